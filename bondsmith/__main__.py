@@ -1,0 +1,5 @@
+"""`python -m bondsmith`."""
+
+from bondsmith.cli.main import main
+
+main()

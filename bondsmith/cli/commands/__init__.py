@@ -1,0 +1,1 @@
+"""One module per command, each with a `command`. Heavy imports stay inside the function that needs them."""

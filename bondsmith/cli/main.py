@@ -1,0 +1,78 @@
+"""The entry point: finds the command, and is the one place where an error becomes an exit code."""
+
+import importlib
+import os
+import sys
+
+import click
+
+from bondsmith import __version__
+from bondsmith.cli import commands
+from bondsmith.cli.text import plain
+from bondsmith.errors import BondsmithError, Exit, first_cause
+
+
+class Commands(click.Group):
+    """Loads only the command that was asked for. Any other word is the name of a Phase."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        files = os.listdir(commands.__path__[0])
+        return sorted(file.removesuffix(".py") for file in files if file.endswith(".py") and file[0] != "_")
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name in self.list_commands(ctx):
+            found: click.Command = importlib.import_module(f"{commands.__name__}.{cmd_name}").command
+            return found
+        if cmd_name.startswith("-"):
+            return None
+        from bondsmith.cli.commands.run import phase_command
+
+        return phase_command(cmd_name, self.list_commands(ctx))
+
+
+@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.version_option(__version__, prog_name="bondsmith", message="%(prog)s %(version)s")
+def bondsmith() -> None:
+    """Runs coding agents, and lets their work advance only on proof.
+
+    Every Phase of a Feature's Flow is a command too: `bondsmith PHASE NAME`.
+
+    \b
+    Examples:
+      bondsmith check                                    prove the current branch
+      bondsmith init fix --flow quick --brief "..."      make a Feature
+      bondsmith implement fix                            run its Phase, and watch
+
+    Exit codes: 0 passed, 1 held, 2 bad input, 3 waiting for a decision, 4 interrupted or the environment failed,
+    70 a bug in Bondsmith.
+    """
+
+
+def main() -> None:
+    try:
+        code = bondsmith.main(prog_name="bondsmith", standalone_mode=False)
+    except (Exception, BaseExceptionGroup) as error:
+        code = _report(first_cause(error))
+    sys.exit(int(code or 0))
+
+
+def _report(error: BaseException) -> int:
+    match error:
+        case SystemExit(code=int(code)):
+            return code
+        case click.ClickException():
+            error.show()
+            return Exit.BAD_INPUT
+        case click.Abort() | KeyboardInterrupt():
+            return Exit.INTERRUPTED
+        case BondsmithError():
+            click.echo(plain(f"error: {error}"), err=True)
+            return error.exit_code
+        case OSError():
+            fix = "check the path, its permissions and the free disk space, then run the command again"
+            click.echo(plain(f"error: {error}\n  fix: {fix}"), err=True)
+            return Exit.INTERRUPTED
+    if os.environ.get("BONDSMITH_DEBUG"):
+        raise error
+    click.echo(plain(f"a bug in Bondsmith: {error!r}\n  Set BONDSMITH_DEBUG=1 for a traceback to report."), err=True)
+    return Exit.BUG

@@ -1,0 +1,1 @@
+"""What users configure: a home's settings and a repo's Gates."""

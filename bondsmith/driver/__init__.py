@@ -1,0 +1,1 @@
+"""A Feature's state and its transition function. Pure."""

@@ -1,0 +1,1 @@
+"""Gathers Facts from git, Gates and test reports."""

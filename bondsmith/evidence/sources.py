@@ -1,0 +1,32 @@
+"""Everything that Facts are gathered from, and that an action works on."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from bondsmith.config.settings import Settings
+from bondsmith.hosts.port import OnWait
+from bondsmith.proof.scope import Scope
+from bondsmith.store.documents import DocumentFolder
+from bondsmith.store.home import Home
+
+if TYPE_CHECKING:
+    from bondsmith.evidence.gates.service import GateService
+    from bondsmith.evidence.git.store import Store
+
+
+@dataclass(frozen=True)
+class Sources:
+    home: Home
+    settings: Settings
+    scope: Scope
+    stores: Mapping[str, Store]  # by repo name
+    gates: GateService
+    env: Mapping[str, str]  # of the command that started the run, with its secrets
+    on_wait: OnWait
+    rerun: str = ""  # a failed Gate result is used again only if it was made under this same mark
+    documents: DocumentFolder | None = None  # `check` has none
+    clones: Mapping[str, Path] = field(default_factory=dict)  # the Worker's, by repo name

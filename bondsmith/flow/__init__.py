@@ -1,0 +1,1 @@
+"""Flows as data: their contract, where they are found, and their prompts."""

@@ -1,0 +1,1 @@
+"""GitHub, Gitea and plain git, behind one port."""

@@ -1,0 +1,1 @@
+"""What a home's records say about cost and about reviews."""

@@ -1,0 +1,1 @@
+"""Findings, triage and learning. Pure."""

@@ -1,0 +1,106 @@
+"""Where everything is in a home."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from bondsmith.errors import BadInput, nearest
+from bondsmith.names import check_name
+
+NO_TASK = "_"  # no Task has this id, since a name starts with a letter or digit
+
+
+@dataclass(frozen=True)
+class FeatureFolder:
+    path: Path
+
+    @property
+    def name(self) -> str:
+        return self.path.name
+
+    @property
+    def state(self) -> Path:
+        return self.path / "state.json"
+
+    @property
+    def events(self) -> Path:
+        return self.path / "events.jsonl"
+
+    @property
+    def clones(self) -> Path:
+        return self.path / "clones"
+
+    @property
+    def attempts(self) -> Path:
+        """Holds PHASE/TASK/STEP/ATTEMPT, with `verdicts.json`, `diff.patch` and `sessions/`."""
+        return self.path / "attempts"
+
+    def documents(self, task: str = "") -> Path:
+        return self.path / "task-docs" / task if task else self.path / "docs"
+
+    def pinned(self, digest: str) -> Path:
+        return self.path / "pinned" / f"{digest}.json"
+
+
+@dataclass(frozen=True)
+class Home:
+    path: Path
+
+    @classmethod
+    def find(cls) -> "Home":
+        if named := os.environ.get("BONDSMITH_HOME"):
+            return cls(Path(named).expanduser().resolve())
+        from platformdirs import user_state_path
+
+        return cls(user_state_path("bondsmith").resolve())
+
+    @property
+    def settings(self) -> Path:
+        return self.path / "config.toml"
+
+    @property
+    def flows(self) -> Path:
+        return self.path / "flows"
+
+    @property
+    def knowledge(self) -> Path:
+        return self.path / "knowledge"
+
+    @property
+    def features(self) -> Path:
+        return self.path / "features"
+
+    @property
+    def repos(self) -> Path:
+        """One folder per origin, shared by its Features: the git store, Gate results and warm checkouts."""
+        return self.path / "repos"
+
+    @property
+    def keys(self) -> Path:
+        return self.path / "keys"
+
+    @property
+    def run(self) -> Path:
+        """The supervisor's socket, lock and log, and what it publishes about slots and hosts."""
+        return self.path / "run"
+
+    def feature_names(self) -> list[str]:
+        try:
+            return sorted(entry.name for entry in os.scandir(self.features) if entry.is_dir() and entry.name[0] != ".")
+        except FileNotFoundError:
+            return []
+
+    def folder_for(self, name: str) -> FeatureFolder:
+        """Where a Feature of this name is, or would be."""
+        try:
+            return FeatureFolder(self.features / check_name(name))
+        except ValueError as error:
+            raise BadInput(str(error), where="the Feature's name", fix="choose a name such as fix-login") from None
+
+    def feature(self, name: str) -> FeatureFolder:
+        folder = self.folder_for(name)
+        if not folder.path.is_dir():
+            known = self.feature_names()
+            fix = nearest(name, known) if known else "make one with `bondsmith init`"
+            raise BadInput(f"there is no Feature {name!r}", where=self.path, fix=fix)
+        return folder

@@ -1,0 +1,1 @@
+"""Actors, mailboxes and the socket. Carries out the Driver's effects."""

@@ -1,0 +1,26 @@
+"""What an action is given. It must be safe to repeat, since a crash can come just after it."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+
+from bondsmith.evidence.sources import Sources
+from bondsmith.proof.tasks import Task
+from bondsmith.store.documents import DocumentFolder
+
+
+@dataclass(frozen=True)
+class Errand:
+    sources: Sources
+    documents: DocumentFolder
+    brief: str
+    issue: str  # as given to `init --issue`
+    branch: str  # the Feature's, in every repo
+    bases: dict[str, str]  # by repo: the commit of the base branch that the Feature builds on
+    tasks: tuple[Task, ...]  # every Task that is integrated
+
+
+class ActionFailed(Exception):
+    """The work cannot be done as things stand, so the Step fails. For a broken service, raise `EnvironmentFailed`."""
+
+
+Action = Callable[[Errand], Awaitable[None]]

@@ -1,0 +1,1 @@
+"""The Launcher port, and the running of a Worker through it."""

@@ -1,0 +1,1 @@
+"""The project and the scripted Worker behind `bondsmith demo`."""

@@ -1,0 +1,1 @@
+"""One module per harness, found through the entry-point group `bondsmith.launchers`."""

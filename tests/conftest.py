@@ -1,0 +1,29 @@
+import os
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from tests.support.user import User
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=100)
+settings.load_profile("seeded")
+
+TOOLS = Path(__file__).parent.parent / ".tools"
+_FIRST = [Path(sys.executable).parent, TOOLS / "bin", TOOLS / "node_modules/.bin", TOOLS / "conda/bin"]
+os.environ["PATH"] = os.pathsep.join([*map(str, _FIRST), os.environ["PATH"], "/usr/sbin"])
+os.environ["GIT_CONFIG_GLOBAL"] = os.devnull
+
+
+@pytest.fixture(scope="session")
+def anyio_backend():
+    return "trio"
+
+
+@pytest.fixture
+def user(tmp_path):
+    """Someone with a home of their own and the installed `bondsmith`."""
+    someone = User(tmp_path)
+    yield someone
+    someone.leave()

@@ -1,0 +1,39 @@
+"""Runs the installed `bondsmith` as a user does."""
+
+import json
+import os
+import subprocess
+
+from tests.support.repos import write
+
+
+class User:
+    def __init__(self, folder):
+        self.folder, self.home = folder, folder / "home"
+        self.env = {**os.environ, "BONDSMITH_HOME": str(self.home)}
+
+    def run(self, *args, cwd=None, code=0, input=""):
+        """Runs a command, which must exit with `code` unless that is None."""
+        argv = ["bondsmith", *map(str, args)]
+        done = subprocess.run(argv, cwd=cwd or self.folder, env=self.env, input=input, capture_output=True, text=True)
+        assert code in (None, done.returncode), f"{argv} exited {done.returncode}\n{done.stdout}\n{done.stderr}"
+        return done
+
+    def json(self, *args, **options):
+        return json.loads(self.run(*args, "--json", **options).stdout)
+
+    def settings(self, text):
+        write(self.home, {"config.toml": text})
+
+    def worker(self, script, settings=""):
+        """Makes a shell script the Worker of every Step. It gets the prompt on standard input."""
+        write(self.folder, {"worker.sh": script})
+        run = json.dumps(f"sh -e '{self.folder / 'worker.sh'}'", ensure_ascii=False)
+        self.settings(f'launcher = "script"\n{settings}\n[launchers.script]\ntype = "command"\nrun = {run}\n')
+
+    def events(self, name):
+        return [json.loads(line) for line in (self.home / "features" / name / "events.jsonl").read_text().splitlines()]
+
+    def leave(self):
+        if (self.home / "run" / "supervisor.sock").exists():
+            self.run("supervisor", "stop", code=None)
