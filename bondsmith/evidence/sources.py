@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from bondsmith.config.settings import Settings
 from bondsmith.hosts.port import OnWait
+from bondsmith.proof.results import GateResult
 from bondsmith.proof.scope import Scope
 from bondsmith.store.documents import DocumentFolder
 from bondsmith.store.home import Home
@@ -27,6 +28,7 @@ class Sources:
     gates: GateService
     env: Mapping[str, str]  # of the command that started the run, with its secrets
     on_wait: OnWait
+    on_gate: Callable[[GateResult, bool], None] = lambda result, cached: None  # told of each result that is used
     rerun: str = ""  # a failed Gate result is used again only if it was made under this same mark
     documents: DocumentFolder | None = None  # `check` has none
     clones: Mapping[str, Path] = field(default_factory=dict)  # the Worker's, by repo name
