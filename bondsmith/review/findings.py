@@ -1,0 +1,123 @@
+"""A reviewer's report, and the Findings of all the reports of one Task."""
+
+import json
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from fnmatch import fnmatchcase
+from itertools import count
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field
+
+from bondsmith.contract import Contract
+from bondsmith.errors import BadInput
+from bondsmith.userfiles import Mistake, Mistakes, parse_json, validate
+
+REPORTS = "review*.json"
+MAX_FINDINGS = 1000
+MAX_ID_LENGTH = 100
+MAX_TEXT_LENGTH = 20_000
+
+
+def _folded(word: Any) -> Any:
+    return word.strip().lower() if isinstance(word, str) else word
+
+
+def _checked_id(text: str) -> str:
+    if not 0 < len(text) <= MAX_ID_LENGTH or not text.isprintable():
+        raise ValueError(f"an id is 1 to {MAX_ID_LENGTH} printable characters, such as f1")
+    return text
+
+
+AnyCase = BeforeValidator(_folded)
+Id = Annotated[str, AfterValidator(_checked_id)]
+Type = Literal["bug", "security", "performance", "design", "style", "test", "docs"]
+Severity = Literal["low", "medium", "high", "critical"]
+
+
+class Written(Contract):
+    """What a Worker writes. A key of its own decides nothing, so it is not worth a new attempt."""
+
+    model_config = ConfigDict(extra="ignore", coerce_numbers_to_str=True)
+
+
+class Finding(Written):
+    id: Id
+    type: Annotated[Type, AnyCase]
+    severity: Annotated[Severity, AnyCase]
+    file: str | None = Field(default=None, max_length=4096)
+    line: int | None = Field(default=None, ge=0)
+    problem: str = Field(pattern=r"\S", max_length=MAX_TEXT_LENGTH)
+    fix: str | None = Field(default=None, max_length=MAX_TEXT_LENGTH)
+
+    @property
+    def kind(self) -> str:
+        return f"{self.severity} {self.type}"
+
+    @property
+    def headline(self) -> str:
+        place = f" in {self.file}{f':{self.line}' if self.line else ''}" if self.file else ""
+        return f"{self.kind}{place}: {' '.join(self.problem.split())}"
+
+    def __str__(self) -> str:
+        return f"{self.id}: {self.headline}" + (f"\n  fix: {self.fix}" if self.fix else "")
+
+
+class Report(Written):
+    findings: tuple[Finding, ...] = Field(max_length=MAX_FINDINGS)
+
+
+def refuse_doubles(ids: Sequence[str], source: object, what: str) -> None:
+    if doubles := [each for each, uses in Counter(ids).items() if uses > 1]:
+        fix = f"give each {what} its own id"
+        raise Mistakes([Mistake(str(source), "", f"the id {each!r} is used twice", fix) for each in doubles])
+
+
+def parse_report(text: str, source: object) -> tuple[Finding, ...]:
+    findings = validate(Report, parse_json(text, source), source).findings
+    refuse_doubles([finding.id for finding in findings], source, "Finding")
+    return findings
+
+
+def reports_among(documents: Mapping[str, str]) -> dict[str, str]:
+    return {name: documents[name] for name in sorted(documents) if fnmatchcase(name, REPORTS)}
+
+
+def read_findings(documents: Mapping[str, str]) -> tuple[Finding, ...]:
+    """Every Finding in the reports among these documents, each under an id of its own."""
+    reports = reports_among(documents) | rename_clashes(documents)
+    return tuple(finding for name, text in reports.items() for finding in parse_report(text, name))
+
+
+def rename_clashes(documents: Mapping[str, str]) -> dict[str, str]:
+    """The reports that use an id of an earlier one, rewritten so that they do not. Names give the order."""
+    reports = dict(_valid_reports(documents))
+    taken = {finding.id for findings in reports.values() for finding in findings}
+    earlier: set[str] = set()
+    changed = {}
+    for name, findings in reports.items():
+        ids = [_take_free_id(finding.id, taken) if finding.id in earlier else finding.id for finding in findings]
+        if not earlier.isdisjoint(finding.id for finding in findings):
+            changed[name] = _with_ids(documents[name], ids)
+        earlier.update(ids)
+    return changed
+
+
+def _valid_reports(documents: Mapping[str, str]) -> Iterator[tuple[str, tuple[Finding, ...]]]:
+    for name, text in reports_among(documents).items():
+        with suppress(BadInput):  # it stays as it was written, for a Postcondition to refuse
+            yield name, parse_report(text, name)
+
+
+def _take_free_id(clashing: str, taken: set[str]) -> str:
+    stem = clashing[: MAX_ID_LENGTH - 10]
+    free = next(each for number in count(2) if (each := f"{stem}-{number}") not in taken)
+    taken.add(free)
+    return free
+
+
+def _with_ids(text: str, ids: Sequence[str]) -> str:
+    report = json.loads(text)
+    report["findings"] = [finding | {"id": each} for finding, each in zip(report["findings"], ids, strict=True)]
+    return json.dumps(report, indent=2, ensure_ascii=False) + "\n"

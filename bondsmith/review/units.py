@@ -1,0 +1,101 @@
+"""Review units: as the triage Worker wrote them, and as the Driver derives them."""
+
+import json
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Annotated, get_args
+
+from pydantic import Field
+
+from bondsmith.proof.scope import Scope
+from bondsmith.proof.verdict import Decision, Question
+from bondsmith.review.digest import digest_of
+from bondsmith.review.findings import MAX_FINDINGS, AnyCase, Finding, Id, Severity, Written, refuse_doubles
+from bondsmith.review.rules import Rule, Then, rule_for
+from bondsmith.userfiles import parse_json, validate
+
+UNITS = "units.json"
+MAX_UNITS = 16 * MAX_FINDINGS
+
+
+class Claim(Written):
+    """A Review unit in the Worker's words. Only its grouping is ever used: the rest is compared."""
+
+    id: Id
+    findings: tuple[Id, ...] = Field(min_length=1)
+    decision: Annotated[Then, AnyCase]
+    rule: str | None = None
+
+
+class _Claims(Written):
+    units: tuple[Claim, ...] = Field(max_length=MAX_UNITS)
+
+
+def parse_claims(text: str) -> tuple[Claim, ...]:
+    claims = validate(_Claims, parse_json(text, UNITS), UNITS).units
+    refuse_doubles([claim.id for claim in claims], UNITS, "Review unit")
+    return claims
+
+
+def grouping_faults(claims: Sequence[Claim], findings: Sequence[Finding]) -> Iterator[str]:
+    uses = Counter(each for claim in claims for each in claim.findings)
+    for finding in findings:
+        if (times := uses.pop(finding.id, 0)) != 1:
+            yield f"{finding.id} is in no unit" if times == 0 else f"{finding.id} is listed {times} times"
+    yield from (f"{unknown} is in no report" for unknown in uses)
+
+
+@dataclass(frozen=True)
+class Unit:
+    id: str  # of its Question
+    findings: tuple[Finding, ...]
+    rule: Rule | None
+    decision: Decision | None = None  # the user's, which outranks the rule
+
+    @property
+    def derived(self) -> Then:
+        return self.rule.then if self.rule else "ask"
+
+    @property
+    def outcome(self) -> Then:
+        """An edit accepts the Findings, with the user's own fix."""
+        if self.decision:
+            return "reject" if self.decision.answer == "reject" else "accept"
+        return self.derived
+
+    @property
+    def question(self) -> Question:
+        worst = max(self.findings, key=lambda finding: get_args(Severity).index(finding.severity))
+        more = f" (and {len(self.findings) - 1} more)" if len(self.findings) > 1 else ""
+        return Question(
+            id=self.id,
+            summary=worst.headline[:300] + more,
+            digest=_digest(self.findings),
+            open=self.outcome == "ask",
+            detail="\n".join(map(str, self.findings)),
+        )
+
+    @property
+    def written(self) -> dict[str, object]:
+        """For the dashboard and for scripts."""
+        by = "user" if self.decision else "rule" if self.outcome != "ask" else None
+        reason = self.decision.reason if self.decision else self.rule.reason if self.rule else ""
+        return {
+            "id": self.id,
+            "findings": [finding.id for finding in self.findings],
+            "decision": self.outcome,
+            "by": by,
+            "rule": self.rule.id if self.rule else None,
+            "reason": reason,
+        }
+
+
+def _digest(findings: Sequence[Finding]) -> str:
+    return digest_of(sorted(json.dumps(finding.model_dump(exclude={"id"})) for finding in findings))
+
+
+def derive(claim: Claim, findings: Mapping[str, Finding], rules: Sequence[Rule], scope: Scope) -> Unit:
+    members = tuple(findings[each] for each in claim.findings if each in findings)
+    question_id = scope.question_id(claim.id)
+    return Unit(question_id, members, rule_for(members, rules), scope.decision(question_id, _digest(members)))
