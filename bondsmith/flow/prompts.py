@@ -1,0 +1,76 @@
+"""Renders prompts. A variable's value is text: it is never itself read as a template."""
+
+import posixpath
+import re
+from collections.abc import Mapping
+
+from jinja2 import DictLoader, StrictUndefined, meta
+from jinja2.sandbox import ImmutableSandboxedEnvironment
+
+from bondsmith.errors import BadInput
+from bondsmith.proof.tasks import Task
+
+VARIABLES = {
+    "feature": "The Feature's name.",
+    "phase": "The Phase's name.",
+    "step": "The Step's name.",
+    "attempt": "The attempt's number, from 1.",
+    "brief": "The text given to `init --brief`.",
+    "issue": "The reference given to `init --issue`.",
+    "task": f"The Task, with the fields {', '.join(Task.model_fields)}; none outside a Task.",
+    "tasks": "The Phase's Task graph, as a list of Tasks.",
+    "documents": "The text of each document so far, by name.",
+    "docs": "The folder that holds the Worker's copy of the documents.",
+    "writes": "The names of the documents that this Worker writes.",
+    "repo": "The name of the Task's repo; outside a Task, of the first.",
+    "repos": "Each of the Feature's repos, with the fields name, path and branch.",
+    "base": "The commit at which the Task began; outside a Task, the Phase.",
+    "head": "The commit that the Worker starts from.",
+    "merging": "Whether the Feature's branch has moved, and is to be merged in.",
+    "records": "The commits that earlier Steps recorded, by name.",
+    "gates": "The repo's Gates, each with the fields name, role, run and cwd.",
+    "test_paths": "The patterns that say which files are tests.",
+    "allowed": "The tests and files that the user lets this Task change.",
+    "decisions": "The user's decisions by id, each with the fields answer and reason.",
+    "failure": "Why the last attempt failed; empty on the first.",
+    "note": "The text given to `resume --note`.",
+    "knowledge": "The Knowledge base's entries that fit this repo, role and change.",
+    "findings": "The Task's Findings.",
+    "accepted": "The Findings that were accepted.",
+    "triage_rules": "The repo's Triage rules.",
+}
+FIELDS = {"task": tuple(Task.model_fields)}
+
+
+def quoted(text: object) -> str:
+    """In a fence that nothing in the text can close."""
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall(r"`+", str(text)))])
+    return f"{fence}text\n{str(text).rstrip()}\n{fence}"
+
+
+class Prompts(ImmutableSandboxedEnvironment):
+    def __init__(self, texts: Mapping[str, str]) -> None:
+        super().__init__(loader=DictLoader(texts), undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
+        self.texts = texts
+        self.filters["quoted"] = quoted
+
+    def join_path(self, template: str, parent: str) -> str:
+        return posixpath.normpath(f"{parent.partition('/')[0]}/{template}")
+
+    def variables_in(self, key: str) -> set[str]:
+        """The variables that a prompt uses, with those of what it includes."""
+        names: set[str] = set()
+        keys = [key]
+        for each in keys:
+            template = self.parse(self.texts[each])
+            names |= meta.find_undeclared_variables(template)
+            included = {self.join_path(name, each) for name in meta.find_referenced_templates(template) if name}
+            keys += included - set(keys)
+        return names
+
+    def render(self, key: str, variables: Mapping[str, object]) -> str:
+        try:
+            return self.get_template(key).render(variables)
+        except Exception as error:  # a template can raise whatever its expressions can
+            fix = "mend the prompt, then resume with --reload"
+            raise BadInput(f"cannot be rendered: {error}", where=key.partition("-")[2], fix=fix) from None

@@ -1,0 +1,50 @@
+"""A Flow with every reference followed and every prompt read: what a Feature pins and runs."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from bondsmith.contract import Contract
+from bondsmith.flow.contract import Step
+from bondsmith.proof.tasks import TASKS
+
+Part = Literal["before", "steps", "after"]
+PARTS: tuple[Part, ...] = ("before", "steps", "after")
+
+
+class FlowPhase(Contract):
+    name: str
+    description: str = ""
+    each: Literal["task"] | None = None
+    tasks: str = TASKS
+    repeat: bool = False
+    before: tuple[Step, ...] = ()
+    steps: tuple[Step, ...] = ()
+    after: tuple[Step, ...] = ()
+
+    def part(self, part: Part) -> tuple[Step, ...]:
+        return {"before": self.before, "steps": self.steps, "after": self.after}[part]
+
+    @property
+    def all_steps(self) -> tuple[Step, ...]:
+        return (*self.before, *self.steps, *self.after)
+
+
+class Flow(Contract):
+    name: str
+    description: str = ""
+    phases: tuple[FlowPhase, ...]
+    prompts: dict[str, str] = Field(default_factory=dict)  # by FOLDER/FILE, which each Worker's `prompt` now is
+
+    @property
+    def chain(self) -> tuple[FlowPhase, ...]:
+        """The Phases that run once, in order."""
+        return tuple(phase for phase in self.phases if not phase.repeat)
+
+    @property
+    def steps(self) -> tuple[Step, ...]:
+        return tuple(step for phase in self.phases for step in phase.all_steps)
+
+    @property
+    def roles(self) -> frozenset[str]:
+        return frozenset(worker.role for step in self.steps for worker in step.crew)

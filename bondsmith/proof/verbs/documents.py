@@ -1,0 +1,61 @@
+"""Verbs about documents, files and the Task."""
+
+import glob
+from collections.abc import Iterable
+from typing import Any
+
+from bondsmith.proof.facts import Document, Documents, Facts, Need, RepoFile
+from bondsmith.proof.verb import FeatureVerb, Param, Verb
+from bondsmith.proof.verdict import Verdict
+
+IN_REPO = "repo:"
+
+
+class NonEmpty(Verb):
+    """The document holds more than white space. `repo:PATH` is about a file in `HEAD`."""
+
+    name = "non_empty"
+    params = (Param.FILE,)
+
+    @classmethod
+    def each_repo(cls, args: tuple[str, ...]) -> bool:
+        return args[0].startswith(IN_REPO)
+
+    @property
+    def file(self) -> Need[Any]:
+        if self.each_repo(self.args):
+            return RepoFile(self.repo_name, self.commits.head, self.args[0].removeprefix(IN_REPO).strip())
+        return Document(self.args[0])
+
+    def needs(self) -> Iterable[Need[Any]]:
+        return (self.file,)
+
+    def judge(self, facts: Facts) -> Verdict:
+        content = facts[self.file]
+        text = (content.decode("utf-8-sig", "replace") if isinstance(content, bytes) else content).strip()
+        found = f"{len(text):,} characters" if text else "nothing but white space"
+        return Verdict(holds=bool(text), required=f"text in {self.args[0]}", found=found)
+
+
+class HasDocument(FeatureVerb):
+    """The document exists and holds text. Its absence is an answer, so this is the one to use in `when` and `unless`."""
+
+    name = "has_document"
+    params = (Param.DOCUMENT,)
+
+    def needs(self) -> Iterable[Need[Any]]:
+        return (Documents(glob.escape(self.args[0])),)
+
+    def judge(self, facts: Facts) -> Verdict:
+        there = bool(facts[Documents(glob.escape(self.args[0]))].get(self.args[0], "").strip())
+        return Verdict(holds=there, required=f"text in {self.args[0]}", found="it has text" if there else "none")
+
+
+class TaskKind(FeatureVerb):
+    """The Task is of this kind."""
+
+    name = "task_kind"
+    params = (Param.KIND,)
+
+    def judge(self, facts: Facts) -> Verdict:
+        return Verdict(holds=self.scope.kind == self.args[0], required=self.args[0], found=self.scope.kind)
