@@ -26,6 +26,7 @@ class Commits(Contract):
     base: str  # where the Task began; outside one, the Phase
     head: str
     start: str  # HEAD when this Step began
+    fork: str = ""  # the commit of the base branch that the Feature builds on
     records: dict[str, str] = Field(default_factory=dict)
     merged: bool = False  # the base has moved under the Task, which lifts the freeze on tests
 

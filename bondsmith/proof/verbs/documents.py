@@ -1,6 +1,5 @@
 """Verbs about documents, files and the Task."""
 
-import glob
 from collections.abc import Iterable
 from typing import Any
 
@@ -38,16 +37,16 @@ class NonEmpty(Verb):
 
 
 class HasDocument(FeatureVerb):
-    """The document exists and holds text. Its absence is an answer, so this is the one to use in `when` and `unless`."""
+    """A document that matches this glob holds text. Absence is an answer here, as `when` and `unless` need."""
 
     name = "has_document"
     params = (Param.DOCUMENT,)
 
     def needs(self) -> Iterable[Need[Any]]:
-        return (Documents(glob.escape(self.args[0])),)
+        return (Documents(self.args[0]),)
 
     def judge(self, facts: Facts) -> Verdict:
-        there = bool(facts[Documents(glob.escape(self.args[0]))].get(self.args[0], "").strip())
+        there = any(text.strip() for text in facts[Documents(self.args[0])].values())
         return Verdict(holds=there, required=f"text in {self.args[0]}", found="it has text" if there else "none")
 
 

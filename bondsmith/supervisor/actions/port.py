@@ -17,6 +17,7 @@ class Errand:
     branch: str  # the Feature's, in every repo
     bases: dict[str, str]  # by repo: the commit of the base branch that the Feature builds on
     tasks: tuple[Task, ...]  # every Task that is integrated
+    say: Callable[[str], None] = lambda text: None  # tells the user, through an event
 
 
 class ActionFailed(Exception):

@@ -1,0 +1,117 @@
+"""What a Driver can be told: the user's commands, and the results of its own effects."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from bondsmith.config.budget import Budget, Spent
+from bondsmith.driver.plan import Plan
+from bondsmith.driver.state import Heads, Rest
+from bondsmith.proof.facts import Facts
+from bondsmith.proof.tasks import Task
+from bondsmith.proof.verdict import Answer
+
+
+@dataclass(frozen=True)
+class Limits:
+    """From the home's settings, as they are when the user starts a run."""
+
+    width: int = 1
+    step_budget: Budget = field(default_factory=Budget)
+
+
+@dataclass(frozen=True)
+class Start:
+    phase: str = ""  # default: the next
+    through: bool = False
+    limits: Limits = Limits()
+
+
+@dataclass(frozen=True)
+class Resume:
+    found: Mapping[str, Heads] = field(default_factory=dict)  # by lane: where its clone is, with any commits by hand
+    task: str = ""  # only this one
+    note: str = ""
+    from_step: str = ""
+    no_worker: bool = False
+    attended: bool = False
+    budget: Budget = field(default_factory=Budget)
+    reloaded: Plan | None = None
+    limits: Limits = Limits()
+
+
+@dataclass(frozen=True)
+class Sync:
+    tips: Heads  # of the base branches that have moved
+
+
+@dataclass(frozen=True)
+class Stop:
+    reason: str
+
+
+@dataclass(frozen=True)
+class Drain:
+    """Lets running Steps end, and starts no other."""
+
+
+@dataclass(frozen=True)
+class Decide:
+    question: str
+    answer: Answer
+    reason: str = ""
+
+
+@dataclass(frozen=True)
+class Allow:
+    tests: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Gathered:
+    facts: Facts
+
+
+@dataclass(frozen=True)
+class Worked:
+    heads: Heads = field(default_factory=dict)
+    spent: Spent = field(default_factory=Spent)
+    problem: str = ""
+    gave_up: bool = False  # then `problem` is the Worker's reason
+
+
+@dataclass(frozen=True)
+class GraphRead:
+    tasks: tuple[Task, ...]
+
+
+@dataclass(frozen=True)
+class Failed:
+    """The effect could not be carried out, which says nothing about the work."""
+
+    status: Rest
+    reason: str
+
+
+@dataclass(frozen=True)
+class Queued:
+    waits_for: str  # empty once the wait is over
+
+
+@dataclass(frozen=True)
+class Noted:
+    type: str
+    details: Mapping[str, object]
+
+
+Outcome = Gathered | Worked | GraphRead | Failed | Queued | Noted
+
+
+@dataclass(frozen=True)
+class Result:
+    """One whose token is no longer awaited is stale."""
+
+    token: int
+    outcome: Outcome
+
+
+Message = Start | Resume | Sync | Stop | Drain | Decide | Allow | Result

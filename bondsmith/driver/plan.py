@@ -1,0 +1,44 @@
+"""What a Feature runs: pinned when it is made, and changed only by a recorded event."""
+
+from pydantic import Field
+
+from bondsmith.config.routes import Routing
+from bondsmith.contract import Contract
+from bondsmith.flow.actions import INTEGRATE
+from bondsmith.flow.contract import Group, Step
+from bondsmith.flow.resolved import Flow, FlowPhase
+from bondsmith.proof.scope import Repo
+from bondsmith.proof.tasks import Kind, Task
+
+# How `sync` merges in a Flow that integrates nowhere. No Phase of a user's can have this name.
+_MERGE_ONLY = FlowPhase(
+    name="_sync", each="task", steps=(Step(name=INTEGRATE, action=INTEGRATE, post=(Group(post=("gate_pool_pass",)),)),)
+)
+
+
+class Plan(Contract):
+    flow: Flow
+    flow_source: str  # a name or a folder, for `resume --reload`
+    config_file: str = ""  # the same, where `init --config` named one
+    repos: dict[str, Repo]
+    stores: dict[str, str] = Field(default_factory=dict)  # by repo: its git store, under the home
+    brief: str = ""
+    issue: str = ""
+    kind: Kind = "behaviour"
+    routing: Routing = Routing()
+    graphs: dict[str, dict[str, Task]] = Field(default_factory=dict)  # by Phase: the Tasks that it has read, by id
+
+    def phase(self, name: str) -> FlowPhase:
+        return next((phase for phase in self.flow.phases if phase.name == name), _MERGE_ONLY)
+
+    def merge_step(self) -> tuple[FlowPhase, int]:
+        """The first Step that integrates, and its Phase."""
+        return next(
+            (phase, index)
+            for phase in (*self.flow.phases, _MERGE_ONLY)
+            for index, step in enumerate(phase.steps)
+            if step.action == INTEGRATE
+        )
+
+    def with_tasks(self, phase: str, tasks: dict[str, Task]) -> "Plan":
+        return self.but(graphs=self.graphs | {phase: tasks})

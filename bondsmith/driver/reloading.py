@@ -1,0 +1,48 @@
+"""Adopts an edited Flow, Task graph or repo config, and keeps what is done."""
+
+from bondsmith.driver import moves
+from bondsmith.driver.plan import Plan
+from bondsmith.driver.state import Lane, State
+from bondsmith.driver.turn import Turn
+from bondsmith.errors import BadInput
+
+
+def reload(turn: Turn, plan: Plan) -> None:
+    old = turn.state
+    _check(old, plan)
+    if old.phase in old.plan.graphs:
+        done = {key: old.plan.graphs[old.phase][key] for key in old.done_tasks}
+        plan = plan.with_tasks(old.phase, done | {k: t for k, t in plan.graphs[old.phase].items() if k not in done})
+    changed = [name for name in ("flow", "repos", "graphs") if getattr(plan, name) != getattr(old.plan, name)]
+    turn.tell("reloaded", changed=changed, configs={name: repo.config_source for name, repo in plan.repos.items()})
+    turn.change(plan=plan, lanes={})
+    for lane in old.lanes.values():
+        task = plan.graphs.get(lane.phase, {}).get(lane.task)
+        if lane.task and not lane.upstream and (not task or task.repo not in lane.commits):
+            turn.tell("task_dropped", phase=lane.phase, task=lane.task, left=lane.heads)
+        else:
+            _carry_over(turn, lane, old)
+
+
+def _check(old: State, plan: Plan) -> None:
+    if old.status == "running":
+        raise BadInput("is running, so it cannot be reloaded", where=old.name, fix=f"bondsmith stop {old.name}")
+    for name in filter(None, {old.phase, *(lane.phase for lane in old.lanes.values())}):
+        was, now = old.plan.phase(name), plan.phase(name)
+        if (was.name, was.each) != (now.name, now.each):
+            what = f"the open Phase {name!r} is gone from the Flow, or its `each` has changed"
+            raise BadInput(what, where=plan.flow_source, fix="put it back, or make a new Feature")
+
+
+def _carry_over(turn: Turn, lane: Lane, old: State) -> None:
+    """The lane goes to the first Step that it has not passed, so that a Step added behind it runs too."""
+    passed = {step.name for step in old.steps_of(lane)[: lane.index]}
+    steps = turn.state.steps_of(lane)
+    index = next((index for index, step in enumerate(steps) if step.name not in passed), len(steps))
+    if index == len(steps):
+        moves.finish(turn, lane)
+    elif steps[index] == old.step_of(lane) or (steps[index].name == old.step_of(lane).name and lane.status == "held"):
+        turn.put(lane.but(index=index))
+    else:
+        begun = lane.but(index=index, starts=lane.starts | {steps[index].name: lane.heads})
+        turn.put(moves.go_back(turn, begun, index).but(status="interrupted"))
