@@ -1,0 +1,49 @@
+"""Facts about commits, and about a Worker's clone."""
+
+from bondsmith.evidence.gather import gathers
+from bondsmith.evidence.git.clone import Clone
+from bondsmith.evidence.git.objects import Unreadable
+from bondsmith.evidence.git.store import Store
+from bondsmith.evidence.sources import Sources
+from bondsmith.proof.facts import ChangedFiles, IsAncestor, MissingFact, RepoFile, Uncommitted
+
+
+@gathers(RepoFile)
+async def repo_file(need: RepoFile, sources: Sources) -> bytes:
+    try:
+        content = _store_with(sources, need.repo, need.commit).read(need.commit, need.path)
+    except Unreadable as error:
+        raise MissingFact(f"{need.path} cannot be read: {error.what}") from None
+    if content is None:
+        raise MissingFact(f"there is no file {need.path} in {need.commit[:12]}")
+    return content
+
+
+@gathers(IsAncestor)
+async def is_ancestor(need: IsAncestor, sources: Sources) -> bool:
+    store = _store_with(sources, need.repo, need.ancestor, need.descendant)
+    return await store.is_ancestor(need.ancestor, need.descendant)
+
+
+@gathers(ChangedFiles)
+async def changed_files(need: ChangedFiles, sources: Sources) -> tuple[str, ...]:
+    try:
+        return _store_with(sources, need.repo, need.old, need.new).changed_paths(need.old, need.new)
+    except Unreadable as error:
+        raise MissingFact(error.what) from None
+
+
+@gathers(Uncommitted)
+async def uncommitted(need: Uncommitted, sources: Sources) -> tuple[str, ...]:
+    """Where no Worker has had a clone, nothing can have been left in one."""
+    store = _store_with(sources, need.repo, need.commit)
+    path = sources.clones.get(need.repo)
+    return await Clone(store, path).uncommitted(need.commit) if path else ()
+
+
+def _store_with(sources: Sources, repo: str, *commits: str) -> Store:
+    store = sources.stores[repo]
+    for commit in commits:
+        if not store.has(commit):
+            raise MissingFact(f"{repo} has no commit {commit[:12]}")
+    return store

@@ -1,0 +1,1 @@
+"""The Driver's git store, its checkouts, and the Workers' clones."""

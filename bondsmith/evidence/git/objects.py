@@ -1,0 +1,105 @@
+"""Reads a store's objects through GitPython, and writes new ones. Neither starts a process per object."""
+
+import hashlib
+import threading
+import zlib
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from bondsmith.errors import EnvironmentFailed
+from bondsmith.evidence.git.command import MEND, sealed
+from bondsmith.store import atomic
+
+if TYPE_CHECKING:
+    from git import Git
+
+MAX_OBJECT_BYTES = 64 * 2**20
+MAX_READERS = 16
+_READING = threading.Lock()  # a reader is one pipe, and threads must take turns at it
+
+
+class Unreadable(EnvironmentFailed):
+    """An object is not in the store, or is too large to read."""
+
+
+@dataclass(frozen=True)
+class GitObject:
+    oid: str
+    kind: str
+    data: bytes
+
+
+@dataclass(frozen=True)
+class Objects:
+    git: Path
+
+    def find(self, name: str) -> GitObject | None:
+        with _READING:
+            reader = _reader(self.git, self._made)
+            try:
+                return _ask(reader, name)
+            except OSError:  # its process had been ended, so another is started
+                pass
+            try:
+                return _ask(reader, name)
+            except OSError as error:
+                raise EnvironmentFailed(f"the git store cannot be read: {error}", where=self.git, fix=MEND) from None
+
+    def get(self, name: str) -> GitObject:
+        if found := self.find(name):
+            return found
+        fix = "if the repo is a partial clone, complete it with `git fetch --refetch --no-filter`"
+        raise Unreadable(f"the git store has no object {name}", where=self.git, fix=fix)
+
+    def add(self, kind: str, data: bytes) -> str:
+        whole = f"{kind} {len(data)}\0".encode() + data
+        oid = hashlib.sha1(whole, usedforsecurity=False).hexdigest()
+        if not self.find(oid):
+            atomic.replace(self.git / "objects" / oid[:2] / oid[2:], zlib.compress(whole, 1), durable=True)
+        return oid
+
+    def parents(self, commit: str) -> list[str]:
+        """None are known of a commit beyond the edge of a shallow clone."""
+        found = self.find(commit)
+        header = found.data.partition(b"\n\n")[0] if found else b""
+        return [line[7:].decode() for line in header.split(b"\n") if line.startswith(b"parent ")]
+
+    @cached_property
+    def _made(self) -> int:
+        """Tells this store from one that was deleted at the same path, whose packs a reader may still hold."""
+        return (self.git / "HEAD").stat().st_mtime_ns
+
+
+@lru_cache(MAX_READERS)
+def _reader(git: Path, made: int) -> "Git":
+    """One `cat-file` for all who read a store. It ends when it drops out of this cache, or when we do."""
+    from git import Git
+
+    reader = Git("/")
+    # GitPython passes our environment on, so whatever could redirect git is overridden.
+    places = sealed(GIT_DIR=git, GIT_COMMON_DIR=git, GIT_OBJECT_DIRECTORY=git / "objects")
+    reader.update_environment(**places, GIT_ALTERNATE_OBJECT_DIRECTORIES="", GIT_NO_REPLACE_OBJECTS="1")
+    return reader
+
+
+def _ask(reader: "Git", name: str) -> GitObject | None:
+    try:
+        oid, kind, size, stream = reader.stream_object_data(name)
+        if size > MAX_OBJECT_BYTES:
+            raise Unreadable(f"a file is larger than the limit of {MAX_OBJECT_BYTES >> 20} MiB", fix="make it smaller")
+        data = stream.read(size)
+    except ValueError as error:
+        if "could not be resolved" in str(error):
+            return None
+        reader.clear_cache()
+        raise BrokenPipeError("git gave no answer") from None
+    except BaseException:
+        reader.clear_cache()  # half an answer is left in the pipe
+        raise
+    return GitObject(_text(oid), _text(kind), data)
+
+
+def _text(word: str | bytes) -> str:
+    return word.decode() if isinstance(word, bytes) else word

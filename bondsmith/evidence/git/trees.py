@@ -1,0 +1,99 @@
+"""Walks, compares and builds git trees."""
+
+import os
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from functools import lru_cache
+from typing import NamedTuple
+
+from bondsmith.evidence.git.objects import Objects, Unreadable
+
+FOLDER, FILE, EXECUTABLE, SYMLINK, SUBMODULE = "40000", "100644", "100755", "120000", "160000"
+MAX_ENTRIES = 1_000_000
+_ENTRY = re.compile(rb"0*(\d+) ([^\0]+)\0(.{20})", re.DOTALL)
+
+
+class Entry(NamedTuple):
+    mode: str
+    oid: str
+
+
+Overrides = Mapping[str, Entry | bytes | None]
+
+
+@lru_cache(512)
+def listing(objects: Objects, tree: str | None) -> Mapping[str, Entry]:
+    """What is directly in a tree."""
+    found = _ENTRY.findall(objects.get(tree).data) if tree else []
+    return {os.fsdecode(name): Entry(mode.decode(), oid.hex()) for mode, name, oid in found}
+
+
+def entry_at(objects: Objects, tree: str, path: str) -> Entry | None:
+    entry: Entry | None = Entry(FOLDER, tree)
+    for name in path.split("/"):
+        if name not in ("", "."):
+            entry = listing(objects, _subtree(entry)).get(name)
+    return entry
+
+
+def differences(objects: Objects, old: str | None, new: str) -> Iterator[tuple[str, Entry | None]]:
+    """Each file that differs between two trees, with what it is in the new one. Equal folders are never opened."""
+    pending: list[tuple[str, str | None, str | None]] = [("", old, new)]
+    seen = 0
+    while pending:
+        prefix, left, right = pending.pop()
+        before, after = listing(objects, left), listing(objects, right)
+        if (seen := seen + len(after)) > MAX_ENTRIES:
+            raise Unreadable(f"a commit has more than {MAX_ENTRIES:,} files", fix="commit fewer")
+        for name in before.keys() | after.keys():
+            was, now = before.get(name), after.get(name)
+            if _subtree(was) != _subtree(now):
+                pending.append((f"{prefix}{name}/", _subtree(was), _subtree(now)))
+            if _file(was) != _file(now):
+                yield prefix + name, _file(now)
+
+
+def compose(objects: Objects, tree: str, overrides: Overrides) -> str:
+    composed = _compose(objects, tree, overrides)
+    return composed or objects.add("tree", b"")
+
+
+def _compose(objects: Objects, tree: str | None, overrides: Overrides) -> str | None:
+    """None stands for a folder with nothing left in it."""
+    entries = dict(listing(objects, tree))
+    below: dict[str, dict[str, Entry | bytes | None]] = defaultdict(dict)
+    for path, content in overrides.items():
+        name, _, rest = path.partition("/")
+        if rest:
+            below[name][rest] = content
+        elif content is not None:
+            entries[name] = _as_entry(objects, content, entries.get(name))
+        elif _file(entries.get(name)):
+            del entries[name]
+    for name, inner in below.items():
+        if subtree := _compose(objects, _subtree(entries.get(name)), inner):
+            entries[name] = Entry(FOLDER, subtree)
+        elif _subtree(entries.get(name)):
+            del entries[name]
+    return objects.add("tree", _serialise(entries)) if entries else None
+
+
+def _as_entry(objects: Objects, content: Entry | bytes, replaced: Entry | None) -> Entry:
+    if isinstance(content, Entry):
+        return content
+    return Entry(EXECUTABLE if replaced and replaced.mode == EXECUTABLE else FILE, objects.add("blob", content))
+
+
+def _serialise(entries: Mapping[str, Entry]) -> bytes:
+    # Git sorts a folder as if its name ended in a slash.
+    names = sorted(entries, key=lambda name: os.fsencode(f"{name}/" if _subtree(entries[name]) else name))
+    return b"".join(os.fsencode(f"{entries[name].mode} {name}\0") + bytes.fromhex(entries[name].oid) for name in names)
+
+
+def _subtree(entry: Entry | None) -> str | None:
+    return entry.oid if entry and entry.mode == FOLDER else None
+
+
+def _file(entry: Entry | None) -> Entry | None:
+    return entry if entry and entry.mode != FOLDER else None

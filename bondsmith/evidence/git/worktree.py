@@ -1,0 +1,110 @@
+"""A clone's files, which the Driver's git only ever sees through the Driver's own config and index."""
+
+import hashlib
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import anyio
+
+from bondsmith.evidence.git import gitdir
+from bondsmith.evidence.git.command import GitFailed, Ran, run_git, sealed
+from bondsmith.evidence.git.locks import locked
+from bondsmith.evidence.git.store import Store
+from bondsmith.evidence.git.submodules import submodules
+
+NOTES = "trees"
+
+
+@dataclass(frozen=True)
+class WorkTree:
+    store: Store
+    path: Path
+
+    @cached_property
+    def notes(self) -> Path:
+        """The Driver's index and notes on it, out of reach of whatever runs in it."""
+        return self.store.folder / NOTES / hashlib.sha256(os.fsencode(self.path)).hexdigest()[:20]
+
+    async def changed(self, tree: str) -> tuple[str, ...]:
+        """The files that differ from this tree, added and deleted ones too, less those that are ignored."""
+        async with locked(self.notes / "lock") as lock:
+            await self._read_tree(tree, lock)
+            found = (
+                await self._git("ls-files", "-z", "--modified", "--others", "--exclude-standard", lock=lock)
+            ).fields
+        for path, commit, inner in self._submodules(tree):
+            if inner.path.is_dir() and path not in found:
+                found += [f"{path}/{name}" for name in await inner.changed(commit)]
+        return tuple(sorted(set(found)))
+
+    def remove(self) -> None:
+        gitdir.remove(self.path)
+        gitdir.remove(self.notes)
+
+    async def fill(self, tree: str) -> None:
+        """Writes the files of a tree, and drops all others that are not ignored."""
+        async with locked(self.notes / "lock") as lock:
+            try:
+                await self._fill(tree, lock)
+            except GitFailed:  # something in there is beyond git, such as a read-only folder
+                await anyio.to_thread.run_sync(gitdir.remove, self.path)
+                await self._fill(tree, lock)
+        for _, commit, inner in self._submodules(tree):
+            await inner.fill(commit)
+            inner.rebuild(commit, None, {})
+
+    async def index(self, tree: str, stages: Sequence[str] = ()) -> None:
+        """Makes the index that of a tree, with the sides of any conflicts, and leaves the files alone."""
+        async with locked(self.notes / "lock") as lock:
+            await self._read_tree(tree, lock)
+            if stages:
+                self._note_index("")
+                cleared = [f"0 {'0' * 40}\t{stage.partition(chr(9))[2]}" for stage in stages]
+                rows = os.fsencode("".join(f"{row}\0" for row in (*cleared, *stages)))
+                await self._git("update-index", "-z", "--index-info", stdin=rows, lock=lock)
+
+    def rebuild(self, commit: str, branch: str | None, extra: Mapping[str, bytes]) -> None:
+        gitdir.rebuild(self.path / ".git", self.store.git, self.notes / "index", commit, branch, extra)
+
+    def _submodules(self, tree: str) -> list[tuple[str, str, "WorkTree"]]:
+        """The path, commit and files of each submodule that the store has."""
+        pinned = submodules(self.store, tree).items()
+        return [
+            (path, commit, WorkTree(self.store, self.path / path)) for path, commit in pinned if self.store.has(commit)
+        ]
+
+    async def _fill(self, tree: str, lock: int) -> None:
+        if is_new := gitdir.make_folder(self.path):
+            (self.notes / "index").unlink(missing_ok=True)
+            (self.notes / "path").write_bytes(os.fsencode(self.path))
+        await self._read_tree(tree, lock, "-u")
+        if not is_new:
+            await self._git("clean", "-ffdq", lock=lock)
+
+    async def _read_tree(self, tree: str, lock: int, *options: str) -> None:
+        oid = self.store.tree(tree)
+        if not options and (self.notes / "index").exists() and (self.notes / f"is-{oid}").exists():
+            return
+        self._note_index("")
+        (self.notes / "index.lock").unlink(missing_ok=True)  # we hold the real lock, so a dead git left this one
+        try:
+            await self._git("read-tree", "--reset", *options, oid, lock=lock)
+        except GitFailed:  # a power cut can leave half an index
+            (self.notes / "index").unlink(missing_ok=True)
+            await self._git("read-tree", "--reset", *options, oid, lock=lock)
+        self._note_index(oid)
+
+    def _note_index(self, tree: str) -> None:
+        """Notes which tree the index holds, if any, so that it need not be read again."""
+        for name in os.listdir(self.notes):
+            if name.startswith("is-"):
+                (self.notes / name).unlink()
+        if tree:
+            (self.notes / f"is-{tree}").touch()
+
+    async def _git(self, *args: str, lock: int, stdin: bytes = b"") -> Ran:
+        env = sealed(GIT_DIR=self.store.git, GIT_WORK_TREE=self.path, GIT_INDEX_FILE=self.notes / "index")
+        return await run_git(args, env, cwd=self.path, stdin=stdin, lock=lock)
