@@ -1,0 +1,113 @@
+"""Keeps keys out of what is stored: those in an environment, and any that have a well-known shape."""
+
+import json
+import re
+import string
+from collections.abc import Iterator, Mapping
+
+MARK = b"[redacted]"
+MIN_SECRET_LENGTH = 8  # shorter values are too likely to be ordinary words
+MAX_SHAPED_LENGTH = 4096
+_SECRET_NAME = re.compile(
+    r"(^|_)(\w*KEYS?|\w*TOKEN|\w*SECRETS?|\w*PASSW(OR)?D|PASS|PASSPHRASE|PAT|CREDENTIALS?|AUTH|HEADERS?)(_|$)"
+)
+_POINTS_AT_ONE = re.compile(r"^GIT_CONFIG_KEY_|_(FILE|PATH|DIR|SOCK|URL|HELPER)$")
+_URL_PASSWORD = re.compile(r"://[^/\s:@]*:([^/\s@]+)@")
+_KEY_BYTES = (string.ascii_letters + string.digits + "_-+/=.").encode()
+# Each starts with fixed text, which `re` finds many times faster than a choice.
+_SHAPES = tuple(
+    re.compile(shape)
+    for shape in (
+        rb"sk-(?:(?<![A-Za-z0-9]sk-)|(?<=\\[nt]sk-))(?:ant-|proj-|or-|svcacct-|(?=[A-Za-z0-9]{32}))[\w-]{16,}",
+        rb"gh[pousr]_[A-Za-z0-9]{30,}",
+        rb"github_pat_\w{30,}",
+        rb"AKIA[A-Z0-9]{16}",
+        rb"AIza[\w-]{35}",
+        rb"eyJ[\w-]{10,2000}\.eyJ[\w-]{10,}\.[\w-]{10,}",
+    )
+)
+_ASSIGNED = re.compile(rb"=(?:(?<=_KEY=)|(?<=_TOKEN=)|(?<=_SECRET=)|(?<=PASSWORD=))(?=[\w+/.-]{0,64}\d)[\w+/=.-]{16,}")
+
+
+def is_secret(name: str) -> bool:
+    """Whether a variable of this name holds a key, token or password."""
+    return bool(_SECRET_NAME.search(name.upper())) and not _POINTS_AT_ONE.search(name.upper())
+
+
+def _secrets_in(env: Mapping[str, str]) -> set[str]:
+    return {secret for name, value in env.items() for secret in _secrets(name, value) if _is_telling(secret)}
+
+
+def _secrets(name: str, value: str) -> Iterator[str]:
+    yield from _URL_PASSWORD.findall(value)
+    if is_secret(name):
+        yield from (value, value.strip(), *value.splitlines())
+
+
+def _is_telling(secret: str) -> bool:
+    return len(secret) >= MIN_SECRET_LENGTH and not secret.isdigit()  # a number would match counts in a stream
+
+
+def _spellings(secret: str) -> set[bytes]:
+    """As it is, and as it appears inside a JSON string."""
+    quoted = (json.dumps(secret, ensure_ascii=only_ascii)[1:-1] for only_ascii in (True, False))
+    return {each.encode(errors="surrogateescape") for each in (secret, *quoted)}
+
+
+class Redactor:
+    """Takes whole texts, or one stream in chunks that may end in the middle of a key."""
+
+    def __init__(self, env: Mapping[str, str]) -> None:
+        spellings = {spelling for secret in _secrets_in(env) for spelling in _spellings(secret)}
+        self._secrets = sorted(spellings, key=len, reverse=True)
+        self._held = b""
+
+    def known(self, data: bytes) -> bytes:
+        """Hides only the environment's own secrets, and so leaves examples of keys as they are."""
+        for secret in self._secrets:
+            data = data.replace(secret, MARK)
+        return data
+
+    def whole(self, data: bytes) -> bytes:
+        data = self.known(data)
+        for shape in _SHAPES:
+            data = shape.sub(MARK, data)
+        return _ASSIGNED.sub(b"=" + MARK, data)
+
+    def text(self, text: str) -> str:
+        return self.whole(text.encode(errors="replace")).decode(errors="replace")
+
+    def feed(self, chunk: bytes) -> bytes:
+        """What can be stored now. An end that may be the start of a key is held back."""
+        data = self._held + chunk
+        cut = self._safe_end(data)
+        self._held = data[cut:]
+        return self.whole(data[:cut])
+
+    def flush(self) -> bytes:
+        rest, self._held = self._held, b""
+        return self.whole(rest)
+
+    def _safe_end(self, data: bytes) -> int:
+        floor = max(len(data) - 2 * MAX_SHAPED_LENGTH - sum(map(len, self._secrets)), 0)
+        cut = len(data)
+        while cut > floor:
+            word = data[max(cut - MAX_SHAPED_LENGTH, 0) : cut]
+            in_word = len(word) - len(word.rstrip(_KEY_BYTES))
+            if in_word == MAX_SHAPED_LENGTH and cut < len(data):
+                in_word = 0  # too long for a key, and a key's length of it is held already
+            earlier = min([cut - in_word, *(_start_across(secret, data, cut) for secret in self._secrets)])
+            if earlier == cut:
+                break
+            cut = earlier
+        return cut
+
+
+def _start_across(secret: bytes, data: bytes, cut: int) -> int:
+    """Where the secret, or as much of it as has come, starts and runs over the cut; else the cut."""
+    at = max(cut - len(secret) + 1, 0)
+    while (at := data.find(secret[:1], at, cut)) >= 0:
+        if secret.startswith(data[at : at + len(secret)]):
+            return at
+        at += 1
+    return cut

@@ -1,0 +1,55 @@
+"""What the Driver hands to a Worker, and what comes back."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from bondsmith.config.budget import Budget, Spent
+from bondsmith.config.routes import Routing
+from bondsmith.config.settings import Settings
+from bondsmith.store.sessions import State, sessions_of_attempt
+
+
+@dataclass(frozen=True, kw_only=True)
+class Assignment:
+    settings: Settings
+    env: Mapping[str, str]  # of the command that started the run, whole: the forge's token is taken out here
+    feature: str
+    phase: str
+    task: str = ""
+    step: str
+    attempt: int
+    folder: Path  # the attempt's
+    prompt: str
+    cwd: Path
+    clones: tuple[Path, ...]  # those that it may write
+    readable: tuple[Path, ...] = ()  # other folders of the home: other repos' clones, git stores
+    docs: Path
+    writes: tuple[str, ...] = ()
+    worker: str = "worker"
+    role: str = "default"
+    routing: Routing = field(default_factory=Routing)
+    failed: int = 0  # attempts that have failed so far, which picks the ladder's rung
+    timeout: float | None = None  # default: the home's
+    silence: float | None = None
+    budget: Budget = field(default_factory=Budget)  # what remains
+    knowledge: tuple[str, ...] = ()  # ids of the entries that are in the prompt
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """Says nothing about the work: only Postconditions do."""
+
+    spent: Spent  # by all of its sessions, those that were cut off too
+    how: State
+    summary: str  # how it ended, in words, such as "was silent for 900 s"
+
+    @property
+    def over_budget(self) -> bool:
+        return self.how == "budget"
+
+
+def spent_in(attempt: Path, worker: str | None = None) -> Spent:
+    """What an attempt's sessions are known to have spent, also when a stop or a crash left no Outcome."""
+    records = [each.record for each in sessions_of_attempt(attempt) if worker in (None, each.record.worker)]
+    return sum((Spent(usd=each.cost_usd or 0, tokens=each.tokens.total or 0) for each in records), Spent())

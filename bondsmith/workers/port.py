@@ -1,0 +1,97 @@
+"""The Launcher port: all that a package needs in order to add a harness.
+
+Subclass `Launcher`, and name the class in the entry-point group `bondsmith.launchers`. A Launcher says how its harness
+is started and what its output means. Bondsmith runs the process, and does limits, logs, redaction, parking and budgets.
+"""
+
+import json
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, ClassVar
+
+from bondsmith.workers.reports import Began, Ended, Finished, Model, Report, Said, Trouble, Used
+
+__all__ = [
+    "Began",
+    "Ended",
+    "Event",
+    "Finished",
+    "Launcher",
+    "Model",
+    "Reader",
+    "Report",
+    "Request",
+    "Said",
+    "Trouble",
+    "Used",
+]
+Event = dict[str, Any]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Request:
+    """One session, as the user's settings and the Step ask for it."""
+
+    program: str = ""  # the Launcher's own, unless the user named another
+    run: str | None = None  # the `run` key of its table
+    args: tuple[str, ...] = ()  # the user's own, to go on the command line
+    model: str | None = None  # None leaves the choice to the harness
+    cwd: str = "."
+    folders: tuple[str, ...] = ()  # the clones and the documents folder, which the Worker must be let into
+    budget_usd: float | None = None  # for a harness that can stop itself
+    env: Mapping[str, str] = field(default_factory=dict)  # this machine's
+    local: bool = True  # False when it runs on another host, whose files are out of reach
+
+
+class Reader:
+    """Turns one session's standard output into reports. Override `event` for JSON lines, or else `lines`."""
+
+    unread_lines = 0
+
+    def lines(self, text: str) -> Iterator[Report]:
+        """Takes one or more whole lines. One that is no JSON object, or on which `event` raises, is skipped."""
+        for line in text.split("\n"):
+            try:
+                if line.strip():
+                    yield from self.event(json.loads(line))
+            except Exception:
+                self.unread_lines += 1
+
+    def event(self, event: Event) -> Iterable[Report]:
+        return ()
+
+    def close(self, errors: str) -> Iterable[Report]:
+        """Called once, however the session ended, with the end of its standard error."""
+        return ()
+
+
+class Launcher(ABC):
+    program: ClassVar[str] = ""  # looked for on PATH, and asked for its `--version`
+    install: ClassVar[str] = "install it"  # the fix when it is missing
+    login: ClassVar[str] = "log in to it, or set its key"  # the fix when its key is refused
+
+    @abstractmethod
+    def command(self, request: Request) -> Sequence[str]:
+        """The command line of a session that takes its prompt on standard input, and never asks a question."""
+
+    def interactive(self, request: Request, prompt: str) -> Sequence[str] | None:
+        """The command line of a session on the user's terminal; None if the harness has none."""
+        return None
+
+    def reader(self, request: Request) -> Reader:
+        return Reader()
+
+    def environment(self, request: Request) -> Mapping[str, str]:
+        """Variables that the harness needs. The user's `env` table overrides them."""
+        return {}
+
+    def needs(self, request: Request) -> str:
+        """The program that must be on PATH; empty when that cannot be told. Raises ValueError for bad settings."""
+        if request.run is not None:
+            raise ValueError('takes no `run`: name its `program` and `args`, or set type = "command"')
+        return request.program
+
+    def billing(self, request: Request) -> str | None:
+        """For `doctor`: what pays, such as "a subscription". None when no login is found."""
+        return "unknown"

@@ -1,0 +1,144 @@
+"""Derives a Session record from the Session log, while the log is being written."""
+
+import json
+import os
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any, assert_never
+
+from bondsmith.config.budget import Spent
+from bondsmith.config.routes import Price
+from bondsmith.store import atomic
+from bondsmith.store.sessions import ACTIONS, RECORD, Record, Tokens
+from bondsmith.workers.log import SessionLog
+from bondsmith.workers.port import Reader
+from bondsmith.workers.prices import priced
+from bondsmith.workers.reports import Began, Ended, Finished, Model, Report, Said, Trouble, Used
+
+MAX_SAID = 20_000
+MAX_TARGET = 2000
+MAX_DOING = 200
+MAX_OPEN_ACTIONS = 10_000
+_DOING = {"read": "reading", "edit": "editing", "command": "running", "other": "using"}
+
+
+class Recorder:
+    """Holds only totals in memory: the log and the actions go to disk as they come."""
+
+    def __init__(self, log: SessionLog, record: Record, reader: Reader, cwd: str, prices: Mapping[str, Price]) -> None:
+        self._log, self._reader, self._cwd, self._prices = log, reader, cwd, prices
+        self._actions = (log.folder / ACTIONS).open("w")
+        self._open: dict[str, list[int]] = {}
+        self._record, self._used = record, Used()
+        self._model, self._said, self._doing = record.model, "", ""
+        self.actions = 0
+        self.trouble: Trouble | None = None
+        self.retries = 0  # by the harness itself, since its last action
+        self.finished = False
+
+    @property
+    def errors(self) -> str:
+        return self._log.errors
+
+    @property
+    def record(self) -> Record:
+        used = self._used
+        tokens = Tokens(used.input, used.output, used.cache_read, used.cache_write)
+        estimate = priced(tokens, (self._model, self._record.asked_model), self._prices)
+        return replace(
+            self._record,
+            model=self._model,
+            tokens=tokens,
+            cost_usd=estimate if used.usd is None else round(used.usd, 8),
+            cost_source="harness" if used.usd is not None else None if estimate is None else "prices",
+            said=self._said or None,
+            doing=" ".join(self._doing[:MAX_DOING].split()),
+            unread_lines=self._reader.unread_lines + self._log.overlong_lines,
+        )
+
+    @property
+    def spent(self) -> Spent:
+        record = self.record
+        return Spent(usd=record.cost_usd or 0, tokens=record.tokens.total or 0)
+
+    def output(self, chunk: bytes) -> None:
+        if lines := self._log.output(chunk):
+            self._take(lambda: self._reader.lines(lines))
+
+    def error(self, chunk: bytes) -> None:
+        self._log.error(chunk)
+
+    def drain(self) -> None:
+        """The process has ended: reads what is left."""
+        lines = self._log.drain()
+        self._take(lambda: self._reader.lines(lines))
+        self._take(lambda: self._reader.close(self.errors))
+
+    def save(self, **changes: Any) -> None:
+        self._record = replace(self._record, **changes)
+        self._actions.flush()
+        save_record(self._log.folder, self.record)
+
+    def close(self, **ending: Any) -> None:
+        self._doing = ""
+        try:
+            self.save(**ending)
+        finally:
+            self._log.close()
+            self._actions.close()
+
+    def _take(self, read: Callable[[], Iterable[Report]]) -> None:
+        reports: list[Report] = []
+        try:
+            reports.extend(read())
+        except Exception:  # a Launcher's mistake must not cost the session
+            self._reader.unread_lines += 1
+        for report in reports:
+            self._note(report)
+
+    def _note(self, report: Report) -> None:
+        match report:
+            case Model(name):
+                self._model = _storable(name[:MAX_DOING]) or self._model
+            case Used():
+                self._used = report
+            case Said(text):
+                self._said = _storable(text.strip()[-MAX_SAID:]) or self._said
+                self._doing = self._said.rpartition("\n")[2]
+            case Began():
+                self._begin(report)
+            case Ended(id, ok):
+                self._actions.writelines(_line(of=number, ok=ok) for number in self._open.pop(id, ()))
+            case Trouble(kind, message):
+                self.trouble, self.finished = replace(report, message=_storable(message[:MAX_TARGET])), False
+                self.retries += report.retrying
+                self._doing = f"retrying after: {kind.replace('_', ' ')}" if report.retrying else ""
+            case Finished():
+                self.trouble, self.retries, self.finished = None, 0, True
+            case _:
+                assert_never(report)
+
+    def _begin(self, action: Began) -> None:
+        target = _storable(action.target[:MAX_TARGET])
+        if action.kind in ("read", "edit"):
+            target = os.path.normpath(target).removeprefix(f"{self._cwd}/")
+        if len(self._open) >= MAX_OPEN_ACTIONS:
+            del self._open[next(iter(self._open))]
+        self._open.setdefault(action.id, []).append(self.actions)
+        self._actions.write(_line(kind=action.kind, target=target))
+        self._doing = f"{_DOING[action.kind]} {target}"
+        self.actions, self.trouble, self.retries, self.finished = self.actions + 1, None, 0, False
+
+
+def save_record(folder: Path, record: Record) -> None:
+    atomic.replace(folder / RECORD, json.dumps(asdict(record)))
+
+
+def _line(**entry: object) -> str:
+    return json.dumps(entry) + "\n"
+
+
+def _storable(text: str) -> str:
+    """JSON can spell half a surrogate pair, which no file or terminal takes."""
+    return text.encode(errors="replace").decode()

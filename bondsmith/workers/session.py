@@ -1,0 +1,152 @@
+"""One session: runs a harness in a slot, records it, and ends it early when going on is of no use."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from itertools import count
+from pathlib import Path
+
+import anyio
+
+from bondsmith.config.budget import Spent
+from bondsmith.hosts.port import LOCAL, Ending, HostLost, Process, Slot
+from bondsmith.store import atomic
+from bondsmith.store.redaction import Redactor
+from bondsmith.store.sessions import LOG, PROMPT, Record, State
+from bondsmith.workers.assignment import Assignment
+from bondsmith.workers.log import SessionLog
+from bondsmith.workers.process import git_identity, process_for, request_for
+from bondsmith.workers.recorder import Recorder
+from bondsmith.workers.reports import Trouble
+from bondsmith.workers.routing import Choice
+
+SAVE_EVERY = 0.25  # seconds between two saves of a live record, at least
+# Ending a session loses what the model has read. So a harness that has begun work may use all its own retries.
+RETRIES_BEFORE_WORK, RETRIES_AT_WORK = 2, 12
+LONGEST_WAIT_IN_SLOT = 60
+
+
+@dataclass(frozen=True)
+class Result:
+    state: State
+    summary: str
+    spent: Spent
+    trouble: Trouble | None
+    acted: bool
+
+
+def open_session(assignment: Assignment, choice: Choice, host: str = LOCAL) -> tuple[Path, Record]:
+    """A new folder with the prompt in it, and the record that it starts with."""
+    folders = (assignment.folder / "sessions" / f"{assignment.worker}-{number}" for number in count(1))
+    folder = next(each for each in folders if not each.exists())
+    atomic.replace(folder / PROMPT, Redactor(choice.request(assignment.env).env).text(assignment.prompt))
+    return folder, Record(
+        phase=assignment.phase,
+        task=assignment.task or None,
+        step=assignment.step,
+        attempt=assignment.attempt,
+        worker=assignment.worker,
+        role=assignment.role,
+        launcher=choice.name,
+        model=choice.model,
+        asked_model=choice.model,
+        started=datetime.now(UTC).isoformat(timespec="milliseconds"),
+        host=host,
+        knowledge=assignment.knowledge,
+    )
+
+
+async def run_session(assignment: Assignment, choice: Choice, slot: Slot) -> Result:
+    request = request_for(assignment, choice, local=slot.local)
+    process = process_for(assignment, choice, request, await git_identity(assignment, local=slot.local))
+    folder, record = open_session(assignment, choice, slot.host)
+    # The host's keys are kept out of the log as well as this machine's.
+    keys = {**request.env, **{f"{slot.host}_{name}": value for name, value in slot.inherited({}).items()}}
+    log = SessionLog(folder / LOG, keys)
+    recorder = Recorder(log, record, choice.launcher.reader(request), request.cwd, assignment.settings.prices)
+    watch = _Watch(assignment, recorder)
+    result = await watch.run(slot, process)
+    if watch.ending and watch.ending.how == "no_program":
+        raise choice.missing(assignment.env, "" if slot.local else slot.host)
+    return result
+
+
+class _Watch:
+    def __init__(self, assignment: Assignment, recorder: Recorder) -> None:
+        self._budget, self._recorder = assignment.budget, recorder
+        self._scope, self._changed = anyio.CancelScope(), anyio.Event()
+        self._stopped_for: Trouble | None = None
+        self._lost = ""
+        self.ending: Ending | None = None
+
+    async def run(self, slot: Slot, process: Process) -> Result:
+        began, recorder = anyio.current_time(), self._recorder
+        try:
+            recorder.save()
+            await self._run_live(slot, process)
+        finally:
+            recorder.drain()
+            state, summary = self._conclusion(process)
+            seconds = self.ending.seconds if self.ending else anyio.current_time() - began
+            recorder.close(
+                state=state,
+                problem=None if state == "finished" else summary,
+                exit_code=self.ending.code if self.ending else None,
+                seconds=round(seconds, 3),
+            )
+        return Result(state, summary, recorder.spent, self._stopped_for or recorder.trouble, recorder.actions > 0)
+
+    async def _run_live(self, slot: Slot, process: Process) -> None:
+        async with anyio.create_task_group() as tasks:
+            tasks.start_soon(self._save_changes)
+            try:
+                with self._scope:
+                    self.ending = await slot.run(process, self._output, self._recorder.error)
+            except HostLost as error:
+                self._lost = str(error)
+            tasks.cancel_scope.cancel()
+
+    async def _save_changes(self) -> None:
+        while True:
+            await self._changed.wait()
+            self._changed = anyio.Event()
+            self._recorder.save()
+            await anyio.sleep(SAVE_EVERY)
+
+    def _output(self, chunk: bytes) -> None:
+        self._recorder.output(chunk)
+        self._changed.set()
+        if not self._stopped_for and (reason := self._reason_to_stop()):
+            self._stopped_for = reason
+            self._scope.cancel()
+
+    def _reason_to_stop(self) -> Trouble | None:
+        recorder, trouble = self._recorder, self._recorder.trouble
+        if trouble and trouble.kind == "bad_key":
+            return trouble
+        if trouble and trouble.retrying:
+            allowed = RETRIES_AT_WORK if recorder.actions else RETRIES_BEFORE_WORK
+            if recorder.retries > allowed or (trouble.wait or 0) > LONGEST_WAIT_IN_SLOT:
+                return trouble
+        if not recorder.finished and (limit := self._budget.used_up_by(recorder.spent)):
+            return Trouble("budget", f"was stopped by its budget: {limit}")
+        return None
+
+    def _conclusion(self, process: Process) -> tuple[State, str]:
+        if self._lost:
+            return "host_lost", f"lost its host: {self._lost}"
+        if not self.ending and not self._stopped_for:
+            return "stopped", "was stopped"
+        if trouble := self._stopped_for or self._recorder.trouble:
+            return trouble.kind, trouble.message
+        match self.ending:
+            case Ending(how="timeout"):
+                return "timeout", f"ran past its time limit of {process.timeout:g} s"
+            case Ending(how="silent"):
+                return "silent", f"was silent for {process.silence:g} s"
+            case Ending(how="exited", code=0):
+                return "finished", "finished"
+            case Ending(how="exited", code=code):
+                return "failed", ": ".join(filter(None, [f"exited with {code}", self._recorder.errors[-300:]]))
+            case Ending(how="no_program"):
+                return "failed", "found no program to start"
+        return "failed", "was ended by a signal"

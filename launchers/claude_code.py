@@ -1,0 +1,138 @@
+"""Claude Code."""
+
+import json
+import subprocess
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+
+from bondsmith.workers.port import Ended, Event, Finished, Launcher, Model, Reader, Report, Request, Said, Trouble, Used
+from bondsmith_launchers.tools import Tools, began
+from bondsmith_launchers.trouble import Kind, trouble_from
+
+_TOOLS: Tools = {
+    "Read": ("read", "file_path"),
+    "Write": ("edit", "file_path"),
+    "Edit": ("edit", "file_path"),
+    "MultiEdit": ("edit", "file_path"),
+    "NotebookEdit": ("edit", "notebook_path"),
+    "Bash": ("command", "command"),
+}
+_ERRORS: Mapping[str, Kind] = {
+    "authentication_failed": "bad_key",
+    "billing_error": "refused",
+    "rate_limit": "rate_limit",
+    "server_error": "outage",
+}
+_TOTALS = ("inputTokens", "outputTokens", "cacheReadInputTokens", "cacheCreationInputTokens")
+_REMEMBERED_REPLIES = 1000
+
+
+class Stream(Reader):
+    def __init__(self) -> None:
+        self._used = Used()
+        self._replies: dict[str, None] = {}
+        self._error: Kind = "failed"
+        self._resets_at: float | None = None
+
+    def event(self, event: Event) -> Iterator[Report]:
+        match event["type"], event.get("subtype"):
+            case "system", "init":
+                yield Model(event["model"])
+            case "system", "api_retry":
+                yield self._retry(event)
+            case "rate_limit_event", _:
+                window = event["rate_limit_info"]
+                self._resets_at = float(window["resetsAt"]) if window["status"] == "rejected" else None
+            case "assistant", _ if event["message"].get("model") == "<synthetic>":  # the harness's words, not a model's
+                self._error = _ERRORS.get(event.get("error", ""), "failed")
+            case "assistant", _:
+                yield from self._reply(event["message"], by_subagent=bool(event.get("parent_tool_use_id")))
+            case "user", _ if isinstance(blocks := event["message"]["content"], list):
+                results = (block for block in blocks if block["type"] == "tool_result")
+                yield from (Ended(block["tool_use_id"], not block.get("is_error")) for block in results)
+            case "result", _:
+                yield from self._totals(event)
+                yield self._failure(event) if event.get("is_error") else Finished()
+                if not event.get("is_error") and event.get("result"):
+                    yield Said(event["result"])
+
+    def _reply(self, message: Event, *, by_subagent: bool) -> Iterator[Report]:
+        for block in message["content"]:
+            if block["type"] == "tool_use":
+                yield began(block["id"], block["name"], block["input"], _TOOLS)
+            elif block["type"] == "text" and not by_subagent:
+                yield Said(block["text"])
+        # Each block of a reply repeats its usage, in which the output is only a placeholder.
+        if (usage := message.get("usage")) and message["id"] not in self._replies:
+            self._replies[message["id"]] = None
+            if len(self._replies) > _REMEMBERED_REPLIES:
+                del self._replies[next(iter(self._replies))]
+            cached = usage.get("cache_read_input_tokens"), usage.get("cache_creation_input_tokens")
+            self._used += Used(usage.get("input_tokens"), None, *cached)
+            yield self._used
+
+    def _totals(self, result: Event) -> Iterator[Report]:
+        if "modelUsage" not in result:
+            return
+        models = result["modelUsage"].values()
+        guessed = any(model.get("costBasis") == "unknown" for model in models)
+        fresh, output, read, written = (sum(model.get(key, 0) for model in models) for key in _TOTALS)
+        self._used = Used(fresh, output, read, written, None if guessed else result.get("total_cost_usd"))
+        yield self._used
+
+    def _retry(self, event: Event) -> Trouble:
+        status, error = event.get("error_status"), event.get("error", "")
+        message = f"{status or 'no answer'} ({error})"
+        trouble = trouble_from(message, status, otherwise=_ERRORS.get(error, "outage"), retrying=True)
+        return self._timed(replace(trouble, wait=event.get("retry_delay_ms", 0) / 1000 or None))
+
+    def _failure(self, result: Event) -> Trouble:
+        if result.get("subtype") == "error_max_budget_usd":
+            return Trouble("budget", "stopped itself at its budget")
+        message = result.get("result") or "; ".join(result.get("errors", [])) or result.get("subtype", "failed")
+        if self._error == "failed" and result.get("terminal_reason") != "api_error":
+            return Trouble("failed", message)
+        return self._timed(trouble_from(message, result.get("api_error_status"), otherwise=self._error))
+
+    def _timed(self, trouble: Trouble) -> Trouble:
+        if trouble.kind == "rate_limit" and self._resets_at:
+            return replace(trouble, wait=max(self._resets_at - time.time(), 0))
+        return trouble
+
+
+class ClaudeCode(Launcher):
+    program = "claude"
+    install = "npm install -g @anthropic-ai/claude-code"
+    login = "run `claude auth login`, or set ANTHROPIC_API_KEY"
+
+    def command(self, request: Request) -> Sequence[str]:
+        budget = ["--max-budget-usd", f"{max(request.budget_usd, 1e-6):f}"] if request.budget_usd is not None else []
+        stream = ["-p", "--output-format", "stream-json", "--verbose"]
+        return [request.program, *stream, *budget, "--allowedTools", "Bash", *_options(request)]
+
+    def interactive(self, request: Request, prompt: str) -> Sequence[str]:
+        return [request.program, prompt, *_options(request)]  # a list such as --add-dir would swallow a later prompt
+
+    def reader(self, request: Request) -> Reader:
+        return Stream()
+
+    def environment(self, request: Request) -> Mapping[str, str]:
+        # A background command would keep the session open after its last reply.
+        return {"CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1"}
+
+    def billing(self, request: Request) -> str | None:
+        asked = [request.program, "auth", "status", "--json"]
+        status = json.loads(subprocess.run(asked, env=request.env, capture_output=True, timeout=30).stdout)
+        if not status.get("loggedIn"):
+            return None
+        if status.get("apiProvider", "firstParty") != "firstParty":
+            return f"an account with {status['apiProvider']}"
+        if source := status.get("apiKeySource"):
+            return f"a key ({source})"
+        return "a key (ANTHROPIC_AUTH_TOKEN)" if request.env.get("ANTHROPIC_AUTH_TOKEN") else "a subscription"
+
+
+def _options(request: Request) -> list[str]:
+    model = ["--model", request.model] if request.model else []
+    return ["--add-dir", *request.folders, "--permission-mode", "acceptEdits", *model, *request.args]

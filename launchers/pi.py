@@ -1,0 +1,94 @@
+"""Pi."""
+
+import json
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+
+from bondsmith.workers.port import Ended, Event, Finished, Launcher, Model, Reader, Report, Request, Said, Trouble, Used
+from bondsmith_launchers.tools import Tools, began
+from bondsmith_launchers.trouble import trouble_from
+
+_TOOLS: Tools = {
+    "read": ("read", "path"),
+    "write": ("edit", "path"),
+    "edit": ("edit", "path"),
+    "bash": ("command", "command"),
+}
+
+
+class Stream(Reader):
+    """Pi exits 0 when its model fails, so only the last reply tells."""
+
+    def __init__(self) -> None:
+        self._used = Used()
+        self._replied = False
+
+    def event(self, event: Event) -> Iterator[Report]:
+        match event["type"]:
+            case "tool_execution_start":
+                yield began(event["toolCallId"], event["toolName"], event["args"], _TOOLS)
+            case "tool_execution_end":
+                yield Ended(event["toolCallId"], not event.get("isError"))
+            case "message_end" if event["message"]["role"] == "assistant":  # other events repeat its usage
+                yield from self._reply(event["message"])
+            case "auto_retry_start":
+                yield trouble_from(event["errorMessage"], otherwise="outage", retrying=True)
+
+    def close(self, errors: str) -> Iterator[Report]:
+        if not self._replied and re.search("no api key|no models available", errors, re.IGNORECASE):
+            yield Trouble("bad_key", errors.partition("\n")[0])
+        elif not self._replied and re.search("model .* not found", errors, re.IGNORECASE) and "Error" in errors:
+            yield Trouble("refused", errors)
+
+    def _reply(self, message: Event) -> Iterator[Report]:
+        self._replied = True
+        usage = message["usage"]
+        # A model with no price of its own is billed at 0, which is "unknown" and not "free".
+        cost = usage.get("cost", {}).get("total") or None
+        self._used += Used(usage["input"], usage["output"], usage.get("cacheRead"), usage.get("cacheWrite"), cost)
+        yield from (Model(message["model"]), self._used)
+        if message["stopReason"] == "error":
+            yield trouble_from(message.get("errorMessage", "the model failed"))
+            return
+        yield Said("\n".join(block["text"] for block in message["content"] if block["type"] == "text"))
+        if message["stopReason"] == "stop":
+            yield Finished()
+
+
+class Pi(Launcher):
+    program = "pi"
+    install = "npm install -g @earendil-works/pi-coding-agent"
+    login = "run `pi` and type /login, or set its provider's key"
+
+    def command(self, request: Request) -> Sequence[str]:
+        return [request.program, "--mode", "json", "-p", "--no-session", *_options(request)]
+
+    def interactive(self, request: Request, prompt: str) -> Sequence[str]:
+        return [request.program, *_options(request), prompt]
+
+    def reader(self, request: Request) -> Reader:
+        return Stream()
+
+    def billing(self, request: Request) -> str | None:
+        env = request.env
+        folder = Path(env.get("PI_CODING_AGENT_DIR") or Path(env.get("HOME", "~"), ".pi/agent")).expanduser()
+        logins, providers = _saved(folder / "auth.json"), _saved(folder / "models.json").get("providers", {})
+        found = [
+            *(f"a {'subscription' if how.get('type') == 'oauth' else 'key'} ({name})" for name, how in logins.items()),
+            *(f"a key ({name})" for name, provider in providers.items() if _is_set(provider.get("apiKey", ""), env)),
+        ]
+        keys = [f"a key ({name})" for name, value in env.items() if name.endswith("_API_KEY") and value]
+        return ", or ".join(found or keys) or None
+
+
+def _options(request: Request) -> list[str]:
+    return [*(["--model", request.model] if request.model else []), *request.args]
+
+
+def _saved(path: Path) -> Event:
+    return json.loads(path.read_bytes()) if path.is_file() else {}  # type: ignore[no-any-return]
+
+
+def _is_set(key: str, env: Mapping[str, str]) -> bool:
+    return bool(env.get(key.strip("${}")) if key.startswith("$") else key)
