@@ -1,14 +1,66 @@
 """A `[hosts.NAME]` table: more slots, elsewhere."""
 
-from pydantic import Field
+import re
+from typing import Annotated, Literal, Self
 
-from bondsmith.contract import Contract
+from pydantic import BeforeValidator, Field, field_validator, model_validator
+
+from bondsmith.contract import Contract, Name
+
+MAX_HOST_SLOTS = 10_000
+_SSH_ADDRESS = re.compile(r"(?:ssh://)?(?:(?P<user>\S+)@)?(?P<host>\w[\w.-]*|\[[\w:.%]+\])(?::(?P<port>\d{1,5}))?/?")
+
+
+def _check_slots(count: object) -> object:
+    if count != "auto" and not (type(count) is int and 0 <= count <= MAX_HOST_SLOTS):
+        raise ValueError(f'{count!r:.60} is no count of slots: write a number from 0 to {MAX_HOST_SLOTS}, or "auto"')
+    return count
+
+
+Slots = Annotated[int | Literal["auto"], BeforeValidator(_check_slots)]
 
 
 class HostSettings(Contract):
-    ssh: str | None = None
+    ssh: str | None = Field(default=None, max_length=500)
     ssh_config: str | None = None
-    dask: str | None = None
-    gate_slots: int = Field(default=1, ge=0)
-    worker_slots: int = Field(default=0, ge=0)
-    labels: tuple[str, ...] = ()
+    dask: str | None = Field(default=None, max_length=500)
+    tls_ca: str | None = None
+    tls_cert: str | None = None
+    tls_key: str | None = None
+    gate_slots: Slots = "auto"  # one per core of an SSH host, or per thread of a cluster
+    worker_slots: Slots = 0
+    labels: tuple[Name, ...] = ()
+    platform: str | None = None  # hosts are alike if this is the same; the default is the system and the processor
+    python: str | None = None
+    folder: str = Field(default="~/.cache/bondsmith", min_length=1)
+    send_env: tuple[str, ...] = ()
+    lost_after: float = Field(default=15, gt=0, le=3600)
+
+    @field_validator("ssh")
+    @classmethod
+    def _names_a_machine(cls, address: str) -> str:
+        if not (parts := _SSH_ADDRESS.fullmatch(address)) or int(parts["port"] or 0) >= 2**16:
+            raise ValueError(f"{address!r} is no SSH address: write [USER@]HOST[:PORT], or a Host of the SSH config")
+        return address
+
+    @field_validator("dask")
+    @classmethod
+    def _names_a_scheduler(cls, address: str) -> str:
+        if not re.fullmatch(r"(tcp|tls)://[^\s/]+:\d{1,5}", address):
+            raise ValueError(f"{address!r} is no scheduler's address: write tls://HOST:PORT or tcp://HOST:PORT")
+        return address
+
+    @model_validator(mode="after")
+    def _one_way_in(self) -> Self:
+        if (self.ssh is None) == (self.dask is None):
+            raise ValueError("a host needs either `ssh` or `dask`: give it one of them")
+        if (self.tls_ca or self.tls_cert or self.tls_key) and not (self.dask or "").startswith("tls://"):
+            raise ValueError('the `tls_` keys would have no effect: write dask = "tls://HOST:PORT", or remove them')
+        return self
+
+    @property
+    def ssh_address(self) -> tuple[str | None, str, int | None]:
+        """The user, host and port."""
+        parts = _SSH_ADDRESS.fullmatch(self.ssh or "")
+        assert parts
+        return parts["user"], parts["host"].strip("[]"), int(parts["port"]) if parts["port"] else None

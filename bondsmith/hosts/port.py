@@ -2,11 +2,27 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Literal
+from pathlib import Path
+from typing import TYPE_CHECKING, Concatenate, Literal, ParamSpec, Protocol, TypeVar
+
+from bondsmith.errors import BondsmithError, EnvironmentFailed
+
+if TYPE_CHECKING:
+    from contextlib import AbstractAsyncContextManager
+
+    from bondsmith.hosts.onsite.site import Site
 
 Sink = Callable[[bytes], None]
 OnWait = Callable[[str], None]  # told what is waited for, and then "" when the wait is over
+Kind = Literal["gate", "worker"]
 INSIDE = "BONDSMITH_INSIDE"  # the home that started this process, whose user-only commands it may not call
+LOCAL = "local"
+P = ParamSpec("P")
+T = TypeVar("T")
+
+
+class HostLost(EnvironmentFailed):
+    """The host or the link to it is gone. That is no verdict on the work, which can run again elsewhere."""
 
 
 @dataclass(frozen=True)
@@ -20,10 +36,58 @@ class Process:
     silence: float | None = None
     own: tuple[str, ...] = ()  # the folders of the home that it may write
     readable: tuple[str, ...] = ()  # and those that it may only read
+    before: tuple[str, ...] = ()  # must succeed first; what it starts lives until `after` has run
+    after: tuple[str, ...] = ()  # runs however the others ended, even when the supervisor was killed
 
 
 @dataclass(frozen=True)
 class Ending:
     how: Literal["exited", "signalled", "timeout", "silent", "no_program"]
-    code: int | None
+    code: int | None  # the exit code, or the signal's number
     seconds: float
+    of_before: bool = False  # `before` ended this way, so the process itself never started
+
+
+@dataclass(frozen=True)
+class Offer:
+    """What a host that answers can do."""
+
+    platform: str
+    slots: Mapping[Kind, int]
+
+
+class Slot(Protocol):
+    """One place to run a Worker or a Gate. Any method may raise `HostLost`."""
+
+    host: str
+    local: bool
+    number: int  # no other slot of this kind on its machine has it now
+
+    def inherited(self, here: Mapping[str, str]) -> Mapping[str, str]:
+        """What a process in this slot inherits, given what it would on this machine."""
+
+    async def run(self, process: Process, stdout: Sink, stderr: Sink) -> Ending:
+        """Runs a process whose paths are this machine's. Its folders travel to the host, and its own come back."""
+
+    async def execute(self, process: Process, stdout: Sink, stderr: Sink) -> Ending:
+        """Runs a process whose paths and whole environment are already the host's."""
+
+    async def call(self, function: "Callable[Concatenate[Site, P], T]", *args: P.args, **kwargs: P.kwargs) -> T:
+        """Calls a function of `hosts.onsite` on the host."""
+
+    async def send_tree(self, store: Path, tree: str) -> str:
+        """Makes sure that the host has a tree of this git store, and gives the path of its own store."""
+
+    async def send(self, folder: Path, paths: tuple[str, ...], target: str) -> None:
+        """Copies files and folders from a folder here into one on the host."""
+
+    async def fetch(self, path: str, target: Path, limit: int) -> None:
+        """Copies a file from the host, if it is there, up to `limit` bytes."""
+
+
+class Host(Protocol):
+    async def watch(self, tell: Callable[[Offer | BondsmithError], None]) -> None:
+        """Tells what the host offers or why it does not answer, whenever that changes. Slots open only meanwhile."""
+
+    def open(self, kind: Kind, on_wait: OnWait) -> "AbstractAsyncContextManager[Slot]":
+        """A slot. The pool asks for no more of them than were offered."""

@@ -1,0 +1,104 @@
+"""This machine, as a host."""
+
+from collections.abc import AsyncIterator, Callable, Mapping
+from contextlib import asynccontextmanager, suppress
+from functools import partial
+from pathlib import Path
+from typing import Any, Concatenate
+
+import anyio
+from anyio.abc import ByteReceiveStream
+from anyio.abc import Process as Child
+
+from bondsmith.errors import EnvironmentFailed
+from bondsmith.hosts import jobs
+from bondsmith.hosts.onsite import files, frames, reaping, sandbox
+from bondsmith.hosts.onsite.keeper import AFTER_SECONDS
+from bondsmith.hosts.onsite.site import Site, SiteFailed, keeper_environment, release, take_number, this_platform
+from bondsmith.hosts.port import LOCAL, Ending, Kind, Offer, OnWait, P, Process, Sink, Slot, T
+from bondsmith.hosts.terms import Terms
+
+GRACE_SECONDS = 5
+
+
+class LocalHost:
+    def __init__(self, terms: Terms, slots: Mapping[Kind, int]) -> None:
+        self._terms, self._slots = terms, slots
+
+    async def watch(self, tell: Callable[[Offer], None]) -> None:
+        tell(Offer(this_platform(), self._slots))
+
+    @asynccontextmanager
+    async def open(self, kind: Kind, on_wait: OnWait) -> AsyncIterator[Slot]:
+        site = Site(str(self._terms.home))
+        try:
+            yield LocalSlot(self._terms, site, take_number(site, kind))
+        finally:
+            release(site)
+
+
+class LocalSlot:
+    host, local = LOCAL, True
+
+    def __init__(self, terms: Terms, site: Site, number: int) -> None:
+        self._terms, self._site, self.number = terms, site, number
+
+    def inherited(self, here: Mapping[str, str]) -> Mapping[str, str]:
+        return here
+
+    async def execute(self, process: Process, stdout: Sink, stderr: Sink) -> Ending:
+        mode, began = self._terms.sandbox, anyio.current_time()
+        job = jobs.job_for(process, str(self._terms.home), self._terms.mark)
+        argv, order = self._site.keeper(job, mode != "off" and jobs.confined(mode, sandbox.problem(), LOCAL))
+        keeper = await anyio.open_process(
+            argv, cwd="/", env=keeper_environment(), start_new_session=True, pass_fds=self._site.held
+        )
+        assert keeper.stdin and keeper.stdout
+        try:
+            with suppress(anyio.BrokenResourceError):
+                await keeper.stdin.send(order)
+            ending = await jobs.follow(partial(_next_message, keeper.stdout, bytearray()), stdout, stderr)
+        finally:
+            with anyio.CancelScope(shield=True):
+                complaint = await _dismiss(keeper, job)
+        return ending or jobs.without_keeper(complaint, anyio.current_time() - began, LOCAL)
+
+    run = execute
+
+    async def call(self, function: Callable[Concatenate[Site, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
+        try:
+            return await anyio.to_thread.run_sync(partial(function, self._site, *args, **kwargs))
+        except (SiteFailed, OSError) as error:
+            raise EnvironmentFailed(str(error), fix="check the disk, and run `bondsmith doctor`") from None
+
+    async def send_tree(self, store: Path, tree: str) -> str:
+        return str(store)
+
+    async def send(self, folder: Path, paths: tuple[str, ...], target: str) -> None:
+        await self.call(files.copy, str(folder), paths, target)
+
+    async def fetch(self, path: str, target: Path, limit: int) -> None:
+        await self.call(files.copy_start, path, str(target), limit)
+
+
+async def _next_message(stream: ByteReceiveStream, buffer: bytearray) -> Any:
+    with suppress(anyio.EndOfStream):
+        while (message := frames.take(buffer)) is None:
+            buffer += await stream.receive(frames.CHUNK)
+        return message
+    return None
+
+
+async def _dismiss(keeper: Child, job: jobs.Job) -> bytes:
+    """Cuts the lifeline, and returns once nothing of the job is left, with whatever the keeper complained of."""
+    assert keeper.stdin and keeper.stderr
+    complaint = b""
+    await keeper.stdin.aclose()
+    with anyio.move_on_after(GRACE_SECONDS + (AFTER_SECONDS if job["after"] else 0)):
+        complaint = b"".join([part async for part in keeper.stderr])
+        await keeper.wait()
+    if keeper.returncode != 0:  # it is stuck or was killed, and could not tidy up
+        leaders = [keeper.pid] if keeper.returncode is None else []
+        await anyio.to_thread.run_sync(reaping.end_marked, job["env"][reaping.MARK], leaders)
+    await keeper.aclose()
+    return complaint

@@ -1,0 +1,127 @@
+"""A host in a pool: whether it answers, and how many of its slots are taken."""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass
+from math import inf
+
+import anyio
+from anyio.abc import TaskGroup
+
+from bondsmith.config.hosts import HostSettings
+from bondsmith.config.settings import Settings
+from bondsmith.errors import BondsmithError
+from bondsmith.hosts.local import LocalHost
+from bondsmith.hosts.port import LOCAL, Host, HostLost, Kind, Offer
+from bondsmith.hosts.terms import Terms
+
+KINDS: tuple[Kind, ...] = ("gate", "worker")
+PATIENCE_SECONDS = 600  # how long work waits for the only host that can run it to come back
+FIRST_PATIENCE_SECONDS = 7  # the same for one that has never answered, and so is more likely a mistake
+
+
+@dataclass(frozen=True)
+class LocalSettings:
+    gate_slots: int
+    worker_slots: int
+    labels: tuple[str, ...] = ()
+    platform: None = None
+
+    @classmethod
+    def of(cls, settings: Settings) -> "LocalSettings":
+        return cls(settings.gate_slots, settings.worker_slots)
+
+
+def make_host(name: str, settings: HostSettings | LocalSettings, terms: Terms) -> Host:
+    if isinstance(settings, LocalSettings):
+        return LocalHost(terms, {"gate": settings.gate_slots, "worker": settings.worker_slots})
+    from bondsmith.hosts.remote.host import RemoteHost
+
+    return RemoteHost(name, settings, terms)
+
+
+class Member:
+    host: Host  # from the first time that it is needed
+
+    def __init__(self, name: str, settings: HostSettings | LocalSettings, terms: Terms, busy: Counter[Kind]) -> None:
+        self.name, self.settings, self._terms = name, settings, terms
+        self.busy = busy  # shared with the Member that this one replaced, whose work may still run
+        self.offer: Offer | None = None  # None while it does not answer
+        self.platform = settings.platform
+        self.problem: BondsmithError | None = None
+        self.watched = self.given_up = False
+        self.has_run: set[str] = set()  # the repos that it has warm checkouts of
+        self._leases, self._retired = 0, False
+        self._watching = anyio.CancelScope()
+        self._patience, self._failing_since = FIRST_PATIENCE_SECONDS, inf
+
+    def serves(self, kind: Kind, label: str | None) -> bool:
+        slots = self.settings.gate_slots if kind == "gate" else self.settings.worker_slots
+        return slots != 0 and (not label or label == self.name or label in self.settings.labels)
+
+    def free(self, kind: Kind) -> int:
+        return self.offer.slots[kind] - self.busy[kind] if self.offer else 0
+
+    def take(self, kind: Kind, repo: str) -> None:
+        self.busy[kind] += 1
+        self._leases += 1
+        self.has_run.update([repo] if repo else [])
+
+    def give_back(self, kind: Kind) -> None:
+        self.busy[kind] -= 1
+        self._leases -= 1
+        if self._retired:
+            self.retire()
+
+    def retire(self) -> None:
+        """It is no longer in the settings, and is let go with its last slot."""
+        self._retired = True
+        if not self._leases:
+            self._watching.cancel()
+
+    def start(self, tasks: TaskGroup, changed: Callable[[], None]) -> None:
+        """Gets in touch with the host, afresh. `changed` is called with each piece of news."""
+        if self._leases:
+            return
+
+        def tell(news: Offer | BondsmithError) -> None:
+            self._hear(news)
+            changed()
+
+        async def watch(host: Host, scope: anyio.CancelScope) -> None:
+            with scope:
+                await host.watch(tell)
+
+        self._watching.cancel()
+        self.watched, self.given_up, self.problem = True, False, None
+        self._patience, self._failing_since = FIRST_PATIENCE_SECONDS, inf
+        self.host, self._watching = make_host(self.name, self.settings, self._terms), anyio.CancelScope()
+        tasks.start_soon(watch, self.host, self._watching)
+
+    def _hear(self, news: Offer | BondsmithError) -> None:
+        if isinstance(news, Offer):
+            self.offer, self.problem, self.given_up = news, None, False
+            self.platform = self.settings.platform or news.platform
+            self._patience, self._failing_since = PATIENCE_SECONDS, inf
+        else:
+            now = anyio.current_time()
+            self.offer, self.problem, self._failing_since = None, news, min(self._failing_since, now)
+            self.given_up = not isinstance(news, HostLost) or now - self._failing_since >= self._patience
+
+    def describe(self) -> dict[str, object]:
+        remote = self.settings if isinstance(self.settings, HostSettings) else None
+        return {
+            "name": self.name,
+            "type": LOCAL if not remote else "ssh" if remote.ssh else "dask",
+            "address": (remote.ssh or remote.dask) if remote else "",
+            "labels": self.settings.labels,
+            "state": "up" if self.offer else "down" if self.problem else "connecting" if self.watched else "unused",
+            "problem": self.problem.what if self.problem else "",
+            "platform": self.platform,
+            "slots": {kind: self._slots(kind) for kind in KINDS},
+            "busy": {kind: self.busy[kind] for kind in KINDS},
+        }
+
+    def _slots(self, kind: Kind) -> int:
+        asked = self.settings.gate_slots if kind == "gate" else self.settings.worker_slots
+        return self.offer.slots[kind] if self.offer else 0 if asked == "auto" else asked

@@ -1,0 +1,48 @@
+"""bubblewrap around a keeper: the home is hidden but for some folders, and the rest of the machine is as it was."""
+
+from __future__ import annotations
+
+import functools
+import os
+import shutil
+import subprocess
+import sys
+from collections.abc import Sequence
+
+# What root needs to go on as usual. With any of the other capabilities it could uncover the home.
+_KEPT_BY_ROOT = "CHOWN DAC_OVERRIDE FOWNER FSETID KILL SETGID SETUID SETFCAP NET_BIND_SERVICE NET_RAW SYS_CHROOT"
+
+
+def wrapper(hidden: str, own: Sequence[str], readable: Sequence[str]) -> list[str]:
+    """The start of a command line. What follows it is process 1, whose end the kernel makes the end of all."""
+    argv = _isolation()
+    argv += ["--tmpfs", hidden]
+    needed = [path for path in (sys.base_prefix, sys.prefix, os.path.dirname(__file__)) if _within(path, hidden)]
+    binds = {**dict.fromkeys([*needed, *readable], "--ro-bind-try"), **dict.fromkeys(own, "--bind-try")}
+    for folder in sorted(binds):  # a folder sorts before those in it, so the innermost has the last word
+        argv += [binds[folder], folder, folder]
+    return [*argv, "--remount-ro", hidden, "--chdir", "/"]
+
+
+@functools.cache
+def problem() -> str:
+    """Why there can be no sandbox on this machine, or "" if there can."""
+    if sys.platform != "linux" or os.environ.get("BONDSMITH_PORTABLE"):
+        return "bubblewrap needs Linux"
+    if not shutil.which("bwrap"):
+        return "bubblewrap is not installed"
+    trial = subprocess.run([*_isolation(), "/bin/sh", "-c", ":"], capture_output=True, stdin=subprocess.DEVNULL)
+    said = trial.stderr.decode(errors="replace").strip()[:200] or f"exit code {trial.returncode}"
+    return f"bubblewrap does not work here ({said})" if trial.returncode else ""
+
+
+def _isolation() -> list[str]:
+    argv = ["bwrap", "--dev-bind", "/", "/", "--unshare-pid", "--as-pid-1", "--proc", "/proc"]
+    if os.geteuid() == 0:
+        kept = _KEPT_BY_ROOT.split()
+        argv += ["--cap-drop", "ALL", *(word for name in kept for word in ("--cap-add", f"CAP_{name}"))]
+    return argv
+
+
+def _within(path: str, folder: str) -> bool:
+    return f"{path}/".startswith(f"{folder}/")

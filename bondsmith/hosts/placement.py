@@ -1,0 +1,67 @@
+"""Which host a piece of work goes to, and what it waits for until then."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from bondsmith.errors import BadInput, EnvironmentFailed, nearest
+from bondsmith.hosts.member import Member
+from bondsmith.hosts.port import LOCAL, Kind
+
+
+@dataclass
+class Likeness:
+    """Shared by the runs that are compared with each other. The first to be placed decides the platform of all."""
+
+    platform: str | None = None
+
+    def admits(self, platform: str | None) -> bool:
+        return None in (self.platform, platform) or self.platform == platform
+
+
+@dataclass(frozen=True)
+class Wish:
+    kind: Kind
+    owner: str
+    label: str | None
+    repo: str
+    like: Likeness
+
+    def fits(self, member: Member) -> bool:
+        return member.serves(self.kind, self.label) and self.like.admits(member.platform)
+
+    def best_of(self, free: list[Member]) -> Member | None:
+        """One with a warm checkout, or else the one with the most room."""
+        fitting = filter(self.fits, free)
+        return max(fitting, key=lambda member: (self.repo in member.has_run, member.free(self.kind)), default=None)
+
+    def settle_on(self, member: Member) -> None:
+        member.take(self.kind, self.repo)
+        self.like.platform = member.platform
+
+    def waits_for(self, members: list[Member], settings: Path) -> str:
+        """Raises where waiting could not help."""
+        if not (able := [member for member in members if self.fits(member)]):
+            raise self._no_host(members, settings)
+        if all(member.given_up for member in able):
+            problem = able[0].problem
+            assert problem
+            kind = BadInput if isinstance(problem, BadInput) else EnvironmentFailed
+            raise kind(problem.what, where=problem.where, fix=problem.fix)
+        if any(member.offer for member in able):
+            return f"a {self.kind.title()} slot" + (f" on a host labelled {self.label}" if self.label else "")
+        first = next(member for member in able if not member.given_up)
+        if first.name == LOCAL:
+            return ""  # it is about to answer
+        return f"host {first.name}" + (f": {first.problem.what}" if first.problem else " to answer")
+
+    def _no_host(self, members: list[Member], settings: Path) -> BadInput:
+        what, fix = f"no host has a {self.kind.title()} slot", f"set {self.kind}_slots to 1 or more"
+        labels = {label for member in members for label in (member.name, *member.settings.labels)}
+        if self.label and self.label not in labels:
+            fix = f"add it to the `labels` of a host, or {nearest(self.label, labels)}"
+            return BadInput(f"no host has the label {self.label!r}", where=settings, fix=fix)
+        if self.label:
+            what, fix = f"{what} and the label {self.label!r}", f"{fix} on the host with that label"
+        elif any(member.serves(self.kind, None) for member in members):
+            what, fix = f"{what} on {self.like.platform}, where this proof began", "resume, to make the proof again"
+        return BadInput(what, where=settings, fix=fix)

@@ -1,0 +1,162 @@
+"""The bounded slots of all hosts, shared fairly."""
+
+import os
+from collections import Counter
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import dataclass, field
+from typing import Self
+
+import anyio
+
+from bondsmith.config.hosts import HostSettings
+from bondsmith.config.settings import Settings
+from bondsmith.errors import BadInput, EnvironmentFailed
+from bondsmith.hosts import publishing
+from bondsmith.hosts.fairness import FairQueue
+from bondsmith.hosts.member import KINDS, LocalSettings, Member
+from bondsmith.hosts.placement import Likeness, Wish
+from bondsmith.hosts.port import LOCAL, HostLost, Kind, OnWait, Slot
+from bondsmith.hosts.terms import Terms
+from bondsmith.store.home import Home
+
+MAX_LOSSES = 10  # work that loses this many hosts in a row is probably what kills them
+PUBLISH_SECONDS = 0.25  # changes are gathered for this long
+
+
+@dataclass(eq=False)
+class _Waiter:
+    wish: Wish
+    woken: anyio.Event = field(default_factory=anyio.Event)
+    granted: Member | None = None
+
+
+class HostPool:
+    def __init__(self, home: Home) -> None:
+        self._settings_file = home.settings
+        self._terms = Terms(home.path, os.urandom(6).hex())
+        self._members: dict[str, Member] = {}
+        self._queues: dict[Kind, FairQueue[_Waiter]] = {kind: FairQueue() for kind in KINDS}
+
+    async def __aenter__(self) -> Self:
+        async with AsyncExitStack() as stack:
+            stack.enter_context(publishing.presence(self._terms))
+            publishing.sweep(self._terms)
+            self._tasks = await stack.enter_async_context(anyio.create_task_group())
+            stack.callback(self._tasks.cancel_scope.cancel)
+            self._unpublished = anyio.Event()
+            self._tasks.start_soon(self._publish)
+            self._stack = stack.pop_all()
+        return self
+
+    async def __aexit__(self, *error: object) -> None:
+        await self._stack.aclose()  # not told of the error, which the task group would only wrap
+
+    def configure(self, settings: Settings) -> None:
+        """Takes up changed settings. Running work keeps its slots."""
+        if LOCAL in settings.hosts:
+            raise BadInput(f"hosts.{LOCAL}: that name is this machine's", where=self._settings_file, fix="choose another")
+        self._terms.sandbox, self._terms.withheld = settings.sandbox, settings.forge_token_variables
+        publishing.publish_notice(self._terms)
+        wanted: dict[str, HostSettings | LocalSettings] = {LOCAL: LocalSettings.of(settings), **settings.hosts}
+        if wanted == {name: member.settings for name, member in self._members.items()}:
+            return
+        before, self._members = self._members, {}
+        for name, each in wanted.items():
+            if name in before and before[name].settings == each:
+                self._members[name] = before.pop(name)
+            else:
+                busy = before[name].busy if name in before else Counter[Kind]()
+                self._members[name] = Member(name, each, self._terms, busy)
+        for member in before.values():
+            member.retire()
+        self._hosts_changed()
+
+    def has_host(self, name: str) -> bool:
+        return name in self._members
+
+    @asynccontextmanager
+    async def lease(
+        self,
+        kind: Kind,
+        *,
+        owner: str,
+        label: str | None = None,
+        on_wait: OnWait = lambda reason: None,
+        repo: str = "",
+        like: Likeness | None = None,
+    ) -> AsyncIterator[Slot]:
+        """Waits for a slot. A host that has run work for `repo` is preferred, and one unlike `like` is passed over."""
+        wish = Wish(kind, owner, label, repo, like or Likeness())
+        for losses in range(1, MAX_LOSSES + 1):
+            member, slot = await self._take(wish, on_wait), None
+            try:
+                async with member.host.open(kind, on_wait) as slot:
+                    yield slot
+                    return
+            except HostLost as loss:
+                if slot:
+                    raise
+                if losses == MAX_LOSSES:
+                    raise EnvironmentFailed(loss.what, where=loss.where, fix=loss.fix) from None
+            finally:
+                self._give_back(wish, member)
+
+    async def _take(self, wish: Wish, on_wait: OnWait) -> Member:
+        waiter, told, granted = _Waiter(wish), "", False
+        self._queues[wish.kind].join(wish.owner, waiter)
+        try:
+            self._watch(wish, again=True)
+            self._dispatch(wish.kind)
+            while not waiter.granted:
+                if (reason := wish.waits_for(list(self._members.values()), self._settings_file)) != told:
+                    on_wait(told := reason)
+                await waiter.woken.wait()
+                waiter.woken = anyio.Event()
+                self._watch(wish, again=False)
+            if told:
+                on_wait("")
+            granted = True
+            return waiter.granted
+        finally:
+            self._queues[wish.kind].leave(wish.owner, waiter)
+            if waiter.granted and not granted:
+                self._give_back(wish, waiter.granted)
+
+    def _watch(self, wish: Wish, *, again: bool) -> None:
+        """Gets in touch with the hosts that could do this work. If all have failed, new work tries them `again`."""
+        able = [member for member in self._members.values() if wish.fits(member)]
+        hopeless = again and all(member.given_up for member in able)
+        for member in able:
+            if not member.watched or hopeless:
+                member.start(self._tasks, self._hosts_changed)
+
+    def _dispatch(self, kind: Kind) -> None:
+        queue = self._queues[kind]
+        while free := [member for member in self._members.values() if member.free(kind) > 0]:
+            placed = ((waiter, member) for waiter in queue if (member := waiter.wish.best_of(free)))
+            if not (turn := next(placed, None)):
+                break
+            waiter, waiter.granted = turn
+            queue.serve(waiter.wish.owner, waiter)
+            waiter.wish.settle_on(turn[1])
+            waiter.woken.set()
+        self._unpublished.set()
+
+    def _give_back(self, wish: Wish, member: Member) -> None:
+        member.give_back(wish.kind)
+        self._queues[wish.kind].give_back(wish.owner)
+        self._dispatch(wish.kind)
+
+    def _hosts_changed(self) -> None:
+        for kind, queue in self._queues.items():
+            self._dispatch(kind)
+            for waiter in queue:
+                waiter.woken.set()
+
+    async def _publish(self) -> None:
+        while True:
+            await self._unpublished.wait()
+            self._unpublished = anyio.Event()
+            publishing.publish(self._terms, [member.describe() for member in self._members.values()])
+            await anyio.sleep(PUBLISH_SECONDS)
