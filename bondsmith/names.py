@@ -3,6 +3,11 @@
 import re
 
 MAX_NAME_BYTES = 100
+COMMANDS = frozenset(  # a Phase with one of these names is run as `bondsmith run PHASE NAME`
+    {"allow", "attach", "check", "completion", "cost", "decide", "demo", "doctor", "flow", "gc", "init", "knowledge"}
+    | {"log", "path", "proof", "resume", "rm", "run", "sessions", "setup", "start", "status", "stop", "supervisor"}
+    | {"sync", "ui", "verify"}
+)
 
 
 def check_name(name: str) -> str:

@@ -30,6 +30,7 @@ class Start:
 class Resume:
     found: Mapping[str, Heads] = field(default_factory=dict)  # by lane: where its clone is, with any commits by hand
     task: str = ""  # only this one
+    only_interrupted: bool = False
     note: str = ""
     from_step: str = ""
     no_worker: bool = False

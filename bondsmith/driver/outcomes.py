@@ -12,7 +12,6 @@ from bondsmith.flow.contract import Step
 from bondsmith.proof.verdict import Verdict
 
 MAX_FOUND_LENGTH = 2000
-NONE_APPLIES = Verdict(condition="post", holds=False, required="a Postcondition", found="every group was skipped")
 
 
 def refuse(turn: Turn, lane: Lane, verdicts: Sequence[Verdict], reason: str) -> None:
@@ -21,7 +20,6 @@ def refuse(turn: Turn, lane: Lane, verdicts: Sequence[Verdict], reason: str) -> 
 
 
 def conclude(turn: Turn, lane: Lane, verdicts: Sequence[Verdict]) -> None:
-    verdicts = verdicts or [NONE_APPLIES]
     step, failing = turn.state.step_of(lane), [verdict for verdict in verdicts if not verdict.holds]
     lane = _record(turn, lane, verdicts)
     if not failing and not lane.problem:

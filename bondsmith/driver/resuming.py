@@ -15,6 +15,7 @@ def resume(turn: Turn, message: Resume) -> None:
         reload(turn, message.reloaded)
     turn.change(budget=message.budget.over(turn.state.budget))
     lanes = resting_lanes(turn.state, message.task)
+    lanes = [lane for lane in lanes if lane.status == "interrupted" or not message.only_interrupted]
     _check_target(turn.state, lanes, message.from_step)
     if not lanes and turn.state.status in ("running", "ready", "done"):
         return
@@ -51,7 +52,7 @@ def _re_enter(turn: Turn, lane: Lane, message: Resume) -> None:
     lane = lane.moved(found).but(tries={}, spent=Spent())
     if by_hand:
         turn.tell("commits_adopted", lane, heads=lane.heads)
-    elif _untouched(lane):
+    elif _untouched(turn.state, lane):
         lane = moves.catch_up(turn, lane, turn.state.heads)
     steps = turn.state.steps_of(lane)
     if message.from_step in _reached(turn.state, lane):
@@ -65,9 +66,9 @@ def _re_enter(turn: Turn, lane: Lane, message: Resume) -> None:
     turn.put(lane.but(attended=lane.attended or message.attended))
 
 
-def _untouched(lane: Lane) -> bool:
+def _untouched(state: State, lane: Lane) -> bool:
     """A Task that no Worker has begun can start from what has been integrated or synced since."""
-    fresh = lane.task and not lane.upstream and lane.index == 0 and lane.status == "held"
+    fresh = lane.task and not lane.upstream and lane.index == 0 and not state.step_of(lane).crew
     return bool(fresh) and all(each.head == each.base for each in lane.commits.values())
 
 

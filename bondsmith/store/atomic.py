@@ -28,3 +28,12 @@ def sync_folder(folder: Path) -> None:
         os.fsync(descriptor)
     finally:
         os.close(descriptor)
+
+
+def append(path: Path, data: bytes, *, durable: bool = False) -> None:
+    """A crash can leave a part of `data`, so the reader must be able to tell."""
+    with path.open("ab") as file:
+        file.write(data)
+        if durable and data:
+            file.flush()
+            os.fsync(file.fileno())

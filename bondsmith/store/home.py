@@ -35,6 +35,11 @@ class FeatureFolder:
         """Holds PHASE/TASK/STEP/ATTEMPT, with `verdicts.json`, `diff.patch` and `sessions/`."""
         return self.path / "attempts"
 
+    @property
+    def spare(self) -> "FeatureFolder":
+        """A second copy of the state and the events, from which edited or damaged ones are restored."""
+        return FeatureFolder(self.path / ".spare")
+
     def documents(self, task: str = "") -> Path:
         return self.path / "task-docs" / task if task else self.path / "docs"
 
