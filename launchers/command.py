@@ -45,6 +45,7 @@ class Output(Reader):
 
 class Command(Launcher):
     install = "install it, or mend `run` in its table in the home's config.toml"
+    login = "log in to the program that it runs, or set its key"
 
     def command(self, request: Request) -> Sequence[str]:
         return ["/bin/sh", "-c", " ".join([(request.run or "").rstrip(), *map(shlex.quote, request.args)])]

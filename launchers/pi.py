@@ -36,10 +36,12 @@ class Stream(Reader):
                 yield trouble_from(event["errorMessage"], otherwise="outage", retrying=True)
 
     def close(self, errors: str) -> Iterator[Report]:
-        if not self._replied and re.search("no api key|no models available", errors, re.IGNORECASE):
-            yield Trouble("bad_key", errors.partition("\n")[0])
-        elif not self._replied and re.search("model .* not found", errors, re.IGNORECASE) and "Error" in errors:
-            yield Trouble("refused", errors)
+        if self._replied:
+            return
+        if no_key := re.search("^No API key.*", errors, re.MULTILINE):
+            yield Trouble("bad_key", no_key[0])
+        elif no_model := re.search("^Error: (Model .* not found.*)", errors, re.MULTILINE):
+            yield Trouble("refused", no_model[1])
 
     def _reply(self, message: Event) -> Iterator[Report]:
         self._replied = True

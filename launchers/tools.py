@@ -5,7 +5,9 @@ from typing import Any, Literal
 
 from bondsmith.workers.port import Began
 
-Tools = Mapping[str, tuple[Literal["read", "edit", "command"], str]]  # a tool's kind, and the argument that is its target
+Tools = Mapping[
+    str, tuple[Literal["read", "edit", "command"], str]
+]  # a tool's kind, and the argument that is its target
 
 
 def began(call_id: str, tool: str, arguments: Mapping[str, Any], tools: Tools) -> Began:

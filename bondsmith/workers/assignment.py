@@ -1,12 +1,13 @@
 """What the Driver hands to a Worker, and what comes back."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from bondsmith.config.budget import Budget, Spent
 from bondsmith.config.routes import Routing
 from bondsmith.config.settings import Settings
+from bondsmith.hosts.port import Slot
 from bondsmith.store.sessions import State, sessions_of_attempt
 
 
@@ -34,6 +35,11 @@ class Assignment:
     silence: float | None = None
     budget: Budget = field(default_factory=Budget)  # what remains
     knowledge: tuple[str, ...] = ()  # ids of the entries that are in the prompt
+    # Readies the clones on the slot's host (None: on this machine), and gives the environment to inherit.
+    set_up: Callable[[Slot | None], Awaitable[Mapping[str, str]]] | None = None
+
+    async def ready_on(self, slot: Slot | None) -> "Assignment":
+        return replace(self, env={**self.env, **await self.set_up(slot)}) if self.set_up else self
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from bondsmith.hosts.port import Process
 from bondsmith.store import atomic
 from bondsmith.store.sessions import LOG, PROMPT
 from bondsmith.workers.assignment import Assignment
-from bondsmith.workers.process import git_identity, process_for, request_for
+from bondsmith.workers.process import process_for, request_for
 from bondsmith.workers.recorder import save_record
 from bondsmith.workers.routing import choices
 from bondsmith.workers.session import open_session
@@ -20,6 +20,7 @@ async def interactive_process(assignment: Assignment) -> Process:
     choice = choices(assignment.settings, assignment.routing, assignment.role, assignment.failed, assignment.env)[0]
     if choice.needs(assignment.env) and not choice.path(assignment.env):
         raise choice.missing(assignment.env)
+    assignment = await assignment.ready_on(None)
     request = request_for(assignment, choice)
     prompt_file = assignment.docs / f".{PROMPT}"
     atomic.replace(prompt_file, assignment.prompt)
@@ -32,6 +33,6 @@ async def interactive_process(assignment: Assignment) -> Process:
     folder, record = open_session(assignment, choice)
     (folder / LOG).touch()
     save_record(folder, replace(record, state="interactive"))
-    process = process_for(assignment, choice, request, await git_identity(assignment))
+    process = process_for(assignment, choice, request)
     env = {**process.env, "BONDSMITH_PROMPT_FILE": str(prompt_file)}
     return replace(process, argv=tuple(argv), env=env, stdin=b"", timeout=None, silence=None)

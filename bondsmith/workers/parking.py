@@ -46,9 +46,7 @@ class Parking:
         strikes = last.strikes if last and same else 0
         backoff = min(choice.table.backoff * 2 ** min(strikes, 30), max(MAX_BACKOFF, choice.table.backoff))
         wait = min(max(trouble.wait, backoff if strikes else 0) if trouble.wait else backoff, MAX_WAIT)
-        self._spells[choice.name] = Spell(
-            trouble, strikes + 1, anyio.current_time() + wait, time.time() + wait
-        )
+        self._spells[choice.name] = Spell(trouble, strikes + 1, anyio.current_time() + wait, time.time() + wait)
 
     def worked(self, choice: Choice) -> None:
         """The model answered, so the next failure starts a new spell."""

@@ -79,7 +79,9 @@ def check_routes(settings: Settings, routing: Routing, roles: Iterable[str], env
             raise choice.missing(env)
 
 
-def every_choice(settings: Settings, routing: Routing, roles: Iterable[str], env: Mapping[str, str]) -> Iterator[Choice]:
+def every_choice(
+    settings: Settings, routing: Routing, roles: Iterable[str], env: Mapping[str, str]
+) -> Iterator[Choice]:
     """Whatever these roles could be given, on any rung."""
     for role in sorted(set(roles)):
         rungs = max(len(table.get(role, Role()).ladder) for table in (routing.roles, settings.roles))

@@ -14,7 +14,7 @@ from bondsmith.store.redaction import Redactor
 from bondsmith.store.sessions import LOG, PROMPT, Record, State
 from bondsmith.workers.assignment import Assignment
 from bondsmith.workers.log import SessionLog
-from bondsmith.workers.process import git_identity, process_for, request_for
+from bondsmith.workers.process import process_for, request_for
 from bondsmith.workers.recorder import Recorder
 from bondsmith.workers.reports import Trouble
 from bondsmith.workers.routing import Choice
@@ -56,8 +56,12 @@ def open_session(assignment: Assignment, choice: Choice, host: str = LOCAL) -> t
 
 
 async def run_session(assignment: Assignment, choice: Choice, slot: Slot) -> Result:
+    try:
+        assignment = await assignment.ready_on(slot)
+    except HostLost as error:
+        return Result("host_lost", f"lost its host: {error.what}", Spent(), None, acted=False)
     request = request_for(assignment, choice, local=slot.local)
-    process = process_for(assignment, choice, request, await git_identity(assignment, local=slot.local))
+    process = process_for(assignment, choice, request)
     folder, record = open_session(assignment, choice, slot.host)
     # The host's keys are kept out of the log as well as this machine's.
     keys = {**request.env, **{f"{slot.host}_{name}": value for name, value in slot.inherited({}).items()}}
@@ -102,7 +106,7 @@ class _Watch:
                 with self._scope:
                     self.ending = await slot.run(process, self._output, self._recorder.error)
             except HostLost as error:
-                self._lost = str(error)
+                self._lost = error.what
             tasks.cancel_scope.cancel()
 
     async def _save_changes(self) -> None:

@@ -1,0 +1,53 @@
+"""Points the real Claude Code, Codex and Pi at the scripted model, with a scratch HOME and their telemetry off."""
+
+import json
+import os
+
+import pytest
+
+from tests.support.model_server import KEY, ScriptedModel
+from tests.support.repos import write
+
+PROGRAMS = {"claude-code": "claude", "codex": "codex", "pi": "pi"}
+_CODEX = """
+model_provider = "scripted"
+check_for_update_on_startup = false
+analytics = {{ enabled = false }}
+feedback = {{ enabled = false }}
+features = {{ plugins = false }}
+[model_providers.scripted]
+name = "scripted"
+base_url = "{url}/v1"
+wire_api = "responses"
+env_key = "SCRIPTED_API_KEY"
+"""
+
+
+def harness_env(folder, url):
+    """A whole environment, with nothing of the real user's but PATH."""
+    prices = {"input": 2, "output": 10, "cacheRead": 0.2, "cacheWrite": 2.5}
+    provider = {"baseUrl": url, "api": "anthropic-messages", "apiKey": "$SCRIPTED_API_KEY"}
+    provider["models"] = [{"id": "scripted", "cost": prices}]
+    settings = {"defaultProvider": "scripted", "defaultModel": "scripted", "enableInstallTelemetry": False}
+    files = {
+        ".codex/config.toml": _CODEX.format(url=url),
+        ".pi/agent/models.json": json.dumps({"providers": {"scripted": provider}}),
+        ".pi/agent/settings.json": json.dumps(settings),
+    }
+    write(folder, files)
+    return {
+        "PATH": os.environ["PATH"],
+        "HOME": str(folder),
+        "SCRIPTED_API_KEY": KEY,
+        "ANTHROPIC_API_KEY": KEY,
+        "ANTHROPIC_BASE_URL": url,
+        "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+        "DISABLE_TELEMETRY": "1",
+        "PI_OFFLINE": "1",
+    }
+
+
+@pytest.fixture
+def model():
+    with ScriptedModel() as server:
+        yield server
