@@ -1,44 +1,131 @@
 """A repo's `.bondsmith/config.toml`: its Gates, what counts as tests, and its set-up."""
 
-from pydantic import Field
+import posixpath
+import re
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, BeforeValidator, Field
 
 from bondsmith.contract import Contract, Name
 
 CONFIG_PATH = ".bondsmith/config.toml"
+ANY_JUNIT = "junit"  # the runner of a Gate that writes JUnit XML, and of which nothing else is known
+MAX_GATES = 100
+MAX_PATTERNS = 1000
+MAX_PATTERN_CHARS = 500
+MAX_COMMAND_CHARS = 20_000
+MAX_SECONDS = 7 * 24 * 3600
+
+
+def _inside(path: str) -> str:
+    if "\\" in path:
+        raise ValueError(f"{path!r} has a backslash: write paths with '/'")
+    if path.startswith(("/", "~")) or posixpath.normpath(path).partition("/")[0] == "..":
+        raise ValueError(f"{path!r} is outside the repo: write a path from the repo's root")
+    return posixpath.normpath(path)
+
+
+def _glob(pattern: str) -> str:
+    glob = pattern.strip().removeprefix("!")
+    if not glob or glob.startswith("#") or "\n" in glob:
+        raise ValueError(f"{pattern!r} matches nothing: write a glob such as 'tests/**'")
+    if ".." in glob.split("/") or glob.startswith("~/"):
+        raise ValueError(f"{pattern!r} is outside the repo: write a glob from the repo's root")
+    if re.search(r"\\(?![*?\[\]!# {])", glob):
+        raise ValueError(f"{pattern!r} has a backslash: write globs with '/'")
+    if re.search(r"(?<!\\)\{.*,.*\}", glob):
+        raise ValueError(f"{pattern!r} has braces, which a glob does not expand: write one glob for each choice")
+    if re.search(r"(?<!\\)\[[^\]]*$", glob) or not _compiles(glob):
+        raise ValueError(f"{pattern!r} has a broken [...] range: mend it, or write '\\[' for a bracket")
+    return pattern.strip().removesuffix(glob) + re.sub(r"^\./", "/", glob)
+
+
+def _compiles(glob: str) -> bool:
+    return all(low <= high for inside in re.findall(r"(?<!\\)\[(.*?)\]", glob) for low, high in re.findall("(.)-(.)", inside))
+
+
+def _no_nul(text: str) -> str:
+    if "\0" in text:
+        raise ValueError("holds a NUL character, which no program can be given: remove it")
+    return text
+
+
+def _command(text: str) -> str:
+    if not text.strip():
+        raise ValueError("is empty: write a command for the shell")
+    return text
+
+
+def _variable(name: str) -> str:
+    if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name):
+        raise ValueError(f"{name!r} is no name for a variable: use letters, digits and '_'")
+    return name
+
+
+def _has_name(text: str) -> str:
+    if "{name}" not in text:
+        raise ValueError("does not hold {name}: put it where the test's name goes")
+    return text
+
+
+def _as_text(value: object) -> object:
+    """`PORT = 8000` and `DEBUG = true` mean what they would in a shell."""
+    return str(value).lower() if isinstance(value, int | float) else value
+
+
+Text = Annotated[str, Field(max_length=MAX_COMMAND_CHARS), AfterValidator(_no_nul)]
+Command = Annotated[Text, AfterValidator(_command)]
+RepoPath = Annotated[Text, AfterValidator(_inside)]
+Glob = Annotated[str, Field(max_length=MAX_PATTERN_CHARS), AfterValidator(_no_nul), AfterValidator(_glob)]
+Globs = Annotated[tuple[Glob, ...], Field(max_length=MAX_PATTERNS)]
+RepoPaths = Annotated[tuple[RepoPath, ...], Field(max_length=MAX_PATTERNS)]
+Seconds = Annotated[float, Field(gt=0, le=MAX_SECONDS, strict=True)]
+
+
+class CanaryTemplate(Contract):
+    """A test that must fail, for a runner whose language Bondsmith does not write."""
+
+    text: Annotated[Text, AfterValidator(_has_name)]
+    file: RepoPath | None = None  # it is appended here, or else to a test file that ran
 
 
 class Tests(Contract):
     runner: str | None = None
-    paths: tuple[str, ...] = ()
+    paths: Globs = ()
     flaky: tuple[str, ...] = ()
+    canary: CanaryTemplate | None = None
 
 
-class Gate(Contract):
-    run: str = Field(min_length=1)
-    role: str | None = None
-    report: str | None = None
-    timeout: float = Field(default=600, gt=0)
-    cwd: str = "."
-    env: dict[str, str] = Field(default_factory=dict)
-    before: str | None = None
-    after: str | None = None
+class Gate(Tests):
+    run: Command
+    role: Name | None = None
+    report: Literal["junit", "none"] | None = None  # None: Bondsmith arranges one, where it knows the runner
+    timeout: Seconds = 600
+    cwd: RepoPath = "."
+    env: dict[Annotated[str, AfterValidator(_variable)], Annotated[Text, BeforeValidator(_as_text)]] = Field(
+        default_factory=dict
+    )
+    before: Command | None = None
+    after: Command | None = None
     exclusive: bool = False
     label: str | None = None
-    runner: str | None = None
-    paths: tuple[str, ...] = ()
-    flaky: tuple[str, ...] = ()
+
+    @property
+    def writes_report(self) -> bool:
+        """Whether the command is to write JUnit XML to $BONDSMITH_REPORT by itself."""
+        return self.report == "junit" or (self.report is None and "BONDSMITH_REPORT" in self.run)
 
 
 class Setup(Contract):
-    run: str | None = None
-    when_changed: tuple[str, ...] = ()
-    keep: tuple[str, ...] = ()
-    copied: tuple[str, ...] = Field(default=(), alias="copy")
-    timeout: float = Field(default=1800, gt=0)
+    run: Command | None = None
+    when_changed: RepoPaths = ()
+    keep: RepoPaths = ()
+    copied: RepoPaths = Field(default=(), alias="copy")
+    timeout: Seconds = 1800
 
 
 class RepoConfig(Contract):
-    gates: dict[Name, Gate] = Field(min_length=1)
+    gates: dict[Name, Gate] = Field(min_length=1, max_length=MAX_GATES)
     tests: Tests = Tests()
     setup: Setup = Setup()
 
@@ -51,6 +138,15 @@ class RepoConfig(Contract):
         return tuple(name for name in self.gates if word == (self.role_of(name) if kind == "role" else name))
 
     def tests_of(self, gate: str) -> Tests:
-        """A test Gate's own runner, paths and flaky tests, or else the repo's."""
+        """A test Gate's own runner, paths, flaky tests and canary, or else the repo's.
+
+        In a config that `find_config` gave, the paths are from the repo's root and hold the runner's defaults.
+        """
         own = self.gates[gate]
-        return self.tests.but(**{key: value for key in Tests.model_fields if (value := getattr(own, key, None))})
+        return self.tests.but(**{key: value for key in Tests.model_fields if (value := getattr(own, key))})
+
+    def has_report(self, gate: str) -> bool:
+        """Whether a Gate gives results per test. Any other gives only an exit code."""
+        own = self.gates[gate]
+        known = own.runner or own.writes_report or (self.role_of(gate) == "test" and self.tests.runner)
+        return own.report != "none" and bool(known)

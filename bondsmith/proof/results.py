@@ -5,6 +5,7 @@ from typing import Literal
 from bondsmith.contract import Contract
 
 Outcome = Literal["passed", "failed", "skipped", "broken"]  # broken: its file did not import or compile
+SEPARATOR = "::"  # between a test and the classes, suites or modules around it, for every runner
 
 
 class TestResult(Contract):

@@ -1,0 +1,55 @@
+"""Makes a config for a repo that has none."""
+
+import re
+import shlex
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+from bondsmith.config.repo import Gate, RepoConfig, Setup
+from bondsmith.evidence.runners.registry import runners
+from bondsmith.evidence.runners.site import Install, Proposal, Site
+
+
+def propose(*sites: Site) -> list[Proposal]:
+    """The test Gates of the first tree that has tests, or else the best guess."""
+    guesses: list[Proposal] = []
+    for site in sites:
+        found = [proposal for runner in runners().values() for proposal in runner.detect(site)]
+        if sure := [proposal for proposal in found if proposal.has_tests and proposal.has_manifest]:
+            return sorted(sure, key=lambda proposal: proposal.cwd)
+        guesses = [each for each in found if each.has_tests] or guesses or found
+    return guesses
+
+
+def config_of(proposals: Sequence[Proposal]) -> RepoConfig:
+    gates = {name: _gate(name, proposal) for name, proposal in zip(_names(proposals), proposals, strict=True)}
+    return RepoConfig(gates=gates, setup=_setup(list(dict.fromkeys(proposal.install for proposal in proposals))))
+
+
+def _gate(name: str, proposal: Proposal) -> Gate:
+    runner = proposal.tool if proposal.role == "test" else None
+    return Gate(run=proposal.run, cwd=proposal.cwd, role=None if name == proposal.role else proposal.role, runner=runner)
+
+
+def _names(proposals: Sequence[Proposal]) -> Iterable[str]:
+    """A Gate is named after its role, and where that is taken twice, its folder or its tool too."""
+    roles, seen = Counter(proposal.role for proposal in proposals), Counter[str]()
+    for proposal in proposals:
+        place = re.sub(r"[^\w-]+", "-", proposal.cwd.rpartition("/")[2]).strip("-")[:20] or proposal.tool
+        name = proposal.role if roles[proposal.role] == 1 else f"{proposal.role}-{place}"
+        seen[name] += 1
+        yield name if seen[name] == 1 else f"{name}-{seen[name]}"
+
+
+def _setup(installs: list[Install]) -> Setup:
+    commands = (each.run if each.folder == "." else f"(cd {shlex.quote(each.folder)} && {each.run})" for each in installs if each.run)
+    return Setup(
+        run=" && ".join(dict.fromkeys(commands)) or None,
+        when_changed=_all(each.when_changed for each in installs),
+        keep=_all(each.keep for each in installs),
+        copy=_all(each.copied for each in installs),
+    )
+
+
+def _all(groups: Iterable[tuple[str, ...]]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(path for group in groups for path in group))

@@ -1,0 +1,74 @@
+"""pytest."""
+
+import re
+import shlex
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+
+from bondsmith.evidence.runners.port import Regions
+from bondsmith.evidence.runners.python.project import projects
+from bondsmith.evidence.runners.python.runner import PythonRunner
+from bondsmith.evidence.runners.script import Script
+from bondsmith.evidence.runners.site import Proposal, Site
+from bondsmith.evidence.runners.tables import INI, TOML, Tables
+from bondsmith.evidence.runners.tree import Tree, is_under, join, parents
+from bondsmith.proof.results import TestResult
+
+_TABLES = {
+    "pyproject.toml": Tables(TOML, (("tool", "pytest"),)),
+    "setup.cfg": Tables(INI, (("tool:pytest",),)),
+    "tox.ini": Tables(INI, (("pytest",),)),
+}
+_CONFIG_FILES = ("pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml")
+_DID_NOT_START = re.compile(
+    r"^(ImportError while loading conftest|ImportError: Error importing plugin \"(?!bondsmith)"
+    r"|ERROR: while parsing the following warning configuration).*",
+    re.M | re.S,
+)
+
+
+class Pytest(PythonRunner):
+    name = program = "pytest"
+    command = r"\bpy\.?test\b"
+    config_paths = ("conftest.py", *_CONFIG_FILES)
+    bending = (*PythonRunner.bending, "PYTEST_ADDOPTS", "PYTEST_PLUGINS", "PYTEST_DISABLE_PLUGIN_AUTOLOAD", "PYTEST_CURRENT_TEST")
+    caches = (*PythonRunner.caches, ".pytest_cache/", ".benchmarks/")
+    plain_tests = True
+
+    @classmethod
+    def detect(cls, site: Site) -> Iterator[Proposal]:
+        for project in projects(site):
+            if project.uses_pytest:
+                inner = (each.folder for each in projects(site) if each != project and is_under(each.folder, project.folder))
+                ignored = [f"--ignore={folder.removeprefix(f'{project.folder}/')}" for folder in inner]
+                yield project.propose(cls.name, shlex.join([*ignored, *project.unusual_modules()]))
+
+    def regions(self, path: str, tree: Tree) -> Regions | None:
+        return _TABLES.get(path.rpartition("/")[2]) or super().regions(path, tree)
+
+    def _has_doctests(self, path: str, tree: Tree) -> bool:
+        return "--doctest-modules" in f"{self.gate.run} {self.gate.env}" or _asks_for_doctests(tree, self.gate.cwd)
+
+    def _arm(self, script: Script, canaries: Sequence[str], alone: bool) -> None:
+        """The plug-in is found through PYTHONPATH. Where a command replaces that, the options alone do most of it."""
+        super()._arm(script, canaries, alone)
+        script.add('mkdir "$BONDSMITH_SHIMS/bondsmith_shim-0.dist-info"')
+        script.write("bondsmith_shim-0.dist-info/METADATA", "Metadata-Version: 2.1\nName: bondsmith-shim\nVersion: 0\n")
+        script.write("bondsmith_shim-0.dist-info/entry_points.txt", "[pytest11]\nbondsmith = bondsmith_pytest\n")
+        script.export("BONDSMITH_PYTEST", " --continue-on-collection-errors --maxfail=0")
+        if not self.gate.writes_report:
+            script.add("""BONDSMITH_PYTEST="$BONDSMITH_PYTEST '--junitxml=$BONDSMITH_RESULTS.xml'\"""")
+        script.add('export PYTEST_ADDOPTS="$PYTEST_ADDOPTS$BONDSMITH_PYTEST"')
+
+    def _broken_at_start(self, output: str) -> TestResult | None:
+        found = _DID_NOT_START.search(output)
+        return TestResult(file="", name="", outcome="broken", output=found[0]) if found else None
+
+
+@lru_cache(maxsize=8)
+def _asks_for_doctests(tree: Tree, cwd: str) -> bool:
+    files = (join(folder, name) for folder in (cwd, *parents(cwd)) for name in (*_CONFIG_FILES, *_TABLES, "Makefile"))
+    return any(re.search(r"^[^#\n]*--doctest-modules", tree.text(path), re.M) for path in files)
+
+
+RUNNER = Pytest

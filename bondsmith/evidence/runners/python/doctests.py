@@ -1,0 +1,71 @@
+"""The examples in a module's docstrings, as tests and as its test regions."""
+
+import ast
+import doctest
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from bondsmith.evidence.runners.edits import appended, edited
+from bondsmith.evidence.runners.port import Declared
+from bondsmith.evidence.runners.python.syntax import Definition, definitions, docstring, parse
+from bondsmith.proof.results import SEPARATOR
+
+_MODULE = "__doc__"
+
+
+@dataclass(frozen=True)
+class _Doctest:
+    node: ast.Constant
+    examples: str
+
+
+class Doctests:
+    def declared(self, source: bytes) -> Iterator[Declared]:
+        return (Declared(_name(owner), found.examples) for owner, found in _doctests(source).items())
+
+    def tests(self, source: bytes | None) -> str:
+        return "\n".join(f"{owner}\n{found.examples}" for owner, found in sorted(_doctests(source).items()))
+
+    def blend(self, code: bytes | None, tests: bytes | None) -> bytes | None:
+        """The other side's examples go into `__test__`, since the code may lack the function that they are about."""
+        ours, theirs = _doctests(code), _doctests(tests)
+        same = {owner for owner in ours.keys() & theirs.keys() if ours[owner].examples == theirs[owner].examples}
+        if same == ours.keys() == theirs.keys():
+            return code
+        source = parse(code or b"")
+        blanked = edited(source.content, ((*source.span(ours[owner].node), '"..."') for owner in ours.keys() - same))
+        added = {owner: found.node.value for owner, found in theirs.items() if owner not in same}
+        return appended(blanked, f"__test__ = dict(globals().get('__test__', ()), **{added!a})\n") if added else blanked
+
+
+def reported_name(name: str, file: str) -> str:
+    """From `shop.cart.Cart.total`, in shop/cart.py."""
+    module, parts = file.removesuffix(".py").removesuffix("/__init__").split("/"), name.split(".")
+    length = max((size for size in range(1, len(parts) + 1) if parts[:size] == module[-size:]), default=0)
+    return _name(".".join(parts[length:]).removeprefix("__test__.") or _MODULE)
+
+
+def _name(owner: str) -> str:
+    return f"doctest{SEPARATOR}{owner}"
+
+
+def _doctests(source: bytes | None) -> dict[str, _Doctest]:
+    if not source or b">>>" not in source:
+        return {}
+    module = parse(source).module
+    nodes = ((name, docstring(owner)) for name, owner in [(_MODULE, module), *_owners(module.body, "")])
+    return {name: _Doctest(node, examples) for name, node in nodes if node and (examples := _examples(str(node.value)))}
+
+
+def _owners(body: list[ast.stmt], prefix: str) -> Iterator[tuple[str, Definition | ast.Module]]:
+    for node in definitions(body):
+        yield prefix + node.name, node
+        if isinstance(node, ast.ClassDef):
+            yield from _owners(node.body, f"{prefix}{node.name}.")
+
+
+def _examples(text: str) -> str:
+    try:
+        return "".join(f">>> {each.source}{each.want}" for each in doctest.DocTestParser().get_examples(text))
+    except ValueError:  # doctest will fail on it too
+        return text

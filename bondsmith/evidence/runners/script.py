@@ -1,0 +1,59 @@
+"""Wraps a Gate's command in a script that carries all it needs, so that any host with a shell can run it."""
+
+import posixpath
+import shlex
+from functools import cache
+from importlib.resources import files
+
+from bondsmith.config.repo import Gate
+
+# The script's own files are beside the report, and so outside the checkout. The shims append to $BONDSMITH_RESULTS,
+# since one command may start a runner many times; a report that the command wrote itself comes first.
+_START = """\
+BONDSMITH_SHIMS=$(mktemp -d "$BONDSMITH_REPORT.XXXXXX") || exit 126
+BONDSMITH_RESULTS=$BONDSMITH_SHIMS/results
+BONDSMITH_CHECKOUT=$(cd {root} && pwd -P)
+export BONDSMITH_SHIMS BONDSMITH_RESULTS BONDSMITH_CHECKOUT
+mkdir "$BONDSMITH_SHIMS/bin\""""
+# $onward is the PATH on which a shim finds the program that it stands in front of.
+_INTERCEPT = '#!/bin/sh\nonward=${PATH%%"${0%/*}":*}${PATH#*"${0%/*}":}\n'
+_ADOPT = """\
+for found in "$BONDSMITH_RESULTS" "$BONDSMITH_RESULTS.xml"; do
+  [ -s "$BONDSMITH_REPORT" ] || [ ! -s "$found" ] || mv "$found" "$BONDSMITH_REPORT"
+done"""
+
+
+class Script:
+    def __init__(self, gate: Gate) -> None:
+        self._gate = gate
+        self._lines = [_START.format(root=shlex.quote(posixpath.relpath("/", f"/{gate.cwd}")))]
+
+    def add(self, line: str) -> None:
+        self._lines.append(line)
+
+    def write(self, name: str, text: str) -> None:
+        """Makes a file in $BONDSMITH_SHIMS."""
+        self.add(f'printf %s {shlex.quote(text)} > "$BONDSMITH_SHIMS/{name}"')
+
+    def carry(self, shim: str, name: str = "") -> None:
+        """Puts one of the files of `shims/` there."""
+        self.write(name or shim, _shim(shim))
+
+    def export(self, name: str, value: str) -> None:
+        self.add(f"export {name}={shlex.quote(value)}")
+
+    def intercept(self, program: str, shim: str = "") -> None:
+        """Puts a shell script of `shims/` in front of a program, if that is installed."""
+        self.add(f"if command -v {program} > /dev/null; then")
+        self.write(f"bin/{program}", _INTERCEPT + _shim(shim or f"{program}.sh"))
+        self.add(f'chmod +x "$BONDSMITH_SHIMS/bin/{program}"; fi')
+
+    def text(self) -> str:
+        run = [f'PATH="$BONDSMITH_SHIMS/bin:$PATH" sh -c {shlex.quote(self._gate.run)}', "status=$?"]
+        adopt = [] if self._gate.writes_report else [_ADOPT]
+        return "\n".join([*self._lines, *run, *adopt, 'rm -rf "$BONDSMITH_SHIMS"', "exit $status"])
+
+
+@cache
+def _shim(name: str) -> str:
+    return (files(__package__) / "shims" / name).read_text(encoding="utf-8")

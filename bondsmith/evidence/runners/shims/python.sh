@@ -1,0 +1,2 @@
+# A command that sets PYTHONPATH would otherwise lose the shims.
+PATH=$onward PYTHONPATH=$BONDSMITH_SHIMS${PYTHONPATH:+:$PYTHONPATH} exec "${0##*/}" "$@"

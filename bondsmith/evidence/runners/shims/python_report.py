@@ -1,0 +1,24 @@
+"""What the pytest and unittest shims share: the report, and which canaries there are."""
+
+import json
+import os
+
+RESULTS = os.environ.get("BONDSMITH_RESULTS", os.devnull)
+with open(os.path.join(os.path.dirname(__file__), "canaries.json")) as file:
+    CANARIES, ALONE = json.load(file)
+
+
+def is_canary(name):
+    return any(token in name for token in CANARIES)
+
+
+# The defaults are bound now, since tests replace `open`, `os` and `json` with fakes.
+def write(line, open=os.open, write=os.write, close=os.close, dumps=json.dumps):
+    descriptor = open(RESULTS, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600)
+    write(descriptor, (dumps(line) + "\n").encode())
+    close(descriptor)
+
+
+def record(file, name, outcome, output=""):
+    output = output if len(output) < 4000 else output[:1500] + "\n[...]\n" + output[-2400:]
+    write([file, [name] if name else [], outcome, output])

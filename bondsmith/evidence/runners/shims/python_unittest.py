@@ -1,0 +1,82 @@
+"""Has unittest's text runner report each test, with fail-fast off."""
+
+import os
+import re
+import sys
+import traceback
+import unittest
+
+from bondsmith_report import ALONE, is_canary, record, write
+
+OUTCOMES = {
+    "addSuccess": "passed",
+    "addFailure": "failed",
+    "addError": "failed",
+    "addUnexpectedSuccess": "failed",
+    "addSkip": "skipped",
+    "addExpectedFailure": "skipped",
+    "addSubTest": "failed",
+}
+plain_run = unittest.TextTestRunner.run
+
+
+def run(runner, suite):
+    if not os.environ.pop("BONDSMITH_UNITTEST", None):  # a run that a test starts
+        return plain_run(runner, suite)
+    tests, make_result = list(tests_in(suite)), runner._makeResult
+    runner.failfast, runner._makeResult = False, lambda: recording(make_result(), tests)
+    write("start")
+    result = plain_run(runner, unittest.TestSuite(test for test in tests if is_canary(test.id())) if ALONE else suite)
+    write("end")
+    os.environ["BONDSMITH_UNITTEST"] = "1"
+    return result
+
+
+def tests_in(suite):
+    if isinstance(suite, unittest.BaseTestSuite):
+        for each in suite:
+            yield from tests_in(each)
+    else:
+        yield suite
+
+
+def recording(result, tests):
+    def watch(method, plain):
+        def add(test, *details):
+            if method != "addSubTest" or details[-1]:
+                for file, name, outcome in results_of(test, OUTCOMES[method], tests):
+                    record(file, name, outcome, explain(details))
+            return plain(test, *details)
+
+        return add
+
+    for method in OUTCOMES:
+        setattr(result, method, watch(method, getattr(result, method)))
+    return result
+
+
+def results_of(test, outcome, tests):
+    if type(test).__name__ == "_ErrorHolder":  # setUpClass or setUpModule, which stands for all the tests under it
+        scope = re.sub(r".*\((.*)\)", r"\1.", test.id())
+        return [(*place(each), outcome) for each in tests if each.id().startswith(scope)]
+    if type(test).__name__ == "_SubTest":
+        return []  # a skipped one, whose test has a result of its own
+    if type(test).__module__ == "unittest.loader":  # stands for a module that did not import
+        return [(test._testMethodName, "", "broken" if outcome == "failed" else outcome)]
+    return [(*place(test), outcome)]
+
+
+def place(test):
+    if hasattr(test, "_dt_test"):
+        return os.path.abspath(test._dt_test.filename or ""), test._dt_test.name
+    file = getattr(sys.modules.get(type(test).__module__), "__file__", None) or ""
+    return os.path.abspath(file), type(test).__name__ + "::" + test._testMethodName
+
+
+def explain(details):
+    if details and isinstance(details[-1], tuple):
+        return "".join(traceback.format_exception(*details[-1]))
+    return str(details[-1]) if details else ""
+
+
+unittest.TextTestRunner.run = run

@@ -1,0 +1,85 @@
+"""A tree's files, as a runner reads them."""
+
+import posixpath
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator
+from functools import cached_property
+
+MAX_SOURCE_BYTES = 4 * 2**20
+
+
+class Tree:
+    def __init__(self, files: Collection[str], read: Callable[[str], bytes | None]) -> None:
+        self.files, self._read = files, read
+        self._contents: dict[str, bytes | None] = {}
+
+    def __contains__(self, path: str) -> bool:
+        return path in self.files
+
+    def read(self, path: str) -> bytes | None:
+        if path not in self._contents:
+            self._contents[path] = self._read(path) if path in self.files else None
+        return self._contents[path]
+
+    def source(self, path: str) -> bytes:
+        """Empty for a file that is not there, or is too large to be anything but generated."""
+        content = self.read(path) or b""
+        return content if len(content) <= MAX_SOURCE_BYTES else b""
+
+    def text(self, path: str) -> str:
+        return self.source(path).decode("utf-8-sig", errors="replace")
+
+    def under(self, folder: str, suffixes: tuple[str, ...] = ("",)) -> list[str]:
+        return [path for path in self.files if path.endswith(suffixes) and is_under(path, folder)]
+
+    def named(self, name: str) -> list[str]:
+        """The files with this last part, in any folder."""
+        return self._by_name.get(name, [])
+
+    def find(self, reported: str, cwd: str) -> str:
+        """The file that a report means by a path, absolute or from a folder near `cwd`. Empty if there is none."""
+        if not reported.startswith("/"):
+            near = (join(folder, reported) for folder in (cwd, *parents(cwd)))
+            if found := next((path for path in near if path in self), ""):
+                return found
+        same_name = self.named(posixpath.basename(reported))
+        if inside := [path for path in same_name if reported.endswith(f"/{path}")]:
+            return max(inside, key=len)
+        below = [path for path in same_name if path.endswith(f"/{reported}")]
+        return min(below, key=lambda path: (not is_under(path, cwd), len(path)), default="")
+
+    def find_folder(self, reported: str, cwd: str) -> str:
+        """Likewise for a folder."""
+        near = (join(folder, reported) for folder in (cwd, *parents(cwd)))
+        inside = (folder for folder in self._folders if reported.endswith(f"/{folder}"))
+        return next((folder for folder in near if folder in self._folders), "") or max(inside, key=len, default="")
+
+    @cached_property
+    def _folders(self) -> set[str]:
+        return {folder for inner in set(map(folder_of, self.files)) for folder in (inner, *parents(inner))}
+
+    @cached_property
+    def _by_name(self) -> dict[str, list[str]]:
+        found = defaultdict(list)
+        for path in self.files:
+            found[path.rpartition("/")[2]].append(path)
+        return found
+
+
+def is_under(path: str, folder: str) -> bool:
+    return folder in (".", path) or path.startswith(f"{folder}/")
+
+
+def join(folder: str, *paths: str) -> str:
+    return posixpath.normpath(posixpath.join(folder, *paths))
+
+
+def folder_of(path: str) -> str:
+    return posixpath.dirname(path) or "."
+
+
+def parents(path: str) -> Iterator[str]:
+    """The folders around a path, from the nearest to the root, which is `.`."""
+    while path.strip("/") not in (".", ""):
+        path = folder_of(path)
+        yield path
