@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from bondsmith.errors import BadInput, EnvironmentFailed, nearest
-from bondsmith.evidence.git.command import ANY_CODE, Env, run_git
+from bondsmith.evidence.git.command import ANY_CODE, Env, Ran, run_git
 from bondsmith.evidence.git.origin import Origin
 from bondsmith.evidence.git.refs import SHA
 
@@ -36,7 +36,7 @@ class Branches:
 
 async def resolve(origin: Origin, ref: str | None, env: Env, store: Path) -> tuple[str, str]:
     """With no `ref`, what the origin has checked out, as for `git clone`. A bare commit gets the default branch."""
-    branches = await (_local_branches(origin, env) if origin.is_local else _remote_branches(origin, env, store))
+    branches = await (_local_branches(origin, env) if origin.is_local else remote_branches(origin, env, store))
     named = (branches.current or "HEAD") if ref in (None, "", "HEAD") else branches.find(ref or "")
     if named in branches.commits and named.startswith((HEADS, REMOTES)):
         return _branch(named), branches.commits[named]
@@ -83,26 +83,30 @@ async def _commit(origin: Origin, revision: str, env: Env, branches: Branches) -
 
 
 async def _local_branches(origin: Origin, env: Env) -> Branches:
-    listed = await origin.ask(env, "for-each-ref", "--format=%(HEAD)%(objectname) %(refname) %(symref)", HEADS, REMOTES)
-    rows = [(line[0] == "*", *line[1:].split(" ")) for line in listed.text.split("\n") if line]
+    columns = "--format=%(HEAD)%09%(objectname)%09%(refname)%09%(symref)"
+    rows = _rows(await origin.ask(env, "for-each-ref", columns, HEADS, REMOTES))
     defaults = {ref: target for _, _, ref, target in rows if target and ref.startswith(REMOTES)}
     return Branches(
         {ref: commit for _, commit, ref, target in rows if not target},
-        next((ref for is_current, _, ref, _ in rows if is_current), ""),
+        next((ref for mark, _, ref, _ in rows if mark == "*"), ""),
         defaults.get(f"{REMOTES}origin/HEAD") or next(iter(defaults.values()), ""),
     )
 
 
-async def _remote_branches(origin: Origin, env: Env, store: Path) -> Branches:
+async def remote_branches(origin: Origin, env: Env, store: Path) -> Branches:
     question = ("ls-remote", "--symref", "--", origin.location, "HEAD", f"{HEADS}*", "refs/tags/*")
     listed = await run_git(question, origin.access(env) | {"GIT_DIR": str(store)}, codes=ANY_CODE)
     if listed.code:
         no_repo = "does not appear to be a git repo" in listed.said or "not found" in listed.said.lower()
         failure = BadInput if no_repo else EnvironmentFailed
         raise failure(f"git cannot read this repo: {listed.said}", where=origin.location, fix=REACH)
-    rows = [line.split("\t") for line in listed.text.split("\n") if line]
+    rows = _rows(listed)
     commits = {ref.removesuffix("^{}"): value for value, ref in rows if SHA.fullmatch(value)}
     return Branches(commits, next((value[5:] for value, ref in rows if ref == "HEAD" and value[:5] == "ref: "), ""))
+
+
+def _rows(listed: Ran) -> list[list[str]]:
+    return [line.split("\t") for line in listed.text.split("\n") if line]
 
 
 def _branch(ref: str) -> str:

@@ -1,6 +1,7 @@
 """A Worker's clone. The Driver reads its `.git` as data, and never runs git under it."""
 
 import os
+import re
 import stat
 from contextlib import suppress
 from pathlib import Path
@@ -15,18 +16,10 @@ from bondsmith.evidence.git.worktree import WorkTree
 from bondsmith.proof.facts import MissingFact
 
 # What git says of a commit that is broken. Any other failure is the machine's, and must cost the Worker nothing.
-_BROKEN = (
-    "bad ",
-    "corrupt",
-    "unable to read",
-    "fsck",
-    "missing",
-    "invalid",
-    "exceeds",
-    "not receive",
-    "could not read",
+_BROKEN = re.compile(
+    r"bad |corrupt|unable to (read|parse|unpack)|could not (read|get)|fsck|missing|invalid|exceeds|not receive"
+    r"|failed to traverse|error in |not a |expected|loose object|is empty"
 )
-_BROKEN += ("failed to traverse", "error in ", "not a ", "expected", "loose object", "unable to parse")
 
 
 class Clone:
@@ -45,7 +38,7 @@ class Clone:
         if merging and await self.store.is_ancestor(merging, head):
             merging = None
         stays = not fresh and self._is_at(head, merging)
-        await self.rescue(f"refs/{branch}/kept")
+        await self._keep(f"refs/{branch}/kept", [tip for tip in self._tips() if not self.store.has(tip)])
         merged = await merge_trees(self.store, head, merging) if merging else head
         tree, stages = (merged.tree, merged.stages) if isinstance(merged, Conflict) else (merged, ())
         if not stays:
@@ -76,22 +69,31 @@ class Clone:
         except GitFailed as error:
             raise _blame(error, "the clone's files cannot be read") from None
 
-    def tips(self) -> set[str]:
+    async def rescue(self, prefix: str, within: str | None) -> None:
+        """Keeps each of its sound tips under a ref with this prefix, unless the commit `within` contains it."""
+        await self._keep(prefix, [tip for tip in self._tips() if not (within and await self._is_in(tip, within))])
+
+    def remove(self) -> None:
+        self._files.remove()
+
+    def _tips(self) -> set[str]:
         """The commits of its HEAD, its branches and tags, and its stashes."""
         stashes = [line[41:81] for line in refs.small_text(self._git / "logs/refs/stash").splitlines()]
         found = {refs.read(self._git, "HEAD") or "", *refs.under(self._git, "refs").values(), *stashes}
         return set(filter(refs.SHA.fullmatch, found))
 
-    async def rescue(self, prefix: str) -> None:
-        """Keeps every sound commit that only the clone has, under refs with this prefix."""
-        for tip in self.tips():
-            if not self.store.has(tip):
-                with suppress(MissingFact):
-                    await self._adopt(self._git, tip)
-                    await self.store.set_ref(f"{prefix}/{tip}", tip)
+    async def _is_in(self, tip: str, commit: str) -> bool:
+        return self._is_commit(tip) and await self.store.is_ancestor(tip, commit)
 
-    def remove(self) -> None:
-        self._files.remove()
+    def _is_commit(self, oid: str) -> bool:
+        found = self.store.objects.find(oid)
+        return found is not None and found.kind == "commit"
+
+    async def _keep(self, prefix: str, tips: list[str]) -> None:
+        for tip in tips:
+            with suppress(MissingFact):
+                await self._adopt(self._git, tip)
+                await self.store.set_ref(f"{prefix}/{tip}", tip)
 
     def _is_at(self, head: str, merging: str | None) -> bool:
         whole = self._prepared.exists() and self._is_repo()
@@ -112,8 +114,7 @@ class Clone:
                 await transfer.adopt(self.store, git / "objects", commit, known)
             except GitFailed as error:
                 raise _blame(error, f"the clone's commit {commit[:12]} is broken") from None
-        found = self.store.objects.find(commit)
-        if not found or found.kind != "commit":
+        if not self._is_commit(commit):
             raise MissingFact(f"the clone has no sound commit {commit[:12]}")
 
     async def _adopt_submodules(self, folder: Path, commit: str) -> None:
@@ -135,5 +136,5 @@ def _require_plain_files(objects: Path) -> None:
 
 def _blame(error: GitFailed, what: str) -> Exception:
     said = error.what.lower()
-    the_workers = any(sign in said for sign in _BROKEN) and "no space left" not in said
+    the_workers = _BROKEN.search(said) and "no space left" not in said
     return MissingFact(f"{what}: {error.what}") if the_workers else error

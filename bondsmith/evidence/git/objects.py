@@ -87,9 +87,9 @@ def _reader(git: Path, made: int) -> "Git":
 def _ask(reader: "Git", name: str) -> GitObject | None:
     try:
         oid, kind, size, stream = reader.stream_object_data(name)
-        if size > MAX_OBJECT_BYTES:
-            raise Unreadable(f"a file is larger than the limit of {MAX_OBJECT_BYTES >> 20} MiB", fix="make it smaller")
-        data = stream.read(size)
+        data = stream.read(size) if size <= MAX_OBJECT_BYTES else b""
+        while stream.read(2**20):  # the pipe must be emptied of one that is too large
+            pass
     except ValueError as error:
         if "could not be resolved" in str(error):
             return None
@@ -98,6 +98,11 @@ def _ask(reader: "Git", name: str) -> GitObject | None:
     except BaseException:
         reader.clear_cache()  # half an answer is left in the pipe
         raise
+    if size > MAX_OBJECT_BYTES:
+        raise Unreadable(f"a file is larger than the limit of {MAX_OBJECT_BYTES >> 20} MiB", fix="make it smaller")
+    if len(data) < size:
+        reader.clear_cache()
+        raise BrokenPipeError("git gave half an answer")
     return GitObject(_text(oid), _text(kind), data)
 
 

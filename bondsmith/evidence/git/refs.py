@@ -2,6 +2,7 @@
 
 import os
 import re
+from contextlib import suppress
 from pathlib import Path
 
 from bondsmith.store import atomic
@@ -26,9 +27,9 @@ def read(git: Path, name: str) -> str | None:
 def under(git: Path, prefix: str) -> dict[str, str]:
     """The ref of this name, and all that are below it."""
     prefix = prefix.rstrip("/")
-    loose = [os.path.join(folder, name) for folder, _, names in os.walk(git / prefix) for name in names]
+    loose = [os.path.relpath(f"{folder}/{name}", git) for folder, _, names in os.walk(git / prefix) for name in names]
     packed = [name for name in _packed(git) if name.startswith(f"{prefix}/")]
-    names = {prefix, *packed, *(os.path.relpath(path, git) for path in loose if "/." not in path[len(str(git)) :])}
+    names = {prefix, *packed, *(name for name in loose if "/." not in name and not name.endswith(".lock"))}
     return {name: commit for name in sorted(names) if (commit := read(git, name))}
 
 
@@ -55,11 +56,9 @@ def delete(git: Path, prefix: str) -> None:
 
 def small_text(path: Path) -> str:
     """A regular file's text. Anything else, such as a pipe that would never answer, reads as empty."""
-    try:
-        if path.is_file() and path.stat().st_size <= MAX_REFS_BYTES:
+    with suppress(FileNotFoundError, PermissionError):
+        if os.path.isfile(path) and path.stat().st_size <= MAX_REFS_BYTES:
             return os.fsdecode(path.read_bytes())
-    except (FileNotFoundError, PermissionError):
-        pass
     return ""
 
 

@@ -100,6 +100,7 @@ class Store:
     async def push(self, remote: Origin, commit: str, branch: str, env: Env, replacing: str | None = None) -> None:
         """Raises `PushRejected` unless the branch moves forward, or is at the commit `replacing`."""
         await transfer.push(self, remote, commit, branch, env, replacing)
+        await self.set_ref(f"refs/pushed/{commit}", commit)
 
     def has(self, oid: str) -> bool:
         return self.objects.find(oid) is not None

@@ -47,15 +47,11 @@ async def fetch(store: Store, source: Origin, commit: str, env: Env) -> None:
         (store.git / "shallow.lock").unlink(missing_ok=True)
         # The commit lands in a pack, whole or not at all, and no ref is touched: a killed fetch leaves nothing to mend.
         settings = with_config(source.access(env), ("protocol.version", "2"), ("fetch.unpackLimit", "1"))
-        depth = "--unshallow" if deepen else "--depth=2147483647" if _is_shallow(source) else "--update-shallow"
+        depth = "--unshallow" if deepen else "--update-shallow"
         args = ("fetch", *_QUIETLY, depth, "--", source.location, commit)
         fetched = await run_git(args, settings | {"GIT_DIR": str(store.git)}, codes=ANY_CODE)
     if fetched.code or not store.has(commit):
         raise EnvironmentFailed(f"git could not fetch {commit}: {fetched.said}", where=source.location, fix=REACH)
-
-
-def _is_shallow(source: Origin) -> bool:
-    return any(os.path.exists(f"{source.location}/{name}") for name in (".git/shallow", "shallow"))
 
 
 async def adopt(store: Store, objects: Path, commit: str, known: list[str]) -> None:

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import zlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,6 +13,7 @@ import anyio
 from bondsmith.evidence.git import gitdir
 from bondsmith.evidence.git.command import GitFailed, Ran, run_git, sealed
 from bondsmith.evidence.git.locks import locked
+from bondsmith.evidence.git.refs import small_text
 from bondsmith.evidence.git.store import Store
 from bondsmith.evidence.git.submodules import submodules
 
@@ -32,9 +34,8 @@ class WorkTree:
         """The files that differ from this tree, added and deleted ones too, less those that are ignored."""
         async with locked(self.notes / "lock") as lock:
             await self._read_tree(tree, lock)
-            found = (
-                await self._git("ls-files", "-z", "--modified", "--others", "--exclude-standard", lock=lock)
-            ).fields
+            listed = await self._git("ls-files", "-z", "--modified", "--others", "--exclude-standard", lock=lock)
+        found = listed.fields
         for path, commit, inner in self._submodules(tree):
             if inner.path.is_dir() and path not in found:
                 found += [f"{path}/{name}" for name in await inner.changed(commit)]
@@ -61,7 +62,6 @@ class WorkTree:
         async with locked(self.notes / "lock") as lock:
             await self._read_tree(tree, lock)
             if stages:
-                self._note_index("")
                 cleared = [f"0 {'0' * 40}\t{stage.partition(chr(9))[2]}" for stage in stages]
                 rows = os.fsencode("".join(f"{row}\0" for row in (*cleared, *stages)))
                 await self._git("update-index", "-z", "--index-info", stdin=rows, lock=lock)
@@ -85,26 +85,21 @@ class WorkTree:
             await self._git("clean", "-ffdq", lock=lock)
 
     async def _read_tree(self, tree: str, lock: int, *options: str) -> None:
-        oid = self.store.tree(tree)
-        if not options and (self.notes / "index").exists() and (self.notes / f"is-{oid}").exists():
+        """The index is noted with its tree and checksum. That spares reading it again, and shows one that is torn."""
+        index, note, oid = self.notes / "index", self.notes / "holds", self.store.tree(tree)
+        held, _, checksum = small_text(note).partition(" ")
+        if not checksum or checksum != _checksum(index):
+            index.unlink(missing_ok=True)
+        elif held == oid and not options:
             return
-        self._note_index("")
         (self.notes / "index.lock").unlink(missing_ok=True)  # we hold the real lock, so a dead git left this one
-        try:
-            await self._git("read-tree", "--reset", *options, oid, lock=lock)
-        except GitFailed:  # a power cut can leave half an index
-            (self.notes / "index").unlink(missing_ok=True)
-            await self._git("read-tree", "--reset", *options, oid, lock=lock)
-        self._note_index(oid)
-
-    def _note_index(self, tree: str) -> None:
-        """Notes which tree the index holds, if any, so that it need not be read again."""
-        for name in os.listdir(self.notes):
-            if name.startswith("is-"):
-                (self.notes / name).unlink()
-        if tree:
-            (self.notes / f"is-{tree}").touch()
+        await self._git("read-tree", "--reset", *options, oid, lock=lock)
+        note.write_text(f"{oid} {_checksum(index)}")
 
     async def _git(self, *args: str, lock: int, stdin: bytes = b"") -> Ran:
         env = sealed(GIT_DIR=self.store.git, GIT_WORK_TREE=self.path, GIT_INDEX_FILE=self.notes / "index")
         return await run_git(args, env, cwd=self.path, stdin=stdin, lock=lock)
+
+
+def _checksum(index: Path) -> str:
+    return str(zlib.crc32(index.read_bytes())) if index.exists() else ""

@@ -1,0 +1,68 @@
+import os
+import shutil
+
+import pytest
+
+from bondsmith.evidence.git.clone import Clone
+from bondsmith.evidence.git.submodules import absent_submodules
+from tests.support.repos import commit, git, make_repo, write
+from tests.support.stores import fetched
+
+pytestmark = pytest.mark.anyio
+
+
+def add(parent, url, path):
+    git(parent, "-c", "protocol.file.allow=always", "submodule", "add", "-q", url, path)
+    commit(parent, {})
+
+
+@pytest.fixture
+def nested(repo, tmp_path):
+    """The shop has a library by a relative URL, which has another by its path."""
+    add(make_repo(tmp_path / "lib", {"lib.txt": "lib"}), make_repo(tmp_path / "deep", {"deep.txt": "deep"}), "deep")
+    add(repo, "../lib", "vendor/my lib")
+    return repo
+
+
+@pytest.mark.parametrize("how", ["checkout", "url", "plain clone"])
+async def test_submodules_are_in_the_store_the_gates_tree_and_the_clone(home, nested, tmp_path, how):
+    git(tmp_path, "clone", "-q", nested, "elsewhere/shop")
+    origin = {"checkout": nested, "url": f"file://{nested}", "plain clone": tmp_path / "elsewhere/shop"}[how]
+    store, _, base = await fetched(home, origin)
+    assert store.read(await store.with_submodules(base), "vendor/my lib/deep/deep.txt") == b"deep"
+    clone = Clone(store, home / "clone")
+    for fresh in (False, False, True):
+        await clone.prepare(base, "bondsmith/fix", fresh=fresh)
+        assert (clone.path / "vendor/my lib/deep/deep.txt").read_text() == "deep"
+        assert (git(clone.path, "status", "--porcelain"), await clone.uncommitted(base)) == ("", ())
+
+
+async def test_a_commit_that_only_the_users_submodule_has_is_found(home, nested):
+    commit(nested / "vendor/my lib", {"lib.txt": "not pushed"})
+    commit(nested, {})
+    store, _, base = await fetched(home, nested)
+    assert store.read(await store.with_submodules(base), "vendor/my lib/lib.txt") == b"not pushed"
+
+
+async def test_a_workers_change_to_a_submodule_is_seen_and_collected(home, nested):
+    store, _, base = await fetched(home, nested)
+    clone = Clone(store, home / "clone")
+    await clone.prepare(base, "bondsmith/fix")
+    write(clone.path, {"vendor/my lib/lib.txt": "edited"})
+    assert await clone.uncommitted(base) == ("vendor/my lib/lib.txt",)
+    commit(clone.path / "vendor/my lib", {})
+    assert await clone.uncommitted(base) == ("vendor/my lib",)
+    commit(clone.path, {})
+    tip = await clone.collect()
+    assert await clone.uncommitted(tip) == ()
+    assert store.read(await store.with_submodules(tip), "vendor/my lib/lib.txt") == b"edited"
+
+
+async def test_a_submodule_that_cannot_be_had_is_named_and_left_empty(home, nested, tmp_path):
+    shutil.move(tmp_path / "deep", tmp_path / "away")
+    store, _, base = await fetched(home, nested)
+    assert absent_submodules(store, base) == ["vendor/my lib/deep"]
+    await Clone(store, home / "clone").prepare(base, "bondsmith/fix")
+    assert os.listdir(home / "clone/vendor/my lib/deep") == []
+    shutil.move(tmp_path / "away", tmp_path / "deep")
+    assert absent_submodules(store, await store.fetch("main", os.environ)) == []
