@@ -1,13 +1,48 @@
 """A `[forges.NAME]` table: which server is which kind of forge."""
 
-from typing import Literal
+import re
+from typing import Annotated, Literal
+from urllib.parse import urlsplit
+
+from pydantic import AfterValidator, Field
 
 from bondsmith.contract import Contract
 
 TOKEN_VARIABLES = ("GITHUB_TOKEN", "GH_TOKEN", "GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN", "GITEA_TOKEN")
+MAX_URL_LENGTH = 2000
+MAX_CI_SECONDS = 86_400
+MergeMethod = Literal["merge", "squash", "rebase"]
+
+
+def _web_address(url: str) -> str:
+    parts = urlsplit(url := url.strip())
+    if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0 or re.search(r"[\s?#]", url):
+        raise ValueError("is no web address: write one such as https://git.example.com")
+    if "@" in parts.netloc:
+        raise ValueError("holds a user name or a token: remove it, and name the token's variable in token_env")
+    return url.rstrip("/")
+
+
+def _variable_name(name: str) -> str:
+    # The value is never quoted, since the usual mistake is to paste the token itself.
+    if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name) or re.match(r"gh[pousr]_|github_pat_|[0-9a-f]{40}$", name):
+        raise ValueError("is no variable's name: write the name of the variable that holds the token, not the token")
+    return name
+
+
+WebAddress = Annotated[str, Field(max_length=MAX_URL_LENGTH), AfterValidator(_web_address)]
 
 
 class ForgeSettings(Contract):
     type: Literal["github", "gitea", "git"]
-    url: str
-    token_env: str | None = None
+    url: WebAddress
+    api_url: WebAddress | None = None  # where the API is not at the usual place for its type
+    ssh_host: str | None = None  # the host or alias in SSH remotes, where it is not that of `url`
+    token_env: Annotated[str, AfterValidator(_variable_name)] | None = None
+    ca_file: str | None = None
+    merge_method: MergeMethod | None = None  # default: the repo's own
+    ci_timeout: float = Field(default=1800, ge=0, le=MAX_CI_SECONDS)  # seconds
+
+    @property
+    def host(self) -> str:
+        return urlsplit(self.url).hostname or ""

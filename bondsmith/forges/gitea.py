@@ -1,0 +1,55 @@
+"""Gitea's dialect."""
+
+from collections.abc import Sequence
+from typing import ClassVar
+
+from bondsmith.forges.api import Query
+from bondsmith.forges.failures import Busy, Rejected
+from bondsmith.forges.replies import CommentReply, Json, PullReply, Repository, ReviewReply
+from bondsmith.forges.rest import RECENT, RestForge
+from bondsmith.proof.pulls import PullRequest
+
+
+class _Target(Json):
+    sha: str
+
+
+class _Ref(Json):
+    object: _Target
+
+
+class Gitea(RestForge):
+    page_size: ClassVar[Query] = {"limit": 50}
+
+    async def _pulls_from(self, branch: str, state: str) -> list[PullReply]:
+        """Gitea cannot filter by branch, and a fork's branch may have the same name."""
+        pulls = await self._list(list[PullReply], "/pulls", RECENT if state == "closed" else 0, state=state)
+        return [pull for pull in pulls if pull.head_label == branch and pull.head_repo == pull.base_repo]
+
+    async def _pull(self, reply: PullReply) -> PullRequest:
+        """The head that Gitea reports follows the branch even after the merge. The ref stays at what was merged."""
+        if reply.state == "open":
+            return reply.fact()
+        refs = await self.api.get(list[_Ref], f"/git/refs/pull/{reply.number}/head")
+        return reply.fact().but(head=refs[0].object.sha)
+
+    async def _line_comments(self, number: int, reviews: Sequence[ReviewReply]) -> list[CommentReply]:
+        paths = [f"/pulls/{number}/reviews/{review.id}/comments" for review in reviews if review.comments_count]
+        return [comment for path in paths for comment in await self.api.get(list[CommentReply], path)]
+
+    async def _send_merge(self, number: int, commit: str) -> None:
+        repository = await self.api.get(Repository, "")
+        fields = {
+            "Do": self.site.forge.merge_method or repository.default_merge_style,
+            "head_commit_id": commit,
+            "delete_branch_after_merge": repository.default_delete_branch_after_merge,
+        }
+        try:
+            await self.api.send("POST", f"/pulls/{number}/merge", fields)
+        except Rejected as rejected:
+            if "try again later" in rejected.message:
+                fix = "see on its page whether it conflicts, or try again later"
+                raise Busy(
+                    "Gitea has not found the pull request mergeable yet", where=rejected.where, fix=fix
+                ) from None
+            raise

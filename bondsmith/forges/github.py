@@ -1,0 +1,113 @@
+"""GitHub's dialect, which GitHub Enterprise shares."""
+
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import ClassVar
+
+from bondsmith.errors import BondsmithError
+from bondsmith.forges.api import Query
+from bondsmith.forges.failures import Busy, Rejected
+from bondsmith.forges.replies import CommentReply, Json, PullReply, Repository, ReviewReply
+from bondsmith.forges.rest import RestForge
+from bondsmith.proof.pulls import CiResult
+
+MAX_ANNOTATIONS = 50
+MAX_LOG_LINES = 150
+_CHECK = "check-"
+_METHOD_BARRED = re.compile(r"merges are not allowed|merge commits|merge method", re.IGNORECASE)
+_LOG_NOISE = re.compile(r"^\ufeff?\d{4}-\d\d-\d\dT[\d:.]+Z |\x1b\[[\d;]*m", re.MULTILINE)
+
+
+class _Output(Json):
+    title: str = ""
+    summary: str = ""
+    text: str = ""
+
+
+class _CheckRun(Json):
+    id: int
+    name: str
+    status: str
+    conclusion: str = ""
+    html_url: str = ""
+    output: _Output
+
+    def fact(self) -> CiResult:
+        passed = self.conclusion in ("success", "neutral", "skipped")
+        return CiResult(
+            id=f"{_CHECK}{self.id}",
+            name=self.name,
+            state="pending" if self.status != "completed" else "passed" if passed else "failed",
+            url=self.html_url,
+            summary="\n".join(filter(None, (self.conclusion, *self.output.model_dump().values()))),
+        )
+
+
+class _CheckRuns(Json):
+    check_runs: list[_CheckRun]
+
+
+class _Annotation(Json):
+    path: str
+    start_line: int
+    message: str = ""
+
+
+class GitHub(RestForge):
+    page_size: ClassVar[Query] = {"per_page": 100}
+
+    async def _pulls_from(self, branch: str, state: str) -> list[PullReply]:
+        """The owner is asked for, since the remote's address goes on working after a repo has moved."""
+        owner = (await self.api.get(Repository, "")).full_name.partition("/")[0]
+        return await self._list(list[PullReply], "/pulls", head=f"{owner}:{branch}", state=state)
+
+    async def _line_comments(self, number: int, reviews: Sequence[ReviewReply]) -> list[CommentReply]:
+        submitted = {0, *(review.id for review in reviews)}
+        comments = await self._list(list[CommentReply], f"/pulls/{number}/comments")
+        return [comment for comment in comments if comment.pull_request_review_id in submitted]
+
+    async def ci(self, commit: str) -> list[CiResult]:
+        path = f"/commits/{commit}/check-runs"
+        runs = await self.api.pages(lambda reply: reply.read(_CheckRuns).check_runs, path, self.page_size)
+        return [*await super().ci(commit), *(run.fact() for run in runs)]
+
+    async def ci_output(self, result: CiResult) -> str:
+        if (run := result.id.removeprefix(_CHECK)) == result.id:
+            return ""
+        notes = await self._list(list[_Annotation], f"/check-runs/{run}/annotations", MAX_ANNOTATIONS)
+        lines = [f"{note.path}:{note.start_line}: {note.message}" for note in notes[:MAX_ANNOTATIONS]]
+        with suppress(BondsmithError):  # only a job of Actions has a log, only for a while, and not for every token
+            lines += _up_to_the_error((await self.api.download(f"/actions/jobs/{run}/logs")).decode(errors="replace"))
+        return "\n".join(lines)
+
+    async def _methods(self) -> list[str]:
+        if self.site.forge.merge_method:
+            return [self.site.forge.merge_method]
+        repo = await self.api.get(Repository, "")
+        offered = {
+            "merge": repo.allow_merge_commit,
+            "squash": repo.allow_squash_merge,
+            "rebase": repo.allow_rebase_merge,
+        }
+        return [method for method, allowed in offered.items() if allowed] or ["merge"]
+
+    async def _send_merge(self, number: int, commit: str) -> None:
+        """A branch's rules can bar a method that the repo allows, and then the next one is tried."""
+        methods = await self._methods()
+        for method in methods:
+            try:
+                await self.api.send("PUT", f"/pulls/{number}/merge", {"sha": commit, "merge_method": method})
+                return
+            except Rejected as rejected:
+                if "Base branch was modified" in rejected.message:
+                    raise Busy(rejected.what, where=rejected.where) from None
+                if method == methods[-1] or not _METHOD_BARRED.search(rejected.message):
+                    raise
+
+
+def _up_to_the_error(log: str) -> list[str]:
+    """A job's log goes on with its clean-up, which would push the failure out of view."""
+    lines = _LOG_NOISE.sub("", log).splitlines()
+    end = max((index + 1 for index, line in enumerate(lines) if line.startswith("##[error]")), default=len(lines))
+    return lines[:end][-MAX_LOG_LINES:]

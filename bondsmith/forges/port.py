@@ -1,0 +1,69 @@
+"""The forge port: one repo on one server. Every call that changes something is safe to repeat."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+from bondsmith.errors import BondsmithError, Exit
+from bondsmith.proof.pulls import CiResult, Comment, Issue, PullRequest, Review
+
+
+class Refused(BondsmithError):
+    """The forge or the remote works, and said no. A broken one, or a bad token, is `EnvironmentFailed`."""
+
+    exit_code = Exit.HELD
+
+
+@dataclass(frozen=True)
+class Proposal:
+    """A pull request to be."""
+
+    branch: str
+    commit: str
+    base: str  # the branch to merge into
+    title: str
+    body: str  # Markdown
+
+
+class Forge(Protocol):
+    async def may_push(self) -> bool: ...
+
+    async def issue(self, number: int) -> Issue: ...
+
+    async def file_issue(self, key: str, title: str, body: str) -> Issue:
+        """Files it, or brings up to date the one that was filed under the same key."""
+
+    async def comments(self, number: int) -> list[Comment]:
+        """The conversation under an issue or a pull request, less what Bondsmith wrote."""
+
+    async def comment(self, number: int, key: str, body: str) -> None:
+        """Adds a comment, unless there is one under the same key."""
+
+    async def pull_request(self, number: int) -> PullRequest: ...
+
+    async def find_pull_request(self, branch: str, commit: str) -> PullRequest | None:
+        """The branch's open pull request; else the one that ended at this commit."""
+
+    async def open_pull_request(self, proposal: Proposal) -> PullRequest:
+        """Opens it, or finds the first try's."""
+
+    async def caught_up(self, pull: PullRequest, commit: str) -> PullRequest:
+        """The pull request, once it shows the commit that was just pushed."""
+
+    async def describe(self, pull: PullRequest, body: str) -> None:
+        """Replaces Bondsmith's part of the description, and keeps what people added around it."""
+
+    async def review_comments(self, number: int) -> list[Comment]:
+        """What submitted reviews say, as a whole and line by line."""
+
+    async def reviews(self, number: int) -> list[Review]: ...
+
+    async def mark_proven(self, commit: str, description: str, url: str) -> None:
+        """Sets Bondsmith's commit status."""
+
+    async def ci(self, commit: str) -> list[CiResult]: ...
+
+    async def ci_output(self, result: CiResult) -> str:
+        """The end of its log and its annotations, as far as the forge has them."""
+
+    async def merge(self, pull: PullRequest, commit: str) -> None:
+        """Merges by the repo's method, and only if the pull request is still at this commit."""

@@ -1,0 +1,46 @@
+"""The documents in which a Feature keeps what it has on its forges."""
+
+from typing import Literal, TypeVar
+
+from pydantic import Field
+
+from bondsmith.contract import Contract
+from bondsmith.store.documents import DocumentFolder
+from bondsmith.userfiles import parse_json, read_text, validate
+
+ISSUE, ISSUE_TEXT, PULL_REQUESTS = "issue.json", "issue.md", "pull-requests.json"
+C = TypeVar("C", bound=Contract)
+
+
+class IssueRecord(Contract):
+    format: Literal[1] = 1
+    url: str
+    title: str
+
+
+class Link(Contract):
+    number: int = Field(ge=1)
+    url: str
+
+
+class PullRequests(Contract):
+    format: Literal[1] = 1
+    repos: dict[str, Link] = Field(default_factory=dict)
+
+
+def read_document(documents: DocumentFolder | None, name: str) -> str:
+    path = documents.paths().get(name) if documents else None
+    return read_text(path) if path else ""
+
+
+def read_record(documents: DocumentFolder | None, name: str, shape: type[C]) -> C | None:
+    path = documents.paths().get(name) if documents else None
+    return validate(shape, parse_json(read_text(path), path), path) if path else None
+
+
+def write_record(documents: DocumentFolder, name: str, record: Contract) -> None:
+    documents.write(name, f"{record.model_dump_json(indent=2)}\n")
+
+
+def links_in(documents: DocumentFolder | None) -> dict[str, Link]:
+    return (read_record(documents, PULL_REQUESTS, PullRequests) or PullRequests()).repos

@@ -1,0 +1,122 @@
+"""Where a repo is published, as git sees it. For plain git, this is all there is."""
+
+import re
+from collections.abc import Mapping
+from contextlib import AbstractAsyncContextManager
+from dataclasses import dataclass
+
+from bondsmith.config.settings import Settings
+from bondsmith.errors import BondsmithError, EnvironmentFailed
+from bondsmith.evidence.git import transfer
+from bondsmith.evidence.git.bases import HEADS, REACH
+from bondsmith.evidence.git.command import ANY_CODE, GitFailed, run_git
+from bondsmith.evidence.git.origin import Origin, upstream
+from bondsmith.evidence.git.store import Store
+from bondsmith.evidence.sources import Sources
+from bondsmith.forges.access import git_environment
+from bondsmith.forges.port import Forge, Refused
+from bondsmith.forges.sites import Site, find_site
+from bondsmith.forges.tokens import find_token
+
+_NOT_LET_IN = re.compile(
+    r"Authentication failed|could not read (Username|Password)|error: 40[13]|denied", re.IGNORECASE
+)
+
+
+async def site_of(origin: str, settings: Settings, env: Mapping[str, str]) -> Site | None:
+    """The forge of a repo that was given by URL, or of the remote of one that was given as a checkout."""
+    published = await upstream(Origin.parse(origin), env)
+    return find_site(published.location, settings, env) if published else None
+
+
+def connect_to(site: Site, sources: Sources) -> AbstractAsyncContextManager[Forge]:
+    from bondsmith.forges.connection import connect  # httpx is slow to load, and most runs never need it
+
+    return connect(site, sources.settings, sources.env, sources.on_wait)
+
+
+@dataclass(frozen=True)
+class Remote:
+    sources: Sources
+    repo: str
+    origin: Origin
+    site: Site | None
+
+    @classmethod
+    async def find(cls, sources: Sources, repo: str) -> "Remote | None":
+        origin = await upstream(Origin.parse(sources.scope.repos[repo].origin), sources.env)
+        return cls(sources, repo, origin, find_site(origin.location, sources.settings, sources.env)) if origin else None
+
+    @classmethod
+    async def of(cls, sources: Sources, repo: str) -> "Remote":
+        if remote := await cls.find(sources, repo):
+            return remote
+        where = sources.scope.repos[repo].origin
+        raise Refused("has no remote to push to", where=where, fix="add one there with `git remote add origin URL`")
+
+    @property
+    def store(self) -> Store:
+        return self.sources.stores[self.repo]
+
+    @property
+    def _refs(self) -> str:
+        return f"refs/bondsmith/{self.sources.scope.feature}"
+
+    async def _env(self) -> Mapping[str, str]:
+        return await git_environment(self.origin.location, self.sources.settings, self.sources.env)
+
+    async def tip(self, branch: str) -> str | None:
+        env = self.origin.access(await self._env()) | {"GIT_DIR": str(self.store.git)}
+        listed = await run_git(("ls-remote", "--", self.origin.location, HEADS + branch), env, codes=ANY_CODE)
+        if listed.code:
+            raise await self._unreachable(f"git cannot read this repo: {listed.said}")
+        rows = (line.split("\t") for line in listed.text.splitlines())
+        return next((commit for commit, ref in rows if ref == HEADS + branch), None)
+
+    async def fetch(self, commit: str) -> str:
+        await transfer.fetch(self.store, self.origin, commit, await self._env())
+        return commit
+
+    async def strange_tip(self, branch: str, commit: str) -> str | None:
+        """The branch's tip, if it has commits that are not in this one and that this Feature did not push."""
+        tip = await self.tip(branch)
+        if not tip or self._offered(tip) or await self.store.is_ancestor(await self.fetch(tip), commit):
+            return None
+        return tip
+
+    def _offered(self, commit: str) -> bool:
+        return self.store.get_ref(f"{self._refs}/offered/{commit}") is not None
+
+    async def push(self, commit: str, branch: str) -> None:
+        """Replaces only what this Feature pushed, which is noted beforehand in case of a crash."""
+        if (tip := await self.tip(branch)) == commit:
+            return
+        await self.store.set_ref(f"{self._refs}/offered/{commit}", commit)
+        replacing = tip if tip and self._offered(tip) else None
+        try:
+            await self.store.push(self.origin, commit, branch, await self._env(), replacing)
+        except transfer.PushRejected as rejected:
+            raise Refused(rejected.what, where=rejected.where, fix=self._after_refusal(rejected, branch)) from None
+        except GitFailed as failed:
+            raise await self._unreachable(failed.what) from None
+
+    def _after_refusal(self, rejected: BondsmithError, branch: str) -> str:
+        if "[remote rejected]" in rejected.what:
+            return f"have the remote accept it: if {branch} is protected there, allow yourself to push to it"
+        feature = self.sources.scope.feature
+        return (
+            f"the branch there has commits that {feature} lacks. To keep them, run "
+            f"`git pull --no-rebase {self.origin.location} {branch}` in the clone of {self.repo} "
+            f"(see `bondsmith path {feature}`), then `bondsmith resume {feature} --no-worker`. "
+            "To drop them, delete the branch there"
+        )
+
+    async def _unreachable(self, what: str) -> EnvironmentFailed:
+        where = self.origin.location
+        if not (self.site and where.startswith("http") and _NOT_LET_IN.search(what)):
+            return EnvironmentFailed(what, where=where, fix=REACH)
+        token = await find_token(self.site.forge, self.sources.settings, self.sources.env)
+        cause = (
+            f"the token from {token.source} has expired, or may not write here" if token.secret else "there is no token"
+        )
+        return EnvironmentFailed(f"{cause}: {token.hidden_in(what)}", where=where, fix=token.fix)

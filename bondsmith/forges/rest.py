@@ -1,0 +1,176 @@
+"""The calls that GitHub and Gitea have in common."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import ClassVar, TypeVar
+
+from bondsmith.forges import marks
+from bondsmith.forges.api import Api, Query
+from bondsmith.forges.failures import Busy, Rejected
+from bondsmith.forges.port import Proposal, Refused
+from bondsmith.forges.replies import CommentReply, IssueReply, PullReply, Repository, ReviewReply, Status, Statuses
+from bondsmith.forges.sites import Site
+from bondsmith.proof.pulls import CiResult, Comment, Issue, PullRequest, Review
+
+STATUS_CONTEXT = "bondsmith/proof"
+MAX_BODY_LENGTH = 60_000  # GitHub takes 65,536 characters
+MAX_TITLE_LENGTH = 200
+RECENT = 200  # how far back a repeat looks for what the first try made
+T = TypeVar("T")
+
+
+def _cut(text: str, limit: int) -> str:
+    return text if len(text) <= limit else f"{text[: limit - 1]}…"
+
+
+@dataclass(frozen=True)
+class RestForge(ABC):
+    page_size: ClassVar[Query]
+
+    api: Api
+    site: Site
+
+    @abstractmethod
+    async def _pulls_from(self, branch: str, state: str) -> list[PullReply]:
+        """Newest first."""
+
+    @abstractmethod
+    async def _line_comments(self, number: int, reviews: Sequence[ReviewReply]) -> list[CommentReply]: ...
+
+    @abstractmethod
+    async def _send_merge(self, number: int, commit: str) -> None:
+        """One try."""
+
+    async def _pull(self, reply: PullReply) -> PullRequest:
+        return reply.fact()
+
+    async def _list(self, shape: type[list[T]], path: str, first: int = 0, **query: str) -> list[T]:
+        return await self.api.pages(lambda reply: reply.read(shape), path, {**query, **self.page_size}, first)
+
+    async def may_push(self) -> bool:
+        return (await self.api.get(Repository, "")).may_push
+
+    async def issue(self, number: int) -> Issue:
+        reply = await self.api.get(IssueReply, f"/issues/{number}")
+        if reply.pull_request:
+            raise Refused("is a pull request, not an issue", where=reply.html_url, fix="give an issue's number")
+        return reply.fact()
+
+    async def file_issue(self, key: str, title: str, body: str) -> Issue:
+        fields = {"title": _cut(title, MAX_TITLE_LENGTH), "body": marks.marked(key, _cut(body, MAX_BODY_LENGTH))}
+
+        async def attempt() -> Issue:
+            recent = await self._list(list[IssueReply], "/issues", RECENT, state="open")
+            first = next((issue for issue in reversed(recent) if issue.body.startswith(marks.mark(key))), None)
+            method, path = ("PATCH", f"/issues/{first.number}") if first else ("POST", "/issues")
+            return (await self.api.send(method, path, fields)).read(IssueReply).fact()
+
+        return await self.api.retrying(attempt)
+
+    async def _conversation(self, number: int) -> list[CommentReply]:
+        return await self._list(list[CommentReply], f"/issues/{number}/comments")
+
+    async def comments(self, number: int) -> list[Comment]:
+        return [each.fact("comment") for each in await self._conversation(number) if not marks.is_own(each.body)]
+
+    async def comment(self, number: int, key: str, body: str) -> None:
+        async def attempt() -> None:
+            if not any(each.body.startswith(marks.mark(key)) for each in await self._conversation(number)):
+                fields = {"body": marks.marked(key, _cut(body, MAX_BODY_LENGTH))}
+                await self.api.send("POST", f"/issues/{number}/comments", fields)
+
+        await self.api.retrying(attempt)
+
+    async def pull_request(self, number: int) -> PullRequest:
+        return await self._pull(await self.api.get(PullReply, f"/pulls/{number}"))
+
+    async def find_pull_request(self, branch: str, commit: str) -> PullRequest | None:
+        if still_open := await self._pulls_from(branch, "open"):
+            return still_open[0].fact()
+        ended = [await self._pull(reply) for reply in await self._pulls_from(branch, "closed")]
+        return next((pull for pull in ended if pull.head == commit), None)
+
+    async def open_pull_request(self, proposal: Proposal) -> PullRequest:
+        body = marks.with_part("", _cut(proposal.body, MAX_BODY_LENGTH))
+        title = _cut(proposal.title, MAX_TITLE_LENGTH)
+        fields = {"head": proposal.branch, "base": proposal.base, "title": title, "body": body}
+
+        async def attempt() -> PullRequest:
+            if first := await self.find_pull_request(proposal.branch, proposal.commit):
+                return first
+            try:
+                return (await self.api.send("POST", "/pulls", fields)).read(PullReply).fact()
+            except Rejected as rejected:
+                if "already exists" in rejected.message:  # and the list has yet to show it
+                    raise Busy(rejected.what, where=rejected.where) from None
+                raise
+
+        return await self.api.retrying(attempt)
+
+    async def caught_up(self, pull: PullRequest, commit: str) -> PullRequest:
+        async def attempt() -> PullRequest:
+            if (now := await self.pull_request(pull.number)).state == "open" and now.head != commit:
+                raise Busy(f"does not show the pushed commit {commit[:12]} yet", where=pull.url)
+            return now
+
+        return pull if pull.head == commit else await self.api.retrying(attempt)
+
+    async def describe(self, pull: PullRequest, body: str) -> None:
+        if (whole := marks.with_part(pull.body, _cut(body, MAX_BODY_LENGTH))) != pull.body:
+            await self.api.call("PATCH", f"/pulls/{pull.number}", {"body": whole})
+
+    async def _submitted(self, number: int) -> list[ReviewReply]:
+        reviews = await self._list(list[ReviewReply], f"/pulls/{number}/reviews")
+        return [review for review in reviews if review.state not in ("PENDING", "REQUEST_REVIEW")]
+
+    async def review_comments(self, number: int) -> list[Comment]:
+        reviews = await self._submitted(number)
+        wholes = [review.fact("review") for review in reviews if review.body.strip()]
+        return wholes + [each.fact("line") for each in await self._line_comments(number, reviews) if not each.resolver]
+
+    async def reviews(self, number: int) -> list[Review]:
+        return [
+            Review(
+                author=review.author,
+                commit=review.commit_id,
+                asks_for_changes=review.state in ("CHANGES_REQUESTED", "REQUEST_CHANGES") and not review.dismissed,
+            )
+            for review in await self._submitted(number)
+            if review.state not in ("COMMENT", "COMMENTED")
+        ]
+
+    async def _statuses(self, commit: str) -> list[Status]:
+        """The latest of each context. The combined state is of no use: Gitea's covers only one page."""
+        path = f"/commits/{commit}/status"
+        return await self.api.pages(lambda reply: reply.read(Statuses).statuses, path, self.page_size)
+
+    async def mark_proven(self, commit: str, description: str, url: str) -> None:
+        fields = {"state": "success", "context": STATUS_CONTEXT, "description": description, "target_url": url}
+        stands = [(status.context, status.state, status.target_url) for status in await self._statuses(commit)]
+        if (STATUS_CONTEXT, "success", url) not in stands:
+            await self.api.call("POST", f"/statuses/{commit}", fields)
+
+    async def ci(self, commit: str) -> list[CiResult]:
+        return [status.fact() for status in await self._statuses(commit) if status.context != STATUS_CONTEXT]
+
+    async def ci_output(self, result: CiResult) -> str:
+        return ""
+
+    async def merge(self, pull: PullRequest, commit: str) -> None:
+        async def attempt() -> None:
+            if (await self.pull_request(pull.number)).state != "merged":
+                await self._send_merge(pull.number, commit)
+
+        try:
+            await self.api.retrying(attempt)
+        except Rejected as rejected:
+            raise _merge_refused(pull, rejected) from None
+
+
+def _merge_refused(pull: PullRequest, rejected: Rejected) -> Refused:
+    if rejected.status == 409:
+        fix = "its branch or its base has changed: try again"
+    else:
+        fix = f"if {pull.base} is protected, get the approvals and checks that it requires, or merge on the forge"
+    return Refused(f"the forge will not merge it: {rejected.message}", where=pull.url, fix=fix)

@@ -1,0 +1,81 @@
+"""Finds the token of a forge: in the environment, or else with `gh`. It is only ever kept in memory."""
+
+import re
+import shutil
+import subprocess
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from urllib.parse import urlsplit
+
+import anyio
+
+from bondsmith.config.forges import ForgeSettings
+from bondsmith.config.settings import Settings
+from bondsmith.errors import EnvironmentFailed
+from bondsmith.forges.sites import is_hosted_by_github, known_forges, server_of
+
+GH_SECONDS = 30
+
+
+@dataclass(frozen=True)
+class Token:
+    secret: str = field(repr=False)  # empty where there is none
+    source: str
+    fix: str  # how to supply a good one
+
+    def hidden_in(self, text: str) -> str:
+        return text.replace(self.secret, "[token]") if self.secret else text
+
+
+async def find_token(forge: ForgeSettings, settings: Settings, env: Mapping[str, str]) -> Token:
+    variables = _own_variables(forge, settings, env)
+    for name in variables:
+        if secret := env.get(name, "").strip():
+            return _checked(Token(secret, f"${name}", f"put a valid token for {forge.url} in {name}"))
+    fix = f"put a token for {forge.url} in {variables[0]}" if variables else _name_a_variable(forge)
+    if forge.type != "github" or forge.token_env:
+        return Token("", "", fix)
+    login = f"run `gh auth login --hostname {urlsplit(forge.url).netloc}`"
+    return _checked(Token(await _from_gh(forge, settings, env), "gh", f"{fix}, or {login}"))
+
+
+def _name_a_variable(forge: ForgeSettings) -> str:
+    return f"several forges are of type {forge.type}: name the variable with the token for {forge.url} in its token_env"
+
+
+def _usual_variables(forge: ForgeSettings) -> tuple[str, ...]:
+    if forge.type == "github" and is_hosted_by_github(forge.host):
+        return ("GH_TOKEN", "GITHUB_TOKEN")
+    return {"github": ("GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN"), "gitea": ("GITEA_TOKEN",)}.get(forge.type, ())
+
+
+def _own_variables(forge: ForgeSettings, settings: Settings, env: Mapping[str, str]) -> tuple[str, ...]:
+    """A usual variable that another server could also mean is given to neither."""
+    if forge.token_env:
+        return (forge.token_env,)
+    others = [other for other in known_forges(settings, env) if server_of(other.url) != server_of(forge.url)]
+    claimed = {other.token_env for other in others}
+    if not is_hosted_by_github(forge.host):
+        claimed.update(name for other in others if not other.token_env for name in _usual_variables(other))
+    return tuple(name for name in _usual_variables(forge) if name not in claimed)
+
+
+async def _from_gh(forge: ForgeSettings, settings: Settings, env: Mapping[str, str]) -> str:
+    if not (gh := shutil.which("gh", path=env.get("PATH"))):
+        return ""
+    # With those variables set, gh would print their token for any host.
+    bare = {name: value for name, value in env.items() if name not in settings.forge_token_variables}
+    argv = [gh, "auth", "token", "--hostname", urlsplit(forge.url).netloc]
+    with anyio.move_on_after(GH_SECONDS):
+        done = await anyio.run_process(argv, env=bare, stdin=subprocess.DEVNULL, check=False)
+        return done.stdout.decode(errors="replace").strip() if done.returncode == 0 else ""
+    return ""
+
+
+def _checked(token: Token) -> Token:
+    """An HTTP library would quote a malformed header in its error."""
+    if not re.fullmatch(r"[!-~]{0,4096}", token.secret):
+        raise EnvironmentFailed(
+            "is no token: it holds a space or a special character", where=token.source, fix=token.fix
+        )
+    return token

@@ -1,0 +1,79 @@
+"""The feedback on a Feature's pull requests, which is handled round by round, each item once."""
+
+from collections.abc import Iterator, Sequence
+from typing import Literal
+
+from pydantic import Field
+
+from bondsmith.contract import Contract
+from bondsmith.proof.tasks import Task
+from bondsmith.userfiles import parse_json, validate
+
+FEEDBACK, REVISIONS, REPLIES = "feedback.json", "revisions.json", "replies.json"
+MAX_ITEMS = 50  # in one round; the rest are left for the next
+MAX_REPLY_LENGTH = 1000
+
+
+class Item(Contract):
+    id: str = ""  # F1, F2... within the round
+    key: str  # the same for as long as the forge says the same: an edited comment is a new item
+    kind: Literal["comment", "ci", "commits"]
+    repo: str
+    pull: int | None = None  # plain git has none
+    url: str = ""
+    summary: str
+
+
+class Feedback(Contract):
+    format: Literal[1] = 1
+    items: tuple[Item, ...] = ()
+    left: int = 0  # items that did not fit in this round
+    handled: tuple[str, ...] = ()  # keys, of all rounds
+
+    @property
+    def open(self) -> tuple[Item, ...]:
+        return tuple(item for item in self.items if item.key not in self.handled)
+
+    def next_round(self, found: Sequence[Item]) -> "Feedback":
+        """What a round took up and never answered comes up again."""
+        new = [item for item in found if item.key not in self.handled]
+        items = tuple(item.but(id=f"F{number}") for number, item in enumerate(new[:MAX_ITEMS], 1))
+        return self.but(items=items, left=len(new) - len(items))
+
+    def answered(self) -> "Feedback":
+        return self.but(handled=(*self.handled, *(item.key for item in self.open)))
+
+
+class Reply(Contract):
+    to: str
+    text: str = Field(pattern=r"\S", max_length=MAX_REPLY_LENGTH)
+
+
+class Replies(Contract):
+    replies: tuple[Reply, ...] = Field(max_length=MAX_ITEMS)
+
+
+def parse_feedback(text: str) -> Feedback:
+    return validate(Feedback, parse_json(text, FEEDBACK), FEEDBACK)
+
+
+def parse_replies(text: str) -> tuple[Reply, ...]:
+    return validate(Replies, parse_json(text, REPLIES), REPLIES).replies
+
+
+def gaps(feedback: Feedback, tasks: Sequence[Task], replies: Sequence[Reply]) -> Iterator[str]:
+    """What is wrong with a plan for the round."""
+    ids = {item.id for item in feedback.open}
+    covered, replied = {each for task in tasks for each in task.covers}, {reply.to for reply in replies}
+    for item in feedback.open:
+        if item.id not in covered and item.kind == "commits":
+            yield f"{item.id} needs a Task that merges those commits"
+        elif item.id not in covered | replied:
+            yield f"{item.id} is in no Task's covers, and has no reply"
+    yield from (f"a reply is to {to!r}, which is no item of this round" for to in sorted(replied - ids))
+    for task in tasks:
+        yield from (
+            f"{task.id} covers {each!r}, which is no item of this round" for each in task.covers if each not in ids
+        )
+        if not task.covers:
+            yield f"{task.id} covers no item"
