@@ -6,7 +6,7 @@ from functools import cache
 from typing import Annotated, Any, Literal
 
 from pathspec import GitIgnoreSpec
-from pydantic import AfterValidator, BeforeValidator, Field, RootModel
+from pydantic import AfterValidator, BeforeValidator, Field
 
 from bondsmith.contract import Contract
 from bondsmith.errors import BadInput
@@ -77,14 +77,14 @@ class Rule(Contract):
         return self.model_dump(mode="json", exclude_defaults=True)
 
 
-class _Rules(RootModel[tuple[Rule, ...]]):
-    root: tuple[Rule, ...] = Field(max_length=MAX_RULES)
+class _Rules(Contract):
+    rules: tuple[Rule, ...] = Field(max_length=MAX_RULES)
 
 
 def parse_rules(text: str, source: object = RULES_PATH) -> tuple[Rule, ...]:
     if not isinstance(data := parse_json(text, source), list):
         raise BadInput("is not a list of Triage rules", where=source, fix="put the rules in square brackets")
-    rules = validate(_Rules, data, source).root
+    rules = validate(_Rules, {"rules": data}, source).rules
     refuse_doubles([rule.id for rule in rules], source, "rule")
     return rules
 

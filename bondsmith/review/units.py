@@ -12,6 +12,7 @@ from bondsmith.proof.scope import Scope
 from bondsmith.proof.verdict import Decision, Question
 from bondsmith.review.digest import digest_of
 from bondsmith.review.findings import MAX_FINDINGS, AnyCase, Finding, Id, Severity, Written, refuse_doubles
+from bondsmith.review.history import Outcome
 from bondsmith.review.rules import Rule, Then, rule_for
 from bondsmith.userfiles import parse_json, validate
 
@@ -77,18 +78,15 @@ class Unit:
         )
 
     @property
-    def written(self) -> dict[str, object]:
-        """For the dashboard and for scripts."""
-        by = "user" if self.decision else "rule" if self.outcome != "ask" else None
-        reason = self.decision.reason if self.decision else self.rule.reason if self.rule else ""
-        return {
-            "id": self.id,
-            "findings": [finding.id for finding in self.findings],
-            "decision": self.outcome,
-            "by": by,
-            "rule": self.rule.id if self.rule else None,
-            "reason": reason,
-        }
+    def record(self) -> Outcome:
+        return Outcome(
+            id=self.id,
+            findings=tuple(finding.id for finding in self.findings),
+            decision=self.outcome,
+            by="user" if self.decision else "rule" if self.outcome != "ask" else None,
+            rule=self.rule.id if self.rule else None,
+            reason=self.decision.reason if self.decision else self.rule.reason if self.rule else "",
+        )
 
 
 def _digest(findings: Sequence[Finding]) -> str:

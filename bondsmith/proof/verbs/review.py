@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import Any
 
-from bondsmith.proof.facts import Document, Documents, Facts, Need
-from bondsmith.proof.verb import Param
+from bondsmith.proof.facts import ChangedFiles, Document, Documents, Facts, Need
+from bondsmith.proof.verb import FeatureVerb, Param
 from bondsmith.proof.verdict import Verdict
 from bondsmith.review.findings import REPORTS, parse_report
 from bondsmith.review.rules import rule_may_decide
@@ -101,3 +101,16 @@ class HasAccepted(TriageVerb):
     def judge_parsed(self, facts: Facts) -> Verdict:
         number = len(self.triage(facts).accepted)
         return Verdict(holds=number > 0, required="an accepted unit", found=counted(number, "accepted unit"))
+
+
+class FilesChanged(FeatureVerb):
+    """The Step's commits change a file, which an empty or a reverted commit does not. One repo is enough."""
+
+    name = "files_changed"
+
+    def needs(self) -> list[ChangedFiles]:
+        return [ChangedFiles(repo, commits.start, commits.head) for repo, commits in self.scope.commits.items()]
+
+    def judge(self, facts: Facts) -> Verdict:
+        number = sum(len(facts[need]) for need in self.needs())
+        return Verdict(holds=number > 0, required="a changed file", found=counted(number, "changed file"))

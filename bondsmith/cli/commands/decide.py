@@ -1,0 +1,37 @@
+"""`bondsmith decide`: records what only the user may say."""
+
+import click
+
+from bondsmith.errors import BadInput, Exit
+from bondsmith.store.home import Home
+
+
+@click.command()
+@click.argument("name")
+@click.argument("id", required=False)
+@click.argument("answer", required=False, type=click.Choice(["accept", "reject", "edit"], case_sensitive=False))
+@click.option("--reason", default="", metavar="TEXT", help="Why. With edit: your own fix, plan change, lesson or rule.")
+def command(name: str, id: str | None, answer: str | None, reason: str) -> int:
+    """Decides a Review unit, a proposed Task or a candidate to learn. `resume` goes on from there.
+
+    With no ID it walks you through what is open, with the code in view. With an ID and no answer it asks about that
+    one, even where a rule has decided it. An ID may leave out its Task where that leaves no doubt.
+
+    \b
+    Examples:
+      bondsmith decide login
+      bondsmith decide login t1/u2 accept
+      bondsmith decide login u3 reject --reason "That input is checked upstream."
+      bondsmith decide login u4 edit --reason "Raise an error instead of returning None."
+    """
+    from bondsmith.cli.deciding import record, say_next, walk
+
+    home = Home.find()
+    folder = home.feature(name)
+    if id is None or answer is None:
+        if reason:
+            raise BadInput("--reason needs an answer", where=name, fix="give an id, then accept, reject or edit")
+        return walk(home, folder, id)
+    record(home, folder, id, answer, reason)
+    say_next(home, folder)
+    return Exit.PASSED

@@ -1,0 +1,142 @@
+"""`bondsmith knowledge`: the Knowledge base, and whether it helps."""
+
+from __future__ import annotations
+
+from dataclasses import asdict
+from typing import TYPE_CHECKING
+
+import click
+
+from bondsmith.cli.text import echo_json, one_line, paint, plain
+from bondsmith.errors import BadInput, Exit
+from bondsmith.names import check_name
+from bondsmith.store.home import Home
+
+if TYPE_CHECKING:
+    from bondsmith.insight.knowledge import Entry
+    from bondsmith.insight.trend import Trend
+
+NEW_ENTRY = """\
+---
+# Where this applies. A key that is left empty fits anything.
+repos: []
+roles: []
+files: []
+# The types of Finding that it should make rarer.
+types: []
+since: {now}
+---
+### A title
+
+What to do, and why.
+"""
+as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+
+
+@click.group(invoke_without_command=True)
+@as_json
+@click.pass_context
+def command(context: click.Context, as_json: bool) -> int:
+    """Lists, shows and edits the lessons that go into Workers' prompts.
+
+    \b
+    Examples:
+      bondsmith knowledge                         list them, with whether their Findings have become rarer
+      bondsmith knowledge show money-in-cents
+      bondsmith knowledge edit money-in-cents     change it, or write a new one
+    """
+    return Exit.PASSED if context.invoked_subcommand else context.invoke(list_entries, as_json=as_json)
+
+
+@command.command("list")
+@as_json
+def list_entries(as_json: bool) -> int:
+    """Lists the entries, with whether each one's Findings have become rarer."""
+    from bondsmith.insight.knowledge import read_entries
+    from bondsmith.insight.reviews import all_reviews
+    from bondsmith.insight.trend import trends
+
+    home = Home.find()
+    entries = read_entries(home)
+    reviews = all_reviews(home) if entries else []
+    if as_json:
+        echo_json([_record(entry, trends(entry, reviews)) for entry in entries])
+    elif entries:
+        click.echo("\n\n".join(_summary(entry, trends(entry, reviews)) for entry in entries))
+    else:
+        click.echo("No entries yet. learn-from-reports offers some; `bondsmith knowledge edit ID` writes one.")
+    return Exit.PASSED
+
+
+@command.command()
+@click.argument("id")
+@as_json
+def show(id: str, as_json: bool) -> int:
+    """Shows one entry in full."""
+    from bondsmith.insight.knowledge import entry_path, read_entry
+    from bondsmith.insight.reviews import all_reviews
+    from bondsmith.insight.trend import trends
+
+    home = Home.find()
+    entry = read_entry(entry_path(home, id))
+    found = trends(entry, all_reviews(home))
+    if as_json:
+        echo_json(_record(entry, found))
+    else:
+        click.echo(f"{_summary(entry, found)}\n  {paint(entry.path, dim=True)}\n\n{plain(entry.text)}")
+    return Exit.PASSED
+
+
+@command.command()
+@click.argument("id")
+def edit(id: str) -> int:
+    """Opens an entry in $VISUAL or $EDITOR, and checks it afterwards. A new id makes a new entry."""
+    from bondsmith.insight.knowledge import entry_paths, read_entry
+
+    home = Home.find()
+    if path := entry_paths(home).get(id):
+        click.edit(filename=str(path))
+    elif not _write_new(home, id):
+        click.echo("Nothing was saved.")
+        return Exit.PASSED
+    click.echo(plain(f"Saved {read_entry(entry_paths(home)[id]).path}"))
+    return Exit.PASSED
+
+
+def _write_new(home: Home, id: str) -> bool:
+    from datetime import UTC, datetime
+
+    from bondsmith.store import atomic
+
+    try:
+        path = home.knowledge / f"{check_name(id)}.md"
+    except ValueError as error:
+        raise BadInput(str(error), where="the entry's id", fix="choose an id such as money-in-cents") from None
+    template = NEW_ENTRY.format(now=datetime.now(UTC).isoformat(timespec="seconds"))
+    text = click.edit(template, extension=".md", require_save=False)
+    if saved := text not in (None, template):
+        atomic.replace(path, text or "", durable=True)
+    return saved
+
+
+def _summary(entry: Entry, trends: list[Trend]) -> str:
+    from bondsmith.insight.knowledge import PROMPT_LIMIT
+
+    fit = entry.fit
+    limits = {"repos": fit.repos, "roles": fit.roles, "files": fit.files}
+    lines = ["; ".join(f"{key}: {', '.join(values) or 'any'}" for key, values in limits.items()), *map(str, trends)]
+    if not 0 < len(entry.text) <= PROMPT_LIMIT:
+        lines.append(f"goes into no prompt: it has {len(entry.text):,} characters, not 1 to {PROMPT_LIMIT:,}")
+    head = f"{paint(one_line(entry.id), bold=True)}  {one_line(entry.title)}"
+    return "\n  ".join([head, *(one_line(line, 400) for line in lines)])
+
+
+def _record(entry: Entry, trends: list[Trend]) -> dict[str, object]:
+    return {
+        "id": entry.id,
+        "title": entry.title,
+        "path": str(entry.path),
+        **entry.fit.but(since=entry.since).model_dump(mode="json"),
+        "text": entry.text,
+        "trends": [asdict(trend) | {"direction": trend.direction} for trend in trends],
+    }

@@ -1,0 +1,50 @@
+"""The code that a Review unit is about, read from the Driver's store."""
+
+import posixpath
+from collections.abc import Iterator
+
+import anyio
+
+from bondsmith.cli.text import one_line, paint
+from bondsmith.driver.scopes import scope_of
+from bondsmith.driver.state import State
+from bondsmith.evidence.git.store import Store
+from bondsmith.insight.reviews import triage_in
+from bondsmith.proof.scope import Commits
+from bondsmith.proof.verdict import Question
+from bondsmith.store.documents import DocumentFolder
+from bondsmith.store.home import Home
+
+LINES_AROUND = 6
+MAX_LINES = 60
+MAX_WIDTH = 200
+_COLOURS = {"+": "green", "-": "red", "@": "cyan", ">": "yellow"}
+
+
+def code_lines(home: Home, state: State, question: Question) -> Iterator[str]:
+    """Nothing, for a Question that is not about a Review unit."""
+    lane = next(lane for lane in state.lanes.values() if question.id in lane.questions)
+    scope = scope_of(state, lane)
+    units = triage_in(DocumentFolder(home.feature(state.name), lane.task), scope).units
+    places = [(each.file, each.line) for unit in units if unit.id == question.id for each in unit.findings if each.file]
+    for file, line in dict.fromkeys(places):
+        for repo, commits in scope.commits.items():
+            store = Store.of(home, scope.repos[repo].origin)
+            paths = [posixpath.normpath(file), file.removeprefix(f"{repo}/")]
+            if path := next((each for each in paths if store.read(commits.head, each) is not None), None):
+                yield f"\n  {paint(one_line(path), bold=True)} at {commits.head[:10]}"
+                yield from map(_shown, _excerpt(store, commits, path, line)[:MAX_LINES])
+
+
+def _excerpt(store: Store, commits: Commits, path: str, line: int | None) -> list[str]:
+    """Around the line; with none, what the Task changed in the file; failing that, its start."""
+    lines = (store.read(commits.head, path) or b"").decode(errors="replace").removesuffix("\n").split("\n")
+    numbered = [f"{'>' if number == line else ' '}{number:5}  {text}" for number, text in enumerate(lines, 1)]
+    if line and line <= len(lines):
+        return numbered[max(line - 1 - LINES_AROUND, 0) : line + LINES_AROUND]
+    _, start, hunks = anyio.run(store.diff, commits.base, commits.head, [path], backend="trio").partition("\n@@")
+    return (start + hunks).strip("\n").split("\n") if start else numbered
+
+
+def _shown(line: str) -> str:
+    return f"  │ {paint(line[:MAX_WIDTH], _COLOURS.get(line[:1]))}"

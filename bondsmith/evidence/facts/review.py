@@ -1,0 +1,34 @@
+"""Facts for the verbs of planning and learning. Their modules load only when asked, since most runs need none."""
+
+from bondsmith.errors import BadInput
+from bondsmith.evidence.gather import gathers
+from bondsmith.evidence.sources import Sources
+from bondsmith.proof.facts import MissingFact
+from bondsmith.review.facts import Applied, Learned, RepoPaths
+
+
+@gathers(RepoPaths)
+async def repo_paths(need: RepoPaths, sources: Sources) -> tuple[str, ...]:
+    store = sources.stores[need.repo]
+    return tuple(store.files(await store.with_submodules(need.commit)))
+
+
+@gathers(Applied)
+async def applied(need: Applied, sources: Sources) -> Learned:
+    from bondsmith.insight.knowledge import read_entries
+    from bondsmith.insight.reviews import learning_in
+    from bondsmith.insight.rule_changes import proposed_rules
+
+    if not sources.documents:
+        raise MissingFact("only a Feature learns")
+    try:
+        learning = learning_in(sources.documents, sources.scope)
+        found = {
+            repo: await proposed_rules(sources, repo, learning.branch_for(repo)) for repo in learning.accepted_rules
+        }
+        entries = {entry.id: entry.text for entry in read_entries(sources.home)}
+    except BadInput as error:
+        raise MissingFact(str(error)) from None
+    proposed = {repo: each for repo, each in found.items() if each}
+    rules = {repo: each for repo, (_, each) in proposed.items()}
+    return Learned(entries, rules, tuple(place for place, _ in proposed.values()))

@@ -1,0 +1,133 @@
+"""One Feature's candidates, from its documents and the user's decisions."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TypeVar
+
+from bondsmith.errors import BadInput
+from bondsmith.proof.scope import Scope
+from bondsmith.proof.verdict import Answer
+from bondsmith.review.candidates import LESSONS, Candidate, Lesson, LessonCandidate, Lessons, RuleCandidate
+from bondsmith.review.digest import digest_of
+from bondsmith.review.findings import refuse_doubles
+from bondsmith.review.history import HISTORY, History, Past, Settled
+from bondsmith.review.mining import refusal, repeated_decisions, replayed
+from bondsmith.review.rules import Rule
+from bondsmith.userfiles import parse_json, validate
+
+C = TypeVar("C", bound=Candidate)
+
+
+@dataclass(frozen=True)
+class Learning:
+    """Each part raises `BadInput` where a document that it rests on is wrong."""
+
+    documents: Mapping[str, str]
+    scope: Scope
+
+    @cached_property
+    def history(self) -> History:
+        if HISTORY not in self.documents:
+            raise BadInput("was not written", where=HISTORY, fix="add a Step with the action mine_reports before this")
+        return validate(History, parse_json(self.documents[HISTORY], HISTORY), HISTORY)
+
+    @cached_property
+    def lessons(self) -> tuple[Lesson, ...]:
+        if LESSONS not in self.documents:
+            return ()
+        lessons = validate(Lessons, parse_json(self.documents[LESSONS], LESSONS), LESSONS).lessons
+        refuse_doubles([lesson.id.casefold() for lesson in lessons], LESSONS, "lesson")
+        return lessons
+
+    @property
+    def faults(self) -> list[str]:
+        refs = {each.ref for each in self.history.past}
+        unknown = [(lesson, ref) for lesson in self.lessons for ref in lesson.evidence if ref not in refs]
+        return [f"{lesson.id} cites {ref}, which is no `ref` in {HISTORY}" for lesson, ref in unknown]
+
+    @property
+    def refused_rules(self) -> list[str]:
+        """The repeated decisions that do not become a candidate, each with its cause."""
+        return [f"{repo}: {rule.id} is refused, since {why}" for repo, rule, why in self._mined if why]
+
+    @cached_property
+    def rule_candidates(self) -> list[RuleCandidate]:
+        offered = self._offered([self._rule_candidate(repo, rule) for repo, rule, why in self._mined if not why])
+        checked: list[RuleCandidate] = []
+        for candidate in offered:
+            checked.append(replace(candidate, refused=self._refusal(candidate, checked)))
+        return checked
+
+    @cached_property
+    def lesson_candidates(self) -> list[LessonCandidate]:
+        if faults := self.faults:
+            raise BadInput(faults[0], where=LESSONS, fix="cite only the Findings that it has")
+        return self._offered(
+            [self._lesson_candidate(each) for each in self.lessons if each.id not in self.history.known]
+        )
+
+    @property
+    def candidates(self) -> list[Candidate]:
+        return [*self.rule_candidates, *self.lesson_candidates]
+
+    @property
+    def accepted_rules(self) -> dict[str, list[RuleCandidate]]:
+        by_repo: dict[str, list[RuleCandidate]] = {}
+        for candidate in self.rule_candidates:
+            if candidate.accepted:
+                by_repo.setdefault(candidate.repo, []).append(candidate)
+        return by_repo
+
+    @property
+    def accepted_lessons(self) -> list[LessonCandidate]:
+        return [candidate for candidate in self.lesson_candidates if candidate.accepted]
+
+    def settled(self, *answers: Answer) -> list[Settled]:
+        decided = [(each, each.decision) for each in self.candidates if each.decision and not each.open]
+        return [each.settled_by(decision) for each, decision in decided if decision.answer in answers]
+
+    def branch_for(self, repo: str) -> str:
+        """Named by its rules, so that a repeat finds the first try's, and other rules never need a forced push."""
+        digest = digest_of([candidate.rule.written for candidate in self.accepted_rules[repo]])
+        return f"bondsmith-rules/{self.scope.feature}-{digest[:6]}"
+
+    def _past(self, repo: str) -> list[Past]:
+        return [each for each in self.history.past if each.repo == repo]
+
+    @cached_property
+    def _mined(self) -> list[tuple[str, Rule, str | None]]:
+        return [found for repo in self.scope.repos for found in self._mine(repo)]
+
+    def _mine(self, repo: str) -> Iterator[tuple[str, Rule, str | None]]:
+        past, rules = self._past(repo), self.history.rules.get(repo, ())
+        return ((repo, rule, refusal(rule, rules, past)) for rule in repeated_decisions(past, rules))
+
+    def _rule_candidate(self, repo: str, rule: Rule) -> RuleCandidate:
+        local = f"rule/{repo}/{rule.id}" if len(self.scope.repos) > 1 else f"rule/{rule.id}"
+        evidence, origins = tuple(replayed(rule, self._past(repo))), (self.scope.repos[repo].origin,)
+        return RuleCandidate(
+            id=self.scope.question_id(local), evidence=evidence, origins=origins, repo=repo, mined=rule
+        )
+
+    def _lesson_candidate(self, lesson: Lesson) -> LessonCandidate:
+        evidence = tuple(each for each in self.history.past if each.ref in lesson.evidence)
+        repos = {each.repo for each in evidence}
+        origins = tuple(repo.origin for repo in self.scope.repos.values() if repo.name in repos)
+        asked = self.scope.question_id(f"lesson/{lesson.id}")
+        return LessonCandidate(id=asked, evidence=evidence, origins=origins, lesson=lesson)
+
+    def _offered(self, candidates: Sequence[C]) -> list[C]:
+        fresh = [each for each in candidates if not any(map(each.repeats, self.history.settled))]
+        return [each.answered(self.scope.decisions) for each in fresh]
+
+    def _refusal(self, candidate: RuleCandidate, before: Sequence[RuleCandidate]) -> str | None:
+        """An edit is checked like a mined rule, and can also shadow a later candidate."""
+        if not candidate.accepted:
+            return None
+        added = [each.rule for each in before if each.accepted and each.repo == candidate.repo]
+        earlier = [*self.history.rules.get(candidate.repo, ()), *added]
+        try:
+            return refusal(candidate.rule, earlier, self._past(candidate.repo))
+        except BadInput as error:
+            return " ".join(str(error).split())
