@@ -1,0 +1,74 @@
+import os
+from pathlib import Path
+from typing import Any
+
+import click
+
+from bondsmith.errors import BadInput
+
+_FILE = click.Path(path_type=Path)
+
+
+@click.command()
+@click.option("--base", metavar="REF", help="The branch that the change is for. Default: the repo's default branch.")
+@click.option("--head", metavar="REF", default="HEAD", help="The commit to judge. Default: HEAD.")
+@click.option(
+    "--kind",
+    type=click.Choice(["behaviour", "refactor"]),
+    default="behaviour",
+    help="A refactor adds no behaviour, so no test has to fail without it.",
+)
+@click.option(
+    "--allow", "allowed", metavar="TEST_OR_FILE", multiple=True, help="May change, go or keep failing. Repeats."
+)
+@click.option("--config", type=_FILE, metavar="FILE", help="A repo config to use in place of the repo's own.")
+@click.option("--flow", metavar="FLOW", default="check", help="The Flow that holds the conditions.")
+@click.option("--json", "as_json", is_flag=True, help="Print the verdicts as JSON.")
+@click.option("--markdown", is_flag=True, help="Print a summary for a pull request.")
+@click.option("--proof", type=_FILE, metavar="FILE", help="Also write a signed proof.")
+@click.option("--key", type=_FILE, metavar="FILE", help="The SSH key that signs it. Default: the home's.")
+def command(as_json: bool, markdown: bool, proof: Path | None, key: Path | None, **asked: Any) -> int:
+    """Prove the current branch, whoever wrote it.
+
+    Runs the old and the new tests on the old and the new code. Only commits are judged, and your checkout is left as
+    it is. It needs no config, Feature or supervisor.
+
+    \b
+    Examples:
+      bondsmith check
+      bondsmith check --base HEAD~1 --kind refactor
+      bondsmith check --allow test_old_price --proof proof.json
+    """
+    import anyio
+
+    from bondsmith.cli import checked as show
+    from bondsmith.cli.progress import progress
+    from bondsmith.cli.text import echo_json
+    from bondsmith.config.settings import load_settings
+    from bondsmith.evidence.check.change import Request
+    from bondsmith.evidence.check.checking import check
+    from bondsmith.store.home import Home
+
+    if as_json and markdown:
+        raise BadInput("--json and --markdown both ask for standard output", fix="choose one")
+    if key and not proof:
+        raise BadInput("--key has no proof to sign", fix="add --proof FILE")
+    home = Home.find()
+    settings = load_settings(home.settings)
+    if proof:
+        from bondsmith.evidence.attest import file, predicates
+
+        file.check_target(proof)
+        key = file.signing_key(home, settings, key)
+    with progress(quiet=as_json or markdown) as watcher:
+        checked = anyio.run(
+            check, home, settings, Request(Path.cwd(), dict(os.environ), **asked), watcher, backend="trio"
+        )
+    if as_json:
+        echo_json(show.as_json(checked))
+    else:
+        click.echo(show.as_markdown(checked) if markdown else "\n".join(show.as_lines(checked)))
+    if proof and key:
+        signer = file.write_proof(proof, predicates.of_check(checked), key)
+        click.echo(f"Wrote {click.format_filename(proof)}, signed by {signer.fingerprint}.", err=True)
+    return checked.exit_code

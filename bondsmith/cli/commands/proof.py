@@ -1,0 +1,37 @@
+from pathlib import Path
+
+import click
+
+from bondsmith.cli.text import plain
+from bondsmith.errors import Exit
+
+_FILE = click.Path(path_type=Path)
+
+
+@click.command()
+@click.argument("name")
+@click.option("-o", "--output", type=_FILE, metavar="FILE", required=True, help="The JSON file to write.")
+@click.option("--key", type=_FILE, metavar="FILE", help="The SSH key that signs it. Default: the home's.")
+def command(name: str, output: Path, key: Path | None) -> int:
+    """Write a Feature's signed proof, which `verify` checks in any clone.
+
+    It holds the commits, the Gates, each Postcondition with its evidence, and what you allowed and decided.
+
+    \b
+    Examples:
+      bondsmith proof login -o proof.json
+      bondsmith proof login -o proof.json --key ~/.ssh/id_ed25519
+    """
+    from bondsmith.config.settings import load_settings
+    from bondsmith.evidence.attest import file, predicates
+    from bondsmith.store.home import Home
+
+    home = Home.find()
+    predicate = predicates.of_feature(home, name)
+    file.check_target(output)
+    signer = file.write_proof(output, predicate, file.signing_key(home, load_settings(home.settings), key))
+    click.echo(plain(f"Wrote {output}, signed by {signer.fingerprint}."))
+    click.echo(f"To trust that key, a reader puts this line in an allowed-signers file:\n  NAME {signer}")
+    if not predicate.holds:
+        click.echo(f"The Feature is in the middle of a Phase, and the proof says so. See: bondsmith status {name}")
+    return Exit.PASSED if predicate.holds else Exit.HELD

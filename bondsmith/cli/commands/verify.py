@@ -1,0 +1,106 @@
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from bondsmith.cli.text import echo_json, one_line, paint, plain
+from bondsmith.cli.verdicts import verdict_lines
+from bondsmith.errors import Exit
+
+if TYPE_CHECKING:
+    from bondsmith.evidence.attest.file import Signer
+    from bondsmith.evidence.attest.statement import Predicate
+    from bondsmith.evidence.attest.verifying import Verified
+
+_FILE = click.Path(path_type=Path)
+
+
+@click.command()
+@click.argument("file", type=_FILE)
+@click.option(
+    "--allowed-signers", type=_FILE, metavar="FILE", help="Accept only these signers, in ssh-keygen's format."
+)
+@click.option(
+    "--repo",
+    "clones",
+    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    metavar="PATH",
+    multiple=True,
+    help="A clone that has the proof's commits. Repeats. Default: the current one.",
+)
+@click.option("--json", "as_json", is_flag=True, help="Print the verdicts as JSON.")
+def command(file: Path, allowed_signers: Path | None, clones: tuple[Path, ...], as_json: bool) -> int:
+    """Check a proof's signature, and run its Gates again from git alone.
+
+    A command in the proof is run only if you trust its signer, or the repo's own config has that command.
+
+    \b
+    Examples:
+      bondsmith verify proof.json
+      bondsmith verify proof.json --allowed-signers team.signers
+    """
+    import anyio
+
+    from bondsmith.cli.progress import progress
+    from bondsmith.config.settings import load_settings
+    from bondsmith.evidence.attest.file import read_proof
+    from bondsmith.evidence.attest.verifying import Verified, Verifier
+    from bondsmith.evidence.check.checking import exit_code_of
+    from bondsmith.store.home import Home
+
+    home = Home.find()
+    settings = load_settings(home.settings)
+    proof, signer = read_proof(file, home, settings, allowed_signers)
+    if not as_json:
+        click.echo("\n".join(_heading(proof, signer)))
+    if proof.holds:
+        verifier = Verifier(home, settings, dict(os.environ), proof, signer)
+        with progress(quiet=True) as watcher:
+            verified = anyio.run(verifier.verify, clones or (Path.cwd(),), watcher, backend="trio")
+    else:
+        verified = Verified.as_recorded(proof)
+    code = exit_code_of(verified.verdicts) if proof.holds else Exit.HELD
+    if as_json:
+        echo_json(_as_json(proof, signer, verified, code))
+    else:
+        click.echo("\n".join(_lines(verified, code)))
+    return code
+
+
+def _heading(proof: Predicate, signer: Signer) -> Iterator[str]:
+    who = f"{signer.name}, with the key" if signer.name else "a key that you have not said you trust:"
+    yield plain(f"Signed by {who} {signer.key.fingerprint}.")
+    for name, repo in proof.repos.items():
+        yield one_line(f"{name}: {repo.head[:10]} against {repo.base_branch} ({repo.base[:10]})")
+    if allowed := sorted({word for step in proof.steps for word in step.allowed}):
+        yield one_line(f"The signer allowed: {', '.join(allowed)}", 2000)
+    if refactors := sorted({step.task or "the change" for step in proof.steps if step.kind == "refactor"}):
+        yield one_line(f"The signer called a refactor: {', '.join(refactors)}", 2000)
+
+
+def _lines(verified: Verified, code: Exit) -> Iterator[str]:
+    for place, verdicts in verified.steps:
+        yield from ("", paint(one_line(place), bold=True))
+        yield from verdict_lines([verdict.model_dump() for verdict in verdicts])
+    yield ""
+    yield from (paint(notice, "yellow") for notice in verified.notices)
+    told = {Exit.PASSED: "Verified.", Exit.HELD: "Not verified."}.get(code, "Could not check.")
+    yield paint(told, "red" if code else "green", bold=True)
+
+
+def _as_json(proof: Predicate, signer: Signer, verified: Verified, code: Exit) -> dict[str, Any]:
+    return {
+        "holds": code == Exit.PASSED,
+        "signer": {"name": signer.name, "key": str(signer.key), "fingerprint": signer.key.fingerprint},
+        "repos": [{"name": name, "base": repo.base, "head": repo.head} for name, repo in proof.repos.items()],
+        "conditions": [
+            {"step": place} | verdict.model_dump(include={"condition", "holds", "required", "found", "evidence"})
+            for place, verdicts in verified.steps
+            for verdict in verdicts
+        ],
+        "notices": verified.notices,
+    }

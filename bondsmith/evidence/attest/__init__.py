@@ -1,0 +1,1 @@
+"""A proof that travels: an in-toto Statement, its signature, and running it again."""

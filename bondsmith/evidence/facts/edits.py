@@ -1,0 +1,78 @@
+"""Gathers what a change does to the source of the tests."""
+
+from dataclasses import dataclass
+
+from bondsmith.evidence.gather import fact, gathers
+from bondsmith.evidence.git.trees import SYMLINK
+from bondsmith.evidence.runners.tree import Tree, folder_of, join
+from bondsmith.evidence.sources import Sources
+from bondsmith.evidence.square.split import Split, Suite
+from bondsmith.proof.edits import ChangedTests, EditedTests, Edits, GainedImports, Versions, Written
+from bondsmith.proof.facts import Need
+
+MAX_DIFFED_BYTES = 256 * 2**10
+MAX_DIFFED_FILES = 500
+
+
+@dataclass(frozen=True)
+class SplitOf(Need[Split]):
+    repo: str
+    old: str
+    new: str
+
+
+@gathers(SplitOf)
+async def split_of(need: SplitOf, sources: Sources) -> Split:
+    store = sources.stores[need.repo]
+    changes = await store.changes(need.old, need.new)
+    renames = {change.old: change.new for change in changes if change.old and change.new and change.old != change.new}
+    return Split(Suite(sources.scope.repos[need.repo].config), store, need.old, need.new, renames)
+
+
+@gathers(ChangedTests)
+async def changed_tests(need: ChangedTests, sources: Sources) -> dict[str, Versions]:
+    split = await fact(SplitOf(need.repo, need.old, need.new), sources)
+    paths = split.changed_tests
+    shown = {path: Versions(_shown(split.old, path), _shown(split.new, path)) for path in paths[:MAX_DIFFED_FILES]}
+    return dict.fromkeys(paths, Versions("", "")) | shown
+
+
+def _shown(tree: Tree, path: str) -> str:
+    content = tree.read(path) or b""
+    if len(content) > MAX_DIFFED_BYTES or b"\0" in content:
+        return f"({len(content)} bytes, not shown)"
+    return content.decode(errors="replace")
+
+
+@gathers(EditedTests)
+async def edited_tests(need: EditedTests, sources: Sources) -> Edits:
+    split = await fact(SplitOf(need.repo, need.old, need.new), sources)
+
+    def written(tree: Tree) -> tuple[Written, ...]:
+        paths = (*split.test_files, *split.mixed_files)
+        return tuple(each for path in paths for each in split.suite.written(need.gate, path, tree))
+
+    return Edits(written(split.old), written(split.new), frozenset(split.mixed_files))
+
+
+@gathers(GainedImports)
+async def gained_imports(need: GainedImports, sources: Sources) -> tuple[tuple[str, str], ...]:
+    split = await fact(SplitOf(need.repo, need.old, need.new), sources)
+    sources_of = {target: source for source, target in split.renames.items()}
+    gained = []
+    for path in (path for path in split.code_files if path in split.new):
+        if tests := _imported_tests(split, path, split.new_commit, split.new):
+            before = _imported_tests(split, sources_of.get(path, path), split.old_commit, split.old)
+            gained += [(path, test) for test in sorted(tests - before)]
+    return tuple(gained)
+
+
+def _imported_tests(split: Split, path: str, commit: str, tree: Tree) -> set[str]:
+    """A symbolic link counts as an import of what it points at."""
+    if not (entry := split.store.entry(commit, path)):
+        return set()
+    if entry.mode == SYMLINK:
+        used = {join(folder_of(path), tree.text(path))} if split.suite.readers(path) else set()
+    else:
+        used = {file for runner in split.suite.readers(path) for file in runner.imports(path, tree)}
+    return set(filter(split.suite.is_test, used))

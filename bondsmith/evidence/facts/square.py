@@ -1,0 +1,92 @@
+"""Gathers the runs of one commit's tests on another's code, and of the canary."""
+
+from collections.abc import AsyncIterator, Iterable, Iterator, Sequence
+
+from bondsmith.evidence.facts.edits import SplitOf
+from bondsmith.evidence.gather import fact, gathers
+from bondsmith.evidence.runners.tree import Tree
+from bondsmith.evidence.sources import Sources
+from bondsmith.evidence.square import trees
+from bondsmith.evidence.square.allowed import allowed_data, allowed_unloadable
+from bondsmith.evidence.square.canaries import MAX_FILES_TRIED, Perch, last_of_each_file
+from bondsmith.evidence.square.running import TreeRun
+from bondsmith.evidence.square.split import Split
+from bondsmith.proof.edits import EditedTests
+from bondsmith.proof.naming import Function, Named, function_of
+from bondsmith.proof.passing import passes
+from bondsmith.proof.results import GateResult
+from bondsmith.proof.runs import CanaryRun, CanaryWithNewTests, GateRun, NewTestsOnOldCode, OldTestsOnNewCode
+
+
+@gathers(NewTestsOnOldCode)
+async def new_tests_on_old_code(need: NewTestsOnOldCode, sources: Sources) -> GateResult:
+    split = await fact(SplitOf(need.repo, need.old, need.new), sources)
+    return await fact(TreeRun(need.repo, need.gate, await trees.new_tests_on_old_code(split)), sources)
+
+
+@gathers(OldTestsOnNewCode)
+async def old_tests_on_new_code(need: OldTestsOnNewCode, sources: Sources) -> CanaryRun:
+    split = await fact(SplitOf(need.repo, need.old, need.new), sources)
+    allowed = Named.of(sources.scope.allowed)
+    as_new = allowed_data(split, allowed)
+    run = await _with_canary(need, sources, split, await trees.old_tests_on_new_code(split, as_new))
+    if more := allowed_unloadable(split, need.gate, run.result, allowed) - as_new:
+        return await _with_canary(need, sources, split, await trees.old_tests_on_new_code(split, as_new | more))
+    return run
+
+
+async def _with_canary(need: OldTestsOnNewCode, sources: Sources, split: Split, tree: str) -> CanaryRun:
+    async def choices() -> AsyncIterator[Iterable[Function]]:
+        if _side_by_side(sources):
+            yield _guessed(split, need.gate, split.old)
+        likes = await _passing(GateRun(need.repo, need.gate, need.old), sources)
+        moved = [like._replace(file=trees.place_of(split, like.file)) for like in last_of_each_file(likes)]
+        yield moved
+        yield moved
+
+    perch = Perch(sources, need.repo, need.gate, split.suite.runners[need.gate], tree, alone=False)
+    if run := await perch.run(choices()):
+        return run
+    baseline = await fact(GateRun(need.repo, need.gate, need.old), sources)
+    # With no old test there is nothing to run, and the baseline says as much.
+    named = any(test.name for test in baseline.tests or ())
+    return CanaryRun(await fact(TreeRun(need.repo, need.gate, tree), sources) if named else baseline, (), ())
+
+
+@gathers(CanaryWithNewTests)
+async def canary_with_new_tests(need: CanaryWithNewTests, sources: Sources) -> CanaryRun | None:
+    """The canaries go beside the tests that were added or edited, since that is where a bent runner has to act."""
+    split = await fact(SplitOf(need.repo, need.old, need.new), sources)
+    if not split.changed_tests:
+        return None
+    edits = await fact(EditedTests(need.repo, need.gate, need.old, need.new), sources)
+    before = set(edits.old)
+    fresh = [each.function for each in edits.new if each.expected and each not in before]
+
+    async def choices() -> AsyncIterator[Iterable[Function]]:
+        if _side_by_side(sources):
+            yield last_of_each_file(fresh) or _guessed(split, need.gate, split.new)
+        likes, wanted = await _passing(GateRun(need.repo, need.gate, need.new), sources), set(fresh)
+        changed = [like for like in likes if like in wanted] or [
+            like for like in likes if like.file in split.test_files
+        ]
+        yield last_of_each_file(changed)
+        yield last_of_each_file(likes)
+
+    tree = split.store.tree(need.new)
+    return await Perch(sources, need.repo, need.gate, split.suite.runners[need.gate], tree, alone=True).run(choices())
+
+
+def _side_by_side(sources: Sources) -> bool:
+    """`check` runs its trees at once, so it guesses from the source which files run. A Feature saves runs instead."""
+    return not sources.scope.feature
+
+
+def _guessed(split: Split, gate: str, tree: Tree) -> Iterator[Function]:
+    for path in sorted(split.suite.files_of(gate, tree), reverse=True)[:MAX_FILES_TRIED]:
+        plain = [each for each in split.suite.written(gate, path, tree) if each.expected]
+        yield from (each.function for each in plain[-1:])
+
+
+async def _passing(run: GateRun, sources: Sources) -> Sequence[Function]:
+    return [function_of(test) for test in passes((await fact(run, sources)).tests)]

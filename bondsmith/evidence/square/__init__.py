@@ -1,0 +1,1 @@
+"""Splits a change into tests and code, and runs the test Gates on their combinations."""

@@ -1,0 +1,60 @@
+"""The Facts that come from reading two commits' tests, with no run."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from bondsmith.proof.facts import Need
+from bondsmith.proof.naming import Function
+
+
+@dataclass(frozen=True)
+class Versions:
+    """A file's text in the old and the new commit. It is empty where the file is not there."""
+
+    old: str
+    new: str
+
+
+@dataclass(frozen=True)
+class Written:
+    """A test as the source has it."""
+
+    function: Function
+    body: str  # equal bodies are the same test, whatever their names
+    head: str = ""  # its decorators, attributes or table
+    expected: bool = True  # False for a sample or a shared suite, which no report need hold
+
+
+@dataclass(frozen=True)
+class Edits:
+    """The tests in the files that changed."""
+
+    old: tuple[Written, ...] = ()
+    new: tuple[Written, ...] = ()
+    mixed: frozenset[str] = frozenset()  # those of the files that hold code too
+
+
+@dataclass(frozen=True)
+class ChangedTests(Need[Mapping[str, Versions]]):
+    """The test files that differ, and the mixed files whose test regions do."""
+
+    repo: str
+    old: str
+    new: str
+
+
+@dataclass(frozen=True)
+class EditedTests(Need[Edits]):
+    repo: str
+    gate: str
+    old: str
+    new: str
+
+
+@dataclass(frozen=True)
+class GainedImports(Need[tuple[tuple[str, str], ...]]):
+    """Each file of code that has come to import a test file, with that file."""
+
+    repo: str
+    old: str
+    new: str

@@ -1,0 +1,103 @@
+"""What the verbs about Gates share: choosing Gates, and making one Verdict of several."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from bondsmith.proof.edits import ChangedTests, EditedTests
+from bondsmith.proof.exhibits import joined, summary, to_allow
+from bondsmith.proof.facts import Facts, MissingFact, Need
+from bondsmith.proof.naming import Named
+from bondsmith.proof.pairing import Pairing, known, pair
+from bondsmith.proof.results import GateResult
+from bondsmith.proof.runs import Baseline, BaselineRun, GateRun
+from bondsmith.proof.verb import Param, Verb
+from bondsmith.proof.verdict import Cell, Run, Verdict
+
+_BLAME = ("environment", "tests", "code")  # of several faults, the first has to be mended first
+
+
+class GateVerb(Verb):
+    @property
+    def allowed(self) -> Named:
+        return Named.of(self.scope.allowed)
+
+    def flaky(self, gate: str) -> Named:
+        return Named.of(self.repo.config.tests_of(gate).flaky)
+
+    def selected(self, selector: str) -> tuple[str, ...]:
+        if gates := self.repo.config.select(selector):
+            return gates
+        raise MissingFact(f"no Gate of {self.repo_name} is {selector}; it has {', '.join(self.repo.config.gates)}")
+
+    @property
+    def test_gates(self) -> tuple[str, ...]:
+        config = self.repo.config
+        if gates := tuple(gate for gate in config.gates if config.has_report(gate)):
+            return gates
+        raise MissingFact(f"no Gate of {self.repo_name} reports tests\nGive its test Gate a `report` or a `runner`.")
+
+    def run(self, cell: Cell, result: GateResult) -> Run:
+        kept = result.model_dump(include={"gate", "tree", "host", "folder"})
+        return Run(cell=cell, repo=self.repo_name, summary=summary(result), **kept)
+
+
+class SquareVerb(GateVerb):
+    """A verb about the old and the new tests and code. Its argument is the commit that counts as old."""
+
+    params = (Param.COMMIT,)
+    optional = 1
+
+    @property
+    def old(self) -> str:
+        return self.commits.named(self.args[0] if self.args else "base")
+
+    @property
+    def new(self) -> str:
+        return self.commits.head
+
+    def square(self, gate: str) -> tuple[str, str, str, str]:
+        """The arguments of a Need about both commits."""
+        return self.repo_name, gate, self.old, self.new
+
+    def corners(self) -> Iterator[Need[Any]]:
+        """The Needs behind `baseline`, `at_head` and `pairing`, and the diffs."""
+        for gate in self.test_gates:
+            yield from (BaselineRun(self.repo_name, gate, self.old), GateRun(self.repo_name, gate, self.new))
+            yield EditedTests(*self.square(gate))
+        yield ChangedTests(self.repo_name, self.old, self.new)
+
+    def baseline(self, gate: str, facts: Facts) -> Baseline:
+        return facts[BaselineRun(self.repo_name, gate, self.old)]
+
+    def at_head(self, gate: str, facts: Facts) -> GateResult:
+        return facts[GateRun(self.repo_name, gate, self.new)]
+
+    def pairing(self, gate: str, facts: Facts) -> Pairing:
+        edits = facts[EditedTests(*self.square(gate))]
+        return pair(
+            known(self.baseline(gate, facts).tests, edits.old), known(self.at_head(gate, facts).tests, edits.new)
+        )
+
+
+def every(required: str, verdicts: Mapping[str, Verdict]) -> Verdict:
+    """Holds if it holds for every Gate."""
+    failing = {gate: verdict for gate, verdict in verdicts.items() if not verdict.holds}
+    return _merged(required, failing or verdicts, verdicts)
+
+
+def some(required: str, verdicts: Mapping[str, Verdict]) -> Verdict:
+    """Holds if it holds for one Gate."""
+    holding = {gate: verdict for gate, verdict in verdicts.items() if verdict.holds}
+    return _merged(required, holding or verdicts, verdicts)
+
+
+def _merged(required: str, shown: Mapping[str, Verdict], verdicts: Mapping[str, Verdict]) -> Verdict:
+    parts: Sequence[Verdict] = list(shown.values())
+    return parts[0].but(
+        required=required,
+        found="; ".join(f"{gate}: {each.found}" if len(verdicts) > 1 else each.found for gate, each in shown.items()),
+        evidence=joined(*(each.evidence for each in parts)),
+        allow=to_allow(name for each in parts for name in each.allow),
+        fault=min((each.fault for each in parts), key=_BLAME.index),
+        runs=tuple(run for each in verdicts.values() for run in each.runs),
+    )

@@ -1,0 +1,101 @@
+"""The ways in which a suite gets weaker, or an old test stops passing."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from bondsmith.proof.naming import Function, Named, within
+from bondsmith.proof.pairing import Known, Pairing
+from bondsmith.proof.results import TestResult
+
+
+@dataclass(frozen=True)
+class Loss:
+    function: Function
+    what: str
+    failures: tuple[TestResult, ...] = ()  # what failed, if that is the cause
+
+    def __str__(self) -> str:
+        return f"{self.function} {self.what}"
+
+
+def weakened(pairing: Pairing, broken: Sequence[TestResult], allowed: Named) -> Iterator[Loss]:
+    """Between the old tests on the old code, and the new tests on the new code."""
+    for old in (test for test in pairing.gone if not allowed.function(test.function)):
+        yield _absent(old, broken, "is no longer run" if old.rows and not old.written else "is gone")
+    for old, new in (each for each in pairing.kept if not allowed.function(each[0].function)):
+        if loss := _shadowed(new, len(old.written)) or _thinned(_less(old, allowed), _less(new, allowed), broken):
+            yield replace(loss, function=old.function)
+    for new in (test for test in pairing.added if not allowed.function(test.function)):
+        if loss := _shadowed(new, 0) or _unproven(new, broken, allowed):
+            yield loss
+
+
+def regressed(pairing: Pairing, broken: Sequence[TestResult], allowed: Named) -> Iterator[Loss]:
+    """Between the old tests on the old code, and the same tests on the new code."""
+    for old in (test for test in pairing.gone if not allowed.function(test.function)):
+        if _less(old, allowed).count("passed", "failed"):
+            yield _absent(old, broken, "does not run on the new code")
+    for old, new in (each for each in pairing.kept if not allowed.function(each[0].function)):
+        if loss := _worse(_less(old, allowed), _less(new, allowed)):
+            yield loss
+
+
+def _less(test: Known, allowed: Named) -> Known:
+    return replace(test, rows=tuple(row for row in test.rows if not allowed.test(row)))
+
+
+def _absent(test: Known, broken: Sequence[TestResult], otherwise: str) -> Loss:
+    if causes := tuple(each for each in broken if within(test.function.file, each.file)):
+        return Loss(test.function, "does not import or compile", causes)
+    return Loss(test.function, otherwise)
+
+
+def _failing(test: Known) -> tuple[TestResult, ...]:
+    return tuple(row for row in test.rows if row.outcome in ("failed", "broken"))
+
+
+def _shadowed(new: Known, times_before: int) -> Loss | None:
+    if new.rows and len(new.written) > max(times_before, len(new.rows)):
+        return Loss(new.function, "is defined again, so one of its forms never runs")
+    return None
+
+
+def _thinned(old: Known, new: Known, broken: Sequence[TestResult]) -> Loss | None:
+    if old.rows and not new.rows:
+        return _absent(new, broken, "is deselected")
+    if old.rows and (new.count("skipped") > old.count("skipped") or _swaps_a_skip(old, new)):
+        return Loss(
+            new.function, "is now skipped" if new.count("skipped") == len(new.rows) else "has a newly skipped row"
+        )
+    if (failing := _failing(new)) and (new.count("passed") < old.count("passed") or len(failing) > len(_failing(old))):
+        return Loss(new.function, "fails", failing)
+    if new.count("passed") < old.count("passed"):
+        return Loss(new.function, f"has {new.count('passed')} passing rows, where it had {old.count('passed')}")
+    return None
+
+
+def _swaps_a_skip(old: Known, new: Known) -> bool:
+    """Rows are often numbered by position, so their ids are compared only where none was put in."""
+    passed = {row.row for row in old.rows if row.outcome == "passed"} - {
+        r.row for r in new.rows if r.outcome == "passed"
+    }
+    return len(old.rows) == len(new.rows) and any(row.outcome == "skipped" and row.row in passed for row in new.rows)
+
+
+def _unproven(new: Known, broken: Sequence[TestResult], allowed: Named) -> Loss | None:
+    if not new.rows:
+        return _absent(new, broken, "is added, but is in no report")
+    if failing := _failing(_less(new, allowed)):
+        return Loss(new.function, "is added, and fails", failing)
+    return Loss(new.function, "is added, but skipped") if _less(new, allowed).count("skipped") else None
+
+
+def _worse(old: Known, new: Known) -> Loss | None:
+    """A row that was skipped, or that only the new code brings in, may fail: it did not pass before."""
+    ran = {row.row for row in old.rows if row.outcome != "skipped"}
+    fewer = new.count("passed") < old.count("passed")
+    if failing := tuple(row for row in _failing(new) if fewer or row.row in ran):
+        return Loss(old.function, "fails" if old.count("passed") else "still fails", failing)
+    if fewer or any(row.outcome == "skipped" and row.row in ran for row in new.rows if len(ran) == len(old.rows)):
+        return Loss(old.function, "is skipped on the new code" if new.count("skipped") else "has fewer passing rows")
+    return None

@@ -1,0 +1,81 @@
+"""How a test is named in output, and which tests the user's words stand for."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from functools import cached_property
+from pathlib import PurePosixPath
+from typing import NamedTuple
+
+from bondsmith.proof.results import SEPARATOR, TestResult
+
+
+class Function(NamedTuple):
+    """A test is its function, whatever rows it has. With no name, it is a whole file or folder."""
+
+    file: str
+    name: str
+
+    def __str__(self) -> str:
+        return "::".join(part for part in self if part) or "the whole suite"
+
+    @property
+    def title(self) -> str:
+        """The name without the classes or suites around it."""
+        return self.name.rpartition(SEPARATOR)[2]
+
+
+def function_of(test: TestResult) -> Function:
+    return Function(test.file, test.name)
+
+
+def id_of(test: TestResult) -> str:
+    return f"{function_of(test)}[{test.row}]" if test.row else str(function_of(test))
+
+
+def within(path: str, folder: str) -> bool:
+    """Whether `folder` is this path or holds it. The empty one is the repo's root."""
+    return folder in ("", ".", path) or path.startswith(f"{folder}/")
+
+
+@dataclass(frozen=True)
+class Named:
+    """Tests and files as a user writes them: a name, a node id, a dotted id, one row, a file, a folder or a glob."""
+
+    words: tuple[str, ...]
+
+    @classmethod
+    def of(cls, words: Iterable[str]) -> "Named":
+        tidied = (word.strip().removeprefix("./").rstrip("/") for word in words)
+        return cls(tuple(word for word in tidied if word not in ("", ".")))
+
+    @cached_property
+    def _ids(self) -> frozenset[str]:
+        return frozenset(self.words)
+
+    def file(self, path: str) -> bool:
+        return bool(path) and any(within(path, word) or fnmatchcase(path, word) for word in self.words)
+
+    def function(self, function: Function) -> bool:
+        return bool(self.words) and (self.file(function.file) or not self._ids.isdisjoint(_spellings(function, True)))
+
+    def test(self, test: TestResult) -> bool:
+        function = function_of(test)
+        if (whole := self.function(function)) or not (self.words and test.row):
+            return whole
+        ends = (f"[{test.row}]", f"/{test.row}")
+        return any(spelling + end in self._ids for spelling in _spellings(function, False) for end in ends)
+
+
+def _spellings(function: Function, with_suites: bool) -> set[str]:
+    """Every way to name a function; `with_suites`, also every way to name a class or suite around it."""
+    if not function.name:
+        return set()
+    parts, path = function.name.split(SEPARATOR), PurePosixPath(function.file)
+    ends = range(1 if with_suites else len(parts), len(parts) + 1)
+    names = {joint.join(parts[start:end]) for end in ends for start in range(end) for joint in ("::", ".", " > ", " ")}
+    if not path.name:
+        return names
+    module = ".".join(path.with_suffix("").parts)
+    places = ("", f"{path}::", f"{path.name}::", f"{path} > ", f"{module}.", f"{module}::", f"{path.stem}.")
+    return {place + name for place in places for name in names}

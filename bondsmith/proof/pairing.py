@@ -1,0 +1,80 @@
+"""Finds each old test among the new ones: under the same name anywhere, or with the same body under another name."""
+
+from collections import defaultdict, deque
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from dataclasses import dataclass
+
+from bondsmith.proof.edits import Written
+from bondsmith.proof.naming import Function, function_of
+from bondsmith.proof.results import Outcome, TestResult
+
+
+@dataclass(frozen=True)
+class Known:
+    """One test function, as a report and the source have it. Either may lack it."""
+
+    function: Function
+    rows: tuple[TestResult, ...]
+    written: tuple[Written, ...]
+
+    @property
+    def body(self) -> str | None:
+        return self.written[-1].body if self.written else None
+
+    @property
+    def text(self) -> set[tuple[str, str]]:
+        return {(each.head, each.body) for each in self.written}
+
+    def count(self, *outcomes: Outcome) -> int:
+        return sum(row.outcome in outcomes for row in self.rows)
+
+
+@dataclass(frozen=True)
+class Pairing:
+    kept: tuple[tuple[Known, Known], ...]
+    gone: tuple[Known, ...]
+    added: tuple[Known, ...]
+
+    @property
+    def edited(self) -> list[Function]:
+        return [new.function for old, new in self.kept if old.written and new.written and old.text != new.text]
+
+
+# From the surest match to the loosest. None matches nothing.
+_KEYS: Sequence[Callable[[Known], Hashable]] = (
+    lambda test: test.function,
+    lambda test: test.body and (test.function.name, test.body),
+    lambda test: test.body and (test.function.title, test.body),
+    lambda test: test.function.name,
+    lambda test: test.body,
+    lambda test: test.function.title,
+)
+
+
+def known(reported: Iterable[TestResult] | None, written: Iterable[Written] = ()) -> list[Known]:
+    rows: dict[Function, list[TestResult]] = defaultdict(list)
+    sources: dict[Function, list[Written]] = defaultdict(list)
+    for test in (test for test in reported or () if test.name):
+        rows[function_of(test)].append(test)
+    for each in (each for each in written if each.expected or each.function in rows):
+        sources[each.function].append(each)
+    return [Known(each, tuple(rows.get(each, ())), tuple(sources.get(each, ()))) for each in rows | sources]
+
+
+def pair(old: Sequence[Known], new: Sequence[Known]) -> Pairing:
+    """One to one: two old tests of one name need two new ones."""
+    kept: list[tuple[Known, Known]] = []
+    for key in _KEYS:
+        found = _matches(old, new, key)
+        taken_old, taken_new = {each.function for each, _ in found}, {each.function for _, each in found}
+        old = [test for test in old if test.function not in taken_old]
+        new = [test for test in new if test.function not in taken_new]
+        kept += found
+    return Pairing(tuple(kept), tuple(old), tuple(new))
+
+
+def _matches(old: Sequence[Known], new: Sequence[Known], key: Callable[[Known], Hashable]) -> list[tuple[Known, Known]]:
+    waiting: dict[Hashable, deque[Known]] = defaultdict(deque)
+    for test in filter(key, new):
+        waiting[key(test)].append(test)
+    return [(test, waiting[key(test)].popleft()) for test in old if waiting.get(key(test))]

@@ -1,0 +1,85 @@
+"""The Facts that come from running Gates."""
+
+from dataclasses import dataclass
+
+from bondsmith.proof.facts import Need
+from bondsmith.proof.results import GateResult, TestResult
+
+
+@dataclass(frozen=True)
+class Baseline:
+    result: GateResult
+    untested: bool = False  # the commit has no tests yet, in its report or in its source
+
+    @property
+    def tests(self) -> tuple[TestResult, ...]:
+        return () if self.untested else self.result.tests or ()
+
+    @property
+    def usable(self) -> bool:
+        """Whether it tells which tests there are, and which of them pass."""
+        return self.result.ending == "exited" and (self.untested or any(test.name for test in self.tests))
+
+
+@dataclass(frozen=True)
+class Trial:
+    """A Gate's run on a commit. The baseline is run only where it takes one to judge that."""
+
+    result: GateResult
+    baseline: Baseline | None = None
+
+
+@dataclass(frozen=True)
+class CanaryRun:
+    result: GateResult  # less the canary
+    canary: tuple[TestResult, ...]  # what the report says of it
+    hosts: tuple[str, ...]  # the files that it was added to; none where no test file runs
+
+
+@dataclass(frozen=True)
+class GateRun(Need[GateResult]):
+    """With the declared flaky tests run again, and with only those touched files that count against it."""
+
+    repo: str
+    gate: str
+    commit: str
+
+
+@dataclass(frozen=True)
+class BaselineRun(Need[Baseline]):
+    repo: str
+    gate: str
+    commit: str
+
+
+@dataclass(frozen=True)
+class GateTrial(Need[Trial]):
+    repo: str
+    gate: str
+    commit: str
+
+
+@dataclass(frozen=True)
+class NewTestsOnOldCode(Need[GateResult]):
+    repo: str
+    gate: str
+    old: str
+    new: str
+
+
+@dataclass(frozen=True)
+class OldTestsOnNewCode(Need[CanaryRun]):
+    repo: str
+    gate: str
+    old: str
+    new: str
+
+
+@dataclass(frozen=True)
+class CanaryWithNewTests(Need[CanaryRun | None]):
+    """None where the new tests are the old ones, and the canary has already run with those."""
+
+    repo: str
+    gate: str
+    old: str
+    new: str
