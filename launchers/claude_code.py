@@ -6,9 +6,10 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from bondsmith.workers.port import Ended, Event, Finished, Launcher, Model, Reader, Report, Request, Said, Trouble, Used
 from bondsmith_launchers.tools import Tools, began
 from bondsmith_launchers.trouble import Kind, trouble_from
+
+from bondsmith.workers.port import Ended, Event, Finished, Launcher, Model, Reader, Report, Request, Said, Trouble, Used
 
 _TOOLS: Tools = {
     "Read": ("read", "file_path"),

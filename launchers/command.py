@@ -10,8 +10,8 @@ TAIL = 4000
 _REPORT = re.compile(r'^\{\s*"bondsmith"\s*:.*\n?', re.MULTILINE)
 _PLAIN_PROGRAM = re.compile(r"\s*(/[\w./+-]+|\w[\w.+-]*)(?:\s*$|[ \t]+(?![ \t(])[^;|\n]*$)")
 _SHELL_WORDS = re.compile(
-    "alias|case|cd|command|eval|exec|exit|export|for|getopts|hash|if|read|readonly|return|set|shift|source|time|times"
-    "|trap|type|ulimit|umask|unset|until|wait|while"
+    "alias|case|cd|command|echo|eval|exec|exit|export|false|for|hash|if|kill|printf|read|readonly|return|set|source"
+    "|test|time|trap|true|type|ulimit|umask|unset|until|wait|while"
 )
 
 

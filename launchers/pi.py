@@ -5,9 +5,10 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
-from bondsmith.workers.port import Ended, Event, Finished, Launcher, Model, Reader, Report, Request, Said, Trouble, Used
 from bondsmith_launchers.tools import Tools, began
 from bondsmith_launchers.trouble import trouble_from
+
+from bondsmith.workers.port import Ended, Event, Finished, Launcher, Model, Reader, Report, Request, Said, Trouble, Used
 
 _TOOLS: Tools = {
     "read": ("read", "path"),

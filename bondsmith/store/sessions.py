@@ -1,6 +1,5 @@
 """Reads Session records, live ones too. Standard library only, since `status` imports it."""
 
-import fcntl
 import json
 import time
 from collections.abc import Iterable, Iterator
@@ -11,9 +10,11 @@ from typing import Any, Literal
 
 from bondsmith.errors import BadInput
 from bondsmith.store.home import FeatureFolder
+from bondsmith.store.presence import is_held
 
 FORMAT = 1
 RECORD, ACTIONS, LOG, PROMPT = "record.json", "actions.jsonl", "session.log", "prompt.md"
+_OUTCOMES = (None, "ok", "failed")
 ActionKind = Literal["read", "edit", "command", "other"]
 TroubleKind = Literal["rate_limit", "outage", "bad_key", "refused", "budget", "failed"]
 State = Literal["running", "finished", "timeout", "silent", "stopped", "host_lost", "interactive"] | TroubleKind
@@ -86,14 +87,19 @@ class Session:
 
     def actions(self) -> Iterator[dict[str, Any]]:
         """In order, each with `kind`, `target` and `outcome`: "ok", "failed", or None if it never ended."""
-        outcomes = {entry["of"]: entry.get("ok") for entry in self._entries() if "of" in entry}
-        for number, entry in enumerate(entry for entry in self._entries() if "kind" in entry):
-            yield entry | {"outcome": {True: "ok", False: "failed"}.get(outcomes.get(number))}  # type: ignore[arg-type]
+        outcomes = bytearray()  # one byte each, since there can be millions
+        for entry in self._entries():
+            if "kind" in entry:
+                outcomes.append(0)
+            elif entry["of"] < len(outcomes):
+                outcomes[entry["of"]] = _OUTCOMES.index("ok" if entry["ok"] else "failed")
+        begun = (entry for entry in self._entries() if "kind" in entry)
+        return (entry | {"outcome": _OUTCOMES[code]} for code, entry in zip(outcomes, begun, strict=False))
 
     def summary(self) -> dict[str, Any]:
-        """What `sessions --json` prints, less the actions."""
+        """What `sessions --json` prints, less the actions and the texts of the prompt and the diff."""
         diff = str(self.diff) if self.diff.exists() else None
-        return asdict(self.record) | {"log": str(self.log), "prompt": str(self.prompt), "diff": diff}
+        return asdict(self.record) | {"log": str(self.log), "prompt_file": str(self.prompt), "diff_file": diff}
 
     def _entries(self) -> Iterator[dict[str, Any]]:
         try:
@@ -105,7 +111,7 @@ class Session:
 
 def read_session(folder: Path) -> Session | None:
     """None when it has no readable record. One whose supervisor died reads as stopped."""
-    written_to = _is_written_to(folder / LOG)  # asked first: the last record is saved before the lock is let go
+    written_to = is_held(folder / LOG)  # asked first: the last record is saved before the lock is let go
     try:
         record = _record(json.loads((folder / RECORD).read_bytes()), folder)
         if record.state == "running" and written_to:
@@ -149,13 +155,3 @@ def _object(line: bytes) -> dict[str, Any] | None:
     except ValueError:  # the line that a kill tore
         return None
     return found if isinstance(found, dict) else None
-
-
-def _is_written_to(log: Path) -> bool:
-    """The writer holds a lock on the Session log, which the system drops however the writer ends."""
-    try:
-        with log.open("rb") as file:
-            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
-    except OSError as error:
-        return isinstance(error, BlockingIOError)
-    return False

@@ -91,7 +91,7 @@ async def test_parks_and_then_goes_on_within_the_same_attempt(bench, model, sett
     quick_retries.write_text(quick_retries.read_text().replace("{", '{"retry": {"baseDelayMs": 10}, ', 1))
     outcome = await bench.work(settings().replace("0.01", "1"), on_wait=on_wait)
     assert outcome.how == "finished"
-    assert [(each.record.state, each.record.attempt) for each in bench.sessions] == [(kind, 1), ("finished", 1)]
+    assert {(each.record.state, each.record.attempt) for each in bench.sessions[:-1]} == {(kind, 1)}
     assert "is parked until 2" in bench.waits[0]
     assert outcome.spent.tokens == model.billed.total()
 

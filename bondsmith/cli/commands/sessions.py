@@ -1,0 +1,129 @@
+"""`bondsmith sessions`: what each Worker read, changed, ran and spent."""
+
+import json
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import click
+
+from bondsmith.cli.amounts import dollars, duration, tokens
+from bondsmith.cli.text import one_line, paint, plain
+from bondsmith.errors import BadInput, Exit, nearest
+from bondsmith.store.home import Home
+from bondsmith.store.sessions import Record, Session, sessions_of
+
+ACTIONS_SHOWN, SAID_LINES_SHOWN = 40, 6
+MAX_TEXT_BYTES = 4 * 2**20
+
+
+@click.command()
+@click.argument("name")
+@click.option("--phase", help="Only this Phase's.")
+@click.option("--task", help="Only this Task's.")
+@click.option("--step", help="Only this Step's, in full.")
+@click.option("--attempt", type=int, help="Only this attempt's.")
+@click.option("--full", is_flag=True, help="Every action, the prompt as sent, and the attempt's diff.")
+@click.option("--json", "as_json", is_flag=True, help="Print a list of Session records.")
+def command(name: str, full: bool, as_json: bool, **wanted: Any) -> int:
+    """Shows what each Worker read, changed, ran and spent, also while it runs.
+
+    \b
+    Examples:
+      bondsmith sessions fix                  every session, in short
+      bondsmith sessions fix --step green     with the prompt as sent and the diff
+      bondsmith sessions fix --json
+    """
+    home, wanted = Home.find(), {key: value for key, value in wanted.items() if value is not None}
+    found = [
+        each
+        for each in sessions_of(home.feature(name))
+        if all(getattr(each.record, key) == value for key, value in wanted.items())
+    ]
+    if wanted and not found:
+        _check_names(home, name, wanted)
+    if as_json:
+        sys.stdout.writelines(_json(found))
+        return Exit.PASSED
+    full = full or "step" in wanted
+    for line in (line for each in found for line in _lines(each, full=full)):
+        click.echo(line)
+    if not found:
+        click.echo("No such session yet." if wanted else "No Worker has run yet.")
+    elif not full:
+        click.echo(plain(f"With prompts and diffs: bondsmith sessions {name} --full"))
+    return Exit.PASSED
+
+
+def _check_names(home: Home, name: str, wanted: dict[str, Any]) -> None:
+    """Tells a slip of the hand from a Step that has not run yet."""
+    from bondsmith.store.views import status
+
+    rows = status(home, name)["steps"]
+    for key in wanted.keys() - {"attempt"}:
+        if wanted[key] not in (known := {row[key] for row in rows if row[key]}):
+            what = f"{name} has no {key.title()} {wanted[key]!r}"
+            raise BadInput(what, where=f"--{key}", fix=nearest(wanted[key], known))
+
+
+def _json(sessions: Iterable[Session]) -> Iterator[str]:
+    """In pieces, so that a session of a million actions is never in memory."""
+    yield "["
+    for number, session in enumerate(sessions):
+        texts = {"prompt": _text(session.prompt), "diff": _text(session.diff)}
+        head = json.dumps(session.summary() | texts, indent=2).removesuffix("\n}")
+        yield f'{", " if number else ""}{head},\n  "actions": ['
+        for index, action in enumerate(session.actions()):
+            yield f"{',' if index else ''}\n    {json.dumps(action)}"
+        yield "]\n}"
+    yield "]\n"
+
+
+def _text(path: Path) -> str | None:
+    with suppress(OSError), path.open("rb") as file:
+        text = file.read(MAX_TEXT_BYTES).decode(errors="replace")
+        return f"{text}\n… the rest is in {path}" if file.read(1) else text
+    return None
+
+
+def _lines(session: Session, *, full: bool) -> Iterator[str]:
+    yield from _heading(session.record)
+    yield from _actions(session, None if full else ACTIONS_SHOWN)
+    said = (session.record.said or "").split("\n")[0 if full else -SAID_LINES_SHOWN :]
+    yield from _quoted("said (its own word, not a verdict)", "\n".join(said))
+    if full:
+        yield from _quoted("prompt", _text(session.prompt))
+        yield from _quoted("the attempt's diff", _text(session.diff))
+    yield paint(f"  log: {session.log}", dim=True) + "\n"
+
+
+def _heading(record: Record) -> Iterator[str]:
+    place = "/".join(filter(None, (record.phase, record.task, record.step)))
+    worker = "" if record.worker == "worker" else f", {record.worker}"
+    route = " ".join(filter(None, (record.launcher, record.model, record.host != "local" and f"on {record.host}")))
+    yield f"{paint(f'{place}, attempt {record.attempt}{worker}', bold=True)}  {one_line(route)}"
+    yield "  " + one_line(": ".join(filter(None, (record.state.replace("_", " "), record.problem))), 400)
+    counts = ", ".join(f"{kind.replace('_', ' ')} {tokens(count)}" for kind, count in vars(record.tokens).items())
+    counts = "unknown" if record.tokens.total is None else counts
+    cost = dollars(record.cost_usd) + (" by the price table" if record.cost_source == "prices" else "")
+    yield f"  time: {duration(record.seconds)}; cost: {cost}; tokens: {counts}"
+    if record.knowledge:
+        yield f"  knowledge: {one_line(', '.join(record.knowledge), 400)}"
+
+
+def _actions(session: Session, limit: int | None) -> Iterator[str]:
+    count = 0
+    for count, action in enumerate(session.actions(), 1):
+        if limit is None or count <= limit:
+            outcome = {"ok": "", "failed": "  (failed)", None: "  (has not ended)"}[action["outcome"]]
+            yield f"    {action['kind']:<8}{one_line(action['target'], 200 if limit else 2000)}{outcome}"
+    if limit and count > limit:
+        yield f"    … and {count - limit:,} more"
+
+
+def _quoted(title: str, text: str | None) -> Iterator[str]:
+    if text:
+        yield paint(f"  {title}:", dim=True)
+        yield from (f"  │ {line}".rstrip() for line in plain(text).rstrip().split("\n"))
