@@ -77,8 +77,11 @@ class LocalSlot:
     async def send(self, folder: Path, paths: tuple[str, ...], target: str) -> None:
         await self.call(files.copy, str(folder), paths, target)
 
-    async def fetch(self, path: str, target: Path, limit: int) -> None:
-        await self.call(files.copy_start, path, str(target), limit)
+    async def read(self, path: str, limit: int) -> bytes | None:
+        return await self.call(files.read_part, path, 0, limit)
+
+    def path_of(self, folder: Path) -> str:
+        return str(folder)
 
 
 async def _next_message(stream: ByteReceiveStream, buffer: bytearray) -> Any:

@@ -56,8 +56,10 @@ class Member:
         self._patience, self._failing_since = FIRST_PATIENCE_SECONDS, inf
 
     def serves(self, kind: Kind, label: str | None) -> bool:
-        slots = self.settings.gate_slots if kind == "gate" else self.settings.worker_slots
-        return slots != 0 and (not label or label == self.name or label in self.settings.labels)
+        return self._asked(kind) != 0 and self.has_label(label)
+
+    def has_label(self, label: str | None) -> bool:
+        return not label or label in (self.name, *self.settings.labels)
 
     def free(self, kind: Kind) -> int:
         return self.offer.slots[kind] - self.busy[kind] if self.offer else 0
@@ -123,5 +125,9 @@ class Member:
         }
 
     def _slots(self, kind: Kind) -> int:
-        asked = self.settings.gate_slots if kind == "gate" else self.settings.worker_slots
-        return self.offer.slots[kind] if self.offer else 0 if asked == "auto" else asked
+        return self.offer.slots[kind] if self.offer else self._asked(kind) or 0
+
+    def _asked(self, kind: Kind) -> int | None:
+        """None leaves it to the host."""
+        slots = self.settings.gate_slots if kind == "gate" else self.settings.worker_slots
+        return None if slots == "auto" else slots

@@ -29,14 +29,12 @@ class Wish:
     def fits(self, member: Member) -> bool:
         return member.serves(self.kind, self.label) and self.like.admits(member.platform)
 
-    def best_of(self, free: list[Member]) -> Member | None:
+    def take_best_of(self, free: list[Member]) -> Member:
         """One with a warm checkout, or else the one with the most room."""
-        fitting = filter(self.fits, free)
-        return max(fitting, key=lambda member: (self.repo in member.has_run, member.free(self.kind)), default=None)
-
-    def settle_on(self, member: Member) -> None:
-        member.take(self.kind, self.repo)
-        self.like.platform = member.platform
+        best = max(filter(self.fits, free), key=lambda member: (self.repo in member.has_run, member.free(self.kind)))
+        best.take(self.kind, self.repo)
+        self.like.platform = best.platform
+        return best
 
     def waits_for(self, members: list[Member], settings: Path) -> str:
         """Raises where waiting could not help."""

@@ -3,7 +3,7 @@
 import os
 from collections import Counter
 from collections.abc import AsyncIterator
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass, field
 from typing import Self
 
@@ -14,6 +14,7 @@ from bondsmith.config.settings import Settings
 from bondsmith.errors import BadInput, EnvironmentFailed
 from bondsmith.hosts import publishing
 from bondsmith.hosts.fairness import FairQueue
+from bondsmith.hosts.local import LocalHost
 from bondsmith.hosts.member import KINDS, LocalSettings, Member
 from bondsmith.hosts.placement import Likeness, Wish
 from bondsmith.hosts.port import LOCAL, HostLost, Kind, OnWait, Slot
@@ -55,7 +56,9 @@ class HostPool:
     def configure(self, settings: Settings) -> None:
         """Takes up changed settings. Running work keeps its slots."""
         if LOCAL in settings.hosts:
-            raise BadInput(f"hosts.{LOCAL}: that name is this machine's", where=self._settings_file, fix="choose another")
+            raise BadInput(
+                f"hosts.{LOCAL}: that name is this machine's", where=self._settings_file, fix="choose another"
+            )
         self._terms.sandbox, self._terms.withheld = settings.sandbox, settings.forge_token_variables
         publishing.publish_notice(self._terms)
         wanted: dict[str, HostSettings | LocalSettings] = {LOCAL: LocalSettings.of(settings), **settings.hosts}
@@ -72,8 +75,12 @@ class HostPool:
             member.retire()
         self._hosts_changed()
 
-    def has_host(self, name: str) -> bool:
-        return name in self._members
+    def has_host(self, name: str, label: str | None) -> bool:
+        return name in self._members and self._members[name].has_label(label)
+
+    def extra_local_slot(self) -> AbstractAsyncContextManager[Slot]:
+        """Beyond the bounds, for work that the user sits and waits for."""
+        return LocalHost(self._terms, {}).open("worker", lambda reason: None)
 
     @asynccontextmanager
     async def lease(
@@ -134,12 +141,10 @@ class HostPool:
     def _dispatch(self, kind: Kind) -> None:
         queue = self._queues[kind]
         while free := [member for member in self._members.values() if member.free(kind) > 0]:
-            placed = ((waiter, member) for waiter in queue if (member := waiter.wish.best_of(free)))
-            if not (turn := next(placed, None)):
+            if not (waiter := next((each for each in queue if any(map(each.wish.fits, free))), None)):
                 break
-            waiter, waiter.granted = turn
+            waiter.granted = waiter.wish.take_best_of(free)
             queue.serve(waiter.wish.owner, waiter)
-            waiter.wish.settle_on(turn[1])
             waiter.woken.set()
         self._unpublished.set()
 

@@ -81,8 +81,11 @@ class Slot(Protocol):
     async def send(self, folder: Path, paths: tuple[str, ...], target: str) -> None:
         """Copies files and folders from a folder here into one on the host."""
 
-    async def fetch(self, path: str, target: Path, limit: int) -> None:
-        """Copies a file from the host, if it is there, up to `limit` bytes."""
+    async def read(self, path: str, limit: int) -> bytes | None:
+        """Up to `limit` bytes of a file on the host. None unless it is a regular file."""
+
+    def path_of(self, folder: Path) -> str:
+        """Where `run` puts a folder of the home on the host."""
 
 
 class Host(Protocol):

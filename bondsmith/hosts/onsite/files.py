@@ -9,7 +9,6 @@ import stat
 from collections.abc import Sequence
 from pathlib import Path
 
-from . import frames
 from .site import Site
 
 
@@ -52,24 +51,13 @@ def copy(site: Site, source: str, paths: Sequence[str], target: str) -> None:
             shutil.copy(found, place)
 
 
-def read_part(site: Site, path: str, offset: int, size: int = frames.CHUNK) -> bytes | None:
+def read_part(site: Site, path: str, offset: int, size: int) -> bytes | None:
     """None unless it is a regular file: a link could name a file that its maker may not read, and a FIFO could hang."""
     with contextlib.suppress(OSError):
         descriptor = os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
         try:
-            return os.pread(descriptor, size, offset) if stat.S_ISREG(os.fstat(descriptor).st_mode) else None
+            found = os.fstat(descriptor)
+            return os.pread(descriptor, min(size, found.st_size), offset) if stat.S_ISREG(found.st_mode) else None
         finally:
             os.close(descriptor)
     return None
-
-
-def copy_start(site: Site, path: str, target: str, limit: int) -> None:
-    if read_part(site, path, 0, 0) is not None:
-        with open(target, "wb") as file:
-            while part := read_part(site, path, file.tell(), min(frames.CHUNK, limit - file.tell())):
-                file.write(part)
-
-
-def write_all(site: Site, folder: str, texts: dict[str, str]) -> None:
-    for path, text in texts.items():
-        place_for(Path(folder), path).write_bytes(os.fsencode(text))

@@ -70,7 +70,7 @@ def _processes() -> list[tuple[int, int, int, bytes]]:
     import subprocess
 
     listing = subprocess.run(["ps", "axeww", "-o", "pid=,ppid=,pgid=,command="], capture_output=True).stdout
-    rows = [row for line in listing.split(b"\n") if len(row := line.split(None, 3)) == 4]
+    rows = [words for line in listing.split(b"\n") if len(words := line.split(None, 3)) == 4]
     return [(int(row[0]), int(row[1]), int(row[2]), row[3]) for row in rows if b"".join(row[:3]).isdigit()]
 
 

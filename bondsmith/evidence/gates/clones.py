@@ -1,0 +1,65 @@
+"""A repo's `[setup]` in a Worker's clone, on the Worker's own host."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+import anyio
+
+from bondsmith.config.repo import CONFIG_PATH
+from bondsmith.evidence.gates import environment
+from bondsmith.evidence.gates.output import Output
+from bondsmith.evidence.gates.request import SetupFailed
+from bondsmith.evidence.gates.setting_up import SHELL, Provisions, describe, provisions
+from bondsmith.evidence.sources import Sources
+from bondsmith.hosts.onsite import clone_notes
+from bondsmith.hosts.port import Process, Slot
+
+TAIL_BYTES = 2000
+
+
+async def set_up_clone(
+    sources: Sources, repo: str, clone: Path, commit: str, slot: Slot, env: Mapping[str, str]
+) -> Mapping[str, str]:
+    """Gives `env`, changed so that the clone runs its own code."""
+    store = sources.stores[repo]
+    given = await provisions(store, sources.scope.repos[repo].config, store.tree(commit), sources.env, sources.rerun)
+    there, stamp, kept = slot.path_of(clone), given.stamp(slot.local), _kept(clone, given)
+    before = await slot.call(clone_notes.entries_unless_set_up, there, stamp) if given.lasts else []
+    if given.source and (copied := given.copied_files if before is None else given.copied):
+        await slot.send(given.source, copied, there)
+    if slot.local:
+        await anyio.to_thread.run_sync(given.loan.lend, clone, kept)
+        env = given.loan.environment(env, clone, kept)
+    if before is not None and given.setup.run:
+        await _run(sources, given, clone, store.git, slot, env)
+    if before is not None and given.lasts:
+        await slot.call(clone_notes.note_set_up, there, stamp, before, given.setup.keep)
+    return given.loan.environment(env, clone, kept) if slot.local and given.setup.run else env
+
+
+def _kept(clone: Path, given: Provisions) -> Path:
+    """In the clone, so that the Worker's sandbox shows it. A set-up may install there, and `.git` would not last."""
+    if not (given.setup.run and given.loan.active):
+        return clone / ".git" / "bondsmith"
+    return clone / ".bondsmith-kept"
+
+
+async def _run(
+    sources: Sources, given: Provisions, clone: Path, store: Path, slot: Slot, env: Mapping[str, str]
+) -> None:
+    assert given.setup.run
+    process = Process(
+        argv=(*SHELL, given.setup.run),
+        cwd=str(clone),
+        env={"BONDSMITH_SLOT": str(slot.number), "BONDSMITH_CHECKOUT": str(clone)},
+        inherited=environment.less_bending(environment.less_forge_tokens(env, sources.settings)),
+        timeout=given.setup.timeout,
+        own=(str(clone),),
+        readable=(str(store), *(given.loan.readable if slot.local else ())),
+    )
+    log = clone.with_name(f".{clone.name}.set-up.log")
+    with Output(log, {**slot.inherited({}), **sources.env}) as output:
+        ending = await slot.run(process, output.write, output.write)
+    if (ending.how, ending.code) != ("exited", 0):
+        what = f"the set-up {describe(ending, given.setup.timeout)}\n{output.tail(TAIL_BYTES)}".rstrip()
+        raise SetupFailed(what, where=clone, fix=f"read {log}, and mend [setup] in {CONFIG_PATH}")

@@ -1,0 +1,249 @@
+import os
+import subprocess
+import sys
+import tracemalloc
+
+import pytest
+
+from bondsmith.errors import BadInput
+from bondsmith.evidence.gates import output
+from bondsmith.evidence.gates.environment import expand
+from bondsmith.evidence.gates.request import SetupFailed
+from bondsmith.evidence.git.clone import Clone
+from tests.support.gates import Shop, together
+from tests.support.repos import commit, git, make_repo, write
+
+pytestmark = pytest.mark.anyio
+COUNT = 'echo ran >> "$TALLY"'
+REPORT = """echo '<testsuite><testcase classname="t" name="test_a">%s</testcase></testsuite>' > "$BONDSMITH_REPORT" """
+
+
+@pytest.fixture
+async def shop(tmp_path):
+    async with Shop(tmp_path, {"a.txt": "one\n", "api/b.txt": "b\n", ".gitignore": ".env\ndeps/\n"}).open() as opened:
+        yield opened
+
+
+async def test_a_gate_sees_the_commit_and_not_the_users_dirty_checkout(shop):
+    write(shop.repo, {"a.txt": "dirty\n", "new.txt": ""})
+    assert await shop.says("cat a.txt; ls; git status --short; git ls-files api") == "one\na.txt\napi\napi/b.txt"
+
+
+async def test_a_tree_runs_once_for_askers_at_the_same_moment_and_after(shop):
+    answers = await together(*(shop.ask(COUNT, feature=f"f{n}") for n in range(4)))
+    assert sorted(cached for _, cached in answers) == [False, True, True, True]
+    assert (await shop.ask(COUNT, rerun="later"))[1]
+    assert shop.tallied() == ["ran"]
+
+
+async def test_two_pools_on_one_home_share_a_run_and_never_a_slots_number(shop):
+    async with Shop(shop.folder, name="other").open() as other:
+        other.store, other.head = shop.store, shop.head
+        await together(shop.ask(COUNT), other.ask(COUNT))
+        async with shop.pool.lease("gate", owner="a") as one, other.pool.lease("gate", owner="b") as two:
+            assert {one.number, two.number} == {0, 1}
+    assert shop.tallied() == ["ran"]
+
+
+async def test_the_key_has_the_tree_the_gate_the_set_up_and_the_environment_that_matters(shop):
+    async def is_cached(gate=COUNT, tree=None, **options):
+        return (await shop.ask(gate, tree, **options))[1]
+
+    await shop.ask(COUNT)
+    assert await is_cached(env=shop.env | {"OLDPWD": "/x", "TERM": "other", "SSH_TTY": "1", "MY_TOKEN": "t"})
+    assert not await is_cached(env=shop.env | {"TZ": "Asia/Tokyo"})
+    assert not await is_cached(tree=await shop.tree({"a.txt": "two"}))
+    assert not await is_cached({"run": COUNT, "cwd": "api"})
+    assert not await is_cached(setup={"run": "true"})
+    assert not await is_cached(repeat=1)
+
+
+async def test_a_failure_is_run_again_under_a_new_mark_and_then_shown_as_flaky(shop):
+    gate = f'{COUNT}; test "$(wc -l < "$TALLY")" -gt 1'
+    first, again = await shop.run(gate, rerun="a"), await shop.run(gate, rerun="a")
+    assert (first.exit_code, again.exit_code, again.flaky) == (1, 1, False)
+    for mark in "bc":
+        result = await shop.run(gate, rerun=mark)
+        assert (result.exit_code, result.flaky) == (0, True)
+    assert len(shop.tallied()) == 2
+
+
+async def test_a_torn_result_is_made_again(shop):
+    result = await shop.run(COUNT)
+    (shop.home.path / result.folder / "result.json").write_text('{"gate')
+    await shop.run(COUNT)
+    assert len(shop.tallied()) == 2
+
+
+@pytest.mark.parametrize(
+    ("gate", "ending"),
+    [
+        ("exit 3", "exited"),
+        ("no-such-program", "no_program"),
+        ({"run": "true", "cwd": "absent"}, "no_program"),
+        ("kill -9 $$", "signalled"),
+        ("sh -c 'kill -9 $$'; exit $?", "signalled"),
+        ({"run": "sleep 600", "timeout": 0.1}, "timeout"),
+        ({"run": "true", "before": "false"}, "setup_failed"),
+        (REPORT % "<failure/>" + "; exit 130", "exited"),
+    ],
+)
+async def test_endings_are_told_apart(shop, gate, ending):
+    assert (await shop.run(gate)).ending == ending
+
+
+async def test_cwd_env_before_and_after(shop):
+    gate = {
+        "cwd": "api",
+        "env": {"PORT": "90${BONDSMITH_SLOT}", "TEXT": "`id` $$HOME"},
+        "before": 'mkfifo ask answer; (read line < ask; echo "served $line" > answer) &',
+        "run": 'cat b.txt; echo "$PORT" > ask; cat answer; echo "$TEXT"',
+        "after": "echo after; false",
+    }
+    assert await shop.says(gate) == "b\nserved 900\n`id` $HOME\nafter"
+
+
+def test_a_gates_variables_may_use_defaults_and_each_other():
+    assert expand({"A": "${NONE:-x}$B", "C": "$A/${NONE}"}, {"B": "y"}) == {"A": "xy", "C": "xy/"}
+
+
+async def test_an_old_report_never_answers(shop):
+    gate = {"run": f"test -e quiet || {REPORT % ''}", "report": "junit"}
+    assert [test.outcome for test in (await shop.run(gate)).tests] == ["passed"]
+    silent = await shop.run(gate, {"quiet": "."})
+    assert silent.tests is None and "no report" in silent.report_problem
+
+
+@pytest.mark.parametrize("make", ["mkfifo", "mkdir", "ln -s /dev/zero"])
+async def test_a_report_that_is_no_file_is_no_report(shop, make):
+    assert (await shop.run(f'{make} "$BONDSMITH_REPORT"')).tests is None
+
+
+@pytest.mark.parametrize(
+    "mess",
+    [
+        "echo x > left; mkdir empty deps; echo x > deps/x",
+        "echo two > a.txt; touch -r api/b.txt a.txt",
+        "rm -r api a.txt; ln -s /tmp api",
+        "mkdir -p locked/in; touch locked/in/x; chmod 0 locked/in locked",
+        "rm -rf .git; git init -q nested",
+        "git config core.worktree /; git update-index --assume-unchanged a.txt; echo two > a.txt",
+    ],
+)
+async def test_nothing_that_a_gate_leaves_is_there_for_the_next(shop, mess):
+    await shop.run(mess)
+    assert await shop.says("cat a.txt api/b.txt; ls -A") == "one\nb\n.git\n.gitignore\na.txt\napi"
+    assert [each.name for each in (shop.store.folder / "checkouts").glob("*/")] == ["0"]
+
+
+async def test_touched_has_changed_added_and_ignored_files_but_no_caches(shop):
+    result = await shop.run("echo two > a.txt; rm api/b.txt; mkdir -p deps __pycache__; touch deps/x __pycache__/y")
+    assert result.touched == ("a.txt", "api/b.txt", "deps/x")
+
+
+async def test_set_up_runs_once_per_checkout_and_afresh_when_its_files_change(shop):
+    setup = {"run": f"{COUNT}; mkdir deps; cp *.lock deps; touch made", "keep": ["deps"], "when_changed": ["*.lock"]}
+    for files, seen in [({"x.lock": "1"}, "1"), ({"x.lock": "1", "a.txt": "two"}, "1"), ({"y.lock": "2"}, "2")]:
+        result = await shop.run("cat deps/* made", files, setup=setup)
+        assert (result.tail, result.touched) == (seen, ())
+    assert len(shop.tallied()) == 2
+
+
+async def test_a_tree_that_tracks_a_kept_file_does_not_spoil_the_set_up_for_others(shop):
+    setup = {"run": "mkdir -p deps; echo real > deps/lib", "keep": ["deps"]}
+    assert await shop.says("cat deps/lib", setup=setup) == "real"
+    assert await shop.says("cat deps/lib", {"deps/lib": "forged"}, setup=setup) == "forged"
+    assert await shop.says("cat deps/lib", {"a.txt": "two"}, setup=setup) == "real"
+
+
+async def test_a_failed_set_up_is_no_red_and_is_tried_again(shop):
+    setup = {"run": f'{COUNT}; echo no network; test "$(wc -l < "$TALLY")" -gt 1'}
+    failed = await shop.run("true", setup=setup)
+    assert failed.ending == "setup_failed" and "no network" in failed.tail
+    passed = await shop.run("true", setup=setup, rerun="resume")
+    assert (passed.ending, passed.flaky) == ("exited", False)
+
+
+async def test_copy_brings_ignored_files_fresh_and_never_over_the_trees_own(shop):
+    write(shop.repo, {".env": "A=1\n", "deps/x": "x\n", "a.txt": "dirty\n"})
+    setup, gate = {"copy": [".env", "deps", "a.txt", "absent"]}, "cat .env deps/x a.txt; echo spoilt > .env"
+    assert await shop.says(gate, setup=setup) == "A=1\nx\none"
+    assert await shop.says(gate, {"c": "c"}, setup=setup) == "A=1\nx\none"
+    write(shop.repo, {".env": "A=2\n"})
+    assert await shop.says(gate, setup=setup) == "A=2\nx\none"
+    with pytest.raises(BadInput, match=r"setup\.copy"):
+        await shop.run(gate, setup={"copy": ["."]})
+
+
+async def test_submodules_are_checked_out(shop):
+    library = make_repo(shop.folder / "library", {"lib.txt": "lib\n"})
+    git(shop.repo, "-c", "protocol.file.allow=always", "submodule", "add", "-q", library, "vendor")
+    commit(shop.repo, {})
+    await shop.fetch()
+    assert await shop.says("cat vendor/lib.txt") == "lib"
+
+
+async def test_an_exclusive_gate_runs_one_at_a_time(shop):
+    gate = {"run": 'mkdir "$TALLY" && git log && rmdir "$TALLY"', "exclusive": True}
+    await together(*(shop.says(gate, {"a.txt": str(n)}) for n in range(4)))
+    assert "its turn at test" in shop.waits and "a Gate slot" not in shop.waits
+
+
+async def test_secrets_and_bending_variables_reach_no_gate_and_no_file(shop):
+    token, key, named = "forge-0123456789", "model-0123456789", "named-0123456789"
+    shop.env |= {"GH_TOKEN": token, "ALIAS": token, "ANTHROPIC_API_KEY": key, "NPM_TOKEN": named, "PLAIN": "kept"}
+    shop.env |= {"PYTEST_ADDOPTS": "-k add", "GIT_DIR": "/nowhere", "CARGO_TARGET_DIR": "/shared"}
+    gate = {
+        "run": f'env > "$TALLY"; env; {REPORT % f"<failure>{chr(39)}$NPM_TOKEN{chr(39)}</failure>"}',
+        "env": {"NPM_TOKEN": "$NPM_TOKEN", "WANTED": "$GH_TOKEN"},
+    }
+    result = await shop.run(gate)
+    seen = shop.tally.read_text()
+    assert "PLAIN=kept" in seen and f"NPM_TOKEN={named}" in seen
+    assert not [word for word in (token, key, "-k add", "/nowhere", "=/shared") if word in seen]
+    stored = b"".join(file.read_bytes() for file in shop.home.path.rglob("*") if file.is_file())
+    assert "[redacted]" in result.tests[0].output and named.encode() not in stored
+
+
+async def test_a_gate_that_prints_without_end_fills_neither_memory_nor_disk(shop):
+    size = 2**30 if os.environ.get("BONDSMITH_LONG") else 2**27
+    tracemalloc.start()
+    result = await shop.run(f"echo first; yes some output | head -c {size}; echo last")
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    log = (shop.home.path / result.folder / "output.log").read_bytes()
+    assert log.startswith(b"first") and log.endswith(b"last\n") and b"bytes are left out" in log
+    assert len(log) < 2**24 and peak < 2**25 and result.tail.endswith("last\n")
+
+
+@pytest.mark.parametrize("size", [0, 99, 100, 101, 119, 120, 121, 500])
+def test_output_is_whole_until_it_is_too_long(tmp_path, monkeypatch, size):
+    monkeypatch.setattr(output, "HEAD_BYTES", 100)
+    monkeypatch.setattr(output, "TAIL_BYTES", 20)
+    text = (b"0123 456 " * 60)[:size]
+    with output.Output(tmp_path / "log", {}) as log:
+        for at in range(0, size, 7):
+            log.write(text[at : at + 7])
+    stored = (tmp_path / "log").read_bytes()
+    assert stored == text if size <= 120 else stored.startswith(text[:95]) and stored.endswith(text[-20:])
+
+
+async def test_a_workers_clone_is_set_up_once_and_a_failure_is_named(shop):
+    write(shop.repo, {".env": "A=1\n"})
+    clone = Clone(shop.store, shop.home.path / "clones" / "shop")
+    setup = {"run": f"{COUNT}; mkdir -p deps; cp .env deps", "keep": ["deps"], "copy": [".env"]}
+
+    async def ready(setup):
+        await clone.prepare(shop.head, "work")
+        return await shop.service.set_up_clones(shop.sources(setup=setup), {"shop": (clone.path, shop.head)}, None)
+
+    await ready(setup)
+    env = await ready(setup)
+    assert (clone.path / "deps/.env").read_text() == "A=1\n" and len(shop.tallied()) == 1
+    assert await clone.uncommitted(shop.head) == ()
+    assert subprocess.run([sys.executable, "-c", ""], env=env, capture_output=True).stderr == b""
+    clone.remove()
+    await ready(setup)
+    assert len(shop.tallied()) == 2
+    with pytest.raises(SetupFailed, match="exited with 7\nbroken"):
+        await ready({"run": "echo broken; exit 7"})

@@ -1,0 +1,83 @@
+"""A repo whose Gates are asked for in this process, on real hosts."""
+
+import os
+from contextlib import asynccontextmanager
+from dataclasses import replace
+
+import anyio
+
+from bondsmith.config.repo import RepoConfig
+from bondsmith.config.settings import Settings
+from bondsmith.evidence.gates.request import GateRequest
+from bondsmith.evidence.gates.service import GateService
+from bondsmith.evidence.git.store import Store
+from bondsmith.evidence.sources import Sources
+from bondsmith.hosts.pool import HostPool
+from bondsmith.proof.scope import Repo, Scope
+from bondsmith.store.home import Home
+from tests.support.repos import git, make_repo
+
+
+class Shop:
+    """`tally` is a file outside everything, to which Gates append to show that they ran."""
+
+    def __init__(self, folder, files=None, name="shop"):
+        self.folder, self.home = folder, Home(folder / "the home")
+        self.repo, self.tally = make_repo(folder / name, files or {"a.txt": "one\n"}), folder / "tally"
+        self.env = {**os.environ, "TALLY": str(self.tally)}
+        self.waits = []
+
+    @asynccontextmanager
+    async def open(self, **settings):
+        self.settings = Settings.model_validate(settings)
+        async with HostPool(self.home) as self.pool:
+            self.pool.configure(self.settings)
+            self.service = GateService(self.home, self.pool)
+            self.store = await Store.open(self.home, str(self.repo))
+            await self.fetch()
+            yield self
+
+    async def fetch(self):
+        self.head = await self.store.fetch(git(self.repo, "rev-parse", "HEAD"), self.env)
+        return self.head
+
+    async def tree(self, files):
+        """HEAD with these files, while the user's checkout stays as it is."""
+        return await self.store.compose(self.head, {name: text and text.encode() for name, text in files.items()})
+
+    def sources(self, gate="true", setup=None, feature="f", **changes):
+        gates = {"test": {"run": gate} if isinstance(gate, str) else gate}
+        config = RepoConfig.model_validate({"gates": gates, "setup": setup or {}})
+        repo = Repo(name="shop", origin=str(self.repo), base_branch="main", config=config, config_source="")
+        scope = Scope(feature=feature, repos={"shop": repo}, commits={})
+        given = Sources(
+            self.home, self.settings, scope, {"shop": self.store}, self.service, self.env, self.waits.append
+        )
+        return replace(given, **changes)
+
+    async def ask(self, gate, tree=None, repeat=0, **options):
+        request = GateRequest(self.sources(gate, **options), "shop", "test", tree or self.head, repeat=repeat)
+        return await self.service.run(request)
+
+    async def run(self, gate, files=None, **options):
+        return (await self.ask(gate, await self.tree(files or {}), **options))[0]
+
+    async def says(self, gate, files=None, **options):
+        result = await self.run(gate, files, **options)
+        assert (result.ending, result.exit_code) == ("exited", 0), result.tail
+        return result.tail.strip()
+
+    def tallied(self):
+        return self.tally.read_text().split() if self.tally.exists() else []
+
+
+async def together(*calls):
+    results = [None] * len(calls)
+
+    async def one(index):
+        results[index] = await calls[index]
+
+    async with anyio.create_task_group() as group:
+        for index in range(len(calls)):
+            group.start_soon(one, index)
+    return results
