@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from tests.support.gitea import gitea, gitea_server  # noqa: F401  (one server for all tests)
 from tests.support.user import User
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=100)

@@ -34,6 +34,7 @@ class Settings(Contract):
     sandbox: Literal["auto", "on", "off"] = "auto"
     worker_timeout: float = Field(default=3600, gt=0)
     worker_silence: float = Field(default=900, gt=0)
+    idle_seconds: float = Field(default=10, ge=1)
     signing_key: str | None = None
     budget: Budget = Budget()
     step_budget: Budget = Budget()

@@ -49,7 +49,7 @@ def _check_target(state: State, lanes: list[Lane], target: str) -> None:
 def _re_enter(turn: Turn, lane: Lane, message: Resume) -> None:
     found = message.found.get(lane.task, {})
     by_hand = any(head != lane.commits[repo].head for repo, head in found.items())
-    lane = lane.moved(found).but(tries={}, spent=Spent())
+    lane = lane.moved(found).but(tries={}, spent=Spent(), began=lane.began or (lane.heads if by_hand else {}))
     if by_hand:
         turn.tell("commits_adopted", lane, heads=lane.heads)
     elif _untouched(turn.state, lane):
@@ -77,6 +77,8 @@ def _again(turn: Turn, lane: Lane, *, by_hand: bool) -> Lane:
     if by_hand and step.action == INTEGRATE and step.retry_from:
         # Commits by hand, such as a conflict's resolution, are proven like a Worker's.
         return moves.go_back(turn, lane, moves.index_of(steps, step.retry_from, lane.index)).but(skip_work=True)
+    if by_hand and step.action:
+        return moves.go_back(turn, lane, lane.index)  # so that `pre` sees these commits too
     if lane.status == "held" and lane.stage is Stage.POST:
         # The user's own answer may be all that was lacking, so what is there is judged before a Worker is paid.
         judge_first = not (step.crew or step.action) or len(turn.state.allowed) > lane.allowed_seen

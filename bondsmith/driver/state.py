@@ -8,6 +8,7 @@ from pydantic import Field
 from bondsmith.config.budget import Budget, Spent
 from bondsmith.contract import Contract
 from bondsmith.driver.plan import Plan
+from bondsmith.errors import BadInput, nearest
 from bondsmith.flow.contract import Step
 from bondsmith.flow.resolved import Part
 from bondsmith.proof.scope import Commits
@@ -57,6 +58,7 @@ class Lane(Contract):
     failure: str = ""  # the attempt whose verdicts the next Worker is shown
     note: str = ""
 
+    began: Heads = Field(default_factory=dict)  # where this attempt began, if it was cut off and has commits since
     skip_work: bool = False  # judge what is there
     on_failure: Literal["retry", "retry_free", "hold"] = "retry"
     attended: bool = False  # the user has had this attempt's interactive session
@@ -85,6 +87,7 @@ class Halt(Contract):
 
 class State(Contract):
     name: str
+    made: str = ""  # when; it tells this Feature from an earlier one of the same name
     plan: Plan = Field(exclude=True)
     bases: Heads  # the base branch, as far as it is merged in
     heads: Heads  # the Feature's branch
@@ -138,6 +141,16 @@ class State(Contract):
     def open_questions(self) -> list[Question]:
         answered = {(key, decision.digest) for key, decision in self.decisions.items()}
         return [each for each in self.questions.values() if each.open and (each.id, each.digest) not in answered]
+
+    def question(self, named: str) -> Question:
+        """A Question can also be named without its Task, where that leaves no doubt."""
+        questions = self.questions
+        keys = [named] if named in questions else [key for key in questions if key.partition("/")[2] == named]
+        if len(keys) == 1:
+            return questions[keys[0]]
+        what = f"has {'several decisions' if keys else 'no decision'} {named!r} to make"
+        fix = nearest(named, keys or questions) if questions else f"see bondsmith status {self.name}"
+        raise BadInput(what, where=self.name, fix=fix)
 
     def steps_of(self, lane: Lane) -> tuple[Step, ...]:
         return self.plan.phase(lane.phase).part(lane.part)

@@ -25,7 +25,6 @@ from bondsmith.driver.messages import (
 from bondsmith.driver.resuming import resume
 from bondsmith.driver.state import Halt, Lane, State
 from bondsmith.driver.turn import Turn
-from bondsmith.errors import BadInput, nearest
 from bondsmith.proof.verdict import Decision
 
 
@@ -92,17 +91,10 @@ def _stop(turn: Turn, reason: str) -> None:
 
 
 def _decide(turn: Turn, message: Decide) -> None:
-    """A Question can also be named without its Task, where that leaves no doubt."""
-    questions = turn.state.questions
-    named = [key for key in questions if key == message.question]
-    named = named or [key for key in questions if key.partition("/")[2] == message.question]
-    if len(named) != 1:
-        what = f"has {'several decisions' if named else 'no decision'} {message.question!r} to make"
-        fix = nearest(message.question, named or questions) if questions else f"see bondsmith status {turn.state.name}"
-        raise BadInput(what, where=turn.state.name, fix=fix)
-    decision = Decision(answer=message.answer, digest=questions[named[0]].digest, reason=message.reason)
-    turn.change(decisions=turn.state.decisions | {named[0]: decision})
-    turn.tell("decided", id=named[0], summary=questions[named[0]].summary, **decision.model_dump())
+    question = turn.state.question(message.question)
+    decision = Decision(answer=message.answer, digest=question.digest, reason=message.reason)
+    turn.change(decisions=turn.state.decisions | {question.id: decision})
+    turn.tell("decided", id=question.id, summary=question.summary, **decision.model_dump())
 
 
 def _deliver(turn: Turn, result: Result) -> None:

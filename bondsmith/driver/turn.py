@@ -18,6 +18,12 @@ class Turn:
     def change(self, **changes: object) -> None:
         self.state = self.state.but(**changes)
 
+    def extend(self, later: "Turn") -> None:
+        self.state = later.state
+        self.events += later.events
+        self.effects += later.effects
+        self.judgements += later.judgements
+
     def put(self, lane: Lane) -> None:
         self.change(lanes=self.state.lanes | {lane.task: lane})
 

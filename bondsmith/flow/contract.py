@@ -15,7 +15,7 @@ MAX_ATTEMPTS = 100
 BLOCKED = "blocked.md"
 
 
-def _document_name(name: str) -> str:
+def document_name(name: str) -> str:
     if not name or name.startswith(".") or not name.isprintable() or "/" in name or len(name.encode()) > 200:
         raise ValueError(f"{name!r} is no document name: use a plain file name, such as notes.md")
     return name
@@ -25,7 +25,7 @@ def _listed(value: Any) -> Any:
     return [value] if isinstance(value, str) else value
 
 
-DocumentName = Annotated[str, AfterValidator(_document_name)]
+DocumentName = Annotated[str, AfterValidator(document_name)]
 Conditions = Annotated[tuple[str, ...], BeforeValidator(_listed, json_schema_input_type=str | list[str])]
 
 

@@ -94,7 +94,7 @@ class _Loader:
 
     def resolved(self, placed: PlacedPhase, graphs: set[str]) -> FlowPhase:
         parts = {part: tuple(_guarded(self._prompted(each), graphs) for each in placed.parts[part]) for part in PARTS}
-        return FlowPhase.model_validate(placed.written.phase.model_dump(exclude=set(PARTS)) | parts)
+        return FlowPhase.model_validate(placed.written.phase.model_dump(exclude={*map(str, PARTS)}) | parts)
 
     def _prompted(self, written: WrittenStep) -> Step:
         def prompted(worker: Worker, key: str) -> Worker:

@@ -3,6 +3,7 @@
 import posixpath
 import re
 from collections.abc import Mapping
+from functools import lru_cache
 
 from jinja2 import DictLoader, StrictUndefined, meta
 from jinja2.sandbox import ImmutableSandboxedEnvironment
@@ -53,12 +54,23 @@ class Prompts(ImmutableSandboxedEnvironment):
         super().__init__(loader=DictLoader(texts), undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
         self.texts = texts
         self.filters["quoted"] = quoted
+        self._variables: dict[str, set[str]] = {}
+
+    @staticmethod
+    def of(texts: Mapping[str, str]) -> "Prompts":
+        """Shared by the Features that run the same Flow, since compiling a template is slow."""
+        return _shared(tuple(texts.items()))
 
     def join_path(self, template: str, parent: str) -> str:
         return posixpath.normpath(f"{parent.partition('/')[0]}/{template}")
 
     def variables_in(self, key: str) -> set[str]:
         """The variables that a prompt uses, with those of what it includes."""
+        if key not in self._variables:
+            self._variables[key] = self._find_variables(key)
+        return self._variables[key]
+
+    def _find_variables(self, key: str) -> set[str]:
         names: set[str] = set()
         keys = [key]
         for each in keys:
@@ -74,3 +86,8 @@ class Prompts(ImmutableSandboxedEnvironment):
         except Exception as error:  # a template can raise whatever its expressions can
             fix = "mend the prompt, then resume with --reload"
             raise BadInput(f"cannot be rendered: {error}", where=key.partition("-")[2], fix=fix) from None
+
+
+@lru_cache(maxsize=32)
+def _shared(texts: tuple[tuple[str, str], ...]) -> Prompts:
+    return Prompts(dict(texts))

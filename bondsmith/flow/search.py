@@ -28,9 +28,13 @@ def known_flows(places: Sequence[Path]) -> dict[str, Path]:
     return dict(sorted(found.items()))
 
 
+def is_flow_name(flow: str) -> bool:
+    return "/" not in flow and not flow.startswith((".", "~"))
+
+
 def find_flow(flow: str, places: Sequence[Path]) -> Path:
     """The folder for a name, or for the path of a folder or of its `flow.json`. A name wins over a path."""
-    if "/" not in flow and not flow.startswith(".") and (named := folders_named(flow, places)):
+    if is_flow_name(flow) and (named := folders_named(flow, places)):
         return named[0]
     path = Path(flow).expanduser()
     folder = path.parent if path.name == FLOW_FILE else path

@@ -40,6 +40,11 @@ class Verb(ABC):
         """Whether it is judged in each repo of the scope, and must hold in all. Otherwise it is judged once."""
         return True
 
+    @classmethod
+    def meaning(cls) -> str:
+        """The first paragraph of its entry."""
+        return " ".join((cls.__doc__ or "").partition("\n\n")[0].split())
+
     @property
     def repo(self) -> Repo:
         return self.scope.repos[self.repo_name]

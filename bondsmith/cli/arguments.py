@@ -1,0 +1,26 @@
+"""Arguments and options that several commands take."""
+
+import math
+
+import click
+
+from bondsmith.store.home import Home
+
+
+def feature_names(context: click.Context, parameter: click.Parameter, typed: str) -> list[str]:
+    return [name for name in Home.find().feature_names() if name.startswith(typed)]
+
+
+def _finite(context: click.Context, parameter: click.Parameter, amount: float | None) -> float | None:
+    if amount is not None and not math.isfinite(amount):
+        raise click.BadParameter("give a number of dollars")
+    return amount
+
+
+feature = click.argument("name", shell_complete=feature_names)
+as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+through = click.option("--all", "through", is_flag=True, help="Go on through the later Phases too.")
+budget = click.option(
+    "--budget", "usd", type=click.FloatRange(0), callback=_finite, metavar="USD", help="The Feature's limit in dollars."
+)
+budget_tokens = click.option("--budget-tokens", "tokens", type=click.IntRange(0), help="The Feature's limit in tokens.")

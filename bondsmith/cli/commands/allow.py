@@ -1,0 +1,28 @@
+"""`bondsmith allow`."""
+
+import click
+
+from bondsmith.cli import arguments
+from bondsmith.cli.client import ask
+from bondsmith.cli.text import plain
+from bondsmith.store.home import Home
+
+MAX_TESTS = 10_000
+
+
+@click.command("allow")
+@arguments.feature
+@click.argument("tests", nargs=-1, required=True, metavar="TEST_OR_FILE...")
+def command(name: str, tests: tuple[str, ...]) -> None:
+    """Let a Feature change, drop or skip these tests, or leave them failing if they already fail.
+
+    This is recorded, and shown in the proof.
+
+    \b
+    Example:
+      bondsmith allow login test_total tests/test_legacy.py
+    """
+    if len(tests) > MAX_TESTS or not all(test.strip() and test.isprintable() for test in tests):
+        raise click.BadParameter(f"name up to {MAX_TESTS:,} tests or files, each in printable text")
+    ask(Home.find(), "allow", name=name, tests=tests)
+    click.echo(plain(f"Allowed: {', '.join(tests)}\nNext: bondsmith resume {name}"))

@@ -1,0 +1,134 @@
+"""`bondsmith flow`."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import click
+
+from bondsmith.cli import arguments
+from bondsmith.cli.text import echo_json, paint, plain, table
+from bondsmith.errors import BadInput
+from bondsmith.flow import search
+from bondsmith.flow.contract import FlowFile, Step
+from bondsmith.flow.copying import copy_flow
+from bondsmith.flow.loading import load_flow
+from bondsmith.flow.resolved import PARTS, Flow
+from bondsmith.store.home import Home
+
+
+@click.group("flow")
+def command() -> None:
+    """List, show, check and copy Flows.
+
+    A Flow is looked for in the repo's .bondsmith/flows/, then the home's flows/, then among the shipped ones.
+
+    \b
+    Examples:
+      bondsmith flow list
+      bondsmith flow show quick
+      bondsmith flow copy quick mine
+      bondsmith flow check mine
+    """
+
+
+def _repo_roots() -> list[Path]:
+    return [folder for folder in (Path.cwd(), *Path.cwd().parents) if (folder / ".git").exists()][:1]
+
+
+def _places() -> tuple[Path, ...]:
+    return search.search_path(Home.find().flows, _repo_roots())
+
+
+@command.command("list")
+@arguments.as_json
+def list_flows(as_json: bool) -> None:
+    """List the Flows that a name would find."""
+    flows = [_listed(name, folder) for name, folder in search.known_flows(_places()).items()]
+    if as_json:
+        echo_json(flows)
+        return
+    shipped = str(search.shipped_flows())
+    rows = [
+        (each["name"], "shipped" if each["folder"].startswith(shipped) else each["folder"], each["description"])
+        for each in flows
+    ]
+    click.echo("\n".join(table([("FLOW", "FROM", "DESCRIPTION"), *rows])))
+
+
+def _listed(name: str, folder: Path) -> dict[str, str]:
+    try:
+        description = load_flow(name, _places()).description
+    except BadInput:
+        description = f"has mistakes: bondsmith flow check {name}"
+    return {"name": name, "folder": str(folder), "description": description}
+
+
+@command.command()
+@click.argument("flow")
+@arguments.as_json
+def show(flow: str, as_json: bool) -> None:
+    """List a Flow's Phases, Steps and Postconditions."""
+    loaded = load_flow(flow, _places())
+    if as_json:
+        echo_json(loaded.model_dump(mode="json", exclude={"prompts"}))
+    else:
+        click.echo("\n".join(_flow_lines(loaded)))
+
+
+def _flow_lines(flow: Flow) -> Iterator[str]:
+    yield f"{paint(flow.name, bold=True)}  {plain(flow.description)}".rstrip()
+    for phase in flow.phases:
+        traits = f"{', for each Task' * bool(phase.each)}{', as often as asked' * phase.repeat}"
+        yield from ("", f"Phase {paint(phase.name, bold=True)}{traits}  {plain(phase.description)}".rstrip())
+        for part, step in ((part, step) for part in PARTS for step in phase.part(part)):
+            yield f"  {paint(step.name, 'cyan')}  {plain('; '.join(_traits(step, part)))}"
+            yield from (f"      {plain(line)}" for line in _condition_lines(step))
+
+
+def _traits(step: Step, part: str) -> Iterator[str]:
+    yield ", ".join(f"Worker ({worker.role})" for worker in step.crew) or (
+        f"action {step.action}" if step.action else "no work"
+    )
+    yield from [f"once, {part} the Tasks"] * (part != "steps")
+    yield from [f"{step.attempts} attempts"] * (step.attempts > 1)
+    yield from [f"writes {', '.join(step.documents)}"] * bool(step.documents)
+    yield from (
+        f"{key} {value}" for key in ("record", "retry_from", "retry_tests_from") if (value := getattr(step, key))
+    )
+
+
+def _condition_lines(step: Step) -> Iterator[str]:
+    for key in ("when", "unless", "pre"):
+        yield from (f"{key:<6} {text}" for text in getattr(step, key))
+    for group in step.post:
+        yield from (f"post   {text}" + f"  (when {', '.join(group.when)})" * bool(group.when) for text in group.post)
+
+
+@command.command()
+@click.argument("flow")
+def check(flow: str) -> None:
+    """Find every mistake in a Flow, without running anything."""
+    loaded = load_flow(flow, _places())
+    click.echo(f"{loaded.name} has no mistake: {len(loaded.phases)} Phase(s), {len(loaded.steps)} Step(s).")
+
+
+@command.command()
+@click.argument("flow")
+@click.argument("name")
+@click.option(
+    "--repo", "in_repo", is_flag=True, help="Put it in the current repo's .bondsmith/flows/, not in the home."
+)
+def copy(flow: str, name: str, in_repo: bool) -> None:
+    """Copy a Flow to edit it. NAME is a new name in the home's flows/, or the path of a new folder."""
+    if in_repo and not _repo_roots():
+        raise BadInput("is in no git repo", where=Path.cwd(), fix="run this in a repo, or leave out --repo")
+    place = _places()[0] if in_repo else Home.find().flows
+    target = place / name if search.is_flow_name(name) else Path(name).expanduser().resolve()
+    copy_flow(search.find_flow(flow, _places()), target)
+    click.echo(plain(target))
+
+
+@command.command()
+def schema() -> None:
+    """Print the JSON Schema of flow.json, for editors."""
+    echo_json(FlowFile.model_json_schema())

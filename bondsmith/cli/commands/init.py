@@ -1,0 +1,72 @@
+"""`bondsmith init`."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+import click
+
+from bondsmith.cli import arguments
+from bondsmith.cli.text import plain
+from bondsmith.store.home import Home
+
+
+@click.command("init")
+@click.argument("name")
+@click.option("--flow", default="quick", show_default=True, help="A Flow's name, or its folder.")
+@click.option("--repo", "repos", multiple=True, metavar="PATH_OR_URL", help="Repeats. Default: the current repo.")
+@click.option("--brief", default="", help="What to do.")
+@click.option("--issue", default="", metavar="REF", help="An issue's number or URL.")
+@click.option("--doc", "documents", multiple=True, type=click.Path(path_type=Path), help="A document. Repeats.")
+@click.option("--base", metavar="REF", help="What to build on. Default: the branch that the repo is on.")
+@click.option("--kind", type=click.Choice(["behaviour", "refactor"]), default="behaviour", help="Of the brief's Task.")
+@click.option("--config", type=click.Path(path_type=Path), help="In place of the repo's .bondsmith/config.toml.")
+@click.option("--launcher", help="For every role, in place of the home's routes.")
+@click.option("--model", help="The same, for the model.")
+@click.option("--role", "roles", multiple=True, metavar="ROLE=LAUNCHER[:MODEL]", help="For one role. Repeats.")
+@arguments.budget
+@arguments.budget_tokens
+def command(
+    launcher: str | None, model: str | None, roles: tuple[str, ...], usd: float | None, tokens: int | None, **given: Any
+) -> None:
+    """Make a Feature, and clone its repos.
+
+    Your own checkout is only read. What is uncommitted there stays out of the Feature.
+
+    \b
+    Examples:
+      bondsmith init fix --flow quick --brief "Cart.total ignores the discount"
+      bondsmith init login --flow feature --repo ../api --repo ../web
+      bondsmith init crash --flow address-issue --issue 41 --budget 5
+    """
+    import anyio
+
+    from bondsmith.cli.client import refuse_workers
+    from bondsmith.config.budget import Budget
+    from bondsmith.config.routes import Routing
+    from bondsmith.store.summary import summary
+    from bondsmith.supervisor.fitness import warnings
+    from bondsmith.supervisor.founding import Wish, found
+    from bondsmith.userfiles import validate
+
+    refuse_workers(home := Home.find())
+    routes = {"launcher": launcher, "model": model, "roles": dict(map(_role, roles))}
+    given["brief"] = os.fsencode(given["brief"]).decode(errors="replace")
+    wish = Wish(routing=validate(Routing, routes, "the options"), budget=Budget(usd=usd, tokens=tokens), **given)
+    state = anyio.run(found, home, wish, dict(os.environ), backend="trio")
+    click.echo(f"Made {state.name}, with the Flow {state.plan.flow.name}.")
+    for name, repo in state.plan.repos.items():
+        gates = f"Gates {', '.join(repo.config.gates)} ({repo.config_source})"
+        click.echo(plain(f"  {name}: on {repo.base_branch} at {state.bases[name][:10]}; {gates}"))
+    for warning in warnings(state.plan):
+        click.echo(plain(f"warning: {warning}"), err=True)
+    if next_command := summary(state)["next"]:
+        click.echo(f"Next: {next_command}")
+
+
+def _role(text: str) -> tuple[str, dict[str, str | None]]:
+    role, _, route = text.partition("=")
+    launcher, _, model = route.partition(":")
+    if not role or not route:
+        raise click.BadParameter(f"write ROLE=LAUNCHER[:MODEL], not {text!r}", param_hint="--role")
+    return role, {"launcher": launcher or None, "model": model or None}

@@ -1,0 +1,26 @@
+"""`bondsmith log`."""
+
+import json
+
+import click
+
+from bondsmith.cli import arguments
+from bondsmith.cli.narration import log_line
+from bondsmith.store import views
+from bondsmith.store.home import Home
+
+
+@click.command("log")
+@arguments.feature
+@arguments.as_json
+def command(name: str, as_json: bool) -> None:
+    """Print a Feature's events, one a line.
+
+    \b
+    Examples:
+      bondsmith log login
+      bondsmith log login --json
+    """
+    home = Home.find()
+    _, events = views.history(home, home.feature(name))
+    click.echo("\n".join(map(json.dumps if as_json else log_line, events)))

@@ -1,0 +1,47 @@
+"""`bondsmith resume`."""
+
+import os
+from typing import Any
+
+import click
+
+from bondsmith.cli import arguments
+from bondsmith.cli.attaching import attach, mark
+from bondsmith.cli.client import ask, refuse_workers
+from bondsmith.errors import Exit
+from bondsmith.store.home import Home
+
+MAX_NOTE_LENGTH = 20_000
+
+
+@click.command("resume")
+@arguments.feature
+@click.option("--note", default="", help="Text for the next Worker's prompt.")
+@click.option("--from", "from_step", default="", metavar="STEP", help="Go back to where an earlier Step began.")
+@click.option("--task", default="", help="Resume only this Task.")
+@click.option("--reload", is_flag=True, help="Adopt an edited Flow, Task graph or repo config.")
+@click.option("--no-worker", is_flag=True, help="Judge what you mended by hand.")
+@click.option("--restore", is_flag=True, help="First put back a state or event log that was edited or damaged.")
+@click.option("--detach", is_flag=True, help="Return at once.")
+@arguments.budget
+@arguments.budget_tokens
+def command(
+    name: str, note: str, restore: bool, detach: bool, usd: float | None, tokens: int | None, **how: Any
+) -> Exit:
+    """Re-enter held, waiting or interrupted Steps with fresh attempts, then attach.
+
+    \b
+    Examples:
+      bondsmith resume login
+      bondsmith resume login --note "The rounding is in price.py"
+      bondsmith resume login --from red
+      bondsmith resume login --budget 10
+    """
+    refuse_workers(home := Home.find())
+    if len(note) > MAX_NOTE_LENGTH:
+        raise click.BadParameter(f"a note is at most {MAX_NOTE_LENGTH:,} characters long", param_hint="--note")
+    for file in ask(home, "restore", name=name) if restore else ():
+        click.echo(f"Restored {file}. What was there is now {file}.edited.")
+    since, note = mark(home, name), os.fsencode(note).decode(errors="replace")
+    ask(home, "resume", name=name, note=note, budget={"usd": usd, "tokens": tokens}, **how)
+    return Exit.PASSED if detach else attach(home, name, since)

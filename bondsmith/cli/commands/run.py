@@ -1,0 +1,62 @@
+"""`bondsmith run PHASE NAME`, and `bondsmith PHASE NAME`."""
+
+from collections.abc import Sequence
+from difflib import get_close_matches
+
+import click
+
+from bondsmith.cli import arguments
+from bondsmith.cli.attaching import attach
+from bondsmith.cli.client import ask
+from bondsmith.errors import BadInput, Exit, nearest
+from bondsmith.store import views
+from bondsmith.store.home import Home
+from bondsmith.store.sealed import seal_key
+
+
+@click.command("run")
+@click.argument("phase")
+@arguments.feature
+@arguments.through
+def command(phase: str, name: str, through: bool) -> Exit:
+    """Start a Phase, then attach.
+
+    `bondsmith PHASE NAME` is the same, unless a command has the Phase's name.
+
+    \b
+    Examples:
+      bondsmith run implement login
+      bondsmith implement login
+    """
+    return _run(phase, name, through)
+
+
+def _run(phase: str, name: str, through: bool, commands: Sequence[str] = ()) -> Exit:
+    home = Home.find()
+    now = views.snapshot(home.feature(name), seal_key(home))
+    phases = [each["name"] for each in now.plan()["flow"]["phases"]]
+    if phase not in phases:
+        fix = nearest(phase, [*phases, *get_close_matches(phase, commands)])
+        raise BadInput(f"{phase!r} is no {'command, and no ' * bool(commands)}Phase of {name}'s Flow", fix=fix)
+    if finished := phase in now.stored["driver"].get("finished", ()):
+        click.echo(f"The Phase {phase} of {name} is finished.")
+        if not through:
+            return Exit.PASSED
+    ask(home, "start", name=name, phase="" if finished else phase, through=through)
+    return attach(home, name, None if now.driven else now.stored["seq"])
+
+
+def phase_command(phase: str, commands: Sequence[str]) -> click.Command:
+    @click.command(phase, context_settings={"ignore_unknown_options": True, "allow_extra_args": True})
+    @click.argument("name", required=False, shell_complete=arguments.feature_names)
+    @arguments.through
+    @click.pass_context
+    def run_phase(context: click.Context, name: str | None, through: bool) -> Exit:
+        """Start this Phase of the Feature NAME, then attach."""
+        close = get_close_matches(phase, commands, n=1, cutoff=0.75)
+        if name is None or context.args or (close and name not in Home.find().feature_names()):
+            fix = f"did you mean {close[0]!r}?" if close else f"for a Phase: bondsmith {phase} NAME [--all]"
+            raise BadInput(f"{phase!r} is no command", fix=fix)
+        return _run(phase, name, through, commands)
+
+    return run_phase

@@ -1,0 +1,20 @@
+"""`bondsmith stop`."""
+
+import click
+
+from bondsmith.cli import arguments
+from bondsmith.cli.client import ask
+from bondsmith.store.home import Home
+
+
+@click.command("stop")
+@arguments.feature
+def command(name: str) -> None:
+    """End a Feature's Workers and Gates. Their commits are kept.
+
+    \b
+    Example:
+      bondsmith stop login
+    """
+    was_running = ask(Home.find(), "stop", name=name)
+    click.echo(f"Stopped {name}. To go on: bondsmith resume {name}" if was_running else f"{name} was not running.")

@@ -1,0 +1,73 @@
+"""`bondsmith supervisor`."""
+
+import click
+
+from bondsmith.cli import arguments
+from bondsmith.cli.client import ask_if_running, make_run_folder, refuse_workers
+from bondsmith.cli.text import echo_json
+from bondsmith.errors import BadInput
+from bondsmith.store.home import Home
+from bondsmith.store.presence import supervisor_card
+
+
+@click.group("supervisor")
+def command() -> None:
+    """See, stop or run the home's supervisor.
+
+    The first command that needs one starts it, and it leaves when idle.
+
+    \b
+    Examples:
+      bondsmith supervisor status --json
+      bondsmith supervisor stop --drain
+    """
+
+
+@command.command()
+@arguments.as_json
+def status(as_json: bool) -> None:
+    """Say whether a supervisor runs."""
+    card = supervisor_card(Home.find())
+    if as_json:
+        echo_json(card or {"pid": None})
+    else:
+        click.echo(
+            f"The supervisor runs: pid {card['pid']}, Bondsmith {card['version']}." if card else "No supervisor runs."
+        )
+
+
+@command.command()
+@click.option("--drain", is_flag=True, help="Let running Steps end first.")
+def stop(drain: bool) -> None:
+    """Stop it. Its runs are then interrupted, and `resume` goes on."""
+    home = Home.find()
+    card = supervisor_card(home)
+    ask_if_running(home, "shut_down", drain=drain)
+    if card:
+        _await_exit(card["pid"])
+    click.echo("The supervisor has left." if card else "No supervisor runs.")
+
+
+def _await_exit(pid: int) -> None:
+    import time
+
+    import psutil
+
+    try:
+        process = psutil.Process(pid)
+        while process.status() != psutil.STATUS_ZOMBIE and process.is_running():
+            time.sleep(0.01)
+    except psutil.NoSuchProcess:
+        return
+
+
+@command.command()
+def run() -> None:
+    """Run it in the foreground until it is stopped, as a service manager does."""
+    refuse_workers(home := Home.find())
+    if card := supervisor_card(home):
+        raise BadInput(f"a supervisor runs already, with pid {card['pid']}", fix="bondsmith supervisor stop")
+    from bondsmith.supervisor import server
+
+    make_run_folder(home)
+    server.run(home, stay=True, on_ready=lambda: click.echo("The supervisor is ready."))

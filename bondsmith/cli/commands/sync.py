@@ -1,0 +1,28 @@
+"""`bondsmith sync`."""
+
+import click
+
+from bondsmith.cli import arguments
+from bondsmith.cli.attaching import attach, mark
+from bondsmith.cli.client import ask, refuse_workers
+from bondsmith.errors import Exit
+from bondsmith.store.home import Home
+
+
+@click.command("sync")
+@arguments.feature
+def command(name: str) -> Exit:
+    """Merge the moved base branch in, through the gate pool.
+
+    After a conflict or a failing Gate, a Worker makes the merge, and it is proven like a refactor Task.
+
+    \b
+    Example:
+      bondsmith sync login
+    """
+    refuse_workers(home := Home.find())
+    since = mark(home, name)
+    if ask(home, "sync", name=name):
+        return attach(home, name, since)
+    click.echo(f"{name} has all that is on its base branch.")
+    return Exit.PASSED

@@ -1,0 +1,106 @@
+"""Says where a Feature stands, why, and what to run next."""
+
+import shlex
+from collections.abc import Iterator
+from itertools import groupby
+
+from bondsmith.cli.text import one_line, paint, plain, table
+from bondsmith.cli.verdicts import verdict_lines
+from bondsmith.store.views import View
+
+COLOURS = {"passed": "green", "done": "green", "held": "red", "failed": "red", "running": "cyan", "ready": "green"}
+COLOURS |= dict.fromkeys(("waiting", "interrupted", "queued"), "yellow")
+RESTING = ("held", "waiting", "interrupted")
+MAX_CAUSES = 10
+
+
+def coloured(state: str, width: int = 0) -> str:
+    return paint(state.ljust(width), COLOURS.get(state), dim=state not in COLOURS)
+
+
+def place(row: View) -> str:
+    return f"{row['task'] or row['phase']}/{row['step']}"
+
+
+def headline(view: View) -> str:
+    phase = f", Phase {view['phase']}" if view["state"] != "done" else ""
+    return f"{paint(view['name'], bold=True)} is {coloured(view['state'])} (Flow {view['flow']}{phase})"
+
+
+def step_lines(view: View) -> Iterator[str]:
+    for (phase, task), rows in groupby(view["steps"], key=lambda row: (row["phase"], row["task"])):
+        steps, title = list(rows), f"{phase}, Task {task}" if task else phase
+        if all(row["state"] == "pending" and not row["attempt"] for row in steps):
+            waits = f"waits for {steps[0]['waits_for']}" if steps[0]["waits_for"] else "pending"
+            yield f"{title}  {paint(waits, dim=True)}"
+            continue
+        yield title
+        width = max(len(row["step"]) for row in steps)
+        for row in steps:
+            notes = [f"attempt {row['attempt']}"] * (row["attempt"] > 1) + [f"waits for {row['waits_for']}"] * bool(
+                row["waits_for"]
+            )
+            yield f"  {coloured(row['state'], 11)}  {row['step'].ljust(width)}  {one_line(', '.join(notes))}".rstrip()
+
+
+def outcome_lines(view: View) -> Iterator[str]:
+    """The cause of each rest, then the way on."""
+    resting = [row for row in view["steps"] if row["state"] in RESTING]
+    for row in resting[:MAX_CAUSES]:
+        yield from ("", *_cause(row))
+    if len(resting) > MAX_CAUSES:
+        yield from ("", f"and {len(resting) - MAX_CAUSES} more Steps, which --json has")
+    if view["reason"] and not resting:
+        yield from ("", plain(view["reason"]))
+    if view["decisions"]:
+        yield from (
+            "",
+            "To decide:",
+            *(f"  {one_line(each['id'])}  {one_line(each['summary'])}" for each in view["decisions"]),
+        )
+    yield ""
+    yield from _ways_on(view, resting)
+
+
+def _cause(row: View) -> Iterator[str]:
+    attempt = f" on attempt {row['attempt']}" if row["attempt"] else ""
+    obvious = row["reason"].startswith("failed: ") and "budget" not in row["reason"]
+    reason = "" if obvious else f"{' for' if row['state'] == 'waiting' else ':'} {plain(row['reason'])}"
+    yield f"{paint(place(row), bold=True)} is {coloured(row['state'])}{attempt}{reason}"
+    if row["state"] != "interrupted":
+        yield from verdict_lines(row["conditions"])
+
+
+def _ways_on(view: View, resting: list[View]) -> Iterator[str]:
+    name = view["name"]
+    if allow := dict.fromkeys(test for row in resting for each in row["conditions"] for test in each.get("allow", ())):
+        tests = " ".join(shlex.quote(plain(test)) for test in allow)
+        yield f"If those changes to tests are meant: bondsmith allow {name} {'-- ' * (' -' in f' {tests}')}{tests}"
+    if held := [row for row in resting if row["state"] == "held" and row["conditions"]]:
+        task = f" {held[0]['task']}" if held[0]["task"] and len(view["open"]) > 1 else ""
+        yield f'To mend it by hand: commit in "$(bondsmith path {name}{task})", then bondsmith resume {name} --no-worker'
+    if view["state"] == "done":
+        yield from branch_lines(view)
+    else:
+        yield f"Next: {paint(view['next'], bold=True)}"
+
+
+def branch_lines(view: View) -> Iterator[str]:
+    changed = [repo for repo in view["repos"] if repo["head"] != repo["base"]]
+    for repo in changed:
+        yield f"To get the branch, run this in {plain(repo['name'])}: {paint(repo['fetch'], bold=True)}"
+    if not changed:
+        yield "No repo was changed."
+
+
+def overview_lines(views: list[View]) -> list[str]:
+    rows = [(view["name"], view["state"], view["phase"] or "", _now(view), view["next"] or "") for view in views]
+    return table([("FEATURE", "STATE", "PHASE", "NOW", "NEXT"), *rows])
+
+
+def _now(view: View) -> str:
+    lanes = sorted(view["open"], key=lambda lane: lane["state"] not in RESTING)
+    if not lanes:
+        return one_line(view["reason"], 100)
+    why = f" waits for {lanes[0]['waits_for']}" if lanes[0]["waits_for"] else f" {lanes[0]['reason'] or 'running'}"
+    return one_line(f"{place(lanes[0])}{why}", 100) + (f" (+{len(lanes) - 1})" if len(lanes) > 1 else "")

@@ -1,0 +1,164 @@
+"""One Feature's actor: it takes messages from its mailbox, saves what they lead to, and then starts the effects."""
+
+import logging
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+import anyio
+from anyio.abc import TaskGroup
+
+from bondsmith.driver.effects import Effect
+from bondsmith.driver.messages import Limits, Message, Outcome, Result, Resume, Stop
+from bondsmith.driver.state import Heads, State
+from bondsmith.driver.transition import transition
+from bondsmith.driver.turn import Turn
+from bondsmith.errors import BadInput, BondsmithError, first_cause
+from bondsmith.store.home import FeatureFolder
+from bondsmith.store.journal import Journal
+from bondsmith.store.presence import holding
+from bondsmith.store.views import ABANDONED
+from bondsmith.supervisor.carrying import carry_out
+from bondsmith.supervisor.context import Caller, Context, Services, stores_of
+
+MAX_RESTARTS = 3
+_log = logging.getLogger(__name__)
+
+
+@dataclass
+class Letter:
+    message: Message | None  # None only asks for the state
+    answered: anyio.Event = field(default_factory=anyio.Event)
+    error: BaseException | None = None
+
+
+class Actor:
+    """Lives while its Feature runs or a command uses it."""
+
+    state: State
+
+    def __init__(self, services: Services, folder: FeatureFolder, caller: Caller, on_rest: Callable[["Actor"], None]):
+        self.services, self.folder, self.caller, self._on_rest = services, folder, caller, on_rest
+        self.users, self.commands, self.has_ended = 0, anyio.Lock(), False
+        self._post, self._mailbox = anyio.create_memory_object_stream[Letter](math.inf)
+        self._in_hand: list[Letter] = []
+        self._under_way: dict[int, anyio.CancelScope] = {}
+        self._ended = anyio.Event()
+        self._failure: BaseException | None = None
+
+    def tell(self, message: Message | None) -> Letter:
+        letter = Letter(message)
+        if self._failure:
+            letter.error = self._failure
+            letter.answered.set()
+        else:
+            self._post.send_nowait(letter)
+        return letter
+
+    async def ask(self, message: Message | None = None) -> State:
+        """Returns once what the message led to is durable."""
+        letter = self.tell(message)
+        await letter.answered.wait()
+        if letter.error:
+            raise letter.error
+        return self.state
+
+    async def effects_ended(self) -> None:
+        while self._under_way:
+            await self._ended.wait()
+
+    def context(self) -> Context:
+        return Context(self.services, self.caller, self.folder, self.state)
+
+    async def run(self) -> None:
+        """A bug restarts it from its stored state. A failing disk ends it, and readers see the run as interrupted."""
+        for restarts in range(MAX_RESTARTS + 1):
+            try:
+                return await self._live(restarted=restarts > 0)
+            except Exception as error:
+                cause = first_cause(error)
+                _log.error("the actor of %s failed", self.folder.name, exc_info=error)
+                self._answer(cause)
+                if isinstance(cause, BondsmithError | OSError):
+                    break
+        self._failure, self._in_hand, self.has_ended = cause, self._drain(), True
+        self._answer(cause)
+        return None
+
+    async def _live(self, *, restarted: bool) -> None:
+        self._journal = Journal(self.services.home, self.folder)
+        self.state = self._journal.load()
+        async with anyio.create_task_group() as self._tasks:
+            await self._move_branches({}, self.state.heads)
+            with holding(self.folder.path):
+                await self._take_letters(restarted=restarted)
+
+    async def _take_letters(self, *, restarted: bool) -> None:
+        if self.state.status == "running":
+            again = Resume(only_interrupted=True, limits=Limits(self.state.width, self.state.step_budget))
+            await self._handle([Letter(Stop(ABANDONED)), *[Letter(again)] * restarted], quietly=True)
+        while self.users or self._under_way or self._mailbox.statistics().current_buffer_used:
+            self._in_hand = [await self._mailbox.receive(), *self._drain()]
+            await self._handle(self._in_hand)
+            self._answer(None)
+        self.has_ended = True
+
+    def _drain(self) -> list[Letter]:
+        return [self._mailbox.receive_nowait() for _ in range(self._mailbox.statistics().current_buffer_used)]
+
+    def _answer(self, error: BaseException | None) -> None:
+        for letter in self._in_hand:
+            letter.error = letter.error or error
+            letter.answered.set()
+        self._in_hand = []
+
+    async def _handle(self, letters: Sequence[Letter], *, quietly: bool = False) -> None:
+        batch = Turn(self.state)
+        if edited := self._journal.undo_edits():
+            batch.tell("edit_detected", files=edited)
+            reason = f"{' and '.join(edited)} was edited during the run, not by the Driver, which has put it back"
+            letters = [Letter(Stop(reason)), *letters]
+        for letter in letters:
+            try:
+                if letter.message:
+                    batch.extend(transition(batch.state, letter.message))
+            except BadInput as error:
+                if isinstance(letter.message, Result):
+                    raise
+                letter.error = error
+        if batch.events or batch.state is not self.state:
+            await self._commit(batch)
+        if not quietly and batch.state.status != "running" and any(e["type"] == "feature_rested" for e in batch.events):
+            self._on_rest(self)
+
+    async def _commit(self, batch: Turn) -> None:
+        # The branch goes first. If a crash follows, it is at a proven commit, and is put back at the next load.
+        await self._move_branches(self.state.heads, batch.state.heads)
+        await anyio.to_thread.run_sync(self._journal.save, batch.state, batch.events, batch.judgements)
+        self.state = batch.state
+        awaited = {self.state.graph_token, *(lane.token for lane in self.state.lanes.values())}
+        for token in self._under_way.keys() - awaited:
+            self._under_way[token].cancel()
+        for effect in (each for each in batch.effects if each.token in awaited):
+            self._under_way[effect.token] = anyio.CancelScope()
+            self._tasks.start_soon(self._carry_out, effect, self.state)
+
+    async def _move_branches(self, old: Heads, new: Heads) -> None:
+        ref = f"refs/heads/{self.state.branch}"
+        for repo, store in stores_of(self.services.home, self.state).items() if old != new else ():
+            if store.get_ref(ref) != new[repo]:
+                await store.set_ref(ref, new[repo])
+
+    async def _carry_out(self, effect: Effect, state: State) -> None:
+        def report(outcome: Outcome) -> None:
+            self.tell(Result(effect.token, outcome))
+
+        try:
+            with self._under_way[effect.token] as scope:
+                report(await carry_out(Context(self.services, self.caller, self.folder, state, report), effect))
+            if scope.cancelled_caught:
+                self.tell(None)
+        finally:
+            del self._under_way[effect.token]
+            self._ended.set()
+            self._ended = anyio.Event()

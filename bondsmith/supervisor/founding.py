@@ -1,0 +1,150 @@
+"""Makes a Feature: whole, or not at all."""
+
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+
+from bondsmith.config.budget import Budget
+from bondsmith.config.routes import Routing
+from bondsmith.config.settings import load_settings
+from bondsmith.driver.plan import Plan
+from bondsmith.driver.state import State
+from bondsmith.errors import BadInput
+from bondsmith.evidence.git.origin import Origin, find_origin
+from bondsmith.evidence.git.store import Store
+from bondsmith.flow.contract import document_name
+from bondsmith.flow.search import is_flow_name
+from bondsmith.proof.tasks import Kind
+from bondsmith.store import atomic
+from bondsmith.store.home import FeatureFolder, Home
+from bondsmith.store.journal import Journal
+from bondsmith.supervisor import pinning
+from bondsmith.supervisor.context import Caller, stores_of
+from bondsmith.supervisor.fitness import check_fitness
+from bondsmith.userfiles import MAX_FILE_BYTES
+from bondsmith.workers.routing import check_routes
+
+MAX_REPOS = 50
+MAX_BRIEF_LENGTH = 200_000
+
+
+@dataclass(frozen=True, kw_only=True)
+class Wish:
+    """The arguments of `init`."""
+
+    name: str
+    flow: str
+    repos: tuple[str, ...]
+    brief: str
+    issue: str
+    documents: tuple[Path, ...]
+    base: str | None
+    kind: Kind
+    config: Path | None
+    routing: Routing
+    budget: Budget
+
+
+async def found(home: Home, wish: Wish, env: Mapping[str, str]) -> State:
+    folder, caller = home.folder_for(wish.name), Caller(load_settings(home.settings), env)
+    if folder.path.exists():
+        raise _taken(folder)
+    if len(wish.brief) > MAX_BRIEF_LENGTH:
+        raise BadInput(f"is longer than {MAX_BRIEF_LENGTH:,} characters", where="--brief", fix="give it with --doc")
+    documents = dict(_documents(wish.documents))
+    state = await _first_state(home, wish, caller)
+    await check_fitness(state.plan, {path.name: path for path in wish.documents}, caller)
+    check_routes(caller.settings, wish.routing, state.plan.flow.roles, env)
+    _write(home, folder, state, documents)
+    try:
+        for repo, store in stores_of(home, state).items():
+            await store.set_ref(f"refs/heads/{state.branch}", state.heads[repo])
+    except BaseException:
+        shutil.rmtree(folder.path, ignore_errors=True)
+        raise
+    return state
+
+
+def _taken(folder: FeatureFolder) -> BadInput:
+    fix = f"choose another name, or remove that one: bondsmith rm {folder.name}"
+    return BadInput(f"there is a Feature named {folder.name!r} already", where=folder.path, fix=fix)
+
+
+def _documents(paths: tuple[Path, ...]) -> Iterator[tuple[str, bytes]]:
+    names = [path.name for path in paths]
+    for path in paths:
+        if not path.is_file():
+            raise BadInput("there is no such file", where=path, fix="give --doc the path of a file")
+        if names.count(path.name) > 1:
+            raise BadInput(f"two documents are named {path.name!r}", where=path, fix="rename one of them")
+        if path.stat().st_size > MAX_FILE_BYTES:
+            raise BadInput(f"is larger than the limit of {MAX_FILE_BYTES >> 20} MiB", where=path, fix="make it smaller")
+        try:
+            yield document_name(path.name), path.read_bytes()
+        except ValueError as error:
+            raise BadInput(str(error), where=path, fix="rename the file") from None
+
+
+async def _origins(wish: Wish, env: Mapping[str, str]) -> dict[str, Origin]:
+    if len(wish.repos) > MAX_REPOS:
+        raise BadInput(f"a Feature has at most {MAX_REPOS} repos", where="--repo", fix="split the Feature")
+    origins: dict[str, Origin] = {}
+    for given in wish.repos or (".",):
+        origin = await find_origin(given, env)
+        if origins.setdefault(origin.name, origin) != origin:
+            what = f"two repos are named {origin.name!r}, and a Task names its repo by that"
+            raise BadInput(what, where=origin.location, fix="clone one of them into a folder of another name")
+    return origins
+
+
+async def _first_state(home: Home, wish: Wish, caller: Caller) -> State:
+    config_file = str(wish.config.resolve()) if wish.config else ""
+    origins = await _origins(wish, caller.env)
+    stores = {name: await Store.open(home, origin, caller.env) for name, origin in origins.items()}
+    bases = {name: await pinning.fetch_base(store, wish.base, caller) for name, store in stores.items()}
+    heads = {name: commit for name, (_, commit) in bases.items()}
+    source = (
+        wish.flow
+        if is_flow_name(wish.flow) and not os.path.isdir(wish.flow)
+        else os.path.abspath(os.path.expanduser(wish.flow))
+    )
+    plan = Plan(
+        flow=pinning.pin_flow(home, wish.flow, {stores[name]: head for name, head in heads.items()}),
+        flow_source=source,
+        config_file=config_file,
+        repos={
+            name: await pinning.pin_repo(store, *bases[name], config_file, caller) for name, store in stores.items()
+        },
+        stores={name: str(store.git.relative_to(home.path)) for name, store in stores.items()},
+        brief=wish.brief,
+        issue=wish.issue,
+        kind=wish.kind,
+        routing=wish.routing,
+    )
+    made = datetime.now(UTC).isoformat(timespec="milliseconds")
+    budget = wish.budget.over(caller.settings.budget)
+    return State(name=wish.name, made=made, plan=plan, bases=heads, heads=heads, budget=budget)
+
+
+def _write(home: Home, folder: FeatureFolder, state: State, documents: Mapping[str, bytes]) -> None:
+    home.features.mkdir(parents=True, exist_ok=True)
+    draft = FeatureFolder(Path(tempfile.mkdtemp(prefix=".draft-", dir=home.features)))
+    try:
+        draft.documents().mkdir()
+        for name, content in documents.items():
+            atomic.replace(draft.documents() / name, content, durable=True)
+        configs = {name: repo.config_source for name, repo in state.plan.repos.items()}
+        made = {"type": "feature_created", "flow": state.plan.flow.name, "bases": state.bases, "configs": configs}
+        Journal(home, draft).save(state, [made])
+        os.rename(draft.path, folder.path)
+        atomic.sync_folder(home.features)
+    except OSError:
+        if folder.state.exists() and draft.path.exists():
+            raise _taken(folder) from None
+        raise
+    finally:
+        shutil.rmtree(draft.path, ignore_errors=True)

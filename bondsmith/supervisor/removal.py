@@ -1,0 +1,48 @@
+"""Deletes a Feature, but no work that exists nowhere else."""
+
+import os
+from collections.abc import Mapping
+from contextlib import suppress
+
+import anyio
+
+from bondsmith.config.settings import Settings
+from bondsmith.driver.messages import Stop
+from bondsmith.errors import BadInput, BondsmithError
+from bondsmith.evidence.git import gitdir
+from bondsmith.evidence.git.origin import Origin
+from bondsmith.evidence.git.store import Store
+from bondsmith.evidence.git.unsaved import feature_refs, unsaved_work
+from bondsmith.insight.reviews import keep_reviews
+from bondsmith.supervisor.context import Caller, Context
+from bondsmith.supervisor.supervisor import Supervisor
+
+
+async def remove(supervisor: Supervisor, name: str, env: Mapping[str, str], *, force: bool) -> None:
+    home = supervisor.services.home
+    folder = home.feature(name)
+    with suppress(BondsmithError) if force else suppress():  # a damaged Feature can be removed by force
+        async with supervisor.actor(name, Caller(Settings(), env)) as actor, actor.commands:
+            if not force:
+                await _refuse_loss(actor.context(), env)
+            await actor.ask(Stop("it is being removed"))
+            await actor.effects_ended()
+            keep_reviews(home, folder)
+    await supervisor.actor_gone(name)
+    trash = folder.path.with_name(f".trash-{os.urandom(6).hex()}")
+    folder.path.rename(trash)
+    for git in home.repos.glob("*/git"):
+        await Store(git.parent, Origin("")).delete_refs(*feature_refs(name))
+    await anyio.to_thread.run_sync(gitdir.remove, trash)
+
+
+async def _refuse_loss(context: Context, env: Mapping[str, str]) -> None:
+    state, lost = context.state, []
+    for repo, store in context.stores.items():
+        clones = [path for task in context.folder.clones.glob("[!.]*") if (path := task / repo).exists()]
+        lost += [
+            f"\n  {repo}: {line}" for line in await unsaved_work(store, state.name, state.bases[repo], clones, env)
+        ]
+    if lost:
+        fix = f"fetch its branch (`bondsmith status {state.name}` says how), or: bondsmith rm --force {state.name}"
+        raise BadInput(f"has work that exists nowhere else:{''.join(lost)}", where=state.name, fix=fix)

@@ -1,0 +1,141 @@
+"""What commands can ask of the supervisor."""
+
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
+from contextlib import asynccontextmanager
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from typing import Any
+
+from bondsmith.config.budget import Budget
+from bondsmith.config.settings import Settings, load_settings
+from bondsmith.driver.effects import Launch
+from bondsmith.driver.messages import Allow, Decide, Drain, Limits, Resume, Start, Stop, Sync
+from bondsmith.driver.resuming import resting_lanes
+from bondsmith.driver.scopes import scope_of
+from bondsmith.driver.transition import transition
+from bondsmith.errors import EnvironmentFailed
+from bondsmith.proof.verdict import Answer
+from bondsmith.store.journal import Journal
+from bondsmith.store.presence import is_held
+from bondsmith.store.summary import summary
+from bondsmith.supervisor import by_hand, pinning, removal, working
+from bondsmith.supervisor.actor import Actor
+from bondsmith.supervisor.context import Caller
+from bondsmith.supervisor.graphs import read_graph
+from bondsmith.supervisor.supervisor import Supervisor
+from bondsmith.workers.routing import check_routes
+
+MIN_WIDTH = 2
+AUTO_WIDTH = 256  # for a host whose size is not known beforehand
+
+
+async def answer(supervisor: Supervisor, op: str, env: Mapping[str, str], args: dict[str, Any]) -> object:
+    handler: Callable[..., Awaitable[object]] = getattr(Requests(supervisor, env), op)
+    return await handler(**args)
+
+
+@dataclass(frozen=True)
+class Requests:
+    """Each public method is one request."""
+
+    supervisor: Supervisor
+    env: Mapping[str, str]
+
+    @cached_property
+    def _caller(self) -> Caller:
+        return Caller(load_settings(self.supervisor.services.home.settings), self.env)
+
+    @property
+    def _limits(self) -> Limits:
+        settings = self._caller.settings
+        remote = [count for host in settings.hosts.values() for count in (host.worker_slots, host.gate_slots)]
+        slots = settings.worker_slots + settings.gate_slots + sum(AUTO_WIDTH if n == "auto" else int(n) for n in remote)
+        return Limits(width=max(slots, MIN_WIDTH), step_budget=settings.step_budget)
+
+    @asynccontextmanager
+    async def _running(self, name: str) -> AsyncIterator[Actor]:
+        """For a command that may start work, which then has this command's environment and settings."""
+        async with self.supervisor.actor(name, self._caller) as actor, actor.commands:
+            self.supervisor.pool.configure(self._caller.settings)
+            yield actor
+
+    async def _begin(self, actor: Actor, message: Start | Resume | Sync) -> None:
+        if self.supervisor.closing:
+            raise EnvironmentFailed("the supervisor is stopping", fix="run this again when it has left")
+        actor.caller = self._caller
+        await actor.ask(message)
+
+    @asynccontextmanager
+    async def _resting(self, name: str) -> AsyncIterator[Actor]:
+        """For a command that starts no work, and so must not fail on broken settings."""
+        async with self.supervisor.actor(name, Caller(Settings(), self.env)) as actor:
+            yield actor
+
+    async def start(self, name: str, phase: str = "", through: bool = False) -> dict[str, Any]:
+        async with self._running(name) as actor:
+            message, plan = Start(phase, through, self._limits), actor.state.plan
+            trial = transition(actor.state, message)
+            if trial.events:
+                check_routes(self._caller.settings, plan.routing, plan.flow.roles, self.env)
+            if trial.state.graph_token and not actor.state.graph_token:
+                read_graph(actor.folder, plan, plan.phase(trial.state.phase))  # a broken graph is refused here and now
+            await self._begin(actor, message)
+            return summary(actor.state)
+
+    async def resume(self, name: str, reload: bool = False, budget: dict[str, Any] | None = None, **how: Any) -> None:
+        async with self._running(name) as actor:
+            context = actor.context()
+            plan = await pinning.pin_again(context, self._caller) if reload else None
+            if actor.state.status != "running":
+                await actor.effects_ended()
+            lanes = resting_lanes(actor.state, how.get("task", ""))
+            found = {lane.task: await context.workspace(lane).found() for lane in lanes}
+            limit = Budget.model_validate(budget or {})
+            await self._begin(actor, Resume(found, reloaded=plan, budget=limit, limits=self._limits, **how))
+
+    async def sync(self, name: str) -> list[str]:
+        """The repos whose base branch had moved."""
+        async with self._running(name) as actor:
+            if tips := await pinning.moved_bases(actor.context(), self._caller):
+                await self._begin(actor, Sync(tips))
+            return list(tips)
+
+    async def terminal(self, name: str, task: str) -> dict[str, Any]:
+        async with self._running(name) as actor:
+            actor.caller = self._caller
+            (lane,) = [each for each in resting_lanes(actor.state) if each.task == task]
+            effect = Launch(0, lane, scope_of(actor.state, lane), Budget())
+            process = asdict(await working.for_terminal(actor.context(), effect))
+            return {"argv": process["argv"], "cwd": process["cwd"], "env": process["inherited"] | process["env"]}
+
+    async def stop(self, name: str) -> bool:
+        """Whether it was running. Returns when its Workers and Gates have ended."""
+        async with self._resting(name) as actor:
+            was_running = actor.state.status == "running"
+            await actor.ask(Stop("stopped by the user"))
+            await actor.effects_ended()
+            return was_running
+
+    async def decide(self, name: str, question: str, answer: Answer, reason: str = "") -> None:
+        async with self._resting(name) as actor:
+            await actor.ask(Decide(question, answer, reason))
+
+    async def allow(self, name: str, tests: list[str]) -> None:
+        async with self._resting(name) as actor:
+            await actor.ask(Allow(tuple(tests)))
+
+    async def path(self, name: str, task: str) -> dict[str, object]:
+        async with self._resting(name) as actor, actor.commands:
+            return await by_hand.clone_for_user(actor.context(), task)
+
+    async def restore(self, name: str) -> list[str]:
+        home = self.supervisor.services.home
+        folder = home.feature(name)
+        return [] if is_held(folder.path) else Journal(home, folder).restore()
+
+    async def remove(self, name: str, force: bool) -> None:
+        await removal.remove(self.supervisor, name, self.env, force=force)
+
+    async def shut_down(self, drain: bool) -> None:
+        await self.supervisor.wind_up(Drain() if drain else Stop("the supervisor was stopped"))
+        self.supervisor.done.set()

@@ -1,0 +1,88 @@
+"""A lane's clones: one of each repo, side by side."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from bondsmith.driver.state import Heads, Lane, State
+from bondsmith.evidence.git.clone import Clone
+from bondsmith.evidence.git.store import Store
+from bondsmith.proof.facts import MissingFact
+from bondsmith.store import atomic
+from bondsmith.store.home import NO_TASK, FeatureFolder
+
+
+@dataclass(frozen=True)
+class Workspace:
+    folder: FeatureFolder
+    state: State
+    lane: Lane
+    stores: Mapping[str, Store]
+
+    @property
+    def root(self) -> Path:
+        return self.folder.clones / (self.lane.task or NO_TASK)
+
+    @property
+    def cwd(self) -> Path:
+        return self.root / next(iter(self.lane.commits)) if len(self.lane.commits) == 1 else self.root
+
+    @property
+    def _mark(self) -> Path:
+        """Says which lineage and bases the clones were prepared for. It lies where no Worker may write."""
+        return self.folder.clones / f".{self.root.name}.lineage"
+
+    def _marked(self) -> list[str]:
+        try:
+            return self._mark.read_text().split()
+        except (OSError, ValueError):
+            return []
+
+    def _wanted_mark(self) -> list[str]:
+        return [str(self.lane.lineage), *(commits.base for commits in self.lane.commits.values())]
+
+    @property
+    def is_current(self) -> bool:
+        """Whether what is in the clones continues the lane's own work."""
+        return self._marked()[:1] == self._wanted_mark()[:1]
+
+    def clone(self, repo: str) -> Clone:
+        return Clone(self.stores[repo], self.root / repo)
+
+    def prepared(self) -> dict[str, Path]:
+        return {repo: self.root / repo for repo in self.lane.commits} if self._mark.exists() else {}
+
+    async def prepare(self, *, disposable: bool = False) -> None:
+        """With `disposable`, nothing that is done in the clones from now on continues the lane."""
+        fresh = not self.is_current
+        for repo in self.state.plan.repos:
+            if commits := self.lane.commits.get(repo):
+                merging = commits.base if commits.merged else None
+                await self.clone(repo).prepare(commits.head, self.state.branch, merging, fresh=fresh)
+            else:
+                await self.clone(repo).prepare(self.state.heads[repo], self.state.branch)
+        atomic.replace(self._mark, "none" if disposable else " ".join(self._wanted_mark()))
+
+    async def prepare_for_user(self) -> Path:
+        """Leaves alone what the user may have begun there."""
+        if self._marked() != self._wanted_mark() or not (self.cwd / ".git").exists():
+            await Workspace(self.folder, self.state, self.lane.moved(await self.found()), self.stores).prepare()
+        return self.cwd
+
+    async def collect(self) -> Heads:
+        """Where the clones are. Each new tip is kept under a ref, so that going back loses nothing."""
+        heads = {repo: await self.clone(repo).collect() for repo in self.lane.commits}
+        for repo, head in heads.items():
+            if head != self.lane.commits[repo].head:
+                await self.keep(repo, head)
+        return heads
+
+    async def keep(self, repo: str, commit: str) -> None:
+        await self.stores[repo].set_ref(f"refs/{self.state.branch}/tips/{self.root.name}/{commit[:12]}", commit)
+
+    async def found(self) -> Heads:
+        """The commits made since the Driver last looked: by hand, or by a Worker that was cut off."""
+        with suppress(MissingFact):
+            return await self.collect() if self.is_current else {}
+        return {}
