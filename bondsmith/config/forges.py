@@ -11,16 +11,17 @@ from bondsmith.contract import Contract
 TOKEN_VARIABLES = ("GITHUB_TOKEN", "GH_TOKEN", "GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN", "GITEA_TOKEN")
 MAX_URL_LENGTH = 2000
 MAX_CI_SECONDS = 86_400
+_WEB_ADDRESS = re.compile(r"https?://([\w.-]+|\[[0-9a-fA-F:]+\])(:(?P<port>[0-9]{1,5}))?(/[^\s?#]*)?")
 MergeMethod = Literal["merge", "squash", "rebase"]
 
 
 def _web_address(url: str) -> str:
-    parts = urlsplit(url := url.strip())
-    if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0 or re.search(r"[\s?#]", url):
-        raise ValueError("is no web address: write one such as https://git.example.com")
-    if "@" in parts.netloc:
+    if "@" in url:
         raise ValueError("holds a user name or a token: remove it, and name the token's variable in token_env")
-    return url.rstrip("/")
+    found = _WEB_ADDRESS.fullmatch(url.strip())
+    if not found or int(found["port"] or 1) not in range(1, 2**16):
+        raise ValueError("is no web address: write one such as https://git.example.com")
+    return found[0].rstrip("/")
 
 
 def _variable_name(name: str) -> str:

@@ -25,12 +25,12 @@ def must_not_be_closed(pull: PullRequest | None) -> None:
         raise Refused("was closed without being merged", where=pull.url, fix="reopen it on the forge")
 
 
-async def feedback_on(shipment: Shipment, branch: str, handled: tuple[str, ...]) -> list[Said]:
+async def feedback_on(shipment: Shipment, handled: tuple[str, ...]) -> list[Said]:
     pull = await shipment.pull()
     must_not_be_closed(pull)
     if await shipment.landed(pull):
         return []
-    tip = await shipment.remote.strange_tip(branch, shipment.head)
+    tip = await shipment.remote.strange_tip(shipment.head)
     found = [_commits(shipment.repo, pull, tip)] if tip else []
     if not pull or pull.state != "open":
         return found

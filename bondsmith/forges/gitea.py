@@ -19,7 +19,7 @@ class _Ref(Json):
 
 
 class Gitea(RestForge):
-    page_size: ClassVar[Query] = {"limit": 50}
+    page_size: ClassVar[Query] = {"limit": 50, "page": 1}  # with no page, some lists ignore the limit
 
     async def _pulls_from(self, branch: str, state: str) -> list[PullReply]:
         """Gitea cannot filter by branch, and a fork's branch may have the same name."""

@@ -5,9 +5,8 @@ import re
 _JOINER = "\u2060"  # shows as nothing, and ends a forge's search for a name or a number
 _CODE = re.compile(r"(^ {0,3}```.*?^ {0,3}```|`[^`\n]+`)", re.MULTILINE | re.DOTALL)
 _MENTION = re.compile(r"(?<!\w)@(?=\w)")
-_CLOSING = re.compile(
-    r"\b(clos|fi|resol|reop)(?=(?:e[sd]?|x(?:e[sd])?|ve[sd]?|en(?:s|ed)?)\b[:\s]{1,9}\S{0,300}\d)", re.I
-)
+_REFERENCE = r"(?:[\w./-]{0,200}[#!]|GH-|https?://\S{1,300}/)\d"
+_CLOSING = re.compile(rf"\b(clos|fi|resol|reop)(?=[a-z]{{1,4}}[:\s]{{1,9}}{_REFERENCE})", re.IGNORECASE)
 
 
 def inert(text: str) -> str:

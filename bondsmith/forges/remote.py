@@ -59,8 +59,13 @@ class Remote:
         return self.sources.stores[self.repo]
 
     @property
+    def branch(self) -> str:
+        """The Feature's."""
+        return f"bondsmith/{self.sources.scope.feature}"
+
+    @property
     def _refs(self) -> str:
-        return f"refs/bondsmith/{self.sources.scope.feature}"
+        return f"refs/{self.branch}"
 
     async def _env(self) -> Mapping[str, str]:
         return await git_environment(self.origin.location, self.sources.settings, self.sources.env)
@@ -77,9 +82,9 @@ class Remote:
         await transfer.fetch(self.store, self.origin, commit, await self._env())
         return commit
 
-    async def strange_tip(self, branch: str, commit: str) -> str | None:
+    async def strange_tip(self, commit: str) -> str | None:
         """The branch's tip, if it has commits that are not in this one and that this Feature did not push."""
-        tip = await self.tip(branch)
+        tip = await self.tip(self.branch)
         if not tip or self._offered(tip) or await self.store.is_ancestor(await self.fetch(tip), commit):
             return None
         return tip
@@ -88,9 +93,13 @@ class Remote:
         return self.store.get_ref(f"{self._refs}/offered/{commit}") is not None
 
     async def push(self, commit: str, branch: str) -> None:
+        if (tip := await self.tip(branch)) != commit:
+            await self._push_over(tip, commit, branch)
+        if branch == self.branch:
+            await self.store.set_ref(f"{self._refs}/pushed", commit)
+
+    async def _push_over(self, tip: str | None, commit: str, branch: str) -> None:
         """Replaces only what this Feature pushed, which is noted beforehand in case of a crash."""
-        if (tip := await self.tip(branch)) == commit:
-            return
         await self.store.set_ref(f"{self._refs}/offered/{commit}", commit)
         replacing = tip if tip and self._offered(tip) else None
         try:

@@ -36,7 +36,7 @@ class Feedback(Contract):
 
     def next_round(self, found: Sequence[Item]) -> "Feedback":
         """What a round took up and never answered comes up again."""
-        new = [item for item in found if item.key not in self.handled]
+        new = list({item.key: item for item in found if item.key not in self.handled}.values())
         items = tuple(item.but(id=f"F{number}") for number, item in enumerate(new[:MAX_ITEMS], 1))
         return self.but(items=items, left=len(new) - len(items))
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from bondsmith.evidence.gather import gathers
+from bondsmith.evidence.gather import fact, gathers
 from bondsmith.evidence.sources import Sources
 from bondsmith.forges.feature_issue import issue_ref
 from bondsmith.forges.port import Refused
@@ -21,10 +21,6 @@ def _refusal_as_gap() -> Iterator[None]:
         raise MissingFact(str(refusal)) from None
 
 
-async def _shipment(sources: Sources, repo: str) -> Shipment:
-    return Shipment(await Remote.of(sources, repo), sources.scope.commits[repo].head)
-
-
 @gathers(pulls.RemoteOf)
 async def remote_of(need: pulls.RemoteOf, sources: Sources) -> str | None:
     remote = await Remote.find(sources, need.repo)
@@ -40,20 +36,21 @@ async def forge_of(need: pulls.ForgeOf, sources: Sources) -> str | None:
 @gathers(pulls.RemoteBranch)
 async def remote_branch(need: pulls.RemoteBranch, sources: Sources) -> str | None:
     with _refusal_as_gap():
-        return await (await Remote.of(sources, need.repo)).tip(f"bondsmith/{sources.scope.feature}")
+        remote = await Remote.of(sources, need.repo)
+        return await remote.tip(remote.branch)
 
 
 @gathers(pulls.PullRequestOf)
 async def pull_request_of(need: pulls.PullRequestOf, sources: Sources) -> pulls.PullRequest | None:
     with _refusal_as_gap():
-        return await (await _shipment(sources, need.repo)).pull()
+        return await Shipment(await Remote.of(sources, need.repo), sources.scope.commits[need.repo].head).pull()
 
 
 @gathers(pulls.Landed)
 async def landed(need: pulls.Landed, sources: Sources) -> bool:
     with _refusal_as_gap():
         shipment = Shipment(await Remote.of(sources, need.repo), need.commit)
-        return await shipment.landed(await shipment.pull())
+        return await shipment.landed(await fact(pulls.PullRequestOf(need.repo), sources))
 
 
 @gathers(pulls.CiOf)
@@ -68,10 +65,10 @@ async def ci_of(need: pulls.CiOf, sources: Sources) -> tuple[pulls.CiResult, ...
 @gathers(pulls.ReviewsOf)
 async def reviews_of(need: pulls.ReviewsOf, sources: Sources) -> tuple[pulls.Review, ...]:
     with _refusal_as_gap():
-        shipment = await _shipment(sources, need.repo)
-        if not (pull := await shipment.pull()):
+        site, pull = (await Remote.of(sources, need.repo)).site, await fact(pulls.PullRequestOf(need.repo), sources)
+        if not (site and pull):
             return ()
-        async with shipment.forge() as forge:
+        async with connect_to(site, sources) as forge:
             return tuple(await forge.reviews(pull.number))
 
 

@@ -23,12 +23,10 @@ def _headings(text: str) -> Iterator[tuple[str, re.Match[str] | None]]:
 
 def section(text: str, title: str) -> str:
     """The text under the first heading that has the title in it. The document's own title does not count."""
-    lines, depth = [], 0
+    lines, depth, words = [], 0, re.compile(rf"(?<!\w){re.escape(title)}", re.IGNORECASE)
     for line, heading in _headings(text):
         if not depth:
-            depth = (
-                len(heading[1]) if heading and heading[1] != "#" and title.casefold() in heading[2].casefold() else 0
-            )
+            depth = len(heading[1]) if heading and heading[1] != "#" and words.search(heading[2]) else 0
         elif not heading:
             lines.append(line)
         elif len(heading[1]) <= depth:

@@ -7,6 +7,7 @@ import anyio
 from bondsmith.errors import EnvironmentFailed
 from bondsmith.forges.port import Forge
 from bondsmith.forges.shipment import Shipment, shipments
+from bondsmith.hosts.port import OnWait
 from bondsmith.supervisor.actions import ship
 from bondsmith.supervisor.actions.port import Errand
 
@@ -21,7 +22,8 @@ async def run(errand: Errand) -> None:
         if (site := shipment.remote.site) and not await shipment.landed(await shipment.pull()):
             async with shipment.forge() as forge:
                 expected = await _has_ci(forge, shipment, errand.bases[shipment.repo])
-                await wait(errand, forge, shipment, START_SECONDS if expected else 0, site.forge.ci_timeout)
+                start = START_SECONDS if expected else 0
+                await wait(forge, shipment, errand.sources.on_wait, start, site.forge.ci_timeout)
 
 
 async def _has_ci(forge: Forge, shipment: Shipment, base: str) -> bool:
@@ -32,7 +34,7 @@ async def _has_ci(forge: Forge, shipment: Shipment, base: str) -> bool:
     return bool(await forge.ci(await shipment.remote.tip(shipment.base) or base))
 
 
-async def wait(errand: Errand, forge: Forge, shipment: Shipment, start: float, limit: float) -> None:
+async def wait(forge: Forge, shipment: Shipment, on_wait: OnWait, start: float, limit: float) -> None:
     """Until nothing is pending, or something has failed."""
     began, pause = anyio.current_time(), FIRST_PAUSE
     while True:
@@ -44,7 +46,7 @@ async def wait(errand: Errand, forge: Forge, shipment: Shipment, start: float, l
         if waited >= limit:
             fix = "resume when it has ended, or raise the forge's ci_timeout"
             raise EnvironmentFailed(f"CI is still running after {limit:.0f} s: {pending}", where=shipment.repo, fix=fix)
-        errand.sources.on_wait(f"CI of {shipment.repo}: {pending or 'its first result'}")
+        on_wait(f"CI of {shipment.repo}: {pending or 'its first result'}")
         await anyio.sleep(min(pause, limit - waited))
         pause = min(pause * 1.5, LONGEST_PAUSE)
-    errand.sources.on_wait("")
+    on_wait("")

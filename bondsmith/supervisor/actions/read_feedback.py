@@ -21,7 +21,7 @@ async def run(errand: Errand) -> None:
     for repo in changed_repos(sources, errand.tasks):
         if remote := await Remote.find(sources, repo):
             shipment = Shipment(remote, sources.scope.commits[repo].head)
-            said += await feedback_on(shipment, errand.branch, earlier.handled)
+            said += await feedback_on(shipment, earlier.handled)
     feedback = earlier.next_round([each.item for each in said])
     write_record(errand.documents, REVISIONS, TaskGraph(tasks=()))
     write_record(errand.documents, REPLIES, Replies(replies=()))

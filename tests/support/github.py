@@ -1,0 +1,305 @@
+"""A fake GitHub Enterprise on loopback, over real git repos. Requests and replies are checked against GitHub's own
+description, but what it does with them is our reading of that description."""
+
+import base64
+import itertools
+import json
+import os
+import subprocess
+import threading
+import traceback
+from collections import defaultdict
+from contextlib import contextmanager
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import parse_qsl, urlencode, urlsplit
+
+from tests.support.openapi import Operation
+from tests.support.repos import git, make_repo
+
+TOKEN = "a-token-for-the-fake-github"
+PAGE = 3
+NOW = "2026-01-01T00:00:00Z"
+ROUTES = {}
+
+
+def route(method, path):
+    def register(function):
+        ROUTES[method, f"/repos/{{owner}}/{{repo}}{path}"] = function
+        return function
+
+    return register
+
+
+class Repo:
+    """One repo's state. A method with a route answers it, with a status and the values that matter."""
+
+    def __init__(self, url, folder):
+        self.url, self.folder, self.ids, self.settings = url, folder, itertools.count(100), {}
+        self.issues, self.protection, self.barred_methods, self.merges = {}, None, (), []
+        self.comments, self.reviews, self.lines = defaultdict(list), defaultdict(list), defaultdict(list)
+        self.statuses, self.check_runs, self.annotations = defaultdict(dict), defaultdict(list), defaultdict(list)
+        self.log_url = None
+
+    def tip(self, branch):
+        return git(self.folder, "for-each-ref", "--format=%(objectname)", f"refs/heads/{branch}")
+
+    def authored(self, body, by="dev", association="MEMBER", **more):
+        number = next(self.ids)
+        user = {"login": by} if by else None
+        about = {"id": number, "html_url": f"{self.url}#{number}", "user": user, "author_association": association}
+        return about | {"body": body} | more
+
+    def add_issue(self, title, body, kind="issues", **more):
+        number = len(self.issues) + 1
+        where = {"number": number, "html_url": f"{self.url}/{kind}/{number}"}
+        self.issues[number] = self.authored(body, title=title, state="open", **where, **more)
+        return self.issues[number]
+
+    def add_review(self, number, state, body="", lines=(), by="reviewer"):
+        review = self.authored(body, by, state=state, commit_id=self.pull(number)["head"]["sha"])
+        self.reviews[number].append(review)
+        place = {
+            "path": "cart.py",
+            "original_line": 2,
+            "diff_hunk": "@@ -1 +1 @@",
+            "pull_request_review_id": review["id"],
+        }
+        self.lines[number] += [self.authored(text, by, **place) for text in lines]
+
+    def add_check(self, commit, name, conclusion, summary=None):
+        status = "completed" if conclusion else "in_progress"
+        run = {"id": next(self.ids), "name": name, "status": status, "conclusion": conclusion}
+        self.check_runs[commit] = [each for each in self.check_runs[commit] if each["name"] != name]
+        self.check_runs[commit].append(run | {"output": {"summary": summary}})
+        return run["id"]
+
+    def pull(self, number):
+        pull = self.issues[int(number)]
+        if pull["state"] == "open":
+            pull["head"]["sha"] = self.tip(pull["head"]["ref"])
+        return pull
+
+    def pulls(self):
+        return [self.pull(number) for number, each in reversed(self.issues.items()) if "head" in each]
+
+    def as_issue(self, entry):
+        extra = {"pull_request": {}} if "head" in entry else {}
+        return {key: value for key, value in entry.items() if key not in ("head", "base", "merged_at")} | extra
+
+    @route("GET", "")
+    def get_repo(self, owner, repo):
+        return 200, {"full_name": f"{owner}/{repo}", "permissions": {"push": True}} | self.settings
+
+    @route("GET", "/issues")
+    def list_issues(self, state, **_):
+        return 200, [self.as_issue(each) for each in reversed(self.issues.values()) if each["state"] == state]
+
+    @route("POST", "/issues")
+    def create_issue(self, title, body, **_):
+        return 201, self.add_issue(title, body)
+
+    @route("GET", "/issues/{issue_number}")
+    def get_issue(self, issue_number, **_):
+        entry = self.issues.get(int(issue_number))
+        return (200, self.as_issue(entry)) if entry else (404, {"message": "Not Found"})
+
+    @route("PATCH", "/issues/{issue_number}")
+    def edit_issue(self, issue_number, title, body, **_):
+        self.issues[int(issue_number)].update(title=title, body=body)
+        return self.get_issue(issue_number)
+
+    @route("GET", "/issues/{issue_number}/comments")
+    def list_comments(self, issue_number, **_):
+        return 200, self.comments[int(issue_number)]
+
+    @route("POST", "/issues/{issue_number}/comments")
+    def create_comment(self, issue_number, body, **_):
+        self.comments[int(issue_number)].append(comment := self.authored(body))
+        return 201, comment
+
+    @route("GET", "/pulls")
+    def list_pulls(self, owner, head, state, **_):
+        return 200, [
+            each for each in self.pulls() if (f"{owner}:{each['head']['ref']}", each["state"]) == (head, state)
+        ]
+
+    @route("POST", "/pulls")
+    def create_pull(self, owner, head, base, title, body, **_):
+        if self.list_pulls(owner, f"{owner}:{head}", "open")[1]:
+            errors = [{"code": "custom", "message": f"A pull request already exists for {owner}:{head}."}]
+            return 422, {"message": "Validation Failed", "errors": errors}
+        pull = self.add_issue(title, body, "pull", head={"ref": head}, base={"ref": base})
+        return 201, self.pull(pull["number"])
+
+    @route("GET", "/pulls/{pull_number}")
+    def get_pull(self, pull_number, **_):
+        return 200, self.pull(pull_number)
+
+    @route("PATCH", "/pulls/{pull_number}")
+    def edit_pull(self, pull_number, body, **_):
+        self.pull(pull_number)["body"] = body
+        return 200, self.pull(pull_number)
+
+    @route("PUT", "/pulls/{pull_number}/merge")
+    def merge(self, pull_number, sha, merge_method, **_):
+        pull = self.pull(pull_number)
+        if sha != pull["head"]["sha"]:
+            return 409, {"message": "Head branch was modified."}
+        if merge_method in self.barred_methods:
+            return 405, {"message": "Merge commits are not allowed on this repository."}
+        if self.protection or pull["state"] != "open":
+            return 405, {"message": self.protection or "Pull Request is not mergeable"}
+        base = pull["base"]["ref"]
+        tree, second = (
+            git(self.folder, "merge-tree", "--write-tree", base, sha),
+            ["-p", sha] * (merge_method == "merge"),
+        )
+        merged = git(self.folder, "commit-tree", "-m", "Merge", "-p", base, *second, tree)
+        git(self.folder, "update-ref", f"refs/heads/{base}", merged)
+        pull.update(state="closed", merged_at=NOW)
+        self.merges.append(merge_method)
+        return 200, {"merged": True, "sha": merged}
+
+    @route("GET", "/pulls/{pull_number}/reviews")
+    def list_reviews(self, pull_number, **_):
+        return 200, self.reviews[int(pull_number)]
+
+    @route("GET", "/pulls/{pull_number}/comments")
+    def list_lines(self, pull_number, **_):
+        return 200, self.lines[int(pull_number)]
+
+    @route("POST", "/statuses/{sha}")
+    def set_status(self, sha, context, state, description=None, target_url=None, **_):
+        status = {"id": next(self.ids), "context": context, "state": state}
+        self.statuses[sha][context] = status | {"description": description, "target_url": target_url}
+        return 201, self.statuses[sha][context]
+
+    @route("GET", "/commits/{ref}/status")
+    def list_statuses(self, ref, **_):
+        return 200, {"sha": ref, "statuses": list(self.statuses[ref].values())}
+
+    @route("GET", "/commits/{ref}/check-runs")
+    def list_check_runs(self, ref, **_):
+        return 200, {"check_runs": self.check_runs[ref]}
+
+    @route("GET", "/check-runs/{check_run_id}/annotations")
+    def list_annotations(self, check_run_id, **_):
+        return 200, self.annotations[int(check_run_id)]
+
+    @route("GET", "/actions/jobs/{job_id}/logs")
+    def log(self, **_):
+        return 302, None
+
+
+class GitHub:
+    def __init__(self, folder, url):
+        self.folder, self.url, self.owner, self.token = folder, url, "acme", TOKEN
+        self.settings, self.env = f'[forges.test]\ntype = "github"\nurl = "{url}"\n', {"GH_ENTERPRISE_TOKEN": TOKEN}
+        self.operations = {Operation(*key): function for key, function in ROUTES.items()}
+        self.repos, self.calls, self.violations = {}, [], []
+        self.lose_reply_to = set()  # (method, end of the path): carried out once, and answered with a 502
+
+    def remote(self, name):
+        return f"{self.url}/{self.owner}/{name}.git"
+
+    def repo(self, path, files):
+        """A user's checkout at `path`, whose remote `origin` is a new repo with the folder's name."""
+        bare = self.folder / self.owner / f"{path.name}.git"
+        git(make_repo(path, files), "clone", "-q", "--bare", ".", bare)
+        git(path, "remote", "add", "origin", self.remote(path.name))
+        self.repos[path.name] = Repo(self.remote(path.name).removesuffix(".git"), bare)
+        return path
+
+    def git(self, checkout, *args):
+        return git(checkout, "-c", f"url.{self.folder}/.insteadOf={self.url}/", *args)
+
+    def answer(self, method, target, headers, body):
+        url = urlsplit(target)
+        if not url.path.startswith("/api/v3/"):
+            return self._git_backend(method, url, headers, body)
+        assert headers["User-Agent"].startswith("bondsmith/") and "application/vnd.github+json" in headers["Accept"]
+        self.calls.append((method, url.path.removeprefix(f"/api/v3/repos/{self.owner}/")))
+        if headers["Authorization"] != f"Bearer {self.token}":
+            return 401, {}, b'{"message": "Bad credentials"}'
+        reply = self._operate(method, url, json.loads(body) if body else None)
+        lost = {each for each in self.lose_reply_to if each[0] == method and url.path.endswith(each[1])}
+        self.lose_reply_to -= lost
+        return (502, {}, b"<html>Bad gateway</html>") if lost else reply
+
+    def _operate(self, method, url, body):
+        path, query = url.path.removeprefix("/api/v3"), dict(parse_qsl(url.query))
+        [operation] = [each for each in self.operations if each.method == method and each.pattern.fullmatch(path)]
+        arguments = operation.pattern.fullmatch(path).groupdict() | query
+        operation.check_request(arguments, body)
+        repo = self.repos[arguments["repo"]]
+        status, value = self.operations[operation](repo, **arguments, **body or {})
+        value, more = _page(value, int(query.get("page", 1)))
+        after = urlencode(query | {"page": int(query.get("page", 1)) + 1})
+        headers = {"Link": f'<{self.url}{url.path}?{after}>; rel="next"'} if more else {}
+        headers |= {"Location": repo.log_url or "/gone"} if status == 302 else {}
+        return status, headers, json.dumps(operation.reply(status, value)).encode()
+
+    def _git_backend(self, method, url, headers, body):
+        login = base64.b64decode(headers.get("Authorization", "Basic ").split(" ")[1]).decode()
+        if login.partition(":")[2] != self.token:
+            return 401, {"WWW-Authenticate": 'Basic realm="GitHub"'}, b""
+        env = {"GIT_PROJECT_ROOT": str(self.folder), "GIT_HTTP_EXPORT_ALL": "1", "REMOTE_USER": "dev"}
+        env |= {"REQUEST_METHOD": method, "PATH_INFO": url.path, "QUERY_STRING": url.query, "PATH": os.environ["PATH"]}
+        env |= {"CONTENT_TYPE": headers.get("Content-Type", ""), "GIT_PROTOCOL": headers.get("Git-Protocol", "")}
+        output = subprocess.run(["git", "http-backend"], env=env, input=body, capture_output=True).stdout
+        head, _, content = output.partition(b"\r\n\r\n")
+        fields = dict(line.split(": ", 1) for line in head.decode().splitlines())
+        return int(fields.pop("Status", "200").split()[0]), fields, content
+
+
+def _page(value, number):
+    if isinstance(value, list):
+        return value[(number - 1) * PAGE : number * PAGE], len(value) > number * PAGE
+    for key in {"statuses", "check_runs"} & set(value or ()):
+        entries, more = _page(value[key], number)
+        return value | {key: entries}, more
+    return value, False
+
+
+@contextmanager
+def serving(answer):
+    """A loopback server for `answer(method, target, headers, body)`, which gives a status, headers and a body."""
+
+    class Handler(BaseHTTPRequestHandler):
+        def handle_any(self):
+            body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+            status, headers, content = answer(self.command, self.path, self.headers, body)
+            self.send_response(status)
+            for name, value in {**headers, "Content-Length": len(content)}.items():
+                self.send_header(name, value)
+            self.end_headers()
+            self.wfile.write(content)
+
+        do_GET = do_POST = do_PUT = do_PATCH = handle_any
+
+        def log_message(self, *args):
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        try:
+            yield f"http://127.0.0.1:{server.server_port}"
+        finally:
+            server.shutdown()
+
+
+@contextmanager
+def fake_github(folder):
+    """Fails at its end if a request or a reply did not fit the description."""
+
+    def answer(*request):
+        try:
+            return github.answer(*request)
+        except Exception:
+            github.violations.append(traceback.format_exc()[-3000:])
+            return 400, {}, b'{"message": "does not fit the description"}'
+
+    with serving(answer) as url:
+        github = GitHub(folder, url)
+        yield github
+    assert not github.violations, github.violations[0]

@@ -1,0 +1,109 @@
+"""GitHub's published description of its API, from the npm package @octokit/openapi."""
+
+import json
+import os
+import re
+import subprocess
+import tarfile
+import tempfile
+from functools import cache
+from pathlib import Path
+
+from jsonschema import Draft4Validator
+
+from tests.support.programs import lacking, program
+
+VERSION = "24.0.0"
+FILE = Path(__file__).parents[2] / ".tools" / "openapi" / f"api.github.com-{VERSION}.json"
+_BLANKS = {"string": "", "integer": 1, "number": 1, "boolean": False, "array": []}
+
+
+def _install():
+    """The package unpacks to 416 MB, so the one file is read out of its tarball."""
+    FILE.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=FILE.parent) as folder:
+        if subprocess.run([program("npm"), "pack", "--silent", f"@octokit/openapi@{VERSION}"], cwd=folder).returncode:
+            lacking("@octokit/openapi")
+        with tarfile.open(next(Path(folder).glob("*.tgz")), "r|gz") as tarball:
+            member = next(each for each in tarball if each.name == "package/generated/api.github.com.json")
+            Path(folder, "draft").write_bytes(tarball.extractfile(member).read())
+        os.replace(Path(folder, "draft"), FILE)
+
+
+def _allow_null(node):
+    """OpenAPI 3.0 has `nullable` where JSON Schema has a type."""
+    return {"anyOf": [{"type": "null"}, node]} if node.get("nullable") is True else node
+
+
+@cache
+def description():
+    if not FILE.exists():
+        _install()
+    return json.loads(FILE.read_bytes(), object_hook=_allow_null)
+
+
+def resolved(node):
+    while "$ref" in node:
+        _, _, kind, name = node["$ref"].split("/")
+        node = description()["components"][kind][name]
+    return node
+
+
+def _check(value, schema):
+    Draft4Validator({"allOf": [schema], "components": description()["components"]}).validate(value)
+
+
+def _solid(schema):
+    schema = resolved(schema)
+    if "allOf" in schema:
+        parts = [_solid(each) for each in schema["allOf"]]
+        properties = {name: each for part in parts for name, each in part.get("properties", {}).items()}
+        return {"properties": properties, "required": [name for part in parts for name in part.get("required", ())]}
+    choices = [each for each in schema.get("anyOf") or schema.get("oneOf") or () if each != {"type": "null"}]
+    return _solid(choices[0]) if choices and "properties" not in schema else schema
+
+
+def completed(value, schema):
+    """The value, with whatever else the schema requires. A key that the schema does not have is an error."""
+    schema = _solid(schema)
+    if isinstance(value, list):
+        return [completed(each, schema["items"]) for each in value]
+    if not isinstance(value, dict):
+        return value
+    properties = schema.get("properties", {})
+    filled = {name: _blank(properties[name]) for name in schema.get("required", ()) if name not in value}
+    return filled | {name: completed(each, properties[name]) for name, each in value.items()}
+
+
+def _blank(schema):
+    if {"type": "null"} in resolved(schema).get("anyOf", ()):
+        return None
+    schema = _solid(schema)
+    if "enum" in schema:
+        return schema["enum"][0]
+    return _BLANKS[schema["type"]] if schema.get("type") in _BLANKS else completed({}, schema)
+
+
+class Operation:
+    def __init__(self, method, template):
+        self.spec = description()["paths"][template][method.lower()]
+        self.method, self.pattern = method, re.compile(re.sub(r"\{(\w+)\}", r"(?P<\1>[^/]+)", template))
+
+    def check_request(self, arguments, body):
+        """`arguments` are those of the path and of the query."""
+        known = {each["name"]: resolved(each["schema"]) for each in map(resolved, self.spec.get("parameters", ()))}
+        for name, value in arguments.items():
+            _check(int(value) if known[name].get("type") == "integer" else value, known[name])
+        if body is not None or self.spec.get("requestBody", {}).get("required"):
+            schema = _solid(self.spec["requestBody"]["content"]["application/json"]["schema"])
+            _check(body, schema)
+            assert set(body) <= set(schema["properties"]), f"unknown keys in {body}"
+
+    def reply(self, status, value):
+        """A whole reply that has these values, and that fits the description."""
+        content = resolved(self.spec["responses"][str(status)]).get("content")
+        if not content:
+            return None
+        schema = content["application/json"]["schema"]
+        _check(whole := completed(value, schema), schema)
+        return whole

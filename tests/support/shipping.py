@@ -1,0 +1,75 @@
+"""A Feature with no Driver around it, on which a test runs the forge actions and judges their verbs."""
+
+import importlib
+import os
+import tomllib
+
+from bondsmith.config.repo import RepoConfig
+from bondsmith.config.settings import Settings
+from bondsmith.evidence.gather import gather
+from bondsmith.evidence.git.store import Store
+from bondsmith.evidence.sources import Sources
+from bondsmith.proof.conditions import judge, needs
+from bondsmith.proof.scope import Commits, Repo, Scope
+from bondsmith.proof.tasks import Task
+from bondsmith.store.documents import DocumentFolder
+from bondsmith.store.home import Home
+from bondsmith.supervisor.actions.port import Errand
+from tests.support.repos import IDENTITY, git
+
+CONFIG = RepoConfig(gates={"lint": {"run": "true"}})
+
+
+class Shipping:
+    def __init__(self, folder, forge=None):
+        self.home = Home(folder / "home")
+        self.documents = DocumentFolder(self.home.folder_for("cart"))
+        self.settings = Settings.model_validate(tomllib.loads(forge.settings) if forge else {})
+        self.env = {"PATH": os.environ["PATH"], "HOME": str(folder), **IDENTITY, **(forge.env if forge else {})}
+        self.repos, self.stores, self.commits, self.tasks = {}, {}, {}, []
+        self.brief, self.issue, self.said = "Add up the cart", "", []
+
+    async def add(self, origin, base="main"):
+        name = origin.name.removesuffix(".git")
+        self.stores[name] = store = await Store.open(self.home, str(origin))
+        tip = await store.fetch(base, self.env)
+        self.repos[name] = Repo(name=name, origin=str(origin), base_branch=base, config=CONFIG, config_source="")
+        self.commits[name] = Commits(base=tip, head=tip, start=tip, fork=tip)
+
+    async def change(self, repo, files, needs=(), title="Add it up", parents=None):
+        """A Task is integrated."""
+        store, head = self.stores[repo], self.commits[repo].head
+        tree = await store.compose(head, {path: text.encode() for path, text in files.items()})
+        commit = await store.commit(tree, parents or [head], title, self.env)
+        self.commits[repo] = self.commits[repo].but(head=commit)
+        self.tasks.append(Task(id=f"t{len(self.tasks) + 1}", title=title, goal="A goal", repo=repo, needs=needs))
+        return commit
+
+    @property
+    def sources(self):
+        scope = Scope(feature="cart", repos=self.repos, commits=self.commits)
+        return Sources(self.home, self.settings, scope, self.stores, None, self.env, print, documents=self.documents)
+
+    async def run(self, action):
+        bases = {name: commits.fork for name, commits in self.commits.items()}
+        about = (self.brief, self.issue, "bondsmith/cart", bases, tuple(self.tasks), self.said.append)
+        await importlib.import_module(f"bondsmith.supervisor.actions.{action}").run(
+            Errand(self.sources, self.documents, *about)
+        )
+
+    async def judge(self, condition):
+        sources = self.sources
+        return judge(condition, sources.scope, await gather(needs([condition], sources.scope), sources))
+
+    async def holds(self, *conditions):
+        return [(await self.judge(condition)).holds for condition in conditions]
+
+    def document(self, name):
+        return self.documents.paths()[name].read_text()
+
+
+def bare_remote_of(checkout):
+    remote = checkout.with_name(f"{checkout.name}.git")
+    git(checkout, "clone", "-q", "--bare", ".", remote)
+    git(checkout, "remote", "add", "origin", remote)
+    return remote
