@@ -157,7 +157,7 @@ async def test_many_open_one_store_at_once(home, repo):
         for _ in range(20):
             group.start_soon(open_one)
     assert bases == [git(repo, "rev-parse", "HEAD")] * 20
-    assert len(list(home.glob("repos/*/store.git/objects/pack/*.pack"))) == 1
+    assert len(list(home.glob("repos/*/git/objects/pack/*.pack"))) == 1
 
 
 async def test_check_compares_with_the_default_branch(repo, tmp_path):

@@ -66,3 +66,15 @@ async def test_a_submodule_that_cannot_be_had_is_named_and_left_empty(home, nest
     assert os.listdir(home / "clone/vendor/my lib/deep") == []
     shutil.move(tmp_path / "away", tmp_path / "deep")
     assert absent_submodules(store, await store.fetch("main", os.environ)) == []
+
+
+async def test_a_link_in_place_of_a_submodules_parent_is_not_followed(home, nested, tmp_path):
+    store, _, base = await fetched(home, nested)
+    clone = Clone(store, home / "clone")
+    await clone.prepare(base, "bondsmith/fix")
+    shutil.move(clone.path / "vendor", tmp_path / "outside")
+    (clone.path / "vendor").symlink_to(tmp_path / "outside")
+    write(tmp_path, {"outside/my lib/precious": "", store.git / "info/exclude": "vendor"})
+    await clone.prepare(base, "bondsmith/fix", fresh=True)
+    assert (tmp_path / "outside/my lib/precious").exists()
+    assert await clone.uncommitted(base) == ()

@@ -6,7 +6,7 @@ import stat
 from contextlib import suppress
 from pathlib import Path
 
-from bondsmith.evidence.git import refs, transfer
+from bondsmith.evidence.git import gitdir, refs, transfer
 from bondsmith.evidence.git.command import GitFailed
 from bondsmith.evidence.git.habits import common_dir
 from bondsmith.evidence.git.merging import Conflict, merge_trees
@@ -73,8 +73,14 @@ class Clone:
         """Keeps each of its sound tips under a ref with this prefix, unless the commit `within` contains it."""
         await self._keep(prefix, [tip for tip in self._tips() if not (within and await self._is_in(tip, within))])
 
+    @property
+    def parts(self) -> tuple[Path, Path]:
+        """Its folder, and that of the Driver's notes on it."""
+        return self.path, self._files.notes
+
     def remove(self) -> None:
-        self._files.remove()
+        for part in self.parts:
+            gitdir.remove(part)
 
     def _tips(self) -> set[str]:
         """The commits of its HEAD, its branches and tags, and its stashes."""

@@ -91,7 +91,8 @@ async def run_git(
             pass_fds=() if lock is None else (lock,),
         )
     except OSError as error:
-        raise EnvironmentFailed(f"git could not be started: {error}", fix="install git 2.38 or newer") from None
+        fix = "install git 2.38 or newer" if error.filename == "git" else MEND
+        raise EnvironmentFailed(f"git could not be started: {error}", fix=fix) from None
     ran = await _outcome(process, stdin if isinstance(stdin, bytes) else b"", limit or MAX_OUTPUT_BYTES)
     if ran.code in codes or len(ran.out) == limit:
         return ran

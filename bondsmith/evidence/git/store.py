@@ -61,7 +61,7 @@ class Change(NamedTuple):
 class Store:
     def __init__(self, folder: Path, origin: Origin) -> None:
         self.folder, self.origin = folder, origin
-        self.git = folder / "store.git"
+        self.git = folder / "git"
         self.objects = Objects(self.git)
 
     @classmethod
@@ -77,6 +77,7 @@ class Store:
             async with locked(store.folder / "fetch.lock"):
                 if not store.git.exists():
                     await anyio.to_thread.run_sync(_create, store.git, store.origin)
+        os.utime(store.folder / "origin")  # tells `gc` that it is in use
         return store
 
     async def run(self, *args: str, stdin: bytes = b"", codes: Container[int] = (0,), limit: int | None = None) -> Ran:
@@ -197,7 +198,7 @@ class Store:
 
 def _create(git: Path, origin: Origin) -> None:
     """Builds the repo beside its place and renames it, so that nobody sees half of one."""
-    draft = git.with_name("draft.git")
+    draft = git.with_name("draft")
     shutil.rmtree(draft, ignore_errors=True)
     for folder in ("objects", "refs/heads"):
         (draft / folder).mkdir(parents=True)

@@ -41,10 +41,6 @@ class WorkTree:
                 found += [f"{path}/{name}" for name in await inner.changed(commit)]
         return tuple(sorted(set(found)))
 
-    def remove(self) -> None:
-        gitdir.remove(self.path)
-        gitdir.remove(self.notes)
-
     async def fill(self, tree: str) -> None:
         """Writes the files of a tree, and drops all others that are not ignored."""
         async with locked(self.notes / "lock") as lock:
@@ -53,7 +49,9 @@ class WorkTree:
             except GitFailed:  # something in there is beyond git, such as a read-only folder
                 await anyio.to_thread.run_sync(gitdir.remove, self.path)
                 await self._fill(tree, lock)
-        for _, commit, inner in self._submodules(tree):
+        for path, commit, inner in self._submodules(tree):
+            for parent in reversed(Path(path).parents):  # a link on the way could lead anywhere
+                gitdir.make_folder(self.path / parent)
             await inner.fill(commit)
             inner.rebuild(commit, None, {})
 
