@@ -12,7 +12,12 @@ from bondsmith.evidence.runners.tree import Tree, is_under, join
 from bondsmith.userfiles import Mistake, Mistakes
 
 _NEVER_TESTS = ("!node_modules/", "!.venv/")
-_STARTERS = {r"\bmake\b": "Makefile", r"\bjust\b": "justfile", r"\b(npm|pnpm|yarn)\b": "package.json", r"\btox\b": "tox.ini"}
+_STARTERS = {
+    r"\bmake\b": "Makefile",
+    r"\bjust\b": "justfile",
+    r"\b(npm|pnpm|yarn)\b": "package.json",
+    r"\btox\b": "tox.ini",
+}
 
 
 def complete(config: RepoConfig, source: object, trees: Sequence[Tree]) -> RepoConfig:

@@ -28,7 +28,9 @@ def config_of(proposals: Sequence[Proposal]) -> RepoConfig:
 
 def _gate(name: str, proposal: Proposal) -> Gate:
     runner = proposal.tool if proposal.role == "test" else None
-    return Gate(run=proposal.run, cwd=proposal.cwd, role=None if name == proposal.role else proposal.role, runner=runner)
+    return Gate(
+        run=proposal.run, cwd=proposal.cwd, role=None if name == proposal.role else proposal.role, runner=runner
+    )
 
 
 def _names(proposals: Sequence[Proposal]) -> Iterable[str]:
@@ -42,7 +44,11 @@ def _names(proposals: Sequence[Proposal]) -> Iterable[str]:
 
 
 def _setup(installs: list[Install]) -> Setup:
-    commands = (each.run if each.folder == "." else f"(cd {shlex.quote(each.folder)} && {each.run})" for each in installs if each.run)
+    commands = (
+        each.run if each.folder == "." else f"(cd {shlex.quote(each.folder)} && {each.run})"
+        for each in installs
+        if each.run
+    )
     return Setup(
         run=" && ".join(dict.fromkeys(commands)) or None,
         when_changed=_all(each.when_changed for each in installs),

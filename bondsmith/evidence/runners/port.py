@@ -1,15 +1,16 @@
 """The runner port: all that the proof needs to know about one test Gate's runner and its language."""
 
+import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import ClassVar, Protocol
 
 from bondsmith.config.repo import RepoConfig
 from bondsmith.evidence.runners.paths import matches
-from bondsmith.evidence.runners.site import Proposal, Site
 from bondsmith.evidence.runners.script import Script
+from bondsmith.evidence.runners.site import Proposal, Site, in_test_folder, is_sample
 from bondsmith.evidence.runners.tree import Tree, is_under
 from bondsmith.proof.results import TestResult
 
@@ -55,6 +56,8 @@ class Runner(ABC):
     command: ClassVar[str] = "(?!)"  # a pattern that finds it in a command line
     test_paths: ClassVar[tuple[str, ...]] = ()  # the default, under the Gate's folder
     config_paths: ClassVar[tuple[str, ...]] = ()  # its own config, which counts as tests whatever `paths` says
+    loose_names: ClassVar[str] = "(?!)"  # names of test files that code could have too
+    test_sign: ClassVar[bytes] = b"(?!)"  # what such a file holds if it is a test
     bending: ClassVar[tuple[str, ...]] = ()  # inherited variables that change what it runs
     caches: ClassVar[tuple[str, ...]] = ()  # what it writes into a checkout as it runs
     warm: ClassVar[tuple[str, ...]] = ()  # those of its caches that may stay from one tree to the next
@@ -89,7 +92,9 @@ class Runner(ABC):
 
     def declared(self, path: str, tree: Tree) -> tuple[Declared, ...]:
         """The tests in a file's source, whether or not anything runs them."""
-        return ()
+        found = self._declared(path, tree) if path.endswith(self.suffixes) else ()
+        ours = self.owns(path) and not is_sample(path.removeprefix(f"{self.gate.cwd}/"))
+        return tuple(test if ours else replace(test, expected=False) for test in found)
 
     def regions(self, path: str, tree: Tree) -> Regions | None:
         """How to split a file that may hold tests beside code. None for one that cannot."""
@@ -110,9 +115,19 @@ class Runner(ABC):
         """Where a test file of the old tree goes, and its content, once its imports follow the renamed modules."""
         return path, old.read(path) or b""
 
-    def named_like_tests(self, tree: Tree) -> Iterable[str]:
-        """The files that the default paths match, though they are code."""
-        return ()
+    def named_like_tests(self, tree: Tree) -> Iterator[str]:
+        """Such as ab_test.py: it is outside the test folders, holds no test, and code imports it."""
+        sources = tree.under(self.gate.cwd, self.suffixes)
+        for path in sources:
+            name = path.rpartition("/")[2]
+            if (
+                re.fullmatch(self.loose_names, name)
+                and not in_test_folder(path)
+                and not re.search(self.test_sign, tree.source(path))
+            ):
+                users = (each for each in sources if name.partition(".")[0].encode() in tree.source(each))
+                if any(not self.is_test(each) and path in self.imports(each, tree) for each in users):
+                    yield path
 
     def owns(self, path: str) -> bool:
         """Whether a file is in the Gate's folder, and not in that of another Gate for its language further down."""
@@ -125,6 +140,15 @@ class Runner(ABC):
     def _inner_folders(self) -> list[str]:
         folders = (gate.cwd for name, gate in self.config.gates.items() if self.config.has_report(name))
         return [folder for folder in folders if folder != self.gate.cwd and is_under(folder, self.gate.cwd)]
+
+    def _used_elsewhere(self, word: str, path: str, tree: Tree) -> bool:
+        """Whether another test file has this word, as it would if it imported or extended what is so named."""
+        others = (each for each in tree.under(self.gate.cwd, self.suffixes) if each != path and self.is_test(each))
+        pattern = re.compile(rb"\b%s\b" % re.escape(word.encode(errors="replace")))
+        return any(pattern.search(tree.source(each)) for each in others)
+
+    def _declared(self, path: str, tree: Tree) -> Iterable[Declared]:
+        return ()
 
     @abstractmethod
     def _arm(self, script: Script, canaries: Sequence[str], alone: bool) -> None: ...
@@ -145,7 +169,13 @@ class Runner(ABC):
 
 def _portable(result: TestResult, checkout: str) -> TestResult:
     """The same in whichever checkout it ran, and of a bounded size."""
-    name, row, output = (text.replace(checkout, ".") if checkout else text for text in (result.name, result.row, result.output))
+    name, row, output = (
+        text.replace(checkout, ".") if checkout else text for text in (result.name, result.row, result.output)
+    )
     if len(output) > MAX_OUTPUT_CHARS:
         output = f"{output[: MAX_OUTPUT_CHARS // 2]}\n[...]\n{output[-MAX_OUTPUT_CHARS // 2 :]}"
-    return result if (name, row, output) == (result.name, result.row, result.output) else result.but(name=name, row=row, output=output)
+    return (
+        result
+        if (name, row, output) == (result.name, result.row, result.output)
+        else result.but(name=name, row=row, output=output)
+    )

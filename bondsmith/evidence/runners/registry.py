@@ -12,7 +12,9 @@ from bondsmith.evidence.runners.port import Runner
 
 @cache
 def runners() -> Mapping[str, type[Runner]]:
-    modules = (importlib.import_module(f"{kinds.__name__}.{each.name}") for each in pkgutil.iter_modules(kinds.__path__))
+    modules = (
+        importlib.import_module(f"{kinds.__name__}.{each.name}") for each in pkgutil.iter_modules(kinds.__path__)
+    )
     return {module.RUNNER.name: module.RUNNER for module in modules}
 
 

@@ -44,6 +44,7 @@ class Site:
     tree: Tree
     working_tree: Path | None  # the user's, for what is installed there
     env: Mapping[str, str]
+    lasting: bool = False  # the config will be committed, so it cannot lean on what this user has installed
 
     def program(self, name: str) -> str | None:
         return shutil.which(name, path=self.env.get("PATH", ""))

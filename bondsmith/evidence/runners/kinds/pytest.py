@@ -31,7 +31,13 @@ class Pytest(PythonRunner):
     name = program = "pytest"
     command = r"\bpy\.?test\b"
     config_paths = ("conftest.py", *_CONFIG_FILES)
-    bending = (*PythonRunner.bending, "PYTEST_ADDOPTS", "PYTEST_PLUGINS", "PYTEST_DISABLE_PLUGIN_AUTOLOAD", "PYTEST_CURRENT_TEST")
+    bending = (
+        *PythonRunner.bending,
+        "PYTEST_ADDOPTS",
+        "PYTEST_PLUGINS",
+        "PYTEST_DISABLE_PLUGIN_AUTOLOAD",
+        "PYTEST_CURRENT_TEST",
+    )
     caches = (*PythonRunner.caches, ".pytest_cache/", ".benchmarks/")
     plain_tests = True
 
@@ -39,7 +45,9 @@ class Pytest(PythonRunner):
     def detect(cls, site: Site) -> Iterator[Proposal]:
         for project in projects(site):
             if project.uses_pytest:
-                inner = (each.folder for each in projects(site) if each != project and is_under(each.folder, project.folder))
+                inner = (
+                    each.folder for each in projects(site) if each != project and is_under(each.folder, project.folder)
+                )
                 ignored = [f"--ignore={folder.removeprefix(f'{project.folder}/')}" for folder in inner]
                 yield project.propose(cls.name, shlex.join([*ignored, *project.unusual_modules()]))
 

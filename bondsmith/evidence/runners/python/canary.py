@@ -32,7 +32,9 @@ def with_canary(content: bytes, titles: list[str], token: str) -> bytes | None:
     indent = re.match(rb"[ \t]*", content[source.line_start(owner.body[0].lineno) :])
     lines = [f"def {name}(self, *_, **__):", *(f"    {line}" for line in _body(source))]
     end = source.line_start((owner.end_lineno or 0) + 1)
-    return edited(content, [(end, end, "".join(f"\n{indent[0].decode() if indent else ''}{line}" for line in lines) + "\n")])
+    return edited(
+        content, [(end, end, "".join(f"\n{indent[0].decode() if indent else ''}{line}" for line in lines) + "\n")]
+    )
 
 
 def _at_the_end(source: Source, text: str) -> bytes:

@@ -22,7 +22,9 @@ class Identifier:
         self._file, self._class = cache(self._find_file), cache(self._find_class)
 
     def results(self, report: bytes) -> Iterable[TestResult]:
-        return worst(map(self._result, read_lines(report) if is_lines(report) else map(self._placed, read_junit(report))))
+        return worst(
+            map(self._result, read_lines(report) if is_lines(report) else map(self._placed, read_junit(report)))
+        )
 
     def _placed(self, case: Case) -> Case:
         """JUnit has `tests.test_cart.TestCart` for a file and a class, and only a name for a whole file."""
@@ -36,7 +38,7 @@ class Identifier:
         for length in range(len(parts), 0, -1):
             if file := self._module(".".join(parts[:length])):
                 return file, parts[length:]
-        return self._tree.find("/".join(parts[:-2] + [".".join(parts[-2:])]), self._cwd), []
+        return self._tree.find("/".join([*parts[:-2], ".".join(parts[-2:])]), self._cwd), []
 
     def _module(self, name: str) -> str:
         same_name = self._tree.named(f"{name.rpartition('.')[2]}.py")

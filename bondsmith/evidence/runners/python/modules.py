@@ -59,8 +59,9 @@ def _named(node: ast.AST) -> Iterator[tuple[str, int]]:
         case ast.ImportFrom(module=module, names=names, level=level):
             yield module or "", level
             yield from ((_dotted(module, alias.name), level) for alias in names)
-        case ast.Call(func=via, args=[ast.Constant(value=str(name)), *_]) | ast.Subscript(
-            value=via, slice=ast.Constant(value=str(name))
+        case (
+            ast.Call(func=via, args=[ast.Constant(value=str(name)), *_])
+            | ast.Subscript(value=via, slice=ast.Constant(value=str(name)))
         ) if _IMPORTERS.search(plain([via])) and re.fullmatch(r"\w[\w.]*", name):
             yield name, 0
 
@@ -73,7 +74,9 @@ class Follower:
     """Rewrites one file of the old tree, so that it imports the new tree's modules under the names that it knows."""
 
     def __init__(self, path: str, renames: Mapping[str, str], old: Tree, new: Tree) -> None:
-        packages = {join(a, "__init__.py"): join(b, "__init__.py") for a, b in moved_folders(renames, new, ".py").items()}
+        packages = {
+            join(a, "__init__.py"): join(b, "__init__.py") for a, b in moved_folders(renames, new, ".py").items()
+        }
         self._renames, self._new = {**renames, **packages}, new
         self._importer, self._source = Importer(path, old), parse(old.read(path) or b"")
         imports = (node for node in ast.walk(self._source.module) if isinstance(node, ast.Import))
@@ -88,7 +91,9 @@ class Follower:
                 return *self._source.span(node), "; ".join(map(self._import, node.names))
             case ast.ImportFrom() if any(self._now(name, level) for name, level in _named(node)):
                 return *self._source.span(node), "; ".join(self._import_from(node, alias) for alias in node.names)
-            case ast.Attribute() if (name := plain([node])).partition(".")[0] in self._bound and (now := self._now(name)):
+            case ast.Attribute() if (name := plain([node])).partition(".")[0] in self._bound and (
+                now := self._now(name)
+            ):
                 return *self._source.span(node), f"__import__('importlib').import_module({now!r})"
             case ast.Call(args=[ast.Constant(value=str(name)) as target, *_]) if _PATCHERS.search(plain([node.func])):
                 return (*self._source.span(target), repr(now)) if (now := self._target(name)) else None

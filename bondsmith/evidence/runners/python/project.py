@@ -13,7 +13,9 @@ from bondsmith.evidence.runners.tree import is_under, join, parents
 
 _MANIFESTS = ("pyproject.toml", "setup.py", "setup.cfg", "tox.ini", "pytest.ini", "requirements.txt", "manage.py")
 _TEST_MODULE = re.compile(r"(^|/)(test[^/]*|[^/]*_test)\.py$")
-_PYTEST_STYLE = re.compile(rb"^(import pytest|from pytest|(async )?def test\w*\(|class Test\w*(\(\)|\(object\))?:)", re.M)
+_PYTEST_STYLE = re.compile(
+    rb"^(import pytest|from pytest|(async )?def test\w*\(|class Test\w*(\(\)|\(object\))?:)", re.M
+)
 _REQUIREMENTS = re.compile(r"(requirements([-_/](dev|tests?|testing))?|(dev|tests?)[-_/]requirements)\.txt")
 _FOR_TESTS = ("test", "tests", "testing", "dev")
 _PROBE = """\
@@ -48,7 +50,11 @@ class Project:
     def uses_pytest(self) -> bool:
         """It also runs unittest's tests, so unittest is chosen only where nothing points to pytest."""
         conftests = (path for path in self.site.tree.named("conftest.py") if is_under(path, self.folder))
-        if self.has("pytest.ini") or "pytest" in self.text(*_MANIFESTS, "Makefile", *self._requirements) or any(conftests):
+        if (
+            self.has("pytest.ini")
+            or "pytest" in self.text(*_MANIFESTS, "Makefile", *self._requirements)
+            or any(conftests)
+        ):
             return True
         return not self.modules or any(_PYTEST_STYLE.search(self.site.tree.source(path)) for path in self.modules)
 
@@ -62,10 +68,14 @@ class Project:
         python = "python" if install.run or self._venv(tool) or self.site.program("python") else "python3"
         run = f"{python} -m {tool} {arguments}".strip() if tool != "manage.py" else f"{python} {tool} {arguments}"
         install = replace(install, copied=self._generated())
-        return Proposal(tool, run, self.folder, install=install, has_tests=bool(self.modules), has_manifest=self.has_manifest)
+        return Proposal(
+            tool, run, self.folder, install=install, has_tests=bool(self.modules), has_manifest=self.has_manifest
+        )
 
     def _with_uv(self, tool: str) -> Install | None:
-        root = next((each for each in (self.folder, *parents(self.folder)) if join(each, "uv.lock") in self.site.tree), None)
+        root = next(
+            (each for each in (self.folder, *parents(self.folder)) if join(each, "uv.lock") in self.site.tree), None
+        )
         if not (root or "uv" in table(self.pyproject, "tool")) or not self.site.program("uv"):
             return None
         flags = [" --frozen"] if root else []
@@ -75,7 +85,9 @@ class Project:
         if root and table(TOML.read(join(root, "pyproject.toml"), self.site.tree), "tool", "uv", "workspace"):
             flags = [" --frozen --all-packages --all-extras --all-groups"]
         run = f"env -u VIRTUAL_ENV -u UV_PROJECT_ENVIRONMENT uv sync{''.join(flags)}"
-        return self._install(root or self.folder, run + self._and_pytest(tool, "uv pip install --python .venv"), "uv.lock")
+        return self._install(
+            root or self.folder, run + self._and_pytest(tool, "uv pip install --python .venv"), "uv.lock"
+        )
 
     def _with_poetry(self) -> Install | None:
         if not (self.has("poetry.lock") or table(self.pyproject, "tool", "poetry")) or not self.site.program("poetry"):
@@ -83,7 +95,11 @@ class Project:
         groups = "".join(f" --with {name}" for name in self._for_tests("tool", "poetry", "group"))
         extras = "".join(f" --extras {name}" for name in self._for_tests("project", "optional-dependencies"))
         run = f"{_OWN_VENV} poetry install --no-interaction{groups}{extras}"
-        return self._install(self.folder, run + self._and_pytest("pytest" * self.uses_pytest, ".venv/bin/python -m pip install"), "poetry.lock")
+        return self._install(
+            self.folder,
+            run + self._and_pytest("pytest" * self.uses_pytest, ".venv/bin/python -m pip install"),
+            "poetry.lock",
+        )
 
     def _with_pip(self, tool: str) -> Install:
         """Nothing, where the user's own environment has all that the project names."""
@@ -93,7 +109,11 @@ class Project:
         packaged = "project" in self.pyproject or self.has("setup.py") or "build-system" in self.pyproject
         extras = ",".join(self._for_tests("project", "optional-dependencies"))
         parts = ["-e", f".[{extras}]" if extras else "."] if packaged else []
-        parts += [word for name in self._requirements for word in ("-r", name)] + self._grouped() + ["pytest"] * (tool == "pytest")
+        parts += (
+            [word for name in self._requirements for word in ("-r", name)]
+            + self._grouped()
+            + ["pytest"] * (tool == "pytest")
+        )
         run = f"python3 -m venv .venv && .venv/bin/python -m pip install --quiet {shlex.join(parts)}"
         return self._install(self.folder, run, "setup.py", "setup.cfg", *self._requirements)
 
@@ -121,15 +141,23 @@ class Project:
     def _dependencies(self) -> list[str]:
         """The names of what it needs everywhere, which leaves out those with a marker."""
         extras = table(self.pyproject, "project", "optional-dependencies")
-        lines = _strings(table(self.pyproject, "project").get("dependencies")) + self.text("requirements.txt").splitlines()
+        lines = (
+            _strings(table(self.pyproject, "project").get("dependencies")) + self.text("requirements.txt").splitlines()
+        )
         lines += [each for name in _FOR_TESTS[:3] for each in _strings(extras.get(name)) if "pytest-" not in each]
         lines += [name for name in table(self.pyproject, "tool", "poetry", "dependencies") if name != "python"]
-        lines += str(table(INI.read(join(self.folder, "setup.cfg"), self.site.tree), "options").get("install_requires", "")).splitlines()
+        lines += str(
+            table(INI.read(join(self.folder, "setup.cfg"), self.site.tree), "options").get("install_requires", "")
+        ).splitlines()
         return [found[1] for line in lines if (found := re.match(r"\s*(\w[\w.-]*)(\s*$|[\s\[<>=~!(][^;]*$)", line))]
 
     def _venv(self, tool: str) -> bool:
         program = "pytest" if tool == "pytest" else "python"
-        return any(self.site.local(join(each, name, "bin", program)) for each in (self.folder, ".") for name in (".venv", "venv"))
+        return any(
+            self.site.local(join(each, name, "bin", program))
+            for each in (self.folder, ".")
+            for name in (".venv", "venv")
+        )
 
     def _is_installed(self, tool: str, wanted: list[str]) -> bool:
         python = self.site.program("python") or self.site.program("python3")
@@ -143,7 +171,9 @@ class Project:
 
     def _generated(self) -> tuple[str, ...]:
         """The version file that a build writes into the package, and git ignores."""
-        named = re.findall(r"""(?:write_to|version[-_]file)\s*=\s*["']([\w/.-]+\.py)["']""", self.text("pyproject.toml", "setup.py"))
+        named = re.findall(
+            r"""(?:write_to|version[-_]file)\s*=\s*["']([\w/.-]+\.py)["']""", self.text("pyproject.toml", "setup.py")
+        )
         paths = (join(self.folder, name) for name in named if ".." not in name and not name.startswith("/"))
         return tuple(path for path in paths if self.site.local(path))
 
@@ -156,7 +186,9 @@ def projects(site: Site) -> tuple[Project, ...]:
     for path in _test_modules(site):
         owned.setdefault(next((each for each in parents(path) if each in folders), "."), []).append(path)
     found = [Project(site, folder, tuple(modules), folder in folders) for folder, modules in owned.items() if modules]
-    untested = "." in folders or any("/" not in path.removeprefix("src/") or path.endswith("/__init__.py") for path in site.tree.under(".", (".py",)))
+    untested = "." in folders or any(
+        "/" not in path.removeprefix("src/") or path.endswith("/__init__.py") for path in site.tree.under(".", (".py",))
+    )
     return tuple(found or ([Project(site, ".", ())] if untested else [Project(site, each, ()) for each in folders]))
 
 
@@ -168,7 +200,9 @@ def _test_modules(site: Site) -> Iterator[str]:
 def _unclaimed(site: Site, folders: list[str]) -> list[str]:
     """Without those that the root's `testpaths` already runs."""
     pytest = table(TOML.read("pyproject.toml", site.tree), "tool", "pytest")
-    listed = (table(pytest, "ini_options") or pytest or table(INI.read("pytest.ini", site.tree), "pytest")).get("testpaths")
+    listed = (table(pytest, "ini_options") or pytest or table(INI.read("pytest.ini", site.tree), "pytest")).get(
+        "testpaths"
+    )
     tops = {join(path).partition("/")[0] for path in (listed.split() if isinstance(listed, str) else _strings(listed))}
     return [folder for folder in folders if folder == "." or folder.partition("/")[0] not in tops]
 

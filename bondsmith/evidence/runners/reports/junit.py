@@ -50,7 +50,9 @@ def _case(element: Element, suites: list[Element]) -> Case:
         raise UnusableReport(_CUT_SHORT)  # what pytest writes for a test that told it to exit
     file = next((path for each in (element, *reversed(suites)) if (path := each.get("file"))), "")
     outcome, output = _verdict(element)
-    return Case(file, (*(suite.get("name", "") for suite in suites), name), outcome, output, element.get("classname", ""))
+    return Case(
+        file, (*(suite.get("name", "") for suite in suites), name), outcome, output, element.get("classname", "")
+    )
 
 
 def _verdict(element: Element) -> tuple[Outcome, str]:

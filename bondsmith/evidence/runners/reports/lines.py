@@ -5,6 +5,7 @@ import json
 from bondsmith.evidence.runners.port import UnusableReport
 from bondsmith.evidence.runners.reports.cases import MAX_CASES, Case
 
+CUT_SHORT = "the report is cut short: something ended the runner before its last test"
 _START, _END = b'"start"', b'"end"'
 
 
@@ -13,12 +14,17 @@ def is_lines(report: bytes) -> bool:
 
 
 def read_lines(report: bytes) -> list[Case]:
+    return [_case(line) for line in whole_lines(report)]
+
+
+def whole_lines(report: bytes) -> list[bytes]:
+    """The lines between the starts and the ends."""
     if report.count(b"\n") > MAX_CASES:
-        raise UnusableReport(f"the report has over {MAX_CASES:,} results: split the Gate")
+        raise UnusableReport(f"the report has over {MAX_CASES:,} lines: split the Gate, or have the tests log less")
     lines = report.splitlines()
     if lines.count(_START) != lines.count(_END):
-        raise UnusableReport("the report is cut short: something ended the runner before its last test")
-    return [_case(line) for line in lines if line not in (_START, _END)]
+        raise UnusableReport(CUT_SHORT)
+    return [line for line in lines if line not in (_START, _END)]
 
 
 def _case(line: bytes) -> Case:

@@ -74,9 +74,11 @@ def place(test):
 
 
 def explain(details):
-    if details and isinstance(details[-1], tuple):
-        return "".join(traceback.format_exception(*details[-1]))
-    return str(details[-1]) if details else ""
+    """A traceback without unittest's own frames, or the reason for a skip."""
+    if not (details and isinstance(details[-1], tuple)):
+        return str(details[-1]) if details else ""
+    text = "".join(traceback.format_exception(*details[-1]))
+    return re.sub(r'  File "%s.*\n(    .*\n)*' % re.escape(os.path.dirname(unittest.__file__)), "", text)
 
 
 unittest.TextTestRunner.run = run

@@ -1,0 +1,16 @@
+"""Jest."""
+
+from bondsmith.evidence.runners.javascript.package import COMMANDS
+from bondsmith.evidence.runners.javascript.runner import JavaScriptRunner, sources
+
+
+class Jest(JavaScriptRunner):
+    name = "jest"
+    command = COMMANDS["jest"]
+    test_paths = (*JavaScriptRunner.test_paths, *sources("jest[-.]*setup*", "setup-jest", "setupJest"))
+    config_paths = ("jest.config.*", "jest.*.config.*", "jest-preset.*")
+    bending = (*JavaScriptRunner.bending, "JEST_JASMINE", "JEST_WORKER_ID")
+    junit_joiner = " "
+
+
+RUNNER = Jest

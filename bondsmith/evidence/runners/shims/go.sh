@@ -1,0 +1,15 @@
+# Has `go test` write its events to the report, from a real run with fail-fast off.
+PATH=$onward
+[ "$1" = test ] || exec go "$@"
+shift
+for word; do
+  shift
+  case $word in -failfast | --failfast | -failfast=* | -json) ;; *) set -- "$@" "$word" ;; esac
+done
+echo '"start"' >> "$BONDSMITH_RESULTS"
+{
+  go test -json -count=1 -failfast=false ${BONDSMITH_ONLY:+"-run=$BONDSMITH_ONLY"} "$@"
+  echo $? > "$BONDSMITH_SHIMS/status.$$"
+} | tee -a "$BONDSMITH_RESULTS" | sed -e '/^{/{/"Output":"/!d;/"Output":"=== /d;s/.*"Output":"//;s/\\n".*//;s/\\t/  /g;}'
+echo '"end"' >> "$BONDSMITH_RESULTS"
+exit "$(cat "$BONDSMITH_SHIMS/status.$$")"

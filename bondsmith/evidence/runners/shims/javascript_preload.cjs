@@ -1,0 +1,32 @@
+// Loaded by every node of a Gate. In the one that is jest or vitest, it adds to the command line.
+const { BONDSMITH_RUNNER: runner, BONDSMITH_ONLY: only, BONDSMITH_OWN_REPORT: ownReport } = process.env;
+const entry = {
+  jest: /\/(\.bin\/jest|jest(-cli)?\/bin\/jest(\.js)?|bin\/jest|(react-scripts|craco)\/.*scripts\/test\.js)$/,
+  vitest: /\/(\.?bin\/vitest|vitest\/vitest\.mjs)$/,
+}[runner];
+
+// Neither takes an option twice.
+function replace(names, ...added) {
+  const pattern = new RegExp(`^(${names})(=|$)`);
+  for (let index = process.argv.length - 1; index > 1; index--) {
+    const found = pattern.exec(process.argv[index]);
+    const hasValue = found && !found[2] && (/bail|-b/.test(found[1]) ? /^\d+$/ : /^[^-]/).test(process.argv[index + 1] || "");
+    if (found) process.argv.splice(index, hasValue ? 2 : 1);
+  }
+  add(...added);
+}
+
+function add(...added) {
+  const end = process.argv.indexOf("--");
+  process.argv.splice(end < 0 ? process.argv.length : end, 0, ...added);
+}
+
+if (entry && entry.test(process.argv[1] || "")) {
+  delete process.env.BONDSMITH_RUNNER; // a run that a test starts is left alone
+  const option = runner === "jest" ? "--reporters" : "--reporter";
+  if (!ownReport) add(`${option}=default`, `${option}=${__dirname}/reporter.cjs`);
+  replace("--bail|-b", "--bail=0");
+  if (only) replace("-t|--testNamePattern", `--testNamePattern=${only}`);
+  process.argv = process.argv.filter((word) => !/^--(watch|watchAll|ci|run)(=|$)/.test(word));
+  add(...(runner === "jest" ? ["--ci", "--watchAll=false"] : ["--run"]));
+}

@@ -1,0 +1,39 @@
+// A reporter for vitest.
+const { write, record } = require("./report.cjs");
+
+const errorsOf = (task) => (task.result?.errors || []).map((error) => error.stack || error.message).join("\n");
+
+function report(file, task, titles, inherited) {
+  const output = errorsOf(task) || inherited;
+  if (task.tasks) {
+    task.tasks.forEach((inner) => report(file, inner, [...titles, inner.name], output));
+  } else if (task.result?.state === "pass") {
+    record(file, titles, task.fails ? "skipped" : "passed");
+  } else {
+    // The tests under a hook that threw are marked as skipped, though nobody skipped them.
+    const failed = task.result?.state === "fail" || (inherited && task.mode !== "todo");
+    record(file, titles, failed ? "failed" : "skipped", output);
+  }
+}
+
+module.exports = class {
+  onInit() {
+    write("start");
+  }
+
+  onTestRunEnd(modules) {
+    this.onFinished(modules.map((module) => module.task));
+  }
+
+  // What versions before 3 call instead; version 3 calls both.
+  onFinished(files = []) {
+    if (this.finished) return;
+    this.finished = true;
+    for (const file of files) {
+      const errors = errorsOf(file);
+      if (errors && !file.tasks.length && !/No test suite found/.test(errors)) record(file.filepath, [], "broken", errors);
+      report(file.filepath, file, [], "");
+    }
+    write("end");
+  }
+};

@@ -1,0 +1,9 @@
+# A script that sets NODE_OPTIONS would otherwise lose the shims.
+case $NODE_OPTIONS in *"$BONDSMITH_NODE_OPTIONS"*) ;; *) export NODE_OPTIONS="$NODE_OPTIONS $BONDSMITH_NODE_OPTIONS" ;; esac
+case " $* " in
+  *" --test-reporter-destination"*) ;;
+  *" --test-reporter"*) set -- --test-reporter-destination=stdout "$@" ;; # with several reporters, each needs one
+esac
+case " $* " in *" --test "*) set -- ${BONDSMITH_ONLY:+"--test-name-pattern=$BONDSMITH_ONLY"} "$@" ;; esac
+[ -z "$BONDSMITH_NODE" ] || exec "$BONDSMITH_NODE" "$@"
+PATH=$onward exec node "$@"

@@ -1,0 +1,84 @@
+"""Runs a Gate's script for real in a plain folder, as a host would in a checkout."""
+
+import os
+import subprocess
+import textwrap
+from dataclasses import dataclass
+
+from bondsmith.evidence.repo_config import parse_config
+from bondsmith.evidence.runners.registry import runner_of
+from bondsmith.evidence.runners.tree import Tree
+from tests.conftest import TOOLS
+from tests.support.programs import lacking, program
+from tests.support.repos import write
+
+COMMANDS = {
+    "pytest": "python -m pytest",
+    "unittest": "python -m unittest discover",
+    "node": "node --test",
+    "jest": "jest",
+    "vitest": "vitest run",
+    "go": "go test ./...",
+    "cargo": "cargo test",
+}
+
+
+def encoded(text):
+    return text if isinstance(text, bytes) else textwrap.dedent(text).lstrip("\n").encode()
+
+
+def tree(files):
+    contents = {path: encoded(text) for path, text in files.items()}
+    return Tree(contents, contents.get)
+
+
+def runner(name, run=None, more="", files=None):
+    text = f"[gates.test]\nrun = '''{run or COMMANDS[name]} '''\nrunner = '{name}'\n{more}"
+    return runner_of(parse_config(text, "config.toml", tree(files or {})), "test")
+
+
+def require(name):
+    program(COMMANDS[name].split()[0])
+    if name in ("jest", "vitest") and not (TOOLS / "node_modules" / name).is_dir():
+        lacking(name)
+
+
+@dataclass(frozen=True)
+class Ran:
+    code: int
+    output: str
+    report: bytes | None
+    runner: object
+    tree: Tree
+    folder: str
+
+    @property
+    def results(self):
+        return self.runner.read(self.report, self.output, self.tree, self.folder)
+
+
+def run(runner, files, scratch, canaries=(), alone=False, env=None):
+    require(runner.name)
+    folder, report = scratch / "the repo", scratch / "the report"
+    write(folder, files)
+    report.unlink(missing_ok=True)
+    if runner.name == "vitest" and not (scratch / "node_modules").exists():
+        (scratch / "node_modules").symlink_to(TOOLS / "node_modules")
+    inherited = {name: value for name, value in os.environ.items() if name not in runner.bending}
+    done = subprocess.run(
+        ["sh", "-c", runner.script(canaries, alone)],
+        cwd=folder / runner.gate.cwd,
+        env=inherited | {"BONDSMITH_REPORT": str(report), "PYTHONDONTWRITEBYTECODE": "1"} | (env or {}),
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+    )
+    content = report.read_bytes() if report.exists() else None
+    return Ran(done.returncode, done.stdout, content, runner, tree(files), str(folder))
+
+
+def lines(results):
+    """Results as sorted lines such as `passed tests/test_a.py test_one [row]`."""
+    words = ((each.outcome, each.file, each.name, each.row and f"[{each.row}]") for each in results)
+    return sorted(" ".join(filter(None, each)) for each in words)
