@@ -33,6 +33,7 @@ class HostSettings(Contract):
     platform: str | None = None  # hosts are alike if this is the same; the default is the system and the processor
     python: str | None = None
     folder: str = Field(default="~/.cache/bondsmith", min_length=1)
+    env: dict[str, str] = Field(default_factory=dict)
     send_env: tuple[str, ...] = ()
     lost_after: float = Field(default=15, gt=0, le=3600)
 

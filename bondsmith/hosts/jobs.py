@@ -5,10 +5,13 @@ from collections.abc import Awaitable, Callable
 from typing import Any
 
 from bondsmith.errors import EnvironmentFailed
+from bondsmith.hosts.onsite.keeper import AFTER_SECONDS
 from bondsmith.hosts.onsite.reaping import MARK
 from bondsmith.hosts.port import INSIDE, Ending, Process, Sink
 
 Job = dict[str, Any]
+GRACE_SECONDS = 5
+GET_A_SANDBOX = "install bubblewrap, and allow it user namespaces"
 
 
 def job_for(process: Process, home: str, mark: str) -> Job:
@@ -19,8 +22,8 @@ def job_for(process: Process, home: str, mark: str) -> Job:
     return {**vars(process), "env": env, "inherited": None}
 
 
-async def follow(receive: Callable[[], Awaitable[Any]], stdout: Sink, stderr: Sink) -> Ending | None:
-    """Passes output on until the job ends. None means that the keeper died."""
+async def follow(receive: Callable[[], Awaitable[Any]], stdout: Sink, stderr: Sink) -> Ending | bytes:
+    """Passes output on until the job ends. If the keeper dies first, it gives what that complained of."""
     while True:
         match await receive():
             case ("stdout", data):
@@ -29,13 +32,20 @@ async def follow(receive: Callable[[], Awaitable[Any]], stdout: Sink, stderr: Si
                 stderr(data)
             case ("ending", *fields):
                 return Ending(*fields)
+            case ("died", complaint):
+                return bytes(complaint)
             case _:
-                return None
+                return b""
+
+
+def seconds_to_end(job: Job) -> float:
+    """How long a keeper may take once its lifeline is cut."""
+    return GRACE_SECONDS + (AFTER_SECONDS if job["after"] else 0)
 
 
 def confined(mode: str, problem: str, host: str) -> bool:
     if mode == "on" and problem:
-        fix = 'install bubblewrap and allow it user namespaces, or set sandbox = "auto" in the home\'s config.toml'
+        fix = f'{GET_A_SANDBOX}; or set sandbox = "auto" in the home\'s config.toml'
         raise EnvironmentFailed(f'sandbox = "on", but {problem}', where=f"host {host}", fix=fix)
     return mode != "off" and not problem
 

@@ -13,12 +13,9 @@ from anyio.abc import Process as Child
 from bondsmith.errors import EnvironmentFailed
 from bondsmith.hosts import jobs
 from bondsmith.hosts.onsite import files, frames, reaping, sandbox
-from bondsmith.hosts.onsite.keeper import AFTER_SECONDS
 from bondsmith.hosts.onsite.site import Site, SiteFailed, keeper_environment, release, take_number, this_platform
 from bondsmith.hosts.port import LOCAL, Ending, Kind, Offer, OnWait, P, Process, Sink, Slot, T
 from bondsmith.hosts.terms import Terms
-
-GRACE_SECONDS = 5
 
 
 class LocalHost:
@@ -61,7 +58,9 @@ class LocalSlot:
         finally:
             with anyio.CancelScope(shield=True):
                 complaint = await _dismiss(keeper, job)
-        return ending or jobs.without_keeper(complaint, anyio.current_time() - began, LOCAL)
+        if isinstance(ending, Ending):
+            return ending
+        return jobs.without_keeper(complaint, anyio.current_time() - began, LOCAL)
 
     run = execute
 
@@ -71,7 +70,7 @@ class LocalSlot:
         except (SiteFailed, OSError) as error:
             raise EnvironmentFailed(str(error), fix="check the disk, and run `bondsmith doctor`") from None
 
-    async def send_tree(self, store: Path, tree: str) -> str:
+    async def send_objects(self, store: Path, wanted: list[str]) -> str:
         return str(store)
 
     async def send(self, folder: Path, paths: tuple[str, ...], target: str) -> None:
@@ -97,7 +96,7 @@ async def _dismiss(keeper: Child, job: jobs.Job) -> bytes:
     assert keeper.stdin and keeper.stderr
     complaint = b""
     await keeper.stdin.aclose()
-    with anyio.move_on_after(GRACE_SECONDS + (AFTER_SECONDS if job["after"] else 0)):
+    with anyio.move_on_after(jobs.seconds_to_end(job)):
         complaint = b"".join([part async for part in keeper.stderr])
         await keeper.wait()
     if keeper.returncode != 0:  # it is stuck or was killed, and could not tidy up

@@ -75,8 +75,8 @@ class Slot(Protocol):
     async def call(self, function: "Callable[Concatenate[Site, P], T]", *args: P.args, **kwargs: P.kwargs) -> T:
         """Calls a function of `hosts.onsite` on the host."""
 
-    async def send_tree(self, store: Path, tree: str) -> str:
-        """Makes sure that the host has a tree of this git store, and gives the path of its own store."""
+    async def send_objects(self, store: Path, wanted: list[str]) -> str:
+        """Makes sure that the host has these trees or commits of a git store, and gives the path of its own store."""
 
     async def send(self, folder: Path, paths: tuple[str, ...], target: str) -> None:
         """Copies files and folders from a folder here into one on the host."""

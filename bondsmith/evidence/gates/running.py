@@ -91,7 +91,7 @@ class GateRun:
         """Gives how the set-up ended, if it failed."""
         slot, plan, given = self._slot, self._plan, self._plan.provisions
         stamp = given.stamp(slot.local)
-        self._store = await slot.send_tree(plan.request.store.git, plan.tree)
+        self._store = await slot.send_objects(plan.request.store.git, [plan.tree])
         folder, is_set_up = await slot.call(checkouts.claim, self._store, plan.tree, plan.keep, stamp)
         self._checkout = Path(folder)
         if given.source and (copied := given.copied_files if is_set_up else given.copied):

@@ -9,7 +9,7 @@ import stat
 from collections.abc import Sequence
 from pathlib import Path
 
-from .site import Site
+from .site import Site, SiteFailed
 
 
 def remove(path: Path) -> None:
@@ -33,6 +33,8 @@ def make_writable(folder: Path) -> None:
 
 def place_for(root: Path, path: str) -> Path:
     """A free place below `root`, with no link on the way that would lead a write elsewhere."""
+    if Path(path).is_absolute() or ".." in Path(path).parts or not Path(path).name:
+        raise SiteFailed(f"{path!r} is not a path inside {root}")
     for part in Path(path).parts[:-1]:
         root = root / part
         if root.is_symlink() or not root.is_dir():
@@ -61,3 +63,14 @@ def read_part(site: Site, path: str, offset: int, size: int) -> bytes | None:
         finally:
             os.close(descriptor)
     return None
+
+
+def append(site: Site, path: str, data: bytes) -> str:
+    """To a scratch file, which is new if `path` is empty."""
+    with open(path := path or site.scratch_file(), "ab") as file:
+        file.write(data)
+    return path
+
+
+def make_folder(site: Site, path: str) -> None:
+    os.makedirs(path, exist_ok=True)

@@ -13,15 +13,15 @@ from collections.abc import Sequence
 _KEPT_BY_ROOT = "CHOWN DAC_OVERRIDE FOWNER FSETID KILL SETGID SETUID SETFCAP NET_BIND_SERVICE NET_RAW SYS_CHROOT"
 
 
-def wrapper(hidden: str, own: Sequence[str], readable: Sequence[str]) -> list[str]:
+def wrapper(hidden: Sequence[str], own: Sequence[str], readable: Sequence[str]) -> list[str]:
     """The start of a command line. What follows it is process 1, whose end the kernel makes the end of all."""
-    argv = _isolation()
-    argv += ["--tmpfs", hidden]
-    needed = [path for path in (sys.base_prefix, sys.prefix, os.path.dirname(__file__)) if _within(path, hidden)]
+    argv = [*_isolation(), *(word for folder in sorted(hidden) for word in ("--tmpfs", folder))]
+    ours = (sys.base_prefix, sys.prefix, os.path.dirname(__file__))
+    needed = [path for path in ours if any(f"{path}/".startswith(f"{folder}/") for folder in hidden)]
     binds = {**dict.fromkeys([*needed, *readable], "--ro-bind-try"), **dict.fromkeys(own, "--bind-try")}
     for folder in sorted(binds):  # a folder sorts before those in it, so the innermost has the last word
         argv += [binds[folder], folder, folder]
-    return [*argv, "--remount-ro", hidden, "--chdir", "/"]
+    return [*argv, *(word for folder in hidden for word in ("--remount-ro", folder)), "--chdir", "/"]
 
 
 @functools.cache
@@ -42,7 +42,3 @@ def _isolation() -> list[str]:
         kept = _KEPT_BY_ROOT.split()
         argv += ["--cap-drop", "ALL", *(word for name in kept for word in ("--cap-add", f"CAP_{name}"))]
     return argv
-
-
-def _within(path: str, folder: str) -> bool:
-    return f"{path}/".startswith(f"{folder}/")

@@ -7,6 +7,7 @@ import itertools
 import os
 import platform
 import sys
+import tempfile
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -23,7 +24,9 @@ class SiteFailed(Exception):
 class Site:
     def __init__(self, home: str) -> None:
         self.home = Path(home)  # on a remote host, the folder that stands in for it
+        self.hidden = [home]
         self.held: list[int] = []
+        self.scratch: list[str] = []
 
     def claim(self, folder: Path, preferred: Iterable[int] = ()) -> int:
         """A number that nobody else holds in this folder, in any process, until the lease ends."""
@@ -40,9 +43,17 @@ class Site:
         self.held.append(descriptor)
         return True
 
+    def scratch_file(self) -> str:
+        """An empty file, for as long as the lease lasts."""
+        (folder := self.home / "run" / "scratch").mkdir(parents=True, exist_ok=True)
+        descriptor, path = tempfile.mkstemp(dir=folder)
+        os.close(descriptor)
+        self.scratch.append(path)
+        return path
+
     def keeper(self, job: dict[str, Any], confined: bool) -> tuple[list[str], bytes]:
         """A keeper's command line and its first input. Pass it `held`, so that nothing is reused while it lives."""
-        wrapper = sandbox.wrapper(str(self.home), job["own"], job["readable"]) if confined else []
+        wrapper = sandbox.wrapper(self.hidden, job["own"], job["readable"]) if confined else []
         argv = [*wrapper, sys.executable, "-ISc", _START_KEEPER, str(Path(__file__).parent.parent)]
         return argv, frames.pack({**job, "held": self.held})
 
@@ -64,3 +75,5 @@ def take_number(site: Site, kind: str) -> int:
 def release(site: Site) -> None:
     while site.held:
         os.close(site.held.pop())
+    while site.scratch:
+        Path(site.scratch.pop()).unlink(missing_ok=True)

@@ -1,0 +1,63 @@
+"""Tries the sandbox and each remote host, for `doctor`."""
+
+from dataclasses import dataclass
+
+import anyio
+
+from bondsmith.config.hosts import HostSettings
+from bondsmith.config.settings import Settings
+from bondsmith.errors import BondsmithError, EnvironmentFailed
+from bondsmith.hosts import jobs
+from bondsmith.hosts.onsite import sandbox
+from bondsmith.hosts.port import Offer
+from bondsmith.hosts.terms import Terms
+from bondsmith.store.home import Home
+
+
+@dataclass(frozen=True)
+class HostReport:
+    name: str
+    ok: bool
+    found: str
+    fix: str = ""  # on a report that is ok, advice
+
+
+async def check_hosts(home: Home, settings: Settings) -> list[HostReport]:
+    """This machine's sandbox first."""
+    reports = {}
+
+    async def check(name: str) -> None:
+        reports[name] = await _check(name, settings.hosts[name], Terms(home.path, "doctor", settings.sandbox))
+
+    async with anyio.create_task_group() as group:
+        for name in settings.hosts:
+            group.start_soon(check, name)
+    return [_sandbox_report("sandbox", settings.sandbox, sandbox.problem()), *map(reports.__getitem__, settings.hosts)]
+
+
+def _sandbox_report(name: str, mode: str, problem: str, first: str = "") -> HostReport:
+    if mode == "off":
+        return HostReport(name, True, f'{first}no sandbox, since sandbox = "off"')
+    if problem:
+        return HostReport(name, mode != "on", f"{first}no sandbox: {problem}", jobs.GET_A_SANDBOX)
+    return HostReport(name, True, f"{first}bubblewrap hides the home from Workers and Gates")
+
+
+async def _check(name: str, settings: HostSettings, terms: Terms) -> HostReport:
+    from bondsmith.hosts.remote.host import RemoteHost
+
+    host, title = RemoteHost(name, settings, terms), f"host {name}"
+    heard: list[Offer | BondsmithError] = [
+        EnvironmentFailed("it has no room for work", fix="check that the cluster has a worker with a free thread")
+    ]
+    with anyio.move_on_after(2 * settings.lost_after) as scope:
+
+        def tell(news: Offer | BondsmithError) -> None:
+            heard.append(news)
+            scope.cancel()
+
+        await host.watch(tell)
+    if not isinstance(news := heard[-1], Offer):
+        return HostReport(title, False, news.what, news.fix)
+    slots = f"{news.platform}; slots: {news.slots['gate']} for Gates, {news.slots['worker']} for Workers; "
+    return _sandbox_report(title, terms.sandbox, host.machine.no_sandbox, slots)

@@ -1,0 +1,1 @@
+"""Hosts other than this machine. Nothing here is imported until one is needed."""

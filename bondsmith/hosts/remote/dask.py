@@ -1,0 +1,144 @@
+"""A Dask cluster. Each wire is one task, which Dask places, and two queues on the scheduler."""
+
+import asyncio
+import logging
+import os
+import ssl
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import distributed
+
+from bondsmith.config.hosts import HostSettings
+from bondsmith.errors import BadInput, BondsmithError
+from bondsmith.hosts.remote.transport import START, Ended
+
+QUEUED = 8  # messages on the scheduler, each way
+_dask: Any = distributed  # which is mostly untyped
+logging.getLogger("distributed").setLevel(logging.CRITICAL)  # a lost worker is reported by us, once
+
+
+class Dask:
+    shared = True
+
+    def __init__(self, name: str, settings: HostSettings) -> None:
+        self._where, self.settings = f"host {name}", settings
+        self._client: Any = None
+        self._connecting = asyncio.Lock()
+
+    def wire(self) -> "DaskWire":
+        return DaskWire(self)
+
+    async def capacity(self) -> int:
+        client = await self.client()
+        try:
+            async with answering(self.settings.lost_after):
+                return max(sum((await client.nthreads()).values()), 1)  # one task wakes a cluster that scales itself
+        except OSError:
+            await self.close()
+            raise
+
+    async def close(self) -> None:
+        if client := self._client:
+            self._client = None
+            with suppress(OSError):
+                async with answering(2):
+                    await client.close()
+
+    async def client(self) -> Any:
+        async with self._connecting:
+            if not self._client or self._client.status != "running":
+                await self.close()
+                settings, security = self.settings, self._security()
+                wait = min(settings.lost_after, 3)  # Dask keeps trying for this long, even when it is refused
+                self._client = _dask.Client(
+                    settings.dask, asynchronous=True, set_as_default=False, security=security, timeout=wait
+                )
+                async with answering(wait + settings.lost_after):
+                    await self._client
+            return self._client
+
+    def _security(self) -> Any:
+        """What the table does not say comes from Dask's own config."""
+        settings = self.settings
+        if not (settings.dask or "").startswith("tls://"):
+            return None
+        given = {
+            "tls_ca_file": settings.tls_ca,
+            "tls_client_cert": settings.tls_cert,
+            "tls_client_key": settings.tls_key,
+        }
+        files = {name: os.path.expanduser(path) for name, path in given.items() if path}
+        try:
+            security = _dask.Security(require_encryption=True, **files)
+            if security.get_connection_args("client")["ssl_context"]:
+                return security
+            problem = "it has no certificates"
+        except OSError as error:
+            absent = [path for path in files.values() if not os.path.isfile(path)]
+            problem = f"there is no file {absent[0]}" if absent else f"its certificates cannot be used: {error}"
+        raise BadInput(problem, where=self._where, fix="name PEM files in tls_ca, tls_cert and tls_key")
+
+
+class DaskWire:
+    def __init__(self, cluster: Dask) -> None:
+        self._cluster, self._seconds = cluster, cluster.settings.lost_after
+        self._queues: list[Any] = []
+        self._task: Any = None
+
+    async def open(self) -> None:
+        client, name = await self._cluster.client(), f"bondsmith-{os.urandom(8).hex()}"
+        # Sent as source, so that the cluster needs nothing of ours installed.
+        call = f"\nrelay({name!r}, {self._cluster.settings.python!r}, {START!r}, {2 * self._seconds})"
+        source = Path(__file__).with_name("dask_task.py").read_text(encoding="utf-8") + call
+        async with answering(self._seconds):
+            for way in ("in", "out"):
+                self._queues.append(await _dask.Queue(f"{name}-{way}", client, maxsize=QUEUED))
+            await self._queues[0].put("first")
+            self._task = client.submit(exec, source, {}, key=name, pure=False)
+        while not await self._has_started():
+            if self._task.done():
+                raise Ended(f"its task failed: {await self._task.exception()}")
+
+    async def _has_started(self) -> bool:
+        async with answering(self._seconds):
+            with suppress(TimeoutError):
+                if (said := await self._queues[1].get(timeout=self._seconds / 2)) != "started":
+                    raise Ended(said)
+                return True
+        return False
+
+    async def write(self, data: bytes) -> None:
+        async with answering(None):
+            await self._queues[0].put(data, timeout=2 * self._seconds)
+
+    async def read(self) -> bytes:
+        async with answering(None):
+            data: bytes | str = await self._queues[1].get(timeout=2 * self._seconds)
+        if isinstance(data, str):
+            raise Ended(data)
+        return bytes(data)
+
+    async def close(self, broken: bool) -> None:
+        with suppress(OSError):
+            async with answering(1):
+                await self._queues[0].put("end")
+        for queue in self._queues:
+            queue.close()
+        if self._task:
+            self._task.release()
+
+
+@asynccontextmanager
+async def answering(seconds: float | None) -> AsyncIterator[None]:
+    """Dask has many ways of saying that the cluster is gone, and this makes them one."""
+    try:
+        async with asyncio.timeout(seconds):
+            yield
+    except (Ended, TimeoutError, BondsmithError):
+        raise
+    except Exception as error:
+        cause = error.__cause__ if isinstance(error.__cause__, ssl.SSLError) else error
+        raise ConnectionError(str(cause) or type(cause).__name__) from None

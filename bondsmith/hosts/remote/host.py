@@ -1,0 +1,166 @@
+"""A remote host, by whatever transport: its links, and the watch on whether it answers."""
+
+import hashlib
+import os
+import platform
+from collections import defaultdict
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager, suppress
+from math import inf
+
+import anyio
+
+from bondsmith.config.hosts import HostSettings
+from bondsmith.errors import BondsmithError
+from bondsmith.hosts.onsite import machine, site
+from bondsmith.hosts.port import HostLost, Kind, Offer, OnWait, Slot
+from bondsmith.hosts.remote.bridge import in_asyncio
+from bondsmith.hosts.remote.link import CLOSE_SECONDS, Link, Machine, as_failure
+from bondsmith.hosts.remote.slot import RemoteSlot
+from bondsmith.hosts.remote.transport import transport_for
+from bondsmith.hosts.terms import Terms
+
+FIRST_RETRY_SECONDS, LAST_RETRY_SECONDS = 0.25, 30
+REFUSED_RETRY_SECONDS = 300  # a server may ban those who keep failing to log in
+SHARED_SECONDS = 2  # how long an idle link keeps its place on a cluster, and how often the cluster's size is asked
+
+
+class RemoteHost:
+    machine: Machine  # the last that answered
+
+    def __init__(self, name: str, settings: HostSettings, terms: Terms) -> None:
+        self._name, self._settings, self._terms = name, settings, terms
+        self._idle: dict[Link, anyio.CancelScope] = {}
+        self._opening = 0
+        self._sending: defaultdict[tuple[str, str], anyio.Lock] = defaultdict(anyio.Lock)
+        self._lost = anyio.Event()
+
+    async def watch(self, tell: Callable[[Offer | BondsmithError], None]) -> None:
+        self._tell = tell
+        try:
+            self._transport = await anyio.to_thread.run_sync(transport_for, self._name, self._settings)
+        except BondsmithError as error:
+            return tell(error)
+        try:
+            async with anyio.create_task_group() as self._tasks:
+                await self._keep_in_touch()
+        finally:
+            with anyio.move_on_after(CLOSE_SECONDS, shield=True):
+                await in_asyncio(self._transport.close())
+
+    async def _keep_in_touch(self) -> None:
+        pause = FIRST_RETRY_SECONDS
+        while True:
+            try:
+                await self._probe()
+                pause = FIRST_RETRY_SECONDS
+                await self._offer_until_lost()
+            except (OSError, BondsmithError) as error:
+                self._tell(failure := as_failure(error, f"host {self._name}"))
+                pause = pause if isinstance(failure, HostLost) else REFUSED_RETRY_SECONDS
+            await anyio.sleep(pause)
+            pause = min(2 * pause, LAST_RETRY_SECONDS)
+
+    async def _probe(self) -> None:
+        """Through a new link, since the idle ones may be dead without knowing it yet."""
+        while self._idle:
+            self._take_idle().close()
+        link = await self._new_link()
+        try:
+            await link.call(machine.forget_old_mirrors)
+        finally:
+            self._put_back(link)
+        self.machine, self._lost = link.machine, anyio.Event()
+
+    async def _offer_until_lost(self) -> None:
+        told = None
+        while True:
+            room = await in_asyncio(self._transport.capacity()) or self.machine.cores
+            if self._lost.is_set():
+                return
+            asked: dict[Kind, int | str] = {"gate": self._settings.gate_slots, "worker": self._settings.worker_slots}
+            offer = Offer(self.machine.platform, {k: n if isinstance(n, int) else room for k, n in asked.items()})
+            if offer != told:
+                self._tell(told := offer)
+            with anyio.move_on_after(SHARED_SECONDS if self._transport.shared else inf):
+                await self._lost.wait()
+
+    @asynccontextmanager
+    async def open(self, kind: Kind, on_wait: OnWait) -> AsyncIterator[Slot]:
+        link = self._take_idle() if self._idle else await self._new_link_waited_for(on_wait)
+        released = False
+        try:
+            number = await link.call(site.take_number, kind)
+            yield RemoteSlot(self._name, self._settings, self._terms, link, kind, number, self._sending)
+            with suppress(HostLost):  # the work is done, and its result is home
+                if not link.expects_reply:
+                    await link.call(site.release)
+                    released = True
+        finally:
+            if released:
+                self._put_back(link)
+            else:
+                self._notice(link)
+                link.close()
+
+    async def _new_link_waited_for(self, on_wait: OnWait) -> Link:
+        if self._transport.shared:
+            on_wait(f"a free thread on {self._name}")
+        try:
+            return await self._new_link()
+        except BondsmithError as error:  # the watch will find out whether it is for good
+            self._report(error)
+            raise HostLost(error.what, where=error.where, fix=error.fix) from None
+        finally:
+            if self._transport.shared:
+                on_wait("")
+
+    async def _new_link(self) -> Link:
+        link = Link(self._name, self._transport.wire(), self._settings.lost_after)
+        self._tasks.start_soon(self._carry, link)
+        self._opening += 1
+        try:
+            link.machine = Machine(**await link.call(machine.describe, str(self._terms.home)))
+        except BaseException:
+            link.close()
+            raise
+        finally:
+            self._opening -= 1
+        return link
+
+    async def _carry(self, link: Link) -> None:
+        """Each home has a folder of its own on the host."""
+        home = hashlib.sha256(os.fsencode(f"{platform.node()}:{self._terms.home}")).hexdigest()[:12]
+        await link.carry(f"{self._settings.folder}/{home}")
+        if link in self._idle:
+            self._idle.pop(link).cancel()
+            self._notice(link)
+            link.close()
+
+    def _notice(self, link: Link) -> None:
+        if link.failure:
+            self._report(link.failure)
+
+    def _report(self, failure: BondsmithError) -> None:
+        self._lost.set()
+        self._tell(failure)
+
+    def _take_idle(self) -> Link:
+        link, expiry = self._idle.popitem()
+        expiry.cancel()
+        return link
+
+    def _put_back(self, link: Link) -> None:
+        if link.failure or (self._transport.shared and self._opening):
+            link.close()
+            return
+        self._idle[link] = anyio.CancelScope()
+        if self._transport.shared:
+            self._tasks.start_soon(self._expire, link, self._idle[link])
+
+    async def _expire(self, link: Link, expiry: anyio.CancelScope) -> None:
+        with expiry:
+            await anyio.sleep(SHARED_SECONDS)
+        if self._idle.get(link) is expiry:
+            del self._idle[link]
+            link.close()
