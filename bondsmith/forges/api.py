@@ -10,7 +10,7 @@ import httpx
 from pydantic import TypeAdapter, ValidationError
 
 from bondsmith.errors import EnvironmentFailed
-from bondsmith.forges.failures import Busy, failure
+from bondsmith.forges.failures import Busy, failure, unreachable
 from bondsmith.forges.sites import server_of
 from bondsmith.forges.tokens import Token
 from bondsmith.hosts.port import OnWait
@@ -121,10 +121,7 @@ class Api:
                 response = await self.client.send(request, stream=True)
                 return response, await _bounded(response, server)
         except (httpx.HTTPError, TimeoutError) as error:
-            what = f"cannot be reached: {self.token.hidden_in(str(error)) or type(error).__name__}"
-            if "CERTIFICATE_VERIFY_FAILED" in what:
-                raise EnvironmentFailed(what, where=server, fix="name its authority in the forge's ca_file") from None
-            raise Busy(what, where=server) from None
+            raise unreachable(error, server, self.token) from None
 
 
 async def _bounded(response: httpx.Response, server: str) -> bytes:

@@ -62,8 +62,7 @@ def _proxy(url: str, env: Mapping[str, str]) -> str | None:
         return env.get(f"{kind}_proxy") or env.get(f"{kind}_proxy".upper(), "")
 
     parts = urlsplit(url)
-    exempt = {"no": "*" if setting("no") == "*" else f"localhost,127.0.0.1,{setting('no')}"}
     proxy = setting(parts.scheme) or setting("all")
-    if not proxy or urllib_request.proxy_bypass_environment(parts.netloc, exempt):  # type: ignore[attr-defined]
+    if not proxy or urllib_request.proxy_bypass_environment(parts.netloc, {"no": setting("no")}):  # type: ignore[attr-defined]
         return None
     return proxy if "://" in proxy else f"http://{proxy}"

@@ -43,10 +43,21 @@ def failure(status: int, headers: Mapping[str, str], body: bytes, where: str, to
         what = f"the token from {token.source} has expired or is wrong ({said})"
         return EnvironmentFailed(what, where=where, fix=token.fix)
     if status == 403:
-        fix = "let the token read and write this repo's contents, issues, pull requests and commit statuses"
+        fix = "let the token write this repo's contents, issues, pull requests and statuses, and read its checks"
         return EnvironmentFailed(f"the token from {token.source} may not do this ({said})", where=where, fix=fix)
     unseen = f"check that it exists, and that the token from {token.source} may see it"
     return Rejected(status, message, where=where, fix=unseen if status in (404, 410) else "mend that on the forge")
+
+
+def unreachable(error: BaseException, server: str, token: Token) -> EnvironmentFailed:
+    """The libraries wrap the cause in errors that have no text."""
+    while not str(error) and (cause := error.__cause__ or error.__context__):
+        error = cause
+    said = str(error) if isinstance(error, Exception) else ""  # a time limit works by cancelling
+    what = f"cannot be reached: {token.hidden_in(said) or 'it did not answer'}"
+    if "CERTIFICATE_VERIFY_FAILED" in what:
+        return EnvironmentFailed(what, where=server, fix="name its authority in the forge's ca_file")
+    return Busy(what, where=server)
 
 
 def _message(body: bytes) -> str:

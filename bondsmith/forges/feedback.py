@@ -60,7 +60,7 @@ def _comment(repo: str, pull: PullRequest, comment: Comment, everything: list[Co
     key = _key(repo, str(pull.number), comment.id, comment.body)
     parts = [_quote(comment.body)]
     if comment.place:
-        parts.append(f"It is about this place:\n\n{_quote(f'{comment.place}{chr(10)}{comment.hunk}')}")
+        parts += ["It is about this place:", _quote(f"{comment.place}\n{comment.hunk}")]
         thread = [each for each in everything[: everything.index(comment)] if each.place == comment.place]
         parts += [f"Earlier, {by(each)} wrote there:\n\n{_quote(each.body)}" for each in thread[-3:]]
     item = Item(key=key, kind="comment", repo=repo, pull=pull.number, url=comment.url, summary=summary)

@@ -68,9 +68,12 @@ class GitHub(RestForge):
         return [comment for comment in comments if comment.pull_request_review_id in submitted]
 
     async def ci(self, commit: str) -> list[CiResult]:
+        """A run that was cancelled in favour of a later one is still listed, and is no failure."""
         path = f"/commits/{commit}/check-runs"
         runs = await self.api.pages(lambda reply: reply.read(_CheckRuns).check_runs, path, self.page_size)
-        return [*await super().ci(commit), *(run.fact() for run in runs)]
+        latest = {run.name: run.id for run in sorted(runs, key=lambda run: run.id)}
+        standing = [run for run in runs if run.conclusion != "cancelled" or run.id == latest[run.name]]
+        return [*await super().ci(commit), *(run.fact() for run in standing)]
 
     async def ci_output(self, result: CiResult) -> str:
         if (run := result.id.removeprefix(_CHECK)) == result.id:

@@ -1,12 +1,13 @@
 """Where a repo is published, as git sees it. For plain git, this is all there is."""
 
 import re
+import shlex
 from collections.abc import Mapping
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 
 from bondsmith.config.settings import Settings
-from bondsmith.errors import BondsmithError, EnvironmentFailed
+from bondsmith.errors import EnvironmentFailed
 from bondsmith.evidence.git import transfer
 from bondsmith.evidence.git.bases import HEADS, REACH
 from bondsmith.evidence.git.command import ANY_CODE, GitFailed, run_git
@@ -63,10 +64,6 @@ class Remote:
         """The Feature's."""
         return f"bondsmith/{self.sources.scope.feature}"
 
-    @property
-    def _refs(self) -> str:
-        return f"refs/{self.branch}"
-
     async def _env(self) -> Mapping[str, str]:
         return await git_environment(self.origin.location, self.sources.settings, self.sources.env)
 
@@ -85,40 +82,39 @@ class Remote:
     async def strange_tip(self, commit: str) -> str | None:
         """The branch's tip, if it has commits that are not in this one and that this Feature did not push."""
         tip = await self.tip(self.branch)
-        if not tip or self._offered(tip) or await self.store.is_ancestor(await self.fetch(tip), commit):
+        if not tip or self.store.get_ref(self._offer(tip)):
             return None
-        return tip
+        return None if await self.store.is_ancestor(await self.fetch(tip), commit) else tip
 
-    def _offered(self, commit: str) -> bool:
-        return self.store.get_ref(f"{self._refs}/offered/{commit}") is not None
+    def _offer(self, commit: str) -> str:
+        return f"refs/{self.branch}/offered/{commit}"
 
     async def push(self, commit: str, branch: str) -> None:
-        if (tip := await self.tip(branch)) != commit:
-            await self._push_over(tip, commit, branch)
-        if branch == self.branch:
-            await self.store.set_ref(f"{self._refs}/pushed", commit)
-
-    async def _push_over(self, tip: str | None, commit: str, branch: str) -> None:
         """Replaces only what this Feature pushed, which is noted beforehand in case of a crash."""
-        await self.store.set_ref(f"{self._refs}/offered/{commit}", commit)
-        replacing = tip if tip and self._offered(tip) else None
+        if (tip := await self.tip(branch)) == commit:
+            return
+        await self.store.set_ref(self._offer(commit), commit)
+        replacing = tip if tip and self.store.get_ref(self._offer(tip)) else None
         try:
             await self.store.push(self.origin, commit, branch, await self._env(), replacing)
         except transfer.PushRejected as rejected:
-            raise Refused(rejected.what, where=rejected.where, fix=self._after_refusal(rejected, branch)) from None
+            raise self._refused(rejected.what, branch) from None
         except GitFailed as failed:
             raise await self._unreachable(failed.what) from None
 
-    def _after_refusal(self, rejected: BondsmithError, branch: str) -> str:
-        if "[remote rejected]" in rejected.what:
-            return f"have the remote accept it: if {branch} is protected there, allow yourself to push to it"
-        feature = self.sources.scope.feature
-        return (
-            f"the branch there has commits that {feature} lacks. To keep them, run "
-            f"`git pull --no-rebase {self.origin.location} {branch}` in the clone of {self.repo} "
-            f"(see `bondsmith path {feature}`), then `bondsmith resume {feature} --no-worker`. "
-            "To drop them, delete the branch there"
+    def _refused(self, said: str, branch: str) -> Refused:
+        where, feature = self.origin.location, self.sources.scope.feature
+        what = "\n".join(line.rstrip() for line in said.splitlines() if not line.startswith(("hint:", "error: failed")))
+        if "[remote rejected]" in what:
+            fix = f"do as the remote says; if {branch} is protected there, allow yourself to push to it"
+            return Refused(what, where=where, fix=fix)
+        pull = shlex.join(["git", "pull", "--no-rebase", where, branch])
+        fix = (
+            f"the branch there has commits that {feature} lacks. To drop them, delete that branch.\n"
+            f"  To keep them, run `{pull}` in the clone of {self.repo} (see `bondsmith path {feature}`),\n"
+            f"  and then `bondsmith resume {feature} --no-worker`"
         )
+        return Refused(what, where=where, fix=fix)
 
     async def _unreachable(self, what: str) -> EnvironmentFailed:
         where = self.origin.location

@@ -10,7 +10,7 @@ from bondsmith.forges.order import merge_order
 from bondsmith.forges.port import Forge, Refused
 from bondsmith.forges.records import links_in
 from bondsmith.forges.remote import Remote, connect_to
-from bondsmith.proof.pulls import PullRequest
+from bondsmith.proof.pulls import PullRequest, is_changed
 from bondsmith.proof.tasks import Task
 
 
@@ -64,7 +64,7 @@ class Shipment:
 def changed_repos(sources: Sources, tasks: Sequence[Task]) -> list[str]:
     """In the order in which they are merged."""
     commits = sources.scope.commits
-    return [repo for repo in merge_order(list(commits), tasks) if commits[repo].head != commits[repo].fork]
+    return [repo for repo in merge_order(list(commits), tasks) if is_changed(commits[repo])]
 
 
 async def shipments(sources: Sources, tasks: Sequence[Task]) -> list[Shipment]:

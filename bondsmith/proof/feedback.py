@@ -1,6 +1,7 @@
 """The feedback on a Feature's pull requests, which is handled round by round, each item once."""
 
 from collections.abc import Iterator, Sequence
+from itertools import accumulate
 from typing import Literal
 
 from pydantic import Field
@@ -10,7 +11,7 @@ from bondsmith.proof.tasks import Task
 from bondsmith.userfiles import parse_json, validate
 
 FEEDBACK, REVISIONS, REPLIES = "feedback.json", "revisions.json", "replies.json"
-MAX_ITEMS = 50  # in one round; the rest are left for the next
+MAX_ITEMS, MAX_ROUND_LENGTH = 50, 200_000  # so that a round fits in a prompt; the rest is left for the next
 MAX_REPLY_LENGTH = 1000
 
 
@@ -22,6 +23,7 @@ class Item(Contract):
     pull: int | None = None  # plain git has none
     url: str = ""
     summary: str
+    length: int = 0  # of its text
 
 
 class Feedback(Contract):
@@ -37,7 +39,8 @@ class Feedback(Contract):
     def next_round(self, found: Sequence[Item]) -> "Feedback":
         """What a round took up and never answered comes up again."""
         new = list({item.key: item for item in found if item.key not in self.handled}.values())
-        items = tuple(item.but(id=f"F{number}") for number, item in enumerate(new[:MAX_ITEMS], 1))
+        fitting = sum(total <= MAX_ROUND_LENGTH for total in accumulate(item.length for item in new[:MAX_ITEMS]))
+        items = tuple(item.but(id=f"F{number}") for number, item in enumerate(new[: max(fitting, 1)], 1))
         return self.but(items=items, left=len(new) - len(items))
 
     def answered(self) -> "Feedback":

@@ -5,6 +5,12 @@ from typing import Literal
 
 from bondsmith.contract import Contract
 from bondsmith.proof.facts import Need
+from bondsmith.proof.scope import Commits
+
+
+def is_changed(commits: Commits) -> bool:
+    """Whether the Feature has anything to ship in a repo."""
+    return commits.head != commits.fork
 
 
 class Issue(Contract):

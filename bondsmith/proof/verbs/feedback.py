@@ -3,11 +3,12 @@
 from collections.abc import Iterable
 from typing import Any
 
+from bondsmith.proof.exhibits import counted
 from bondsmith.proof.facts import Document, Facts, Need
 from bondsmith.proof.feedback import FEEDBACK, REPLIES, REVISIONS, Feedback, gaps, parse_feedback, parse_replies
 from bondsmith.proof.tasks import parse_tasks
 from bondsmith.proof.verdict import Verdict
-from bondsmith.review.verb import ParsingVerb, counted, unless_faults
+from bondsmith.review.verb import ParsingVerb, unless_faults
 
 
 class FeedbackVerb(ParsingVerb):

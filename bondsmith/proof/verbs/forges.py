@@ -5,11 +5,22 @@ from collections.abc import Iterable
 from typing import Any, ClassVar
 
 from bondsmith.proof.facts import Facts, Need
-from bondsmith.proof.pulls import CiOf, FeatureIssue, ForgeOf, Landed, PullRequestOf, RemoteBranch, RemoteOf, ReviewsOf
+from bondsmith.proof.pulls import (
+    CiOf,
+    FeatureIssue,
+    ForgeOf,
+    Landed,
+    PullRequestOf,
+    RemoteBranch,
+    RemoteOf,
+    ReviewsOf,
+    is_changed,
+)
 from bondsmith.proof.verb import FeatureVerb, Verb
+from bondsmith.proof.verbs.gates import GatePoolPass
 from bondsmith.proof.verdict import Verdict
 
-PLAIN_GIT = "plain git"
+PLAIN_GIT, UNCHANGED = "plain git", "nothing to ship"
 
 
 class HasRemote(FeatureVerb):
@@ -52,6 +63,19 @@ class IssueOpen(FeatureVerb):
         return Verdict(holds=issue.open, required="an open issue", found=found)
 
 
+class ChangedReposPass(GatePoolPass):
+    """Every Gate passes at HEAD, in each repo that the Feature has changed."""
+
+    name = "changed_repos_pass"
+
+    def needs(self) -> Iterable[Need[Any]]:
+        return super().needs() if is_changed(self.commits) else ()
+
+    def judge(self, facts: Facts) -> Verdict:
+        unchanged = Verdict(holds=True, required="every Gate passes", found=UNCHANGED)
+        return super().judge(facts) if is_changed(self.commits) else unchanged
+
+
 class ShippingVerb(Verb):
     """Asks nothing of a repo that the Feature has not changed, and no more of one that is merged."""
 
@@ -70,11 +94,11 @@ class ShippingVerb(Verb):
         return f"`bondsmith revise {self.scope.feature}`"
 
     def needs(self) -> Iterable[Need[Any]]:
-        return () if self.commits.head == self.commits.fork else (self.landed, *self.also_needs())
+        return (self.landed, *self.also_needs()) if is_changed(self.commits) else ()
 
     def judge(self, facts: Facts) -> Verdict:
-        if self.commits.head == self.commits.fork:
-            return self.verdict(True, "nothing to ship")
+        if not is_changed(self.commits):
+            return self.verdict(True, UNCHANGED)
         return self.verdict(True, "merged") if facts[self.landed] else self.judge_unmerged(facts)
 
     def verdict(self, holds: bool, found: str, evidence: str = "") -> Verdict:

@@ -29,5 +29,7 @@ async def _check(errand: Errand, shipment: Shipment, pull: PullRequest | None) -
         what = f"is at {pull.head[:12]}, not at the proven commit {shipment.head[:12]}"
         raise Refused(what, where=pull.url, fix=f"bondsmith revise {feature}")
     if pull and (files := await shipment.conflicts(pull.base)):
-        fix = f"merge it in with `bondsmith sync {feature}`, and push that with `bondsmith revise {feature}`"
+        checkout = shipment.remote.store.origin.working_tree  # `sync` takes the base branch from there
+        first = f"bring {shipment.base} up to date in {checkout}, " if checkout else ""
+        fix = f"{first}merge it in with `bondsmith sync {feature}`, and push that with `bondsmith revise {feature}`"
         raise Refused(f"conflicts with {pull.base} in {', '.join(files[:10])}", where=pull.url, fix=fix)

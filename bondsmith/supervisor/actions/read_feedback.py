@@ -6,9 +6,9 @@ from bondsmith.forges.feedback import feedback_on
 from bondsmith.forges.records import read_record, write_record
 from bondsmith.forges.remote import Remote
 from bondsmith.forges.shipment import Shipment, changed_repos
+from bondsmith.proof.exhibits import counted
 from bondsmith.proof.feedback import FEEDBACK, REPLIES, REVISIONS, Feedback, Replies
 from bondsmith.proof.tasks import TaskGraph
-from bondsmith.review.verb import counted
 from bondsmith.supervisor.actions.port import Errand
 
 FEEDBACK_TEXT = "feedback.md"
@@ -22,7 +22,7 @@ async def run(errand: Errand) -> None:
         if remote := await Remote.find(sources, repo):
             shipment = Shipment(remote, sources.scope.commits[repo].head)
             said += await feedback_on(shipment, earlier.handled)
-    feedback = earlier.next_round([each.item for each in said])
+    feedback = earlier.next_round([each.item.but(length=len(each.text)) for each in said])
     write_record(errand.documents, REVISIONS, TaskGraph(tasks=()))
     write_record(errand.documents, REPLIES, Replies(replies=()))
     errand.documents.write(FEEDBACK_TEXT, _text(feedback, {each.item.key: each.text for each in said}))

@@ -51,7 +51,7 @@ async def _description(errand: Errand, changed: list[Shipment]) -> Description:
 
 def _body(errand: Errand, shipment: Shipment, description: Description) -> str:
     urls = {repo: link.url for repo, link in links_in(errand.documents).items()}
-    proof = f"### The proof of {shipment.head}\n\n{proof_markdown(errand.sources, shipment.repo)}"
+    proof = f"### Proof\n\nShipped at {shipment.head}.\n\n{proof_markdown(errand.sources, shipment.repo)}"
     return Redactor(errand.sources.env).text(description.body(shipment.repo, urls, proof))
 
 
