@@ -6,10 +6,10 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from bondsmith_launchers.tools import Tools, began
-from bondsmith_launchers.trouble import Kind, trouble_from
-
 from bondsmith.workers.port import Ended, Event, Finished, Launcher, Model, Reader, Report, Request, Said, Trouble, Used
+
+from .tools import Tools, began
+from .trouble import Kind, trouble_from
 
 _TOOLS: Tools = {
     "Read": ("read", "file_path"),
@@ -110,7 +110,7 @@ class ClaudeCode(Launcher):
     def command(self, request: Request) -> Sequence[str]:
         budget = ["--max-budget-usd", f"{max(request.budget_usd, 1e-6):f}"] if request.budget_usd is not None else []
         stream = ["-p", "--output-format", "stream-json", "--verbose"]
-        return [request.program, *stream, *budget, "--allowedTools", "Bash", *_options(request)]
+        return [request.program, *stream, *budget, "--allowedTools", "Bash,Read", *_options(request)]
 
     def interactive(self, request: Request, prompt: str) -> Sequence[str]:
         return [request.program, prompt, *_options(request)]  # a list such as --add-dir would swallow a later prompt
@@ -119,8 +119,10 @@ class ClaudeCode(Launcher):
         return Stream()
 
     def environment(self, request: Request) -> Mapping[str, str]:
-        # A background command would keep the session open after its last reply.
-        return {"CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1"}
+        # A background command would keep the session open after its last reply. With fewer retries it gives up by
+        # itself, and then reports its cost, which it does not when it is ended.
+        retries = request.env.get("CLAUDE_CODE_MAX_RETRIES", "5")
+        return {"CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1", "CLAUDE_CODE_MAX_RETRIES": retries}
 
     def billing(self, request: Request) -> str | None:
         asked = [request.program, "auth", "status", "--json"]

@@ -7,8 +7,6 @@ import tomllib
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
-from bondsmith_launchers.trouble import trouble_from
-
 from bondsmith.workers.port import (
     Began,
     Ended,
@@ -22,6 +20,8 @@ from bondsmith.workers.port import (
     Said,
     Used,
 )
+
+from .trouble import trouble_from
 
 MAX_ROLLOUT_LINE = 2**16
 MAX_UNWRAPPED = 20_000

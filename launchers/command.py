@@ -38,7 +38,7 @@ class Output(Reader):
                 yield Began("", event["kind"], event["target"])
                 yield Ended("", event.get("ok", True))
             case "trouble":
-                yield Trouble(event["kind"], event.get("message", event["kind"]), wait=event.get("wait"))
+                yield Trouble(event["kind"], event.get("message") or event["kind"], wait=event.get("wait"))
             case _:
                 self.unread_lines += 1
 

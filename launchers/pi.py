@@ -5,10 +5,10 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
-from bondsmith_launchers.tools import Tools, began
-from bondsmith_launchers.trouble import trouble_from
-
 from bondsmith.workers.port import Ended, Event, Finished, Launcher, Model, Reader, Report, Request, Said, Trouble, Used
+
+from .tools import Tools, began
+from .trouble import trouble_from
 
 _TOOLS: Tools = {
     "read": ("read", "path"),
@@ -90,7 +90,7 @@ def _options(request: Request) -> list[str]:
 
 
 def _saved(path: Path) -> Event:
-    return json.loads(path.read_bytes()) if path.is_file() else {}  # type: ignore[no-any-return]
+    return dict(json.loads(path.read_bytes())) if path.is_file() else {}
 
 
 def _is_set(key: str, env: Mapping[str, str]) -> bool:

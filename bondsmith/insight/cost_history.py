@@ -97,9 +97,9 @@ class _Tally:
 
     def _clear(self, passed: Place) -> None:
         """The same work passed after all, as it does once the user has allowed a test."""
-        before = passed._replace(attempt=passed.attempt - 1)
-        if (work := self.blamed.get(before)) and self.latest[work._replace(attempt=0)] == work:
-            del self.blamed[before]
+        for failed in (passed._replace(attempt=number) for number in range(passed.attempt)):
+            if (work := self.blamed.get(failed)) and self.latest[work._replace(attempt=0)] == work:
+                del self.blamed[failed]
 
 
 def _answers_for(plan: dict[str, Any]) -> dict[tuple[str, str], str]:

@@ -3,15 +3,16 @@
 import json
 import re
 import string
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
 MARK = b"[redacted]"
 MIN_SECRET_LENGTH = 8  # shorter values are too likely to be ordinary words
+MAX_WORD_LENGTH = 12
 MAX_SHAPED_LENGTH = 4096
 _SECRET_NAME = re.compile(
     r"(^|_)(\w*KEYS?|\w*TOKEN|\w*SECRETS?|\w*PASSW(OR)?D|PASS|PASSPHRASE|PAT|CREDENTIALS?|AUTH|HEADERS?)(_|$)"
 )
-_POINTS_AT_ONE = re.compile(r"^GIT_CONFIG_KEY_|_(FILE|PATH|DIR|SOCK|URL|HELPER)$")
+_ONLY_ABOUT_ONE = re.compile(r"^GIT_CONFIG_KEY_|_(FILE|PATH|DIR|SOCK|URL|HELPER|MODE|TYPE|METHOD|NAME|PROVIDER)$")
 _URL_PASSWORD = re.compile(r"://[^/\s:@]*:([^/\s@]+)@")
 _KEY_BYTES = (string.ascii_letters + string.digits + "_-+/=.").encode()
 # Each starts with fixed text, which `re` finds many times faster than a choice.
@@ -31,7 +32,7 @@ _ASSIGNED = re.compile(rb"=(?:(?<=_KEY=)|(?<=_TOKEN=)|(?<=_SECRET=)|(?<=PASSWORD
 
 def is_secret(name: str) -> bool:
     """Whether a variable of this name holds a key, token or password."""
-    return bool(_SECRET_NAME.search(name.upper())) and not _POINTS_AT_ONE.search(name.upper())
+    return bool(_SECRET_NAME.search(name.upper())) and not _ONLY_ABOUT_ONE.search(name.upper())
 
 
 def _secrets_in(env: Mapping[str, str]) -> set[str]:
@@ -62,14 +63,12 @@ class Redactor:
         self._secrets = sorted(spellings, key=len, reverse=True)
         self._held = b""
 
-    def known(self, data: bytes) -> bytes:
-        """Hides only the environment's own secrets, and so leaves examples of keys as they are."""
-        for secret in self._secrets:
-            data = data.replace(secret, MARK)
-        return data
+    def document(self, data: bytes) -> bytes:
+        """For text that later Steps work from. It keeps examples of keys, and a password such as "postgres"."""
+        return _without(data, (each for each in self._secrets if not each.isalpha() or len(each) > MAX_WORD_LENGTH))
 
     def whole(self, data: bytes) -> bytes:
-        data = self.known(data)
+        data = _without(data, self._secrets)
         for shape in _SHAPES:
             data = shape.sub(MARK, data)
         return _ASSIGNED.sub(b"=" + MARK, data)
@@ -101,6 +100,12 @@ class Redactor:
                 break
             cut = earlier
         return cut
+
+
+def _without(data: bytes, secrets: Iterable[bytes]) -> bytes:
+    for secret in secrets:
+        data = data.replace(secret, MARK)
+    return data
 
 
 def _start_across(secret: bytes, data: bytes, cut: int) -> int:

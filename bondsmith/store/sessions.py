@@ -146,7 +146,8 @@ def _record(data: dict[str, Any], folder: Path) -> Record:
         what = f"has format {data['format']}, and this Bondsmith reads up to {FORMAT}"
         raise BadInput(what, where=folder / RECORD, fix="upgrade Bondsmith")
     known = {each.name: data[each.name] for each in fields(Record) if each.name in data}
-    return Record(**known | {"tokens": Tokens(**data["tokens"]), "knowledge": tuple(data["knowledge"])})
+    known.update(tokens=Tokens(**data["tokens"]), knowledge=tuple(data["knowledge"]))
+    return Record(**known)
 
 
 def _object(line: bytes) -> dict[str, Any] | None:

@@ -9,7 +9,7 @@ import anyio
 
 from bondsmith.config.budget import Spent
 from bondsmith.errors import EnvironmentFailed
-from bondsmith.hosts.pool import HostPool
+from bondsmith.hosts.pool import MAX_LOSSES, HostPool
 from bondsmith.hosts.port import OnWait
 from bondsmith.store import atomic
 from bondsmith.store.redaction import Redactor
@@ -20,7 +20,6 @@ from bondsmith.workers.routing import Choice, choices
 from bondsmith.workers.session import Result, run_session
 
 OnStart = Callable[[str, str | None], None]  # told the Launcher and the model of each session
-MAX_HOSTS_LOST = 10
 _CARRY_ON = (
     "\n\nAn earlier session on this Step was cut off, through no fault in its work. "
     "Look at `git status` and `git log` for what it left, and carry on from there.\n"
@@ -84,7 +83,7 @@ def _raise_if_hopeless(choice: Choice, result: Result, hosts_lost: int) -> None:
     if result.state == "refused":
         fix = "check the model's name, and that the account may use it and has credit"
         raise EnvironmentFailed(f"was refused: {result.summary}", where=where, fix=fix)
-    if hosts_lost >= MAX_HOSTS_LOST:
+    if hosts_lost >= MAX_LOSSES:
         what = f"{hosts_lost} sessions were cut off; the last {result.summary}"
         raise EnvironmentFailed(what, where=where, fix="check the hosts with `bondsmith doctor`")
 
@@ -97,5 +96,5 @@ def _redact_documents(assignment: Assignment, choice: Choice) -> None:
     for path in assignment.docs.iterdir():
         if path.is_file() and not path.is_symlink() and path.stat().st_size <= MAX_FILE_BYTES:
             content = path.read_bytes() if os.access(path, os.R_OK) else b""
-            if (clean := redactor.known(content)) != content:
+            if (clean := redactor.document(content)) != content:
                 atomic.replace(path, clean)

@@ -75,7 +75,7 @@ def choices(settings: Settings, routing: Routing, role: str, failed: int, env: M
 def check_routes(settings: Settings, routing: Routing, roles: Iterable[str], env: Mapping[str, str]) -> None:
     """Raises BadInput for an unknown or ill-set Launcher, and EnvironmentFailed for a missing harness."""
     for choice in every_choice(settings, routing, roles, env):
-        if choice.needs(env) and not _has_remote_workers(settings) and not choice.path(env):
+        if choice.needs(env) and not has_remote_workers(settings) and not choice.path(env):
             raise choice.missing(env)
 
 
@@ -115,5 +115,5 @@ def _first_installed(settings: Settings, env: Mapping[str, str]) -> str:
     raise EnvironmentFailed("no harness is installed", fix=f"{ways}; or name a `launcher` in the home's config.toml")
 
 
-def _has_remote_workers(settings: Settings) -> bool:
+def has_remote_workers(settings: Settings) -> bool:
     return any(host.worker_slots for host in settings.hosts.values())

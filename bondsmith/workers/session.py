@@ -20,9 +20,8 @@ from bondsmith.workers.reports import Trouble
 from bondsmith.workers.routing import Choice
 
 SAVE_EVERY = 0.25  # seconds between two saves of a live record, at least
-# Ending a session loses what the model has read. So a harness that has begun work may use all its own retries.
-RETRIES_BEFORE_WORK, RETRIES_AT_WORK = 2, 12
-LONGEST_WAIT_IN_SLOT = 60
+# Ending a session loses what the model has read. So a harness that has begun work is left to retry for longer.
+BEFORE_WORK, AT_WORK = (2, 5), (8, 60)  # retries in a row, and the longest wait for one in seconds
 
 
 @dataclass(frozen=True)
@@ -65,8 +64,8 @@ async def run_session(assignment: Assignment, choice: Choice, slot: Slot) -> Res
     folder, record = open_session(assignment, choice, slot.host)
     # The host's keys are kept out of the log as well as this machine's.
     keys = {**request.env, **{f"{slot.host}_{name}": value for name, value in slot.inherited({}).items()}}
-    log = SessionLog(folder / LOG, keys)
-    recorder = Recorder(log, record, choice.launcher.reader(request), request.cwd, assignment.settings.prices)
+    log, cwd = SessionLog(folder / LOG, keys), slot.path_of(assignment.cwd)
+    recorder = Recorder(log, record, choice.launcher.reader(request), cwd, assignment.settings.prices)
     watch = _Watch(assignment, recorder)
     result = await watch.run(slot, process)
     if watch.ending and watch.ending.how == "no_program":
@@ -128,8 +127,8 @@ class _Watch:
         if trouble and trouble.kind == "bad_key":
             return trouble
         if trouble and trouble.retrying:
-            allowed = RETRIES_AT_WORK if recorder.actions else RETRIES_BEFORE_WORK
-            if recorder.retries > allowed or (trouble.wait or 0) > LONGEST_WAIT_IN_SLOT:
+            retries, seconds = AT_WORK if recorder.actions else BEFORE_WORK
+            if recorder.retries > retries or (trouble.wait or 0) > seconds:
                 return trouble
         if not recorder.finished and (limit := self._budget.used_up_by(recorder.spent)):
             return Trouble("budget", f"was stopped by its budget: {limit}")

@@ -1,6 +1,7 @@
 """Peak memory while a Session log of 200 MB is written and read, beside a log of 2 MB."""
 
 import json
+import math
 import os
 import shlex
 import subprocess
@@ -8,10 +9,6 @@ import sys
 import tempfile
 import time
 from pathlib import Path
-
-import anyio
-
-from tests.support.crew import Bench
 
 MB = 10**6
 
@@ -40,7 +37,11 @@ def _measure(argv, **options):
 
 
 def _record(folder):
-    """Runs in a process of its own: a Crew whose "Claude Code" plays the stream back."""
+    """A Crew whose "Claude Code" plays the stream back."""
+    import anyio
+
+    from tests.support.crew import Bench
+
     (harness := folder / "claude").write_text(f"#!/bin/sh\ncat {shlex.quote(str(folder / 'stream'))}\n")
     harness.chmod(0o755)
     settings = f'launcher = "claude-code"\nsandbox = "off"\n[launchers.claude-code]\nprogram = "{harness}"'
@@ -49,22 +50,31 @@ def _record(folder):
     assert bench.sessions[0].log.stat().st_size >= (folder / "stream").stat().st_size
 
 
-def _run(name, unit, size):
+def _write(folder, shape, megabytes):
+    unit = SHAPES[shape]()
+    with (folder / "stream").open("w") as stream:
+        stream.writelines(unit for _ in range(math.ceil(int(megabytes) * MB / len(unit))))
+
+
+def _run(shape, megabytes):
+    """This process stays small, since a child's peak starts at its parent's."""
     with tempfile.TemporaryDirectory() as folder:
-        with open(f"{folder}/stream", "w") as stream:
-            stream.writelines(unit for _ in range(-(-size // len(unit))))
-        recording, seconds = _measure([sys.executable, "-m", "tests.bench.session_log", folder])
+        child = [sys.executable, "-m", "tests.bench.session_log"]
+        _measure([*child, "write", folder, shape, str(megabytes)])
+        recording, seconds = _measure([*child, "record", folder])
         env = os.environ | {"BONDSMITH_HOME": f"{folder}/home"}
         reading, _ = _measure([sys.executable, "-m", "bondsmith", "sessions", "fix", "--json"], env=env)
-    print(f"{size // MB:>4} MB, {name:<16} recording {recording:.0f} MB in {seconds:.1f} s; sessions {reading:.0f} MB")
+    print(f"{megabytes:>4} MB, {shape:<16} recording {recording:.0f} MB in {seconds:.1f} s; sessions {reading:.0f} MB")
     return max(recording, reading)
 
 
 def main():
-    small = _run("actions of 1 kB", _tool_use(800), 2 * MB)
-    large = max(_run(name, unit(), 200 * MB) for name, unit in SHAPES.items())
+    small, large = _run("actions of 1 kB", 2), max(_run(shape, 200) for shape in SHAPES)
     print(f"peak {large:.0f} MB (target: under 100), {large / small:.2f} times that of the small log")
 
 
 if __name__ == "__main__":
-    _record(Path(sys.argv[1])) if sys.argv[1:] else main()
+    if sys.argv[1:]:
+        {"write": _write, "record": _record}[sys.argv[1]](Path(sys.argv[2]), *sys.argv[3:])
+    else:
+        main()

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 
 import pytest
 
@@ -9,6 +10,7 @@ from tests.support.model_server import KEY, ScriptedModel
 from tests.support.repos import write
 
 PROGRAMS = {"claude-code": "claude", "codex": "codex", "pi": "pi"}
+long = pytest.mark.skipif(not os.environ.get("BONDSMITH_LONG"), reason="waits out real retries: set BONDSMITH_LONG=1")
 _CODEX = """
 model_provider = "scripted"
 check_for_update_on_startup = false
@@ -51,3 +53,11 @@ def harness_env(folder, url):
 def model():
     with ScriptedModel() as server:
         yield server
+
+
+def by_step(red, green):
+    """A script for the `quick` Flow. It tells the Step by the documents folder that every prompt names."""
+    review = [("shell", """echo '{"findings": []}' > "$BONDSMITH_DOCS/$BONDSMITH_WRITES" """)]
+    commit = ("shell", 'git add -A && git commit -qm "$BONDSMITH_STEP"')
+    moves = {"red": [*red, commit], "green": [*green, commit], "review": review}
+    return lambda prompt: moves[re.search(r"attempts/implement/[^/]+/(\w+)/", prompt)[1]]

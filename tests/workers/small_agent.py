@@ -40,7 +40,8 @@ def act(name, arguments):
     text = arguments.get("content") or path.read_text()
     for edit in arguments.get("edits", []):
         text = text.replace(edit["oldText"], edit["newText"])
-    path.write_text(text)
+    if name != "read":
+        path.write_text(text)
     return True
 
 

@@ -5,6 +5,7 @@ from typing import Any
 
 import click
 
+from bondsmith.cli import arguments
 from bondsmith.cli.amounts import dollars, duration, tokens
 from bondsmith.cli.text import echo_json, one_line, paint, plain, table
 from bondsmith.errors import Exit
@@ -17,8 +18,8 @@ Figures = dict[str, Any]
 
 
 @click.command()
-@click.argument("name", required=False)
-@click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+@click.argument("name", required=False, shell_complete=arguments.feature_names)
+@arguments.as_json
 def command(name: str | None, as_json: bool) -> int:
     """Shows tokens, dollars and time, pass rates, and a route to recommend for each role.
 

@@ -9,6 +9,7 @@ from typing import Any
 
 import click
 
+from bondsmith.cli import arguments
 from bondsmith.cli.amounts import dollars, duration, tokens
 from bondsmith.cli.text import one_line, paint, plain
 from bondsmith.errors import BadInput, Exit, nearest
@@ -20,13 +21,13 @@ MAX_TEXT_BYTES = 4 * 2**20
 
 
 @click.command()
-@click.argument("name")
+@arguments.feature
 @click.option("--phase", help="Only this Phase's.")
 @click.option("--task", help="Only this Task's.")
 @click.option("--step", help="Only this Step's, in full.")
 @click.option("--attempt", type=int, help="Only this attempt's.")
 @click.option("--full", is_flag=True, help="Every action, the prompt as sent, and the attempt's diff.")
-@click.option("--json", "as_json", is_flag=True, help="Print a list of Session records.")
+@arguments.as_json
 def command(name: str, full: bool, as_json: bool, **wanted: Any) -> int:
     """Shows what each Worker read, changed, ran and spent, also while it runs.
 
@@ -102,7 +103,7 @@ def _lines(session: Session, *, full: bool) -> Iterator[str]:
 def _heading(record: Record) -> Iterator[str]:
     place = "/".join(filter(None, (record.phase, record.task, record.step)))
     worker = "" if record.worker == "worker" else f", {record.worker}"
-    route = " ".join(filter(None, (record.launcher, record.model, record.host != "local" and f"on {record.host}")))
+    route = f"{record.launcher} {record.model or ''}" + ("" if record.host == "local" else f" on {record.host}")
     yield f"{paint(f'{place}, attempt {record.attempt}{worker}', bold=True)}  {one_line(route)}"
     yield "  " + one_line(": ".join(filter(None, (record.state.replace("_", " "), record.problem))), 400)
     counts = ", ".join(f"{kind.replace('_', ' ')} {tokens(count)}" for kind, count in vars(record.tokens).items())

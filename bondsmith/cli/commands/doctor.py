@@ -1,0 +1,67 @@
+"""`bondsmith doctor`: whether this machine is ready for a run, and the fix for whatever is not."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import asdict
+from typing import TYPE_CHECKING
+
+import click
+
+from bondsmith.cli import arguments
+from bondsmith.cli.text import echo_json, one_line, paint, plain
+from bondsmith.errors import BadInput, Exit
+from bondsmith.store.home import Home
+
+if TYPE_CHECKING:
+    from bondsmith.workers.doctor import Check
+
+_COLOURS = {"ok": "green", "note": "yellow", "problem": "red"}
+
+
+@click.command()
+@click.option("--no-gates", is_flag=True, help="List the repo's Gates, and do not run them.")
+@arguments.as_json
+def command(no_gates: bool, as_json: bool) -> int:
+    """Checks git, the harnesses and their logins, the sandbox, hosts, forges, and this repo's Gates.
+
+    It spends no tokens. It exits 4 if it finds a problem, and 2 if the home's config.toml is broken.
+
+    \b
+    Examples:
+      bondsmith doctor
+      bondsmith doctor --no-gates --json
+    """
+    import anyio
+
+    from bondsmith.cli.progress import Progress
+    from bondsmith.config.settings import Settings, load_settings
+    from bondsmith.insight.checkup import examine
+    from bondsmith.workers.doctor import Check
+
+    home, checks, on_problem = Home.find(), list[Check](), Exit.INTERRUPTED
+
+    def tell(check: Check) -> None:
+        checks.append(check)
+        if not as_json:
+            click.echo(_lines(check))
+
+    try:
+        settings = load_settings(home.settings)
+    except BadInput as error:
+        settings, on_problem = Settings(), Exit.BAD_INPUT
+        tell(Check.of_error("settings", error))
+    watcher = None if no_gates else Progress(echo=False)
+    anyio.run(examine, home, settings, dict(os.environ), tell, watcher, backend="trio")
+    problems = sum(check.state == "problem" for check in checks)
+    if as_json:
+        echo_json({"ok": not problems, "checks": [asdict(check) for check in checks]})
+    else:
+        click.echo(f"\nProblems: {problems or 'none'}.")
+    return on_problem if problems else Exit.PASSED
+
+
+def _lines(check: Check) -> str:
+    text = check.found + (f"\nfix: {check.fix}" if check.fix and check.state != "ok" else "")
+    head = f"{paint(f'{check.state:<8}', _COLOURS[check.state])} {one_line(check.subject):<18} "
+    return head + plain(text).replace("\n", "\n" + " " * 28)

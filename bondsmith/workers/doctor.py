@@ -1,0 +1,82 @@
+"""What `doctor` finds out about each Launcher, without starting a session or spending a token."""
+
+import re
+import subprocess
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+from bondsmith.config.routes import Routing
+from bondsmith.config.settings import Settings
+from bondsmith.errors import BondsmithError
+from bondsmith.workers.discovery import launcher_types, load_launcher
+from bondsmith.workers.routing import Choice, choice_of, every_choice, has_remote_workers
+
+PATIENCE_SECONDS = 60
+State = Literal["ok", "note", "problem"]
+
+
+@dataclass(frozen=True)
+class Check:
+    """A note is something to know; a problem will stop a run."""
+
+    subject: str
+    state: State
+    found: str
+    fix: str = ""
+
+    @classmethod
+    def of_error(cls, subject: str, error: BondsmithError, state: State = "problem") -> "Check":
+        return cls(subject, state, ": ".join(filter(None, (error.where, error.what))), error.fix)
+
+
+def version_of(program: str, env: Mapping[str, str]) -> str:
+    """Raises OSError with the reason when the program does not run."""
+    try:
+        asked = [program, "--version"]
+        done = subprocess.run(asked, env=env, input=b"", capture_output=True, timeout=PATIENCE_SECONDS)
+    except subprocess.TimeoutExpired:
+        raise OSError(f"no answer in {PATIENCE_SECONDS} s") from None
+    if done.returncode:
+        raise OSError(done.stderr.decode(errors="replace").strip()[-200:] or f"exit {done.returncode}")
+    number = re.search(rb"\d+(\.\d+)+", done.stdout + done.stderr)
+    return number[0].decode() if number else "of unknown version"
+
+
+def check_launchers(settings: Settings, env: Mapping[str, str]) -> Iterator[Check]:
+    """Trouble with a Launcher that no role is routed to is only a note."""
+    used: dict[str, None] = {}
+    for role in dict.fromkeys(["default", *settings.roles]):
+        try:
+            route = {(each.name, each.model): None for each in every_choice(settings, Routing(), [role], env)}
+        except BondsmithError as error:
+            yield Check.of_error(f"role {role}", error)
+            continue
+        used |= {name: None for name, _ in route}
+        yield Check(f"role {role}", "ok", ", then ".join(" ".join(filter(None, each)) for each in route))
+    for name in dict.fromkeys([*used, *settings.launchers, *launcher_types()]):
+        trouble: State = "problem" if name in used and not has_remote_workers(settings) else "note"
+        try:
+            if name in used or name in settings.launchers or load_launcher(name).program:
+                yield _check(choice_of(settings, name), env, trouble)
+        except BondsmithError as error:
+            yield Check.of_error(name, error, trouble)
+
+
+def _check(choice: Choice, env: Mapping[str, str], trouble: State) -> Check:
+    launcher, request, path = choice.launcher, choice.request(env), choice.path(env)
+    if choice.needs(env) and not path:
+        return Check(choice.name, trouble, f"{choice.needs(env)} is not on PATH", launcher.install)
+    if not launcher.program or not path:
+        return Check(choice.name, "ok", f"runs {path or 'a command'}")
+    try:
+        found = f"{version_of(path, request.env)} at {path}"
+    except OSError as error:
+        return Check(choice.name, trouble, f"{path} does not run: {error}", launcher.install)
+    try:
+        billing = launcher.billing(request)
+    except Exception:  # another version of the harness may keep its login another way
+        billing = "unknown"
+    if billing is None:
+        return Check(choice.name, trouble, f"{found}; no key or login was found", launcher.login)
+    return Check(choice.name, "ok", f"{found}; bills: {billing}")
