@@ -1,0 +1,100 @@
+"""All that `doctor` looks at, in the order in which a run would need it."""
+
+import os
+import re
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
+
+from bondsmith.config.repo import CONFIG_PATH
+from bondsmith.config.settings import Settings
+from bondsmith.errors import BadInput, BondsmithError
+from bondsmith.evidence.check.change import Request, checkout_at, find_change
+from bondsmith.evidence.check.judging import Watcher, open_judge
+from bondsmith.forges.doctor import check_forges
+from bondsmith.hosts.doctor import check_hosts
+from bondsmith.proof.verdict import Verdict
+from bondsmith.store.home import Home
+from bondsmith.workers.doctor import Check, check_launchers, version_of
+
+OLDEST_GIT = (2, 38)  # the first with `merge-tree --write-tree`
+Tell = Callable[[Check], None]
+
+
+async def examine(
+    home: Home, settings: Settings, env: Mapping[str, str], tell: Tell, watcher: Watcher | None
+) -> None:
+    """Tells each finding as it is made. With no `watcher`, the Gates are listed and not run."""
+    tell(git := _git(env))
+    tell(folder := _home(home))
+    for check in (*check_launchers(settings, env), *_budgets(settings)):
+        tell(check)
+    if git.state != "ok" or folder.state != "ok":
+        return
+    for host in await check_hosts(home, settings):
+        tell(Check(host.name, "problem" if not host.ok else "note" if host.fix else "ok", host.found, host.fix))
+    checkout = await _checkout(env, tell)
+    for forge in await check_forges(settings, env, checkout):
+        tell(Check(f"forge {forge.name}", "ok" if forge.ok else "problem", forge.found, forge.fix))
+    try:
+        if checkout:
+            await _gates(home, settings, Request(checkout, env, base="HEAD"), tell, watcher)
+    except BondsmithError as error:
+        tell(Check.of_error("repo", error))
+
+
+def _git(env: Mapping[str, str]) -> Check:
+    fix = f"install git {OLDEST_GIT[0]}.{OLDEST_GIT[1]} or newer"
+    try:
+        version = version_of("git", env)
+    except OSError as error:
+        return Check("git", "problem", f"does not run: {error.strerror or error}", fix)
+    if tuple(map(int, re.findall(r"\d+", version))) < OLDEST_GIT:
+        return Check("git", "problem", f"{version} is too old", fix)
+    return Check("git", "ok", version)
+
+
+def _home(home: Home) -> Check:
+    nearest = next(folder for folder in (home.path, *home.path.parents) if os.path.exists(folder))
+    if nearest.is_dir() and os.access(nearest, os.W_OK | os.X_OK):
+        return Check("home", "ok", str(home.path))
+    return Check("home", "problem", f"{nearest} is no folder that can be written", "set BONDSMITH_HOME to one that is")
+
+
+def _budgets(settings: Settings) -> Iterator[Check]:
+    if (settings.budget.usd or settings.step_budget.usd) and not settings.prices:
+        found = "a budget in dollars counts only the costs that a harness reports"
+        yield Check("budget", "note", found, "add a [prices.MODEL] table for each other model, or a budget in tokens")
+
+
+async def _checkout(env: Mapping[str, str], tell: Tell) -> Path | None:
+    try:
+        return (await checkout_at(Path.cwd(), env)).working_tree
+    except BadInput as error:
+        tell(Check("repo", "note", f"{error.where}: {error.what}", "run `bondsmith doctor` in a repo to check its Gates"))
+        return None
+
+
+async def _gates(home: Home, settings: Settings, request: Request, tell: Tell, watcher: Watcher | None) -> None:
+    change = await find_change(home, request)
+    gates = change.repo.config.gates
+    tell(Check("repo", "ok", f"{change.repo.origin}; its config: {change.repo.config_source}"))
+    if watcher is None:
+        for name, gate in gates.items():
+            tell(Check(f"gate {name}", "note", f"not run: {gate.run}"))
+        return
+    # A failure is run again each time, since the user may have mended the machine.
+    stores, rerun = {change.repo.name: change.store}, os.urandom(8).hex()
+    async with open_judge(home, settings, stores, request.env, watcher, rerun) as judge:
+        verdicts = await judge.conditions([f"exit_zero: gate:{name}" for name in gates], change.scope)
+    for name, verdict in zip(gates, verdicts, strict=True):
+        tell(_gate(name, gates[name].run, verdict, home))
+
+
+def _gate(name: str, command: str, verdict: Verdict, home: Home) -> Check:
+    run = verdict.runs[0] if verdict.runs else None
+    if verdict.holds:
+        return Check(f"gate {name}", "ok", f"passes at HEAD ({run.summary if run else verdict.found}): {command}")
+    found = f"exit {verdict.found}" if verdict.found.isdigit() else verdict.found
+    output = f"; its output is in {home.path / run.folder / 'output.log'}" if run else ""
+    fix = f"make it pass and commit that, or mend [gates.{name}] in {CONFIG_PATH}{output}"
+    return Check(f"gate {name}", "problem", f"fails at HEAD ({found}): {command}", fix)
