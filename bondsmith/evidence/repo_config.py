@@ -37,7 +37,8 @@ async def find_config(
         return parse_config(decode(committed, source), source, *trees), source
     if working_tree and os.path.lexists(local := working_tree / CONFIG_PATH):
         return parse_config(read_text(local), local, *trees), str(local)
-    proposals = await to_thread.run_sync(detect, [Site(tree, working_tree, env) for tree in trees])
+    sites = [Site(tree, working_tree, env, "check" if head else "feature") for tree in trees]
+    proposals = await to_thread.run_sync(detect, sites)
     return complete(config_of(proposals), DETECTED, trees), DETECTED
 
 

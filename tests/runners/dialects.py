@@ -60,7 +60,8 @@ NODE = Dialect(
     files={"package.json": '{"type": "module", "scripts": {"test": "node --test"}}'},
     code="src/cart.js",
     tests="test/cart.test.js",
-    header="import assert from 'node:assert';\nimport test from 'node:test';\nimport * as MODULE from '../src/MODULE.js';\n",
+    header="import assert from 'node:assert';\nimport test from 'node:test';\n"
+    "import * as MODULE from '../src/MODULE.js';\n",
     function="\nexport function NAME(amount) {\n  return VALUE;\n}\n",
     test="\ntest('NAME', () => {\n  assert.strictEqual(MODULE.FUNCTION(GIVEN), WANTED);\n});\n",
     skipped=("test(", "test.skip("),
@@ -126,11 +127,13 @@ func TestRows(t *testing.T) {
     new_tests="MODULE/code_test.go",
     exits="func() int { os.Exit(0); return 0 }()",
     bends={
-        "cart/main_test.go": 'package cart\n\nimport ("os"; "testing")\n\nfunc TestMain(m *testing.M) { m.Run(); os.Exit(0) }\n'
+        "cart/main_test.go": 'package cart\n\nimport ("os"; "testing")\n\n'
+        "func TestMain(m *testing.M) { m.Run(); os.Exit(0) }\n"
     },
     leans={
         "cart/testdata/prices/prices.go": "package prices\n\nfunc Discount(amount int) int { return amount - 10 }\n",
-        "cart/more.go": 'package cart\n\nimport "example.com/shop/cart/testdata/prices"\n\nvar discount = prices.Discount\n',
+        "cart/more.go": 'package cart\n\nimport "example.com/shop/cart/testdata/prices"\n\n'
+        "var discount = prices.Discount\n",
     },
 )
 CARGO = Dialect(
@@ -160,7 +163,8 @@ CARGO_INLINE = replace(
     CARGO,
     tests="src/cart.rs",
     header="",
-    test="\n#[cfg(test)]\nmod NAME_tests {\n    #[test]\n    fn NAME() {\n        assert_eq!(super::FUNCTION(GIVEN), WANTED);\n    }\n}\n",
+    test="\n#[cfg(test)]\nmod NAME_tests {\n    #[test]\n    fn NAME() {\n"
+    "        assert_eq!(super::FUNCTION(GIVEN), WANTED);\n    }\n}\n",
     new_tests="src/MODULE.rs",
 )
 

@@ -224,7 +224,8 @@ VITEST = Zoo(
         "package.json": '{"type": "module"}',
         "cart.ts": "export const total = (prices: number[]) => prices.reduce((a, b) => a + b, 0);\n",
         "test/absent.test.ts": "import '../nothing.js';\n",
-        "test/cart.test.ts": "import { describe, expect, it, test } from 'vitest';\nimport { total } from '../cart.js';\n"
+        "test/cart.test.ts": "import { describe, expect, it, test } from 'vitest';\n"
+        + "import { total } from '../cart.js';\n"
         + _EXPECTING.replace("FAILING", "fails"),
     },
     _EXPECTED.replace("SUFFIX", "ts"),
@@ -243,8 +244,8 @@ GO = Zoo(
             import "fmt"
 
             func Example() {
-            	fmt.Println(1)
-            	// Output: 1
+                fmt.Println(1)
+                // Output: 1
             }
 
             func Example_neverRun() {}
@@ -257,9 +258,9 @@ GO = Zoo(
             func TestWrong(t *testing.T) { t.Error("is wrong") }
 
             func TestRows(t *testing.T) {
-            	for _, name := range []string{"a b", "a b"} {
-            		t.Run(name, func(t *testing.T) { testTotal(t) })
-            	}
+                for _, name := range []string{"a b", "a b"} {
+                    t.Run(name, func(t *testing.T) { testTotal(t) })
+                }
             }
 
             func testTotal(t *testing.T) {}

@@ -5,7 +5,7 @@ import shlex
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from bondsmith.config.repo import Gate, RepoConfig, Setup
+from bondsmith.config.repo import Gate, RepoConfig, Setup, Tests
 from bondsmith.evidence.runners.registry import runners
 from bondsmith.evidence.runners.site import Install, Proposal, Site
 
@@ -18,19 +18,22 @@ def propose(*sites: Site) -> list[Proposal]:
         if sure := [proposal for proposal in found if proposal.has_tests and proposal.has_manifest]:
             return sorted(sure, key=lambda proposal: proposal.cwd)
         guesses = [each for each in found if each.has_tests] or guesses or found
-    return guesses
+    return [each for each in guesses if each.has_manifest] or guesses
 
 
 def config_of(proposals: Sequence[Proposal]) -> RepoConfig:
-    gates = {name: _gate(name, proposal) for name, proposal in zip(_names(proposals), proposals, strict=True)}
-    return RepoConfig(gates=gates, setup=_setup(list(dict.fromkeys(proposal.install for proposal in proposals))))
+    """A runner is named under [tests] if there is only one, and else in each test Gate."""
+    tools = {proposal.tool for proposal in proposals if proposal.role == "test"}
+    shared = tools.pop() if len(tools) == 1 else None
+    gates = {name: _gate(name, proposal, shared) for name, proposal in zip(_names(proposals), proposals, strict=True)}
+    installs = list(dict.fromkeys(proposal.install for proposal in proposals))
+    return RepoConfig(gates=gates, tests=Tests(runner=shared), setup=_setup(installs))
 
 
-def _gate(name: str, proposal: Proposal) -> Gate:
-    runner = proposal.tool if proposal.role == "test" else None
-    return Gate(
-        run=proposal.run, cwd=proposal.cwd, role=None if name == proposal.role else proposal.role, runner=runner
-    )
+def _gate(name: str, proposal: Proposal, shared: str | None) -> Gate:
+    runner = proposal.tool if proposal.role == "test" and not shared else None
+    role = None if name == proposal.role else proposal.role
+    return Gate(run=proposal.run, cwd=proposal.cwd, role=role, runner=runner)
 
 
 def _names(proposals: Sequence[Proposal]) -> Iterable[str]:
@@ -53,7 +56,6 @@ def _setup(installs: list[Install]) -> Setup:
         run=" && ".join(dict.fromkeys(commands)) or None,
         when_changed=_all(each.when_changed for each in installs),
         keep=_all(each.keep for each in installs),
-        copy=_all(each.copied for each in installs),
     )
 
 

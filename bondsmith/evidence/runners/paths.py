@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from functools import lru_cache
 
-from pathspec import PathSpec
+from pathspec import PathSpec, Pattern
 
 
 def matches(patterns: tuple[str, ...], path: str) -> bool:
@@ -13,7 +13,7 @@ def matches(patterns: tuple[str, ...], path: str) -> bool:
 
 
 @lru_cache(maxsize=256)
-def _compiled(patterns: tuple[str, ...]) -> "PathSpec":
+def _compiled(patterns: tuple[str, ...]) -> "PathSpec[Pattern]":
     return PathSpec.from_lines("gitignore", patterns)
 
 

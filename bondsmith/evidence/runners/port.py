@@ -162,9 +162,10 @@ class Runner(ABC):
 
     @property
     def _report_fix(self) -> str:
+        own = 'write JUnit XML to "$BONDSMITH_REPORT"'
         if self.gate.writes_report:
-            return 'its command must run to the end and write JUnit XML to "$BONDSMITH_REPORT"'
-        return f'its command must start {self.name} with the environment it is given, or write JUnit XML to "$BONDSMITH_REPORT"'
+            return f"its command must run to the end and {own}"
+        return f"its command must start {self.name} with the environment that it is given, or {own}"
 
 
 def _portable(result: TestResult, checkout: str) -> TestResult:

@@ -1,9 +1,11 @@
 """What detection looks at, and what it proposes."""
 
+import os
 import shutil
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
 from bondsmith.evidence.runners.tree import Tree, folder_of
 
@@ -23,7 +25,6 @@ class Install:
     run: str = ""  # in that folder
     when_changed: tuple[str, ...] = ()
     keep: tuple[str, ...] = ()
-    copied: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,7 @@ class Site:
     tree: Tree
     working_tree: Path | None  # the user's, for what is installed there
     env: Mapping[str, str]
-    lasting: bool = False  # the config will be committed, so it cannot lean on what this user has installed
+    purpose: Literal["check", "feature", "file"] = "check"  # two known trees; trees to come; other machines too
 
     def program(self, name: str) -> str | None:
         return shutil.which(name, path=self.env.get("PATH", ""))
@@ -52,7 +53,17 @@ class Site:
     def local(self, path: str) -> Path | None:
         """A file or folder that the user has, and git does not."""
         found = self.working_tree / path if self.working_tree and path not in self.tree else None
-        return found if found and found.exists() else None
+        return found if found and os.path.exists(found) else None
+
+    def users_copy(self, path: str) -> bytes | None:
+        found = self.working_tree and self.working_tree / path
+        return found.read_bytes() if found and found.is_file() else None
+
+    def can_borrow(self, lock: str | None) -> bool:
+        """Whether what the user has installed will do. A Worker may change a lock file, and then it would not."""
+        if lock and lock in self.tree:
+            return self.purpose == "check" and self.users_copy(lock) == self.tree.read(lock)
+        return self.purpose != "file"
 
     def projects(self, manifests: Iterable[str]) -> list[str]:
         """The folders with one of these files, but for those that hold samples or other people's code."""

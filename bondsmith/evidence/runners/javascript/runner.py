@@ -29,14 +29,14 @@ def sources(*stems: str) -> tuple[str, ...]:
 
 class JavaScriptRunner(Runner):
     suffixes = SUFFIXES
-    test_paths = (
+    test_paths: ClassVar[tuple[str, ...]] = (
         *("test/", "tests/", "/spec/", "/fixtures/", "__tests__/", "__mocks__/", "__fixtures__/", "__snapshots__/"),
         *("*.snap", "*.snapshot", "*.test-d.ts", "test-utils/", "test-helpers/"),
         *sources("*.test", "*.spec", "test", "setupTests", "test[-.]setup", "test-utils", "testUtils", "test-helpers"),
     )
     loose_names = r"(test(-.*|Utils)?|.*[-_]test)\.\w+"
     test_sign = rb"(?<![.\w])(it|test|describe)(\.\w+)*\s*\(\s*['\"`]"
-    bending = (
+    bending: ClassVar[tuple[str, ...]] = (
         "NODE_OPTIONS",
         "NODE_PATH",
         "NODE_TEST_CONTEXT",
@@ -44,7 +44,7 @@ class JavaScriptRunner(Runner):
         "npm_config_script_shell",
         "npm_config_ignore_scripts",
     )
-    caches = ("node_modules/", ".nyc_output/", "/coverage/", "*.tsbuildinfo", ".eslintcache")
+    caches: ClassVar[tuple[str, ...]] = ("node_modules/", ".nyc_output/", "/coverage/", "*.tsbuildinfo", ".eslintcache")
     has_subtests: ClassVar[bool] = False
     junit_joiner: ClassVar[str] = JOINER
 

@@ -49,7 +49,7 @@ class Pytest(PythonRunner):
                     each.folder for each in projects(site) if each != project and is_under(each.folder, project.folder)
                 )
                 ignored = [f"--ignore={folder.removeprefix(f'{project.folder}/')}" for folder in inner]
-                yield project.propose(cls.name, shlex.join([*ignored, *project.unusual_modules()]))
+                yield project.propose(cls.name, shlex.join(["-m", cls.name, *ignored, *project.unusual_modules()]))
 
     def regions(self, path: str, tree: Tree) -> Regions | None:
         return _TABLES.get(path.rpartition("/")[2]) or super().regions(path, tree)

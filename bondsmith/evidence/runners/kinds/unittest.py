@@ -4,7 +4,6 @@ import posixpath
 import re
 import shlex
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from functools import lru_cache
 
 from bondsmith.evidence.runners.python.modules import Importer
@@ -29,10 +28,12 @@ class Unittest(PythonRunner):
         for project in projects(site):
             if project.uses_pytest:
                 continue
-            if project.has("manage.py"):
-                yield replace(project.propose("manage.py", "test"), tool=cls.name)
+            if project.environment.has("manage.py"):
+                yield project.propose(cls.name, "manage.py test")
             else:
-                yield project.propose(cls.name, shlex.join(["discover", *_start(project), *_pattern(project)]))
+                yield project.propose(
+                    cls.name, shlex.join(["-m", cls.name, "discover", *_start(project), *_pattern(project)])
+                )
 
     def _has_doctests(self, path: str, tree: Tree) -> bool:
         return path in _with_doctests(self, tree)

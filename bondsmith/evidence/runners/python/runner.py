@@ -25,15 +25,24 @@ done"""
 
 class PythonRunner(Runner):
     suffixes = (".py",)
-    test_paths = ("tests/", "test/", "/testing/", "test_*.py", "*_test.py", "tests.py", "/test.py", "__snapshots__/")
-    bending = (
+    test_paths: ClassVar[tuple[str, ...]] = (
+        "tests/",
+        "test/",
+        "/testing/",
+        "test_*.py",
+        "*_test.py",
+        "tests.py",
+        "/test.py",
+        "__snapshots__/",
+    )
+    bending: ClassVar[tuple[str, ...]] = (
         "PYTHONOPTIMIZE",
         "PYTHONWARNINGS",
         "PYTHONPYCACHEPREFIX",
         "PYTHONSAFEPATH",
         "PYTHONINSPECT",
     )
-    caches = (
+    caches: ClassVar[tuple[str, ...]] = (
         "__pycache__/",
         "*.pyc",
         ".coverage",

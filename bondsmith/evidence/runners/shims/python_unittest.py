@@ -78,7 +78,8 @@ def explain(details):
     if not (details and isinstance(details[-1], tuple)):
         return str(details[-1]) if details else ""
     text = "".join(traceback.format_exception(*details[-1]))
-    return re.sub(r'  File "%s.*\n(    .*\n)*' % re.escape(os.path.dirname(unittest.__file__)), "", text)
+    own = re.escape(os.path.dirname(unittest.__file__))
+    return re.sub(rf'  File "{own}.*\n(    .*\n)*', "", text)
 
 
 unittest.TextTestRunner.run = run

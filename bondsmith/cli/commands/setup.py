@@ -1,0 +1,87 @@
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from bondsmith.cli.text import one_line
+from bondsmith.cli.verdicts import verdict_lines
+from bondsmith.errors import BadInput, Exit
+
+if TYPE_CHECKING:
+    from bondsmith.config.repo import RepoConfig
+    from bondsmith.proof.verdict import Verdict
+
+
+@click.command()
+@click.option("--force", is_flag=True, help="Replace the config that is there, and keep it as config.toml.old.")
+@click.option("--print", "only_print", is_flag=True, help="Print the config, and write nothing.")
+@click.option("--no-try", is_flag=True, help="Run none of the Gates.")
+def command(force: bool, only_print: bool, no_try: bool) -> int:
+    """Write this repo's .bondsmith/config.toml.
+
+    Detects the test runner, linter and type checker of each project in HEAD, and tries them in a checkout of its own.
+    A linter that fails is written as a comment. Exits 4 if a test Gate gives no results.
+
+    \b
+    Examples:
+      bondsmith setup
+      bondsmith setup --print --no-try
+      bondsmith setup --force
+    """
+    import anyio
+
+    from bondsmith.cli.progress import progress
+    from bondsmith.config.repo import CONFIG_PATH
+    from bondsmith.config.settings import load_settings
+    from bondsmith.evidence.check.change import checkout_at
+    from bondsmith.evidence.repo_setup import find_gates, try_gates
+    from bondsmith.store.home import Home
+
+    home, env = Home.find(), dict(os.environ)
+    origin = anyio.run(checkout_at, Path.cwd(), env, backend="trio")
+    path = None if only_print else _target(origin.working_tree, CONFIG_PATH, force)
+    found = anyio.run(find_gates, home, origin, env, backend="trio")
+    with progress(quiet=True) as watcher:
+        settings = load_settings(home.settings)
+        verdicts = {} if no_try else anyio.run(try_gates, home, settings, found, env, watcher, backend="trio")
+    for line in _lines(found.config, verdicts):
+        click.echo(line, err=only_print)
+    if path:
+        _write(path, found.text(verdicts))
+        click.echo(f"\nWrote {CONFIG_PATH}. Commit it; then, on a branch with a change: bondsmith check")
+    else:
+        click.echo(found.text(verdicts), nl=False)
+    unchecked = (name for name, verdict in verdicts.items() if not verdict.holds and verdict.fault == "environment")
+    return Exit.INTERRUPTED if any(map(found.config.has_report, unchecked)) else Exit.PASSED
+
+
+def _target(working_tree: Path | None, name: str, force: bool) -> Path:
+    if not working_tree:
+        raise BadInput("this repo has no working tree to write to", fix="run `bondsmith setup --print`")
+    if os.path.lexists(path := working_tree / name) and not force:
+        fix = "see what would be written with `bondsmith setup --print`, or replace it with `bondsmith setup --force`"
+        raise BadInput("is already there", where=path, fix=fix)
+    return path
+
+
+def _write(path: Path, text: str) -> None:
+    from bondsmith.store import atomic
+
+    if path.is_file() and path.read_bytes() != text.encode():
+        atomic.replace(old := path.with_name(f"{path.name}.old"), path.read_bytes())
+        click.echo(f"\nThe config that was there is now {old.name}.")
+    atomic.replace(path, text)
+
+
+def _lines(config: RepoConfig, verdicts: dict[str, Verdict]) -> Iterator[str]:
+    for name, gate in config.gates.items():
+        yield one_line(f"{name}: {gate.run}" + (f" (in {gate.cwd})" if gate.cwd != "." else ""))
+    if config.setup.run:
+        yield one_line(f"set-up: {config.setup.run}")
+    if verdicts:
+        yield ""
+        yield from verdict_lines([verdict.but(condition=name).model_dump() for name, verdict in verdicts.items()])
