@@ -20,9 +20,7 @@ OLDEST_GIT = (2, 38)  # the first with `merge-tree --write-tree`
 Tell = Callable[[Check], None]
 
 
-async def examine(
-    home: Home, settings: Settings, env: Mapping[str, str], tell: Tell, watcher: Watcher | None
-) -> None:
+async def examine(home: Home, settings: Settings, env: Mapping[str, str], tell: Tell, watcher: Watcher | None) -> None:
     """Tells each finding as it is made. With no `watcher`, the Gates are listed and not run."""
     tell(git := _git(env))
     tell(folder := _home(home))
@@ -70,7 +68,9 @@ async def _checkout(env: Mapping[str, str], tell: Tell) -> Path | None:
     try:
         return (await checkout_at(Path.cwd(), env)).working_tree
     except BadInput as error:
-        tell(Check("repo", "note", f"{error.where}: {error.what}", "run `bondsmith doctor` in a repo to check its Gates"))
+        tell(
+            Check("repo", "note", f"{error.where}: {error.what}", "run `bondsmith doctor` in a repo to check its Gates")
+        )
         return None
 
 

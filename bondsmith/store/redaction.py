@@ -63,8 +63,8 @@ class Redactor:
         self._secrets = sorted(spellings, key=len, reverse=True)
         self._held = b""
 
-    def document(self, data: bytes) -> bytes:
-        """For text that later Steps work from. It keeps examples of keys, and a password such as "postgres"."""
+    def known(self, data: bytes) -> bytes:
+        """For data that is read again, such as a document. Keeps examples of keys, and a password such as "postgres"."""
         return _without(data, (each for each in self._secrets if not each.isalpha() or len(each) > MAX_WORD_LENGTH))
 
     def whole(self, data: bytes) -> bytes:

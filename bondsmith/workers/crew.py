@@ -96,5 +96,5 @@ def _redact_documents(assignment: Assignment, choice: Choice) -> None:
     for path in assignment.docs.iterdir():
         if path.is_file() and not path.is_symlink() and path.stat().st_size <= MAX_FILE_BYTES:
             content = path.read_bytes() if os.access(path, os.R_OK) else b""
-            if (clean := redactor.document(content)) != content:
+            if (clean := redactor.known(content)) != content:
                 atomic.replace(path, clean)
