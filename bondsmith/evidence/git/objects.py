@@ -1,8 +1,11 @@
 """Reads a store's objects through GitPython, and writes new ones. Neither starts a process per object."""
 
 import hashlib
+import os
 import threading
 import zlib
+from collections import OrderedDict
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from pathlib import Path
@@ -10,6 +13,7 @@ from typing import TYPE_CHECKING
 
 from bondsmith.errors import EnvironmentFailed
 from bondsmith.evidence.git.command import MEND, sealed
+from bondsmith.evidence.git.refs import SHA
 from bondsmith.store import atomic
 
 if TYPE_CHECKING:
@@ -26,32 +30,45 @@ class Unreadable(EnvironmentFailed):
 
 @dataclass(frozen=True)
 class GitObject:
-    oid: str
     kind: str
     data: bytes
+
+
+# Every answer from a reader costs two switches between processes, and the same few commits are asked for all the time.
+_RECENT: OrderedDict[tuple[Path, int, str], GitObject] = OrderedDict()
+_MAX_RECENT, _SMALL_BYTES = 2048, 4096
 
 
 @dataclass(frozen=True)
 class Objects:
     git: Path
 
-    def find(self, name: str) -> GitObject | None:
+    def find(self, oid: str) -> GitObject | None:
+        if not SHA.fullmatch(oid):
+            return None
         with _READING:
-            reader = _reader(self.git, self._made)
-            try:
-                return _ask(reader, name)
-            except OSError:  # its process had been ended, so another is started
-                pass
-            try:
-                return _ask(reader, name)
-            except OSError as error:
-                raise EnvironmentFailed(f"the git store cannot be read: {error}", where=self.git, fix=MEND) from None
+            key = (self.git, self._made, oid)
+            found = _RECENT.pop(key, None) or self._read(oid)
+            if found and len(found.data) <= _SMALL_BYTES:
+                _RECENT[key] = found
+                if len(_RECENT) > _MAX_RECENT:
+                    _RECENT.popitem(last=False)
+            return found
 
-    def get(self, name: str) -> GitObject:
-        if found := self.find(name):
+    def _read(self, oid: str) -> GitObject | None:
+        reader = _reader(self.git, self._made)
+        with suppress(OSError):  # its process had been ended, so another is started
+            return _ask(reader, oid)
+        try:
+            return _ask(reader, oid)
+        except OSError as error:
+            raise EnvironmentFailed(f"the git store cannot be read: {error}", where=self.git, fix=MEND) from None
+
+    def get(self, oid: str) -> GitObject:
+        if found := self.find(oid):
             return found
         fix = "if the repo is a partial clone, complete it with `git fetch --refetch --no-filter`"
-        raise Unreadable(f"the git store has no object {name}", where=self.git, fix=fix)
+        raise Unreadable(f"the git store has no object {oid}", where=self.git, fix=fix)
 
     def add(self, kind: str, data: bytes) -> str:
         whole = f"{kind} {len(data)}\0".encode() + data
@@ -59,6 +76,11 @@ class Objects:
         if not self.find(oid):
             atomic.replace(self.git / "objects" / oid[:2] / oid[2:], zlib.compress(whole, 1), durable=True)
         return oid
+
+    def tree(self, oid: str) -> str:
+        """The tree of a commit. A tree is its own."""
+        found = self.get(oid)
+        return found.data[len("tree ") :][:40].decode() if found.kind == "commit" else oid
 
     def parents(self, commit: str) -> list[str]:
         """None are known of a commit beyond the edge of a shallow clone."""
@@ -84,9 +106,9 @@ def _reader(git: Path, made: int) -> "Git":
     return reader
 
 
-def _ask(reader: "Git", name: str) -> GitObject | None:
+def _ask(reader: "Git", oid: str) -> GitObject | None:
     try:
-        oid, kind, size, stream = reader.stream_object_data(name)
+        _, kind, size, stream = reader.stream_object_data(oid)
         data = stream.read(size) if size <= MAX_OBJECT_BYTES else b""
         while stream.read(2**20):  # the pipe must be emptied of one that is too large
             pass
@@ -103,8 +125,4 @@ def _ask(reader: "Git", name: str) -> GitObject | None:
     if len(data) < size:
         reader.clear_cache()
         raise BrokenPipeError("git gave half an answer")
-    return GitObject(_text(oid), _text(kind), data)
-
-
-def _text(word: str | bytes) -> str:
-    return word.decode() if isinstance(word, bytes) else word
+    return GitObject(os.fsdecode(kind), data)

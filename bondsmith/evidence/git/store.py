@@ -107,7 +107,7 @@ class Store:
         return self.objects.find(oid) is not None
 
     def tree(self, commit: str) -> str:
-        return self.objects.get(f"{commit}^{{tree}}").oid
+        return self.objects.tree(commit)
 
     def entry(self, commit: str, path: str) -> Entry | None:
         return trees.entry_at(self.objects, self.tree(commit), path)
@@ -188,7 +188,8 @@ class Store:
     async def set_ref(self, name: str, commit: str) -> None:
         """Durable once it returns. The name is a full one, such as refs/heads/bondsmith/login."""
         if self.get_ref(name) != commit:
-            await anyio.to_thread.run_sync(refs.write, self.git, name, self.objects.get(commit).oid)
+            self.objects.get(commit)  # a ref to nothing would break every fetch from the store
+            await anyio.to_thread.run_sync(refs.write, self.git, name, commit)
 
     async def delete_refs(self, *prefixes: str) -> None:
         async with locked(self.folder / "fetch.lock"):
