@@ -1,11 +1,9 @@
 """Walks the user through a Feature's open Questions."""
 
-import shlex
-
 import click
 
 from bondsmith.cli.client import ask
-from bondsmith.cli.excerpts import code_lines
+from bondsmith.cli.excerpts import code_lines, lane_of
 from bondsmith.cli.text import one_line, paint, plain
 from bondsmith.driver.state import State
 from bondsmith.errors import BadInput, Exit
@@ -22,27 +20,30 @@ def record(home: Home, folder: FeatureFolder, id: str, answer: str, reason: str)
         raise BadInput("edit needs your own wording", where=id, fix="add --reason TEXT")
     if len(reason) > MAX_REASON_LENGTH:
         raise BadInput(f"is longer than {MAX_REASON_LENGTH} characters", where="the reason", fix="shorten it")
+    state = load_state(home, folder)
+    lane = lane_of(state, state.question(id))
     ask(home, "decide", name=folder.name, question=id, answer=answer, reason=reason)
     click.echo(f"{one_line(id)}: {answer}")
+    if lane.status != "waiting":
+        click.echo(f"No Step waits for this. It counts from the next attempt at {state.step_of(lane).name} on.")
 
 
 def say_next(home: Home, folder: FeatureFolder) -> Exit:
     state = load_state(home, folder)
     if still_open := state.open_questions:
-        click.echo("\nStill open:")
-        for question in still_open:
-            click.echo(f"  {one_line(question.id)}  {one_line(question.summary)}")
-        click.echo(plain(f"next: bondsmith decide {state.name} {shlex.quote(still_open[0].id)} accept|reject|edit"))
+        _list("\nStill open:", still_open)
+        click.echo(f"Next: bondsmith decide {state.name}")
         return Exit.WAITING
-    click.echo(f"next: bondsmith {'attach' if state.status == 'running' else 'resume'} {state.name}")
+    click.echo(f"Next: bondsmith {'attach' if state.status == 'running' else 'resume'} {state.name}")
     return Exit.PASSED
 
 
 def walk(home: Home, folder: FeatureFolder, id: str | None) -> Exit:
     state = load_state(home, folder)
     questions = [state.question(id)] if id else state.open_questions
-    if not id:
-        _list_settled(state)
+    by_rule = [each for each in state.questions.values() if not each.open and each.id not in state.decisions]
+    if by_rule and not id:
+        _list(f"Decided by a rule. To overrule one: bondsmith decide {state.name} ID", by_rule)
     if not questions:
         click.echo(f"{state.name} has nothing open to decide.")
         return say_next(home, folder) if state.status == "waiting" else Exit.PASSED
@@ -56,11 +57,10 @@ def walk(home: Home, folder: FeatureFolder, id: str | None) -> Exit:
     return say_next(home, folder)
 
 
-def _list_settled(state: State) -> None:
-    if settled := [each for each in state.questions.values() if not each.open and each.id not in state.decisions]:
-        click.echo(f"Decided by a rule. To overrule one: bondsmith decide {state.name} ID")
-        for question in settled:
-            click.echo(f"  {one_line(question.id)}  {one_line(question.summary)}")
+def _list(title: str, questions: list[Question]) -> None:
+    click.echo(title)
+    for question in questions:
+        click.echo(f"  {one_line(question.id)}  {one_line(question.summary, 400)}")
 
 
 def _show(home: Home, state: State, question: Question, position: str) -> None:

@@ -7,7 +7,7 @@ import anyio
 
 from bondsmith.cli.text import one_line, paint
 from bondsmith.driver.scopes import scope_of
-from bondsmith.driver.state import State
+from bondsmith.driver.state import Lane, State
 from bondsmith.evidence.git.store import Store
 from bondsmith.insight.reviews import triage_in
 from bondsmith.proof.scope import Commits
@@ -21,9 +21,13 @@ MAX_WIDTH = 200
 _COLOURS = {"+": "green", "-": "red", "@": "cyan", ">": "yellow"}
 
 
+def lane_of(state: State, question: Question) -> Lane:
+    return next(lane for lane in state.lanes.values() if question.id in lane.questions)
+
+
 def code_lines(home: Home, state: State, question: Question) -> Iterator[str]:
     """Nothing, for a Question that is not about a Review unit."""
-    lane = next(lane for lane in state.lanes.values() if question.id in lane.questions)
+    lane = lane_of(state, question)
     scope = scope_of(state, lane)
     units = triage_in(DocumentFolder(home.feature(state.name), lane.task), scope).units
     places = [(each.file, each.line) for unit in units if unit.id == question.id for each in unit.findings if each.file]

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from bondsmith.insight.knowledge import Entry
+from bondsmith.proof.exhibits import counted
 from bondsmith.review.findings import Finding, Type
 from bondsmith.review.history import Review
 from bondsmith.review.rules import any_file_matches
@@ -15,7 +16,7 @@ class Rate:
     reviews: int
 
     def __str__(self) -> str:
-        return f"{self.findings} in {self.reviews} review{'' if self.reviews == 1 else 's'}"
+        return f"{self.findings} in {counted(self.reviews, 'review')}"
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 import json
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Annotated, Self
 
@@ -25,12 +25,17 @@ EVIDENCE_SHOWN = 20
 
 class Lesson(Written):
     id: Name
-    title: str = Field(pattern=r"^[^\n]*\S[^\n]*$", max_length=200)
+    title: str = Field(pattern=r"^ *[^\x00-\x20][^\x00-\x1f]*$", max_length=200)
     text: str = Field(pattern=r"\S", max_length=MAX_LESSON_LENGTH)
     evidence: tuple[str, ...] = Field(min_length=1)  # the `ref`s of Findings in the history
     roles: Annotated[tuple[Name, ...], OneOrMany] = ()
     files: Patterns = ()
     any_repo: bool = False
+
+
+def reach(**limits: Sequence[str]) -> str:
+    """Where a lesson applies, in words."""
+    return "; ".join(f"{key}: {', '.join(values) or 'any'}" for key, values in limits.items())
 
 
 class Lessons(Written):
@@ -77,10 +82,10 @@ class Candidate(ABC):
 
     @property
     def question(self) -> Question:
-        refused = f"refused, since {self.refused}. " if self.refused else ""
+        refused = f"; refused as it was decided, since {self.refused}" if self.refused else ""
         return Question(
             id=self.id,
-            summary=f"{refused}{self.summary} ({tally(self.evidence)})",
+            summary=f"{self.summary} ({tally(self.evidence)}){refused}",
             digest=self.digest + (digest_of(self.decision.digest) if self.decision and self.refused else ""),
             open=self.open,
             detail=f"{self.content}\n\n{self.evidence_list}",
@@ -150,9 +155,7 @@ class LessonCandidate(Candidate):
     def content(self) -> str:
         lesson = self.lesson
         repos = () if lesson.any_repo else sorted({each.repo for each in self.evidence})
-        limits = {"repos": repos, "roles": lesson.roles, "files": lesson.files}
-        fits = "; ".join(f"{key}: {', '.join(values) or 'any'}" for key, values in limits.items())
-        return f"{lesson.title}\n{lesson.text}\n({fits})"
+        return f"{lesson.title}\n{lesson.text}\n({reach(repos=repos, roles=lesson.roles, files=lesson.files)})"
 
     @property
     def marks(self) -> tuple[str, ...]:

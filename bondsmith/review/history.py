@@ -6,11 +6,11 @@ from datetime import datetime
 from typing import Literal
 
 from bondsmith.contract import Contract
+from bondsmith.proof.exhibits import counted
 from bondsmith.proof.verdict import Answer
 from bondsmith.review.digest import digest_of
 from bondsmith.review.findings import Finding
 from bondsmith.review.rules import Rule, Then
-from bondsmith.review.verb import counted
 
 HISTORY = "history.json"
 Decider = Literal["user", "rule"]

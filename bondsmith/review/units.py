@@ -69,9 +69,10 @@ class Unit:
     def question(self) -> Question:
         worst = max(self.findings, key=lambda finding: get_args(Severity).index(finding.severity))
         more = f" (and {len(self.findings) - 1} more)" if len(self.findings) > 1 else ""
+        ruled = f"{self.derived}ed by the rule {self.rule.id}: " if self.rule and self.derived != "ask" else ""
         return Question(
             id=self.id,
-            summary=worst.headline[:300] + more,
+            summary=ruled + worst.headline[:300] + more,
             digest=_digest(self.findings),
             open=self.outcome == "ask",
             detail="\n".join(map(str, self.findings)),

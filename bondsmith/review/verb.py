@@ -28,10 +28,6 @@ class ParsingVerb(FeatureVerb):
     def judge_parsed(self, facts: Facts) -> Verdict: ...
 
 
-def counted(number: int, thing: str) -> str:
-    return f"{number} {thing}{'' if number == 1 else 's'}"
-
-
 def unless_faults(faults: Sequence[str], required: str, otherwise: str) -> Verdict:
     """Holds where there is no fault. `found` names the first, and the evidence lists them."""
     more = f" (and {len(faults) - 1} more)" if len(faults) > 1 else ""
@@ -43,5 +39,5 @@ def unless_faults(faults: Sequence[str], required: str, otherwise: str) -> Verdi
 def once_answered(questions: Sequence[Question], required: str, otherwise: str) -> Verdict:
     """Waits for the user while any of the Questions is open."""
     waiting = [question.id for question in questions if question.open]
-    found = f"open: {', '.join(waiting[:MAX_FAULTS_SHOWN])}" if waiting else otherwise
+    found = f"waiting for the user on {', '.join(waiting[:MAX_FAULTS_SHOWN])}" if waiting else otherwise
     return Verdict(holds=not waiting, required=required, found=found, questions=tuple(questions))

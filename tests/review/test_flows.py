@@ -4,6 +4,8 @@ import json
 
 import pytest
 
+from bondsmith.insight.reviews import reviews_of
+from bondsmith.store.home import Home
 from tests.support.gitea import gitea, gitea_server  # noqa: F401
 from tests.support.repos import git, make_repo, write
 from tests.support.reviews import finding, report, rule, unit, units
@@ -60,7 +62,7 @@ class Script:
 
 
 def states(status):
-    return {step["step"]: step["state"] for step in status["steps"]}
+    return {step["step"]: step["state"] for step in status["steps"] if step["phase"] != "revise"}
 
 
 def open_ids(user, name):
@@ -86,6 +88,7 @@ def test_the_nine_steps_fix_what_rules_and_the_user_accept(user):
             "red/run": "printf 'def test_count():\\n    assert cart.count([5]) == 1\\n' >> tests/test_cart.py\n"
             "git commit -qam Red",
             "green/run": "printf 'def count(p):\\n    return len(p)\\n' >> shop/cart.py; git commit -qam Green",
+            "review/run": "echo 'raise SystemExit' >> shop/cart.py",
             "triage-1/units.json": units(unit("u1", "f1 f2 f1-2 f3 f4", "reject", "the-rest")),
             "fix-1/run": "git commit -q --allow-empty -m Fixed",
             "fix/run": "echo '# Checked.' >> shop/cart.py; git commit -qam Fix",
@@ -100,12 +103,13 @@ def test_the_nine_steps_fix_what_rules_and_the_user_accept(user):
     assert "Trusts the caller." in walked
     assert ">    4      return len(p)" in walked
     assert "+def count(p):" in walked
-    assert "next: bondsmith decide login t1/u2" in walked
+    assert "Still open:\n  t1/u2" in walked
+    assert "t1/u4  rejected by the rule the-rest" in walked
     user.run("resume", "login", code=3)
     assert "--reason" in user.run("decide", "login", "u2", "edit", code=2).stderr
     user.run("decide", "login", "u9", "accept", code=2)
     user.run("decide", "login", "t1/u2", "edit", "--reason", "Raise an error instead.")
-    assert "next: bondsmith resume login" in user.run("decide", "login", "u4", input="accept\n").stdout
+    assert "Next: bondsmith resume login" in user.run("decide", "login", "u4", input="accept\n").stdout
     user.run("resume", "login")
 
     fix = script.prompt("fix")
@@ -115,9 +119,28 @@ def test_the_nine_steps_fix_what_rules_and_the_user_accept(user):
     status = user.json("status", "login")
     nine = ["baseline", "red", "green", "prove", "review", "triage", "decide", "fix", "integrate"]
     assert list(states(status).items()) == [(step, "passed") for step in nine]
-    assert git(status["repos"][0]["git"], "show", "bondsmith/login:shop/cart.py").endswith("# Checked.")
+    assert git(status["repos"][0]["git"], "show", "bondsmith/login:shop/cart.py").endswith("len(p)\n# Checked.")
+    home = Home(user.home)
+    (reviewed,) = reviews_of(home, home.feature("login"))
+    assert [(each.decision, each.by, each.rule) for each in reviewed.units] == [
+        ("reject", "user", None),
+        ("accept", "user", None),
+        ("accept", "rule", "low-style"),
+        ("accept", "user", "the-rest"),
+        ("reject", "rule", "the-rest"),
+    ]
     knowing = {each["step"] for each in user.json("sessions", "login") if each["knowledge"] == ["cents"]}
     assert knowing == {"red", "green", "review", "fix"}
+
+
+def test_a_reviewer_that_commits_is_held(user):
+    repo = make_repo(user.folder / "shop", SHOP)
+    write(user.home, {"flows/learning/flow.json": json.dumps(LEARNING)})
+    script = Script(user)
+    script.reviews([])
+    script.play({"review/run": '[ "$BONDSMITH_WORKER" != design ] || git commit -q --allow-empty -m Mine'})
+    user.run("init", "login", "--flow", "learning", "--repo", repo, "--brief", "Count.")
+    assert "FAILS  no_commit" in user.run("review", "login", code=1).stdout
 
 
 def test_bad_triage_rules_are_refused_before_a_feature_is_made(user):

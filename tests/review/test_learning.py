@@ -101,6 +101,7 @@ def test_an_edited_rule_is_checked_again(edit, refused):
         ({"evidence": ["made-up"]}, False, "names cites made-up"),
         ({"evidence": []}, False, "lessons[0].evidence"),
         ({"id": "../../config"}, False, "is no name"),
+        ({"title": "Two\nlines\0"}, False, "lessons[0].title"),
         ({"text": "x" * 2001}, False, "lessons[0].text"),
     ],
 )

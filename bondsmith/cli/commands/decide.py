@@ -2,12 +2,13 @@
 
 import click
 
+from bondsmith.cli import arguments
 from bondsmith.errors import BadInput, Exit
 from bondsmith.store.home import Home
 
 
 @click.command()
-@click.argument("name")
+@arguments.feature
 @click.argument("id", required=False)
 @click.argument("answer", required=False, type=click.Choice(["accept", "reject", "edit"], case_sensitive=False))
 @click.option("--reason", default="", metavar="TEXT", help="Why. With edit: your own fix, plan change, lesson or rule.")
@@ -24,9 +25,11 @@ def command(name: str, id: str | None, answer: str | None, reason: str) -> int:
       bondsmith decide login u3 reject --reason "That input is checked upstream."
       bondsmith decide login u4 edit --reason "Raise an error instead of returning None."
     """
+    from bondsmith.cli.client import refuse_workers
     from bondsmith.cli.deciding import record, say_next, walk
 
     home = Home.find()
+    refuse_workers(home)
     folder = home.feature(name)
     if id is None or answer is None:
         if reason:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from bondsmith.cli import arguments
 from bondsmith.cli.text import echo_json, one_line, paint, plain
 from bondsmith.errors import BadInput, Exit
 from bondsmith.names import check_name
@@ -30,11 +31,10 @@ since: {now}
 
 What to do, and why.
 """
-as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
 
 @click.group(invoke_without_command=True)
-@as_json
+@arguments.as_json
 @click.pass_context
 def command(context: click.Context, as_json: bool) -> int:
     """Lists, shows and edits the lessons that go into Workers' prompts.
@@ -49,7 +49,7 @@ def command(context: click.Context, as_json: bool) -> int:
 
 
 @command.command("list")
-@as_json
+@arguments.as_json
 def list_entries(as_json: bool) -> int:
     """Lists the entries, with whether each one's Findings have become rarer."""
     from bondsmith.insight.knowledge import read_entries
@@ -70,7 +70,7 @@ def list_entries(as_json: bool) -> int:
 
 @command.command()
 @click.argument("id")
-@as_json
+@arguments.as_json
 def show(id: str, as_json: bool) -> int:
     """Shows one entry in full."""
     from bondsmith.insight.knowledge import entry_path, read_entry
@@ -121,10 +121,10 @@ def _write_new(home: Home, id: str) -> bool:
 
 def _summary(entry: Entry, trends: list[Trend]) -> str:
     from bondsmith.insight.knowledge import PROMPT_LIMIT
+    from bondsmith.review.candidates import reach
 
     fit = entry.fit
-    limits = {"repos": fit.repos, "roles": fit.roles, "files": fit.files}
-    lines = ["; ".join(f"{key}: {', '.join(values) or 'any'}" for key, values in limits.items()), *map(str, trends)]
+    lines = [reach(repos=fit.repos, roles=fit.roles, files=fit.files), *map(str, trends)]
     if not 0 < len(entry.text) <= PROMPT_LIMIT:
         lines.append(f"goes into no prompt: it has {len(entry.text):,} characters, not 1 to {PROMPT_LIMIT:,}")
     head = f"{paint(one_line(entry.id), bold=True)}  {one_line(entry.title)}"

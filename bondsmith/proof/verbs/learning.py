@@ -3,13 +3,14 @@
 from collections.abc import Iterable
 from typing import Any
 
+from bondsmith.proof.exhibits import counted
 from bondsmith.proof.facts import Document, Documents, Facts, Need
 from bondsmith.proof.verdict import Verdict
 from bondsmith.review.candidates import LESSONS
 from bondsmith.review.facts import Applied
 from bondsmith.review.history import HISTORY, tally
 from bondsmith.review.learning import Learning
-from bondsmith.review.verb import ParsingVerb, counted, once_answered, unless_faults
+from bondsmith.review.verb import ParsingVerb, once_answered, unless_faults
 
 
 class LearningVerb(ParsingVerb):

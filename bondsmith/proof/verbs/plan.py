@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import PurePosixPath
 from typing import Any
 
+from bondsmith.proof.exhibits import counted
 from bondsmith.proof.facts import Document, Facts, Need
 from bondsmith.proof.tasks import Task, parse_tasks
 from bondsmith.proof.verb import Param
@@ -12,7 +13,7 @@ from bondsmith.proof.verdict import Question, Verdict
 from bondsmith.review.digest import digest_of
 from bondsmith.review.facts import RepoPaths
 from bondsmith.review.plan import Tree, criteria, criterion_number
-from bondsmith.review.verb import ParsingVerb, counted, once_answered, unless_faults
+from bondsmith.review.verb import ParsingVerb, once_answered, unless_faults
 
 
 class CitedFilesExist(ParsingVerb):

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import Any
 
+from bondsmith.proof.exhibits import counted
 from bondsmith.proof.facts import ChangedFiles, Document, Documents, Facts, Need
 from bondsmith.proof.verb import FeatureVerb, Param
 from bondsmith.proof.verdict import Verdict
@@ -11,7 +12,7 @@ from bondsmith.review.findings import REPORTS, parse_report
 from bondsmith.review.rules import rule_may_decide
 from bondsmith.review.triage import Triage
 from bondsmith.review.units import UNITS, Claim, Unit
-from bondsmith.review.verb import ParsingVerb, counted, once_answered, unless_faults
+from bondsmith.review.verb import ParsingVerb, once_answered, unless_faults
 
 
 class ValidReport(ParsingVerb):

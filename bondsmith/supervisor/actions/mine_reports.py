@@ -12,7 +12,7 @@ from bondsmith.review.rules import Rule
 from bondsmith.supervisor.actions.port import Errand
 
 MAX_PAST = 2000
-MAX_PAST_TEXT = 500  # of each problem, fix and reason, so that the document stays within its limit
+MAX_PAST_TEXT = 300  # of each problem, fix and reason, so that the document stays within its limit
 
 
 async def run(errand: Errand) -> None:
