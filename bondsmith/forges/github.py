@@ -16,7 +16,7 @@ MAX_ANNOTATIONS = 50
 MAX_LOG_LINES = 150
 _CHECK = "check-"
 _METHOD_BARRED = re.compile(r"merges are not allowed|merge commits|merge method", re.IGNORECASE)
-_LOG_NOISE = re.compile(r"^\ufeff?\d{4}-\d\d-\d\dT[\d:.]+Z |\x1b\[[\d;]*m", re.MULTILINE)
+_TIMESTAMP = re.compile(r"^\ufeff?\d{4}-\d\d-\d\dT[\d:.]+Z ", re.MULTILINE)
 
 
 class _Output(Json):
@@ -111,6 +111,6 @@ class GitHub(RestForge):
 
 def _up_to_the_error(log: str) -> list[str]:
     """A job's log goes on with its clean-up, which would push the failure out of view."""
-    lines = _LOG_NOISE.sub("", log).splitlines()
+    lines = _TIMESTAMP.sub("", log).splitlines()
     end = max((index + 1 for index, line in enumerate(lines) if line.startswith("##[error]")), default=len(lines))
     return lines[:end][-MAX_LOG_LINES:]

@@ -4,6 +4,7 @@ import re
 
 _JOINER = "\u2060"  # shows as nothing, and ends a forge's search for a name or a number
 _CODE = re.compile(r"(^ {0,3}```.*?^ {0,3}```|`[^`\n]+`)", re.MULTILINE | re.DOTALL)
+_CONTROL = re.compile(r"\x1b\[[\d;]*m|[\x00-\x08\x0b-\x1f\x7f]")
 _MENTION = re.compile(r"(?<!\w)@(?=\w)")
 _REFERENCE = r"(?:[\w./-]{0,200}[#!]|GH-|https?://\S{1,300}/)\d"
 _CLOSING = re.compile(rf"\b(clos|fi|resol|reop)(?=[a-z]{{1,4}}[:\s]{{1,9}}{_REFERENCE})", re.IGNORECASE)
@@ -11,7 +12,7 @@ _CLOSING = re.compile(rf"\b(clos|fi|resol|reop)(?=[a-z]{{1,4}}[:\s]{{1,9}}{_REFE
 
 def inert(text: str) -> str:
     """Text that calls nobody and closes no issue."""
-    return _CLOSING.sub(rf"\1{_JOINER}", _MENTION.sub(f"@{_JOINER}", text))
+    return _CLOSING.sub(rf"\1{_JOINER}", _MENTION.sub(f"@{_JOINER}", _CONTROL.sub("", text)))
 
 
 def inert_markdown(markdown: str) -> str:
@@ -26,5 +27,5 @@ def line(text: str) -> str:
 
 def clipped(text: str, limit: int) -> str:
     """Printable text of bounded length, which says what it leaves out."""
-    text = re.sub(r"[\x00-\x08\x0b-\x1f\x7f]", "", text)
+    text = _CONTROL.sub("", text)
     return text if len(text) <= limit else f"{text[:limit]}\n[{len(text) - limit:,} more characters are on the forge]"

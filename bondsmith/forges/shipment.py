@@ -41,13 +41,17 @@ class Shipment:
             return await forge.pull_request(link.number)
 
     async def landed(self, pull: PullRequest | None) -> bool:
-        """People may add to a pull request before they merge it, and may squash a plain branch."""
-        store = self.remote.store
-        if self.remote.site:
-            if not pull or pull.state != "merged":
-                return False
-            return pull.head == self.head or await store.is_ancestor(self.head, await self.remote.fetch(pull.head))
-        if not (tip := await self._base_tip(self.base)):
+        """People may add to a pull request before they merge it. After a squash, only the changes are in the base."""
+        if not self.remote.site:
+            return await self._is_in(self.base)
+        if not pull or pull.state != "merged":
+            return False
+        merged = pull.head if pull.head == self.head else await self.remote.fetch(pull.head)
+        return await self.remote.store.is_ancestor(self.head, merged) or await self._is_in(pull.base)
+
+    async def _is_in(self, base: str) -> bool:
+        store, tip = self.remote.store, await self._base_tip(base)
+        if not tip:
             return False
         return await store.is_ancestor(self.head, tip) or await merge_trees(store, tip, self.head) == store.tree(tip)
 

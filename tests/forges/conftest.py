@@ -1,6 +1,5 @@
 import pytest
 
-from tests.support.gitea import gitea, gitea_server  # noqa: F401
 from tests.support.github import fake_github
 from tests.support.shipping import Shipping
 

@@ -33,7 +33,8 @@ async def test_each_comment_comes_up_in_exactly_one_round(feature, shop, github)
     shop.add_review(1, "PENDING", "A draft", ["A draft's line"])
     shop.add_review(1, "APPROVED", by="quiet")
     shop.comments[1] += [shop.authored("From the token's own account"), shop.authored("Hello", None, "NONE")]
-    assert await read(feature) == (items := await read(feature)) and len(items) == 7
+    items = await read(feature)
+    assert await read(feature) == items and len(items) == 7
     text = feature.document("feedback.md")
     assert "cart.py:2" in text and "ghost (no member of the repo)" in text and "draft" not in text
 
@@ -45,7 +46,8 @@ async def test_each_comment_comes_up_in_exactly_one_round(feature, shop, github)
 
     shop.lines[1][0]["body"] = "An edited note"
     shop.comments[1].append(shop.authored(f"> {answer}\n\nI disagree"))
-    assert len(items := await read(feature)) == 3
+    items = await read(feature)
+    assert len(items) == 3
     assert all(each in feature.document("feedback.md") for each in ("under way", "An edited note", "I disagree"))
     await reply_to_all(feature, items)
     assert await read(feature) == [] and feature.said[-1].startswith("nothing new")
@@ -104,6 +106,12 @@ def test_nothing_is_handled_twice_or_lost_whichever_rounds_are_abandoned(rounds)
             handled += [each.key for each in feedback.open]
             feedback = feedback.answered().answered()
     assert handled == list(feedback.handled) == [each.key for each in said]
+
+
+@pytest.mark.parametrize(("length", "taken"), [(60_000, 3), (500_000, 1)])
+def test_a_round_takes_what_fits_in_a_prompt(length, taken):
+    feedback = Feedback().next_round([item(number).but(length=length) for number in range(5)])
+    assert (len(feedback.items), feedback.left) == (taken, 5 - taken)
 
 
 @pytest.mark.parametrize(

@@ -59,7 +59,7 @@ async def test_only_the_proven_commit_is_merged(feature, shop, github, tmp_path)
     [shipment] = await shipments(feature.sources, ())
     as_it_was = await shipment.pull()
     push_from_the_checkout(github, tmp_path / "shop", "bondsmith/cart", {"late.py": "unproven\n"})
-    with pytest.raises(Refused, match="not at the proven commit"):
+    with pytest.raises(Refused, match="has commits that cart lacks"):
         await feature.run("merge")
     async with shipment.forge() as forge:
         with pytest.raises(Refused, match="Head branch was modified"):
@@ -67,6 +67,16 @@ async def test_only_the_proven_commit_is_merged(feature, shop, github, tmp_path)
     assert shop.merges == []
     shop.merge(1, shop.tip("bondsmith/cart"), "squash")  # a person may merge it, with what they added
     assert await feature.holds("merged") == [True]
+
+
+async def test_syncing_a_repo_that_was_squashed_opens_no_empty_pull_request(feature, shop):
+    shop.settings = {"allow_merge_commit": False}
+    for action in ("ship", "merge"):
+        await feature.run(action)
+    [shipment] = await shipments(feature.sources, ())
+    await feature.change("shop", {}, parents=[shipment.head, await shipment.remote.fetch(shop.tip("main"))])
+    await feature.run("ship")
+    assert len(shop.pulls()) == 1 and await feature.holds("merged") == [True]
 
 
 async def test_a_protected_base_gives_the_cause_and_the_fix(feature, shop):
@@ -84,12 +94,15 @@ async def test_ci_is_every_status_and_check_run_on_every_page(feature, shop):
     for number, conclusion in enumerate(["success", "skipped", "neutral", "success"]):
         shop.set_status(head, f"status {number}", "success")
         shop.add_check(head, f"check {number}", conclusion)
+    shop.check_runs[head].append(shop.check_runs[head][0] | {"id": 1, "conclusion": "cancelled"})
     assert (await feature.judge("ci_passed")).found == "8 passed"
     shop.set_status(head, "deploy", "error")
     shop.add_check(head, "slow", None)
     shop.add_check(head, "tests", "timed_out")
     verdict = await feature.judge("ci_passed")
     assert (verdict.holds, verdict.found) == (False, "deploy failed, slow pending, tests failed")
+    with pytest.raises(Refused, match="its CI has not passed: deploy failed"):
+        await feature.run("merge")
 
 
 async def test_a_request_for_changes_stands_until_an_approval_or_a_new_commit(feature, shop):

@@ -42,6 +42,10 @@ def test_a_comment_cannot_pass_for_another(text):
     assert [token.tag for token in tokens if token.type == "heading_open"] == ["h1", "h2"]
 
 
+def test_a_line_has_no_terminal_codes():
+    assert line("\x1b[32m@\0boss\x1b[0m") == "@\u2060boss"
+
+
 def test_a_long_thread_keeps_its_start_and_its_end():
     comments = [Comment(id="", author=f"user{number}x", body="a" * 20_000, url="") for number in range(30)]
     text = as_document(ISSUE, comments)

@@ -104,7 +104,7 @@ class Gitea:
         self.url, self.tokens, self.owner = server.url, server.tokens, f"team{next(server.serial)}"
         self.client = httpx.Client(base_url=f"{self.url}/api/v1", trust_env=False, timeout=120)
         self.settings = f'[forges.test]\ntype = "gitea"\nurl = "{self.url}"\n'
-        self.env = {"GITEA_TOKEN": self.tokens["dev"]}
+        self.env = {"GITEA_TOKEN": self.tokens["dev"], "no_proxy": "127.0.0.1"}
         self.call("POST", "/orgs", {"username": self.owner})
 
     def call(self, method, path, body=None, by="dev"):

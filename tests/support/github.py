@@ -194,7 +194,10 @@ class Repo:
 class GitHub:
     def __init__(self, folder, url):
         self.folder, self.url, self.owner, self.token = folder, url, "acme", TOKEN
-        self.settings, self.env = f'[forges.test]\ntype = "github"\nurl = "{url}"\n', {"GH_ENTERPRISE_TOKEN": TOKEN}
+        self.settings, self.env = (
+            f'[forges.test]\ntype = "github"\nurl = "{url}"\n',
+            {"GH_ENTERPRISE_TOKEN": TOKEN, "no_proxy": "127.0.0.1"},
+        )
         self.operations = {Operation(*key): function for key, function in ROUTES.items()}
         self.repos, self.calls, self.violations = {}, [], []
         self.lose_reply_to = set()  # (method, end of the path): carried out once, and answered with a 502
@@ -262,7 +265,7 @@ def _page(value, number):
 
 
 @contextmanager
-def serving(answer):
+def serving(answer, tls=None):
     """A loopback server for `answer(method, target, headers, body)`, which gives a status, headers and a body."""
 
     class Handler(BaseHTTPRequestHandler):
@@ -281,9 +284,11 @@ def serving(answer):
             pass
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        if tls:
+            server.socket = tls.wrap_socket(server.socket, server_side=True)
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         try:
-            yield f"http://127.0.0.1:{server.server_port}"
+            yield f"{'https' if tls else 'http'}://127.0.0.1:{server.server_port}"
         finally:
             server.shutdown()
 

@@ -185,7 +185,7 @@ class NoChangesRequested(ShippingVerb):
 
 
 class Merged(ShippingVerb):
-    """In each changed repo, the forge says that the pull request was merged with HEAD in it.
+    """In each changed repo, the forge says that the pull request is merged, and nothing of HEAD is left out.
 
     With plain git, the remote's base branch has HEAD, or all of its changes.
     """

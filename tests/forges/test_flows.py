@@ -1,0 +1,168 @@
+"""The shipped Flows through the CLI, with a scripted Worker."""
+
+import json
+import re
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from tests.support.gitea import eventually
+from tests.support.repos import IDENTITY, commit, git, make_repo, write
+from tests.support.shipping import bare_remote_of
+
+pytestmark = pytest.mark.slow
+PROJECT = {
+    ".bondsmith/config.toml": '[gates.test]\nrun = "python -m unittest"\n[tests]\nrunner = "unittest"\n',
+    ".gitignore": "__pycache__/\n",
+    "cart.py": "TOTAL = 1\n",
+}
+# A Task adds the module that its id names. Any other Step hands in the documents that the test left for it.
+WORKER = r"""
+here=$(dirname "$0")
+{ cat; env; } >> "$here/seen"
+case $BONDSMITH_STEP in
+red)
+    printf 'import unittest\nclass T(unittest.TestCase):\n def test_%s(self):\n  import %s\n' \
+        "$BONDSMITH_TASK" "$BONDSMITH_TASK" > "test_$BONDSMITH_TASK.py" ;;
+green)
+    if git rev-parse -q --verify MERGE_HEAD; then git checkout --ours .; else echo "X = 1" > "$BONDSMITH_TASK.py"; fi ;;
+review) echo '{"findings": []}' > "$BONDSMITH_DOCS/$BONDSMITH_WRITES"; exit ;;
+*) for name in $BONDSMITH_WRITES; do cp "$here/documents/$name" "$BONDSMITH_DOCS"; done; exit ;;
+esac
+git add -A && git commit -qm "$BONDSMITH_STEP $BONDSMITH_TASK"
+"""
+DIAGNOSIS = (
+    "# The total is always 1\n## Reproduction\n`python -c 'import cart'`\n## Cause\nIt is fixed in `cart.py:1`.\n"
+)
+
+
+def set_up(user, forge=None):
+    user.worker(WORKER, forge.settings if forge else "")
+    user.env |= IDENTITY | (forge.env if forge else {})
+
+
+def will_write(user, documents):
+    texts = {name: each if isinstance(each, str) else json.dumps(each) for name, each in documents.items()}
+    write(user.folder / "documents", texts)
+
+
+def task(name, repo="shop", **more):
+    return {"id": name, "title": f"Add {name}", "goal": f"There is a module {name}.", "repo": repo, **more}
+
+
+def files_with(folder, text):
+    return [path for path in folder.rglob("*") if path.is_file() and text.encode() in path.read_bytes()]
+
+
+def test_feature_goes_from_a_brief_to_merged_pull_requests_with_a_round_of_revise(user, gitea):
+    set_up(user, gitea)
+    shop, api = (gitea.repo(user.folder / name, PROJECT, private=True) for name in ("shop", "api"))
+    graph = [task("rates", "api", covers=[1]), task("prices", needs=["rates"], covers=[2])]
+    spec = "## Acceptance criteria\n1. There are rates.\n2. There are prices.\n"
+    will_write(user, {"exploration.md": "See `cart.py`.", "spec.md": spec, "tasks.json": {"tasks": graph}})
+    write(user.folder, {"notes.md": "Prices in any currency."})
+    repos = ("--repo", shop, "--repo", gitea.remote("api"))
+    user.run("init", "money", "--flow", "feature", *repos, "--brief", "Convert prices", "--doc", "notes.md")
+    for phase in ("interview", "explore", "spec", "plan", "implement"):
+        user.run(phase, "money")
+    shipped = user.run("ship", "money").stdout
+
+    pulls = {name: gitea.api("GET", name, "/pulls/1") for name in ("shop", "api")}
+    assert all(pull["html_url"] in shipped and "new_tests_fail_on_old_code" in pull["body"] for pull in pulls.values())
+    assert f"1. api: {pulls['api']['html_url']}" in pulls["shop"]["body"]
+    note = {"path": "prices.py", "new_position": 1, "body": "Round these {{ 6 * 7 }}"}
+    gitea.api(
+        "POST",
+        "shop",
+        "/pulls/1/reviews",
+        {"event": "REQUEST_CHANGES", "body": "Nearly", "comments": [note]},
+        by="reviewer",
+    )
+    gitea.api("POST", "shop", f"/statuses/{pulls['shop']['head']['sha']}", {"context": "build", "state": "failure"})
+    gitea.api("POST", "api", "/issues/1/comments", {"body": "Why a module?"}, by="reviewer")
+    assert "bondsmith revise money" in user.run("merge", "money", code=1).stdout
+
+    revisions, replies = [task("rounding", covers=["F2", "F3", "F4"])], [{"to": "F1", "text": "It is imported twice."}]
+    will_write(user, {"revisions.json": {"tasks": revisions}, "replies.json": {"replies": replies}})
+    assert "4 new items" in user.run("revise", "money").stdout
+    assert note["body"] in (user.folder / "seen").read_text()
+    assert "It is imported twice." in gitea.api("GET", "api", "/issues/1/comments")[-1]["body"]
+    sessions = len(user.json("sessions", "money"))
+    assert "nothing new" in user.run("revise", "money").stdout
+    assert len(user.json("sessions", "money")) == sessions
+
+    head = next(repo["head"] for repo in user.json("status", "money")["repos"] if repo["name"] == "shop")
+    assert [each["context"] for each in gitea.api("GET", "shop", f"/commits/{head}/status")["statuses"]] == [
+        "bondsmith/proof"
+    ]
+    eventually(lambda: all(gitea.api("GET", name, "/pulls/1")["mergeable"] for name in pulls))
+    assert re.findall(r"(\w+): merged http", user.run("merge", "money").stdout) == ["api", "shop"]
+    for checkout, modules in ((api, ["rates.py"]), (shop, ["prices.py", "rounding.py"])):
+        gitea.git(checkout, "pull", "-q")
+        assert all((checkout / module).exists() for module in modules)
+    assert files_with(user.folder, gitea.tokens["dev"]) == []
+
+
+def test_file_fix_goes_from_a_symptom_to_an_issue_and_the_pull_request_that_closes_it(user, gitea):
+    set_up(user, gitea)
+    shop = gitea.repo(user.folder / "shop", PROJECT)
+    will_write(user, {"diagnosis.md": DIAGNOSIS, "tasks.json": {"tasks": [task("sums")]}})
+    user.run("init", "total", "--flow", "file-fix", "--brief", "The total never changes", cwd=shop)
+    user.env["GITEA_TOKEN"] = "0" * 40
+    assert "$GITEA_TOKEN has expired" in user.run("diagnose", "total", code=4).stdout
+    user.env |= gitea.env
+    user.run("resume", "total")
+    gitea.api("POST", "shop", "/issues/1/comments", {"body": "Also with an empty cart"}, by="reviewer")
+    user.run("start", "total", "--all")
+    user.run("attach", "total")
+
+    issue, pull = gitea.api("GET", "shop", "/issues/1"), gitea.api("GET", "shop", "/pulls/2")
+    assert issue["title"] == pull["title"] == "The total is always 1" and "## Reproduction" in issue["body"]
+    assert "Also with an empty cart" in (user.folder / "seen").read_text()
+    assert [each["step"] for each in user.json("sessions", "total")].count("diagnose") == 1
+    eventually(lambda: gitea.api("GET", "shop", "/pulls/2")["mergeable"])
+    gitea.api("POST", "shop", "/pulls/2/merge", {"Do": "merge"})
+    eventually(lambda: gitea.api("GET", "shop", "/issues/1")["state"] == "closed")
+
+
+def test_with_plain_git_a_refused_push_is_mended_as_its_fix_says(user):
+    set_up(user)
+    remote = bare_remote_of(shop := make_repo(user.folder / "shop", PROJECT))
+    will_write(user, {"tasks.json": {"tasks": [task("sums")]}})
+    write(user.folder, {"issue.md": "The total is wrong."})
+    user.run("init", "total", "--flow", "address-issue", "--repo", remote, "--doc", "issue.md")
+    commit(shop, {"theirs.txt": "Somebody else's"})
+    git(shop, "push", "-q", "origin", "HEAD:refs/heads/bondsmith/total")
+    user.run("start", "total", "--all")
+    held = user.run("attach", "total", code=1).stdout
+
+    pull, path, resume = re.findall("`(.*?)`", " ".join(held[held.rindex("To keep them") :].split()))[:3]
+    clone = Path(user.run(*path.split()[1:]).stdout.strip())
+    subprocess.run(pull.split(), cwd=clone, env=user.env, check=True)
+    assert "merge it yourself" in user.run(*resume.split()[1:]).stdout
+    assert {"sums.py", "theirs.txt"} <= set(git(remote, "ls-tree", "--name-only", "bondsmith/total").split())
+    assert user.json("status", "total")["state"] == "done"
+    assert "nothing new" in user.run("revise", "total").stdout
+
+
+def test_a_conflict_with_the_base_is_mended_as_its_fix_says(user, github):
+    set_up(user, github)
+    shop = github.repo(user.folder / "shop", PROJECT)
+    untouched = make_repo(user.folder / "old", {".bondsmith/config.toml": '[gates.lint]\nrun = "false"\n'})
+    phases = ["quick/implement", "address-issue/ship", "address-issue/revise", "feature/merge"]
+    graph = json.dumps({"tasks": [task("sums")]})
+    write(
+        user.folder,
+        {"mine/flow.json": json.dumps({"format": 1, "name": "mine", "phases": phases}), "tasks.json": graph},
+    )
+    user.run("init", "total", "--flow", "./mine", "--repo", shop, "--repo", untouched, "--doc", "tasks.json")
+    commit(shop, {"sums.py": "X = 2\n"})
+    github.git(shop, "push", "-q", "origin", "main")
+    user.run("start", "total", "--all")
+    held = user.run("attach", "total", code=1).stdout
+
+    sync, resume = re.findall("`bondsmith (.*?)`", held[held.rindex("conflicts with main in sums.py") :])[:2]
+    user.run(*sync.split(), code=None)  # it exits by how the Feature rests, and the merge is still held
+    user.run(*resume.split())
+    assert git(github.repos["shop"].folder, "show", "main:sums.py") == "X = 1"
