@@ -64,7 +64,7 @@ class Redactor:
         self._held = b""
 
     def known(self, data: bytes) -> bytes:
-        """For data that is read again, such as a document. Keeps examples of keys, and a password such as "postgres"."""
+        """For data that is read again, such as a document. Keeps examples of keys, and a password like "postgres"."""
         return _without(data, (each for each in self._secrets if not each.isalpha() or len(each) > MAX_WORD_LENGTH))
 
     def whole(self, data: bytes) -> bytes:

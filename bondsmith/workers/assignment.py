@@ -33,7 +33,8 @@ class Assignment:
     failed: int = 0  # attempts that have failed so far, which picks the ladder's rung
     timeout: float | None = None  # default: the home's
     silence: float | None = None
-    budget: Budget = field(default_factory=Budget)  # what remains
+    budget: Budget = field(default_factory=Budget)  # what remains for this attempt's Workers
+    feature_budget: Budget = field(default_factory=Budget)  # and for all of the Feature's that run meanwhile
     knowledge: tuple[str, ...] = ()  # ids of the entries that are in the prompt
     # Readies the clones on the slot's host (None: on this machine), and gives the environment to inherit.
     set_up: Callable[[Slot | None], Awaitable[Mapping[str, str]]] | None = None

@@ -1,13 +1,12 @@
 """Sees a Worker through: a slot, a session, and more sessions when one is lost to no fault of the work."""
 
 import math
-import os
-from collections.abc import Callable, Sequence
-from dataclasses import replace
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, replace
 
 import anyio
 
-from bondsmith.config.budget import Spent
 from bondsmith.errors import EnvironmentFailed
 from bondsmith.hosts.pool import MAX_LOSSES, HostPool
 from bondsmith.hosts.port import OnWait
@@ -15,6 +14,7 @@ from bondsmith.store import atomic
 from bondsmith.store.redaction import Redactor
 from bondsmith.userfiles import MAX_FILE_BYTES
 from bondsmith.workers.assignment import Assignment, Outcome
+from bondsmith.workers.meter import Meter, Meters
 from bondsmith.workers.parking import Parking
 from bondsmith.workers.routing import Choice, choices
 from bondsmith.workers.session import Result, run_session
@@ -30,50 +30,66 @@ class Crew:
     """One per supervisor, so that all Features share what it learns of rate limits and outages."""
 
     def __init__(self, pool: HostPool) -> None:
-        self._pool, self._parking = pool, Parking()
+        self._pool, self._parking, self._meters = pool, Parking(), Meters()
 
     async def work(self, assignment: Assignment, on_wait: OnWait, on_start: OnStart) -> Outcome:
         """Raises EnvironmentFailed for a refused key, a missing harness, or an outage that does not end."""
-        chain = choices(assignment.settings, assignment.routing, assignment.role, assignment.failed, assignment.env)
-        spent, cut_off, lost, give_up_at = Spent(), False, 0, math.inf
-        while not (limit := assignment.budget.used_up_by(spent)):
-            prompt = assignment.prompt + (_CARRY_ON if cut_off else "")
-            now = replace(assignment, budget=assignment.budget.less(spent), prompt=prompt)
-            choice, result = await self._session(now, chain, give_up_at, on_wait, on_start)
-            spent, cut_off = spent + result.spent, cut_off or result.acted
-            lost += result.state == "host_lost"
-            _raise_if_hopeless(choice, result, lost)
-            if result.state not in ("rate_limit", "outage", "host_lost"):
-                return Outcome(spent, result.state, result.summary)
-            if result.acted or result.state != "outage":
-                give_up_at = math.inf
-            if result.state == "outage":
-                give_up_at = min(give_up_at, anyio.current_time() + choice.table.give_up_after)
-        return Outcome(spent, "budget", f"was stopped by its budget: {limit}")
+        with self._meters.running(assignment) as meter:
+            result = await _Shift(self._pool, self._parking, assignment, meter, on_wait, on_start).see_through()
+            return Outcome(meter.spent, result.state, result.summary)
 
-    async def _session(
-        self, assignment: Assignment, chain: Sequence[Choice], give_up_at: float, on_wait: OnWait, on_start: OnStart
-    ) -> tuple[Choice, Result]:
-        while True:
-            choice = await self._parking.first_free(chain, on_wait, give_up_at)
-            choice.needs(assignment.env)
-            lease = self._pool.lease("worker", owner=assignment.feature, label=choice.label, on_wait=on_wait)
-            async with lease as slot:
-                if self._parking.is_parked(choice):  # another Worker met the limit while this one queued
-                    continue
-                on_start(choice.name, choice.model)
-                try:
-                    result = await run_session(assignment, choice, slot)
-                finally:
-                    _redact_documents(assignment, choice)
-                self._learn(choice, result)
-                return choice, result
+
+@dataclass
+class _Shift:
+    """One Worker's sessions."""
+
+    pool: HostPool
+    parking: Parking
+    assignment: Assignment
+    meter: Meter
+    on_wait: OnWait
+    on_start: OnStart
+    give_up_at: float = math.inf
+    hosts_lost: int = 0
+
+    async def see_through(self) -> Result:
+        given = self.assignment
+        chain = choices(given.settings, given.routing, given.role, given.failed, given.env)
+        while not self.meter.used_up:
+            choice = await self.parking.first_free(chain, self.on_wait, self.give_up_at)
+            result = await self._session(choice)
+            if result and result.state not in ("rate_limit", "outage", "host_lost"):
+                return result
+            if result and result.acted:
+                self.assignment = replace(given, prompt=given.prompt + _CARRY_ON)
+        return Result("budget", self.meter.used_up, None, acted=False)
+
+    async def _session(self, choice: Choice) -> Result | None:
+        """None if another Worker met a limit while this one queued."""
+        choice.needs(self.assignment.env)  # raises if its table was edited into nonsense since the run began
+        owner = self.assignment.feature
+        async with self.pool.lease("worker", owner=owner, label=choice.label, on_wait=self.on_wait) as slot:
+            if self.parking.is_parked(choice) or self.meter.used_up:
+                return None
+            self.on_start(choice.name, choice.model)
+            try:
+                result = await run_session(self.assignment, choice, slot, self.meter)
+            finally:
+                _redact_documents(self.assignment, choice)
+            self._learn(choice, result)  # before the slot goes to the next Worker
+        _raise_if_hopeless(choice, result, self.hosts_lost)
+        return result
 
     def _learn(self, choice: Choice, result: Result) -> None:
+        self.hosts_lost += result.state == "host_lost"
         if result.acted or result.state == "finished":
-            self._parking.worked(choice)
+            self.parking.worked(choice)
+        if result.acted or result.state == "rate_limit":  # the provider answers, so any outage is over
+            self.give_up_at = math.inf
+        if result.state == "outage":
+            self.give_up_at = min(self.give_up_at, anyio.current_time() + choice.table.give_up_after)
         if result.trouble and result.state in ("rate_limit", "outage"):
-            self._parking.park(choice, result.trouble)
+            self.parking.park(choice, result.trouble)
 
 
 def _raise_if_hopeless(choice: Choice, result: Result, hosts_lost: int) -> None:
@@ -91,10 +107,9 @@ def _raise_if_hopeless(choice: Choice, result: Result, hosts_lost: int) -> None:
 def _redact_documents(assignment: Assignment, choice: Choice) -> None:
     """The Driver stores the documents that it takes back, and a Worker may have put its environment in one."""
     redactor = Redactor(choice.request(assignment.env).env)
-    if assignment.docs.is_symlink() or not assignment.docs.is_dir():
-        return
-    for path in assignment.docs.iterdir():
-        if path.is_file() and not path.is_symlink() and path.stat().st_size <= MAX_FILE_BYTES:
-            content = path.read_bytes() if os.access(path, os.R_OK) else b""
-            if (clean := redactor.known(content)) != content:
-                atomic.replace(path, clean)
+    for path in () if assignment.docs.is_symlink() else assignment.docs.glob("*"):
+        with suppress(PermissionError):
+            if path.is_file() and not path.is_symlink() and path.stat().st_size <= MAX_FILE_BYTES:
+                content = path.read_bytes()
+                if (clean := redactor.known(content)) != content:
+                    atomic.replace(path, clean)

@@ -9,13 +9,11 @@ from bondsmith.workers.port import Request
 from bondsmith.workers.routing import Choice
 
 
-def request_for(assignment: Assignment, choice: Choice, *, local: bool = True) -> Request:
+def request_for(assignment: Assignment, choice: Choice) -> Request:
     return replace(
         choice.request(assignment.env),
         cwd=str(assignment.cwd),
         folders=tuple(map(str, (*assignment.clones, assignment.docs))),
-        budget_usd=assignment.budget.usd,
-        local=local,
     )
 
 

@@ -1,19 +1,19 @@
 """One session: runs a harness in a slot, records it, and ends it early when going on is of no use."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from itertools import count
 from pathlib import Path
 
 import anyio
 
-from bondsmith.config.budget import Spent
 from bondsmith.hosts.port import LOCAL, Ending, HostLost, Process, Slot
 from bondsmith.store import atomic
 from bondsmith.store.redaction import Redactor
 from bondsmith.store.sessions import LOG, PROMPT, Record, State
 from bondsmith.workers.assignment import Assignment
 from bondsmith.workers.log import SessionLog
+from bondsmith.workers.meter import Meter
 from bondsmith.workers.process import process_for, request_for
 from bondsmith.workers.recorder import Recorder
 from bondsmith.workers.reports import Trouble
@@ -28,7 +28,6 @@ BEFORE_WORK, AT_WORK = (2, 5), (8, 60)  # retries in a row, and the longest wait
 class Result:
     state: State
     summary: str
-    spent: Spent
     trouble: Trouble | None
     acted: bool
 
@@ -54,19 +53,19 @@ def open_session(assignment: Assignment, choice: Choice, host: str = LOCAL) -> t
     )
 
 
-async def run_session(assignment: Assignment, choice: Choice, slot: Slot) -> Result:
+async def run_session(assignment: Assignment, choice: Choice, slot: Slot, meter: Meter) -> Result:
     try:
         assignment = await assignment.ready_on(slot)
     except HostLost as error:
-        return Result("host_lost", f"lost its host: {error.what}", Spent(), None, acted=False)
-    request = request_for(assignment, choice, local=slot.local)
+        return Result("host_lost", f"lost its host: {error.what}", None, acted=False)
+    request = replace(request_for(assignment, choice), local=slot.local, budget_usd=meter.left.usd)
     process = process_for(assignment, choice, request)
     folder, record = open_session(assignment, choice, slot.host)
     # The host's keys are kept out of the log as well as this machine's.
     keys = {**request.env, **{f"{slot.host}_{name}": value for name, value in slot.inherited({}).items()}}
     log, cwd = SessionLog(folder / LOG, keys), slot.path_of(assignment.cwd)
     recorder = Recorder(log, record, choice.launcher.reader(request), cwd, assignment.settings.prices)
-    watch = _Watch(assignment, recorder)
+    watch = _Watch(recorder, meter)
     result = await watch.run(slot, process)
     if watch.ending and watch.ending.how == "no_program":
         raise choice.missing(assignment.env, "" if slot.local else slot.host)
@@ -74,8 +73,8 @@ async def run_session(assignment: Assignment, choice: Choice, slot: Slot) -> Res
 
 
 class _Watch:
-    def __init__(self, assignment: Assignment, recorder: Recorder) -> None:
-        self._budget, self._recorder = assignment.budget, recorder
+    def __init__(self, recorder: Recorder, meter: Meter) -> None:
+        self._recorder, self._meter, self._spent_before = recorder, meter, meter.spent
         self._scope, self._changed = anyio.CancelScope(), anyio.Event()
         self._stopped_for: Trouble | None = None
         self._lost = ""
@@ -88,6 +87,7 @@ class _Watch:
             await self._run_live(slot, process)
         finally:
             recorder.drain()
+            self._meter.spent = self._spent_before + recorder.spent
             state, summary = self._conclusion(process)
             seconds = self.ending.seconds if self.ending else anyio.current_time() - began
             recorder.close(
@@ -96,7 +96,7 @@ class _Watch:
                 exit_code=self.ending.code if self.ending else None,
                 seconds=round(seconds, 3),
             )
-        return Result(state, summary, recorder.spent, self._stopped_for or recorder.trouble, recorder.actions > 0)
+        return Result(state, summary, self._stopped_for or recorder.trouble, recorder.actions > 0)
 
     async def _run_live(self, slot: Slot, process: Process) -> None:
         async with anyio.create_task_group() as tasks:
@@ -117,6 +117,7 @@ class _Watch:
 
     def _output(self, chunk: bytes) -> None:
         self._recorder.output(chunk)
+        self._meter.spent = self._spent_before + self._recorder.spent
         self._changed.set()
         if not self._stopped_for and (reason := self._reason_to_stop()):
             self._stopped_for = reason
@@ -130,8 +131,8 @@ class _Watch:
             retries, seconds = AT_WORK if recorder.actions else BEFORE_WORK
             if recorder.retries > retries or (trouble.wait or 0) > seconds:
                 return trouble
-        if not recorder.finished and (limit := self._budget.used_up_by(recorder.spent)):
-            return Trouble("budget", f"was stopped by its budget: {limit}")
+        if not recorder.finished and (reason := self._meter.used_up):
+            return Trouble("budget", reason)
         return None
 
     def _conclusion(self, process: Process) -> tuple[State, str]:

@@ -137,6 +137,17 @@ async def test_prices_give_a_cost_and_enforce_a_budget_in_dollars(bench):
     assert bench.sessions[0].record.cost_source == "prices"
 
 
+@pytest.mark.parametrize(("slots", "sessions"), [(3, 3), (1, 2)])
+async def test_workers_side_by_side_or_queued_share_the_features_budget(bench, slots, sessions):
+    wait_for_all = f'touch "$BONDSMITH_ATTEMPT.up"; until [ $(ls *.up | wc -l) -ge {slots} ]; do sleep 0.05; done'
+    chatter = "while :; do echo thinking; sleep 0.05; done" if slots > 1 else "true"
+    script = f"{wait_for_all}; {reports(bondsmith='used', usd=0.6)}; {chatter}"
+    async with bench.crew(only(script, f"worker_slots = {slots}")) as work, anyio.create_task_group() as tasks:
+        for _ in range(3):
+            tasks.start_soon(lambda: work(feature_budget=Budget(usd=1)))
+    assert [each.record.state for each in bench.sessions][1:] == ["budget"] * (sessions - 1)
+
+
 async def test_no_session_starts_on_a_budget_that_is_used_up(bench):
     assert (await bench.work(only("true"), budget=Budget(tokens=0))).over_budget
     assert bench.sessions == []
