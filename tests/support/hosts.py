@@ -13,6 +13,7 @@ import anyio
 import psutil
 
 from tests.support.programs import program
+from tests.support.runs import until
 
 
 def free_port():
@@ -107,13 +108,14 @@ class Sshd:
     def kill(self):
         """The server and its connections, but nothing that they ran."""
         with suppress(psutil.NoSuchProcess):
-            end([self._process, *(each for each in self._process.children(recursive=True) if _is_sshd(each))])
+            end([self._process, *(each for each in self._process.children(recursive=True) if "sshd" in _name(each))])
             self._process.wait()
 
 
-def _is_sshd(process):
+def _name(process):
     with suppress(psutil.NoSuchProcess):
-        return process.name().startswith("sshd")
+        return process.name()
+    return ""
 
 
 class Cable:
@@ -170,8 +172,8 @@ class Cluster:
     def add_worker(self):
         self.workers.append(self._await(self._start_worker(), "Registered to"))
 
-    def kill_busy_worker(self):
-        busy = next(worker for worker in self.workers if len(worker.children(recursive=True)) > 2)
+    def kill_worker_that_runs(self, name):
+        busy = until(lambda: [each for each in self.workers if name in map(_name, each.children(recursive=True))])[0]
         self.workers.remove(busy)
         end([busy])
 

@@ -77,8 +77,8 @@ class Dask:
                 return security
             problem = "it has no certificates"
         except OSError as error:
-            absent = [path for path in files.values() if not os.path.isfile(path)]
-            problem = f"there is no file {absent[0]}" if absent else f"its certificates cannot be used: {error}"
+            problem = f"its certificates cannot be used: {error}"
+        problem = next((f"there is no file {path}" for path in files.values() if not os.path.isfile(path)), problem)
         raise BadInput(problem, where=self._where, fix="name PEM files in tls_ca, tls_cert and tls_key")
 
 

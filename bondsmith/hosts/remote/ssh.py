@@ -66,7 +66,7 @@ class Ssh:
         except asyncssh.PermissionDenied:
             fix = f"add your key to the agent with `ssh-add`, and {mend}"
             raise EnvironmentFailed("it refused the login", where=self._where, fix=fix) from None
-        except (ValueError, FileNotFoundError, IsADirectoryError, PermissionError) as error:
+        except (ValueError, FileNotFoundError, IsADirectoryError, NotADirectoryError, PermissionError) as error:
             raise BadInput(f"its SSH config cannot be used: {error}", where=self._where, fix=mend) from None
 
     def _options(self) -> dict[str, Any]:

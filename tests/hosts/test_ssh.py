@@ -1,0 +1,124 @@
+import io
+import os
+import subprocess
+import tarfile
+
+import anyio
+import pytest
+
+from bondsmith.config.settings import Settings
+from bondsmith.errors import EnvironmentFailed
+from bondsmith.hosts.doctor import check_hosts
+from bondsmith.hosts.onsite import archives
+from bondsmith.hosts.onsite.site import Site, SiteFailed
+from bondsmith.hosts.remote import slot as remote_slot
+from bondsmith.store.home import Home
+from tests.support.gates import Shop, together
+from tests.support.hosts import keygen
+from tests.support.programs import program
+from tests.support.repos import commit
+
+pytestmark = [pytest.mark.anyio, pytest.mark.slow]
+
+
+async def diagnose(folder, table, config=None):
+    if config:
+        (folder / "ssh_config").write_text(config)
+        table = {**table, "ssh_config": str(folder / "ssh_config")}
+    return (await check_hosts(Home(folder / "home"), Settings.model_validate({"hosts": {"far": table}})))[1]
+
+
+@pytest.mark.parametrize("known", ["nothing", "another key", "none"])
+async def test_an_unknown_or_changed_host_key_is_refused(sshd, tmp_path, known):
+    (tmp_path / "known").write_text(f"127.0.0.1 {keygen(tmp_path / 'other')}" if known == "another key" else "")
+    files = "none" if known == "none" else tmp_path / "known"
+    config = f"Host box\nStrictHostKeyChecking no\nUserKnownHostsFile {files}\n{sshd.entry('box')}"
+    report = await diagnose(tmp_path, sshd.table(), config)
+    assert (report.ok, report.found) == (False, "its host key is unknown or has changed")
+    table = sshd.table(ssh_config=str(tmp_path / "ssh_config"))
+    async with Shop(tmp_path).open(gate_slots=0, hosts={"far": table}) as shop:
+        with pytest.raises(EnvironmentFailed, match="host far: its host key"):
+            await shop.run("true")
+
+
+async def test_the_login_may_come_from_the_agent(sshd, tmp_path):
+    keygen(tmp_path / "wrong")
+    socket = tmp_path.parent / f"agent{os.getpid()}"
+    config = f"Host box\nIdentityAgent {socket}\n" + sshd.entry("box").replace(
+        f"{sshd.folder}/key", f"{tmp_path}/wrong"
+    )
+    with subprocess.Popen([program("ssh-agent"), "-Da", socket], stdout=subprocess.PIPE) as agent:
+        try:
+            agent.stdout.readline()
+            assert (await diagnose(tmp_path, sshd.table(), config)).found == "it refused the login"
+            subprocess.run(["ssh-add", "-q", sshd.folder / "key"], env=os.environ | {"SSH_AUTH_SOCK": str(socket)})
+            assert (await diagnose(tmp_path, sshd.table(), config)).ok
+        finally:
+            agent.terminate()
+
+
+async def test_a_jump_host_is_used(sshd, own_sshd, tmp_path):
+    jump = own_sshd()
+    config = f"{sshd.entry('box')}ProxyJump jump\n{jump.entry('jump')}"
+    (jump.folder / "absent").touch()
+    assert (await diagnose(tmp_path, sshd.table(), config)).ok
+    jump.kill()
+    assert not (await diagnose(tmp_path, sshd.table(), config)).ok
+
+
+@pytest.mark.parametrize(
+    ("table", "found"),
+    [
+        ({"python": "no-such-python"}, "Python did not start there"),
+        ({"folder": "/dev/null/x"}, "Not a directory"),
+        ({"ssh_config": "/dev/null/config"}, "its SSH config cannot be used"),
+    ],
+)
+async def test_doctor_names_what_a_host_lacks(sshd, tmp_path, table, found):
+    report = await diagnose(tmp_path, sshd.table(**table))
+    assert not report.ok and found in report.found and report.fix
+
+
+@pytest.mark.parametrize(("more", "slots", "connections"), [("", 30, 4), ("MaxSessions 2", 3, 2)])
+async def test_many_slots_share_few_connections(own_sshd, tmp_path, more, slots, connections):
+    server, numbers, full = own_sshd(more), set(), anyio.Event()
+
+    async def hold():
+        async with shop.pool.lease("gate", owner="f") as slot:
+            numbers.add(slot.number)
+            if len(numbers) == slots:
+                assert len(server.connections()) == connections
+                full.set()
+            await full.wait()
+
+    table = server.table(gate_slots=slots, lost_after=120)
+    async with Shop(tmp_path).open(gate_slots=0, hosts={"far": table}) as shop:
+        await together(*(hold() for _ in range(slots)))
+    assert numbers == set(range(slots))
+
+
+async def test_only_the_objects_that_a_host_lacks_travel(sshd, tmp_path, monkeypatch):
+    sizes, carry = [], remote_slot.carry
+    monkeypatch.setattr(remote_slot, "carry", lambda *args: sizes.append(os.path.getsize(args[2])) or carry(*args))
+    files = {f"data/{number}": os.urandom(1000) for number in range(150)}
+    async with Shop(tmp_path, files).open(gate_slots=0, hosts={"far": sshd.table(env={"A": "$WHERE!"})}) as shop:
+        assert await shop.says("ls data | wc -l; echo $A") == "150\nfar!"
+        commit(shop.repo, {"a.txt": "new"})
+        await shop.fetch()
+        assert [await shop.says(gate) for gate in ("cat a.txt", "head a.txt")] == ["new", "new"]
+    assert len(sizes) == 2 and sizes[0] > 150_000 and sizes[1] < 1000
+
+
+@pytest.mark.parametrize("name", ["../outside/x", "/outside/x", "link/x"])
+def test_what_comes_home_stays_in_its_folder(tmp_path, name):
+    (tmp_path / "outside").mkdir()
+    with tarfile.open(tmp_path / "parcel", "w") as tar:
+        link = tarfile.TarInfo("link")
+        link.type, link.linkname = tarfile.SYMTYPE, str(tmp_path / "outside")
+        tar.addfile(link)
+        tar.addfile(tarfile.TarInfo(f"{tmp_path}{name}" if name[0] == "/" else name), io.BytesIO())
+    try:
+        archives.extract(Site(str(tmp_path)), str(tmp_path / "parcel"), str(tmp_path / "clone"))
+    except SiteFailed as refusal:
+        assert "is not a path inside" in str(refusal)
+    assert os.listdir(tmp_path / "outside") == []
