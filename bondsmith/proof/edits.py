@@ -23,6 +23,7 @@ class Written:
     body: str  # equal bodies are the same test, whatever their names
     head: str = ""  # its decorators, attributes or table
     expected: bool = True  # False for a sample or a shared suite, which no report need hold
+    rows: int | None = None  # it has at least so many, where the source lists them
 
 
 @dataclass(frozen=True)

@@ -28,7 +28,7 @@ def counted(number: int, noun: str) -> str:
 
 
 def named(things: Iterable[object]) -> str:
-    names = list(dict.fromkeys(map(str, things)))
+    names = list(dict.fromkeys(map(_storable, things)))
     more = f" and {len(names) - MAX_NAMES} more" if len(names) > MAX_NAMES else ""
     return ", ".join(names[:MAX_NAMES]) + more
 
@@ -75,11 +75,16 @@ def _diff(file: str, versions: Versions) -> str:
 
 
 def joined(*parts: str) -> str:
-    return "\n\n".join(part.strip("\n") for part in dict.fromkeys(parts) if part.strip())
+    return _storable("\n\n".join(part.strip("\n") for part in dict.fromkeys(parts) if part.strip()))
 
 
 def to_allow(things: Iterable[object]) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(map(str, things)))[:MAX_ALLOW]
+    return tuple(dict.fromkeys(map(_storable, things)))[:MAX_ALLOW]
+
+
+def _storable(thing: object) -> str:
+    """A file's name may be no UTF-8, which JSON cannot hold."""
+    return str(thing).encode(errors="replace").decode()
 
 
 def _ends(text: str) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from bondsmith.proof.edits import ChangedTests, EditedTests
+from bondsmith.proof.edits import ChangedTests, EditedTests, Versions
 from bondsmith.proof.exhibits import joined, summary, to_allow
 from bondsmith.proof.facts import Facts, MissingFact, Need
 from bondsmith.proof.naming import Named
@@ -14,6 +14,13 @@ from bondsmith.proof.verb import Param, Verb
 from bondsmith.proof.verdict import Cell, Run, Verdict
 
 _BLAME = ("environment", "tests", "code")  # of several faults, the first has to be mended first
+NO_REPORTS = Verdict(
+    holds=False,
+    required="",
+    found="could not check: no Gate reports its tests",
+    evidence="fix: give the test Gate a `runner` or a `report` in .bondsmith/config.toml.",
+    fault="environment",
+)
 
 
 class GateVerb(Verb):
@@ -31,10 +38,7 @@ class GateVerb(Verb):
 
     @property
     def test_gates(self) -> tuple[str, ...]:
-        config = self.repo.config
-        if gates := tuple(gate for gate in config.gates if config.has_report(gate)):
-            return gates
-        raise MissingFact(f"no Gate of {self.repo_name} reports tests\nGive its test Gate a `report` or a `runner`.")
+        return tuple(filter(self.repo.config.has_report, self.repo.config.gates))
 
     def run(self, cell: Cell, result: GateResult) -> Run:
         kept = result.model_dump(include={"gate", "tree", "host", "folder"})
@@ -60,7 +64,7 @@ class SquareVerb(GateVerb):
         return self.repo_name, gate, self.old, self.new
 
     def corners(self) -> Iterator[Need[Any]]:
-        """The Needs behind `baseline`, `at_head` and `pairing`, and the diffs."""
+        """The Needs behind `baseline`, `at_head`, `changed` and `pairing`."""
         for gate in self.test_gates:
             yield from (BaselineRun(self.repo_name, gate, self.old), GateRun(self.repo_name, gate, self.new))
             yield EditedTests(*self.square(gate))
@@ -71,6 +75,9 @@ class SquareVerb(GateVerb):
 
     def at_head(self, gate: str, facts: Facts) -> GateResult:
         return facts[GateRun(self.repo_name, gate, self.new)]
+
+    def changed(self, facts: Facts) -> Mapping[str, Versions]:
+        return facts[ChangedTests(self.repo_name, self.old, self.new)]
 
     def pairing(self, gate: str, facts: Facts) -> Pairing:
         edits = facts[EditedTests(*self.square(gate))]
@@ -92,10 +99,11 @@ def some(required: str, verdicts: Mapping[str, Verdict]) -> Verdict:
 
 
 def _merged(required: str, shown: Mapping[str, Verdict], verdicts: Mapping[str, Verdict]) -> Verdict:
-    parts: Sequence[Verdict] = list(shown.values())
+    parts: Sequence[Verdict] = list(shown.values()) or [NO_REPORTS]
     return parts[0].but(
         required=required,
-        found="; ".join(f"{gate}: {each.found}" if len(verdicts) > 1 else each.found for gate, each in shown.items()),
+        found="; ".join(f"{gate}: {each.found}" if len(verdicts) > 1 else each.found for gate, each in shown.items())
+        or NO_REPORTS.found,
         evidence=joined(*(each.evidence for each in parts)),
         allow=to_allow(name for each in parts for name in each.allow),
         fault=min((each.fault for each in parts), key=_BLAME.index),

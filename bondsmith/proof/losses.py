@@ -3,9 +3,12 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from bondsmith.proof.naming import Function, Named, within
-from bondsmith.proof.pairing import Known, Pairing
+from bondsmith.proof.naming import Function, Named, function_of, within
+from bondsmith.proof.pairing import Known, Pairing, known, pair
+from bondsmith.proof.passing import failures, unloaded
 from bondsmith.proof.results import TestResult
+
+_HIDDEN_ROW = "has a row that is in no report"
 
 
 @dataclass(frozen=True)
@@ -23,25 +26,36 @@ def weakened(pairing: Pairing, broken: Sequence[TestResult], allowed: Named) -> 
     for old in (test for test in pairing.gone if not allowed.function(test.function)):
         yield _absent(old, broken, "is no longer run" if old.rows and not old.written else "is gone")
     for old, new in (each for each in pairing.kept if not allowed.function(each[0].function)):
-        if loss := _shadowed(new, len(old.written)) or _thinned(_less(old, allowed), _less(new, allowed), broken):
+        if loss := _thinned(_less(old, allowed), _less(new, allowed, old), broken):
             yield replace(loss, function=old.function)
+        elif old.rows and new.hidden_rows > old.hidden_rows:
+            yield Loss(old.function, _HIDDEN_ROW)
     for new in (test for test in pairing.added if not allowed.function(test.function)):
-        if loss := _shadowed(new, 0) or _unproven(new, broken, allowed):
+        if loss := _unproven(new, broken, allowed):
             yield loss
 
 
-def regressed(pairing: Pairing, broken: Sequence[TestResult], allowed: Named) -> Iterator[Loss]:
+def regressed(before: Sequence[TestResult], after: Sequence[TestResult], allowed: Named) -> Iterator[Loss]:
     """Between the old tests on the old code, and the same tests on the new code."""
+    pairing, broken = pair(known(before), known(after)), unloaded(after)
+    never_loaded = [test.file for test in unloaded(before)]
+    for test in failures(after) if never_loaded else ():
+        if any(within(test.file, file) for file in never_loaded) and not allowed.test(test):
+            yield Loss(function_of(test), "still fails", (test,))
     for old in (test for test in pairing.gone if not allowed.function(test.function)):
         if _less(old, allowed).count("passed", "failed"):
             yield _absent(old, broken, "does not run on the new code")
     for old, new in (each for each in pairing.kept if not allowed.function(each[0].function)):
-        if loss := _worse(_less(old, allowed), _less(new, allowed)):
+        if loss := _worse(_less(old, allowed), _less(new, allowed, old)):
             yield loss
 
 
-def _less(test: Known, allowed: Named) -> Known:
-    return replace(test, rows=tuple(row for row in test.rows if not allowed.test(row)))
+def _less(test: Known, allowed: Named, once: Known | None = None) -> Known:
+    """Without its allowed rows. They go by what it `once` was, or moving it into an allowed file would allow it."""
+    if not allowed.words:
+        return test
+    identity = (once or test).function._asdict()
+    return replace(test, rows=tuple(row for row in test.rows if not allowed.test(row.but(**identity))))
 
 
 def _absent(test: Known, broken: Sequence[TestResult], otherwise: str) -> Loss:
@@ -51,13 +65,7 @@ def _absent(test: Known, broken: Sequence[TestResult], otherwise: str) -> Loss:
 
 
 def _failing(test: Known) -> tuple[TestResult, ...]:
-    return tuple(row for row in test.rows if row.outcome in ("failed", "broken"))
-
-
-def _shadowed(new: Known, times_before: int) -> Loss | None:
-    if new.rows and len(new.written) > max(times_before, len(new.rows)):
-        return Loss(new.function, "is defined again, so one of its forms never runs")
-    return None
+    return tuple(failures(test.rows))
 
 
 def _thinned(old: Known, new: Known, broken: Sequence[TestResult]) -> Loss | None:
@@ -85,6 +93,8 @@ def _swaps_a_skip(old: Known, new: Known) -> bool:
 def _unproven(new: Known, broken: Sequence[TestResult], allowed: Named) -> Loss | None:
     if not new.rows:
         return _absent(new, broken, "is added, but is in no report")
+    if new.hidden_rows:
+        return Loss(new.function, _HIDDEN_ROW)
     if failing := _failing(_less(new, allowed)):
         return Loss(new.function, "is added, and fails", failing)
     return Loss(new.function, "is added, but skipped") if _less(new, allowed).count("skipped") else None

@@ -22,8 +22,14 @@ class Known:
         return self.written[-1].body if self.written else None
 
     @property
-    def text(self) -> set[tuple[str, str]]:
-        return {(each.head, each.body) for each in self.written}
+    def text(self) -> frozenset[tuple[str, str]]:
+        return frozenset((each.head, each.body) for each in self.written)
+
+    @property
+    def hidden_rows(self) -> int:
+        """How many of the rows that its source lists are in no report, though others are."""
+        listed = sum(each.rows or 0 for each in self.written)
+        return max(0, listed - len(self.rows)) if self.rows else 0
 
     def count(self, *outcomes: Outcome) -> int:
         return sum(row.outcome in outcomes for row in self.rows)
@@ -40,10 +46,12 @@ class Pairing:
         return [new.function for old, new in self.kept if old.written and new.written and old.text != new.text]
 
 
-# From the surest match to the loosest. None matches nothing.
+# From the surest match to the loosest. An empty key matches nothing.
 _KEYS: Sequence[Callable[[Known], Hashable]] = (
+    lambda test: (test.function, test.text),
+    lambda test: test.text and (test.function.name, test.text),
+    lambda test: test.text,
     lambda test: test.function,
-    lambda test: test.body and (test.function.name, test.body),
     lambda test: test.body and (test.function.title, test.body),
     lambda test: test.function.name,
     lambda test: test.body,

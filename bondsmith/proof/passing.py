@@ -23,6 +23,11 @@ def failures(tests: Iterable[TestResult] | None) -> list[TestResult]:
     return [test for test in tests or () if test.outcome in ("failed", "broken")]
 
 
+def unloaded(tests: Iterable[TestResult] | None) -> list[TestResult]:
+    """The files, packages or whole suites that did not import or compile."""
+    return [test for test in failures(tests) if not test.name]
+
+
 def passes(tests: Iterable[TestResult] | None) -> list[TestResult]:
     return [test for test in tests or () if test.outcome == "passed" and test.name]
 

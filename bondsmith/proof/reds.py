@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from bondsmith.proof.exhibits import ending_of, joined, named, output_of, outputs, summary
+from bondsmith.proof.exhibits import ending_of, named, output_of, outputs, summary
 from bondsmith.proof.naming import Named, function_of, id_of, within
 from bondsmith.proof.passing import could_not_check, failed_before, failures, passes
 from bondsmith.proof.results import GateResult, TestResult
@@ -21,9 +21,7 @@ def failed(trial: Trial, flaky: Named, *, reports: bool, timeout: float) -> Verd
         return unfinished(result, trial.baseline, timeout)
     if not reports:
         return (RED if result.exit_code else NO_RED).but(found=f"exit {result.exit_code}", evidence=output_of(result))
-    candidates = [test for test in failures(result.tests) if not flaky.test(test)]
-    old = {id_of(test) for test in failed_before(candidates, trial.baseline)}
-    if reds := [test for test in candidates if id_of(test) not in old]:
+    if reds := _new_failures(result, trial.baseline, flaky):
         return _red(reds)
     return _no_red(result, "that is flaky, or already fails at the baseline")
 
@@ -32,13 +30,18 @@ def turned_green(before: GateResult, after: GateResult, baseline: Baseline, flak
     """Whether a test that passes `after` fails `before`."""
     green = [test for test in passes(after.tests) if not flaky.test(test)]
     if not green:
-        return NO_RED.but(found="no test passes on the new code", fault="code")
+        return (
+            NO_RED.but(found="no test passes on the new code", fault="code")
+            if baseline.usable
+            else could_not_check(baseline.result)
+        )
     if before.ending != "exited" or before.tests is None:
         return unfinished(before, baseline, timeout)
     if reds := _now_passing([test for test in failures(before.tests) if not flaky.test(test)], green, after):
         return _red(reds)
-    verdict = _no_red(before, "that is flaky, or does not pass on the new code")
-    return verdict.but(fault="code") if failures(after.tests) else verdict
+    if still := _new_failures(after, baseline, flaky):
+        return NO_RED.but(found=f"fails on the new code: {named(map(id_of, still))}", fault="code")
+    return _no_red(before, "that is flaky, or does not pass on the new code")
 
 
 def unfinished(result: GateResult, baseline: Baseline | None, timeout: float) -> Verdict:
@@ -52,6 +55,12 @@ def unfinished(result: GateResult, baseline: Baseline | None, timeout: float) ->
         return NO_RED.but(found=f"{took}: too near the limit to be a red", evidence=output_of(result))
     cause = ending_of(result) if result.ending != "exited" else result.report_problem or "no report"
     return NO_RED.but(found=f"{cause}, which is no red", evidence=output_of(result))
+
+
+def _new_failures(result: GateResult, baseline: Baseline | None, flaky: Named) -> list[TestResult]:
+    failing = [test for test in failures(result.tests) if not flaky.test(test)]
+    old = {id_of(test) for test in failed_before(failing, baseline)}
+    return [test for test in failing if id_of(test) not in old]
 
 
 def _now_passing(reds: Sequence[TestResult], green: Sequence[TestResult], after: GateResult) -> list[TestResult]:
@@ -77,6 +86,6 @@ def _red(reds: Sequence[TestResult]) -> Verdict:
 
 def _no_red(result: GateResult, discounted: str) -> Verdict:
     if others := failures(result.tests):
-        return NO_RED.but(found=f"only a failure {discounted}: {named(map(id_of, others))}", evidence=outputs(others))
+        return NO_RED.but(found=f"only a failure {discounted}: {named(map(id_of, others))}")
     hint = "A change of behaviour needs a test that fails without it. The user may call any other change a refactor."
-    return NO_RED.but(found=f"no test fails: {summary(result)}", evidence=joined(hint))
+    return NO_RED.but(found=f"no test fails: {summary(result)}", evidence=hint)

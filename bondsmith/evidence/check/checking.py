@@ -51,9 +51,9 @@ class Checked:
 
 
 def exit_code_of(verdicts: tuple[Verdict, ...]) -> Exit:
-    """A change that could not be checked in full is never called held."""
+    """Where nothing is found against a change, but not all could be checked, it is neither passed nor held."""
     faults = {verdict.fault for verdict in verdicts if not verdict.holds}
-    return Exit.INTERRUPTED if "environment" in faults else Exit.HELD if faults else Exit.PASSED
+    return Exit.HELD if faults - {"environment"} else Exit.INTERRUPTED if faults else Exit.PASSED
 
 
 async def check(home: Home, settings: Settings, request: Request, watcher: Watcher) -> Checked:

@@ -30,7 +30,7 @@ async def old_tests_on_new_code(need: OldTestsOnNewCode, sources: Sources) -> Ca
     allowed = Named.of(sources.scope.allowed)
     as_new = allowed_data(split, allowed)
     run = await _with_canary(need, sources, split, await trees.old_tests_on_new_code(split, as_new))
-    if more := allowed_unloadable(split, need.gate, run.result, allowed) - as_new:
+    if more := allowed_unloadable(split, need.gate, run, allowed) - as_new:
         return await _with_canary(need, sources, split, await trees.old_tests_on_new_code(split, as_new | more))
     return run
 

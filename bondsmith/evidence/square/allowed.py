@@ -5,8 +5,8 @@ from collections import defaultdict
 from bondsmith.evidence.runners.paths import matches
 from bondsmith.evidence.square.split import Split
 from bondsmith.proof.naming import Function, Named, within
-from bondsmith.proof.passing import failures
-from bondsmith.proof.results import GateResult
+from bondsmith.proof.passing import unloaded
+from bondsmith.proof.runs import CanaryRun
 
 
 def allowed_data(split: Split, allowed: Named) -> frozenset[str]:
@@ -19,9 +19,10 @@ def allowed_data(split: Split, allowed: Named) -> frozenset[str]:
     )
 
 
-def allowed_unloadable(split: Split, gate: str, result: GateResult, allowed: Named) -> frozenset[str]:
-    """An allowed test that no longer imports or compiles would take the others of its file or package with it."""
-    broken = [test.file for test in failures(result.tests) if not test.name]
+def allowed_unloadable(split: Split, gate: str, run: CanaryRun, allowed: Named) -> frozenset[str]:
+    """An allowed test that no longer imports or compiles, or that ends the run, would take the others with it."""
+    cut_short = run.hosts and not run.canary
+    broken = [""] if cut_short else [test.file for test in unloaded(run.result.tests)]
     changed = [path for path in (*split.test_files, *split.mixed_files) if any(within(path, each) for each in broken)]
     return frozenset(path for path in changed if allowed.file(path) or _only_allowed_edits(split, gate, path, allowed))
 

@@ -17,7 +17,7 @@ from bondsmith.proof.runs import CanaryRun
 from bondsmith.store import atomic
 from bondsmith.store.home import Home
 
-MAX_CANARIES = 8
+MAX_CANARIES = 32
 MAX_FILES_TRIED = 50
 TOKEN_LENGTH = 16
 

@@ -34,7 +34,7 @@ class Suite:
 
     def written(self, gate: str, path: str, tree: Tree) -> list[Written]:
         declared = self.runners[gate].declared(path, tree) if path in tree else ()
-        return [Written(Function(path, each.name), each.body, each.head, each.expected) for each in declared]
+        return [Written(Function(path, each.name), each.body, each.head, each.expected, each.rows) for each in declared]
 
     def files_of(self, gate: str, tree: Tree) -> list[str]:
         """The source files among a Gate's tests."""

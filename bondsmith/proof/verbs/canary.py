@@ -7,7 +7,7 @@ from bondsmith.proof.exhibits import ending_of, joined, named, output_of, output
 from bondsmith.proof.facts import Facts, Need
 from bondsmith.proof.gate_verb import SquareVerb, every
 from bondsmith.proof.naming import within
-from bondsmith.proof.passing import FAILING, PASSING, could_not_check, failures, passes
+from bondsmith.proof.passing import FAILING, PASSING, could_not_check, failures, passes, unloaded
 from bondsmith.proof.runs import BaselineRun, CanaryRun, CanaryWithNewTests, GateRun, OldTestsOnNewCode
 from bondsmith.proof.verdict import Verdict
 
@@ -51,7 +51,7 @@ class CanaryFails(SquareVerb):
 
 
 def _cannot_load(run: CanaryRun) -> bool:
-    broken = [test.file for test in failures(run.result.tests) if not test.name]
+    broken = [test.file for test in unloaded(run.result.tests)]
     return not run.canary and all(any(within(host, file) for file in broken) for host in run.hosts)
 
 

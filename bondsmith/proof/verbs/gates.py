@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 
 from bondsmith.proof.exhibits import output_of
 from bondsmith.proof.facts import Facts, MissingFact, Need
-from bondsmith.proof.gate_verb import GateVerb, every, some
+from bondsmith.proof.gate_verb import NO_REPORTS, GateVerb, every, some
 from bondsmith.proof.passing import could_not_check, failures, passed, ran
 from bondsmith.proof.reds import failed
 from bondsmith.proof.results import GateResult
@@ -15,8 +15,9 @@ from bondsmith.proof.verdict import Verdict
 
 
 class ExitZero(GateVerb):
-    """These Gates pass at HEAD. A test Gate also needs a report with tests and no failure, and may write no test file.
+    """These Gates pass at HEAD: they exit 0, report no failed test, and write no test file as they run.
 
+    A test Gate with no report or no tests has not passed.
     A baseline with no tests yet passes, and so does a tree whose only failures are allowed ones from the baseline.
     """
 
@@ -40,7 +41,7 @@ class ExitZero(GateVerb):
 
 
 class GatePoolPass(ExitZero):
-    """Every Gate of the repo passes at HEAD, as for `exit_zero`."""
+    """Every Gate of the repo passes at HEAD."""
 
     name = "gate_pool_pass"
     params = ()
@@ -64,7 +65,7 @@ def _in_words(verdict: Verdict) -> Verdict:
 
 
 class GateFailedAt(GateVerb):
-    """One of these Gates fails at the commit. In a test Gate, a test must fail that did not at the baseline.
+    """One of these Gates fails at the commit, with a test that did not fail at the baseline.
 
     A declared flaky test, a signal, a missing program and a failed set-up are no red.
     """
@@ -92,7 +93,7 @@ class GateFailedAt(GateVerb):
 
 
 class Greater(GateVerb):
-    """The first count is greater than the second.
+    """The first count of tests is greater than the second.
 
     `test_count` and `baseline` count the tests that ran at HEAD and at `base`, each parameter row as one.
     An allowed test leaves `baseline`.
@@ -109,6 +110,8 @@ class Greater(GateVerb):
 
     def judge(self, facts: Facts) -> Verdict:
         required = " > ".join(self.args)
+        if not self.test_gates and not all(word.isdigit() for word in self.args):
+            return NO_REPORTS.but(required=required)
         if "baseline" in self.args:
             for gate in self.test_gates:
                 if not (baseline := facts[BaselineRun(self.repo_name, gate, self.commits.base)]).usable:

@@ -9,7 +9,7 @@ from bondsmith.proof.facts import Facts, Need
 from bondsmith.proof.gate_verb import GateVerb, SquareVerb, every
 from bondsmith.proof.losses import Loss, weakened
 from bondsmith.proof.pairing import Pairing
-from bondsmith.proof.passing import FAILING, PASSING, failures, unreadable
+from bondsmith.proof.passing import FAILING, PASSING, unloaded, unreadable
 from bondsmith.proof.verb import Param
 from bondsmith.proof.verdict import Verdict
 
@@ -36,11 +36,11 @@ class KeptTests(SquareVerb):
         if not baseline.usable or head.tests is None or head.ending != "exited":
             return unreadable(head, baseline).but(runs=runs)
         pairing = self.pairing(gate, facts)
-        losses = list(weakened(pairing, [test for test in failures(head.tests) if not test.name], self.allowed))
+        losses = list(weakened(pairing, unloaded(head.tests), self.allowed))
         return (self._held(losses, facts) if losses else _kept(pairing)).but(runs=runs)
 
     def _held(self, losses: Sequence[Loss], facts: Facts) -> Verdict:
-        changed = facts[ChangedTests(self.repo_name, self.old, self.new)]
+        changed = self.changed(facts)
         meant = [loss.function for loss in losses if not loss.failures]
         diffs = diffs_of((function.file for function in meant), changed) if meant else ""
         causes = list(dict.fromkeys(test for loss in losses for test in loss.failures))
@@ -84,7 +84,7 @@ class UnchangedTests(GateVerb):
         changed = facts[self.changes]
         if not (frozen := [path for path in changed if not self.allowed.file(path)]):
             return Verdict(
-                holds=True, required=required, found=f"only allowed: {named(changed)}" if changed else "none"
+                holds=True, required=required, found=f"only allowed: {named(changed)}" if changed else "no test changed"
             )
         advice = f"Put these back as they were at {self.changes.old[:10]}, and change only the code:"
         return Verdict(

@@ -1,0 +1,120 @@
+"""A proof that travels."""
+
+import json
+import subprocess
+
+import pytest
+
+from bondsmith.evidence.attest.file import write_proof
+from bondsmith.evidence.attest.statement import Statement
+from tests.proof.changes import branch
+from tests.proof.stock import BEND, BREAK, CONFIG, RIGHT, STOCK, TEST
+from tests.support.programs import program
+from tests.support.repos import git, write
+
+pytestmark = pytest.mark.slow
+
+
+@pytest.fixture
+def proof(cli, tmp_path):
+    """Of a change to an allowed test, with a clone of it in `clone`."""
+    program("ssh-keygen")
+    repo = branch(tmp_path / "shop", STOCK, [TEST, RIGHT, BREAK, BEND])
+    cli("bondsmith check --allow test_low --proof ../proof.json", repo)
+    git(tmp_path, "clone", "-q", repo, "clone")
+    return tmp_path / "proof.json"
+
+
+def verify(cli, proof, code=0, flags="", home="reader"):
+    return cli(f"bondsmith verify ../{proof.name} {flags}", proof.parent / "clone", code, home)
+
+
+def rewritten(proof, change, key=None):
+    """A copy with its predicate changed, and signed again if there is a key."""
+    document, copy = json.loads(proof.read_text()), proof.with_name("copy.json")
+    change(document["predicate"])
+    copy.write_text(json.dumps(document))
+    if key:
+        del document["signature"]
+        write_proof(copy, Statement.model_validate(document).predicate, key)
+    return copy
+
+
+def new_key(path):
+    subprocess.run(["ssh-keygen", "-qt", "ed25519", "-N", "", "-f", path], check=True)
+    return path
+
+
+def test_a_proof_is_an_in_toto_statement_that_is_proved_again_from_git_alone(cli, proof, tmp_path, monkeypatch):
+    document, head = json.loads(proof.read_text()), git(tmp_path / "shop", "rev-parse", "HEAD")
+    assert document["_type"] == "https://in-toto.io/Statement/v1"
+    assert document["subject"] == [{"name": "shop", "digest": {"gitCommit": head}}]
+    assert document["predicate"]["repos"]["shop"]["config"]["gates"]["test"]["run"] == "sh test.sh"
+    assert str(tmp_path) not in proof.read_text()
+    assert (tmp_path / "home/keys/signing").stat().st_mode & 0o077 == 0
+
+    monkeypatch.setenv("TALLY", str(tmp_path / "tally"))
+    (tmp_path / "shop").rename(tmp_path / "gone")
+    for runs, home, signer in ((5, "home", "Signed by you"), (10, "reader", "have not said you trust")):
+        said = verify(cli, proof, home=home).out
+        assert signer in said and "The signer allowed: test_low" in said and said.endswith("Verified.\n")
+        assert len((tmp_path / "tally").read_text().splitlines()) == runs
+
+
+def test_a_proof_that_was_changed_or_is_no_proof_is_refused(cli, proof, tmp_path):
+    for change in (lambda it: it.update(flow="x"), lambda it: it["steps"][0]["allowed"].append("tests")):
+        assert "it was changed after it was signed" in verify(cli, rewritten(proof, change), 1).err
+    document = json.loads(proof.read_text())
+    signed = document["signature"]
+    for signature in (None, signed | {"sshsig": "x\né\nx"}, signed | {"key": "ssh-ed25519 AAAA"}):
+        write(tmp_path, {"other.json": json.dumps(document | {"signature": signature})})
+        assert "signature" in verify(cli, tmp_path / "other.json", 1).err
+    for text, said in (("", "is empty"), ("[]", "is not a proof"), (proof.read_text()[:500], "is not JSON")):
+        write(tmp_path, {"other.json": text})
+        assert said in verify(cli, tmp_path / "other.json", 2).err
+    git(tmp_path, "clone", "-q", "--single-branch", "-b", "main", f"file://{tmp_path}/shop", "older")
+    assert "lacks the commit" in verify(cli, proof, 2, "--repo ../older").err
+
+
+def test_a_good_signature_does_not_make_a_false_proof_true(cli, proof, tmp_path):
+    forged = rewritten(proof, lambda it: it["steps"][0].update(allowed=[]), new_key(tmp_path / "key"))
+    found = json.loads(verify(cli, forged, 1, "--json").out)
+    assert [each["condition"] for each in found["conditions"] if not each["holds"]] == ["old_tests_pass_on_new_code"]
+    held = rewritten(proof, lambda it: it.update(holds=False), tmp_path / "key")
+    assert "The proof itself says" in verify(cli, held, 1).out
+
+
+def test_a_command_that_the_repo_lacks_runs_only_for_a_trusted_signer(cli, proof, tmp_path):
+    key, mark = new_key(tmp_path / "key"), tmp_path / "ran"
+
+    def with_config(change):
+        return rewritten(proof, lambda it: change(it["repos"]["shop"]["config"]), key)
+
+    for change in (
+        lambda it: it["gates"]["test"].update(env={"PATH": "."}),
+        lambda it: it["gates"]["test"].update(before=f"touch '{mark}'"),
+        lambda it: it["setup"].update(run=f"touch '{mark}'"),
+        lambda it: it["setup"].update(copy=[".env"]),
+        lambda it: it["tests"].update(canary={"text": "{name}"}),
+        lambda it: it["gates"]["test"].update(run=f"touch '{mark}'; sh test.sh"),
+    ):
+        refusal = verify(cli, forged := with_config(change), 2).err
+        assert "nothing was run" in refusal and not mark.exists()
+
+    line = refusal.rpartition("this line: ")[2].replace("NAME", "dev@example.com")
+    (tmp_path / "signers").write_text(f"# The team\r\n{line}", encoding="utf-16")
+    assert "Signed by dev@example.com" in verify(cli, forged, 0, "--allowed-signers ../signers").out and mark.exists()
+    assert "not an allowed signer" in verify(cli, proof, 1, "--allowed-signers ../signers", home="home").err
+    assert "key.pub: line 1" in verify(cli, proof, 2, "--allowed-signers ../key.pub").err
+
+
+def test_the_users_own_key_signs(cli, tmp_path):
+    repo, key = branch(tmp_path / "shop", STOCK | {CONFIG: "[gates.test]\nrun = 'true'"}, []), new_key(tmp_path / "key")
+    write(tmp_path, {"home/config.toml": f"signing_key = '{key}'"})
+    cli("bondsmith check --proof ../proof.json", repo, 4)
+    assert (
+        key.with_suffix(".pub")
+        .read_text()
+        .startswith(json.loads((tmp_path / "proof.json").read_text())["signature"]["key"])
+    )
+    assert "Signed by you" in cli("bondsmith verify ../proof.json", repo, 1).out
