@@ -25,6 +25,12 @@ def _inside(path: str) -> str:
     return posixpath.normpath(path)
 
 
+def _below(path: str) -> str:
+    if path == ".":
+        raise ValueError("is the whole repo: name a file or folder in it")
+    return path
+
+
 def _glob(pattern: str) -> str:
     glob = pattern.strip().removeprefix("!")
     if not glob or glob.startswith("#") or "\n" in glob:
@@ -41,7 +47,9 @@ def _glob(pattern: str) -> str:
 
 
 def _compiles(glob: str) -> bool:
-    return all(low <= high for inside in re.findall(r"(?<!\\)\[(.*?)\]", glob) for low, high in re.findall("(.)-(.)", inside))
+    return all(
+        low <= high for inside in re.findall(r"(?<!\\)\[(.*?)\]", glob) for low, high in re.findall("(.)-(.)", inside)
+    )
 
 
 def _no_nul(text: str) -> str:
@@ -78,7 +86,8 @@ Command = Annotated[Text, AfterValidator(_command)]
 RepoPath = Annotated[Text, AfterValidator(_inside)]
 Glob = Annotated[str, Field(max_length=MAX_PATTERN_CHARS), AfterValidator(_no_nul), AfterValidator(_glob)]
 Globs = Annotated[tuple[Glob, ...], Field(max_length=MAX_PATTERNS)]
-RepoPaths = Annotated[tuple[RepoPath, ...], Field(max_length=MAX_PATTERNS)]
+InnerPath = Annotated[RepoPath, AfterValidator(_below)]
+RepoPaths = Annotated[tuple[InnerPath, ...], Field(max_length=MAX_PATTERNS)]
 Seconds = Annotated[float, Field(gt=0, le=MAX_SECONDS, strict=True)]
 
 
@@ -86,7 +95,7 @@ class CanaryTemplate(Contract):
     """A test that must fail, for a runner whose language Bondsmith does not write."""
 
     text: Annotated[Text, AfterValidator(_has_name)]
-    file: RepoPath | None = None  # it is appended here, or else to a test file that ran
+    file: InnerPath | None = None  # it is appended here, or else to a test file that ran
 
 
 class Tests(Contract):

@@ -19,7 +19,7 @@ def _compiled(patterns: tuple[str, ...]) -> "PathSpec[Pattern]":
 
 def literal(path: str) -> str:
     """The pattern that matches just this path."""
-    return "/" + re.sub(r"[*?\[\]{]", r"\\\g<0>", path)
+    return "/" + re.sub(r"[*?\[\]{ \\]", r"\\\g<0>", path)
 
 
 def under(folder: str, patterns: Iterable[str]) -> tuple[str, ...]:

@@ -30,6 +30,7 @@ class Declared:
     body: str  # free of its own name, its decorators, comments and layout: equal bodies are the same test
     head: str = ""  # its decorators, attributes or table, likewise
     expected: bool = True  # False where it need not be in this Gate's report: a sample, a shared suite, another Gate's
+    rows: int | None = None  # it has at least so many, where the source lists them
 
 
 @dataclass(frozen=True)

@@ -59,6 +59,14 @@ class Call:
         options = (each for each in arguments(self.node)[1:] if each.type == "object")
         return plain(self.node.child_by_field_name("function"), *options).removeprefix(self.callee).strip()
 
+    @property
+    def rows(self) -> int:
+        """The length of its own `each` table, where that is written out."""
+        maker = self.node.child_by_field_name("function")
+        is_table = maker and maker.type == "call_expression" and field(maker, "function").endswith((".each", ".for"))
+        tables = [each for each in arguments(maker) if each.type == "array"] if maker and is_table else []
+        return sum(row.type != "spread_element" for table in tables[:1] for row in parts(table))
+
 
 def calls(path: str, source: bytes) -> Iterator[Call]:
     root = parse(path, source)

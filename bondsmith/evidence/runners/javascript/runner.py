@@ -79,7 +79,7 @@ class JavaScriptRunner(Runner):
                 group[0].floating or self._used_elsewhere(path.rpartition("/")[2].partition(".")[0], path, tree)
             )
             body, head = "\n".join(call.body for call in group), "\n".join(call.head for call in group)
-            yield Declared(name, body, head, ours and not shared)
+            yield Declared(name, body, head, ours and not shared, sum(call.rows for call in group) or None)
 
     def _arm(self, script: Script, canaries: Sequence[str], alone: bool) -> None:
         """The runner may be deep in a package's script, so every `node` of the Gate is given the options."""

@@ -1,6 +1,7 @@
 """The tests in a Python file, with those that its classes inherit."""
 
 import ast
+import math
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
@@ -125,4 +126,13 @@ def _asserts(function: Function) -> bool:
 
 
 def _declare(name: str, function: Function, expected: bool) -> Declared:
-    return Declared(name, plain(function.body[bool(docstring(function)) :]), plain(function.decorator_list), expected)
+    body = plain(function.body[bool(docstring(function)) :])
+    tables = [size for decorator in function.decorator_list if (size := _table_size(decorator))]
+    return Declared(name, body, plain(function.decorator_list), expected, math.prod(tables) if tables else None)
+
+
+def _table_size(decorator: ast.expr) -> int:
+    match decorator:
+        case ast.Call(func=ast.Attribute(attr="parametrize"), args=[_, ast.List(elts=rows) | ast.Tuple(elts=rows)]):
+            return sum(not isinstance(row, ast.Starred) for row in rows)
+    return 0

@@ -1,0 +1,35 @@
+"""Records each runner's reports on its zoo: python -m tests.runners.record"""
+
+import re
+import socket
+import sys
+import tempfile
+from pathlib import Path
+
+from tests.conftest import TOOLS
+from tests.runners.running import run, runner
+from tests.runners.zoo import ZOOS
+
+FOLDER = Path(__file__).with_name("recordings")
+COMMANDS = {f"{name}.txt": (name, zoo.run) for name, zoo in ZOOS.items()}
+COMMANDS |= {f"{name}.xml": (name, zoo.junit) for name, zoo in ZOOS.items() if zoo.junit}
+
+
+def scrubbed(report, scratch):
+    places = {f"{scratch}/the repo": "/repo", f"{scratch}/the%20repo": "/repo", scratch: "/scratch"}
+    places |= {(TOOLS / "node_modules").resolve(): "/node_modules", sys.prefix: "/venv", sys.base_prefix: "/python"}
+    text = report.decode()
+    for place, name in places.items():
+        text = text.replace(str(place), name)
+    return re.sub(r"/scratch/the report\.\w+", "/shims", text).replace(f'"{socket.gethostname()}"', '"host"')
+
+
+def main():
+    for file, (name, command) in COMMANDS.items():
+        with tempfile.TemporaryDirectory() as scratch:
+            ran = run(runner(name, command), ZOOS[name].files, Path(scratch))
+            (FOLDER / file).write_text(scrubbed(ran.report, scratch), encoding="utf-8")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,190 @@
+"""Detection, on the layouts that newcomers have."""
+
+import json
+import os
+import tomllib
+
+import pytest
+
+from bondsmith.config.repo import RepoConfig
+from bondsmith.errors import BadInput
+from bondsmith.evidence.repo_config import detect
+from bondsmith.evidence.runners.detect import config_of
+from bondsmith.evidence.runners.draft import draft
+from bondsmith.evidence.runners.linters import linters
+from bondsmith.evidence.runners.site import Site
+from tests.runners.running import tree
+from tests.support.repos import write
+
+PYTEST, UNITTEST = "def test_a(): pass", "class A(unittest.TestCase):\n    def test_a(self): pass"
+PROJECT = {"pyproject.toml": "[project]\nname = 'shop'\n", "tests/test_a.py": PYTEST}
+JS = "it('a', () => {})"
+
+
+def package(test=None, needs=(), **more):
+    scripts = {"test": test} if test else {}
+    return json.dumps(
+        {"scripts": scripts | more.pop("scripts", {}), "devDependencies": dict.fromkeys(needs, "1"), **more}
+    )
+
+
+@pytest.fixture
+def site(tmp_path):
+    """A user with these programs, each of which succeeds, and with the files checked out."""
+
+    def make(files, programs=("python", "uv", "poetry", "pnpm"), installed=(), purpose="check"):
+        write(tmp_path / "bin", dict.fromkeys(programs, "#!/bin/sh\n"))
+        for program in programs:
+            os.chmod(tmp_path / "bin" / program, 0o755)
+        write(tmp_path / "repo", files | dict.fromkeys(installed, ""))
+        return Site(tree(files), tmp_path / "repo", {"PATH": str(tmp_path / "bin")}, purpose)
+
+    return make
+
+
+def gates(*sites):
+    return [(each.tool, each.cwd, each.run) for each in detect(sites)]
+
+
+def setup(site):
+    return config_of(detect([site])).setup
+
+
+@pytest.mark.parametrize(
+    "files, runner, run",
+    [
+        (PROJECT, "pytest", "python -m pytest"),
+        ({"tests.py": PYTEST}, "pytest", "python -m pytest tests.py"),
+        ({"shop.py": ""}, "pytest", "python -m pytest"),
+        ({"tests/test_a.py": UNITTEST, "tox.ini": "deps = pytest"}, "pytest", "python -m pytest"),
+        ({"tests/test_a.py": UNITTEST, "tests/__init__.py": ""}, "unittest", "python -m unittest discover"),
+        ({"tests/a_test.py": UNITTEST}, "unittest", "python -m unittest discover -s tests -p '*test*.py'"),
+        ({"manage.py": "", "shop/tests.py": UNITTEST}, "unittest", "python manage.py test"),
+        ({"package.json": package("node --test"), "tools/test_a.py": PYTEST, "a.test.js": JS}, "node", "npm test"),
+        ({"a.test.mjs": 'import "node:test"'}, "node", "node --test"),
+        ({"package.json": package("node test.js"), "test.js": "require('node:test')"}, "node", "npm test"),
+        ({"package.json": package("react-scripts test"), "a.test.js": JS}, "jest", "npm test"),
+        ({"package.json": package(needs=["jest"]), "__tests__/a.js": JS}, "jest", "jest"),
+        ({"package.json": package("vitest"), "pnpm-lock.yaml": "", "a.spec.ts": JS}, "vitest", "pnpm test"),
+        (
+            {
+                "package.json": package(
+                    "npm run unit -- -i && tsd", scripts={"pretest": "eslint . && tsc", "unit": "jest"}
+                )
+            },
+            "jest",
+            "tsc && jest -i",
+        ),
+        ({"go.mod": "module a", "a_test.go": "", "examples/x/go.mod": "module x"}, "go", "go test ./..."),
+        (
+            {"Cargo.toml": "[workspace]", "a/Cargo.toml": "", "a/src/lib.rs": "#[test]"},
+            "cargo",
+            "cargo test --workspace",
+        ),
+    ],
+)
+def test_one_project_gives_one_gate(files, runner, run, site):
+    assert gates(site(files)) == [(runner, ".", run)]
+
+
+@pytest.mark.parametrize(
+    "files", [{"README.md": ""}, {"package.json": package("mocha"), "test/a.js": JS}, {"package.json": "["}]
+)
+def test_an_unknown_runner_could_not_be_checked(files, site):
+    with pytest.raises(BadInput, match=r"could not check: no test runner.*\n  fix: write \.bondsmith/config\.toml"):
+        gates(site(files | {"test/b.js": JS}))
+
+
+def test_a_base_with_no_tests_takes_the_runner_of_the_first(site):
+    assert gates(site({"shop.py": ""}), site({"shop.py": "", "test_a.py": UNITTEST}))[0][0] == "unittest"
+
+
+def test_python3_is_used_where_there_is_no_python(site):
+    assert gates(site(PROJECT, ["python3"])) == [("pytest", ".", "python3 -m pytest")]
+
+
+def test_a_python_service_beside_a_pnpm_workspace_gives_a_gate_for_each(site):
+    files = {f"api/{path}": text for path, text in (PROJECT | {"uv.lock": ""}).items()} | {
+        "package.json": package("pnpm -r test"),
+        "pnpm-workspace.yaml": "packages: [web/*]",
+        "pnpm-lock.yaml": "",
+        "web/ui/package.json": package("vitest", ["vitest"]),
+        "web/ui/a.test.ts": JS,
+        "web/core/package.json": package("jest", ["jest"]),
+        "web/core/a.test.js": JS,
+        "web/types/package.json": package(),
+    }
+    config = config_of(detect([site(files)]))
+    assert {name: (gate.cwd, gate.runner, config.role_of(name)) for name, gate in config.gates.items()} == {
+        "test-api": ("api", "pytest", "test"),
+        "test-core": ("web/core", "jest", "test"),
+        "test-ui": ("web/ui", "vitest", "test"),
+    }
+    assert config.setup.run.startswith("(cd api && ")
+    assert config.setup.run.endswith("uv pip install --python .venv pytest) && pnpm install --frozen-lockfile")
+    assert {"api/.venv", "node_modules", "web/ui/node_modules"} < {*config.setup.keep}
+    assert RepoConfig.model_validate(tomllib.loads(draft(config, {}))) == config
+
+
+def test_a_workspace_whose_root_runs_the_tests_is_one_gate(site):
+    files = {"package.json": package("jest", workspaces=["*"]), "a/package.json": package("jest"), "a/a.test.js": JS}
+    assert gates(site(files)) == [("jest", ".", "npm test")]
+
+
+EXTRA = PROJECT["pyproject.toml"] + "[project.optional-dependencies]\ndocs = ['sphinx']\ndev = ['pytest>=8']\n"
+JEST = {"package.json": package("jest", ["jest"]), "a.test.js": JS}
+
+
+@pytest.mark.parametrize(
+    "files, installed, purpose, ending",
+    [
+        (PROJECT, [], "check", None),
+        (PROJECT | {"pyproject.toml": EXTRA, "uv.lock": ""}, [], "check", "uv sync --frozen --extra dev"),
+        (PROJECT | {"uv.lock": ""}, [".venv/bin/pytest"], "check", None),
+        (PROJECT | {"pyproject.toml": EXTRA, "uv.lock": ""}, [".venv/bin/pytest"], "feature", "--extra dev"),
+        (
+            PROJECT | {"pyproject.toml": "[tool.poetry.group.test.dependencies]\npytest = '*'"},
+            [],
+            "check",
+            "--with test",
+        ),
+        (JEST | {"package-lock.json": ""}, [], "check", "npm ci --no-audit --no-fund"),
+        (JEST | {"package-lock.json": ""}, ["node_modules/jest/a"], "check", None),
+        (JEST, ["node_modules/jest/a"], "feature", None),
+        (JEST, ["node_modules/jest/a"], "file", "npm install --no-package-lock --no-audit --no-fund"),
+        (JEST, ["node_modules/other/a"], "check", "npm install --no-package-lock --no-audit --no-fund"),
+        ({"go.mod": "module a", "go.sum": "x", "a_test.go": ""}, [], "check", "go mod download"),
+        ({"Cargo.toml": "[dependencies]\nx = '1'"}, [], "check", "cargo fetch"),
+    ],
+)
+def test_set_up_installs_what_the_user_has_not(files, installed, purpose, ending, site):
+    run = setup(site(files, installed=installed, purpose=purpose)).run
+    assert run.endswith(ending) if ending else run is None
+
+
+def test_a_dependency_that_the_users_python_lacks_gets_a_virtual_environment():
+    files = PROJECT | {"setup.py": "setup(install_requires=['not-installed>=1'])", "requirements-dev.txt": ""}
+    assert setup(Site(tree(PROJECT), None, os.environ)).run is None
+    assert setup(Site(tree(files), None, os.environ)).run.endswith("--quiet -r requirements-dev.txt pytest -e .")
+
+
+@pytest.mark.parametrize(
+    "files, installed, runs",
+    [
+        (
+            PROJECT | {"ruff.toml": "", ".flake8": "", "mypy.ini": ""},
+            [".venv/bin/ruff"],
+            [".venv/bin/ruff check .", "mypy ."],
+        ),
+        (PROJECT, [], []),
+        (
+            {"package.json": package("jest", ["typescript"], scripts={"lint": "xo"}), "tsconfig.json": ""},
+            [],
+            ["npm run lint", "npx --no-install tsc --noEmit"],
+        ),
+        ({"go.mod": "module a"}, [], ["go vet ./..."]),
+    ],
+)
+def test_the_linter_and_type_checker_are_those_that_the_project_is_set_up_for(files, installed, runs, site):
+    place = site(files, installed=installed)
+    assert [each.run for each in linters(place, detect([place])[0])] == runs
