@@ -12,7 +12,7 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 TOOLS = Path(__file__).parent.parent / ".tools"
-_FIRST = [Path(sys.executable).parent, TOOLS / "bin", TOOLS / "node_modules/.bin", TOOLS / "conda/bin"]
+_FIRST = [Path(sys.executable).parent, TOOLS / "bin", TOOLS / "node_modules/.bin"]
 os.environ["PATH"] = os.pathsep.join([*map(str, _FIRST), os.environ["PATH"], "/usr/sbin"])
 os.environ["GIT_CONFIG_GLOBAL"] = os.devnull
 

@@ -45,9 +45,12 @@ def _remark(event: Event) -> str:
     return f"{attempt}: {one_line(why)}" if why else attempt
 
 
+def details(event: Event) -> dict[str, object]:
+    """What an event says, apart from when and where."""
+    return {key: value for key, value in event.items() if key not in _PLACE and value not in ("", None, {}, [])}
+
+
 def log_line(event: Event) -> str:
     where = f"{place(event)}#{event['attempt']}" if "step" in event else event.get("task") or event.get("phase") or ""
-    details = "  ".join(
-        f"{key}={value}" for key, value in event.items() if key not in _PLACE and value not in ("", None, {}, [])
-    )
-    return f"{event['seq']:>4}  {event['time']}  {event['type']:<21}  {one_line(f'{where}  {details}', 600)}".rstrip()
+    said = "  ".join((where, *(f"{key}={value}" for key, value in details(event).items())))
+    return f"{event['seq']:>4}  {event['time']}  {event['type']:<21}  {one_line(said, 600)}".rstrip()

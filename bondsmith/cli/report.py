@@ -1,11 +1,11 @@
 """Says where a Feature stands, why, and what to run next."""
 
-import shlex
 from collections.abc import Iterator
 from itertools import groupby
 
 from bondsmith.cli.text import one_line, paint, plain, table
 from bondsmith.cli.verdicts import verdict_lines
+from bondsmith.cli.ways import ways_on
 from bondsmith.store.views import View
 
 COLOURS = {"passed": "green", "done": "green", "held": "red", "failed": "red", "running": "cyan", "ready": "green"}
@@ -59,7 +59,7 @@ def outcome_lines(view: View) -> Iterator[str]:
             *(f"  {one_line(each['id'])}  {one_line(each['summary'])}" for each in view["decisions"]),
         )
     yield ""
-    yield from _ways_on(view, resting)
+    yield from _way_lines(view)
 
 
 def _cause(row: View) -> Iterator[str]:
@@ -71,25 +71,13 @@ def _cause(row: View) -> Iterator[str]:
         yield from verdict_lines(row["conditions"])
 
 
-def _ways_on(view: View, resting: list[View]) -> Iterator[str]:
-    name = view["name"]
-    if allow := dict.fromkeys(test for row in resting for each in row["conditions"] for test in each.get("allow", ())):
-        tests = " ".join(shlex.quote(plain(test)) for test in allow)
-        yield f"If those changes to tests are meant: bondsmith allow {name} {'-- ' * (' -' in f' {tests}')}{tests}"
-    if held := [row for row in resting if row["state"] == "held" and row["conditions"]]:
-        task = f" {held[0]['task']}" if held[0]["task"] and len(view["open"]) > 1 else ""
-        yield f'To mend it by hand: commit in "$(bondsmith path {name}{task})", then bondsmith resume {name} --no-worker'
-    if view["state"] == "done":
-        yield from branch_lines(view)
-    else:
+def _way_lines(view: View) -> Iterator[str]:
+    """The likeliest way comes last, where the eye ends."""
+    ways = [way for way in ways_on(view) if way.command != view["next"]]
+    yield from (f"{plain(way.label)}: {paint(way.command, bold=True)}" for way in ways)
+    if view["next"]:
         yield f"Next: {paint(view['next'], bold=True)}"
-
-
-def branch_lines(view: View) -> Iterator[str]:
-    changed = [repo for repo in view["repos"] if repo["head"] != repo["base"]]
-    for repo in changed:
-        yield f"To get the branch, run this in {plain(repo['name'])}: {paint(repo['fetch'], bold=True)}"
-    if not changed:
+    elif not ways:
         yield "No repo was changed."
 
 

@@ -78,6 +78,7 @@ class Worked:
     spent: Spent = field(default_factory=Spent)
     problem: str = ""
     gave_up: bool = False  # then `problem` is the Worker's reason
+    over_budget: bool = False  # a Worker was stopped for it
 
 
 @dataclass(frozen=True)

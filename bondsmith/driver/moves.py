@@ -63,10 +63,12 @@ def go_back(turn: Turn, lane: Lane, index: int, rewind: Heads | None = None) -> 
         for repo, each in lane.commits.items()
     }
     starts = {name: heads for name, heads in lane.starts.items() if name not in unstarted}
+    starts[steps[index].name] = start
     return _at(lane.but(commits=commits, starts=starts), index, start)
 
 
 def start_of(lane: Lane, steps: tuple[Step, ...], index: int) -> Heads:
+    """A Step ahead of the one at which the lane opened begins where the lane did."""
     begun = (lane.starts[step.name] for step in reversed(steps[: index + 1]) if step.name in lane.starts)
     return next(begun, None) or next(iter(lane.starts.values()))
 

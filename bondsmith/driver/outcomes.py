@@ -12,6 +12,7 @@ from bondsmith.flow.contract import Step
 from bondsmith.proof.verdict import Verdict
 
 MAX_FOUND_LENGTH = 2000
+BUDGET_USED_UP = "the Feature's budget is used up"
 
 
 def refuse(turn: Turn, lane: Lane, verdicts: Sequence[Verdict], reason: str) -> None:
@@ -76,6 +77,8 @@ def _fail(turn: Turn, lane: Lane, step: Step, failing: Sequence[Verdict]) -> Non
         turn.rest(lane, "held", f"the Worker gave up: {lane.problem}")
     elif any(verdict.fault == "environment" for verdict in failing):
         turn.rest(lane, "held", f"could not check, and no Worker can mend that ({reason})")
+    elif lane.on_failure == "hold_for_budget":
+        turn.rest(lane, "held", over_budget(turn.state, lane) or f"{BUDGET_USED_UP}: its Worker was stopped")
     elif lane.on_failure == "hold" or tries >= step.attempts:
         turn.rest(lane, "held", "; ".join(filter(None, (reason, over_budget(turn.state, lane)))))
     else:
@@ -103,7 +106,7 @@ def _retry(turn: Turn, lane: Lane, step: Step, *, tests_at_fault: bool) -> None:
 
 def over_budget(state: State, lane: Lane) -> str:
     if used := state.budget.used_up_by(state.spent):
-        return f"the Feature's budget is used up: {used}"
+        return f"{BUDGET_USED_UP}: {used}"
     if used := state.step_of(lane).budget.over(state.step_budget).used_up_by(lane.spent):
         return f"the Step's budget is used up: {used}"
     return ""

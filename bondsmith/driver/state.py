@@ -60,7 +60,7 @@ class Lane(Contract):
 
     began: Heads = Field(default_factory=dict)  # where this attempt began, if it was cut off and has commits since
     skip_work: bool = False  # judge what is there
-    on_failure: Literal["retry", "retry_free", "hold"] = "retry"
+    on_failure: Literal["retry", "retry_free", "hold", "hold_for_budget"] = "retry"
     attended: bool = False  # the user has had this attempt's interactive session
     problem: str = ""  # the work itself failed, so no verdict can pass this attempt
     gave_up: bool = False

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from bondsmith.driver.outcomes import BUDGET_USED_UP
 from bondsmith.driver.stages import TERMINAL
 from bondsmith.driver.state import Lane, State
 from bondsmith.names import COMMANDS
@@ -71,9 +72,11 @@ def _next(state: State) -> str | None:
             return f"bondsmith attach {name}"
         case "waiting" if state.open_questions:
             return f"bondsmith decide {name}"
-        case "held" if state.budget.used_up_by(state.spent):
+        case "held" if any(BUDGET_USED_UP in lane.reason for lane in state.lanes.values()):
             usd, tokens = state.budget.usd, state.budget.tokens
-            more_usd = f" --budget {2 * max(state.spent.usd, 0.5):.2f}" if usd is not None else ""
-            more_tokens = f" --budget-tokens {2 * max(state.spent.tokens, 500_000)}" if tokens is not None else ""
+            more_usd = f" --budget {2 * max(usd, state.spent.usd, 0.5):.2f}" if usd is not None else ""
+            more_tokens = (
+                f" --budget-tokens {2 * max(tokens, state.spent.tokens, 500_000)}" if tokens is not None else ""
+            )
             return f"bondsmith resume {name}{more_usd}{more_tokens}"
     return f"bondsmith resume {name}"

@@ -95,7 +95,10 @@ def _urgency(view: View) -> int:
 
 def status(home: Home, name: str) -> View:
     """`status NAME --json`."""
-    now, happened = history(home, home.feature(name))
+    return status_of(home, *history(home, home.feature(name)))
+
+
+def status_of(home: Home, now: Snapshot, happened: list[Event]) -> View:
     view, plan = summary(home, now), now.plan()
     rows = steps.fold(plan, happened)
     if not now.driven:

@@ -3,7 +3,7 @@
 import os
 import shutil
 import stat
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from pathlib import Path
 
 from bondsmith.errors import BadInput
@@ -19,13 +19,13 @@ def copy_for(attempt: Path, worker: Worker) -> Path:
     return attempt / "docs" / worker.name
 
 
-def hand_out(documents: DocumentFolder, copy: Path) -> None:
+def hand_out(documents: DocumentFolder, copy: Path, withheld: Container[str] = ()) -> None:
     """An attempt that was cut off keeps the copy that it had."""
     if not copy.exists():
         draft = copy.with_name(f".{copy.name}")
         draft.mkdir(parents=True, exist_ok=True)
         for name, path in documents.paths().items():
-            if name != BLOCKED:
+            if name != BLOCKED and name not in withheld:
                 shutil.copyfile(path, draft / name)
         draft.rename(copy)
 

@@ -21,6 +21,8 @@ from bondsmith.supervisor.context import Context
 from bondsmith.workers.assignment import Assignment, spent_in
 from bondsmith.workers.interactive import interactive_process
 
+_OVER_BUDGET = "over budget"
+
 
 async def launch(context: Context, effect: Launch) -> Worked:
     step, attempt = context.state.step_of(effect.lane), _attempt(context, effect)
@@ -56,7 +58,7 @@ async def _run(context: Context, effect: Launch, worker: Worker) -> None:
 
     assignment = await _assignment(context, effect, context.sources(effect), worker)
     outcome = await context.services.crew.work(assignment, context.on_wait, on_start)
-    atomic.replace(_receipt(assignment.folder, worker), outcome.summary)
+    atomic.replace(_receipt(assignment.folder, worker), _OVER_BUDGET if outcome.over_budget else "")
     context.note(
         "worker_finished", worker=worker.name, how=outcome.how, summary=outcome.summary, **outcome.spent.model_dump()
     )
@@ -66,7 +68,7 @@ async def _assignment(context: Context, effect: Launch, sources: Sources, worker
     state, lane, settings = context.state, effect.lane, context.caller.settings
     step, attempt, workspace = state.step_of(lane), _attempt(context, effect), context.workspace(lane)
     docs = handover.copy_for(attempt, worker)
-    handover.hand_out(DocumentFolder(context.folder, lane.task), docs)
+    handover.hand_out(DocumentFolder(context.folder, lane.task), docs, _outdated(context, effect))
     prompt, knowledge = await brief(context, effect, sources, worker, docs)
     own = {repo: (workspace.root / repo, head) for repo, head in lane.heads.items()}
     others = [workspace.root / repo for repo in state.plan.repos if repo not in own]
@@ -92,9 +94,17 @@ async def _assignment(context: Context, effect: Launch, sources: Sources, worker
         timeout=worker.timeout or settings.worker_timeout,
         silence=worker.silence or settings.worker_silence,
         budget=effect.budget.less(spent_in(attempt)),
+        feature_budget=state.budget.less(state.spent),
         knowledge=knowledge,
         set_up=partial(context.services.gates.set_up_clones, sources, own),
     )
+
+
+def _outdated(context: Context, effect: Launch) -> tuple[str, ...]:
+    """A Task's report on earlier commits must not pass for one on these. One that has just failed is to be mended."""
+    lane, step = effect.lane, context.state.step_of(effect.lane)
+    mending = Path(lane.failure).parent.name == step.name
+    return step.documents if step.read_only and lane.task and lane.attempts[step.name] > 1 and not mending else ()
 
 
 async def _collect(context: Context, effect: Launch) -> Worked:
@@ -108,7 +118,8 @@ async def _collect(context: Context, effect: Launch) -> Worked:
         await _require_history(context, effect, heads)
     except MissingFact as gap:
         return Worked(spent=spent, problem=reason or str(gap), gave_up=bool(reason))
-    return Worked(heads, spent, problem=reason, gave_up=bool(reason))
+    receipts = [path.read_text() for worker in step.crew if (path := _receipt(attempt, worker)).exists()]
+    return Worked(heads, spent, problem=reason, gave_up=bool(reason), over_budget=_OVER_BUDGET in receipts)
 
 
 async def _keep_diff(context: Context, effect: Launch, heads: Heads) -> None:
