@@ -1,0 +1,107 @@
+"""The dashboard's routes, and the server that they run in."""
+
+import socket
+from collections.abc import Awaitable, Callable
+from functools import partial
+from pathlib import Path
+from typing import cast
+
+import anyio
+import hypercorn.trio
+from hypercorn.config import Config
+from hypercorn.typing import Framework
+from starlette.applications import Starlette
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import JSONResponse, Response
+from starlette.routing import Mount, Route
+from starlette.staticfiles import StaticFiles
+
+from bondsmith.errors import BadInput, BondsmithError
+from bondsmith.store.home import Home
+from bondsmith.ui import api
+from bondsmith.ui.files import NotFound
+from bondsmith.ui.guard import Guard
+from bondsmith.ui.pages import cost, documents, feature, history, overview, review, step
+from bondsmith.ui.pages.page import Page, Visit
+from bondsmith.ui.rendering import render
+from bondsmith.ui.stream.watch import Watch
+
+Shown = Callable[[Visit], Page]
+PAGES: dict[str, Shown] = {
+    "/": overview.show,
+    "/review": review.show_all,
+    "/knowledge": review.show_knowledge,
+    "/cost": cost.show_all,
+    "/features/{name}": feature.show,
+    "/features/{name}/timeline": history.show_timeline,
+    "/features/{name}/events": history.show_events,
+    "/features/{name}/documents": documents.show,
+    "/features/{name}/review": review.show,
+    "/features/{name}/cost": cost.show,
+    "/features/{name}/tasks/{phase}/{task}": feature.show_task,
+    "/features/{name}/steps/{phase}/{task}/{step}": step.show,
+    "/features/{name}/steps/{phase}/{task}/{step}/{attempt:int}": step.show,
+}
+
+
+def serve(home: Home, listener: socket.socket, token: str, lifeline: socket.socket) -> None:
+    """Returns once the other end of the lifeline is closed."""
+    anyio.run(_serve, home, listener, token, lifeline, backend="trio")
+
+
+async def _serve(home: Home, listener: socket.socket, token: str, lifeline: socket.socket) -> None:
+    watch = Watch(home)
+    app = Guard(_routes(home, watch), token, listener.getsockname()[1])
+    async with anyio.create_task_group() as group:
+        group.start_soon(watch.run)
+        stopped = partial(anyio.wait_readable, lifeline)
+        await hypercorn.trio.serve(cast(Framework, app), _config(listener), shutdown_trigger=stopped, mode="asgi")
+        group.cancel_scope.cancel()
+
+
+def _config(listener: socket.socket) -> Config:
+    config = Config()
+    config.bind = [f"fd://{listener.detach()}"]
+    config.graceful_timeout = 0.1  # a stream never ends by itself
+    config.h11_max_incomplete_size = 2**17
+    config.include_server_header = False
+    config.loglevel = "ERROR"
+    return config
+
+
+def _routes(home: Home, watch: Watch) -> Starlette:
+    pages = [Route(path, _page(home, watch, shown)) for path, shown in PAGES.items()]
+    static = Mount("/static", StaticFiles(directory=Path(__file__).parent / "static"))
+    handlers = dict.fromkeys((BondsmithError, OSError, HTTPException), partial(_refuse, home, watch))
+    return Starlette(routes=[*api.routes(home, watch), *pages, static], exception_handlers=handlers)
+
+
+def _page(home: Home, watch: Watch, shown: Shown) -> Callable[[Request], Awaitable[Response]]:
+    async def respond(request: Request) -> Response:
+        watch.sweep()
+        visit = Visit.of(home, request, watch.overview())
+        return await anyio.to_thread.run_sync(lambda: render(visit, shown(visit)))
+
+    return respond
+
+
+async def _refuse(home: Home, watch: Watch, request: Request, error: Exception) -> Response:
+    status, problem = _problem(error)
+    if request.url.path.startswith("/api/"):
+        return JSONResponse({"error": {"what": problem.what, "where": problem.where, "fix": problem.fix}}, status)
+    page = Page("problem", "Not found" if status == 404 else "Cannot be shown", {"problem": problem}, status=status)
+    return render(Visit.of(home, request, watch.overview()), page)
+
+
+def _problem(error: Exception) -> tuple[int, BondsmithError]:
+    match error:
+        case NotFound():
+            return 404, error
+        case BadInput():
+            return 400, error
+        case BondsmithError():
+            return 409, error
+        case OSError():
+            return 409, BondsmithError(f"cannot be read: {error.strerror}", where=error.filename or "")
+    return 404, NotFound("there is nothing at this address")

@@ -1,0 +1,1 @@
+"""Works out where things go in a drawing. The templates draw them."""

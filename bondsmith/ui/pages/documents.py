@@ -1,0 +1,61 @@
+"""A Feature's documents, and those of its Tasks."""
+
+import json
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from bondsmith.errors import BadInput
+from bondsmith.store.home import Home
+from bondsmith.ui.files import NotFound, address_of
+from bondsmith.ui.pages.dossier import Dossier
+from bondsmith.ui.pages.listing import listing
+from bondsmith.ui.pages.page import Page, Visit
+from bondsmith.ui.text.markdown import MAX_LENGTH
+from bondsmith.userfiles import read_text
+
+
+@dataclass(frozen=True)
+class Document:
+    name: str
+    address: str
+    text: str | None  # None where it is shown as a log is: it is very long, or is not text
+
+    @property
+    def is_markdown(self) -> bool:
+        return self.name.lower().endswith((".md", ".markdown"))
+
+
+def show(visit: Visit) -> Page:
+    feature = Dossier.of(visit)
+    owners = dict.fromkeys(["", *(task for _, task in feature.lanes if task)])
+    known = [(task, name) for task in owners for name in names_in(feature, task)]
+    found = listing(visit, known, " ".join)
+    chosen = (visit.query.get("task", ""), visit.query["name"]) if "name" in visit.query else next(iter(known), None)
+    document = None
+    if chosen in known:
+        document = read_document(visit.home, feature.folder.documents(chosen[0]) / chosen[1])
+    if chosen and not document:
+        raise NotFound(f"{feature.name} has no such document")
+    return feature.page("documents", "Documents", found=found, chosen=chosen, document=document)
+
+
+def names_in(feature: Dossier, task: str) -> list[str]:
+    paths = feature.folder.documents(task).glob("[!.]*")
+    return sorted(path.name for path in paths if path.is_file() and not path.is_symlink())
+
+
+def read_document(home: Home, path: Path) -> Document | None:
+    if not (address := address_of(home, path)):
+        return None
+    with suppress(BadInput):
+        if path.stat().st_size <= MAX_LENGTH:
+            return Document(path.name, address, _laid_out(path, read_text(path)))
+    return Document(path.name, address, None)
+
+
+def _laid_out(path: Path, text: str) -> str:
+    with suppress(ValueError, RecursionError):
+        if path.suffix == ".json":
+            return json.dumps(json.loads(text), indent=2, ensure_ascii=False)
+    return text

@@ -1,0 +1,98 @@
+"""A Feature, which opens on why it rests; and one of its Tasks."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+
+from bondsmith.cli.ways import Way, answers, ways_on
+from bondsmith.errors import BadInput
+from bondsmith.forges.records import Link, links_in
+from bondsmith.store.documents import DocumentFolder
+from bondsmith.store.sessions import Record, doing_now, sessions_of_attempt
+from bondsmith.store.views import View
+from bondsmith.ui.charts.graph import Graph, draw
+from bondsmith.ui.files import NotFound
+from bondsmith.ui.pages.documents import names_in
+from bondsmith.ui.pages.dossier import Dossier, Lane, Phase
+from bondsmith.ui.pages.page import Page, Visit
+from bondsmith.ui.urgency import NEEDING
+
+MAX_CAUSES = 5
+
+
+@dataclass(frozen=True)
+class Cause:
+    step: View
+    last_session: Record | None  # in its lane
+
+
+@dataclass(frozen=True)
+class Asked:
+    id: str
+    summary: str
+    detail: str
+    ways: list[Way]
+
+
+def show(visit: Visit) -> Page:
+    feature = Dossier.of(visit)
+    resting = [step for step in feature.status["steps"] if step["state"] in NEEDING]
+    return feature.page(
+        "feature",
+        "",
+        causes=[Cause(step, _last_session(feature, step)) for step in resting[:MAX_CAUSES]],
+        more_causes=resting[MAX_CAUSES:],
+        asked=_asked(feature),
+        ways=list(ways_on(feature.status)),
+        under_way=[(step, _doing(feature, step)) for step in feature.status["open"] if step["state"] not in NEEDING],
+        graphs=[(phase, _graph(phase)) for phase in feature.phases if len(phase.tasks) > 1],
+        pulls=_pulls(feature),
+    )
+
+
+def show_task(visit: Visit) -> Page:
+    feature = Dossier.of(visit)
+    lane = feature.lanes.get((visit.params["phase"], visit.params["task"]))
+    if not lane or not lane.task:
+        raise NotFound(f"{feature.name} has no such Task")
+    return feature.page(
+        "task",
+        lane.task,
+        lane,
+        needs=[feature.lanes[lane.phase, need] for need in lane.definition.get("needs", ())],
+        needed_by=[other for other in feature.lanes.values() if _needs(other, lane)],
+        documents=names_in(feature, lane.task),
+        ways=list(ways_on(feature.status)) if lane.state in NEEDING else [],
+    )
+
+
+def _needs(lane: Lane, other: Lane) -> bool:
+    return lane.phase == other.phase and other.task in lane.definition.get("needs", ())
+
+
+def _graph(phase: Phase) -> Graph:
+    return draw(tuple((str(lane.task), tuple(lane.definition.get("needs", ()))) for lane in phase.tasks))
+
+
+def _doing(feature: Dossier, step: View) -> str:
+    return doing_now(feature.attempt_folder(step))
+
+
+def _last_session(feature: Dossier, step: View) -> Record | None:
+    ended = list(feature.events_of("worker_finished", step, "phase", "task"))
+    sessions = sessions_of_attempt(feature.attempt_folder(ended[-1])) if ended and step["state"] == "held" else []
+    return sessions[-1].record if sessions else None
+
+
+def _asked(feature: Dossier) -> list[Asked]:
+    lanes = feature.driver.get("lanes", {}).values()
+    details = {id: each.get("detail", "") for lane in lanes for id, each in lane.get("questions", {}).items()}
+    return [
+        Asked(each["id"], each["summary"], details.get(each["id"], ""), answers(feature.name, each["id"]))
+        for each in feature.status["decisions"]
+    ]
+
+
+def _pulls(feature: Dossier) -> dict[str, Link]:
+    with suppress(BadInput):  # the document itself can still be opened
+        return links_in(DocumentFolder(feature.folder))
+    return {}

@@ -1,0 +1,83 @@
+"""The Gate runs of an attempt: the four-way square, and the tests of each run."""
+
+import hashlib
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+
+from bondsmith.proof.exhibits import summary
+from bondsmith.proof.naming import function_of, id_of
+from bondsmith.proof.results import GateResult, TestResult
+from bondsmith.store.events import Event
+from bondsmith.store.home import Home
+from bondsmith.store.views import View
+from bondsmith.ui.files import NotFound, record
+
+_CROSSED = {"new_tests_on_old_code", "old_tests_on_new_code"}
+_SAME_TESTS = {"old_tests_on_new_code": "baseline", "canary": "head"}  # but for the canary, which rides on these
+_WORST_FIRST = ("failed", "broken", "canary", "skipped", "passed")
+
+
+@dataclass(frozen=True)
+class Run:
+    cell: str  # empty for a run that no verdict rests on
+    repo: str
+    gate: str
+    folder: str
+    summary: str
+    holds: bool | None  # the verdict that is most narrowly about it; a baseline is only compared with
+
+    @property
+    def id(self) -> str:
+        return hashlib.sha256(f"{self.cell} {self.folder}".encode()).hexdigest()[:8]
+
+
+@dataclass(frozen=True)
+class Test:
+    id: str
+    outcome: str
+    output: str
+
+
+def runs_of(home: Home, verdicts: Sequence[View], finished: Iterable[Event]) -> list[Run]:
+    runs: dict[tuple[str, str], Run] = {}
+    for verdict in sorted(verdicts, key=lambda each: len({run["cell"] for run in each.get("runs", ())})):
+        for run in verdict.get("runs", ()):
+            holds = None if run["cell"] == "baseline" else verdict["holds"]
+            cited = Run(run["cell"], run["repo"], run["gate"], run["folder"], run["summary"], holds)
+            runs.setdefault((cited.cell, cited.folder), cited)
+    others = {event["folder"]: event["gate"] for event in finished}
+    for folder in others.keys() - {run.folder for run in runs.values()}:
+        result = result_of(home, folder)
+        runs["", folder] = Run("", "", others[folder], folder, summary(result) if result else "no longer kept", None)
+    return sorted(runs.values(), key=lambda run: (run.holds is not False, not run.cell, run.gate, run.cell, run.folder))
+
+
+def squares(runs: Iterable[Run]) -> list[dict[str, Run]]:
+    """One for each test Gate, by cell."""
+    by_gate: dict[tuple[str, str], dict[str, Run]] = {}
+    for run in runs:
+        by_gate.setdefault((run.repo, run.gate), {}).setdefault(run.cell, run)
+    return [cells for _, cells in sorted(by_gate.items()) if cells.keys() & _CROSSED]
+
+
+def result_of(home: Home, folder: str) -> GateResult | None:
+    with suppress(NotFound, OSError, ValueError):
+        return GateResult.model_validate_json(record(home, f"{folder}/result.json").read_bytes())
+    return None
+
+
+def tests_of(home: Home, run: Run, result: GateResult, others: Iterable[Run]) -> list[Test]:
+    """The worst first."""
+    twins = (
+        each for each in others if (each.cell, each.repo, each.gate) == (_SAME_TESTS.get(run.cell), run.repo, run.gate)
+    )
+    twin = next((result_of(home, each.folder) for each in twins), None)
+    usual = {function_of(test).title for test in twin.tests} if twin and twin.tests is not None else None
+    tests = [Test(id_of(test), _outcome(test, usual), test.output) for test in result.tests or ()]
+    return sorted(tests, key=lambda test: _WORST_FIRST.index(test.outcome))
+
+
+def _outcome(test: TestResult, usual: set[str] | None) -> str:
+    is_added = usual is not None and test.name and function_of(test).title not in usual
+    return "canary" if is_added and test.outcome == "failed" else test.outcome

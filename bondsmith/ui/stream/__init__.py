@@ -1,0 +1,1 @@
+"""Follows the files of a home, and streams what happens in them."""

@@ -1,0 +1,147 @@
+"""Keeps up with every Feature of a home, once for all clients.
+
+It looks at files' stamps, and only while a client listens. A file system's notices would not do: none tells of a
+supervisor's death, which only drops a lock.
+"""
+
+import os
+import time
+from collections import deque
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
+from itertools import islice
+
+import anyio
+
+from bondsmith.errors import BondsmithError
+from bondsmith.store import events, views
+from bondsmith.store.home import FeatureFolder, Home
+from bondsmith.store.presence import is_held
+from bondsmith.store.sealed import read_sealed, seal_key
+from bondsmith.ui.stream.tail import Entry, Moment, Tail
+
+TICK = 0.02  # seconds between looks at the running Features
+SWEEP, SWEEP_PER_FEATURE = 0.05, 0.0003  # between looks at all of them
+GRACE = 5  # seconds within which an event is on disk once it has its time
+RECENT = 4096  # a client that falls further behind reads the logs
+
+
+@dataclass(frozen=True)
+class Seen:
+    stamp: object
+    summary: views.View
+    tail: Tail
+
+
+class Watch:
+    def __init__(self, home: Home) -> None:
+        self._home = home
+        self._seen: dict[str, Seen] = {}
+        self._running: set[str] = set()
+        self._recent: deque[Entry] = deque(maxlen=RECENT)
+        self._changed: dict[str, int] = {}  # by Feature: the version at which it last did
+        self._listeners = 0
+        self._news, self._wanted = anyio.Event(), anyio.Event()
+        self.count = self.version = 0  # of events, and of changes
+        self.sweep(skipping=True)
+
+    def overview(self) -> list[views.View]:
+        """As `status --json` has it."""
+        summaries = (self._seen[name].summary for name in sorted(self._seen))
+        return sorted(summaries, key=lambda each: views.ORDER.index(each["state"]))
+
+    def tails(self) -> list[Tail]:
+        return [seen.tail for seen in self._seen.values()]
+
+    def entries_since(self, count: int) -> list[Entry] | None:
+        """None where some are no longer kept."""
+        missed = self.count - count
+        return list(islice(reversed(self._recent), missed))[::-1] if missed <= len(self._recent) else None
+
+    def changed_since(self, version: int) -> list[str]:
+        return [name for name, changed in self._changed.items() if changed > version]
+
+    async def passing(self, version: int) -> None:
+        if self.version == version:
+            await self._news.wait()
+
+    @contextmanager
+    def listening(self) -> Iterator[None]:
+        self._listeners += 1
+        self._wanted.set()
+        try:
+            self.sweep()
+            yield
+        finally:
+            self._listeners -= 1
+
+    async def run(self) -> None:
+        while True:
+            await self._wanted.wait()
+            while self._listeners:
+                with anyio.move_on_after(SWEEP + SWEEP_PER_FEATURE * len(self._seen)):
+                    await self._follow_running()
+                with suppress(OSError):  # the home cannot be listed just now; a request will say so
+                    self.sweep()
+            self._wanted = anyio.Event()
+
+    async def _follow_running(self) -> None:
+        while self._running:
+            await anyio.sleep(TICK)
+            self._look(list(self._running))
+        await anyio.sleep_forever()
+
+    def sweep(self, *, skipping: bool = False) -> None:
+        began, names = time.time(), self._home.feature_names()
+        for gone in self._seen.keys() - names:
+            del self._seen[gone]
+            self._running.discard(gone)
+            self._announce(gone)
+        self._look(names, skipping=skipping)
+        self.complete = Moment(int((began - GRACE) * 1000), "")  # every event before this has been read
+
+    def _look(self, names: Iterable[str], *, skipping: bool = False) -> None:
+        features = str(self._home.features)
+        for name in names:
+            seen, stamp = self._seen.get(name), _stamp(f"{features}/{name}")
+            if not seen or seen.stamp != stamp or (name in self._running and not is_held(seen.tail.folder.path)):
+                self._read(seen.tail if seen else Tail(FeatureFolder(self._home.features / name)), stamp, skipping)
+
+    def _read(self, tail: Tail, stamp: object, skipping: bool) -> None:
+        name, key = tail.folder.name, seal_key(self._home)
+        summary = views.feature_summary(self._home, name, key)
+        tail, fresh = tail.advance(skipping=skipping)
+        if (summary["seq"] or 0) > tail.seq and not is_held(tail.folder.path):
+            tail, unlogged = tail.taking(_carried(tail.folder, key))
+            tail, fresh = replace(tail, unlogged=tuple(unlogged)), [*fresh, *unlogged]
+        self._seen[name] = Seen(stamp, summary, tail)
+        (self._running.add if summary["state"] == "running" else self._running.discard)(name)
+        self._recent.extend(fresh)
+        self.count += len(fresh)
+        self._announce(name)
+
+    def _announce(self, name: str) -> None:
+        self._changed[name] = self.version = self.version + 1
+        self._news.set()
+        self._news = anyio.Event()
+
+
+def _stamp(folder: str) -> object:
+    return _stamp_of(f"{folder}/state.json"), _stamp_of(f"{folder}/events.jsonl")
+
+
+def _stamp_of(path: str) -> object:
+    try:
+        found = os.stat(path)
+    except OSError:
+        return None
+    return found.st_ino, found.st_size, found.st_ctime_ns
+
+
+def _carried(folder: FeatureFolder, key: bytes) -> list[bytes]:
+    """The events that the state carries, which a crash may have kept from the log."""
+    try:
+        return events.lines(read_sealed(folder.state, folder.name, key)["events"]).splitlines()
+    except BondsmithError:
+        return []
