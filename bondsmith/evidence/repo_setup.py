@@ -36,7 +36,7 @@ class Found:
 
 
 async def find_gates(home: Home, origin: Origin, env: Mapping[str, str]) -> Found:
-    store = await Store.open(home, origin, env)
+    store = await Store.open(home, origin)
     head = await store.fetch("HEAD", env)
     site = Site(tree_of(store, head), origin.working_tree, env, "file")
     tests = await to_thread.run_sync(detect, [site])

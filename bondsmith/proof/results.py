@@ -6,6 +6,7 @@ from bondsmith.contract import Contract
 
 Outcome = Literal["passed", "failed", "skipped", "broken"]  # broken: its file did not import or compile
 SEPARATOR = "::"  # between a test and the classes, suites or modules around it, for every runner
+DOCTEST = f"doctest{SEPARATOR}"  # starts the name of a doctest
 
 
 class TestResult(Contract):

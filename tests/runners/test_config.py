@@ -132,7 +132,7 @@ async def test_the_named_file_comes_first_then_the_base_then_the_working_tree_th
         return config.gates["test"].run.split()[-1], source
 
     repo = make_repo(tmp_path / "shop", {"test_a.py": "def test_a(): pass"})
-    store = await Store.open(Home(tmp_path / "home"), str(repo), os.environ)
+    store = await Store.open(Home(tmp_path / "home"), str(repo))
     first = await store.fetch("HEAD", os.environ)
     assert await found(first) == ("pytest", "detected")
     second = await store.fetch(commit(repo, {CONFIG_PATH: config("base")}), os.environ)

@@ -71,6 +71,12 @@ def test_a_shared_suite_and_a_sample_are_not_expected():
     assert expected("jest", "export const suite = () => { it('a', () => {}) }", "test/shared.js") == []
 
 
+def test_a_test_in_a_file_that_nothing_collects_or_imports_is_expected():
+    source, path = "def test_a(): assert 0", "tests/discount.py"
+    assert expected("pytest", source, path, {"tests/test_b.py": "cart.discount()"}) == ["test_a"]
+    assert expected("pytest", source, path, {"tests/test_b.py": "from discount import *"}) == []
+
+
 def test_another_gates_test_is_not_expected():
     files = tree(dict.fromkeys(("a.test.js", "web/a.test.js"), "it('a', () => {})"))
     subject = runner("jest", more="[gates.web]\nrole = 'test'\nrun = 'vitest'\ncwd = 'web'")

@@ -88,7 +88,8 @@ def test_one_project_gives_one_gate(files, runner, run, site):
 
 
 @pytest.mark.parametrize(
-    "files", [{"README.md": ""}, {"package.json": package("mocha"), "test/a.js": JS}, {"package.json": "["}]
+    "files",
+    [{"README.md": ""}, {"tool.py": ""}, {"package.json": package("mocha"), "test/a.js": JS}, {"package.json": "["}],
 )
 def test_an_unknown_runner_could_not_be_checked(files, site):
     with pytest.raises(BadInput, match=r"could not check: no test runner.*\n  fix: write \.bondsmith/config\.toml"):

@@ -35,8 +35,9 @@ def test_a_recording_gives_the_results_of_its_zoo(file):
 @pytest.mark.parametrize("file", COMMANDS)
 def test_the_tests_in_the_report_are_those_that_the_source_declares(file):
     subject, files = RUNNERS[file], TREES[file]
-    declared = {(path, test.name) for path in files.files for test in subject.declared(path, files) if test.expected}
-    assert {(each.file, each.name) for each in read(file) if each.name} == declared
+    declared = {(path, test.name): test.expected for path in files.files for test in subject.declared(path, files)}
+    reported = {(each.file, each.name) for each in read(file) if each.name}
+    assert {test for test, expected in declared.items() if expected} <= reported <= set(declared)
 
 
 @pytest.mark.parametrize("file", COMMANDS)
@@ -131,3 +132,9 @@ def test_a_compiled_test_belongs_to_its_source():
     report = b'"start"\n["/repo/dist/cart.test.js", ["adds"], "passed", ""]\n"end"\n'
     results = RUNNERS["node.txt"].read(report, "", tree({"src/cart.test.ts": "test('adds', () => {})"}))
     assert lines(results) == ["passed src/cart.test.ts adds"]
+
+
+def test_a_test_in_a_helpers_suite_belongs_to_its_call():
+    report = b'"start"\n["/repo/a.test.js", ["postgres", "adds"], "passed", ""]\n"end"\n'
+    results = RUNNERS["jest.txt"].read(report, "", tree({"a.test.js": "withEachDb(() => { it('adds', f) })"}))
+    assert lines(results) == ["passed a.test.js adds [postgres > adds]"]

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 
 from bondsmith.config.repo import Gate, RepoConfig, Setup, Tests
 from bondsmith.evidence.runners.registry import runners
-from bondsmith.evidence.runners.site import Install, Proposal, Site
+from bondsmith.evidence.runners.site import Install, Proposal, Site, in_test_folder
 
 
 def propose(*sites: Site) -> list[Proposal]:
@@ -18,7 +18,14 @@ def propose(*sites: Site) -> list[Proposal]:
         if sure := [proposal for proposal in found if proposal.has_tests and proposal.has_manifest]:
             return sorted(sure, key=lambda proposal: proposal.cwd)
         guesses = [each for each in found if each.has_tests] or guesses or found
+    if not any(each.has_tests for each in guesses) and any(map(_has_unknown_tests, sites)):
+        return []
     return [each for each in guesses if each.has_manifest] or guesses
+
+
+def _has_unknown_tests(site: Site) -> bool:
+    tests = (path for path in site.tree.files if in_test_folder(path) or path.startswith("spec/"))
+    return any(site.tree.source(path).strip() for path in tests if not path.endswith((".py", ".md")))
 
 
 def config_of(proposals: Sequence[Proposal]) -> RepoConfig:

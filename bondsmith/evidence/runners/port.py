@@ -144,9 +144,17 @@ class Runner(ABC):
 
     def _used_elsewhere(self, word: str, path: str, tree: Tree) -> bool:
         """Whether another test file has this word, as it would if it imported or extended what is so named."""
-        others = (each for each in tree.under(self.gate.cwd, self.suffixes) if each != path and self.is_test(each))
         pattern = re.compile(rb"\b%s\b" % re.escape(word.encode(errors="replace")))
-        return any(pattern.search(tree.source(each)) for each in others)
+        return any(pattern.search(tree.source(each)) for each in self._other_tests(path, tree))
+
+    def _is_shared(self, path: str, tree: Tree) -> bool:
+        """Whether another test file imports this one, and so may be what runs its tests."""
+        stem = path.rpartition("/")[2].partition(".")[0].encode(errors="replace")
+        users = (each for each in self._other_tests(path, tree) if stem in tree.source(each))
+        return stem in (b"index", b"__init__") or any(path in self.imports(each, tree) for each in users)
+
+    def _other_tests(self, path: str, tree: Tree) -> Iterator[str]:
+        return (each for each in tree.under(self.gate.cwd, self.suffixes) if each != path and self.is_test(each))
 
     def _declared(self, path: str, tree: Tree) -> Iterable[Declared]:
         return ()

@@ -49,7 +49,7 @@ class Script:
         self.add(f'chmod +x "$BONDSMITH_SHIMS/bin/{program}"; fi')
 
     def text(self) -> str:
-        run = [f'PATH="$BONDSMITH_SHIMS/bin:$PATH" sh -c {shlex.quote(self._gate.run)}', "status=$?"]
+        run = [f'PATH="$BONDSMITH_SHIMS/bin:$PATH" /bin/sh -c {shlex.quote(self._gate.run)}', "status=$?"]
         adopt = [] if self._gate.writes_report else [_ADOPT]
         return "\n".join([*self._lines, *run, *adopt, 'rm -rf "$BONDSMITH_SHIMS"', "exit $status"])
 

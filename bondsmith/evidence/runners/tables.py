@@ -73,7 +73,8 @@ class Tables:
     shared: tuple[Key, ...] = ()  # tables of what tests depend on: a blend has the entries of both sides
 
     def tests(self, source: bytes | None) -> str:
-        found = self._split(self.format.load(source) or {})[1]
+        data = self.format.load(source) or {}
+        found = self._split(data)[1] | self._united(data, data)
         return "\n".join(f"{'.'.join(key)} = {_canonical(found[key])}" for key in sorted(found))
 
     def blend(self, code: bytes | None, tests: bytes | None) -> bytes | None:
@@ -81,7 +82,7 @@ class Tables:
         if ours is None or theirs is None:
             return code
         blended = self._split(ours)[0]
-        for key, value in (self._split(theirs)[1] | self._missing(ours, theirs)).items():
+        for key, value in (self._split(theirs)[1] | self._united(ours, theirs)).items():
             _put(blended, key, value)
         if _bare(blended) == _bare(ours):
             return code
@@ -95,7 +96,7 @@ class Tables:
                 found[(*above, name)] = holder.pop(name)
         return rest, found
 
-    def _missing(self, ours: Data, theirs: Data) -> dict[Key, Any]:
+    def _united(self, ours: Data, theirs: Data) -> dict[Key, Any]:
         return {key: table(theirs, *key) | table(ours, *key) for key in self.shared if table(theirs, *key)}
 
 

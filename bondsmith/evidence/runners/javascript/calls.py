@@ -81,9 +81,20 @@ def calls(path: str, source: bytes) -> Iterator[Call]:
             if kind == "test":
                 yield Call(node, titles, callee, modifiers, floating)
                 continue
-        elif node.type in FUNCTIONS and node.parent and node.parent.type != "arguments":
-            titles, floating = (*titles, Title.ANY_SUITES), True
+        elif node.type in FUNCTIONS and not _runs_in_place(node, kinds):
+            titles, floating = (*titles, Title.ANY_SUITES), floating or not _caller(node)
         waiting += ((child, titles, modifiers, floating) for child in reversed(inner))
+
+
+def _caller(function: Node) -> Node | None:
+    """The call that it is an argument of."""
+    return function.parent.parent if function.parent and function.parent.type == "arguments" else None
+
+
+def _runs_in_place(function: Node, kinds: dict[str, Kind]) -> bool:
+    """Any other function may be run inside suites that the source does not show around it."""
+    call = _caller(function)
+    return bool(call and (_declares(call, kinds) or field(call, "function").endswith((".forEach", ".map"))))
 
 
 def _declares(call: Node, kinds: dict[str, Kind]) -> tuple[Kind, str, frozenset[str]] | None:

@@ -75,9 +75,7 @@ class JavaScriptRunner(Runner):
             return
         ours = not _BROWSER_TESTS.search(source) and ".test-d." not in path
         for name, group in grouped(path, source).items():
-            shared = not is_test_file(path) and (
-                group[0].floating or self._used_elsewhere(path.rpartition("/")[2].partition(".")[0], path, tree)
-            )
+            shared = not is_test_file(path) and (group[0].floating or self._is_shared(path, tree))
             body, head = "\n".join(call.body for call in group), "\n".join(call.head for call in group)
             yield Declared(name, body, head, ours and not shared, sum(call.rows for call in group) or None)
 

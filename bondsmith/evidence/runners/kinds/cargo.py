@@ -16,7 +16,7 @@ from bondsmith.evidence.runners.site import Install, Proposal, Site
 from bondsmith.evidence.runners.syntax import plain
 from bondsmith.evidence.runners.tables import TOML, Tables, table
 from bondsmith.evidence.runners.tree import Tree, folder_of, join, parents
-from bondsmith.proof.results import SEPARATOR, TestResult
+from bondsmith.proof.results import DOCTEST, SEPARATOR, TestResult
 
 _MANIFEST = "Cargo.toml"
 _SWITCHES = (("package", "autotests"), ("lib", "test"), ("lib", "doctest"), ("lib", "harness"))
@@ -100,7 +100,7 @@ class CargoTest(Runner):
                 yield Declared(SEPARATOR.join(item.path), plain(item.body), " ".join(item.attributes), runs)
         for owner, found in doctests.examples(source).items():
             yield Declared(
-                doctests.name_of(owner),
+                DOCTEST + owner,
                 "\n".join(each.plain for each in found),
                 expected=self._runs_examples(path, tree),
             )

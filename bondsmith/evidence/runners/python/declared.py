@@ -29,6 +29,7 @@ class Module:
     collected: bool  # by its file's name
     plain_tests: bool  # whether the runner collects tests outside a TestCase
     used_elsewhere: Callable[[str], bool]  # whether another test file has this word
+    is_shared: Callable[[], bool]  # whether another test file imports this one
 
     @property
     def source(self) -> Source:
@@ -63,12 +64,16 @@ class Module:
         bases = plain(base for each in lineage for base in each.bases)
         usual = "TestCase" in bases or (self.plain_tests and owner.name.startswith("Test"))
         abstract = "__test__" in _assigned(owner) or "ABC" in plain([*owner.bases, *owner.keywords])
-        return self.collected and usual and not abstract and owner.name not in self.source.mentioned
+        heirs = (node for node in definitions(self.source.module.body) if isinstance(node, ast.ClassDef))
+        extended = any(plain([base]) == owner.name for heir in heirs for base in heir.bases)
+        sample = bool(owner.col_offset) and owner.name in self.source.mentioned
+        return self.collected and usual and not (abstract or extended or sample)
 
     def _hidden(self, function: Function, owner: ast.ClassDef | None = None) -> bool:
         name = (owner or function).name
-        shared = name if self.collected else self.path.rpartition("/")[2].removesuffix(".py")
-        return _asserts(function) and name not in self.source.mentioned and not self.used_elsewhere(shared)
+        if not _asserts(function) or name in self.source.mentioned:
+            return False
+        return not self.used_elsewhere(name) and (self.collected or not self.is_shared())
 
     def _nested(self, outer: str, function: Function) -> Iterator[Declared]:
         """A test that is indented into another, where nothing runs it."""

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from bondsmith.evidence.runners.edits import appended, edited
 from bondsmith.evidence.runners.port import Declared
 from bondsmith.evidence.runners.python.syntax import Definition, definitions, docstring, parse
-from bondsmith.proof.results import SEPARATOR
+from bondsmith.proof.results import DOCTEST
 
 _MODULE = "__doc__"
 
@@ -21,7 +21,8 @@ class _Doctest:
 
 class Doctests:
     def declared(self, source: bytes) -> Iterator[Declared]:
-        return (Declared(_name(owner), found.examples) for owner, found in _doctests(source).items())
+        """None is expected: a Gate may run the doctests of only some folders, and the others are then docs."""
+        return (Declared(DOCTEST + owner, found.examples, expected=False) for owner, found in _doctests(source).items())
 
     def tests(self, source: bytes | None) -> str:
         return "\n".join(f"{owner}\n{found.examples}" for owner, found in sorted(_doctests(source).items()))
@@ -42,11 +43,7 @@ def reported_name(name: str, file: str) -> str:
     """From `shop.cart.Cart.total`, in shop/cart.py."""
     module, parts = file.removesuffix(".py").removesuffix("/__init__").split("/"), name.split(".")
     length = max((size for size in range(1, len(parts) + 1) if parts[:size] == module[-size:]), default=0)
-    return _name(".".join(parts[length:]).removeprefix("__test__.") or _MODULE)
-
-
-def _name(owner: str) -> str:
-    return f"doctest{SEPARATOR}{owner}"
+    return DOCTEST + (".".join(parts[length:]).removeprefix("__test__.") or _MODULE)
 
 
 def _doctests(source: bytes | None) -> dict[str, _Doctest]:
@@ -66,6 +63,7 @@ def _owners(body: list[ast.stmt], prefix: str) -> Iterator[tuple[str, Definition
 
 def _examples(text: str) -> str:
     try:
-        return "".join(f">>> {each.source}{each.want}" for each in doctest.DocTestParser().get_examples(text))
+        found = doctest.DocTestParser().get_examples(text)
     except ValueError:  # doctest will fail on it too
         return text
+    return "".join(f">>> {each.source}{each.want}" for each in found if not each.options.get(doctest.SKIP))

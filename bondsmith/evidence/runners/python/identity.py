@@ -10,7 +10,7 @@ from bondsmith.evidence.runners.reports.cases import Case, worst
 from bondsmith.evidence.runners.reports.junit import read_junit
 from bondsmith.evidence.runners.reports.lines import is_lines, read_lines
 from bondsmith.evidence.runners.tree import Tree
-from bondsmith.proof.results import SEPARATOR, TestResult
+from bondsmith.proof.results import DOCTEST, SEPARATOR, TestResult
 
 _GENERATED = re.compile(r"_\d+(?=_|::|$)")
 MAX_NAME_PARTS = 50
@@ -22,9 +22,10 @@ class Identifier:
         self._file, self._class = cache(self._find_file), cache(self._find_class)
 
     def results(self, report: bytes) -> Iterable[TestResult]:
-        return worst(
-            map(self._result, read_lines(report) if is_lines(report) else map(self._placed, read_junit(report)))
-        )
+        """A doctest whose examples are all marked +SKIP is prose."""
+        cases = read_lines(report) if is_lines(report) else map(self._placed, read_junit(report))
+        results = map(self._result, cases)
+        return worst(each for each in results if not (each.outcome == "skipped" and each.name.startswith(DOCTEST)))
 
     def _placed(self, case: Case) -> Case:
         """JUnit has `tests.test_cart.TestCart` for a file and a class, and only a name for a whole file."""

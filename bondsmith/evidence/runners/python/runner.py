@@ -3,6 +3,7 @@
 import json
 from abc import abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
 from typing import ClassVar
 
 from bondsmith.evidence.runners.port import Canary, Declared, Regions, Runner
@@ -14,7 +15,7 @@ from bondsmith.evidence.runners.python.modules import Follower, Importer
 from bondsmith.evidence.runners.python.project import is_test_module
 from bondsmith.evidence.runners.script import Script
 from bondsmith.evidence.runners.tree import Tree
-from bondsmith.proof.results import SEPARATOR, TestResult
+from bondsmith.proof.results import DOCTEST, SEPARATOR, TestResult
 
 # A project's virtual environment is used as if it were active.
 _VENV = """\
@@ -34,6 +35,8 @@ class PythonRunner(Runner):
         "tests.py",
         "/test.py",
         "__snapshots__/",
+        "testdata/",
+        "test_data/",
     )
     bending: ClassVar[tuple[str, ...]] = (
         "PYTHONOPTIMIZE",
@@ -60,9 +63,8 @@ class PythonRunner(Runner):
     def _declared(self, path: str, tree: Tree) -> Iterable[Declared]:
         found = list(doctests.Doctests().declared(tree.source(path))) if self._has_doctests(path, tree) else []
         if self.is_test(path):
-            found += Module(
-                path, tree, is_test_module(path), self.plain_tests, lambda word: self._used_elsewhere(word, path, tree)
-            ).tests()
+            used, shared = partial(self._used_elsewhere, path=path, tree=tree), partial(self._is_shared, path, tree)
+            found += Module(path, tree, is_test_module(path), self.plain_tests, used, shared).tests()
         return found
 
     def regions(self, path: str, tree: Tree) -> Regions | None:
@@ -72,7 +74,7 @@ class PythonRunner(Runner):
         titles = like.name.split(SEPARATOR)
         if not like.file.endswith(".py") or like.file not in tree or not titles[-1].isidentifier():
             return None
-        if titles[0] == "doctest":
+        if like.name.startswith(DOCTEST):
             return self._doctest_canary(like.file, token, tree)
         content = with_canary(tree.read(like.file) or b"", titles, token) if self.is_test(like.file) else None
         return Canary(like.file, content) if content else None

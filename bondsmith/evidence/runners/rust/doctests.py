@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING
 
 from bondsmith.evidence.runners.rust.items import is_inner_doc, items
 from bondsmith.evidence.runners.syntax import parse, text
-from bondsmith.proof.results import SEPARATOR
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -35,10 +34,6 @@ class Example:
 
     def covers(self, line: int) -> bool:
         return self.comments[0].start_point[0] < line <= self.comments[-1].start_point[0] + 1
-
-
-def name_of(owner: str) -> str:
-    return f"doctest{SEPARATOR}{owner}"
 
 
 def examples(source: bytes | None) -> dict[str, list[Example]]:

@@ -10,7 +10,7 @@ from bondsmith.evidence.runners.rust.items import items
 from bondsmith.evidence.runners.rust.modules import files_by_module
 from bondsmith.evidence.runners.rust.output import DOCTESTS
 from bondsmith.evidence.runners.tree import Tree
-from bondsmith.proof.results import SEPARATOR, TestResult
+from bondsmith.proof.results import DOCTEST, SEPARATOR, TestResult
 
 _DOCTEST = re.compile(r"(.+?) - (?:(.*) )?\(line (\d{1,9})\)")
 
@@ -56,7 +56,7 @@ class Identifier:
         file = self._tree.find(found[1], self._cwd)
         examples = (example for each in self._examples(file).values() for example in each)
         owner = next((example.owner for example in examples if example.covers(int(found[3]))), None)
-        return file, doctests.name_of(owner or (found[2] or doctests.MODULE).replace("::", ".")), ""
+        return file, DOCTEST + (owner or (found[2] or doctests.MODULE).replace("::", ".")), ""
 
     def _blamed(self, reported: str) -> str:
         """An error in a helper, or in code, is that of every test."""
