@@ -32,6 +32,7 @@ async def test_a_pull_request_s_life(gitea, tmp_path):
     await feature.run("read_feedback")
     assert feature.said[-1] == "8 new items of feedback"
     assert (await feature.judge("ci_passed")).found == "c0 failed"
+    gitea.api("POST", "shop", f"/statuses/{head}", {"context": "c0", "state": "success"})
 
     gitea.api("PATCH", "shop", "", {"has_pull_requests": True, "default_merge_style": "squash"})
     gitea.api("POST", "shop", "/branch_protections", {"rule_name": "main", "required_approvals": 1})
