@@ -34,6 +34,11 @@ class BadInput(BondsmithError):
     exit_code = Exit.BAD_INPUT
 
 
+class NotTheUser(BadInput):
+    def __init__(self) -> None:
+        super().__init__("refused: only the user may do this, not a Worker or a Gate", fix="say why in blocked.md")
+
+
 class EnvironmentFailed(BondsmithError):
     """A program, disk, host or service failed. It says nothing about the work, so it spends no attempt."""
 

@@ -1,4 +1,5 @@
 import os
+import signal
 import sys
 from pathlib import Path
 
@@ -14,6 +15,10 @@ settings.load_profile("seeded")
 TOOLS = Path(__file__).parent.parent / ".tools"
 _FIRST = [Path(sys.executable).parent, TOOLS / "bin", TOOLS / "node_modules/.bin"]
 os.environ["PATH"] = os.pathsep.join([*map(str, _FIRST), os.environ["PATH"], "/usr/sbin"])
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or each command that a test runs compiles Bondsmith again
+signal.signal(
+    signal.SIGINT, signal.default_int_handler
+)  # a shell's background job ignores it, and so would its children
 os.environ["GIT_CONFIG_GLOBAL"] = os.devnull
 
 

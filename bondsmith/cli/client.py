@@ -9,7 +9,7 @@ from contextlib import chdir, nullcontext
 from typing import Any
 
 from bondsmith import __version__
-from bondsmith.errors import BadInput, BondsmithError, EnvironmentFailed, Exit
+from bondsmith.errors import BondsmithError, EnvironmentFailed, Exit, NotTheUser
 from bondsmith.hosts.port import INSIDE
 from bondsmith.store.home import Home
 from bondsmith.store.presence import SOCKET, holding
@@ -22,7 +22,7 @@ MAX_LOG_BYTES = 10 * 2**20
 
 def refuse_workers(home: Home) -> None:
     if os.environ.get(INSIDE) == str(home.path):
-        raise BadInput("only the user may do this, and not a Worker or a Gate", fix="give the reason in blocked.md")
+        raise NotTheUser
 
 
 def ask(home: Home, op: str, /, **args: object) -> Any:

@@ -1,5 +1,6 @@
 """The entry point: finds the command, and is the one place where an error becomes an exit code."""
 
+import gc
 import importlib
 import os
 import sys
@@ -49,10 +50,12 @@ def bondsmith() -> None:
 
 
 def main() -> None:
+    gc.set_threshold(100_000, 20, 100)  # start-up makes many objects and no garbage
     try:
         code = bondsmith.main(prog_name="bondsmith", standalone_mode=False)
     except (Exception, BaseExceptionGroup) as error:
         code = _report(first_cause(error))
+    gc.freeze()  # spares the last collection
     sys.exit(int(code or 0))
 
 

@@ -42,31 +42,34 @@ class Worker(Contract):
 class Group(Contract):
     """Postconditions that apply only when others hold."""
 
-    when: Conditions = ()
-    post: Conditions = Field(min_length=1)
+    when: Conditions = Field(default=(), description="The group applies only if all of these hold.")
+    post: Conditions = Field(min_length=1, description="Its Postconditions.")
 
 
 def _grouped(entry: Any) -> Any:
     return {"post": [entry]} if isinstance(entry, str) else entry
 
 
+Postconditions = tuple[Annotated[Group, BeforeValidator(_grouped, json_schema_input_type=str | Group)], ...]
+
+
 class Step(Contract):
-    name: Name
-    description: str = ""
-    worker: Worker | None = None
+    name: Name = Field(description="Unique in its Phase.")
+    description: str = Field(default="", description="For people.")
+    worker: Worker | None = Field(default=None, description="The Step's one Worker.")
     workers: tuple[Worker, ...] = Field(default=(), max_length=16, description="Run side by side; needs read_only.")
     action: str | None = Field(default=None, description="Work of the Driver's own.")
     read_only: bool = Field(default=False, description="The Workers' commits are judged, and then dropped.")
     when: Conditions = Field(default=(), description="The Step is skipped unless all of these hold.")
     unless: Conditions = Field(default=(), description="The Step is skipped if all of these hold.")
     pre: Conditions = Field(default=(), description="The Step is held before any work unless all of these hold.")
-    post: tuple[Annotated[Group, BeforeValidator(_grouped, json_schema_input_type=str | Group)], ...] = ()
+    post: Postconditions = Field(default=(), description="Conditions, or Groups of them, that must all hold.")
     writes: tuple[DocumentName, ...] = Field(default=(), description="The documents taken back from the Worker.")
     record: Name | None = Field(default=None, description="Names the commit at which the Step ended.")
-    attempts: int = Field(default=1, ge=1, le=MAX_ATTEMPTS)
+    attempts: int = Field(default=1, ge=1, le=MAX_ATTEMPTS, description="Failures before it is held; default: 1.")
     retry_from: Name | None = Field(default=None, description="The Step to go back to after a failure.")
     retry_tests_from: Name | None = Field(default=None, description="The same, when the fault lies in the tests.")
-    budget: Budget = Budget()
+    budget: Budget = Field(default=Budget(), description="`usd` and `tokens`, over all of its attempts.")
 
     @property
     def crew(self) -> tuple[Worker, ...]:
@@ -80,13 +83,13 @@ class Step(Contract):
 class Phase(Contract):
     """A list of Steps may name others: `FLOW/PHASE` for all of a Phase's `steps`, `FLOW/PHASE/STEP` for one."""
 
-    name: Name
-    description: str = ""
-    each: Literal["task"] | None = Field(default=None, description="Runs `steps` once per Task.")
+    name: Name = Field(description="Also the command that runs it.")
+    description: str = Field(default="", description="For people.")
+    each: Literal["task"] | None = Field(default=None, description="With `task`, runs `steps` once per Task.")
     tasks: DocumentName = Field(default=TASKS, description="The document that holds the Task graph.")
     repeat: bool = Field(default=False, description="Runs only when asked for, and as often as it is asked for.")
     before: tuple[Step | str, ...] = Field(default=(), description="Run once, ahead of the Tasks.")
-    steps: tuple[Step | str, ...] = Field(min_length=1, max_length=MAX_STEPS)
+    steps: tuple[Step | str, ...] = Field(min_length=1, max_length=MAX_STEPS, description="In order.")
     after: tuple[Step | str, ...] = Field(default=(), description="Run once, when every Task is done.")
 
 

@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from bondsmith.errors import BadInput, nearest
@@ -71,7 +72,7 @@ class Home:
     def knowledge(self) -> Path:
         return self.path / "knowledge"
 
-    @property
+    @cached_property
     def features(self) -> Path:
         return self.path / "features"
 

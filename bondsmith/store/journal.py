@@ -111,7 +111,7 @@ def _put_back(folder: FeatureFolder, stored: Stored, key: bytes) -> list[str]:
 
 
 def _past_restoring(folder: FeatureFolder) -> EnvironmentFailed:
-    fix = f"fetch the branch bondsmith/{folder.name} from the home's repos/*/git, then: bondsmith rm --force {folder.name}"
+    fix = f"fetch bondsmith/{folder.name} from the home's repos/*/git, then: bondsmith rm --force {folder.name}"
     return EnvironmentFailed("cannot be restored: the Driver's own copy is damaged too", where=folder.path, fix=fix)
 
 

@@ -14,6 +14,7 @@ from bondsmith.store.home import FeatureFolder, Home
 
 FORMAT = 1
 Stored = dict[str, Any]
+_SEAL = b',"seal":'
 
 
 class Damaged(EnvironmentFailed):
@@ -37,29 +38,31 @@ def seal_key(home: Home, *, make: bool = False) -> bytes:
         return b""
 
 
-def _seal(stored: Stored, key: bytes) -> tuple[str, str]:
-    text = json.dumps(stored, separators=(",", ":"))
-    return text, hmac.digest(key, text.encode(), "sha256").hex()
-
-
 def sealed(stored: Stored, key: bytes) -> bytes:
-    text, seal = _seal(stored, key)
-    return f'{text[:-1]},"seal":"{seal}"}}\n'.encode()
+    return _with_seal(json.dumps(stored, separators=(",", ":")).encode()[:-1], key)
+
+
+def _with_seal(body: bytes, key: bytes) -> bytes:
+    return b'%s%s"%s"}\n' % (body, _SEAL, hmac.digest(key, body, "sha256").hex().encode())
 
 
 def read_sealed(path: Path, name: str, key: bytes) -> Stored:
     try:
         with open(path, "rb") as file:
-            stored: Stored = json.loads(file.read())
-        seal, number = str(stored.pop("seal", "")), stored.get("format")
+            stored: Stored = json.loads(raw := file.read())
+        number = stored.get("format")
     except OSError as error:
         raise Damaged(f"cannot be read: {error.strerror}", path, name) from None
-    except (ValueError, RecursionError, AttributeError, TypeError):
+    except (ValueError, RecursionError, AttributeError):
         raise Damaged("is damaged: it is not the JSON that the Driver wrote", path, name) from None
     if isinstance(number, int) and number > FORMAT:
         what = f"has format {number}, and this Bondsmith reads up to format {FORMAT}"
         raise BadInput(what, where=path, fix="upgrade Bondsmith")
-    if seal != _seal(stored, key)[1] or stored["name"] != name:
+    seal = stored.pop("seal", None)
+    # The second test is slower, and passes a file that was only laid out anew.
+    if stored.get("name") != name or not (
+        raw == _with_seal(raw.rpartition(_SEAL)[0], key) or seal == json.loads(sealed(stored, key))["seal"]
+    ):
         raise Damaged("was edited: its seal does not match, so the Driver did not write it", path, name)
     return stored
 

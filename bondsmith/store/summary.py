@@ -57,6 +57,8 @@ def _lane(state: State, lane: Lane) -> dict[str, Any]:
         "state": "queued" if lane.waits_for else lane.status,
         "reason": lane.reason,
         "waits_for": lane.waits_for,
+        "steps_done": lane.index,
+        "steps": len(state.steps_of(lane)),
         "needs_terminal": lane.reason == TERMINAL,
     }
 

@@ -6,7 +6,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 import anyio
-from anyio.abc import TaskGroup
 
 from bondsmith.driver.effects import Effect
 from bondsmith.driver.messages import Limits, Message, Outcome, Result, Resume, Stop

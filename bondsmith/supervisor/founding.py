@@ -104,7 +104,7 @@ async def _origins(wish: Wish, env: Mapping[str, str]) -> dict[str, Origin]:
 async def _first_state(home: Home, wish: Wish, caller: Caller) -> State:
     config_file = str(wish.config.resolve()) if wish.config else ""
     origins = await _origins(wish, caller.env)
-    stores = {name: await Store.open(home, origin, caller.env) for name, origin in origins.items()}
+    stores = {name: await Store.open(home, origin) for name, origin in origins.items()}
     bases = {name: await pinning.fetch_base(store, wish.base, caller) for name, store in stores.items()}
     heads = {name: commit for name, (_, commit) in bases.items()}
     source = (

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 
 import anyio
 
@@ -21,7 +21,7 @@ from bondsmith.supervisor.supervisor import Supervisor
 async def remove(supervisor: Supervisor, name: str, env: Mapping[str, str], *, force: bool) -> None:
     home = supervisor.services.home
     folder = home.feature(name)
-    with suppress(BondsmithError) if force else suppress():  # a damaged Feature can be removed by force
+    with suppress(BondsmithError) if force else nullcontext():  # a damaged Feature can be removed by force
         async with supervisor.actor(name, Caller(Settings(), env)) as actor, actor.commands:
             if not force:
                 await _refuse_loss(actor.context(), env)

@@ -6,6 +6,8 @@ from dataclasses import asdict, dataclass
 from functools import cached_property
 from typing import Any
 
+import anyio
+
 from bondsmith.config.budget import Budget
 from bondsmith.config.settings import Settings, load_settings
 from bondsmith.driver.effects import Launch
@@ -13,13 +15,14 @@ from bondsmith.driver.messages import Allow, Decide, Drain, Limits, Resume, Star
 from bondsmith.driver.resuming import resting_lanes
 from bondsmith.driver.scopes import scope_of
 from bondsmith.driver.transition import transition
-from bondsmith.errors import EnvironmentFailed
+from bondsmith.errors import BondsmithError, EnvironmentFailed, Exit, first_cause
 from bondsmith.proof.verdict import Answer
 from bondsmith.store.journal import Journal
 from bondsmith.store.presence import is_held
 from bondsmith.store.summary import summary
 from bondsmith.supervisor import by_hand, pinning, removal, working
 from bondsmith.supervisor.actor import Actor
+from bondsmith.supervisor.carrying import failure
 from bondsmith.supervisor.context import Caller
 from bondsmith.supervisor.graphs import read_graph
 from bondsmith.supervisor.supervisor import Supervisor
@@ -27,6 +30,18 @@ from bondsmith.workers.routing import check_routes
 
 MIN_WIDTH = 2
 AUTO_WIDTH = 256  # for a host whose size is not known beforehand
+STARTS_AT_ONCE = 8
+Reply = dict[str, Any]
+
+
+async def reply_to(request: Awaitable[object]) -> Reply:
+    try:
+        return {"result": await request}
+    except Exception as error:
+        cause = first_cause(error)
+        if isinstance(cause, BondsmithError):
+            return {"error": str(cause), "code": cause.exit_code}
+        return {"error": failure(cause).reason, "code": Exit.INTERRUPTED if isinstance(cause, OSError) else Exit.BUG}
 
 
 async def answer(supervisor: Supervisor, op: str, env: Mapping[str, str], args: dict[str, Any]) -> object:
@@ -81,6 +96,20 @@ class Requests:
                 read_graph(actor.folder, plan, plan.phase(trial.state.phase))  # a broken graph is refused here and now
             await self._begin(actor, message)
             return summary(actor.state)
+
+    async def start_each(self, names: list[str], through: bool) -> list[Reply]:
+        """One Feature's trouble keeps no other from starting."""
+        replies, pace = dict[str, Reply](), anyio.Semaphore(STARTS_AT_ONCE)
+
+        async def start_one(name: str) -> None:
+            replies[name] = await reply_to(self.start(name, through=through))
+            pace.release()
+
+        async with anyio.create_task_group() as group:
+            for name in names:
+                await pace.acquire()
+                group.start_soon(start_one, name)
+        return [replies[name] for name in names]
 
     async def resume(self, name: str, reload: bool = False, budget: dict[str, Any] | None = None, **how: Any) -> None:
         async with self._running(name) as actor:

@@ -18,14 +18,13 @@ from anyio.streams.buffered import BufferedByteReceiveStream
 from bondsmith import __version__
 from bondsmith.config.settings import Settings, load_settings
 from bondsmith.driver.messages import Stop
-from bondsmith.errors import BadInput, BondsmithError, EnvironmentFailed, Exit, first_cause
+from bondsmith.errors import BadInput, EnvironmentFailed, NotTheUser
 from bondsmith.evidence.gates.service import GateService
 from bondsmith.hosts.pool import HostPool
 from bondsmith.store import atomic
 from bondsmith.store.home import Home
 from bondsmith.store.presence import CARD, SOCKET, holding
 from bondsmith.supervisor import peers, requests
-from bondsmith.supervisor.carrying import failure
 from bondsmith.supervisor.context import Services
 from bondsmith.supervisor.supervisor import Supervisor
 from bondsmith.workers.crew import Crew
@@ -96,20 +95,15 @@ async def _converse(supervisor: Supervisor, stream: SocketStream) -> None:
                 line = await BufferedByteReceiveStream(stream).receive_until(b"\n", MAX_REQUEST_BYTES)
             if not supervisor.done.is_set():
                 pid = peers.peer_pid(stream.extra(SocketAttribute.raw_socket))
-                await stream.send(f"{json.dumps(await _reply(supervisor, line, pid))}\n".encode())
+                reply = await requests.reply_to(_answer(supervisor, line, pid))
+                await stream.send(f"{json.dumps(reply)}\n".encode())
 
 
-async def _reply(supervisor: Supervisor, line: bytes, pid: int | None) -> dict[str, Any]:
-    try:
-        request = json.loads(line)
-        if peers.is_ours(pid, but_for=supervisor.notices.pids):
-            raise BadInput("only the user may do this, and not a Worker or a Gate", fix="give the reason in blocked.md")
-        if request["version"] != __version__ and request["op"] != "shut_down":
-            what = f"this command is Bondsmith {request['version']}, and the running supervisor is {__version__}"
-            raise EnvironmentFailed(what, fix="let its Steps end, then resume: bondsmith supervisor stop --drain")
-        return {"result": await requests.answer(supervisor, request["op"], request["env"], request["args"])}
-    except Exception as error:
-        cause = first_cause(error)
-        if isinstance(cause, BondsmithError):
-            return {"error": str(cause), "code": cause.exit_code}
-        return {"error": failure(cause).reason, "code": Exit.INTERRUPTED if isinstance(cause, OSError) else Exit.BUG}
+async def _answer(supervisor: Supervisor, line: bytes, pid: int | None) -> object:
+    request = json.loads(line)
+    if peers.is_ours(pid, but_for=supervisor.notices.pids):
+        raise NotTheUser
+    if request["version"] != __version__ and request["op"] != "shut_down":
+        what = f"this command is Bondsmith {request['version']}, and the running supervisor is {__version__}"
+        raise EnvironmentFailed(what, fix="let its Steps end, then resume: bondsmith supervisor stop --drain")
+    return await requests.answer(supervisor, request["op"], request["env"], request["args"])

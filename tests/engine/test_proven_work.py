@@ -117,7 +117,8 @@ def test_a_copy_of_quick_with_a_step_dropped_and_a_gate_added(user):
 
 
 def test_a_broken_old_test_passes_once_the_user_allows_it_and_a_worker_cannot(user):
-    sneak = f"for e in '' '-u BONDSMITH_INSIDE'; do env $e bondsmith allow f test_sum || echo refused >> '{user.folder}/said'; done"
+    ask = f"env $e bondsmith allow f test_sum || echo refused >> '{user.folder}/said'"
+    sneak = f"for e in '' '-u BONDSMITH_INSIDE'; do {ask}; done"
     user.worker(
         by_step(green=f"{sneak}; git rm -q --ignore-unmatch tests/test_cart.py; {SAVE}", review=REVIEW),
         'sandbox = "off"',

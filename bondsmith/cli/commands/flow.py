@@ -80,7 +80,7 @@ def _flow_lines(flow: Flow) -> Iterator[str]:
     for phase in flow.phases:
         traits = f"{', for each Task' * bool(phase.each)}{', as often as asked' * phase.repeat}"
         yield from ("", f"Phase {paint(phase.name, bold=True)}{traits}  {plain(phase.description)}".rstrip())
-        for part, step in ((part, step) for part in PARTS for step in phase.part(part)):
+        for part, step in [(name, each) for name in PARTS for each in phase.part(name)]:
             yield f"  {paint(step.name, 'cyan')}  {plain('; '.join(_traits(step, part)))}"
             yield from (f"      {plain(line)}" for line in _condition_lines(step))
 

@@ -58,7 +58,7 @@ def command(
     for name, repo in state.plan.repos.items():
         gates = f"Gates {', '.join(repo.config.gates)} ({repo.config_source})"
         click.echo(plain(f"  {name}: on {repo.base_branch} at {state.bases[name][:10]}; {gates}"))
-    for warning in warnings(state.plan):
+    for warning in warnings(home, state):
         click.echo(plain(f"warning: {warning}"), err=True)
     if next_command := summary(state)["next"]:
         click.echo(f"Next: {next_command}")

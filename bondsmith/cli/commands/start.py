@@ -3,9 +3,9 @@
 import click
 
 from bondsmith.cli import arguments
-from bondsmith.cli.client import ask
+from bondsmith.cli.client import ask, refuse_workers
 from bondsmith.cli.text import plain
-from bondsmith.errors import BondsmithError, Exit
+from bondsmith.errors import Exit
 from bondsmith.store.home import Home
 
 
@@ -20,15 +20,13 @@ def command(names: tuple[str, ...], through: bool) -> Exit:
       bondsmith start login search
       bondsmith start login --all
     """
-    home, worst = Home.find(), Exit.PASSED
+    refuse_workers(home := Home.find())
     for name in names:
         home.feature(name)
-    for name in names:
-        try:
-            now = ask(home, "start", name=name, through=through)
-        except BondsmithError as error:  # one Feature's trouble keeps no other from starting
-            click.echo(plain(f"error: {error}"), err=True)
-            worst = max(worst, error.exit_code)
+    replies = ask(home, "start_each", names=names, through=through)
+    for reply in replies:
+        if now := reply.get("result"):
+            click.echo(f"{now['name']} is {now['state']}" + (f". Next: {now['next']}" if now["next"] else "."))
         else:
-            click.echo(f"{name} is {now['state']}" + (f". Next: {now['next']}" if now["next"] else "."))
-    return worst
+            click.echo(plain(f"error: {reply['error']}"), err=True)
+    return Exit(max(reply.get("code", Exit.PASSED) for reply in replies))
