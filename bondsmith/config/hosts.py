@@ -30,7 +30,7 @@ class HostSettings(Contract):
     gate_slots: Slots = "auto"  # one per core of an SSH host, or per thread of a cluster
     worker_slots: Slots = 0
     labels: tuple[Name, ...] = ()
-    platform: str | None = None  # hosts are alike if this is the same; the default is the system and the processor
+    build: str | None = None  # hosts are alike if this is the same; without it, if their labels are
     python: str | None = None
     folder: str = Field(default="~/.cache/bondsmith", min_length=1)
     env: dict[str, str] = Field(default_factory=dict)
@@ -58,6 +58,10 @@ class HostSettings(Contract):
         if (self.tls_ca or self.tls_cert or self.tls_key) and not (self.dask or "").startswith("tls://"):
             raise ValueError('the `tls_` keys would have no effect: write dask = "tls://HOST:PORT", or remove them')
         return self
+
+    @property
+    def slots(self) -> dict[Literal["gate", "worker"], Slots]:
+        return {"gate": self.gate_slots, "worker": self.worker_slots}
 
     @property
     def ssh_address(self) -> tuple[str | None, str, int | None]:

@@ -47,9 +47,12 @@ class LocalSlot:
         mode, began = self._terms.sandbox, anyio.current_time()
         job = jobs.job_for(process, str(self._terms.home), self._terms.mark)
         argv, order = self._site.keeper(job, mode != "off" and jobs.confined(mode, sandbox.problem(), LOCAL))
-        keeper = await anyio.open_process(
-            argv, cwd="/", env=keeper_environment(), start_new_session=True, pass_fds=self._site.held
-        )
+        try:
+            keeper = await anyio.open_process(
+                argv, cwd="/", env=keeper_environment(), start_new_session=True, pass_fds=self._site.held
+            )
+        except OSError as error:
+            return jobs.without_keeper(str(error).encode(errors="replace"), 0, LOCAL)
         assert keeper.stdin and keeper.stdout
         try:
             with suppress(anyio.BrokenResourceError):

@@ -2,15 +2,14 @@
 
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass
 from math import inf
 
 import anyio
 from anyio.abc import TaskGroup
 
 from bondsmith.config.hosts import HostSettings
-from bondsmith.config.settings import Settings
 from bondsmith.errors import BondsmithError
+from bondsmith.hosts import published
 from bondsmith.hosts.local import LocalHost
 from bondsmith.hosts.port import LOCAL, Host, HostLost, Kind, Offer
 from bondsmith.hosts.terms import Terms
@@ -20,21 +19,9 @@ PATIENCE_SECONDS = 600  # how long work waits for the only host that can run it 
 FIRST_PATIENCE_SECONDS = 7  # the same for one that has never answered, and so is more likely a mistake
 
 
-@dataclass(frozen=True)
-class LocalSettings:
-    gate_slots: int
-    worker_slots: int
-    labels: tuple[str, ...] = ()
-    platform: None = None
-
-    @classmethod
-    def of(cls, settings: Settings) -> "LocalSettings":
-        return cls(settings.gate_slots, settings.worker_slots)
-
-
-def make_host(name: str, settings: HostSettings | LocalSettings, terms: Terms) -> Host:
-    if isinstance(settings, LocalSettings):
-        return LocalHost(terms, {"gate": settings.gate_slots, "worker": settings.worker_slots})
+def make_host(name: str, settings: HostSettings, terms: Terms) -> Host:
+    if name == LOCAL:
+        return LocalHost(terms, {kind: int(count) for kind, count in settings.slots.items()})
     from bondsmith.hosts.remote.host import RemoteHost
 
     return RemoteHost(name, settings, terms)
@@ -43,11 +30,13 @@ def make_host(name: str, settings: HostSettings | LocalSettings, terms: Terms) -
 class Member:
     host: Host  # from the first time that it is needed
 
-    def __init__(self, name: str, settings: HostSettings | LocalSettings, terms: Terms, busy: Counter[Kind]) -> None:
+    def __init__(self, name: str, settings: HostSettings, terms: Terms, busy: Counter[Kind]) -> None:
         self.name, self.settings, self._terms = name, settings, terms
         self.busy = busy  # shared with the Member that this one replaced, whose work may still run
         self.offer: Offer | None = None  # None while it does not answer
-        self.platform = settings.platform
+        self.platform: str | None = None
+        # Hosts with the same labels are taken to have the same tools, unless their tables say which they have.
+        self.build = settings.build or repr((name == LOCAL, sorted(settings.labels)))
         self.problem: BondsmithError | None = None
         self.watched = self.given_up = False
         self.has_run: set[str] = set()  # the repos that it has warm checkouts of
@@ -56,7 +45,7 @@ class Member:
         self._patience, self._failing_since = FIRST_PATIENCE_SECONDS, inf
 
     def serves(self, kind: Kind, label: str | None) -> bool:
-        return self._asked(kind) != 0 and self.has_label(label)
+        return self.settings.slots[kind] != 0 and self.has_label(label)
 
     def has_label(self, label: str | None) -> bool:
         return not label or label in (self.name, *self.settings.labels)
@@ -103,7 +92,7 @@ class Member:
     def _hear(self, news: Offer | BondsmithError) -> None:
         if isinstance(news, Offer):
             self.offer, self.problem, self.given_up = news, None, False
-            self.platform = self.settings.platform or news.platform
+            self.platform = news.platform
             self._patience, self._failing_since = PATIENCE_SECONDS, inf
         else:
             now = anyio.current_time()
@@ -111,23 +100,9 @@ class Member:
             self.given_up = not isinstance(news, HostLost) or now - self._failing_since >= self._patience
 
     def describe(self) -> dict[str, object]:
-        remote = self.settings if isinstance(self.settings, HostSettings) else None
-        return {
-            "name": self.name,
-            "type": LOCAL if not remote else "ssh" if remote.ssh else "dask",
-            "address": (remote.ssh or remote.dask) if remote else "",
-            "labels": self.settings.labels,
-            "state": "up" if self.offer else "down" if self.problem else "connecting" if self.watched else "unused",
-            "problem": self.problem.what if self.problem else "",
-            "platform": self.platform,
-            "slots": {kind: self._slots(kind) for kind in KINDS},
-            "busy": {kind: self.busy[kind] for kind in KINDS},
-        }
-
-    def _slots(self, kind: Kind) -> int:
-        return self.offer.slots[kind] if self.offer else self._asked(kind) or 0
-
-    def _asked(self, kind: Kind) -> int | None:
-        """None leaves it to the host."""
-        slots = self.settings.gate_slots if kind == "gate" else self.settings.worker_slots
-        return None if slots == "auto" else slots
+        row = published.unused(self.name, self.settings) | {"busy": {kind: self.busy[kind] for kind in KINDS}}
+        if self.offer:
+            return row | {"state": "up", "platform": self.offer.platform, "slots": self.offer.slots}
+        if self.problem:
+            return row | {"state": "down", "problem": self.problem.what}
+        return row | {"state": "connecting"} if self.watched else row

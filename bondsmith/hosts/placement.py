@@ -10,9 +10,10 @@ from bondsmith.hosts.port import LOCAL, Kind
 
 @dataclass
 class Likeness:
-    """Shared by the runs that are compared with each other. The first to be placed decides the platform of all."""
+    """Shared by the runs that are compared with each other. The first to be placed decides where all go."""
 
     platform: str | None = None
+    build: str | None = None  # this one gives way when no host of that build answers
 
     def admits(self, platform: str | None) -> bool:
         return None in (self.platform, platform) or self.platform == platform
@@ -29,11 +30,16 @@ class Wish:
     def fits(self, member: Member) -> bool:
         return member.serves(self.kind, self.label) and self.like.admits(member.platform)
 
-    def take_best_of(self, free: list[Member]) -> Member:
+    def free_among(self, members: list[Member]) -> list[Member]:
+        able = list(filter(self.fits, members))
+        alike = [member for member in able if member.build == self.like.build and not member.problem]
+        return [member for member in alike or able if member.free(self.kind) > 0]
+
+    def take_best_of(self, members: list[Member]) -> Member:
         """One with a warm checkout, or else the one with the most room."""
-        best = max(filter(self.fits, free), key=lambda member: (self.repo in member.has_run, member.free(self.kind)))
+        best = max(self.free_among(members), key=lambda member: (self.repo in member.has_run, member.free(self.kind)))
         best.take(self.kind, self.repo)
-        self.like.platform = best.platform
+        self.like.platform, self.like.build = best.platform, best.build
         return best
 
     def waits_for(self, members: list[Member], settings: Path) -> str:

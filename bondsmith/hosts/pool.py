@@ -9,15 +9,15 @@ from typing import Self
 
 import anyio
 
-from bondsmith.config.hosts import HostSettings
 from bondsmith.config.settings import Settings
 from bondsmith.errors import BadInput, EnvironmentFailed
 from bondsmith.hosts import publishing
 from bondsmith.hosts.fairness import FairQueue
 from bondsmith.hosts.local import LocalHost
-from bondsmith.hosts.member import KINDS, LocalSettings, Member
+from bondsmith.hosts.member import KINDS, Member
 from bondsmith.hosts.placement import Likeness, Wish
 from bondsmith.hosts.port import LOCAL, HostLost, Kind, OnWait, Slot
+from bondsmith.hosts.published import tables_of
 from bondsmith.hosts.terms import Terms
 from bondsmith.store.home import Home
 
@@ -61,7 +61,7 @@ class HostPool:
             )
         self._terms.sandbox, self._terms.withheld = settings.sandbox, settings.forge_token_variables
         publishing.publish_notice(self._terms)
-        wanted: dict[str, HostSettings | LocalSettings] = {LOCAL: LocalSettings.of(settings), **settings.hosts}
+        wanted = tables_of(settings)
         if wanted == {name: member.settings for name, member in self._members.items()}:
             return
         before, self._members = self._members, {}
@@ -75,8 +75,10 @@ class HostPool:
             member.retire()
         self._hosts_changed()
 
-    def has_host(self, name: str, label: str | None) -> bool:
-        return name in self._members and self._members[name].has_label(label)
+    def build_of(self, name: str, label: str | None) -> str | None:
+        """None unless there is such a host, with that label."""
+        member = self._members.get(name)
+        return member.build if member and member.has_label(label) else None
 
     def extra_local_slot(self) -> AbstractAsyncContextManager[Slot]:
         """Beyond the bounds, for work that the user sits and waits for."""
@@ -139,11 +141,11 @@ class HostPool:
                 member.start(self._tasks, self._hosts_changed)
 
     def _dispatch(self, kind: Kind) -> None:
-        queue = self._queues[kind]
-        while free := [member for member in self._members.values() if member.free(kind) > 0]:
-            if not (waiter := next((each for each in queue if any(map(each.wish.fits, free))), None)):
+        queue, members = self._queues[kind], list(self._members.values())
+        while any(member.free(kind) > 0 for member in members):
+            if not (waiter := next((each for each in queue if each.wish.free_among(members)), None)):
                 break
-            waiter.granted = waiter.wish.take_best_of(free)
+            waiter.granted = waiter.wish.take_best_of(members)
             queue.serve(waiter.wish.owner, waiter)
             waiter.woken.set()
         self._unpublished.set()

@@ -9,7 +9,6 @@ from contextlib import AsyncExitStack, ExitStack
 from pathlib import Path
 
 import anyio
-import psutil
 
 from tests.support.gates import Shop, together
 from tests.support.hosts import Cluster, Sshd
@@ -65,18 +64,17 @@ async def fan_out(folder, servers):
 
 
 async def idling(folder, server):
-    """What one open slot costs at home, in cores and bytes, and on its host in bytes."""
-    async with Shop(folder).open(gate_slots=0, hosts={"far": server.table(gate_slots=IDLE_SLOTS + 1)}) as shop:
-        async with AsyncExitStack() as stack:
+    """What one open slot costs at home, in cores, and on its host in bytes."""
+    hosts = {"far": server.table(gate_slots=IDLE_SLOTS + 1)}
+    async with Shop(folder).open(gate_slots=0, hosts=hosts) as shop, AsyncExitStack() as stack:
+        await stack.enter_async_context(shop.pool.lease("gate", owner="f"))
+        for _ in range(IDLE_SLOTS):
             await stack.enter_async_context(shop.pool.lease("gate", owner="f"))
-            memory = psutil.Process().memory_info().rss
-            for _ in range(IDLE_SLOTS):
-                await stack.enter_async_context(shop.pool.lease("gate", owner="f"))
-            cpu = time.process_time()
-            await anyio.sleep(IDLE_SECONDS)
-            cores = (time.process_time() - cpu) / IDLE_SECONDS / IDLE_SLOTS
-            there = [each for connection in server.connections() for each in connection.children(recursive=True)]
-            return cores, (psutil.Process().memory_info().rss - memory) / IDLE_SLOTS, there[-1].memory_info().rss
+        cpu = time.process_time()
+        await anyio.sleep(IDLE_SECONDS)
+        cores = (time.process_time() - cpu) / IDLE_SECONDS / IDLE_SLOTS
+        there = [each for connection in server.connections() for each in connection.children(recursive=True)]
+        return cores, there[-1].memory_info().rss
 
 
 def main():
@@ -91,8 +89,8 @@ def main():
             compare(
                 f"{GATES} Gates on {state} hosts, {seconds:.1f} s beside the ideal {ideal:g} s", seconds / ideal, 1.25
             )
-        cores, here, there = anyio.run(idling, folder / "idle", servers[0], backend="trio")
-        print(f"an open slot: {cores:.3%} of a core and {here / 1e3:.0f} kB at home, {there / 1e6:.0f} MB on its host")
+        cores, there = anyio.run(idling, folder / "idle", servers[0], backend="trio")
+        print(f"an open slot: {cores:.3%} of a core at home, {there / 1e6:.0f} MB on its host")
         cluster = Cluster(folder / "dask", workers=1)
         stack.callback(cluster.kill)
         tables = {"local": None, "ssh": servers[0].table(), "dask": cluster.table()}

@@ -5,7 +5,6 @@ import tracemalloc
 
 import pytest
 
-from bondsmith.errors import BadInput
 from bondsmith.evidence.gates import output
 from bondsmith.evidence.gates.environment import expand
 from bondsmith.evidence.gates.request import SetupFailed
@@ -171,8 +170,6 @@ async def test_copy_brings_ignored_files_fresh_and_never_over_the_trees_own(shop
     assert await shop.says(gate, {"c": "c"}, setup=setup) == "A=1\nx\none"
     write(shop.repo, {".env": "A=2\n"})
     assert await shop.says(gate, setup=setup) == "A=2\nx\none"
-    with pytest.raises(BadInput, match=r"setup\.copy"):
-        await shop.run(gate, setup={"copy": ["."]})
 
 
 async def test_submodules_are_checked_out(shop):
@@ -237,7 +234,9 @@ async def test_a_workers_clone_is_set_up_once_and_a_failure_is_named(shop):
         await clone.prepare(shop.head, "work")
         return await shop.service.set_up_clones(shop.sources(setup=setup), {"shop": (clone.path, shop.head)}, None)
 
-    await ready(setup)
+    await clone.prepare(shop.head, "work")
+    clones = {"shop": (clone.path, shop.head)}
+    await together(*(shop.service.set_up_clones(shop.sources(setup=setup), clones, None) for _ in range(3)))
     env = await ready(setup)
     assert (clone.path / "deps/.env").read_text() == "A=1\n" and len(shop.tallied()) == 1
     assert await clone.uncommitted(shop.head) == ()

@@ -71,7 +71,7 @@ def test_nothing_outlives_a_killed_supervisor(tmp_path, witness, mode):
     supervisor.kill()
     witness.wait_for_end()
     supervisor.wait()
-    assert read_hosts(tmp_path / "home") == []
+    assert [(host["state"], host["busy"]["worker"]) for host in read_hosts(tmp_path / "home")] == [("unused", 0)]
 
 
 @pytest.mark.slow

@@ -1,8 +1,11 @@
 """Who gets which slot when, with hosts that are stand-ins and a virtual clock."""
 
+import re
 import subprocess
 import sys
+import tomllib
 from contextlib import asynccontextmanager
+from pathlib import Path
 
 import anyio
 import pytest
@@ -34,7 +37,8 @@ class StandIn:
         while self.name in self.down:
             tell(self.down[self.name])
             await anyio.sleep(1)
-        tell(Offer("linux", {"gate": self.settings.gate_slots, "worker": self.settings.worker_slots}))
+        self.tell = tell
+        tell(Offer("darwin" if self.name == "mac" else "linux", self.settings.slots))
 
     @asynccontextmanager
     async def open(self, kind, on_wait):
@@ -43,9 +47,13 @@ class StandIn:
 
 @pytest.fixture
 async def pool(tmp_path, monkeypatch):
-    monkeypatch.setattr(member, "make_host", lambda name, settings, terms: StandIn(name, settings, opened.down))
+    def make_host(name, settings, terms):
+        opened.hosts[name] = StandIn(name, settings, opened.down)
+        return opened.hosts[name]
+
+    monkeypatch.setattr(member, "make_host", make_host)
     async with HostPool(Home(tmp_path)) as opened:
-        opened.down, opened.log = {}, []
+        opened.down, opened.hosts, opened.log = {}, {}, []
         yield opened
 
 
@@ -118,12 +126,20 @@ async def test_work_that_no_host_can_take_is_an_error_and_no_hang(pool):
 
 
 async def test_labels_warm_checkouts_and_likeness_decide_the_host(pool):
-    configure(pool, wide={"gate_slots": 5}, gpu={"labels": ["cuda"], "platform": "other"})
+    configure(pool, wide={"gate_slots": 5}, gpu={"labels": ["cuda"]})
     like = Likeness()
     assert await work(pool, label="wide") == "wide"
     assert await work(pool, label="cuda", repo="shop", like=like) == "gpu"
     assert [await work(pool, repo=repo) for repo in ("blog", "shop")] == ["wide", "gpu"]
     assert await together(*(work(pool, like=like) for _ in range(3))) == ["gpu"] * 3
+
+
+async def test_a_proof_whose_host_is_lost_moves_to_another_build_but_never_another_platform(pool):
+    configure(pool, first={"labels": ["a"]}, second={}, mac={"gate_slots": 5})
+    like = Likeness()
+    assert [await work(pool, label="mac"), await work(pool, label="a", like=like)] == ["mac", "first"]
+    pool.hosts["first"].tell(HostLost("it went silent"))
+    assert await together(work(pool, like=like), work(pool, like=like)) == ["second"] * 2
 
 
 async def test_work_waits_for_a_lost_host_but_not_for_ever(pool):
@@ -168,3 +184,8 @@ def test_no_library_for_remote_hosts_is_imported_until_one_is_needed():
     code = "import sys, bondsmith.evidence.gates.service, bondsmith.hosts.doctor; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout.split()
     assert "bondsmith.hosts.pool" in loaded and not {"asyncssh", "distributed"} & set(loaded)
+
+
+def test_the_manuals_recipes_are_valid_settings():
+    recipes = re.findall(r"(?s)```toml\n(.*?)```", (Path(__file__).parents[2] / "docs/hosts.md").read_text())
+    assert [list(Settings.model_validate(tomllib.loads(each)).hosts) for each in recipes] == [["big"], ["cluster"]]

@@ -11,12 +11,12 @@ from bondsmith.evidence.gates import environment
 from bondsmith.evidence.gates.output import Output
 from bondsmith.evidence.gates.request import GateRequest
 from bondsmith.evidence.gates.setting_up import SHELL, Provisions, describe, digest
+from bondsmith.evidence.repo_config import tree_of
 from bondsmith.evidence.runners.port import MAX_REPORT_BYTES, Runner, UnusableReport
 from bondsmith.evidence.runners.registry import caches, runner_of
-from bondsmith.evidence.runners.tree import Tree
 from bondsmith.hosts.onsite import checkouts
 from bondsmith.hosts.port import Ending, Process, Slot
-from bondsmith.proof.results import GateResult
+from bondsmith.proof.results import GateResult, TestResult
 
 TAIL_BYTES, SEARCHED_BYTES = 4000, 2**18
 _NOT_FOUND = (126, 127)  # how a shell says that it could not start a program
@@ -172,9 +172,8 @@ class GateRun:
         except UnusableReport as problem:
             return result.but(report_problem=self._output.redactor.text(str(problem)))
 
-    def _tests(self, runner: Runner, report: bytes | None) -> object:
-        store, oid, redactor = self._plan.request.store, self._plan.tree, self._output.redactor
-        tree = Tree(store.files(oid), lambda path: store.read(oid, path))
+    def _tests(self, runner: Runner, report: bytes | None) -> tuple[TestResult, ...]:
+        tree, redactor = tree_of(self._plan.request.store, self._plan.tree), self._output.redactor
         tests = runner.read(report and redactor.known(report), self._output.tail(SEARCHED_BYTES), tree, str(self._root))
         return tuple(test.but(output=redactor.text(test.output)) if test.output else test for test in tests)
 

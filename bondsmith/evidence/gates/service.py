@@ -59,16 +59,18 @@ class GateService:
         async with AsyncExitStack() as stack:
             slot, env = slot or await stack.enter_async_context(self._pool.extra_local_slot()), sources.env
             for repo, (clone, commit) in clones.items():
-                env = await set_up_clone(sources, repo, clone, commit, slot, env)
+                async with self._turns.setdefault(clone, anyio.Lock()):  # Workers side by side share a clone
+                    env = await set_up_clone(sources, repo, clone, commit, slot, env)
             return env
 
     def _known(self, history: History, request: GateRequest, like: Likeness) -> GateResult | None:
         def usable(run: Run) -> bool:
-            return like.admits(run.platform) and self._pool.has_host(run.host, request.definition.label)
+            build = self._pool.build_of(run.host, request.definition.label)
+            return build is not None and like.admits(run.platform) and like.build in (None, build)
 
         if not (found := history.answer(request.sources.rerun, usable)):
             return None
-        like.platform = found[0].platform
+        like.platform, like.build = found[0].platform, self._pool.build_of(found[0].host, None)
         return found[1].but(tree=request.store.tree(request.tree))
 
     async def _place(self, plan: Plan, history: History, like: Likeness) -> tuple[Run, GateResult]:

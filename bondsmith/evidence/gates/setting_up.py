@@ -70,8 +70,6 @@ def describe(ending: Ending, limit: float) -> str:
 
 
 def _matches(source: Path, pattern: str) -> Iterator[str]:
-    if pattern == "." or pattern.split("/")[0] == ".git":
-        raise BadInput(f"{pattern!r} cannot be copied", where="setup.copy", fix="name ignored files, such as .env")
     paths = [source / pattern] if (source / pattern).exists() else source.glob(pattern)
     relative = (path.relative_to(source) for path in paths if path.is_file() or path.is_dir())
     return (path.as_posix() for path in relative if path.parts[:1] not in ((), (".git",)))

@@ -65,7 +65,8 @@ class Checkout:
         if set_up and not was["clean"]:
             self.git("clean", "-ffdxq", *(f"--exclude={each}" for each in self.spared()))
         if was.get("tree") != tree or not was["clean"]:
-            self.git("read-tree", "--reset", "-u", tree)
+            # From a tree that is known to be whole, git need look only at the files that differ.
+            self.git("read-tree", "--reset", "-u", *([was["tree"]] if was.get("clean") else []), tree)
             set_up = set_up and self.tracked_among_spared() == was["tracked"]
         if not set_up:
             self.note(stamp=None, keep=list(keep), made=[])

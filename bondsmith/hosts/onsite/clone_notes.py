@@ -24,7 +24,7 @@ def entries_unless_set_up(site: Site, clone: str, stamp: str) -> list[str] | Non
 
 def note_set_up(site: Site, clone: str, stamp: str, before: Sequence[str], keep: Sequence[str]) -> None:
     new = set(os.listdir(clone)) - {*before, ".git"}
-    kept = {str(path.relative_to(clone)) for pattern in keep if pattern != "." for path in Path(clone).glob(pattern)}
+    kept = {str(path.relative_to(clone)) for pattern in keep for path in Path(clone).glob(pattern)}
     _note(clone).write_text(json.dumps([stamp, sorted(new | kept)]))
 
 

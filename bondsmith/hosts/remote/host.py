@@ -78,8 +78,8 @@ class RemoteHost:
             room = await in_asyncio(self._transport.capacity()) or self.machine.cores
             if self._lost.is_set():
                 return
-            asked: dict[Kind, int | str] = {"gate": self._settings.gate_slots, "worker": self._settings.worker_slots}
-            offer = Offer(self.machine.platform, {k: n if isinstance(n, int) else room for k, n in asked.items()})
+            asked = self._settings.slots.items()
+            offer = Offer(self.machine.platform, {kind: room if count == "auto" else count for kind, count in asked})
             if offer != told:
                 self._tell(told := offer)
             with anyio.move_on_after(SHARED_SECONDS if self._transport.shared else inf):

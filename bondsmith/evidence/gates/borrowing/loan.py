@@ -44,8 +44,10 @@ class Loan:
         hook = kept / "python" / "sitecustomize.py"
         apart = [str(root), *(str(self.sources[0] / path) for path in self.ignored)]
         call = f"\n_install({[*map(str, self.sources)]!a}, {str(root)!a}, {apart!a})\n"
-        place_for(kept.parent, f"{kept.name}/python/sitecustomize.py").write_text(_hook_source() + call)
-        place_for(kept, ".gitignore").write_text("*\n")
+        text = (_hook_source() + call).encode()
+        if not hook.is_file() or hook.read_bytes() != text:  # another Worker may be reading it
+            place_for(kept.parent, f"{kept.name}/python/sitecustomize.py").write_bytes(text)
+            place_for(kept, ".gitignore").write_text("*\n")
         if self.active and not (kept / "venv").exists():
             venvs.stand_in(self.active, kept / "venv", hook)
         for path in self.paths:
@@ -80,7 +82,8 @@ class Loan:
         return {**env, **moved, "PYTHONPATH": os.pathsep.join(dict.fromkeys(filter(None, python_path)))}
 
     def _moved(self, entry: str, root: Path, kept: Path) -> str:
-        if not entry.startswith("/") or (path := Path(os.path.realpath(entry))).is_relative_to(root):
+        real, borrowed = os.path.realpath(entry), tuple(map(str, filter(None, (self.active, *self.sources))))
+        if not (entry.startswith("/") and real.startswith(borrowed)) or (path := Path(real)).is_relative_to(root):
             return entry
         if self.active and path.is_relative_to(self.active):
             return str(kept / "venv" / path.relative_to(self.active))
