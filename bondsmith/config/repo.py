@@ -88,6 +88,7 @@ Glob = Annotated[str, Field(max_length=MAX_PATTERN_CHARS), AfterValidator(_no_nu
 Globs = Annotated[tuple[Glob, ...], Field(max_length=MAX_PATTERNS)]
 InnerPath = Annotated[RepoPath, AfterValidator(_below)]
 RepoPaths = Annotated[tuple[InnerPath, ...], Field(max_length=MAX_PATTERNS)]
+Variables = dict[Annotated[str, AfterValidator(_variable)], Annotated[Text, BeforeValidator(_as_text)]]
 Seconds = Annotated[float, Field(gt=0, le=MAX_SECONDS, strict=True)]
 
 
@@ -109,11 +110,10 @@ class Gate(Tests):
     run: Command
     role: Name | None = None
     report: Literal["junit", "none"] | None = None  # None: Bondsmith arranges one, where it knows the runner
-    timeout: Seconds = 600
+    timeout: Variables = dict[Annotated[str, AfterValidator(_variable)], Annotated[Text, BeforeValidator(_as_text)]]
+Seconds = 600
     cwd: RepoPath = "."
-    env: dict[Annotated[str, AfterValidator(_variable)], Annotated[Text, BeforeValidator(_as_text)]] = Field(
-        default_factory=dict
-    )
+    env: Variables = Field(default_factory=dict)
     before: Command | None = None
     after: Command | None = None
     exclusive: bool = False
@@ -127,10 +127,12 @@ class Gate(Tests):
 
 class Setup(Contract):
     run: Command | None = None
+    env: Variables = Field(default_factory=dict)
     when_changed: RepoPaths = ()
     keep: RepoPaths = ()
     copied: RepoPaths = Field(default=(), alias="copy")
-    timeout: Seconds = 1800
+    timeout: Variables = dict[Annotated[str, AfterValidator(_variable)], Annotated[Text, BeforeValidator(_as_text)]]
+Seconds = 1800
 
 
 class RepoConfig(Contract):

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 
 from anyio import to_thread
@@ -47,7 +47,13 @@ def parse_config(text: str, source: object, *trees: Tree) -> RepoConfig:
 
 
 def tree_of(store: Store, commit: str) -> Tree:
-    return Tree(store.files(commit), partial(store.read, commit))
+    return _tree(store, store.tree(commit))
+
+
+@lru_cache(maxsize=8)
+def _tree(store: Store, tree: str) -> Tree:
+    """Shared, so that what was read and indexed for one Fact serves the next."""
+    return Tree(store.files(tree), partial(store.read, tree))
 
 
 def detect(sites: Sequence[Site]) -> list[Proposal]:

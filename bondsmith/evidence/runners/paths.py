@@ -7,14 +7,18 @@ from functools import lru_cache
 from pathspec import PathSpec, Pattern
 
 
+@lru_cache(maxsize=2**16)
 def matches(patterns: tuple[str, ...], path: str) -> bool:
     """Patterns read as in .gitignore, and the last one that matches decides."""
-    return _compiled(patterns).match_file(path)
+    spec, words = _compiled(patterns)
+    return bool(words.search(path)) and spec.match_file(path)
 
 
 @lru_cache(maxsize=256)
-def _compiled(patterns: tuple[str, ...]) -> "PathSpec[Pattern]":
-    return PathSpec.from_lines("gitignore", patterns)
+def _compiled(patterns: tuple[str, ...]) -> tuple["PathSpec[Pattern]", re.Pattern[str]]:
+    """With a quick test that most paths fail: each pattern's longest literal word."""
+    words = (max(re.findall(r"\w+", re.sub(r"\[.*\]", "*", each)), key=len, default="") for each in patterns)
+    return PathSpec.from_lines("gitignore", patterns), re.compile("|".join(set(words)))
 
 
 def literal(path: str) -> str:
