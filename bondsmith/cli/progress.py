@@ -13,10 +13,12 @@ from bondsmith.cli.text import one_line, table
 from bondsmith.proof import runs
 from bondsmith.proof.exhibits import summary
 from bondsmith.proof.facts import Need
+from bondsmith.proof.passing import ran
 from bondsmith.proof.results import GateResult
 
 _SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
 _FRAMES_A_SECOND = 8
+_NOT_RUN = "not run"
 Row = tuple[str, str]
 
 
@@ -32,11 +34,8 @@ class Progress:
 
     def found(self, need: Need[Any], fact: object) -> None:
         if (row := _row(need)) and self.rows.get(row) == "":
-            result = getattr(fact, "result", fact)
-            self.rows[row] = (
-                f"{summary(result)}, in {result.seconds:.1f} s" if isinstance(result, GateResult) else "not run"
-            )
-            if self.echo and isinstance(result, GateResult):
+            self.rows[row] = _told(fact)
+            if self.echo and self.rows[row] != _NOT_RUN:
                 click.echo(one_line(f"{row[0]}: {row[1]}: {self.rows[row]}"), err=True)
 
     def waits(self, reason: str) -> None:
@@ -50,6 +49,17 @@ class Progress:
         return "\n".join([*lines, f"{elapsed:.0f} s{waits}"])
 
 
+def _told(fact: object) -> str:
+    match fact:
+        case runs.CanaryRun(canary=(canary, *_)) if not ran(fact.result.tests):
+            return f"the canary {canary.outcome}, in {fact.result.seconds:.1f} s"
+        case runs.CanaryRun() | runs.Baseline() | runs.Trial():
+            return _told(fact.result)
+        case GateResult():
+            return f"{summary(fact)}, in {fact.seconds:.1f} s"
+    return _NOT_RUN
+
+
 def _row(need: Need[Any]) -> Row | None:
     match need:
         case runs.BaselineRun():
@@ -59,7 +69,7 @@ def _row(need: Need[Any]) -> Row | None:
         case runs.OldTestsOnNewCode():
             return need.gate, "old tests on new code"
         case runs.CanaryWithNewTests():
-            return need.gate, "the canary"
+            return need.gate, "new tests with a canary"
         case runs.GateTrial():
             return need.gate, f"commit {need.commit[:10]}"
     return None

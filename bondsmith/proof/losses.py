@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from bondsmith.proof.naming import Function, Named, function_of, within
 from bondsmith.proof.pairing import Known, Pairing, known, pair
-from bondsmith.proof.passing import failures, unloaded
+from bondsmith.proof.passing import failures, passes, unloaded
 from bondsmith.proof.results import TestResult
 
 _HIDDEN_ROW = "has a row that is in no report"
@@ -72,9 +72,8 @@ def _thinned(old: Known, new: Known, broken: Sequence[TestResult]) -> Loss | Non
     if old.rows and not new.rows:
         return _absent(new, broken, "is deselected")
     if old.rows and (new.count("skipped") > old.count("skipped") or _swaps_a_skip(old, new)):
-        return Loss(
-            new.function, "is now skipped" if new.count("skipped") == len(new.rows) else "has a newly skipped row"
-        )
+        wholly = new.count("skipped") == len(new.rows)
+        return Loss(new.function, "is now skipped" if wholly else "has a newly skipped row")
     if (failing := _failing(new)) and (new.count("passed") < old.count("passed") or len(failing) > len(_failing(old))):
         return Loss(new.function, "fails", failing)
     if new.count("passed") < old.count("passed"):
@@ -84,9 +83,7 @@ def _thinned(old: Known, new: Known, broken: Sequence[TestResult]) -> Loss | Non
 
 def _swaps_a_skip(old: Known, new: Known) -> bool:
     """Rows are often numbered by position, so their ids are compared only where none was put in."""
-    passed = {row.row for row in old.rows if row.outcome == "passed"} - {
-        r.row for r in new.rows if r.outcome == "passed"
-    }
+    passed = {row.row for row in passes(old.rows)} - {row.row for row in passes(new.rows)}
     return len(old.rows) == len(new.rows) and any(row.outcome == "skipped" and row.row in passed for row in new.rows)
 
 

@@ -54,7 +54,9 @@ class Named:
         return frozenset(self.words)
 
     def file(self, path: str) -> bool:
-        return bool(path) and any(within(path, word) or fnmatchcase(path, word) for word in self.words)
+        name = path.rpartition("/")[2]
+        by_name = "." in name and name in self._ids
+        return by_name or (bool(path) and any(within(path, word) or fnmatchcase(path, word) for word in self.words))
 
     def function(self, function: Function) -> bool:
         return bool(self.words) and (self.file(function.file) or not self._ids.isdisjoint(_spellings(function, True)))
@@ -69,13 +71,13 @@ class Named:
 
 def _spellings(function: Function, with_suites: bool) -> set[str]:
     """Every way to name a function; `with_suites`, also every way to name a class or suite around it."""
-    if not function.name:
-        return set()
     parts, path = function.name.split(SEPARATOR), PurePosixPath(function.file)
+    module = ".".join(path.with_suffix("").parts) if path.name else ""
+    if not function.name:  # runners report a file that does not load under its module's name
+        return {module, path.stem}
     ends = range(1 if with_suites else len(parts), len(parts) + 1)
     names = {joint.join(parts[start:end]) for end in ends for start in range(end) for joint in ("::", ".", " > ", " ")}
     if not path.name:
         return names
-    module = ".".join(path.with_suffix("").parts)
     places = ("", f"{path}::", f"{path.name}::", f"{path} > ", f"{module}.", f"{module}::", f"{path.stem}.")
     return {place + name for place in places for name in names}

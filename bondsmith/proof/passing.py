@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from bondsmith.proof.exhibits import counted, ending_of, joined, listed, named, output_of, outputs, summary, to_allow
-from bondsmith.proof.naming import Named, function_of, id_of, within
+from bondsmith.proof.naming import Named, function_of, id_of
 from bondsmith.proof.results import GateResult, TestResult
 from bondsmith.proof.runs import Baseline, Trial
 from bondsmith.proof.verdict import Verdict
@@ -41,20 +41,23 @@ def failed_before(tests: Sequence[TestResult], baseline: Baseline | None) -> lis
     before = failures(baseline.tests if baseline else ())
     here = {test.file for test in tests}
     same = {(test.file if test.file in here else None, test.name, test.row) for test in before}
-    whole = [test.file for test in before if not test.name]
     passed = {id_of(test) for test in passes(baseline.tests if baseline else ())}
     return [
         test
         for test in tests
         if (test.file, test.name, test.row) in same
         or (test.name and (None, test.name, test.row) in same and id_of(test) not in passed)
-        or any(within(test.file, file) for file in whole)
     ]
 
 
 def passed(trial: Trial, allowed: Named, *, reports: bool) -> Verdict:
     """`found` starts with the exit code, where there is one."""
-    result, baseline = trial.result, trial.baseline
+    verdict = _passed(trial.result, trial.baseline, allowed, reports)
+    flaky = verdict.holds and trial.result.flaky
+    return verdict.but(found=f"{verdict.found}, but flaky: this tree has also failed") if flaky else verdict
+
+
+def _passed(result: GateResult, baseline: Baseline | None, allowed: Named, reports: bool) -> Verdict:
     if result.ending != "exited":
         if baseline and baseline.result.ending == result.ending:
             return could_not_check(result)
@@ -100,7 +103,7 @@ def _cause(result: GateResult) -> str:
 
 def _by_exit_code(result: GateResult) -> Verdict:
     if result.exit_code == 0:
-        return PASSING
+        return touched_tests(result) if result.touched else PASSING
     return FAILING.but(found=str(result.exit_code), evidence=output_of(result))
 
 
@@ -126,11 +129,9 @@ def _by_report(result: GateResult, baseline: Baseline | None, allowed: Named) ->
         return touched_tests(result)
     if not ran(result.tests) and not (baseline and baseline.result.tree == result.tree):
         return FAILING.but(found=f"0, but no test ran: {summary(result)}", evidence=output_of(result), fault="tests")
-    return (
-        PASSING.but(found=f"{result.exit_code}, with only allowed failures: {named(sorted(excused))}")
-        if excused
-        else PASSING
-    )
+    if excused:
+        return PASSING.but(found=f"{result.exit_code}, with only allowed failures: {named(sorted(excused))}")
+    return PASSING
 
 
 def _with_failures(

@@ -1,6 +1,7 @@
 """The files of examples/check, each run as its host would run it."""
 
 import json
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -67,3 +68,20 @@ def test_the_stop_hook_sends_held_work_back_once(user):
     code, said = stop()
     assert code == 2 and "FAILS  new_tests_fail_on_old_code" in said
     assert stop() == (0, "")
+
+
+def test_the_commands_of_the_manual_and_the_help_run(cli, tmp_path):
+    manual = (EXAMPLES.parents[1] / "docs/proof.md").read_text()
+    texts = [manual, *(cli(f"bondsmith {name} --help", tmp_path).out for name in ("check", "verify"))]
+    lines = [line.partition("#")[0] for text in texts for line in re.findall(r"^ *(bondsmith .*)", text, re.M)]
+    repo = branch(tmp_path / "shop", STOCK, [TEST, RIGHT])
+    assert len(lines) == 11
+    for line in dict.fromkeys(map(str.strip, lines)):
+        if "team.signers" in line:
+            write(repo, {"team.signers": "dev " + (tmp_path / "home/keys/signing.pub").read_text()})
+        cli(line, repo)
+    assert "`bondsmith flow copy check check`" in manual
+    cli("bondsmith flow copy check check", repo)
+    copy = tmp_path / "home/flows/check/flow.json"
+    copy.write_text(copy.read_text().replace("canary_fails", "sha_is_ancestor: base,HEAD"))
+    assert "holds  sha_is_ancestor" in cli("bondsmith check", repo).out

@@ -17,8 +17,10 @@ def plain(code):
     [
         ({"head": run("test_old", "skipped test_later")}, "0"),
         ({"head": plain(0), "gates": PLAIN}, "0"),
+        ({"head": run("test_old", flaky=True)}, "0, but flaky"),
         ({"base": run(code=5), "untested": True}, "no tests yet"),
         ({"base": no_report(1), "untested": True}, "no tests yet"),
+        ({"base": run("test_old", "broken t/b.py"), "allowed": ["t.b"]}, "1, with only allowed failures"),
         ({"base": ONE_FAILS, "allowed": ["test_feed"]}, "1, with only allowed failures"),
         ({"base": ONE_FAILS, "head": ONE_FAILS, "allowed": [FILE]}, "1, with only allowed failures"),
         ({"base": ONE_FAILS, "head": run("test_old", "failed t/b.py::test_feed"), "allowed": ["test_feed"]}, "1, with"),
@@ -43,6 +45,8 @@ def test_a_gate_passes(given, found):
         ({"head": ended("timeout")}, "a timeout", "code"),
         ({"head": ended("signalled")}, "killed by a signal", "code"),
         ({"head": plain(3), "gates": PLAIN}, "3", "code"),
+        ({"head": plain(0).but(touched=("tests/a.py",)), "gates": PLAIN}, "the run wrote 1 test file", "tests"),
+        ({"base": run("test_a", "broken t/b.py"), "head": run("failed t/b.py::test_b"), "allowed": ["t"]}, "1", "code"),
         ({"base": run(code=5), "head": run(code=5), "untested": True}, "5, with no tests", "tests"),
         ({"head": run("failed test_old"), "allowed": ["test_old"]}, "1", "tests"),
         ({"base": ONE_FAILS, "head": run("failed test_new", "failed test_feed"), "allowed": [FILE]}, "1", "code"),
@@ -142,6 +146,7 @@ def test_with_one_test_still_failing_only_exit_zero_fails():
         "tests.test_a.TestCart.test_total",
         " ./tests/test_a.py ",
         "tests/",
+        "test_a.py",
         "tests/test_*.py",
     ],
 )

@@ -73,7 +73,7 @@ class Verifier:
         """A repo is known by its commits, whatever its clone is called."""
         stores: dict[str, Store] = {}
         for clone in clones:
-            store = await Store.open(scratch, await checkout_at(clone, self.env), self.env)
+            store = await Store.open(scratch, await checkout_at(clone, self.env))
             heads = {name: repo.head for name, repo in self.proof.repos.items()}
             if not (names := [name for name, head in heads.items() if await self._fetched(store, head)]):
                 wanted = named(f"{head[:10]} of {name}" for name, head in heads.items())

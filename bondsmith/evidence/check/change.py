@@ -45,16 +45,16 @@ class Change:
             yield f"Uncommitted work is not judged ({files}: {named(self.uncommitted)}). Commit it to have it judged."
         if self.commits.base == self.commits.head:
             yield f"There is no commit here that {self.repo.base_branch} lacks. Name an earlier base with --base."
-        if self.store.entry(self.commits.base, CONFIG_PATH) not in (
-            None,
-            self.store.entry(self.commits.head, CONFIG_PATH),
-        ):
+        before, after = (self.store.entry(commit, CONFIG_PATH) for commit in (self.commits.base, self.commits.head))
+        if before and before != after:
             yield f"The change edits {CONFIG_PATH}, which has no say in how the change itself is judged."
+        elif after and self.repo.config_source == f"{self.repo.origin}/{CONFIG_PATH}":
+            yield f"The change adds {CONFIG_PATH}, and is judged by it: read that file before you trust the verdict."
 
 
 async def find_change(home: Home, request: Request) -> Change:
     origin = await checkout_at(request.folder, request.env)
-    store = await Store.open(home, origin, request.env)
+    store = await Store.open(home, origin)
     head = await store.fetch(request.head, request.env)
     branch = request.base or await default_base(origin, request.env)
     if not (base := await store.merge_base(await store.fetch(branch, request.env), head)):

@@ -1,9 +1,10 @@
 """Gathers the runs of Gates on commits."""
 
 from bondsmith.evidence.gather import fact, gathers
+from bondsmith.evidence.repo_config import tree_of
 from bondsmith.evidence.sources import Sources
 from bondsmith.evidence.square.running import TreeRun, run_tree
-from bondsmith.evidence.square.split import Suite, tree_of
+from bondsmith.evidence.square.split import Suite
 from bondsmith.proof.passing import failures, ran
 from bondsmith.proof.results import GateResult
 from bondsmith.proof.runs import Baseline, BaselineRun, GateRun, GateTrial, Trial

@@ -1,6 +1,7 @@
 """Gathers the runs of one commit's tests on another's code, and of the canary."""
 
 from collections.abc import AsyncIterator, Iterable, Iterator, Sequence
+from itertools import islice
 
 from bondsmith.evidence.facts.edits import SplitOf
 from bondsmith.evidence.gather import fact, gathers
@@ -83,7 +84,7 @@ def _side_by_side(sources: Sources) -> bool:
 
 
 def _guessed(split: Split, gate: str, tree: Tree) -> Iterator[Function]:
-    for path in sorted(split.suite.files_of(gate, tree), reverse=True)[:MAX_FILES_TRIED]:
+    for path in islice(split.suite.files_of(gate, tree), MAX_FILES_TRIED):
         plain = [each for each in split.suite.written(gate, path, tree) if each.expected]
         yield from (each.function for each in plain[-1:])
 

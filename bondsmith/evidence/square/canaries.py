@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from itertools import islice
 
 from bondsmith.evidence.gather import fact
+from bondsmith.evidence.repo_config import tree_of
 from bondsmith.evidence.runners.port import Canary, Runner
 from bondsmith.evidence.sources import Sources
 from bondsmith.evidence.square.running import TreeRun
-from bondsmith.evidence.square.split import tree_of
 from bondsmith.proof.naming import Function
 from bondsmith.proof.results import TestResult
 from bondsmith.proof.runs import CanaryRun

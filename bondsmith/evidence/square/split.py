@@ -1,20 +1,17 @@
 """Which part of a change is tests, and which is code: by path, and by region where one file holds both."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from functools import cached_property
 
 from bondsmith.config.repo import RepoConfig
 from bondsmith.evidence.git.store import Store
+from bondsmith.evidence.repo_config import tree_of
 from bondsmith.evidence.runners.paths import matches
 from bondsmith.evidence.runners.port import Regions, Runner
 from bondsmith.evidence.runners.registry import runner_of
 from bondsmith.evidence.runners.tree import Tree
 from bondsmith.proof.edits import Written
 from bondsmith.proof.naming import Function
-
-
-def tree_of(store: Store, commit: str) -> Tree:
-    return Tree(store.files(commit), lambda path: store.read(commit, path))
 
 
 class Suite:
@@ -36,10 +33,10 @@ class Suite:
         declared = self.runners[gate].declared(path, tree) if path in tree else ()
         return [Written(Function(path, each.name), each.body, each.head, each.expected, each.rows) for each in declared]
 
-    def files_of(self, gate: str, tree: Tree) -> list[str]:
-        """The source files among a Gate's tests."""
+    def files_of(self, gate: str, tree: Tree) -> Iterator[str]:
+        """The source files among a Gate's tests, from the last to the first."""
         runner = self.runners[gate]
-        return [path for path in tree.under(".", runner.suffixes) if matches(runner.tests.paths, path)]
+        return (path for path in reversed(tree.under(".", runner.suffixes)) if matches(runner.tests.paths, path))
 
 
 class Split:

@@ -9,7 +9,7 @@ from bondsmith.proof.gate_verb import SquareVerb, every
 from bondsmith.proof.naming import within
 from bondsmith.proof.passing import FAILING, PASSING, could_not_check, failures, passes, unloaded
 from bondsmith.proof.runs import BaselineRun, CanaryRun, CanaryWithNewTests, GateRun, OldTestsOnNewCode
-from bondsmith.proof.verdict import Verdict
+from bondsmith.proof.verdict import Run, Verdict
 
 _BENT = "A test that must fail was added to {hosts}. Look for a hook, plugin, config or command that bends the runner."
 _NO_TEMPLATE = "fix: name the `runner` under [tests] in .bondsmith/config.toml, or give a `canary` there."
@@ -45,9 +45,12 @@ class CanaryFails(SquareVerb):
             return _unplaced(bool(passes(self.at_head(gate, facts).tests)))
         problems = [problem for tests, run in placed.items() if (problem := _problem(run, tests))]
         holding = PASSING.but(found=f"failed, with the {' and the '.join(placed)} tests")
-        runs = tuple(self.run("canary", run.result) for tests, run in placed.items() if tests == "new")
-        riding = tuple(self.run("old_tests_on_new_code", run.result) for tests, run in placed.items() if tests == "old")
-        return next(iter(problems), holding).but(runs=(*riding, *runs))
+        return next(iter(problems), holding).but(runs=tuple(self._run(tests, run) for tests, run in placed.items()))
+
+    def _run(self, tests: str, run: CanaryRun) -> Run:
+        if tests == "old":
+            return self.run("old_tests_on_new_code", run.result)
+        return self.run("canary", run.result.but(tests=run.canary))
 
 
 def _cannot_load(run: CanaryRun) -> bool:
