@@ -1,5 +1,6 @@
 """A run that can be broken, and all that must be true of it afterwards."""
 
+import json
 import os
 from collections import Counter
 from contextlib import suppress
@@ -51,9 +52,12 @@ class Scene(User):
     def status(self):
         return views.status(Home(self.home), NAME)
 
+    def stored(self):
+        return json.loads((self.home / "features" / NAME / "state.json").read_bytes())
+
     def go_on(self):
         """The command that takes the run further."""
-        return ("go" if self.status()["state"] in ("ready", "done") else "resume", NAME)
+        return ("go" if self.stored()["summary"]["state"] in ("ready", "done") else "resume", NAME)
 
     def lines(self, name):
         return (self.folder / name).read_text().splitlines() if (self.folder / name).exists() else []

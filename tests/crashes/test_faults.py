@@ -4,6 +4,8 @@ import random
 
 import pytest
 
+from bondsmith.store.home import Home
+from bondsmith.store.presence import supervisor_card
 from tests.crashes.faults import Fault
 from tests.crashes.scene import LONG, NAME, Scene
 from tests.support.forked import fork
@@ -25,7 +27,8 @@ def run_with(scene, number=-1, how=""):
         supervisor.terminate()
     supervisor.join()
     client.join()
-    scene.leave()
+    if supervisor_card(Home(scene.home)):  # the client has started another
+        scene.leave()
     return scene.lines("changes")
 
 

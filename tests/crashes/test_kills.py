@@ -22,18 +22,21 @@ def graph(chance):
     return [*tasks, {"id": "last", "repo": "repo0", "needs": [task["id"] for task in tasks]}]
 
 
-def run_for_a_while(scene, chance, client):
+def run_for_a_while(scene, chance):
     """Until some more events are in the log, and for a moment after, so that a kill can fall anywhere."""
-    log = scene.home / "features" / NAME / "events.jsonl"
-    goal, moment = log.stat().st_size + chance.randint(1, 4000), chance.random() * 0.03
-    least = log.stat().st_size
+    seq = scene.stored()["seq"]
+    client = fork(scene, scene.go_on())
+    goal, moment = seq + chance.randint(1, 20), chance.random() * 0.03
 
     def has_moved_on():
         assert client.is_alive(), scene.status()
-        return log.stat().st_size >= (least + 1 if (scene.folder / "at-last").exists() else goal)
+        now = scene.stored()
+        is_stuck = (scene.folder / "at-last").exists() and now["seq"] > seq
+        return now["summary"]["state"] == "running" and (now["seq"] >= goal or is_stuck)
 
-    until(has_moved_on, every=0.001)
+    until(has_moved_on)
     time.sleep(moment)
+    return client
 
 
 @pytest.mark.timeout(3600 if LONG else 300)
@@ -45,8 +48,7 @@ def test_kills_at_random_moments_lose_and_repeat_nothing(tmp_path, record_proper
     with holding(scene.folder / "curtain"):
         for _ in range(KILLS):
             supervisor = scene.serve()
-            client = fork(scene, scene.go_on())
-            run_for_a_while(scene, chance, client)
+            client = run_for_a_while(scene, chance)
             until(lambda earlier=left: not living(earlier))
             client.kill()  # or it might start another supervisor
             left = kill(supervisor)

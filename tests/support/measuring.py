@@ -38,6 +38,7 @@ def new_user(worker, settings=""):
         user = User(Path(folder).resolve())
         user.env |= {"PATH": os.pathsep.join([os.path.dirname(sys.executable), os.environ["PATH"]])}
         user.env |= {"GIT_CONFIG_GLOBAL": os.devnull}
+        user.env.pop("PYTHONDONTWRITEBYTECODE", None)  # the peer, like any installed package, has its bytecode
         user.worker(worker, settings)
         try:
             yield user

@@ -6,7 +6,7 @@ A method that only reads objects is not async: it starts no process. Where it ta
 import os
 import shutil
 from collections import deque
-from collections.abc import Container, Sequence
+from collections.abc import Container, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple, Self
@@ -71,7 +71,7 @@ class Store:
         return cls(home.repos / origin.slug, origin)
 
     @classmethod
-    async def open(cls, home: Home, origin: Origin | str, env: Env | None = None) -> Self:
+    async def open(cls, home: Home, origin: Origin | str) -> Self:
         store = cls.of(home, origin)
         if not store.git.exists():
             async with locked(store.folder / "fetch.lock"):
@@ -120,14 +120,13 @@ class Store:
         entry = self.entry(commit, path)
         return self.blob(entry.oid) if entry and entry.mode not in (trees.FOLDER, trees.SUBMODULE) else None
 
-    def files(self, commit: str) -> dict[str, Entry]:
+    def files(self, commit: str) -> Mapping[str, Entry]:
         """Every file, symlink and submodule, in the order of their paths."""
-        found = trees.differences(self.objects, None, self.tree(commit))
-        return {path: entry for path, entry in sorted(found) if entry}
+        return trees.files(self.objects, self.tree(commit))
 
     def changed_paths(self, old: str, new: str) -> tuple[str, ...]:
         """A renamed file is here under both of its names."""
-        return tuple(sorted(path for path, _ in trees.differences(self.objects, self.tree(old), self.tree(new))))
+        return tuple(sorted(trees.changed_paths(self.objects, self.tree(old), self.tree(new))))
 
     async def changes(self, old: str, new: str) -> list[Change]:
         fields = iter((await self.run("diff-tree", "-r", "-z", "-M", "-l5000", "--name-status", old, new)).fields)

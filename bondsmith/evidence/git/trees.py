@@ -5,6 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from functools import lru_cache
+from types import MappingProxyType
 from typing import NamedTuple
 
 from bondsmith.evidence.git.objects import Objects, Unreadable
@@ -19,11 +20,12 @@ class Entry(NamedTuple):
     oid: str
 
 
+Listing = Mapping[str, Entry]
 Overrides = Mapping[str, Entry | bytes | None]
 
 
 @lru_cache(512)
-def listing(objects: Objects, tree: str | None) -> Mapping[str, Entry]:
+def listing(objects: Objects, tree: str | None) -> Listing:
     """What is directly in a tree."""
     found = _ENTRY.findall(objects.get(tree).data) if tree else []
     return {os.fsdecode(name): Entry(mode.decode(), oid.hex()) for mode, name, oid in found}
@@ -37,8 +39,21 @@ def entry_at(objects: Objects, tree: str, path: str) -> Entry | None:
     return entry
 
 
-def differences(objects: Objects, old: str | None, new: str) -> Iterator[tuple[str, Entry | None]]:
-    """Each file that differs between two trees, with what it is in the new one. Equal folders are never opened."""
+@lru_cache(4)
+def files(objects: Objects, tree: str) -> Mapping[str, Entry]:
+    found: dict[str, Entry] = {}
+    for prefix, _, entries in _differing_folders(objects, None, tree):
+        found |= {prefix + name: entry for name, entry in entries.items() if entry.mode != FOLDER}
+    return MappingProxyType({path: found[path] for path in sorted(found)})
+
+
+def changed_paths(objects: Objects, old: str, new: str) -> Iterator[str]:
+    for prefix, before, after in _differing_folders(objects, old, new):
+        yield from (prefix + name for name in {*before, *after} if _file(before.get(name)) != _file(after.get(name)))
+
+
+def _differing_folders(objects: Objects, old: str | None, new: str) -> Iterator[tuple[str, Listing, Listing]]:
+    """Each one's path, with what it holds on both sides. Equal folders are never opened."""
     pending: list[tuple[str, str | None, str | None]] = [("", old, new)]
     seen = 0
     while pending:
@@ -46,12 +61,10 @@ def differences(objects: Objects, old: str | None, new: str) -> Iterator[tuple[s
         before, after = listing(objects, left), listing(objects, right)
         if (seen := seen + len(after)) > MAX_ENTRIES:
             raise Unreadable(f"a commit has more than {MAX_ENTRIES:,} files", fix="commit fewer")
-        for name in before.keys() | after.keys():
-            was, now = before.get(name), after.get(name)
-            if _subtree(was) != _subtree(now):
-                pending.append((f"{prefix}{name}/", _subtree(was), _subtree(now)))
-            if _file(was) != _file(now):
-                yield prefix + name, _file(now)
+        yield prefix, before, after
+        for name in {name for side in (before, after) for name, entry in side.items() if entry.mode == FOLDER}:
+            if (was := _subtree(before.get(name))) != (now := _subtree(after.get(name))):
+                pending.append((f"{prefix}{name}/", was, now))
 
 
 def compose(objects: Objects, tree: str, overrides: Overrides) -> str:
