@@ -110,8 +110,7 @@ class Gate(Tests):
     run: Command
     role: Name | None = None
     report: Literal["junit", "none"] | None = None  # None: Bondsmith arranges one, where it knows the runner
-    timeout: Variables = dict[Annotated[str, AfterValidator(_variable)], Annotated[Text, BeforeValidator(_as_text)]]
-Seconds = 600
+    timeout: Seconds = 600
     cwd: RepoPath = "."
     env: Variables = Field(default_factory=dict)
     before: Command | None = None
@@ -131,8 +130,7 @@ class Setup(Contract):
     when_changed: RepoPaths = ()
     keep: RepoPaths = ()
     copied: RepoPaths = Field(default=(), alias="copy")
-    timeout: Variables = dict[Annotated[str, AfterValidator(_variable)], Annotated[Text, BeforeValidator(_as_text)]]
-Seconds = 1800
+    timeout: Seconds = 1800
 
 
 class RepoConfig(Contract):
