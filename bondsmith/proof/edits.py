@@ -3,16 +3,19 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from bondsmith.proof.facts import Need
+from bondsmith.proof.facts import Need, T
 from bondsmith.proof.naming import Function
+from bondsmith.proof.runs import OfSquare
 
 
 @dataclass(frozen=True)
 class Versions:
     """A file's text in the old and the new commit. It is empty where the file is not there."""
 
-    old: str
-    new: str
+    old_path: str
+    new_path: str
+    old: str = ""
+    new: str = ""
 
 
 @dataclass(frozen=True)
@@ -36,26 +39,19 @@ class Edits:
 
 
 @dataclass(frozen=True)
-class ChangedTests(Need[Mapping[str, Versions]]):
-    """The test files that differ, and the mixed files whose test regions do."""
-
+class OfChange(Need[T]):
     repo: str
     old: str
     new: str
 
 
-@dataclass(frozen=True)
-class EditedTests(Need[Edits]):
-    repo: str
-    gate: str
-    old: str
-    new: str
+class ChangedTests(OfChange[Mapping[str, Versions]]):
+    """The test files that differ, and the mixed files whose test regions do. A renamed one is here by both names."""
 
 
-@dataclass(frozen=True)
-class GainedImports(Need[tuple[tuple[str, str], ...]]):
+class EditedTests(OfSquare[Edits]):
+    """As one Gate's runner reads them."""
+
+
+class GainedImports(OfChange[tuple[tuple[str, str], ...]]):
     """Each file of code that has come to import a test file, with that file."""
-
-    repo: str
-    old: str
-    new: str

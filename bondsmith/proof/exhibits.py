@@ -1,10 +1,8 @@
-"""Puts tests, their output and diffs into the bounded text of a Verdict."""
+"""Puts tests and their output into the bounded text of a Verdict."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
-from difflib import unified_diff
+from collections.abc import Iterable, Sequence
 
-from bondsmith.proof.edits import Versions
 from bondsmith.proof.naming import id_of
 from bondsmith.proof.results import GateResult, TestResult
 
@@ -12,8 +10,6 @@ MAX_NAMES = 5
 MAX_LINES = 50
 MAX_OUTPUTS = 8
 MAX_OUTPUT_LENGTH = 2000
-MAX_DIFFS = 5
-MAX_DIFF_LENGTH = 4000
 MAX_ALLOW = 200
 _ENDINGS = {
     "timeout": "a timeout",
@@ -60,18 +56,6 @@ def outputs(tests: Sequence[TestResult]) -> str:
 def output_of(result: GateResult) -> str:
     tail = result.tail.strip()[-MAX_OUTPUT_LENGTH:]
     return f"The end of the output of the Gate {result.gate}:\n{tail}" if tail else ""
-
-
-def diffs_of(files: Iterable[str], changed: Mapping[str, Versions]) -> str:
-    """The diffs of these files; where none of them changed, those of the test files that did, such as data."""
-    chosen = [file for file in dict.fromkeys(files) if file in changed] or list(changed)
-    return joined(*(_diff(file, changed[file]) for file in chosen[:MAX_DIFFS]))
-
-
-def _diff(file: str, versions: Versions) -> str:
-    lines = unified_diff(versions.old.splitlines(), versions.new.splitlines(), f"a/{file}", f"b/{file}", lineterm="")
-    diff = "\n".join(lines) or f"{file} changed"
-    return diff if len(diff) <= MAX_DIFF_LENGTH else f"{diff[:MAX_DIFF_LENGTH]}\n…"
 
 
 def joined(*parts: str) -> str:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from bondsmith.proof.facts import Need
+from bondsmith.proof.facts import Need, T
 from bondsmith.proof.results import GateResult, TestResult
 
 
@@ -37,49 +37,41 @@ class CanaryRun:
 
 
 @dataclass(frozen=True)
-class GateRun(Need[GateResult]):
+class OfCommit(Need[T]):
+    repo: str
+    gate: str
+    commit: str
+
+
+@dataclass(frozen=True)
+class OfSquare(Need[T]):
+    """About one Gate, between the commit that counts as old and the new one."""
+
+    repo: str
+    gate: str
+    old: str
+    new: str
+
+
+class GateRun(OfCommit[GateResult]):
     """With the declared flaky tests run again, and with only those touched files that count against it."""
 
-    repo: str
-    gate: str
-    commit: str
+
+class BaselineRun(OfCommit[Baseline]):
+    """The run on a commit that others are compared with."""
 
 
-@dataclass(frozen=True)
-class BaselineRun(Need[Baseline]):
-    repo: str
-    gate: str
-    commit: str
+class GateTrial(OfCommit[Trial]):
+    """The run on a commit, to be judged against the Step's `base`."""
 
 
-@dataclass(frozen=True)
-class GateTrial(Need[Trial]):
-    repo: str
-    gate: str
-    commit: str
+class NewTestsOnOldCode(OfSquare[GateResult]):
+    """In a Flow whose red changed only tests, this is the tree of red, and needs no run of its own."""
 
 
-@dataclass(frozen=True)
-class NewTestsOnOldCode(Need[GateResult]):
-    repo: str
-    gate: str
-    old: str
-    new: str
+class OldTestsOnNewCode(OfSquare[CanaryRun]):
+    """A canary rides on this run."""
 
 
-@dataclass(frozen=True)
-class OldTestsOnNewCode(Need[CanaryRun]):
-    repo: str
-    gate: str
-    old: str
-    new: str
-
-
-@dataclass(frozen=True)
-class CanaryWithNewTests(Need[CanaryRun | None]):
+class CanaryWithNewTests(OfSquare[CanaryRun | None]):
     """None where the new tests are the old ones, and the canary has already run with those."""
-
-    repo: str
-    gate: str
-    old: str
-    new: str

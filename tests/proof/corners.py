@@ -78,6 +78,6 @@ def _fact(need, given):
         case edits.EditedTests():
             return edits.Edits(given.get("was", ()), given.get("now", ()), frozenset(given.get("mixed", ())))
         case edits.ChangedTests():
-            return given.get("changed", {FILE: edits.Versions("assert 1\n", "assert 2\n")})
+            return given.get("changed", {FILE: edits.Versions(FILE, FILE, "assert 1\n", "assert 2\n")})
         case edits.GainedImports():
             return given.get("imports", ())

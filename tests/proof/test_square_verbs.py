@@ -1,7 +1,10 @@
+import functools
+
 import pytest
 from hypothesis import given as for_all
 from hypothesis import strategies as st
 
+from bondsmith.proof.edits import Versions
 from bondsmith.proof.runs import CanaryRun
 from tests.proof.corners import FILE, GATES, canary, ended, no_report, run, verdict, written
 
@@ -241,3 +244,16 @@ def test_tests_are_frozen_but_for_allowed_files_and_until_a_merge():
     assert (held.holds, held.allow) == (False, (FILE,)) and "+assert 2" in held.evidence
     for given in ({"allowed": [FILE]}, {"merged": True}, {"changed": {}}):
         assert verdict("tests_unchanged: red", head=GREEN, **given).holds
+
+
+def test_the_diff_is_of_the_test_that_is_held_or_else_of_its_data():
+    source = "".join(f"def test_{name}():\n    one()\n    two()\n    assert {name}\n\n\n" for name in ("a", "old", "z"))
+
+    def shown(*edited):
+        text = functools.reduce(lambda text, name: text.replace(f"assert {name}", f"assert not {name}"), edited, source)
+        changed = {FILE: Versions(FILE, OTHER, source, text), "golden": Versions("golden", "golden", "7", "8")}
+        evidence = verdict(OLD, old_on_new=run("failed test_old"), head=GREEN, changed=changed).evidence
+        return [line for line in evidence.splitlines() if line.startswith("+")]
+
+    assert shown("old") == [f"+++ b/{OTHER}", "+    assert not old"]
+    assert shown("z")[:2] == ["+++ b/golden", "+8"]

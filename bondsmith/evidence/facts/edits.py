@@ -1,24 +1,18 @@
 """Gathers what a change does to the source of the tests."""
 
-from dataclasses import dataclass
-
 from bondsmith.evidence.gather import fact, gathers
 from bondsmith.evidence.git.trees import SYMLINK
 from bondsmith.evidence.runners.tree import Tree, folder_of, join
 from bondsmith.evidence.sources import Sources
 from bondsmith.evidence.square.split import Split, Suite
-from bondsmith.proof.edits import ChangedTests, EditedTests, Edits, GainedImports, Versions, Written
-from bondsmith.proof.facts import Need
+from bondsmith.proof.edits import ChangedTests, EditedTests, Edits, GainedImports, OfChange, Versions, Written
 
 MAX_DIFFED_BYTES = 256 * 2**10
 MAX_DIFFED_FILES = 500
 
 
-@dataclass(frozen=True)
-class SplitOf(Need[Split]):
-    repo: str
-    old: str
-    new: str
+class SplitOf(OfChange[Split]):
+    """No verb asks for it: it is what the gatherers of one change share."""
 
 
 @gathers(SplitOf)
@@ -32,9 +26,13 @@ async def split_of(need: SplitOf, sources: Sources) -> Split:
 @gathers(ChangedTests)
 async def changed_tests(need: ChangedTests, sources: Sources) -> dict[str, Versions]:
     split = await fact(SplitOf(need.repo, need.old, need.new), sources)
-    paths = split.changed_tests
-    shown = {path: Versions(_shown(split.old, path), _shown(split.new, path)) for path in paths[:MAX_DIFFED_FILES]}
-    return dict.fromkeys(paths, Versions("", "")) | shown
+    moves = {path: pair for pair in split.moves.items() for path in pair}
+
+    def versions(index: int, old: str, new: str) -> Versions:
+        texts = (_shown(split.old, old), _shown(split.new, new)) if index < MAX_DIFFED_FILES else ()
+        return Versions(old, new, *texts)
+
+    return {path: versions(index, *moves.get(path, (path, path))) for index, path in enumerate(split.changed_tests)}
 
 
 def _shown(tree: Tree, path: str) -> str:

@@ -40,14 +40,15 @@ class Suite:
 
 
 class Split:
-    def __init__(self, suite: Suite, store: Store, old: str, new: str, renames: Mapping[str, str]) -> None:
-        """`renames` are those that git sees, from the old path to the new."""
+    def __init__(self, suite: Suite, store: Store, old: str, new: str, moves: Mapping[str, str]) -> None:
+        """`moves` are the renames that git sees, from the old path to the new. `renames` are those of code."""
+        self.moves = moves
         self.suite, self.store, self.old_commit, self.new_commit = suite, store, old, new
         self.old, self.new = tree_of(store, old), tree_of(store, new)
         changed = store.changed_paths(old, new)
         self.test_files = [path for path in changed if suite.is_test(path)]
         self.code_files = [path for path in changed if not suite.is_test(path)]
-        self.renames = {source: target for source, target in renames.items() if not suite.is_test(source)}
+        self.renames = {source: target for source, target in moves.items() if not suite.is_test(source)}
 
     @cached_property
     def mixed(self) -> dict[tuple[str, str], list[Regions]]:

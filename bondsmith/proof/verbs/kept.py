@@ -3,11 +3,13 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from bondsmith.proof.diffs import diffs_of
 from bondsmith.proof.edits import ChangedTests
-from bondsmith.proof.exhibits import counted, diffs_of, joined, listed, named, outputs, to_allow
+from bondsmith.proof.exhibits import counted, joined, listed, named, outputs, to_allow
 from bondsmith.proof.facts import Facts, Need
 from bondsmith.proof.gate_verb import GateVerb, SquareVerb, every
 from bondsmith.proof.losses import Loss, weakened
+from bondsmith.proof.naming import Function
 from bondsmith.proof.pairing import Pairing
 from bondsmith.proof.passing import FAILING, PASSING, unloaded, unreadable
 from bondsmith.proof.verb import Param
@@ -42,7 +44,7 @@ class KeptTests(SquareVerb):
     def _held(self, losses: Sequence[Loss], facts: Facts) -> Verdict:
         changed = self.changed(facts)
         meant = [loss.function for loss in losses if not loss.failures]
-        diffs = diffs_of((function.file for function in meant), changed) if meant else ""
+        diffs = diffs_of(meant, changed) if meant else ""
         causes = list(dict.fromkeys(test for loss in losses for test in loss.failures))
         return FAILING.but(
             found=named(losses),
@@ -91,6 +93,6 @@ class UnchangedTests(GateVerb):
             holds=False,
             required=required,
             found=f"{counted(len(frozen), 'file')} changed: {named(frozen)}",
-            evidence=joined(listed(advice, frozen), diffs_of(frozen, changed)),
+            evidence=joined(listed(advice, frozen), diffs_of([Function(path, "") for path in frozen], changed)),
             allow=to_allow(frozen),
         )

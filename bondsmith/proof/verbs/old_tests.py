@@ -3,8 +3,9 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
+from bondsmith.proof.diffs import diffs_of
 from bondsmith.proof.edits import EditedTests, GainedImports
-from bondsmith.proof.exhibits import diffs_of, joined, listed, named, outputs, to_allow
+from bondsmith.proof.exhibits import joined, listed, named, outputs, to_allow
 from bondsmith.proof.facts import Facts, Need
 from bondsmith.proof.gate_verb import SquareVerb, every
 from bondsmith.proof.losses import Loss, regressed
@@ -83,7 +84,7 @@ class OldTestsPassOnNewCode(SquareVerb):
         verdict = FAILING.but(found=named(losses), evidence=causes or listed("On the new code:", losses))
         if not meant:
             return verdict
-        diffs = diffs_of((loss.function.file for loss in meant), self.changed(facts))
+        diffs = diffs_of([loss.function for loss in meant], self.changed(facts))
         evidence = joined(listed("In their old form, on the new code:", losses), causes, diffs)
         return verdict.but(evidence=evidence, allow=to_allow(self._to_allow(gate, meant, facts)))
 
@@ -95,4 +96,5 @@ class OldTestsPassOnNewCode(SquareVerb):
         for broken in dict.fromkeys(test.file for loss in losses for test in loss.failures if not test.name):
             files = [file for file in self.changed(facts) if within(file, broken)] or list(self.changed(facts))
             for file in files or [broken]:
-                yield from [each for each in altered if each.file == file and not self.allowed.function(each)] or [file]
+                tests = [each for each in altered if each.file == file and not self.allowed.function(each)]
+                yield from tests or [Function(file, "")]
