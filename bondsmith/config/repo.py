@@ -61,6 +61,8 @@ def _no_nul(text: str) -> str:
 def _command(text: str) -> str:
     if not text.strip():
         raise ValueError("is empty: write a command for the shell")
+    if "\N{NO-BREAK SPACE}" in re.sub("'[^']*'|\"[^\"]*\"", "", text):
+        raise ValueError("has a no-break space, at which the shell does not split words: type a plain space")
     return text
 
 

@@ -38,6 +38,7 @@ def is_test(config, path):
             "tests.runner: 'pytets' is not a known runner\n  fix: did you mean 'pytest'",
         ),
         (GATE + "runner = 'mocha'", 'gates.test.runner: .*\n.*"junit" is any other runner'),
+        ("[gates.test]\nrun = 'make\xa0test'", "no-break space"),
         (GATE + "report = 'junitxml'", "did you mean 'junit'"),
         (GATE + "cwd = 'a/../..'", "gates.test.cwd: .* is outside the repo"),
         (GATE + "cwd = '/srv'", "is outside the repo"),
@@ -113,6 +114,13 @@ def test_a_gates_paths_are_found_from_the_root_or_its_folder(paths):
 def test_code_that_is_only_named_like_a_test_is_code():
     files = {"shop/__init__.py": "from . import ab_test", "shop/ab_test.py": "", "shop/test_support.py": ""}
     assert [is_test(parse(GATE, files), path) for path in files] == [False, False, True]
+
+
+def test_a_change_may_add_such_code_but_cannot_make_code_of_a_helper():
+    old, new = {"test_prices.py": ""}, dict.fromkeys(["test_prices.py", "test_helpers.py", "ab_test.py"], "")
+    importing = tree(new | {"shop.py": "import test_prices, test_helpers, ab_test"})
+    config = parse_config(GATE, "config.toml", tree(old), importing)
+    assert [is_test(config, path) for path in new] == [True, True, False]
 
 
 def test_every_config_in_the_manual_is_valid():

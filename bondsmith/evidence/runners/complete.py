@@ -6,12 +6,14 @@ from collections.abc import Iterator, Sequence
 from bondsmith.config.repo import ANY_JUNIT, Gate, RepoConfig, Tests
 from bondsmith.errors import nearest
 from bondsmith.evidence.runners.paths import literal, under
+from bondsmith.evidence.runners.port import Runner
 from bondsmith.evidence.runners.registry import runners
 from bondsmith.evidence.runners.site import Site
 from bondsmith.evidence.runners.tree import Tree, is_under, join
 from bondsmith.userfiles import Mistake, Mistakes
 
 _NEVER_TESTS = ("!node_modules/", "!.venv/")
+_HELPER = re.compile("help|util|support|fixture|common|data|mock|fake|stub", re.I)
 _STARTERS = {
     r"\bmake\b": "Makefile",
     r"\bjust\b": "justfile",
@@ -79,8 +81,15 @@ def _with_paths(config: RepoConfig, name: str, trees: Sequence[Tree]) -> Gate:
         return gate.but(paths=tuple(dict.fromkeys((*own_config, *_from_root(tests.paths, gate.cwd)))))
     defaults = gate.but(paths=(*own_config, *under(gate.cwd, kind.test_paths), *_NEVER_TESTS))
     runner = kind(config.but(gates={**config.gates, name: defaults}), name)
-    code = sorted({path for tree in trees for path in runner.named_like_tests(tree)})
-    return defaults.but(paths=(*defaults.paths, *(f"!{literal(path)}" for path in code)))
+    return defaults.but(paths=(*defaults.paths, *(f"!{literal(path)}" for path in _really_code(runner, trees))))
+
+
+def _really_code(runner: Runner, trees: Sequence[Tree]) -> Iterator[str]:
+    """A change cannot make code of a test helper by importing it."""
+    for index, tree in enumerate(trees):
+        for path in runner.named_like_tests(tree):
+            if not index or not (path in trees[0] or _HELPER.search(path.rpartition("/")[2])):
+                yield path
 
 
 def _from_root(patterns: tuple[str, ...], cwd: str) -> Iterator[str]:

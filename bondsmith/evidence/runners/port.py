@@ -118,20 +118,16 @@ class Runner(ABC):
 
     def named_like_tests(self, tree: Tree) -> Iterator[str]:
         """Such as ab_test.py: it is outside the test folders, holds no test, and code imports it."""
-        sources = tree.under(self.gate.cwd, self.suffixes)
+        sources, loose = tree.under(self.gate.cwd, self.suffixes), re.compile(self.loose_names)
         for path in sources:
-            name = path.rpartition("/")[2]
-            if (
-                re.fullmatch(self.loose_names, name)
-                and not in_test_folder(path)
-                and not re.search(self.test_sign, tree.source(path))
-            ):
-                users = (each for each in sources if name.partition(".")[0].encode() in tree.source(each))
-                if any(not self.is_test(each) and path in self.imports(each, tree) for each in users):
+            named = loose.fullmatch(path.rpartition("/")[2]) and not in_test_folder(path)
+            if named and not re.search(self.test_sign, tree.source(path)):
+                code = (each for each in sources if not self.is_test(each))
+                if self._is_imported(path, code, tree):
                     yield path
 
     def owns(self, path: str) -> bool:
-        """Whether a file is in the Gate's folder, and not in that of another Gate for its language further down."""
+        """Whether a file is in the Gate's folder, and not in that of another test Gate further down."""
         return is_under(path, self.gate.cwd) and not any(is_under(path, folder) for folder in self._inner_folders)
 
     def is_test(self, path: str) -> bool:
@@ -149,9 +145,14 @@ class Runner(ABC):
 
     def _is_shared(self, path: str, tree: Tree) -> bool:
         """Whether another test file imports this one, and so may be what runs its tests."""
-        stem = path.rpartition("/")[2].partition(".")[0].encode(errors="replace")
-        users = (each for each in self._other_tests(path, tree) if stem in tree.source(each))
-        return stem in (b"index", b"__init__") or any(path in self.imports(each, tree) for each in users)
+        return self._is_imported(path, self._other_tests(path, tree), tree)
+
+    def _is_imported(self, path: str, by: Iterable[str], tree: Tree) -> bool:
+        """Only the files that have its name in them are parsed."""
+        name = (
+            re.sub(r"/(index|__init__)\.\w+$", "", path).rpartition("/")[2].partition(".")[0].encode(errors="replace")
+        )
+        return any(name in tree.source(each) and path in self.imports(each, tree) for each in by)
 
     def _other_tests(self, path: str, tree: Tree) -> Iterator[str]:
         return (each for each in tree.under(self.gate.cwd, self.suffixes) if each != path and self.is_test(each))
@@ -179,13 +180,8 @@ class Runner(ABC):
 
 def _portable(result: TestResult, checkout: str) -> TestResult:
     """The same in whichever checkout it ran, and of a bounded size."""
-    name, row, output = (
-        text.replace(checkout, ".") if checkout else text for text in (result.name, result.row, result.output)
-    )
+    name, row, output = (text.replace(checkout or "\0", ".") for text in (result.name, result.row, result.output))
     if len(output) > MAX_OUTPUT_CHARS:
         output = f"{output[: MAX_OUTPUT_CHARS // 2]}\n[...]\n{output[-MAX_OUTPUT_CHARS // 2 :]}"
-    return (
-        result
-        if (name, row, output) == (result.name, result.row, result.output)
-        else result.but(name=name, row=row, output=output)
-    )
+    unchanged = (name, row, output) == (result.name, result.row, result.output)
+    return result if unchanged else result.but(name=name, row=row, output=output)

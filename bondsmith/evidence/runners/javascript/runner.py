@@ -63,11 +63,9 @@ class JavaScriptRunner(Runner):
         return modules.imports(path, tree) if path.endswith(SUFFIXES) else frozenset()
 
     def follow(self, path: str, renames: Mapping[str, str], old: Tree, new: Tree) -> tuple[str, bytes]:
-        return (
-            (path, modules.followed(path, renames, old, new))
-            if path.endswith(SUFFIXES)
-            else super().follow(path, renames, old, new)
-        )
+        if path.endswith(SUFFIXES):
+            return path, modules.followed(path, renames, old, new)
+        return super().follow(path, renames, old, new)
 
     def _declared(self, path: str, tree: Tree) -> Iterator[Declared]:
         source = tree.source(path)

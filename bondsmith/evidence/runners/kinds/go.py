@@ -63,7 +63,7 @@ class GoTest(Runner):
         return source.followed(path, renames, old, new)
 
     def _declared(self, path: str, tree: Tree) -> Iterator[Declared]:
-        content = tree.source(path) if path.endswith(_TEST) else b""
+        content = tree.source(path) if path.endswith(_TEST) and self.is_test(path) else b""
         root = source.Modules(tree).root(path) if content else None
         ours = "vendor" not in path.split("/") and is_under(self.gate.cwd, root or ".")
         for test in source.tests(content):

@@ -37,6 +37,10 @@ def with_canary(content: bytes, titles: list[str], token: str) -> bytes | None:
     )
 
 
+def with_doctest_canary(content: bytes, token: str) -> bytes:
+    return _at_the_end(parse(content), f'def check_{token}():\n    """\n    >>> 1\n    2\n    """\n')
+
+
 def _at_the_end(source: Source, text: str) -> bytes:
     """But before `if __name__ == "__main__"`, which may be what runs the tests."""
     for node in source.module.body[-1:]:

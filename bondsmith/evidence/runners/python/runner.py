@@ -8,7 +8,7 @@ from typing import ClassVar
 
 from bondsmith.evidence.runners.port import Canary, Declared, Regions, Runner
 from bondsmith.evidence.runners.python import doctests
-from bondsmith.evidence.runners.python.canary import with_canary
+from bondsmith.evidence.runners.python.canary import with_canary, with_doctest_canary
 from bondsmith.evidence.runners.python.declared import Module
 from bondsmith.evidence.runners.python.identity import Identifier
 from bondsmith.evidence.runners.python.modules import Follower, Importer
@@ -72,11 +72,11 @@ class PythonRunner(Runner):
 
     def canary(self, like: TestResult, token: str, tree: Tree) -> Canary | None:
         titles = like.name.split(SEPARATOR)
-        if not like.file.endswith(".py") or like.file not in tree or not titles[-1].isidentifier():
+        if not like.file.endswith(".py") or not (source := tree.read(like.file)):
             return None
         if like.name.startswith(DOCTEST):
-            return self._doctest_canary(like.file, token, tree)
-        content = with_canary(tree.read(like.file) or b"", titles, token) if self.is_test(like.file) else None
+            return Canary(like.file, with_doctest_canary(source, token))
+        content = with_canary(source, titles, token) if self.is_test(like.file) and titles[-1].isidentifier() else None
         return Canary(like.file, content) if content else None
 
     def imports(self, path: str, tree: Tree) -> frozenset[str]:
@@ -90,10 +90,6 @@ class PythonRunner(Runner):
     @abstractmethod
     def _has_doctests(self, path: str, tree: Tree) -> bool:
         """Whether the Gate runs the examples in this file's docstrings."""
-
-    def _doctest_canary(self, file: str, token: str, tree: Tree) -> Canary | None:
-        example = f'def check_{token}():\n    """\n    >>> 1\n    2\n    """\n'
-        return Canary(file, (tree.read(file) or b"") + f"\n\n{example}".encode())
 
     def _arm(self, script: Script, canaries: Sequence[str], alone: bool) -> None:
         script.add('export BONDSMITH_PROJECT="$(pwd -P)"')
