@@ -40,7 +40,8 @@ async def find_gates(home: Home, origin: Origin, env: Mapping[str, str]) -> Foun
     head = await store.fetch("HEAD", env)
     site = Site(tree_of(store, head), origin.working_tree, env, "file")
     tests = await to_thread.run_sync(detect, [site])
-    return Found(store, head, config_of([*tests, *(each for test in tests for each in linters(site, test))]))
+    others = dict.fromkeys(each for test in tests for each in linters(site, test))
+    return Found(store, head, config_of([*tests, *others]))
 
 
 async def try_gates(

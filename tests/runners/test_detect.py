@@ -127,6 +127,16 @@ def test_a_python_service_beside_a_pnpm_workspace_gives_a_gate_for_each(site):
     assert RepoConfig.model_validate(tomllib.loads(draft(config, {}))) == config
 
 
+def test_each_runner_of_a_test_script_gets_a_gate(site):
+    manifest = package("c8 tap && npm run test:unit && jest old", scripts={"test:unit": "node --test"})
+    config = config_of(detect([site({"package.json": manifest, "a.test.js": JS})]))
+    assert {(config.role_of(name), gate.runner, gate.run) for name, gate in config.gates.items()} == {
+        ("test", "node", "npm run test:unit"),
+        ("test", "jest", "jest old"),
+        ("suite", None, "npx --no-install c8 tap"),
+    }
+
+
 def test_a_workspace_whose_root_runs_the_tests_is_one_gate(site):
     files = {"package.json": package("jest", workspaces=["*"]), "a/package.json": package("jest"), "a/a.test.js": JS}
     assert gates(site(files)) == [("jest", ".", "npm test")]

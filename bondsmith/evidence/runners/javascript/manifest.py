@@ -1,6 +1,7 @@
 """A package.json: what its scripts run, and how its dependencies are installed."""
 
 import re
+import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -55,6 +56,11 @@ class Manifest:
         written = "&&".join(str(scripts.get(name, "")) for name in (f"pre{script}", script, f"post{script}"))
         parts = filter(None, map(str.strip, written.split("&&")))
         return list(islice((step for part in parts for step in self._spelt_out(part, depth)), MAX_STEPS))
+
+    def script_for(self, step: str) -> str | None:
+        """The call of the script that is just this command, so that a Gate follows that script as it changes."""
+        names = (name for name in table(self.data, "scripts") if self.steps(name, depth=0) == [step])
+        return next((f"{self.manager} run {shlex.quote(name)}" for name in names if name.startswith("test")), None)
 
     def _spelt_out(self, step: str, depth: int) -> Iterator[str]:
         called = _CALLS_SCRIPT.fullmatch(step)

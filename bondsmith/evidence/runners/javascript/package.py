@@ -1,7 +1,8 @@
 """Finds the packages of a repo, and the runner and test command of each."""
 
 import re
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 from bondsmith.evidence.runners.javascript.manifest import NAME, Manifest
@@ -22,7 +23,7 @@ _NOT_TESTS = re.compile(
     r"(npx |pnpm (exec )?)?((eslint|standard|ts-standard|semistandard|xo|prettier|biome|oxlint|tsd|tstyche|attw|publint"
     r"|jshint|knip|remark|codecov|coveralls|snazzy|installed-check)\b|(vue-)?tsc\b.*--noEmit)"
 )
-_OTHER_RUNNERS = re.compile(r"\b(mocha|ava|tap|tape|jasmine|karma|uvu)\b")
+_OTHER_RUNNERS = re.compile(r"(.* )?(mocha|ava|tap|tape|jasmine|karma|uvu)( |$)")
 _TEST_FILE = re.compile(r"(^|[/._-])(test|spec)\.[cm]?[jt]sx?$|(^|/)(__tests__/|test-[^/]*$)")
 
 
@@ -35,22 +36,27 @@ class Package:
     manifest: Manifest
     tests: tuple[str, ...]  # its test files, with those of the members that it runs
 
-    def propose(self) -> Proposal | None:
+    def propose(self) -> Iterator[Proposal]:
+        """A Gate for each runner in its test script. One that Bondsmith cannot read is judged by its exit code."""
         manifest = self.manifest
-        runner = _scripted(manifest) or self._imported() or self._depended_on()
-        if not runner or (manifest.is_workspace and not self.tests and not _scripted(manifest)):
-            return None
-        has_tests, has_manifest = bool(self.tests), manifest.has(NAME)
-        return Proposal(runner, self._run(runner), manifest.folder, "test", manifest.install, has_tests, has_manifest)
+        runners = _scripted(manifest) or [*filter(None, [self._imported() or self._depended_on()])]
+        if not runners or (manifest.is_workspace and not self.tests and not _scripted(manifest)):
+            return
+        gate = Proposal(runners[0], "", manifest.folder, "test", manifest.install, bool(self.tests), manifest.has(NAME))
+        yield from (replace(gate, tool=runner, run=self._run(runner)) for runner in runners)
+        for step in filter(_OTHER_RUNNERS.match, manifest.steps("test")) if _scripted(manifest) else ():
+            yield replace(gate, role="suite", run=manifest.script_for(step) or f"npx --no-install {step}")
 
     def _run(self, runner: str) -> str:
-        """Without the linters that a test script often has, and what follows the tests: either may stop at a canary."""
-        steps = self.manifest.steps("test")
-        starts = [step for step in steps if re.search(COMMANDS[runner], step)]
-        if not (starts := starts or [step for step in steps if runner == "node" and _STARTS_NODE.match(step)]):
+        """Without the linters and other runners of a test script: one that fails would keep this one from starting."""
+        manifest, steps = self.manifest, self.manifest.steps("test")
+        own = [step for step in steps if _runner_of(step) == runner]
+        if not (own := own or [step for step in steps if runner == "node" and _STARTS_NODE.match(step)]):
             return _DIRECT[runner]
-        kept = [step for step in steps[: steps.index(starts[-1]) + 1] if step in starts or not _NOT_TESTS.match(step)]
-        return f"{self.manifest.manager} test" if kept == steps else " && ".join(kept)
+        kept = [step for step in steps[: steps.index(own[-1]) + 1] if step in own or _prepares(step)]
+        if kept == steps:
+            return f"{manifest.manager} test"
+        return " && ".join(manifest.script_for(step) or step for step in kept)
 
     def _imported(self) -> str | None:
         text = "\n".join(map(self.manifest.site.tree.text, self.tests[:MAX_FILES_READ])).replace('"', "'")
@@ -59,16 +65,24 @@ class Package:
     def _depended_on(self) -> str | None:
         """A package with no tests yet can have node's own with nothing to install."""
         manifest = self.manifest
-        if _OTHER_RUNNERS.search(" ".join(manifest.steps("test"))):
+        if any(map(_OTHER_RUNNERS.match, manifest.steps("test"))):
             return None
         known = {*manifest.root.dependencies, *manifest.dependencies, *manifest.data}
         found = next((name for name in ("vitest", "jest") if name in known), None)
         return found or (None if self.tests or not manifest.has(NAME) else "node")
 
 
-def _scripted(manifest: Manifest) -> str | None:
-    script = " && ".join(step for step in manifest.steps("test") if not _NOT_TESTS.match(step))
-    return next((runner for runner, command in COMMANDS.items() if re.search(command, script)), None)
+def _runner_of(step: str) -> str | None:
+    found = (runner for runner, command in COMMANDS.items() if re.search(command, step))
+    return None if _NOT_TESTS.match(step) else next(found, None)
+
+
+def _prepares(step: str) -> bool:
+    return not (_runner_of(step) or _NOT_TESTS.match(step) or _OTHER_RUNNERS.match(step))
+
+
+def _scripted(manifest: Manifest) -> list[str]:
+    return list(dict.fromkeys(filter(None, map(_runner_of, manifest.steps("test")))))
 
 
 @lru_cache(maxsize=2)

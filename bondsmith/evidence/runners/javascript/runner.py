@@ -20,7 +20,7 @@ from bondsmith.evidence.runners.tree import Tree
 from bondsmith.proof.results import TestResult
 
 _MANIFEST = Tables(JSON, (("jest",), *(("scripts", name) for name in ("test", "test:*", "pretest", "posttest"))))
-_BROWSER_TESTS = re.compile(rb"""['"]@playwright/test['"]|\bcy\.\w+\(""")
+_FOR_ANOTHER_RUNNER = re.compile(rb"""(from |require\()['"](@playwright/test|ava|tap|tape|bun:test)['"]|\bcy\.\w+\(""")
 
 
 def sources(*stems: str) -> tuple[str, ...]:
@@ -50,7 +50,7 @@ class JavaScriptRunner(Runner):
 
     @classmethod
     def detect(cls, site: Site) -> Iterator[Proposal]:
-        return (proposal for package in packages(site) if (proposal := package.propose()) and proposal.tool == cls.name)
+        return (each for package in packages(site) for each in package.propose() if each.tool == cls.name)
 
     def regions(self, path: str, tree: Tree) -> Regions | None:
         return _MANIFEST if path.rpartition("/")[2] == "package.json" else None
@@ -71,7 +71,7 @@ class JavaScriptRunner(Runner):
         source = tree.source(path)
         if not (self.is_test(path) or self.regions(path, tree)):
             return
-        ours = not _BROWSER_TESTS.search(source) and ".test-d." not in path
+        ours = not _FOR_ANOTHER_RUNNER.search(source) and ".test-d." not in path
         for name, group in grouped(path, source).items():
             shared = not is_test_file(path) and (group[0].floating or self._is_shared(path, tree))
             body, head = "\n".join(call.body for call in group), "\n".join(call.head for call in group)
