@@ -246,3 +246,10 @@ async def test_a_workers_clone_is_set_up_once_and_a_failure_is_named(shop):
     assert len(shop.tallied()) == 2
     with pytest.raises(SetupFailed, match="exited with 7\nbroken"):
         await ready({"run": "echo broken; exit 7"})
+
+
+async def test_a_set_up_gets_the_secrets_that_it_names_and_the_gate_does_not(shop):
+    shop.env |= {"NPM_TOKEN": "named-0123456789", "OTHER_TOKEN": "other-0123456789"}
+    setup = {"run": 'echo "$NPM_TOKEN$OTHER_TOKEN" | tee "$TALLY"', "env": {"NPM_TOKEN": "$NPM_TOKEN"}}
+    assert await shop.says('echo "[$NPM_TOKEN]"', setup=setup) == "[redacted]\n[]"
+    assert shop.tallied() == ["named-0123456789"]

@@ -9,14 +9,14 @@ import pytest
 from bondsmith.config.settings import Settings
 from bondsmith.errors import EnvironmentFailed
 from bondsmith.hosts.doctor import check_hosts
-from bondsmith.hosts.onsite import archives
+from bondsmith.hosts.onsite import archives, parcels
 from bondsmith.hosts.onsite.site import Site, SiteFailed
 from bondsmith.hosts.remote import slot as remote_slot
 from bondsmith.store.home import Home
 from tests.support.gates import Shop, together
 from tests.support.hosts import keygen
 from tests.support.programs import program
-from tests.support.repos import commit
+from tests.support.repos import commit, write
 
 pytestmark = [pytest.mark.anyio, pytest.mark.slow]
 
@@ -122,3 +122,9 @@ def test_what_comes_home_stays_in_its_folder(tmp_path, name):
     except SiteFailed as refusal:
         assert "is not a path inside" in str(refusal)
     assert os.listdir(tmp_path / "outside") == []
+
+
+def test_a_clone_that_names_another_store_does_not_travel(tmp_path):
+    write(tmp_path, {"clone/.git/objects/info/alternates": f"{tmp_path}/other/objects\n"})
+    with pytest.raises(SiteFailed, match="no longer borrows from its store"):
+        parcels.survey(Site(str(tmp_path)), str(tmp_path / "clone"), [str(tmp_path / "store")])

@@ -48,17 +48,20 @@ async def _run(
     sources: Sources, given: Provisions, clone: Path, store: Path, slot: Slot, env: Mapping[str, str]
 ) -> None:
     assert given.setup.run
+    places = {"BONDSMITH_SLOT": str(slot.number), "BONDSMITH_CHECKOUT": str(clone)}
+    inherited = environment.less_forge_tokens(slot.inherited(env), sources.settings)
+    own = environment.expand(given.setup.env, inherited | places)
     process = Process(
         argv=(*SHELL, given.setup.run),
         cwd=str(clone),
-        env={"BONDSMITH_SLOT": str(slot.number), "BONDSMITH_CHECKOUT": str(clone)},
+        env=places | own,
         inherited=environment.less_bending(environment.less_forge_tokens(env, sources.settings)),
         timeout=given.setup.timeout,
         own=(str(clone),),
         readable=(str(store), *(given.loan.readable if slot.local else ())),
     )
     log = clone.with_name(f".{clone.name}.set-up.log")
-    with Output(log, {**slot.inherited({}), **sources.env}) as output:
+    with Output(log, environment.side_by_side(sources.env, inherited, own)) as output:
         ending = await slot.run(process, output.write, output.write)
     if (ending.how, ending.code) != ("exited", 0):
         what = f"the set-up {describe(ending, given.setup.timeout)}\n{output.tail(TAIL_BYTES)}".rstrip()

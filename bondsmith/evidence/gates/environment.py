@@ -51,3 +51,8 @@ def expand(own: Mapping[str, str], known: Mapping[str, str]) -> dict[str, str]:
 def that_matters(env: Mapping[str, str], own: Mapping[str, str]) -> dict[str, str]:
     lasting = {name: value for name, value in less_secrets(less_bending(env)).items() if not _PASSING.fullmatch(name)}
     return {**lasting, **expand(own, env)}
+
+
+def side_by_side(*environments: Mapping[str, str]) -> dict[str, str]:
+    """For a Redactor, which must know every value that a name has in any of them."""
+    return {f"{number}_{name}": value for number, env in enumerate(environments) for name, value in env.items()}

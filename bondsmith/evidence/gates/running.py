@@ -1,19 +1,17 @@
 """One run of one Gate in one slot: the checkout, its set-up, the commands, and what they left."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 
 import anyio
 
 from bondsmith.evidence.gates import environment
 from bondsmith.evidence.gates.output import Output
-from bondsmith.evidence.gates.request import GateRequest
-from bondsmith.evidence.gates.setting_up import SHELL, Provisions, describe, digest
+from bondsmith.evidence.gates.plan import Plan
+from bondsmith.evidence.gates.setting_up import SHELL, describe
 from bondsmith.evidence.repo_config import tree_of
 from bondsmith.evidence.runners.port import MAX_REPORT_BYTES, Runner, UnusableReport
-from bondsmith.evidence.runners.registry import caches, runner_of
+from bondsmith.evidence.runners.registry import caches
 from bondsmith.hosts.onsite import checkouts
 from bondsmith.hosts.port import Ending, Process, Slot
 from bondsmith.proof.results import GateResult, TestResult
@@ -21,44 +19,6 @@ from bondsmith.proof.results import GateResult, TestResult
 TAIL_BYTES, SEARCHED_BYTES = 4000, 2**18
 _NOT_FOUND = (126, 127)  # how a shell says that it could not start a program
 _SIGNALLED = range(129, 160)  # and that a signal ended one
-
-
-@dataclass(frozen=True)
-class Plan:
-    """All that decides a result."""
-
-    request: GateRequest
-    tree: str  # with its submodules
-    provisions: Provisions
-
-    @cached_property
-    def runner(self) -> Runner | None:
-        return runner_of(self.request.config, self.request.gate)
-
-    @cached_property
-    def script(self) -> str:
-        request = self.request
-        return self.runner.script(request.canaries, request.alone) if self.runner else request.definition.run
-
-    @cached_property
-    def key(self) -> str:
-        gate, sources = self.request.definition, self.request.sources
-        env = environment.that_matters(environment.less_forge_tokens(sources.env, sources.settings), gate.env)
-        given = (
-            self.request.gate,
-            self.script,
-            self.runner and self.runner.name,
-            self.provisions.stamp(local=True),
-            env,
-        )
-        return digest(self.tree, gate.model_dump(), self.provisions.setup.model_dump(), *given, self.request.repeat)
-
-    @property
-    def keep(self) -> list[str]:
-        """The same for all of a repo's Gates, since they share its checkouts."""
-        config = self.request.config
-        warm = {pattern for name in config.gates if (runner := runner_of(config, name)) for pattern in runner.warm}
-        return [*(f"/{path}" for path in config.setup.keep), *sorted(warm)]
 
 
 class GateRun:
@@ -71,8 +31,8 @@ class GateRun:
         self._inherited = environment.less_forge_tokens(slot.inherited(self._sources.env), self._sources.settings)
 
     async def result(self) -> GateResult:
-        secrets = {**self._sources.env, **{f"HOST_{name}": value for name, value in self._inherited.items()}}
-        secrets |= {f"OWN_{name}": value for name, value in environment.expand(self._gate.env, self._inherited).items()}
+        named = (environment.expand(each.env, self._inherited) for each in (self._gate, self._plan.provisions.setup))
+        secrets = environment.side_by_side(self._sources.env, self._inherited, *named)
         with Output(self._folder / "output.log", secrets) as self._output:
             if failure := await self._prepare():
                 self._output.say(f"the set-up {describe(failure, self._plan.provisions.setup.timeout)}")
@@ -101,8 +61,7 @@ class GateRun:
         if slot.local:
             await anyio.to_thread.run_sync(given.loan.lend, self._root, self._checkout / "kept")
         if given.setup.run:
-            env = environment.less_secrets(self._environment())
-            ending = await self._execute(given.setup.run, ".", env, given.setup.timeout)
+            ending = await self._execute(given.setup.run, ".", given.setup.env, given.setup.timeout)
             if (ending.how, ending.code) != ("exited", 0):
                 return ending
         did_anything = bool(given.setup.run or given.copied or given.loan.paths)
@@ -110,9 +69,8 @@ class GateRun:
         return None
 
     async def _run(self) -> Ending:
-        gate, env = self._gate, self._environment()
-        env = {**environment.less_secrets(env), **environment.expand(gate.env, {**self._inherited, **env})}
-        return await self._execute(self._plan.script, gate.cwd, env, gate.timeout, gate.before, gate.after)
+        gate = self._gate
+        return await self._execute(self._plan.script, gate.cwd, gate.env, gate.timeout, gate.before, gate.after)
 
     @property
     def _root(self) -> Path:
@@ -122,12 +80,13 @@ class GateRun:
     def _report(self) -> str:
         return f"{self._checkout}/out/report.xml"
 
-    def _environment(self) -> dict[str, str]:
+    def _environment(self, own: Mapping[str, str]) -> dict[str, str]:
         env = environment.less_bending(self._inherited)
         if self._slot.local:
             env = self._plan.provisions.loan.environment(env, self._root, self._checkout / "kept")
         places = {"BONDSMITH_REPORT": self._report, "BONDSMITH_CHECKOUT": str(self._root)}
-        return {**env, **places, "BONDSMITH_SLOT": str(self._slot.number)}
+        env |= {**places, "BONDSMITH_SLOT": str(self._slot.number)}
+        return environment.less_secrets(env) | environment.expand(own, self._inherited | env)
 
     async def _execute(
         self,
@@ -141,7 +100,7 @@ class GateRun:
         process = Process(
             argv=(*SHELL, script),
             cwd=str(self._root / cwd),
-            env=env,
+            env=self._environment(env),
             timeout=timeout,
             own=tuple(str(self._checkout / part) for part in ("tree", "out", "kept")),
             readable=(self._store, *(self._plan.provisions.loan.readable if self._slot.local else ())),

@@ -9,9 +9,10 @@ import anyio
 
 from bondsmith.errors import EnvironmentFailed
 from bondsmith.evidence.gates.clones import set_up_clone
+from bondsmith.evidence.gates.plan import Plan
 from bondsmith.evidence.gates.request import GateRequest
 from bondsmith.evidence.gates.results import History, Run
-from bondsmith.evidence.gates.running import GateRun, Plan
+from bondsmith.evidence.gates.running import GateRun
 from bondsmith.evidence.gates.setting_up import digest, provisions
 from bondsmith.evidence.git.locks import locked
 from bondsmith.evidence.sources import Sources

@@ -49,7 +49,7 @@ async def provisions(store: Store, config: RepoConfig, tree: str, env: Mapping[s
     found = sorted({path for pattern in setup.copied for path in _matches(source, pattern)}) if source else []
     copied = tuple(path for path in found if store.read(tree, path) is None)  # the tree's own files always win
     contents = [list(_contents(source / path)) for path in copied] if source else []
-    basis = digest(setup.run, setup.keep, list(_watched(store, setup, tree)), copied, contents)
+    basis = digest(setup.run, setup.env, setup.keep, list(_watched(store, setup, tree)), copied, contents)
     return Provisions(setup, source, copied, await find_loan(store.origin, config, env, mark), basis)
 
 

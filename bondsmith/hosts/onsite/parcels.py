@@ -24,12 +24,14 @@ _STAYS = re.compile(r"\.git/(hooks|bondsmith|config|objects/info/alternates)(/|$
 _ONE_AT_A_TIME = threading.Lock()  # Workers side by side may share a clone
 
 
-def survey(site: Site, folder: str) -> list[tuple[str, str, list[str]]]:
+def survey(site: Site, folder: str, stores: list[str]) -> list[tuple[str, str, list[str]]]:
     """A folder and each clone in it, outermost first: its path, and for a clone its store and commits, base first."""
     if not (borrowed := _text(site, f"{folder}/.git/objects/info/alternates")):
         inner = sorted(path.parent for path in Path(folder).glob("*/.git") if not path.parent.is_symlink())
-        return [(folder, "", []), *(each for clone in inner for each in survey(site, str(clone)))]
+        return [(folder, "", []), *(each for clone in inner for each in survey(site, str(clone), stores))]
     store, dot_git = os.path.dirname(borrowed.strip()), Path(folder, ".git")
+    if store not in stores:  # git would run under the config of whatever a Worker named here
+        raise SiteFailed(f"{folder} no longer borrows from its store")
     head = _text(site, f"{dot_git}/HEAD").removeprefix("ref: ").strip()
     files = [Path(folder, BASE), *(dot_git / name for name in (head, "HEAD", "MERGE_HEAD", "logs/HEAD"))]
     text = " ".join(_text(site, str(file)) for file in (*files, *dot_git.glob("refs/**/*")))
@@ -37,7 +39,7 @@ def survey(site: Site, folder: str) -> list[tuple[str, str, list[str]]]:
         raise SiteFailed(f"{folder} is on no commit that its store has")
     modules = [Path(folder, path) for path in _submodules(store, commits[0])]
     inner = [path for path in modules if (path / ".git").is_dir() and not path.is_symlink()]
-    return [(folder, store, commits), *(each for module in inner for each in survey(site, str(module)))]
+    return [(folder, store, commits), *(each for module in inner for each in survey(site, str(module), stores))]
 
 
 def pack(site: Site, folder: str, store: str, base: str) -> tuple[str, list[str]]:

@@ -53,10 +53,10 @@ class Dask:
                 await self.close()
                 settings, security = self.settings, self._security()
                 wait = min(settings.lost_after, 3)  # Dask keeps trying for this long, even when it is refused
-                self._client = _dask.Client(
-                    settings.dask, asynchronous=True, set_as_default=False, security=security, timeout=wait
-                )
                 async with answering(wait + settings.lost_after):
+                    self._client = _dask.Client(
+                        settings.dask, asynchronous=True, set_as_default=False, security=security, timeout=wait
+                    )
                     await self._client
             return self._client
 

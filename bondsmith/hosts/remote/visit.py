@@ -36,8 +36,9 @@ class Visit:
         """Gives the process as it is on the host."""
         process, slot = self._process, self._slot
         own, readable = self._travelling(process.own), self._travelling(process.readable)
+        stores = [folder for folder in process.readable if _is_store(Path(folder))]
         for folder in sorted({*own, *readable}):
-            for path, store, commits in await self._home.call(parcels.survey, folder):
+            for path, store, commits in await self._home.call(parcels.survey, folder, stores):
                 config = await self._home.call(parcels.config_of, path) if store else ""
                 await self._send(parcel := Parcel(Path(path), store, commits[0] if store else "", config), commits)
                 self._own += [parcel] if folder in own else []
@@ -79,10 +80,14 @@ class Visit:
     def _travelling(self, folders: tuple[str, ...]) -> list[str]:
         """Those of the home. A git store travels only as the objects that a clone needs."""
         inside = (path for path in map(Path, folders) if path.is_relative_to(self._slot.home) and path.is_dir())
-        return [str(path) for path in inside if not ((path / "HEAD").is_file() and (path / "objects").is_dir())]
+        return [str(path) for path in inside if not _is_store(path)]
 
     def _translated(self, text: str) -> str:
         return text.replace(f"{self._slot.home}/", f"{self._slot.path_of(self._slot.home)}/")
+
+
+def _is_store(path: Path) -> bool:
+    return (path / "HEAD").is_file() and (path / "objects").is_dir() and not (path / ".git").exists()
 
 
 async def carry(source: Slot, target: Slot, path: str) -> str:
