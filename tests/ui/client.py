@@ -1,6 +1,7 @@
 """A running dashboard, and its streams."""
 
 import json
+import subprocess
 from contextlib import contextmanager
 from itertools import islice
 
@@ -52,3 +53,17 @@ def dashboard_of(home, port=0):
         dashboard = Dashboard(url)
         with dashboard.http:
             yield dashboard
+
+
+@contextmanager
+def dashboard_command(user):
+    """In a process of its own, which is `dashboard.server`."""
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    with subprocess.Popen(["bondsmith", "ui", "--port", "0"], env=user.env, **pipes) as server:
+        try:
+            dashboard = Dashboard(server.stdout.readline().strip())
+            dashboard.server = server
+            with dashboard.http:
+                yield dashboard
+        finally:
+            server.kill()

@@ -1,8 +1,6 @@
 """The API, who may use it, and the command that serves it."""
 
-import signal
 import socket
-import subprocess
 
 import httpx
 import psutil
@@ -14,7 +12,7 @@ from bondsmith.store.home import Home
 from bondsmith.ui import serving
 from bondsmith.ui.app import PAGES
 from tests.support.repos import write
-from tests.ui.client import Dashboard, dashboard_of
+from tests.ui.client import dashboard_command, dashboard_of
 from tests.ui.homes import Played
 
 LOG = "features/a/attempts/work/t1/write/1/sessions/worker-1/session.log"
@@ -111,16 +109,11 @@ def test_a_taken_default_port_gives_way_to_any(home, monkeypatch):
 @pytest.mark.slow
 def test_the_command_prints_its_url_and_ends_cleanly_with_a_stream_open(user):
     Played(Home(user.home), "a")
-    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-    with subprocess.Popen(["bondsmith", "ui", "--port", "0"], env=user.env, **pipes) as server:
-        try:
-            dashboard = Dashboard(server.stdout.readline().strip())
-            with dashboard.http, dashboard.stream() as stream:
-                assert stream.take(1) == [("a", 1)]
-                (listener,) = (each for each in psutil.Process(server.pid).net_connections() if each.status == "LISTEN")
-                assert listener.laddr.ip == "127.0.0.1"
-                assert "bondsmith ui --port 0" in user.run("ui", "--port", listener.laddr.port, code=4).stderr
-                server.send_signal(signal.SIGTERM)
-                assert (server.wait(), server.stderr.read()) == (0, "")
-        finally:
-            server.kill()
+    with dashboard_command(user) as dashboard, dashboard.stream() as stream:
+        assert stream.take(1) == [("a", 1)]
+        server = dashboard.server
+        (listener,) = (each for each in psutil.Process(server.pid).net_connections() if each.status == "LISTEN")
+        assert listener.laddr.ip == "127.0.0.1"
+        assert "bondsmith ui --port 0" in user.run("ui", "--port", listener.laddr.port, code=4).stderr
+        server.terminate()
+        assert (server.wait(), server.stderr.read()) == (0, "")

@@ -90,7 +90,7 @@ class Dossier:
     def _phase(self, name: str, definition: View) -> Phase:
         lanes = [lane for lane in self.lanes.values() if lane.phase == name]
         state = state_of(step for lane in lanes for step in lane.steps)
-        if name == self.driver.get("phase"):
+        if name == self.driver.get("phase") or (name, "ready") == (self.status["phase"], self.status["state"]):
             state = self.status["state"]
         elif name in self.driver.get("finished", ()) and state == "pending":
             state = "passed"

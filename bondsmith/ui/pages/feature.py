@@ -8,12 +8,14 @@ from bondsmith.errors import BadInput
 from bondsmith.forges.records import Link, links_in
 from bondsmith.store.documents import DocumentFolder
 from bondsmith.store.sessions import Record, doing_now, sessions_of_attempt
-from bondsmith.store.views import View
+from bondsmith.store.steps import attempt_path
+from bondsmith.store.views import View, verdicts
 from bondsmith.ui.charts.graph import Graph, draw
 from bondsmith.ui.files import NotFound
 from bondsmith.ui.pages.documents import names_in
 from bondsmith.ui.pages.dossier import Dossier, Lane, Phase
 from bondsmith.ui.pages.page import Page, Visit
+from bondsmith.ui.pages.runs import Run, runs_of, squares
 from bondsmith.ui.urgency import NEEDING
 
 MAX_CAUSES = 5
@@ -45,6 +47,7 @@ def show(visit: Visit) -> Page:
         ways=list(ways_on(feature.status)),
         under_way=[(step, _doing(feature, step)) for step in feature.status["open"] if step["state"] not in NEEDING],
         graphs=[(phase, _graph(phase)) for phase in feature.phases if len(phase.tasks) > 1],
+        proofs=_proofs(visit, feature),
         pulls=_pulls(feature),
     )
 
@@ -71,6 +74,16 @@ def _needs(lane: Lane, other: Lane) -> bool:
 
 def _graph(phase: Phase) -> Graph:
     return draw(tuple((str(lane.task), tuple(lane.definition.get("needs", ()))) for lane in phase.tasks))
+
+
+def _proofs(visit: Visit, feature: Dossier) -> list[tuple[View, dict[str, Run]]]:
+    """Where there is one Task, and so no graph to draw: the squares of its first Step that has any."""
+    tasks = [lane for phase in feature.phases for lane in phase.tasks]
+    for step in tasks[0].steps if len(tasks) == 1 else ():
+        judged = verdicts(feature.folder, attempt_path(step)) if step["conditions"] else []
+        if found := squares(runs_of(visit.home, judged, ())):
+            return [(step, cells) for cells in found]
+    return []
 
 
 def _doing(feature: Dossier, step: View) -> str:

@@ -66,6 +66,6 @@ def _row(visit: Visit, summary: View) -> View:
 def _share(summary: View) -> float:
     """How much of its Flow is done, from 0 to 1."""
     so_far = summary["progress"]
-    begun = sum(lane.get("steps_done", 0) / lane.get("steps", 1) for lane in summary["open"])
+    begun = sum(lane["steps_done"] / lane["steps"] for lane in summary["open"])
     of_phase = (so_far["tasks_done"] + begun) / (so_far["tasks"] or 1)
     return float(min(1, (so_far["phases_done"] + of_phase) / (so_far["phases"] or 1)))

@@ -4,15 +4,18 @@ import hashlib
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from typing import get_args
 
 from bondsmith.proof.exhibits import summary
 from bondsmith.proof.naming import function_of, id_of
 from bondsmith.proof.results import GateResult, TestResult
+from bondsmith.proof.verdict import Cell
 from bondsmith.store.events import Event
 from bondsmith.store.home import Home
 from bondsmith.store.views import View
 from bondsmith.ui.files import NotFound, record
 
+_CELLS = (*get_args(Cell), "")
 _CROSSED = {"new_tests_on_old_code", "old_tests_on_new_code"}
 _SAME_TESTS = {"old_tests_on_new_code": "baseline", "canary": "head"}  # but for the canary, which rides on these
 _WORST_FIRST = ("failed", "broken", "canary", "skipped", "passed")
@@ -50,7 +53,7 @@ def runs_of(home: Home, verdicts: Sequence[View], finished: Iterable[Event]) -> 
     for folder in others.keys() - {run.folder for run in runs.values()}:
         result = result_of(home, folder)
         runs["", folder] = Run("", "", others[folder], folder, summary(result) if result else "no longer kept", None)
-    return sorted(runs.values(), key=lambda run: (run.holds is not False, not run.cell, run.gate, run.cell, run.folder))
+    return sorted(runs.values(), key=lambda run: (run.repo, run.gate, _CELLS.index(run.cell), run.folder))
 
 
 def squares(runs: Iterable[Run]) -> list[dict[str, Run]]:

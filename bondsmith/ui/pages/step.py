@@ -98,7 +98,8 @@ def _verdict(attempt: Attempt) -> Values:
 
 def _gates(attempt: Attempt) -> Values:
     home = attempt.visit.home
-    run = next((each for each in attempt.runs if each.id == attempt.visit.query.get("run")), attempt.runs[0])
+    asked = attempt.visit.query.get("run")
+    run = max(attempt.runs, key=lambda each: (each.id == asked, each.holds is False, each.cell == "head"))
     result = runs.result_of(home, run.folder)
     tests = runs.tests_of(home, run, result, attempt.runs) if result else []
     found = listing(attempt.visit, tests, lambda test: f"{test.id} {test.outcome} {test.output}", size=50)

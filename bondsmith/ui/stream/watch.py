@@ -80,9 +80,9 @@ class Watch:
         while True:
             await self._wanted.wait()
             while self._listeners:
-                with anyio.move_on_after(SWEEP + SWEEP_PER_FEATURE * len(self._seen)):
-                    await self._follow_running()
-                with suppress(OSError):  # the home cannot be listed just now; a request will say so
+                with suppress(OSError):  # the home cannot be read just now; a request will say so
+                    with anyio.move_on_after(SWEEP + SWEEP_PER_FEATURE * len(self._seen)):
+                        await self._follow_running()
                     self.sweep()
             self._wanted = anyio.Event()
 

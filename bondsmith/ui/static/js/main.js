@@ -17,7 +17,6 @@ function showStream(state) {
   if (pulse.dataset.stream === state) return;
   pulse.dataset.stream = state;
   [pulse.textContent, document.getElementById("dropped").textContent] = STREAM[state];
-  if (state === "live") refresh(); // for whatever happened while nobody listened
 }
 
 // The cookie has the token now, and an address gets copied and shown.
@@ -28,4 +27,5 @@ history.replaceState(null, "", address);
 listen(({ state, change }) => {
   showStream(state);
   if (change) changed(change);
+  else if (state === "live") refresh(); // for whatever happened while nobody listened
 });

@@ -36,6 +36,7 @@ function stream(tell) {
     }
 
     source.onerror = drop;
+    source.addEventListener("message", () => tell({ state: "live" }), { once: true });
     source.onmessage = ({ data }) => {
       clearTimeout(watchdog);
       watchdog = setTimeout(drop, SILENCE);

@@ -1,0 +1,45 @@
+"""Makes the README's picture, docs/dashboard.png: python -m tests.ui.screenshot"""
+
+import io
+from pathlib import Path
+
+from PIL import Image, ImageOps
+
+from bondsmith.store.home import Home
+from tests.support.measuring import new_user
+from tests.ui.browsing import chromium
+from tests.ui.client import dashboard_of
+from tests.ui.showcase import SETTINGS, WORKER, make_showcase
+
+PICTURE = Path(__file__).parents[2] / "docs/dashboard.png"
+WIDTH, SCALE = 1200, 1.5
+VIEWS = (("/", "light", 575), ("/features/discount/steps/implement/t1/prove", "dark", 625))
+
+
+def shot(browser, dashboard, path, theme, height):
+    size = {"width": WIDTH, "height": height}
+    page = browser.new_page(viewport=size, device_scale_factor=SCALE, color_scheme=theme, reduced_motion="reduce")
+    page.goto(f"{dashboard.origin}{path}?token={dashboard.token}")
+    page.wait_for_selector("[data-stream=live]")
+    return Image.open(io.BytesIO(page.screenshot()))
+
+
+def photograph(home):
+    with dashboard_of(home) as dashboard, chromium() as browser:
+        above, below = (shot(browser, dashboard, *view) for view in VIEWS)
+    picture = Image.new("RGB", (above.width, above.height + below.height))
+    picture.paste(above)
+    picture.paste(below, (0, above.height))
+    framed = ImageOps.expand(picture, 1, "#8b8d92")
+    framed.quantize(method=Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE, kmeans=3).save(PICTURE, optimize=True)
+
+
+def main():
+    with new_user(WORKER, SETTINGS) as user:
+        make_showcase(user)
+        photograph(Home(user.home))
+    print(f"{PICTURE}: {PICTURE.stat().st_size // 1000} kB")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,108 @@
+"""Every view of a real run: what it shows, that text stays text, and that anyone can use it."""
+
+import html
+import re
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import expect
+
+from bondsmith.store.home import Home
+from tests.support.programs import lacking
+from tests.support.user import User
+from tests.ui.client import dashboard_of
+from tests.ui.marked import FIELDS, make_marked
+
+pytestmark = pytest.mark.slow
+AXE = Path(__file__).parents[2] / ".tools/node_modules/axe-core/axe.min.js"
+TAX = "/features/shop/steps/implement/tax"
+VIEWS = [
+    *("/", "/review", "/knowledge", "/cost", "/features/none", "/features/shop"),
+    *(f"/features/shop/{view}" for view in ("timeline", "events", "documents", "review", "cost")),
+    *(f"/features/shop/tasks/implement/{task}" for task in ("tax", "later")),
+    *(f"{TAX}/{view}" for view in ("prove", "fix", "red?view=gates")),
+    *(f"{TAX}/green?view={view}" for view in ("diff", "prompt", "session", "log")),
+]
+
+
+@pytest.fixture(scope="module")
+def shop(tmp_path_factory):
+    user = User(tmp_path_factory.mktemp("marked"))
+    try:
+        make_marked(user)
+    finally:
+        user.leave()
+    with dashboard_of(Home(user.home)) as dashboard:
+        yield dashboard
+
+
+@pytest.fixture
+def visit(shop, page):
+    def go(path):
+        page.goto(f"{shop.origin}{path}")
+        for log in page.locator("log-view").all():
+            log.locator(".log-lines p").first.wait_for()
+        return page
+
+    page.goto(shop.url)
+    return go
+
+
+def test_every_link_leads_to_a_page(shop):
+    seen, waiting = set(), ["/"]
+    while waiting:
+        if (path := waiting.pop()) not in seen:
+            seen.add(path)
+            waiting += map(html.unescape, re.findall(r'<a [^>]*href="(/[^"]*)"', shop.get(path).text))
+    assert {f"{TAX}/green/1?view=log", "/features/shop/tasks/implement/later"} <= seen
+
+
+def test_text_is_never_markup(visit):
+    shown = ""
+    for path in VIEWS:
+        page = visit(path)
+        shown += page.locator("main").text_content()
+        assert page.locator("main script, main img, [onerror], [href^=javascript]").count() == 0, path
+        assert page.evaluate("window.ran") is None
+    assert [field for field in FIELDS if f"<img src=x onerror=window.ran=1>{field}-text" not in shown] == []
+
+
+def test_axe_finds_no_serious_fault_in_either_theme_and_a_phone_needs_no_sideways_scroll(visit):
+    source, faults = AXE.read_text() if AXE.exists() else lacking("axe-core"), []
+    for path in VIEWS:
+        page = visit(path)
+        page.evaluate(source)
+        dark = {"runOnly": ["color-contrast", "scrollable-region-focusable", "link-name"]}
+        for theme, width, options in (("light", 1280, {}), ("dark", 360, dark)):
+            page.emulate_media(color_scheme=theme)
+            page.set_viewport_size({"width": width, "height": 720})
+            found = page.evaluate("options => axe.run(options)", options | {"resultTypes": ["violations"]})
+            serious = (each for each in found["violations"] if each["impact"] in ("serious", "critical"))
+            faults += [(path, theme, each["id"], each["nodes"][0]["html"]) for each in serious]
+            assert page.evaluate("document.documentElement.scrollWidth") <= width, path
+    assert faults == []
+
+
+def test_a_cell_of_the_square_opens_its_tests_and_its_output_in_colour(visit):
+    page = visit(f"{TAX}/prove")
+    expect(page.locator(".cell strong")).to_have_text(["1 passed", "1 passed, 1 failed", "1 passed", "2 passed"])
+    page.get_by_role("link", name="must fail").click()
+    expect(page.locator(".tests .state")).to_have_text(["failed", "passed"])
+    expect(page.locator(".tests .output").first).to_contain_text("AssertionError: 0 != 2")
+    expect(page.locator(".log-lines .fg1")).to_contain_text("output-text")
+    page.get_by_role("link", name="Old tests on new code").click()
+    expect(page.locator(".tests .state")).to_have_text(["canary", "passed"])
+
+
+def test_a_feature_names_its_causes_its_waits_and_its_pull_request(visit):
+    page = visit("/features/shop")
+    expect(page.locator(".cause h2")).to_have_text(["tax/decide waits for your decision", "quits/red is held"])
+    expect(page.get_by_role("button", name="bondsmith decide shop tax/u1 accept")).to_be_visible()
+    expect(page.locator(".node .doing")).to_have_text(["waiting · decide", "held · red", "waits for tax, quits"])
+    expect(page.locator("#repos")).to_contain_text("#7")
+
+
+def test_review_says_who_decided_and_cost_adds_up(visit):
+    expect(visit("/review").locator(".unit > header")).to_contain_text(["for you to decide", "by the rule no-style"])
+    expect(visit("/cost").locator(".tiles dt + dd").first).to_have_text("$1.50")
+    expect(visit("/knowledge").locator(".notice")).to_contain_text("its front matter does not end")
