@@ -17,7 +17,7 @@ from tests.support.repos import git
 
 FILES, DIFFERING, ROUNDS = 5000, 40, 21
 HOSTS, SLOTS, GATES, SECONDS = 4, 4, 64, 2
-IDLE_SLOTS, IDLE_SECONDS = 32, 12
+IDLE_SLOTS, IDLE_SECONDS = 32, 15
 
 
 def own_cpu():

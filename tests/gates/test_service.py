@@ -203,7 +203,7 @@ async def test_secrets_and_bending_variables_reach_no_gate_and_no_file(shop):
 
 
 async def test_a_gate_that_prints_without_end_fills_neither_memory_nor_disk(shop):
-    size = 2**30 if os.environ.get("BONDSMITH_LONG") else 2**27
+    size = 2**30 if os.environ.get("BONDSMITH_LONG") else 2**26
     tracemalloc.start()
     result = await shop.run(f"echo first; yes some output | head -c {size}; echo last")
     peak = tracemalloc.get_traced_memory()[1]

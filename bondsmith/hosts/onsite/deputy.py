@@ -21,7 +21,7 @@ from . import frames, keeper, reaping
 from .site import Site, SiteFailed, keeper_environment, release
 
 GREETING = b"\0bondsmith deputy\0"  # anything before it is from the user's shell
-BEATS = 5  # in the time after which a silent link is lost
+BEATS = 3  # in the time after which a silent link is lost
 
 
 class Deputy:

@@ -18,7 +18,7 @@ from bondsmith.hosts.port import HostLost, P, T
 from bondsmith.hosts.remote.bridge import in_asyncio
 from bondsmith.hosts.remote.transport import Ended, Wire
 
-LATER = 4 / 3  # this end gives up after the deputy does, so that work has ended there before it runs elsewhere
+LATER = 1.5  # this end gives up after the deputy does, so that work has ended there before it runs elsewhere
 CLOSE_SECONDS = 2
 
 

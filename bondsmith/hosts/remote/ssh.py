@@ -78,7 +78,7 @@ class Ssh:
         listed: Any = asyncssh.SSHClientConnectionOptions(**given).known_hosts
         files = [] if listed is None else listed or ["~/.ssh/known_hosts", "/etc/ssh/ssh_known_hosts"]
         known = [path for file in files if os.path.isfile(path := os.path.expanduser(file))]
-        alive = {"keepalive_interval": settings.lost_after / 3, "keepalive_count_max": 3}
+        alive = {"keepalive_interval": settings.lost_after / 2, "keepalive_count_max": 2}
         return {**given, **alive, "known_hosts": known or ([], [], []), "agent_forwarding": False}
 
 
