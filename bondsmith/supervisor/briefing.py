@@ -35,7 +35,11 @@ async def brief(
     learnt = await review_variables(wanted, sources, role=worker.role, read_only=step.read_only)
     variables = _variables(context, effect) | learnt.values | {"docs": docs, "writes": (*step.writes, *worker.writes)}
     shown = {name: "" for name in ("failure", "note") if name in wanted}
-    footer = {"postconditions": list(_postconditions(step, effect.scope)), "read_only": step.read_only}
+    footer = {
+        "postconditions": list(_postconditions(step, effect.scope)),
+        "read_only": step.read_only,
+        "side_by_side": len(step.crew) > 1,
+    }
     parts = prompts.render(worker.prompt, variables), _engine_prompts().render(_FOOTER, variables | shown | footer)
     return "\n\n".join(part.strip() for part in parts) + "\n", learnt.knowledge
 
