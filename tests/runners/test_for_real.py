@@ -92,3 +92,18 @@ def test_a_rust_test_that_does_not_compile_breaks_its_file(tmp_path):
     ran = run(runner("cargo"), files, tmp_path)
     assert lines(ran.results) == ["broken shop/tests/api.rs"]
     assert "cannot find function `nothing`" in ran.results[0].output
+
+
+@pytest.mark.parametrize(
+    "name, source",
+    [
+        ("node", "require('node:test')('one', () => {})"),
+        ("jest", "const check = (title) => it(title, () => {})\ncheck('one')"),
+        ("vitest", "import { it } from 'vitest'\nconst check = (title) => it(title, () => {})\ncheck('one')"),
+    ],
+)
+def test_a_file_that_declares_its_tests_in_its_own_way_takes_a_canary(name, source, tmp_path):
+    subject, files = runner(name), {"package.json": "{}", "a.test.js": source}
+    canary = subject.canary(Result(file="a.test.js", name="one", outcome="passed"), TOKEN, tree(files))
+    results = run(subject, files | {canary.file: canary.content}, tmp_path, [TOKEN]).results
+    assert [(each.outcome, TOKEN in each.name) for each in results] == [("passed", False), ("failed", True)]

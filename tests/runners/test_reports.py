@@ -138,3 +138,19 @@ def test_a_test_in_a_helpers_suite_belongs_to_its_call():
     report = b'"start"\n["/repo/a.test.js", ["postgres", "adds"], "passed", ""]\n"end"\n'
     results = RUNNERS["jest.txt"].read(report, "", tree({"a.test.js": "withEachDb(() => { it('adds', f) })"}))
     assert lines(results) == ["passed a.test.js adds [postgres > adds]"]
+
+
+@pytest.mark.parametrize(
+    "file, group, name, result",
+    [
+        ("go.txt", "example.com/shop", "TestRows/a_b", "failed cart_test.go TestRows [a_b]"),
+        ("go.txt", "example.com/shop/absent", "TestMain", "broken absent/absent_test.go"),
+        ("cargo.txt", "shop", "cart::tests::panics", "failed shop/src/cart.rs tests::panics"),
+        ("cargo.txt", "shop::api", "is_public", "failed shop/tests/api.rs is_public"),
+        ("jest.txt", "cart holds 1", "cart holds 1", "failed test/cart.test.js cart::holds %i [cart holds 1]"),
+        ("jest.txt", " is twice", " is twice", "failed test/cart.test.js is twice"),
+    ],
+)
+def test_junit_in_the_manner_of_gotestsum_nextest_and_jest_junit_is_matched_to_the_source(file, group, name, result):
+    report = f'<testsuite><testcase classname="{group}" name="{name}"><failure/></testcase></testsuite>'
+    assert lines(read(file, report.encode())) == [result]

@@ -3,6 +3,7 @@
 import re
 
 from bondsmith.evidence.runners.edits import appended
+from bondsmith.evidence.runners.javascript.calls import Call
 from bondsmith.evidence.runners.javascript.identity import grouped
 from bondsmith.evidence.runners.javascript.syntax import parse
 from bondsmith.evidence.runners.syntax import field, walk
@@ -11,15 +12,22 @@ _MATCHER = re.compile(r"expect\(.*\)\.(toBe|toEqual|toStrictEqual|toBeCloseTo|to
 _ASSERTION = re.compile(r"(assert\.)?(equal|strictEqual|deepEqual|deepStrictEqual)")
 
 
-def with_canary(path: str, source: bytes, like: str, token: str) -> bytes | None:
-    tests = grouped(path, source)
+def with_canary(path: str, source: bytes, like: str, token: str, standalone: str) -> bytes:
+    """`standalone` declares a test where the file shows no way to, with TOKEN and CALL to fill in."""
+    *tried, last = _checks(path, source) or ["throw new Error('1 is not 2')"]
+    body = "".join(f"  try {{ {check}; return; }} catch {{}}\n" for check in tried)
+    call = f"('{token}', () => {{\n{body}  {last};\n}})"
+    callee = _callee(grouped(path, source), like)
+    text = callee + call if callee else standalone.replace("TOKEN", token).replace("CALL", call)
+    return appended(source, f";{text};\n")
+
+
+def _callee(tests: dict[str, list[Call]], like: str) -> str | None:
+    """Where some tests are marked `only`, the canary has to be too."""
     if not (model := next((call for call in tests.get(like, ()) if not call.floating), None)):
         return None
     focused = any("only" in call.modifiers or call.callee == "fit" for group in tests.values() for call in group)
-    callee = f"{model.callee}.only" if focused and model.callee != "fit" else model.callee
-    *tried, last = _checks(path, source) or ["throw new Error('1 is not 2')"]
-    body = "".join(f"  try {{ {check}; return; }} catch {{}}\n" for check in tried)
-    return appended(source, f"{callee}('{token}', () => {{\n{body}  {last};\n}});\n")
+    return f"{model.callee}.only" if focused and model.callee != "fit" else model.callee
 
 
 def _checks(path: str, source: bytes) -> list[str]:

@@ -45,6 +45,7 @@ class JavaScriptRunner(Runner):
         "npm_config_ignore_scripts",
     )
     caches: ClassVar[tuple[str, ...]] = ("node_modules/", ".nyc_output/", "/coverage/", "*.tsbuildinfo", ".eslintcache")
+    standalone_test: ClassVar[str]  # declares a test in any file: see `with_canary`
     has_subtests: ClassVar[bool] = False
     junit_joiner: ClassVar[str] = JOINER
 
@@ -56,8 +57,9 @@ class JavaScriptRunner(Runner):
         return _MANIFEST if path.rpartition("/")[2] == "package.json" else None
 
     def canary(self, like: TestResult, token: str, tree: Tree) -> Canary | None:
-        content = with_canary(like.file, tree.source(like.file), like.name, token) if self.is_test(like.file) else None
-        return Canary(like.file, content) if content else None
+        if not (like.file.endswith(SUFFIXES) and self.is_test(like.file) and (source := tree.source(like.file))):
+            return None
+        return Canary(like.file, with_canary(like.file, source, like.name, token, self.standalone_test))
 
     def imports(self, path: str, tree: Tree) -> frozenset[str]:
         return modules.imports(path, tree) if path.endswith(SUFFIXES) else frozenset()
@@ -102,7 +104,7 @@ class JavaScriptRunner(Runner):
     def _junit_cases(self, report: bytes, identifier: Identifier) -> Iterator[Case]:
         for case in read_junit(report):
             if not (whole := identifier.source_of(case.titles[-1])):
-                titles = case.titles if self.has_subtests else case.titles[-1:]
+                titles = case.titles if self.has_subtests else (case.titles[-1].strip(),)
                 yield Case(case.file or identifier.source_of(case.group), titles, case.outcome, case.output)
             elif case.outcome == "failed":  # a file with no tests passes, and is no test
                 yield Case(whole, (), "broken", case.output)

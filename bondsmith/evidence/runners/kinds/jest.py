@@ -10,6 +10,7 @@ class Jest(JavaScriptRunner):
     test_paths = (*JavaScriptRunner.test_paths, *sources("jest[-.]*setup*", "setup-jest", "setupJest"))
     config_paths = ("jest.config.*", "jest.*.config.*", "jest-preset.*")
     bending = (*JavaScriptRunner.bending, "JEST_JASMINE", "JEST_WORKER_ID")
+    standalone_test = "{ const specify = Reflect.get(globalThis, 'test'); specifyCALL }"
     junit_joiner = " "
 
 

@@ -12,6 +12,7 @@ class NodeTest(JavaScriptRunner):
     command = COMMANDS["node"]
     test_paths = (*JavaScriptRunner.test_paths, *sources("*[-_]test", "test-*"))
     config_paths = ("node.config.json",)
+    standalone_test = "import('node:test').then(({ test: specify }) => specifyCALL)"
     has_subtests = True
 
     def _node_options(self, script: Script) -> str:

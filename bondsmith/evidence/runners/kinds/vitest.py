@@ -13,6 +13,7 @@ class Vitest(JavaScriptRunner):
     test_paths = (*JavaScriptRunner.test_paths, *sources("vitest[-.]*setup*", "setup-vitest", "setupVitest"))
     config_paths = ("vitest.config.*", "vitest.*.config.*", "vitest.workspace.*", "vitest.projects.*")
     bending = (*JavaScriptRunner.bending, "UPDATE_SNAPSHOT", "VITEST", "VITEST_MODE")
+    standalone_test = "import { test as tTOKEN } from 'vitest'; tTOKENCALL"
 
     def regions(self, path: str, tree: Tree) -> Regions | None:
         if not path.endswith(self.suffixes):
