@@ -6,7 +6,7 @@ from typing import Any
 from bondsmith.proof.edits import ChangedTests, EditedTests, Versions
 from bondsmith.proof.exhibits import joined, summary, to_allow
 from bondsmith.proof.facts import Facts, MissingFact, Need
-from bondsmith.proof.naming import Named
+from bondsmith.proof.naming import Named, function_of
 from bondsmith.proof.pairing import Pairing, known, pair
 from bondsmith.proof.results import GateResult
 from bondsmith.proof.runs import Baseline, BaselineRun, GateRun
@@ -80,10 +80,12 @@ class SquareVerb(GateVerb):
         return facts[ChangedTests(self.repo_name, self.old, self.new)]
 
     def pairing(self, gate: str, facts: Facts) -> Pairing:
-        edits = facts[EditedTests(*self.square(gate))]
-        return pair(
-            known(self.baseline(gate, facts).tests, edits.old), known(self.at_head(gate, facts).tests, edits.new)
-        )
+        """Test Gates may share files, so a test that this one does not report counts where another does."""
+        edits, own = facts[EditedTests(*self.square(gate))], self.at_head(gate, facts).tests or ()
+        unreported = {each.function for each in edits.new} - set(map(function_of, own))
+        others = (test for other in self.test_gates for test in self.at_head(other, facts).tests or ())
+        elsewhere = [test for test in others if function_of(test) in unreported] if unreported else []
+        return pair(known(self.baseline(gate, facts).tests, edits.old), known([*own, *elsewhere], edits.new))
 
 
 def every(required: str, verdicts: Mapping[str, Verdict]) -> Verdict:

@@ -6,7 +6,6 @@ import textwrap
 from dataclasses import dataclass, field
 
 import anyio
-import pytest
 
 from bondsmith.cli.progress import Progress
 from bondsmith.config.settings import Settings
@@ -17,7 +16,6 @@ from tests.support.repos import commit, git, make_repo
 
 NEW, OLD, KEPT, CANARY = "new_tests_fail_on_old_code", "old_tests_pass_on_new_code", "tests_kept", "canary_fails"
 PASSES = ("exit_zero: role:test", "gate_pool_pass")
-long_form = pytest.mark.skipif(not os.environ.get("BONDSMITH_LONG"), reason="a long form: set BONDSMITH_LONG=1")
 
 
 def tidy(text):

@@ -257,3 +257,9 @@ def test_the_diff_is_of_the_test_that_is_held_or_else_of_its_data():
 
     assert shown("old") == [f"+++ b/{OTHER}", "+    assert not old"]
     assert shown("z")[:2] == ["+++ b/golden", "+8"]
+
+
+def test_an_added_test_need_only_be_reported_by_one_of_the_gates_that_share_its_file():
+    given = {"gates": GATES | {"slow": GATES["test"] | {"role": "test"}}, "now": [written("test_new")]}
+    assert verdict(KEPT, **given, head={"test": run("test_old"), "slow": GREEN}).holds
+    assert not verdict(KEPT, **given, head=run("test_old")).holds

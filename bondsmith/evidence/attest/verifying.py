@@ -1,7 +1,7 @@
 """Proves again what a proof says, from the commits in the user's clones and nothing else."""
 
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -57,17 +57,17 @@ class Verifier:
             async with open_judge(self.home, self.settings, stores, self.env, watcher) as judge:
                 steps = [(step.place, await self._again(step, stores, judge)) for step in self.proof.steps]
                 steps += [(name, await self._subject(name, stores, judge)) for name in stores]
-        if not any(verdicts for _, verdicts in steps):
-            notices.append(
-                "The proof has no Postcondition about Gates, so only its signature and commits were checked."
-            )
+        judged = tuple((place, verdicts) for place, verdicts in steps if verdicts)
+        return Verified(judged, (*notices, *self._left_out(stores)))
+
+    def _left_out(self, stores: Mapping[str, Store]) -> Iterator[str]:
+        verdicts = [each for step in self.proof.steps for each in step.conditions]
+        if not any(map(_from_git, verdicts)):
+            yield "The proof has no Postcondition about Gates, so only its signature and commits were checked."
         if absent := [name for name in self.proof.repos if name not in stores]:
-            notices.append(f"Not run again: {named(absent)}. Name a clone of each with --repo.")
-        if told := [each.condition for step in self.proof.steps for each in step.conditions if not _from_git(each)]:
-            notices.append(
-                f"Not in git, so taken on the signer's word: {named(text.partition(':')[0] for text in told)}."
-            )
-        return Verified(tuple((place, verdicts) for place, verdicts in steps if verdicts), tuple(notices))
+            yield f"Not run again: {named(absent)}. Name a clone of each with --repo."
+        if told := [parse(each.condition).verb.name for each in verdicts if not _from_git(each)]:
+            yield f"Taken on the signer's word: {named(told)}."
 
     async def _stores(self, scratch: Home, clones: Sequence[Path]) -> dict[str, Store]:
         """A repo is known by its commits, whatever its clone is called."""

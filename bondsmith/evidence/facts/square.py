@@ -18,6 +18,8 @@ from bondsmith.proof.passing import passes
 from bondsmith.proof.results import GateResult
 from bondsmith.proof.runs import CanaryRun, CanaryWithNewTests, GateRun, NewTestsOnOldCode, OldTestsOnNewCode
 
+FILES_FROM_THE_REPORT = 2  # that the canary is tried in, each at the cost of a whole run
+
 
 @gathers(NewTestsOnOldCode)
 async def new_tests_on_old_code(need: NewTestsOnOldCode, sources: Sources) -> GateResult:
@@ -42,8 +44,8 @@ async def _with_canary(need: OldTestsOnNewCode, sources: Sources, split: Split, 
             yield _guessed(split, need.gate, split.old)
         likes = await _passing(GateRun(need.repo, need.gate, need.old), sources)
         moved = [like._replace(file=trees.place_of(split, like.file)) for like in last_of_each_file(likes)]
-        yield moved
-        yield moved
+        for _ in range(FILES_FROM_THE_REPORT):
+            yield moved
 
     perch = Perch(sources, need.repo, need.gate, split.suite.runners[need.gate], tree, alone=False)
     if run := await perch.run(choices()):
@@ -68,10 +70,8 @@ async def canary_with_new_tests(need: CanaryWithNewTests, sources: Sources) -> C
         if _side_by_side(sources):
             yield last_of_each_file(fresh) or _guessed(split, need.gate, split.new)
         likes, wanted = await _passing(GateRun(need.repo, need.gate, need.new), sources), set(fresh)
-        changed = [like for like in likes if like in wanted] or [
-            like for like in likes if like.file in split.test_files
-        ]
-        yield last_of_each_file(changed)
+        beside = [like for like in likes if like in wanted]
+        yield last_of_each_file(beside or [like for like in likes if like.file in split.test_files])
         yield last_of_each_file(likes)
 
     tree = split.store.tree(need.new)
@@ -85,8 +85,7 @@ def _side_by_side(sources: Sources) -> bool:
 
 def _guessed(split: Split, gate: str, tree: Tree) -> Iterator[Function]:
     for path in islice(split.suite.files_of(gate, tree), MAX_FILES_TRIED):
-        plain = [each for each in split.suite.written(gate, path, tree) if each.expected]
-        yield from (each.function for each in plain[-1:])
+        yield from [each.function for each in split.suite.written(gate, path, tree) if each.expected][-1:]
 
 
 async def _passing(run: GateRun, sources: Sources) -> Sequence[Function]:

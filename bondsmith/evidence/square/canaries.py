@@ -12,6 +12,7 @@ from bondsmith.evidence.runners.port import Canary, Runner
 from bondsmith.evidence.sources import Sources
 from bondsmith.evidence.square.running import TreeRun
 from bondsmith.proof.naming import Function
+from bondsmith.proof.passing import ran, unloaded
 from bondsmith.proof.results import TestResult
 from bondsmith.proof.runs import CanaryRun
 from bondsmith.store import atomic
@@ -42,7 +43,7 @@ class Perch:
         async for likes in choices:
             if canaries := self._placed(like for like in likes if not (last and like.file in last.hosts)):
                 last = await self._run(canaries)
-                if last.result.tests is None or any(test.outcome in ("passed", "failed") for test in last.canary):
+                if _is_final(last):
                     break
         return last
 
@@ -68,6 +69,12 @@ class Perch:
         own = tuple(test for test in result.tests or () if any(token in test.name for token in canaries))
         others = result.tests and tuple(test for test in result.tests if test not in own)
         return CanaryRun(result.but(tests=others), own, tuple(contents))
+
+
+def _is_final(run: CanaryRun) -> bool:
+    """The canary has an outcome, or would have none in any file."""
+    nothing_loads = any(not test.file for test in unloaded(run.result.tests))
+    return run.result.tests is None or nothing_loads or bool(ran(run.canary))
 
 
 def last_of_each_file(functions: Sequence[Function]) -> list[Function]:

@@ -53,6 +53,6 @@ def _blend(regions: Iterable[Regions], code: bytes | None, tests: bytes | None) 
 
 def place_of(split: Split, path: str) -> str:
     """Where a file with old tests is among the new code."""
-    return (
-        _followed(split, path)[0] if path in split.test_files and path in split.old else split.renames.get(path, path)
-    )
+    if path in split.test_files and path in split.old:
+        return _followed(split, path)[0]
+    return split.renames.get(path, path)
