@@ -29,7 +29,7 @@ SCROLLED = """async ([selector, left, top]) => {
   return frames.slice(1).map((frame, index) => frame - frames[index]);
 }"""
 PAGES = {
-    "1,000 Features": ("/", "#feature-f0", ["html", 0, 200]),
+    "1,000 Features": ("/", "li.row", ["html", 0, 200]),
     "a graph of 200 Tasks": ("/features/graph", ".node:nth-of-type(200)", [".graph", 40, 0]),
     "a log of 200 MB": ("/features/f0/steps/work/t1/write?view=log", ".log-lines p", [".log-lines", 0, -200]),
 }

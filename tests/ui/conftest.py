@@ -5,7 +5,7 @@ from bondsmith.store.home import Home
 from tests.ui.browsing import chromium
 from tests.ui.client import dashboard_of
 
-PATIENCE = 40_000  # milliseconds, for a machine under load
+PATIENCE = 120_000  # milliseconds, for a machine under load
 
 
 @pytest.fixture

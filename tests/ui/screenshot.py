@@ -13,7 +13,7 @@ from tests.ui.showcase import SETTINGS, WORKER, make_showcase
 
 PICTURE = Path(__file__).parents[2] / "docs/dashboard.png"
 WIDTH, SCALE = 1200, 1.5
-VIEWS = (("/", "light", 575), ("/features/discount/steps/implement/t1/prove", "dark", 625))
+VIEWS = (("/", "light", 598), ("/features/discount/steps/implement/t1/prove", "dark", 601))
 
 
 def shot(browser, dashboard, path, theme, height):

@@ -7,6 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 from bondsmith.store.home import Home
+from bondsmith.ui.pages import overview
 from tests.support.forked import run_forked
 from tests.support.repos import make_repo, write
 from tests.support.runs import init, make_flow
@@ -122,6 +123,16 @@ def test_the_keyboard_searches_and_opens_and_keeps_its_place_through_changes(hom
     expect(page.get_by_role("heading", level=1)).to_have_text("tax")
     page.go_back()
     expect(page.get_by_role("searchbox")).to_have_value("TAX")
+
+
+def test_a_long_overview_grows_as_it_is_scrolled(home, dashboard, page, monkeypatch):
+    monkeypatch.setattr(overview, "FIRST_ROWS", 10)
+    for number in range(15):
+        Played(home, f"f{number}")
+    page.goto(dashboard.url)
+    expect(page.locator("li.row")).to_have_count(10)
+    page.evaluate("scrollBy(0, 100)")
+    expect(page.locator("li.row")).to_have_count(15)
 
 
 def test_the_chosen_theme_stays(dashboard, page):

@@ -15,6 +15,8 @@ from tests.ui.marked import FIELDS, make_marked
 
 pytestmark = pytest.mark.slow
 AXE = Path(__file__).parents[2] / ".tools/node_modules/axe-core/axe.min.js"
+BY_THEME_OR_WIDTH = ["color-contrast", "scrollable-region-focusable", "link-name"]
+ONLY_FAULTS = {"resultTypes": ["violations"], "preload": False}
 TAX = "/features/shop/steps/implement/tax"
 VIEWS = [
     *("/", "/review", "/knowledge", "/cost", "/features/none", "/features/shop"),
@@ -44,7 +46,7 @@ def visit(shop, page):
             log.locator(".log-lines p").first.wait_for()
         return page
 
-    page.goto(shop.url)
+    page.set_extra_http_headers({"Authorization": f"Bearer {shop.token}"})
     return go
 
 
@@ -67,20 +69,17 @@ def test_text_is_never_markup(visit):
     assert [field for field in FIELDS if f"<img src=x onerror=window.ran=1>{field}-text" not in shown] == []
 
 
-def test_axe_finds_no_serious_fault_in_either_theme_and_a_phone_needs_no_sideways_scroll(visit):
-    source, faults = AXE.read_text() if AXE.exists() else lacking("axe-core"), []
-    for path in VIEWS:
-        page = visit(path)
-        page.evaluate(source)
-        dark = {"runOnly": ["color-contrast", "scrollable-region-focusable", "link-name"]}
-        for theme, width, options in (("light", 1280, {}), ("dark", 360, dark)):
-            page.emulate_media(color_scheme=theme)
-            page.set_viewport_size({"width": width, "height": 720})
-            found = page.evaluate("options => axe.run(options)", options | {"resultTypes": ["violations"]})
-            serious = (each for each in found["violations"] if each["impact"] in ("serious", "critical"))
-            faults += [(path, theme, each["id"], each["nodes"][0]["html"]) for each in serious]
-            assert page.evaluate("document.documentElement.scrollWidth") <= width, path
-    assert faults == []
+@pytest.mark.parametrize("path", VIEWS)
+def test_axe_finds_no_serious_fault_in_either_theme_and_a_phone_needs_no_sideways_scroll(visit, path):
+    page = visit(path)
+    page.evaluate(AXE.read_text() if AXE.exists() else lacking("axe-core"))
+    for theme, width, options in (("light", 1280, {}), ("dark", 360, {"runOnly": BY_THEME_OR_WIDTH})):
+        page.emulate_media(color_scheme=theme)
+        page.set_viewport_size({"width": width, "height": 720})
+        found = page.evaluate("async options => (await axe.run(options)).violations", options | ONLY_FAULTS)
+        serious = (each for each in found if each["impact"] in ("serious", "critical"))
+        assert [(theme, each["id"], each["nodes"][0]["html"]) for each in serious] == []
+        assert page.evaluate("document.documentElement.scrollWidth") <= width
 
 
 def test_a_cell_of_the_square_opens_its_tests_and_its_output_in_colour(visit):

@@ -23,8 +23,7 @@ class Listing(Generic[T]):
 
 def listing(visit: Visit, things: Iterable[T], text_of: Callable[[T], str], size: int = 200) -> Listing[T]:
     """A thing matches if its text has every word of the search."""
-    words, asked = visit.query.get("q", "").casefold().split(), visit.query.get("page", "")
-    number = max(1, int(asked)) if asked.isdecimal() and len(asked) < 10 else 1
+    words, number = visit.query.get("q", "").casefold().split(), visit.number("page", least=1)
     shown, matching, skipped = [], 0, (number - 1) * size
     for thing in things:
         if not words or all(map(text_of(thing).casefold().__contains__, words)):

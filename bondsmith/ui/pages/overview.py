@@ -12,7 +12,7 @@ from bondsmith.ui.pages.page import Page, Visit
 from bondsmith.ui.urgency import NEEDING
 
 GROUPS = {"needs-you": "Needs you", "running": "Running", "ready": "Ready to start", "done": "Done"}
-ROWS = 2000
+FIRST_ROWS = 100  # more follow as the reader scrolls
 _LANES = (*NEEDING, "running", "queued")
 
 
@@ -20,7 +20,7 @@ def show(visit: Visit) -> Page:
     repo, wanted = visit.query.get("repo"), visit.query.get("state")
     of_repo = [each for each in visit.summaries if not repo or repo in _repos(each)]
     chosen = [each for each in of_repo if not wanted or wanted in (_group(each), each["state"])]
-    found = listing(visit, _in_order(chosen), _words, ROWS)
+    found = listing(visit, _in_order(chosen), _words, visit.number("rows", least=FIRST_ROWS))
     values = {
         "found": found,
         "titles": GROUPS,

@@ -27,6 +27,10 @@ class Visit:
         path = "/" + request.scope["raw_path"].decode(errors="replace").lstrip("/\\")
         return cls(home, path, request.path_params, query, summaries)
 
+    def number(self, key: str, *, least: int) -> int:
+        asked = self.query.get(key, "")
+        return max(least, int(asked)) if asked.isdecimal() and len(asked) < 10 else least
+
     def url(self, **changes: object) -> str:
         """This page's address, with another query."""
         return with_query(self.path, {**self.query, **changes})

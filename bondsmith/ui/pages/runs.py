@@ -53,7 +53,7 @@ def runs_of(home: Home, verdicts: Sequence[View], finished: Iterable[Event]) -> 
     for folder in others.keys() - {run.folder for run in runs.values()}:
         result = result_of(home, folder)
         runs["", folder] = Run("", "", others[folder], folder, summary(result) if result else "no longer kept", None)
-    return sorted(runs.values(), key=lambda run: (run.repo, run.gate, _CELLS.index(run.cell), run.folder))
+    return sorted(runs.values(), key=lambda run: (not run.cell, run.repo, run.gate, _CELLS.index(run.cell), run.folder))
 
 
 def squares(runs: Iterable[Run]) -> list[dict[str, Run]]:

@@ -2,6 +2,7 @@
 import "./copy.js";
 import "./keys.js";
 import "./log-view.js";
+import "./more.js";
 import "./navigation.js";
 import { changed, refresh } from "./refresh.js";
 import { listen } from "./stream.js";

@@ -1,5 +1,6 @@
 // Follows links and searches without a reload, so the tree keeps its place and the stream stays open.
 import { load } from "./refresh.js";
+import { reveal } from "./reveal.js";
 
 const TYPING = 120;
 let typing;
@@ -9,16 +10,8 @@ async function follow(url) {
   history.pushState(null, "", url);
   if (!(await load({ afresh: true })) || !isElsewhere) return;
   scrollTo(0, 0);
-  revealInTree();
+  reveal();
   if (!document.activeElement.closest("nav")) document.getElementById("content").focus({ preventScroll: true });
-}
-
-function revealInTree() {
-  const tree = document.querySelector(".tree");
-  const open = tree?.querySelector("[aria-current]") ?? tree?.querySelector(".steps");
-  if (!open) return;
-  const top = open.offsetTop - tree.scrollTop;
-  if (top < 0 || top > innerHeight - 250) tree.scrollTop = open.offsetTop - innerHeight / 3;
 }
 
 function search(form) {
@@ -48,4 +41,4 @@ addEventListener("submit", (event) => {
 });
 
 addEventListener("popstate", () => load({ afresh: true }));
-revealInTree();
+reveal();
