@@ -2,10 +2,13 @@
 
 import socket
 
+import click
 import httpx
 import psutil
 import pytest
+from click.testing import CliRunner
 
+from bondsmith.cli.commands import ui
 from bondsmith.errors import BadInput
 from bondsmith.store import views
 from bondsmith.store.home import Home
@@ -38,6 +41,7 @@ def test_the_token_comes_in_the_query_a_header_or_a_cookie(dashboard):
         for path in ("/", "/api/features", "/api/events", "/static/icon.svg", "/nowhere"):
             assert stranger.get(path).status_code == 401
             assert stranger.get(path, params={"token": "wröng"}).status_code == 401
+        assert stranger.get("/", headers={"Cookie": f"token={dashboard.token}"}).status_code == 200
         assert not stranger.cookies
         opened = stranger.get(dashboard.url)
         assert {"HttpOnly", "SameSite=Strict"} <= set(opened.headers["set-cookie"].split("; "))
@@ -104,6 +108,14 @@ def test_a_taken_default_port_gives_way_to_any(home, monkeypatch):
         monkeypatch.setattr(serving, "DEFAULT_PORT", taken.getsockname()[1])
         with dashboard_of(home, port=None) as dashboard:
             assert dashboard.get("/api/features").url.port != serving.DEFAULT_PORT
+
+
+def test_open_hands_the_url_to_the_browser(home, monkeypatch):
+    opened = []
+    monkeypatch.setattr(click, "launch", opened.append)
+    monkeypatch.setattr(serving, "until_stopped", lambda: None)
+    done = CliRunner().invoke(ui.command, ["--port", "0", "--open"], env={"BONDSMITH_HOME": str(home.path)})
+    assert (done.exit_code, opened) == (0, done.output.splitlines()[:1])
 
 
 @pytest.mark.slow
