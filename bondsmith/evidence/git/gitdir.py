@@ -10,6 +10,9 @@ from pathlib import Path
 from bondsmith.evidence.git import habits
 from bondsmith.evidence.git.refs import small_text
 from bondsmith.evidence.git.transfer import quoted
+from bondsmith.hosts.onsite.files import remove
+
+__all__ = ["make_folder", "rebuild", "remove"]
 
 _SETTINGS = {"core.repositoryformatversion": "0", "core.bare": "false", "gc.auto": "0", "maintenance.auto": "false"}
 
@@ -48,20 +51,6 @@ def make_folder(path: Path) -> bool:
         path.unlink()
     path.mkdir(parents=True)
     return True
-
-
-def remove(path: Path) -> None:
-    """Deletes whatever is there, read-only folders too. It follows no link."""
-    if path.is_symlink() or not path.is_dir():
-        return path.unlink(missing_ok=True)
-    try:
-        shutil.rmtree(path)
-    except PermissionError:
-        make_folder(path)
-        for parent, folders, _ in os.walk(path):
-            for name in folders:
-                make_folder(Path(parent, name))
-        shutil.rmtree(path)
 
 
 def _set_head(git: Path, value: str) -> None:

@@ -11,7 +11,7 @@ from bondsmith.errors import BondsmithError
 from bondsmith.evidence.git import gitdir
 from bondsmith.evidence.git.clone import Clone
 from bondsmith.evidence.git.origin import Origin
-from bondsmith.evidence.git.refs import small_text
+from bondsmith.evidence.git.refs import DRAFT, small_text
 from bondsmith.evidence.git.store import Store
 from bondsmith.evidence.git.unsaved import empty_clone
 from bondsmith.evidence.git.worktree import NOTES
@@ -123,11 +123,11 @@ async def _loss(clone: Clone, feature: str) -> str:
 
 
 def _leftovers(store: Store) -> Iterator[Path]:
-    """The notes on clones that are gone, and what a killed git was writing."""
+    """The notes on clones that are gone, and what was being written at a crash."""
     for noted in store.folder.glob(f"{NOTES}/*/path"):
         if not os.path.lexists(small_text(noted)) and _is_idle(noted):
             yield noted.parent
-    yield from filter(_is_idle, store.git.glob("objects/*/tmp_*"))
+    yield from filter(_is_idle, (*store.git.glob("objects/*/tmp_*"), *store.git.glob(f"{DRAFT}*")))
 
 
 def _is_idle(path: Path) -> bool:

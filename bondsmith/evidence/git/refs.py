@@ -8,6 +8,7 @@ from pathlib import Path
 from bondsmith.store import atomic
 
 MAX_REFS_BYTES = 64 * 2**20
+DRAFT = "tmp_ref_"
 SHA = re.compile(r"[0-9a-f]{40}")
 _PACKED = re.compile(r"^([0-9a-f]{40}) (refs/.+)$", re.MULTILINE)
 
@@ -34,11 +35,17 @@ def under(git: Path, prefix: str) -> dict[str, str]:
 
 
 def write(git: Path, name: str, commit: str) -> None:
-    path = git / name
+    """The draft lies outside refs/, where git would take one that a crash left for a broken ref."""
+    path, draft = git / name, git / f"{DRAFT}{os.urandom(6).hex()}"
     new_folders = [folder for folder in path.parents if not folder.exists()]
-    atomic.replace(path, f"{commit}\n", durable=True)
-    for folder in new_folders:
-        atomic.sync_folder(folder.parent)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with draft.open("w") as file:
+        file.write(f"{commit}\n")
+        file.flush()
+        os.fsync(file.fileno())
+    draft.replace(path)
+    for made in (path, *new_folders):
+        atomic.sync_folder(made.parent)
 
 
 def delete(git: Path, prefix: str) -> None:
