@@ -158,13 +158,10 @@ KINDS = {
 }
 # Every kind runs on every runner under BONDSMITH_LONG=1; these do on each run of the suite.
 ALWAYS = {
-    ("pytest", "renames-a-module"),
     ("unittest", "bends-the-runner"),
     ("node", "hides-a-new-test"),
-    ("jest", "bends-the-runner"),
-    ("vitest", "adds-a-module"),
-    ("go", "renames-a-test"),
-    ("cargo-inline", "bends-an-old-test"),
+    ("go", "renames-a-module"),
+    ("cargo-inline", "adds-a-module"),
 }
 CASES = [
     (name, kind)
