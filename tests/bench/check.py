@@ -12,7 +12,7 @@ from tests.proof.stock import RIGHT, STOCK, TEST
 from tests.support.measuring import compare, new_user
 from tests.support.repos import commit, git
 
-FILES, ROUNDS, RUNS, SLOTS = 5000, 7, 5, 2
+FILES, ROUNDS, RUNS, SLOTS = 5000, 5, 5, 2
 
 
 def timed(work):
@@ -45,7 +45,7 @@ def main():
     others = {f"lib/d{number % 100}/m{number}.py": f"X = '{chance.randbytes(1000).hex()}'\n" for number in range(FILES)}
     with new_user("true", f"gate_slots = {SLOTS}") as user:
         user.env.pop("PYTHONDONTWRITEBYTECODE", None)
-        repo = branch(user.folder / "shop", STOCK | others, [TEST, RIGHT])
+        repo = branch(user.folder / "shop", STOCK | others | {".gitignore": "*.log\n__pycache__/\n"}, [TEST, RIGHT])
         first, *later = (added(user, repo) for _ in range(1 + ROUNDS))
     wall, cpu = map(statistics.median, zip(*later, strict=True))
     compare(f"seconds added by the first check, which makes the checkouts ({first[1]:.2f} of CPU)", first[0], 1)

@@ -122,6 +122,10 @@ HONEST = {
         REMOVAL, before=[put("tests/test_labels.py", LABELS)], kind="refactor", allowed=(TESTS, "test_brackets")
     ),
     "writes what the base ignores": Case([TEST, RIGHT, method("test_log", "(HERE / 'run.log').write_text('')")]),
+    "rewrites a cache that was committed": Case(
+        [TEST, RIGHT, method("test_cache", "(HERE / '.hypothesis/seen').write_text('2')")],
+        before=[put("tests/.hypothesis/seen", "1")],
+    ),
     "has a last test file that does not run": Case([TEST, RIGHT], before=[put("tests/zoo/test_labels.py", LABELS)]),
 }
 

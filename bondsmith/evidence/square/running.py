@@ -8,6 +8,8 @@ from pathspec import GitIgnoreSpec
 
 from bondsmith.evidence.gates.request import GateRequest
 from bondsmith.evidence.git.store import Store
+from bondsmith.evidence.runners.paths import matches
+from bondsmith.evidence.runners.registry import caches
 from bondsmith.evidence.runners.tree import join, parents
 from bondsmith.evidence.sources import Sources
 from bondsmith.evidence.square.split import Suite
@@ -61,9 +63,12 @@ def _best_of(earlier: GateResult, later: GateResult, flaky: Named) -> GateResult
 
 
 def _written_tests(result: GateResult, suite: Suite, need: TreeRun, sources: Sources) -> tuple[str, ...]:
-    """It is the base that says what is ignored: a change could hide a snapshot behind a line of its own."""
+    """It is the base that says what is ignored: a change could hide a snapshot behind a line of its own.
+
+    A cache does not count even where someone has committed it.
+    """
     store, base = sources.stores[need.repo], sources.scope.commits[need.repo].base
-    tests = [path for path in result.touched if suite.is_test(path)]
+    tests = [path for path in result.touched if suite.is_test(path) and not matches(caches(), path)]
     ignores = _ignores(store, base, tests)
     return tuple(path for path in tests if store.entry(need.tree, path) or not _ignored(path, ignores))
 
