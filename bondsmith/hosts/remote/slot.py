@@ -85,12 +85,11 @@ class RemoteSlot:
 
     async def send_objects(self, store: Path, wanted: list[str]) -> str:
         there = self.store_of(store)
-        if (await self.call(objects.lacking, there, wanted))[0]:
-            async with self._sending[self._link.machine.node, there], self._at_home() as home:
-                lacks, has = await self.call(objects.lacking, there, wanted)  # another slot may just have sent them
-                if lacks:
-                    pack = await carry(home, self, await home.call(objects.pack, str(store), lacks, has))
-                    await self.call(objects.unpack, there, pack, lacks)
+        async with self._sending[self._link.machine.node, there], self._at_home() as home:  # so that none goes twice
+            lacks, has = await self.call(objects.lacking, there, wanted)
+            if lacks:
+                pack = await carry(home, self, await home.call(objects.pack, str(store), lacks, has))
+                await self.call(objects.unpack, there, pack, lacks)
         return there
 
     async def send(self, folder: Path, paths: tuple[str, ...], target: str) -> None:
