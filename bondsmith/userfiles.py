@@ -99,14 +99,24 @@ def _json_fix(text: str, position: int) -> str:
         return "JSON has no comments: remove this one"
     if re.match(r",\s*[\]}]", after) or (before.endswith(",") and after.startswith(("]", "}"))):
         return "JSON allows no trailing comma: remove it"
-    return "mend the JSON there"
+    return _pasted(text) or "mend the JSON there"
+
+
+def _pasted(text: str) -> str:
+    """The fix for what a chat or a web page leaves in copied text."""
+    if text.lstrip().startswith("```"):
+        return "remove the Markdown fence around it"
+    if odd := re.search("[\u00a0\u2018\u2019\u201c\u201d]", text):
+        line = text.count("\n", 0, odd.start()) + 1
+        return f"mend it there; line {line} has a no-break space or a curly quote, which may be the cause"
+    return ""
 
 
 def parse_toml(text: str, source: object) -> dict[str, Any]:
     try:
         return tomllib.loads(text)
     except (ValueError, RecursionError) as error:
-        raise BadInput(f"is not TOML: {error}", where=source, fix="mend the TOML there") from None
+        raise BadInput(f"is not TOML: {error}", where=source, fix=_pasted(text) or "mend the TOML there") from None
 
 
 def validate(shape: type[T], data: object, source: object) -> T:
@@ -130,7 +140,7 @@ def _explain(detail: ErrorDetails, shape: object, source: str) -> Mistake:
             return Mistake(source, place, "is missing", "add it")
         case "literal_error" | "enum":
             known = re.findall(r"'([^']*)'", detail["msg"])
-            fix = nearest(str(detail["input"]), known) if known else detail["msg"]
+            fix = nearest(str(detail["input"]), known) if known else detail["msg"].replace("Input", "it", 1)
             return Mistake(source, place, f"{found} is not allowed here", fix)
         case "value_error":
             return Mistake(source, place, detail["msg"].removeprefix("Value error, "))

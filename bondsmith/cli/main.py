@@ -2,6 +2,7 @@
 
 import gc
 import importlib
+import io
 import os
 import sys
 
@@ -51,6 +52,9 @@ def bondsmith() -> None:
 
 def main() -> None:
     gc.set_threshold(100_000, 20, 100)  # start-up makes many objects and no garbage
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper) and stream.errors == "strict":
+            stream.reconfigure(errors="replace")  # a terminal's encoding may lack characters that a Worker used
     try:
         code = bondsmith.main(prog_name="bondsmith", standalone_mode=False)
     except (Exception, BaseExceptionGroup) as error:

@@ -90,5 +90,7 @@ def _now(view: View) -> str:
     lanes = sorted(view["open"], key=lambda lane: lane["state"] not in RESTING)
     if not lanes:
         return one_line(view["reason"], 100)
-    why = f" waits for {lanes[0]['waits_for']}" if lanes[0]["waits_for"] else f" {lanes[0]['reason'] or 'running'}"
-    return one_line(f"{place(lanes[0])}{why}", 100) + (f" (+{len(lanes) - 1})" if len(lanes) > 1 else "")
+    lane = lanes[0]
+    awaited = lane["reason"] if lane["state"] == "waiting" else lane["waits_for"]
+    why = f" waits for {awaited}" if awaited else f": {lane['reason']}" if lane["reason"] else ""
+    return one_line(f"{place(lane)}{why}", 100) + (f" (+{len(lanes) - 1})" if len(lanes) > 1 else "")

@@ -8,6 +8,7 @@ from bondsmith.driver.state import Heads, Lane, Stage, State
 from bondsmith.driver.turn import Turn
 from bondsmith.errors import BadInput, nearest
 from bondsmith.flow.actions import INTEGRATE
+from bondsmith.flow.contract import Step
 
 
 def resume(turn: Turn, message: Resume) -> None:
@@ -74,9 +75,8 @@ def _untouched(state: State, lane: Lane) -> bool:
 
 def _again(turn: Turn, lane: Lane, *, by_hand: bool) -> Lane:
     step, steps = turn.state.step_of(lane), turn.state.steps_of(lane)
-    if by_hand and step.action == INTEGRATE and step.retry_from:
-        # Commits by hand, such as a conflict's resolution, are proven like a Worker's.
-        return moves.go_back(turn, lane, moves.index_of(steps, step.retry_from, lane.index)).but(skip_work=True)
+    if by_hand and (index := _proof_of_commits(steps, lane.index)) is not None:
+        return moves.go_back(turn, lane, index).but(skip_work=True)
     if by_hand and step.action:
         return moves.go_back(turn, lane, lane.index)  # so that `pre` sees these commits too
     if lane.status == "held" and lane.stage is Stage.POST:
@@ -86,6 +86,16 @@ def _again(turn: Turn, lane: Lane, *, by_hand: bool) -> Lane:
         lane = moves.go_back(turn, lane, lane.index)
         return lane.but(skip_work=judge_first, on_failure="retry_free" if free else "retry")
     return _where_it_was(turn, lane)
+
+
+def _proof_of_commits(steps: tuple[Step, ...], index: int) -> int | None:
+    """Where commits by hand have to go back to, from a Step that expects none: they are proven like a Worker's."""
+    step = steps[index]
+    if step.action == INTEGRATE and step.retry_from:
+        return moves.index_of(steps, step.retry_from, index)
+    if step.retry_from or (step.crew and not step.read_only):
+        return None
+    return max((earlier for earlier in range(index) if steps[earlier].retry_from), default=None)
 
 
 def _where_it_was(turn: Turn, lane: Lane) -> Lane:

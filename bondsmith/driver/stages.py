@@ -21,8 +21,18 @@ TERMINAL = "a terminal, for an interactive Worker"
 
 
 def can_move(state: State, lane: Lane) -> bool:
+    if lane.status == "running" and _is_drained(state, lane):
+        return True
     idle = lane.status == "running" and not lane.token
     return idle and not (lane.waits_for == MERGE_QUEUE and _merge_under_way(state, lane))
+
+
+def _is_drained(state: State, lane: Lane) -> bool:
+    """Draining waits for no work that has yet to begin."""
+    if not state.draining:
+        return False
+    queued = lane.stage is Stage.WORK and bool(lane.waits_for) and len(state.step_of(lane).crew) == 1
+    return queued or lane.stage is Stage.WHEN
 
 
 def _merge_under_way(state: State, lane: Lane) -> bool:
@@ -33,7 +43,7 @@ def _merge_under_way(state: State, lane: Lane) -> bool:
 def move(turn: Turn, lane: Lane) -> None:
     """Starts the effect that the lane's Stage needs. With none to start, goes on at once."""
     step, scope = turn.state.step_of(lane), scope_of(turn.state, lane)
-    if lane.stage is Stage.WHEN and turn.state.draining:
+    if _is_drained(turn.state, lane):
         turn.rest(lane, "interrupted", "the supervisor was drained")
     elif lane.stage is Stage.WORK:
         _work(turn, lane, step, scope)

@@ -32,7 +32,7 @@ def transition(state: State, message: Message) -> Turn:
     """Raises `BadInput` for a command that the state does not allow."""
     turn = Turn(state)
     _receive(turn, message)
-    if isinstance(message, Start | Resume | Sync) or (isinstance(message, Result) and turn.state is not state):
+    if isinstance(message, Start | Resume | Sync | Drain) or (isinstance(message, Result) and turn.state is not state):
         _settle(turn)
     if turn.state.status != "running" and (state.status == "running" or _ran(turn)):
         turn.tell("feature_rested", state=turn.state.status)

@@ -71,7 +71,7 @@ class ChangedFiles(Need[tuple[str, ...]]):
 
 @dataclass(frozen=True)
 class Uncommitted(Need[tuple[str, ...]]):
-    """The files in the Worker's clone that differ from this commit."""
+    """The files of this commit that are changed or gone in the Worker's clone."""
 
     repo: str
     commit: str

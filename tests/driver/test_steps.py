@@ -2,7 +2,7 @@ import pytest
 
 from bondsmith.config.budget import Budget, Spent
 from bondsmith.driver.effects import Gather, Launch
-from bondsmith.driver.messages import Allow, Drain, Failed, Gathered, Resume, Stop, Worked
+from bondsmith.driver.messages import Allow, Drain, Failed, Gathered, Queued, Result, Resume, Stop, Worked
 from bondsmith.driver.state import Stage
 from bondsmith.errors import BadInput
 from bondsmith.proof.facts import Facts
@@ -215,3 +215,20 @@ def test_a_worker_that_a_budget_stopped_is_not_launched_again():
     world.answer(world.start(launches), Worked(spent=Spent(usd=0.4), over_budget=True))
     world.run()
     assert world.launched == ["a"] and "budget is used up" in world.lane.reason
+
+
+def test_draining_does_not_wait_for_a_worker_that_is_only_queued():
+    world = World(each_task(step("a", worker=WORKER)))
+    world.send(Result(world.start(launches).token, Queued("the end of a usage window")))
+    world.send(Drain())
+    assert world.state.status == "interrupted"
+
+
+def test_commits_by_hand_after_the_proof_are_proven_too():
+    phase = red_green_prove()
+    world = World(phase | {"steps": [*phase["steps"][:3], step("decide"), phase["steps"][3]]})
+    world.failing = {"decide"}
+    world.start()
+    world.failing = {"prove"}
+    world.resume(found={"t1": {"shop": "mine"}}, no_worker=True)
+    assert (world.told("step_held"), world.state.heads) == (["decide", "prove"], {"shop": "c0"})

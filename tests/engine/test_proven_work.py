@@ -63,7 +63,7 @@ def test_four_of_five_hold_and_resume_finishes_once_the_work_is_done(user):
     assert {"step_started", "gate_finished", "postcondition_checked", "step_advanced", "step_held"} <= {
         each["type"] for each in events
     }
-    user.run("rm", "--force", "f")
+    user.run("rm", "f")
     assert user.json("status") == []
 
 
@@ -98,7 +98,7 @@ def test_quick_holds_a_worker_that(user, idler):
 
 
 def test_a_copy_of_quick_with_a_step_dropped_and_a_gate_added(user):
-    user.worker(by_step(red=RED, green=GREEN))
+    user.worker(by_step(red=RED, green=f"{GREEN}; python -m unittest > scratch.txt"))
     user.run("flow", "copy", "quick", "mine")
     flow = json.loads((file := user.home / "flows/mine/flow.json").read_text())
     kept = [step for step in flow["phases"][0]["steps"] if step["name"] != "review"]

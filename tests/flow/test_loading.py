@@ -154,6 +154,8 @@ def test_a_flow_as_another_editor_saves_it(flows, encoding):
         ("// x\n{}", "no comments"),
         ('{"format": 2}', "upgrade"),
         ("[]", "not a table"),
+        ("```json\n{}\n```", "Markdown fence"),
+        ("{\u201cformat\u201d: 1}", "curly quote"),
         ("[" * 10**5, "too deeply"),
     ],
     ids=lambda value: value[:14],

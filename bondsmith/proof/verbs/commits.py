@@ -45,7 +45,10 @@ class ShaIsAncestor(Verb):
 
 
 class Committed(Verb):
-    """The Step added a commit, and left no change uncommitted. Over several repos, a commit in one is enough."""
+    """The Step added a commit, and left no change to a tracked file uncommitted.
+
+    An untracked file does not count, since no Gate sees it. Over several repos, a commit in one is enough.
+    """
 
     name = "committed"
 
@@ -59,7 +62,7 @@ class Committed(Verb):
             return Verdict(holds=False, required=required, found=f"{len(left)} uncommitted file(s)", evidence=evidence)
         if all(commits.head == commits.start for commits in self.scope.commits.values()):
             return Verdict(holds=False, required=required, found="no new commit")
-        return Verdict(holds=True, required=required, found=f"{self.commits.head[:10]}, with a clean clone")
+        return Verdict(holds=True, required=required, found=f"{self.commits.head[:10]}, with no change left over")
 
 
 class NoCommit(Verb):
