@@ -4,7 +4,7 @@ import signal
 import subprocess
 import sys
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 
 import click
 
@@ -12,10 +12,11 @@ from bondsmith.cli import narration, report
 from bondsmith.errors import EnvironmentFailed, Exit
 from bondsmith.store import events, views
 from bondsmith.store.home import FeatureFolder, Home
+from bondsmith.store.presence import is_held
 from bondsmith.store.sealed import Damaged, seal_key
 
 LOOK_SECONDS = 0.05
-DAMAGE_PATIENCE = 200  # looks; a running Driver puts an edited file back when it next writes
+PATIENCE = 2000  # looks; a running Driver puts an edited file back when it next writes
 _EXITS = {"held": Exit.HELD, "waiting": Exit.WAITING, "interrupted": Exit.INTERRUPTED}
 
 
@@ -68,11 +69,15 @@ def _follow(home: Home, folder: FeatureFolder, since: int | None) -> int:
 
 
 def _look(home: Home, folder: FeatureFolder, key: bytes) -> views.View:
-    for _ in range(DAMAGE_PATIENCE):
-        try:
-            return views.summary(home, views.snapshot(home.feature(folder.name), key))
-        except Damaged:
-            time.sleep(LOOK_SECONDS)
+    """A run has come to rest only when its log says so too, since a script may read that next."""
+    for _ in range(PATIENCE):
+        with suppress(Damaged):
+            now = views.snapshot(home.feature(folder.name), key)
+            if now.driven or not (now.log_lags and is_held(folder.path)):
+                return views.summary(home, now)
+        if not is_held(folder.path):
+            break
+        time.sleep(LOOK_SECONDS)
     return views.summary(home, views.snapshot(folder, key))
 
 

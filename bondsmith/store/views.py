@@ -25,6 +25,11 @@ class Snapshot:
     stored: Stored
     driven: bool  # a Driver has it open
 
+    @property
+    def log_lags(self) -> bool:
+        """The state's last events are not in the file yet: they are being written, or a crash came first."""
+        return not self.folder.events.exists() or self.folder.events.stat().st_size < self.stored["log_size"]
+
     def plan(self) -> dict[str, Any]:
         """The pinned Flow, repos and Task graphs, less the keys that have their default."""
         plan: dict[str, Any] = json.loads(read_pinned(self.folder, self.stored))

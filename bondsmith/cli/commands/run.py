@@ -41,6 +41,8 @@ def _run(phase: str, name: str, through: bool, commands: Sequence[str] = ()) -> 
     if finished := phase in now.stored["driver"].get("finished", ()):
         click.echo(f"The Phase {phase} of {name} is finished.")
         if not through:
+            if now.log_lags:  # loading the Feature mends that
+                ask(home, "start", name=name, phase=phase)
             return Exit.PASSED
     ask(home, "start", name=name, phase="" if finished else phase, through=through)
     return attach(home, name, None if now.driven else now.stored["seq"])
