@@ -1,0 +1,67 @@
+"""Makes a release's fixtures, once: `python -m tests.release.make NUMBER`. They are never made again."""
+
+import json
+import os
+import shutil
+import signal
+import sys
+import tarfile
+from pathlib import Path
+
+import tests.conftest  # noqa: F401  (puts the tools on PATH)
+from tests.engine.shop import GREEN, RED, TESTED, WRONG, Pause, by_step, init
+from tests.release.names import public_names
+from tests.support.repos import git
+from tests.support.user import User
+
+PLACE = Path("/tmp/bondsmith-release")  # a home names its repos' paths, and this one is nobody's
+LEFT_OUT = ("run", "checkouts", "hooks", "__pycache__")
+
+
+def plan(kind):
+    graph = json.dumps({"tasks": [{"id": "t1", "goal": "Add half.", "kind": kind}]})
+    return f"echo '{graph}' > \"$BONDSMITH_DOCS/tasks.json\""
+
+
+def run_features(user, flow):
+    pause = Pause(user.folder)
+    for name, kind, green, code in (
+        ("done", "behaviour", GREEN, 0),
+        ("held", "behaviour", WRONG, 1),
+        ("waiting", "refactor", "", 3),
+        ("interrupted", "behaviour", pause.script, None),
+    ):
+        user.worker(by_step(plan=plan(kind), red=RED, green=green))
+        init(user, files=TESTED, flow=flow, name=name)
+        user.run("start", name, "--all")
+        if code is not None:
+            user.run("attach", name, code=code)
+    pause.reached()
+    os.kill(user.json("supervisor", "status")["pid"], signal.SIGKILL)
+
+
+def stored(member):
+    path = Path(member.name)
+    if path.name in LEFT_OUT or (path.parent.name == "keys" and path.name != "seal"):
+        return None
+    return member.replace(uid=0, gid=0, uname="", gname="", deep=False)
+
+
+def main(release):
+    PLACE.mkdir()
+    user = User(PLACE)
+    try:
+        run_features(user, shutil.copytree(release / "flow", PLACE / "flow"))
+        user.run("proof", "done", "-o", release / "proof.json")
+        git(PLACE / "shop", *user.json("status", "done")["repos"][0]["fetch"].split()[1:])
+        with tarfile.open(release / "home.tar.gz", "x:gz") as archive:
+            for name in ("home", "shop"):
+                archive.add(PLACE / name, name, filter=stored)
+        (release / "names.txt").write_text("".join(f"{name}\n" for name in sorted(public_names(user))))
+    finally:
+        user.leave()
+        shutil.rmtree(PLACE)
+
+
+if __name__ == "__main__":
+    main(Path(__file__).resolve().parent / sys.argv[1])

@@ -1,0 +1,78 @@
+"""Every name that a user's script, Flow, config or Launcher may rely on."""
+
+import dataclasses
+import inspect
+import json
+
+from bondsmith.config.repo import RepoConfig
+from bondsmith.config.settings import Settings
+from bondsmith.flow.actions import ACTIONS
+from bondsmith.flow.contract import FlowFile
+from bondsmith.flow.loading import load_flow
+from bondsmith.flow.prompts import VARIABLES
+from bondsmith.flow.search import known_flows, shipped_flows
+from bondsmith.proof.conditions import vocabulary
+from bondsmith.proof.tasks import TaskGraph
+from bondsmith.store.home import Home
+from bondsmith.ui import api, app
+from bondsmith.workers import port
+from tests.manual.reference import commands
+
+
+def fields(value, path):
+    if isinstance(value, dict):
+        for key, each in value.items():
+            yield f"{path}.{key}"
+            yield from fields(each, f"{path}.{key}")
+    for each in value if isinstance(value, list) else ():
+        yield from fields(each, f"{path}[]")
+
+
+def in_code(home):
+    for words, command in commands():
+        yield f"command {' '.join(words)}"
+        yield from (
+            f"option {' '.join(words)} {name}" for each in command.params for name in each.opts if name[0] == "-"
+        )
+    for kind, names in (("verb", vocabulary()), ("action", ACTIONS), ("variable", VARIABLES)):
+        yield from (f"{kind} {name}" for name in names)
+    for flow in known_flows([shipped_flows()]):
+        phases = load_flow(flow, [shipped_flows()]).phases
+        yield from (f"step {flow}/{phase.name}/{step.name}" for phase in phases for step in phase.all_steps)
+    for model in (FlowFile, Settings, RepoConfig, TaskGraph):
+        schema = model.model_json_schema()
+        for name, table in {"": schema, **schema["$defs"]}.items():
+            yield from (f"key {model.__name__} {name}.{key}" for key in table.get("properties", ()))
+    yield from (f"route {route.path}" for route in api.routes(Home(home), None))
+    yield from (f"page {path}" for path in app.PAGES)
+    for name, each in inspect.getmembers(
+        port, lambda member: inspect.isclass(member) and member.__module__ == port.__name__
+    ):
+        members = [
+            *vars(each),
+            *(field.name for field in (dataclasses.fields(each) if dataclasses.is_dataclass(each) else ())),
+        ]
+        yield from (f"launcher {name}.{member}" for member in members if member[0] != "_")
+
+
+def in_output(user):
+    """Needs the home of `1/home.tar.gz`."""
+    for args in (
+        ["status"],
+        ["status", "held"],
+        ["status", "waiting"],
+        ["sessions", "done"],
+        ["cost"],
+        ["supervisor", "status"],
+    ):
+        yield from fields(user.json(*args), f"json {args[0]} ")
+    for name in ("done", "held", "waiting"):
+        for event in map(json.loads, user.run("log", name, "--json").stdout.splitlines()):
+            yield from (f"event {event['type']}.{key}" for key in event)
+    yield from fields(
+        user.json("check", "--base", "HEAD", "--kind", "refactor", cwd=user.folder / "shop", code=None), "json check "
+    )
+
+
+def public_names(user):
+    return {*in_code(user.home), *in_output(user)}
