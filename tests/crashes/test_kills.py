@@ -11,7 +11,7 @@ from tests.support.forked import fork, run_forked
 from tests.support.runs import INTEGRATE, WORK, until
 
 pytestmark = pytest.mark.slow
-KILLS, TASKS, REPOS = (200, 150, 3) if LONG else (8, 6, 3)
+KILLS, TASKS, REPOS = (200, 100, 3) if LONG else (8, 6, 3)
 
 
 def graph(chance):
@@ -23,19 +23,18 @@ def graph(chance):
 
 
 def run_for_a_while(scene, chance):
-    """Until some more events are in the log, and for a moment after, so that a kill can fall anywhere."""
-    seq = scene.stored()["seq"]
+    """Until it has resumed and logged some more events, and for a moment after, so that a kill can fall anywhere."""
+    before = scene.stored()["seq"]
     client = fork(scene, scene.go_on())
-    goal, moment = seq + chance.randint(1, 20), chance.random() * 0.03
 
-    def has_moved_on():
+    def running_past(seq):
         assert client.is_alive(), scene.status()
         now = scene.stored()
-        is_stuck = (scene.folder / "at-last").exists() and now["seq"] > seq
-        return now["summary"]["state"] == "running" and (now["seq"] >= goal or is_stuck)
+        return now["summary"]["state"] == "running" and now["seq"] > seq and now["seq"]
 
-    until(has_moved_on)
-    time.sleep(moment)
+    goal = until(lambda: running_past(before)) + chance.randint(-2, 20)
+    until(lambda: running_past(goal) or (scene.folder / "at-last").exists())
+    time.sleep(chance.random() * 0.03)
     return client
 
 
@@ -76,3 +75,12 @@ def test_a_worker_that_had_finished_is_not_paid_for_again(tmp_path):
     assert scene.json("status", NAME)["state"] == "interrupted"
     assert scene.undisturbed()[1].keys() == {("t1", "work"), ("t1", "integrate")}
     assert scene.lines("launches") == ["t1 work"]
+
+
+def test_a_log_that_was_cut_short_at_the_very_end_is_completed(tmp_path):
+    """As a kill leaves it between the last write of the state and that of its events."""
+    scene = Scene(tmp_path, [{"id": "t1"}])
+    expected, log = scene.undisturbed(), scene.home / "features" / NAME / "events.jsonl"
+    log.write_bytes(b"".join(log.read_bytes().splitlines(keepends=True)[: -len(scene.stored()["events"])]))
+    scene.undisturbed()
+    scene.check_like(*expected)

@@ -38,7 +38,7 @@ async def test_a_clone_has_the_identity_and_ignores_of_the_users_checkout(home, 
     clone = Clone(store, home / "clone")
     await clone.prepare(base, BRANCH)
     write(clone.path, {".env": "", ".idea/x": "", "src/__pycache__/b.pyc": "", "build/x": "", "new": ""})
-    assert await clone.uncommitted(base) == ("new",)
+    assert await clone.untracked(base) == ("new",)
     assert worker(clone, "git status --porcelain; git config user.name") == '?? new\nZoë \\ "Z"; #1'
 
 
@@ -52,7 +52,8 @@ async def test_modes_links_and_odd_names_go_both_ways(clone, store, base, home):
     odd = os.fsdecode(b"-new\nline \xe9")
     write(clone.path, {odd: "x"})
     worker(clone, "chmod +x a.txt; ln -s /nowhere link; rm src/b.txt")
-    assert await clone.uncommitted(base) == (odd, "a.txt", "link", "src/b.txt")
+    assert await clone.uncommitted(base) == ("a.txt", "src/b.txt")
+    assert await clone.untracked(base) == (odd, "link")
     commit(clone.path, {})
     tip, second = await clone.collect(), Clone(store, home / "second")
     await second.prepare(tip, BRANCH)
@@ -102,7 +103,7 @@ async def test_a_changed_git_folder_hides_nothing_and_runs_nothing(clone, store,
     assert await clone.collect() == tip
     assert await store.is_ancestor(base, tip)
     assert store.read(tip, "a.txt") == b"committed\n"
-    assert await clone.uncommitted(tip) == ("a.txt", "new")
+    assert (await clone.uncommitted(tip), await clone.untracked(tip)) == (("a.txt",), ("new",))
     await clone.prepare(tip, BRANCH)
     assert worker(clone, "git status --porcelain --branch") == f"## {BRANCH}\n M a.txt\n?? new"
     await clone.prepare(base, BRANCH)
@@ -183,7 +184,7 @@ async def test_a_merge_is_left_in_progress_until_it_is_committed(clone, store, r
     await clone.prepare(ours, BRANCH, merging=theirs)
     assert worker(clone, "git status --porcelain; git show :2:a.txt :3:a.txt") == "UU a.txt\nA  added\nours\ntheirs"
     assert "<<<<<<<" in (clone.path / "a.txt").read_text()
-    assert await clone.uncommitted(ours) == ("a.txt", "added")
+    assert await clone.uncommitted(ours) == ("a.txt",)
     write(clone.path, {"a.txt": "both\n"})
     await clone.prepare(ours, BRANCH, merging=theirs)
     worker(clone, "git commit -qa --no-edit")

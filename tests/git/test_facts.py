@@ -15,11 +15,11 @@ async def test_facts_about_commits(clone, store, base):
     sources = SimpleNamespace(stores={"shop": store}, clones={"shop": clone.path})
     commit(clone.path, {"a.txt": None, "c.txt": "a\n"})
     tip = await clone.collect()
-    write(clone.path, {"draft": ""})
+    write(clone.path, {"scratch": "", "c.txt": "edited"})
     assert await git.repo_file(RepoFile("shop", tip, "c.txt"), sources) == b"a\n"
     assert await git.changed_files(ChangedFiles("shop", base, tip), sources) == ("a.txt", "c.txt")
     assert await git.is_ancestor(IsAncestor("shop", base, tip), sources)
-    assert await git.uncommitted(Uncommitted("shop", tip), sources) == ("draft",)
+    assert await git.uncommitted(Uncommitted("shop", tip), sources) == ("c.txt",)
     with pytest.raises(MissingFact, match=r"no file a\.txt"):
         await git.repo_file(RepoFile("shop", tip, "a.txt"), sources)
     with pytest.raises(MissingFact, match="no commit 1111"):

@@ -18,7 +18,7 @@ def test_an_empty_home_has_nothing_to_free(user):
 
 
 def test_gc_frees_what_is_finished_and_loses_nothing(user):
-    user.worker(f"{COMMIT}\n[ $BONDSMITH_FEATURE != held ] || touch left-over")
+    user.worker(f"{COMMIT}\n[ $BONDSMITH_FEATURE != held ] || echo left over >README")
     flow, repos = make_flow(user.folder / "flow", [WORK]), make_repos(user.folder, 2)
     done = ("clean", "by-hand", "dirty")
     run_forked(user, *(init(name, flow, repos[:1]) for name in done), init("held", flow, repos[1:]))
@@ -26,7 +26,8 @@ def test_gc_frees_what_is_finished_and_loses_nothing(user):
     user.run("attach", "held", code=1)
     clones = {name: next(user.home.glob(f"features/{name}/clones/*/repo*")) for name in (*done, "held")}
     by_hand = commit(clones["by-hand"], {"mine": "mine"})
-    write(clones["dirty"], {"draft": "draft"})
+    write(clones["dirty"], {"README": "draft"})
+    write(clones["clean"], {"scratch": ""})
     status, record = user.json("status"), contents(user.home / "features/clean/attempts")
     store, open_store = (next(user.home.glob(f"repos/{repo.name}-*")) for repo in repos)
 
@@ -34,7 +35,7 @@ def test_gc_frees_what_is_finished_and_loses_nothing(user):
     assert {each["name"] for each in foreseen["features"] if each["freed"]} == {"clean", "by-hand"}
     assert all(clone.exists() for clone in clones.values())
     with holding(store / "checkouts/0.lock"):  # as a running Gate does
-        assert f"kept {clones['dirty']}: uncommitted changes (draft)" in user.run("gc").stdout
+        assert f"kept {clones['dirty']}: uncommitted changes (README)" in user.run("gc").stdout
     assert {name for name, clone in clones.items() if clone.exists()} == {"dirty", "held"}
     assert (store / "checkouts/0").exists()
     assert user.json("gc")["freed"] > 0

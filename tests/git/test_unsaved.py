@@ -51,7 +51,7 @@ async def test_a_pushed_branch_is_saved_but_hand_work_is_not(clone, store, base,
     await store.push(Origin(str(tmp_path / "remote.git")), store.get_ref(BRANCH), "bondsmith/fix", os.environ)
     assert await unsaved(clone, base) == []
     by_hand = commit(clone.path, {"y": "y"}, "By hand")
-    write(clone.path, {"z": "z"})
+    write(clone.path, {"z": "z", ".pytest_cache/v": ""})
     assert await unsaved(clone, base) == [
         f"{clone.path}: uncommitted changes (z)",
         f"refs/bondsmith/fix/kept/{by_hand}: 1 commit ({by_hand[:7]} By hand)",

@@ -21,8 +21,9 @@ if TYPE_CHECKING:
 def command(dry_run: bool, as_json: bool) -> int:
     """Shows the disk space in use, and frees finished Features' clones and Gate checkouts.
 
-    Branches, state, events, documents, Session logs and Gate results stay. So does a clone with uncommitted work.
-    A commit that only a clone has is first moved to refs/bondsmith/NAME/kept/ in the repo's store.
+    Branches, state, events, documents, Session logs and Gate results stay. So does a clone with an edit to a
+    tracked file; untracked files go with their clone. A commit that only a clone has is first moved to
+    refs/bondsmith/NAME/kept/ in the repo's store.
 
     \b
     Examples:

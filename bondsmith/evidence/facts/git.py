@@ -35,7 +35,7 @@ async def changed_files(need: ChangedFiles, sources: Sources) -> tuple[str, ...]
 
 @gathers(Uncommitted)
 async def uncommitted(need: Uncommitted, sources: Sources) -> tuple[str, ...]:
-    """Where no Worker has had a clone, nothing can have been left in one."""
+    """Untracked files do not count: most are scratch, and a Gate fails on a commit that lacks one that it needs."""
     store = _store_with(sources, need.repo, need.commit)
     path = sources.clones.get(need.repo)
     return await Clone(store, path).uncommitted(need.commit) if path else ()

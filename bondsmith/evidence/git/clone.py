@@ -3,6 +3,7 @@
 import os
 import re
 import stat
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
@@ -62,10 +63,17 @@ class Clone:
         return head
 
     async def uncommitted(self, commit: str) -> tuple[str, ...]:
-        """The files that differ from this commit, less those that are ignored."""
+        """This commit's own files that are changed or gone."""
+        return await self._listed(commit, "--modified")
+
+    async def untracked(self, commit: str, less: Iterable[str] = ()) -> tuple[str, ...]:
+        """The files that this commit lacks, but for those that are ignored or match a gitignore pattern in `less`."""
+        return await self._listed(commit, "--others", "--exclude-standard", *(f"--exclude={each}" for each in less))
+
+    async def _listed(self, commit: str, *options: str) -> tuple[str, ...]:
         self._require_repo()
         try:
-            return await self._files.changed(commit)
+            return await self._files.listed(commit, *options)
         except GitFailed as error:
             raise _blame(error, "the clone's files cannot be read") from None
 

@@ -117,7 +117,7 @@ def _clones(feature: FeatureFolder, stores: Mapping[str, Store]) -> Iterator[Clo
 
 async def _loss(clone: Clone, feature: str) -> str:
     try:
-        return await empty_clone(clone, feature)
+        return await empty_clone(clone, feature, untracked=False)
     except (BondsmithError, OSError) as error:
         return f"it could not be checked: {error}"
 

@@ -11,6 +11,7 @@ from bondsmith.evidence.git.clone import Clone
 from bondsmith.evidence.git.command import Env, run_git, undirected
 from bondsmith.evidence.git.store import Store
 from bondsmith.evidence.git.transfer import quoted
+from bondsmith.evidence.runners.registry import caches
 from bondsmith.proof.facts import MissingFact
 
 _SHOWN = 3
@@ -33,14 +34,15 @@ async def unsaved_work(store: Store, feature: str, base: str, clones: Iterable[P
     return lines
 
 
-async def empty_clone(clone: Clone, feature: str) -> str:
-    """Keeps a clone's commits in the store, and says what deleting it would still lose, if anything."""
+async def empty_clone(clone: Clone, feature: str, *, untracked: bool = True) -> str:
+    """Keeps a clone's commits in the store, and says what deleting it would still lose. Caches are never a loss."""
     if not os.path.lexists(clone.path):
         return ""
     branch, others = feature_refs(feature)
     await clone.rescue(f"{others}/kept", within=clone.store.get_ref(branch))
     try:
-        files = await clone.uncommitted(await clone.collect())
+        head = await clone.collect()
+        files = await clone.uncommitted(head) + (await clone.untracked(head, less=caches()) if untracked else ())
     except MissingFact as mess:
         return str(mess)
     return f"uncommitted changes ({_some(files)})" if files else ""

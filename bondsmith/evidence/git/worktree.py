@@ -30,15 +30,14 @@ class WorkTree:
         """The Driver's index and notes on it, out of reach of whatever runs in it."""
         return self.store.folder / NOTES / hashlib.sha256(os.fsencode(self.path)).hexdigest()[:20]
 
-    async def changed(self, tree: str) -> tuple[str, ...]:
-        """The files that differ from this tree, added and deleted ones too, less those that are ignored."""
+    async def listed(self, tree: str, *options: str) -> tuple[str, ...]:
+        """What `git ls-files` lists with these options when its index is this tree, in submodules too."""
         async with locked(self.notes / "lock") as lock:
             await self._read_tree(tree, lock)
-            listed = await self._git("ls-files", "-z", "--modified", "--others", "--exclude-standard", lock=lock)
-        found = listed.fields
+            found = (await self._git("ls-files", "-z", *options, lock=lock)).fields
         for path, commit, inner in self._submodules(tree):
             if inner.path.is_dir() and path not in found:
-                found += [f"{path}/{name}" for name in await inner.changed(commit)]
+                found += [f"{path}/{name}" for name in await inner.listed(commit, *options)]
         return tuple(sorted(set(found)))
 
     async def fill(self, tree: str) -> None:
