@@ -107,3 +107,20 @@ def test_a_file_that_declares_its_tests_in_its_own_way_takes_a_canary(name, sour
     canary = subject.canary(Result(file="a.test.js", name="one", outcome="passed"), TOKEN, tree(files))
     results = run(subject, files | {canary.file: canary.content}, tmp_path, [TOKEN]).results
     assert [(each.outcome, TOKEN in each.name) for each in results] == [("passed", False), ("failed", True)]
+
+
+def test_the_canary_takes_the_rows_that_its_module_and_class_give_every_test(tmp_path):
+    source = """
+        import pytest
+
+        pytestmark = pytest.mark.parametrize("a", [1])
+
+        @pytest.mark.parametrize("b, c", [(2, 3)])
+        class TestA:
+            def test_one(self, a, b, c):
+                pass
+    """
+    subject, like = runner("pytest"), Result(file="test_a.py", name="TestA::test_one", outcome="passed")
+    canary = subject.canary(like, TOKEN, tree({"test_a.py": source}))
+    results = run(subject, {"test_a.py": canary.content}, tmp_path, [TOKEN]).results
+    assert [(each.outcome, TOKEN in each.name) for each in results] == [("passed", False), ("failed", True)]

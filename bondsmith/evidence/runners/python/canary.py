@@ -25,12 +25,13 @@ def with_canary(content: bytes, titles: list[str], token: str) -> bytes | None:
     source = parse(content)
     name = f"{titles[-1].partition('_')[0] if '_' in titles[-1] else 'test'}_{token}"
     if len(titles) == 1:
-        return _at_the_end(source, f"def {name}():\n    assert 1 == 2\n")
+        return _at_the_end(source, f"def {name}({', '.join(_shared_rows(source, []))}):\n    assert 1 == 2\n")
     owner = _class(source.module.body, titles[:-1])
     if not owner or owner.body[0].lineno == owner.lineno:
         return None
     indent = re.match(rb"[ \t]*", content[source.line_start(owner.body[0].lineno) :])
-    lines = [f"def {name}(self, *_, **__):", *(f"    {line}" for line in _body(source))]
+    parameters = ", ".join(["self", *_shared_rows(source, titles[:-1])])
+    lines = [f"def {name}({parameters}, *_, **__):", *(f"    {line}" for line in _body(source))]
     end = source.line_start((owner.end_lineno or 0) + 1)
     return edited(
         content, [(end, end, "".join(f"\n{indent[0].decode() if indent else ''}{line}" for line in lines) + "\n")]
@@ -39,6 +40,19 @@ def with_canary(content: bytes, titles: list[str], token: str) -> bytes | None:
 
 def with_doctest_canary(content: bytes, token: str) -> bytes:
     return _at_the_end(parse(content), f'def check_{token}():\n    """\n    >>> 1\n    2\n    """\n')
+
+
+def _shared_rows(source: Source, classes: list[str]) -> list[str]:
+    """The names that a module's or class's `parametrize` gives each of its tests. Each must take them."""
+    owners = [each for end in range(len(classes)) if (each := _class(source.module.body, classes[: end + 1]))]
+    bodies = [source.module.body, *(owner.body for owner in owners)]
+    marks: list[ast.AST] = [each for owner in owners for each in owner.decorator_list]
+    marks += [
+        each for body in bodies for each in body if isinstance(each, ast.Assign) and plain(each.targets) == "pytestmark"
+    ]
+    calls = (each for mark in marks for each in ast.walk(mark) if isinstance(each, ast.Call))
+    names = (plain(call.args[:1]) for call in calls if plain([call.func]).endswith("parametrize"))
+    return list(dict.fromkeys(name for text in names for name in re.findall(r"\w+", text)))
 
 
 def _at_the_end(source: Source, text: str) -> bytes:
