@@ -239,7 +239,7 @@ async def test_a_workers_clone_is_set_up_once_and_a_failure_is_named(shop):
     await together(*(shop.service.set_up_clones(shop.sources(setup=setup), clones, None) for _ in range(3)))
     env = await ready(setup)
     assert (clone.path / "deps/.env").read_text() == "A=1\n" and len(shop.tallied()) == 1
-    assert await clone.uncommitted(shop.head) == ()
+    assert await clone.uncommitted(shop.head) == await clone.untracked(shop.head) == ()
     assert subprocess.run([sys.executable, "-c", ""], env=env, capture_output=True).stderr == b""
     clone.remove()
     await ready(setup)

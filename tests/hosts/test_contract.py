@@ -105,7 +105,8 @@ async def test_a_workers_commits_files_and_documents_come_home_even_when_it_is_s
     head = await clone.collect()
     assert shop.store.read(head, "a.txt") == b"draft\nlib\nmade\nold\n"
     assert shop.store.changed_paths(shop.head, head) == ("a.txt", "b.txt", "draft.txt")
-    assert (await clone.uncommitted(head), os.listdir(docs)) == (("a.txt", "loose"), ["new.md"])
+    assert (await clone.uncommitted(head), await clone.untracked(head)) == (("a.txt",), ("loose",))
+    assert os.listdir(docs) == ["new.md"]
 
 
 async def test_the_home_is_hidden_but_for_a_processs_own_folders(shop):
