@@ -13,6 +13,8 @@ COMMANDS = frozenset(  # a Phase with one of these names is run as `bondsmith ru
 def check_name(name: str) -> str:
     if len(name.encode(errors="replace")) > MAX_NAME_BYTES:
         raise ValueError(f"a name is at most {MAX_NAME_BYTES} bytes long")
-    if not re.fullmatch(r"[^\W_][\w.-]*", name) or ".." in name or name.endswith((".", ".lock")):
+    if not re.fullmatch(r"[^\W_][\w.-]*", name):
         raise ValueError(f"{name!r} is no name: start with a letter or digit, then use those, '-', '_' and '.'")
+    if ".." in name or name.endswith((".", ".lock")):
+        raise ValueError(f"{name!r} is no name: git allows no '..' in a branch, and no '.' or '.lock' at its end")
     return name

@@ -10,7 +10,6 @@ from typing import Any
 
 from bondsmith import __version__
 from bondsmith.errors import BondsmithError, EnvironmentFailed, Exit, NotTheUser
-from bondsmith.hosts.port import INSIDE
 from bondsmith.store.home import Home
 from bondsmith.store.presence import SOCKET, holding
 from bondsmith.store.redaction import is_secret
@@ -21,7 +20,7 @@ MAX_LOG_BYTES = 10 * 2**20
 
 
 def refuse_workers(home: Home) -> None:
-    if os.environ.get(INSIDE) == str(home.path):
+    if home.is_around_us:
         raise NotTheUser
 
 

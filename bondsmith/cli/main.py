@@ -4,6 +4,7 @@ import gc
 import importlib
 import io
 import os
+import signal
 import sys
 
 import click
@@ -57,6 +58,8 @@ def main() -> None:
             stream.reconfigure(errors="replace")  # a terminal's encoding may lack characters that a Worker used
     try:
         code = bondsmith.main(prog_name="bondsmith", standalone_mode=False)
+    except SystemExit as leaving:  # click leaves with 1 when a pipe closes, and 1 means held
+        code = 128 + signal.SIGPIPE if isinstance(leaving.__context__, BrokenPipeError) else leaving.code
     except (Exception, BaseExceptionGroup) as error:
         code = _report(first_cause(error))
     gc.freeze()  # spares the last collection
@@ -65,8 +68,6 @@ def main() -> None:
 
 def _report(error: BaseException) -> int:
     match error:
-        case SystemExit(code=int(code)):
-            return code
         case click.ClickException():
             error.show()
             return Exit.BAD_INPUT

@@ -78,6 +78,7 @@ class Worked:
     spent: Spent = field(default_factory=Spent)
     problem: str = ""
     gave_up: bool = False  # then `problem` is the Worker's reason
+    mishap: str = ""  # how a Worker ended, if not by finishing; it explains a failure, and causes none
     over_budget: bool = False  # a Worker was stopped for it
 
 

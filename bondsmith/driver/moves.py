@@ -7,7 +7,7 @@ from bondsmith.flow.contract import Step
 from bondsmith.proof.scope import Commits
 
 _OF_ONE_ATTEMPT = ("stage", "status", "reason", "token", "candidate", "onto", "skip_work", "on_failure", "attended")
-_OF_ONE_ATTEMPT_WORK = ("began", "problem", "gave_up", "chosen")
+_OF_ONE_ATTEMPT_WORK = ("began", "problem", "mishap", "gave_up", "chosen")
 
 
 def cleared(lane: Lane) -> Lane:

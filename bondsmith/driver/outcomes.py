@@ -33,7 +33,8 @@ def conclude(turn: Turn, lane: Lane, verdicts: Sequence[Verdict]) -> None:
 
 def _record(turn: Turn, lane: Lane, verdicts: Sequence[Verdict]) -> Lane:
     state = turn.state
-    turn.judgements.append(Judgement(state.attempt_of(lane), scope_of(state, lane), tuple(verdicts), lane.problem))
+    problem = lane.problem or (lane.mishap if not all(verdict.holds for verdict in verdicts) else "")
+    turn.judgements.append(Judgement(state.attempt_of(lane), scope_of(state, lane), tuple(verdicts), problem))
     for index, verdict in enumerate(verdicts):
         shown = {"required": verdict.required[:MAX_FOUND_LENGTH], "found": verdict.found[:MAX_FOUND_LENGTH]}
         kind = "postcondition_checked" if lane.stage is Stage.POST else "precondition_checked"
@@ -73,6 +74,7 @@ def _fail(turn: Turn, lane: Lane, step: Step, failing: Sequence[Verdict]) -> Non
     tries = lane.tries.get(step.name, 0) + (lane.on_failure != "retry_free")
     lane = _rebased(lane.but(tries=lane.tries | {step.name: tries}))
     reason = lane.problem or f"failed: {'; '.join(verdict.condition for verdict in failing)}"
+    reason = f"{lane.mishap}; {reason}" if lane.mishap else reason
     if lane.gave_up:
         turn.rest(lane, "held", f"the Worker gave up: {lane.problem}")
     elif any(verdict.fault == "environment" for verdict in failing):

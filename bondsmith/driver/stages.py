@@ -175,6 +175,7 @@ def worked(turn: Turn, lane: Lane, result: Worked) -> None:
     step = turn.state.step_of(lane)
     turn.change(spent=turn.state.spent + result.spent)
     lane = lane.but(stage=Stage.GROUPS, spent=lane.spent + result.spent, problem=result.problem, gave_up=result.gave_up)
+    lane = lane.but(mishap=result.mishap)
     if result.over_budget:
         lane = lane.but(on_failure="hold_for_budget")
     if step.read_only:

@@ -63,6 +63,7 @@ class Lane(Contract):
     on_failure: Literal["retry", "retry_free", "hold", "hold_for_budget"] = "retry"
     attended: bool = False  # the user has had this attempt's interactive session
     problem: str = ""  # the work itself failed, so no verdict can pass this attempt
+    mishap: str = ""
     gave_up: bool = False
     chosen: tuple[str | Verdict, ...] = ()  # the Postconditions that apply; a Verdict stands for an unknown `when`
     questions: dict[str, Question] = Field(default_factory=dict)

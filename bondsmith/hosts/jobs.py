@@ -7,7 +7,8 @@ from typing import Any
 from bondsmith.errors import EnvironmentFailed
 from bondsmith.hosts.onsite.keeper import AFTER_SECONDS
 from bondsmith.hosts.onsite.reaping import MARK
-from bondsmith.hosts.port import INSIDE, Ending, Process, Sink
+from bondsmith.hosts.port import Ending, Process, Sink
+from bondsmith.store.home import INSIDE
 
 Job = dict[str, Any]
 GRACE_SECONDS = 5

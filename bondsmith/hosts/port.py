@@ -15,7 +15,6 @@ if TYPE_CHECKING:
 Sink = Callable[[bytes], None]
 OnWait = Callable[[str], None]  # told what is waited for, and then "" when the wait is over
 Kind = Literal["gate", "worker"]
-INSIDE = "BONDSMITH_INSIDE"  # the home that started this process, whose user-only commands it may not call
 LOCAL = "local"
 P = ParamSpec("P")
 T = TypeVar("T")

@@ -92,7 +92,8 @@ def judge(text: str, scope: Scope, facts: Facts) -> Verdict:
 
 def missing(text: str, gap: MissingFact) -> Verdict:
     found, _, evidence = str(gap).partition("\n")
-    return Verdict(condition=text, holds=False, required="its Facts", found=f"missing: {found}", evidence=evidence)
+    required = parse(text).verb.requirement(parse(text).args)
+    return Verdict(condition=text, holds=False, required=required, found=f"missing: {found}", evidence=evidence)
 
 
 def judge_or_raise(text: str, scope: Scope, facts: Facts) -> Verdict:

@@ -10,12 +10,12 @@ from bondsmith.proof.verdict import Verdict
 
 PASSING = Verdict(holds=True, required="0", found="0")
 FAILING = PASSING.but(holds=False)
-_REPORT_FIX = 'Have the Gate write its report to "$BONDSMITH_REPORT", or mend its command in .bondsmith/config.toml.'
+_REPORT_FIX = 'Have the Gate write its report to "$BONDSMITH_REPORT", or mend its command in the repo\'s config.'
 _FIXES = {
-    "timeout": "Raise the Gate's `timeout` in .bondsmith/config.toml.",
+    "timeout": "Raise the Gate's `timeout` in the repo's config.",
     "signalled": "Find what ends the Gate, such as a crash or a lack of memory.",
-    "no_program": "Install the program, or mend the Gate's `run` in .bondsmith/config.toml.",
-    "setup_failed": "Mend `[setup]`, or the Gate's `before`, in .bondsmith/config.toml.",
+    "no_program": "Install the program, or mend the Gate's `run` in the repo's config.",
+    "setup_failed": "Mend `[setup]`, or the Gate's `before`, in the repo's config.",
 }
 
 

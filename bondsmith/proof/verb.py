@@ -1,5 +1,6 @@
 """What every verb is: a pure function from Facts to a verdict, which says beforehand which Facts it needs."""
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -44,6 +45,12 @@ class Verb(ABC):
     def meaning(cls) -> str:
         """The first paragraph of its entry."""
         return " ".join((cls.__doc__ or "").partition("\n\n")[0].split())
+
+    @classmethod
+    def requirement(cls, args: tuple[str, ...]) -> str:
+        """What is shown as required when a Fact is missing."""
+        sentence = re.split(r"[.:] ", cls.meaning())[0].rstrip(".")
+        return sentence[:1].lower() + sentence[1:] if sentence[1:2].islower() else sentence
 
     @property
     def repo(self) -> Repo:

@@ -8,6 +8,7 @@ from pathlib import Path
 from bondsmith.errors import BadInput, nearest
 from bondsmith.names import check_name
 
+INSIDE = "BONDSMITH_INSIDE"  # the home that started this process, whose user-only commands it may not call
 NO_TASK = "_"  # no Task has this id, since a name starts with a letter or digit
 
 
@@ -61,6 +62,11 @@ class Home:
         return cls(user_state_path("bondsmith").resolve())
 
     @property
+    def is_around_us(self) -> bool:
+        """Whether this process belongs to one of the home's own Workers or Gates."""
+        return os.environ.get(INSIDE) == str(self.path)
+
+    @property
     def settings(self) -> Path:
         return self.path / "config.toml"
 
@@ -105,6 +111,10 @@ class Home:
 
     def feature(self, name: str) -> FeatureFolder:
         folder = self.folder_for(name)
+        if self.is_around_us and not folder.state.exists():
+            raise BadInput(
+                "is hidden from Workers and Gates", where=self.path, fix="use the documents in $BONDSMITH_DOCS"
+            )
         if not folder.path.is_dir():
             known = self.feature_names()
             fix = nearest(name, known) if known else "make one with `bondsmith init`"

@@ -48,17 +48,19 @@ def _repo(state: State, name: str) -> dict[str, Any]:
 
 
 def _lane(state: State, lane: Lane) -> dict[str, Any]:
-    step = state.step_of(lane).name
+    step = state.step_of(lane)
     return {
         "phase": lane.phase,
         "task": lane.task or None,
-        "step": step,
-        "attempt": lane.attempts.get(step, 0),
+        "step": step.name,
+        "attempt": lane.attempts.get(step.name, 0),
         "state": "queued" if lane.waits_for else lane.status,
         "reason": lane.reason,
         "waits_for": lane.waits_for,
         "steps_done": lane.index,
         "steps": len(state.steps_of(lane)),
+        "writes": step.documents,
+        "read_only": step.read_only,
         "needs_terminal": lane.reason == TERMINAL,
     }
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from bondsmith.errors import BondsmithError
+from bondsmith.hosts.published import sandbox_notice
 from bondsmith.store import events, steps
 from bondsmith.store.events import Event
 from bondsmith.store.home import FeatureFolder, Home
@@ -108,11 +109,13 @@ def status_of(home: Home, now: Snapshot, happened: list[Event]) -> View:
     rows = steps.fold(plan, happened)
     if not now.driven:
         _abandon([*rows, *(attempt for row in rows for attempt in row["attempts"])])
+    for lane in view["open"]:
+        lane["documents"] = str(now.folder.documents(lane["task"] or ""))
     _name_waits(rows, view, plan, set(now.stored["driver"].get("done_tasks", ())))
     for row in rows:
         if row["state"] in ("held", "waiting") and row["conditions"]:
             row["conditions"] = verdicts(now.folder, steps.attempt_path(row)) or row["conditions"]
-    return view | {"steps": rows}
+    return view | {"steps": rows, "sandbox": sandbox_notice(home.path) or None}
 
 
 def verdicts(folder: FeatureFolder, attempt: str) -> list[View]:

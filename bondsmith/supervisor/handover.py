@@ -43,6 +43,8 @@ def texts(documents: DocumentFolder) -> dict[str, str]:
 def take_back(documents: DocumentFolder, step: Step, attempt: Path) -> None:
     """A document that the Worker did not leave as a plain file is missing from then on."""
     before = documents.paths()
+    if step.documents:
+        documents.own.mkdir(parents=True, exist_ok=True)  # the user may write there what the Worker did not
     taken: dict[str, bytes | None] = {}
     for name in step.documents:
         writers = [worker for worker in step.crew if name in step.writes or name in worker.writes]

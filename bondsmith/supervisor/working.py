@@ -1,5 +1,6 @@
 """Runs a Step's Workers, then collects what they left."""
 
+import json
 from functools import partial
 from pathlib import Path
 
@@ -20,8 +21,6 @@ from bondsmith.supervisor.briefing import brief
 from bondsmith.supervisor.context import Context
 from bondsmith.workers.assignment import Assignment, spent_in
 from bondsmith.workers.interactive import interactive_process
-
-_OVER_BUDGET = "over budget"
 
 
 async def launch(context: Context, effect: Launch) -> Worked:
@@ -58,7 +57,8 @@ async def _run(context: Context, effect: Launch, worker: Worker) -> None:
 
     assignment = await _assignment(context, effect, context.sources(effect), worker)
     outcome = await context.services.crew.work(assignment, context.on_wait, on_start)
-    atomic.replace(_receipt(assignment.folder, worker), _OVER_BUDGET if outcome.over_budget else "")
+    receipt = json.dumps({"how": outcome.how, "summary": outcome.summary, "over_budget": outcome.over_budget})
+    atomic.replace(_receipt(assignment.folder, worker), receipt, durable=True)
     context.note(
         "worker_finished", worker=worker.name, how=outcome.how, summary=outcome.summary, **outcome.spent.model_dump()
     )
@@ -118,8 +118,10 @@ async def _collect(context: Context, effect: Launch) -> Worked:
         await _require_history(context, effect, heads)
     except MissingFact as gap:
         return Worked(spent=spent, problem=reason or str(gap), gave_up=bool(reason))
-    receipts = [path.read_text() for worker in step.crew if (path := _receipt(attempt, worker)).exists()]
-    return Worked(heads, spent, problem=reason, gave_up=bool(reason), over_budget=_OVER_BUDGET in receipts)
+    ends = [json.loads(path.read_bytes()) for worker in step.crew if (path := _receipt(attempt, worker)).exists()]
+    mishap = next((f"the Worker {end['summary']}" for end in ends if end["how"] != "finished"), "")
+    over_budget = any(end["over_budget"] for end in ends)
+    return Worked(heads, spent, problem=reason, gave_up=bool(reason), over_budget=over_budget, mishap=mishap)
 
 
 async def _keep_diff(context: Context, effect: Launch, heads: Heads) -> None:

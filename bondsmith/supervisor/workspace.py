@@ -8,6 +8,7 @@ from pathlib import Path
 from bondsmith.driver.state import Heads, Lane, State
 from bondsmith.evidence.git.clone import Clone
 from bondsmith.evidence.git.store import Store
+from bondsmith.evidence.runners.registry import caches
 from bondsmith.proof.facts import MissingFact
 from bondsmith.store import atomic
 from bondsmith.store.home import NO_TASK, FeatureFolder
@@ -80,6 +81,14 @@ class Workspace:
 
     async def keep(self, repo: str, commit: str) -> None:
         await self.stores[repo].set_ref(f"refs/{self.state.branch}/tips/{self.root.name}/{commit[:12]}", commit)
+
+    async def left_over(self) -> list[str]:
+        """The files in the clones that no commit has as they are."""
+        files: list[str] = []
+        with suppress(MissingFact):
+            for repo, head in (await self.found()).items():
+                files += [*await self.clone(repo).uncommitted(head), *await self.clone(repo).untracked(head, caches())]
+        return files
 
     async def found(self) -> Heads:
         """The commits made since the Driver last looked: by hand, or by a Worker that was cut off."""

@@ -1,5 +1,6 @@
 """What a Worker is given, and what is taken from it."""
 
+import json
 import os
 import pty
 import subprocess
@@ -7,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.engine.shop import INTEGRATE, PLAIN, SAVE, branch, by_step, init, own_flow, steps, work
+from tests.engine.shop import GREEN, INTEGRATE, PLAIN, RED, SAVE, TESTED, branch, by_step, init, own_flow, steps, work
 from tests.support.repos import git, make_repo, write
 
 pytestmark = pytest.mark.slow
@@ -130,3 +131,27 @@ def test_a_report_on_earlier_commits_does_not_pass_for_a_new_one(user):
     init(user)
     user.run("implement", "f", code=1)
     assert [each["state"] for each in steps(user)["t1", "review"]["attempts"]] == ["passed", "held"]
+
+
+def test_a_timeout_is_named_and_the_user_can_write_the_document(user):
+    slow = work("work", "non_empty: notes.md", writes=["notes.md"]) | {"worker": {"prompt": "p.md", "timeout": 0.2}}
+    own_flow(user, slow)
+    user.worker("sleep 600")
+    init(user)
+    summary = user.run("implement", "f", code=1).stdout.partition("f is held")[2]
+    assert "the Worker " in summary and "required: text in notes.md" in summary
+    write(Path(summary.partition("yourself: cd ")[2].splitlines()[0]), {"notes.md": "Mine."})
+    write(Path(user.run("path", "f").stdout.strip()), {"file": "forgotten"})
+    assert "not judged: file" in user.run("resume", "f", "--no-worker").stderr
+    closed, opened = os.pipe()
+    os.close(closed)
+    assert subprocess.run(["bondsmith", "log", "f"], stdout=opened, env=user.env).returncode == 141
+    os.close(opened)
+
+
+def test_a_worker_can_check_its_own_work(user):
+    own_flow(user, work("work", "non_empty: said.json", writes=["said.json"]))
+    user.worker(f"""{RED}\n{GREEN}; bondsmith check --base HEAD~2 --json > "$BONDSMITH_DOCS/said.json" """)
+    init(user, files=TESTED)
+    user.run("implement", "f")
+    assert json.loads((user.home / "features/f/task-docs/t1/said.json").read_text())["holds"]

@@ -1,4 +1,5 @@
 import os
+import tempfile
 from pathlib import Path
 from typing import Any
 
@@ -54,6 +55,8 @@ def command(as_json: bool, markdown: bool, proof: Path | None, key: Path | None,
     if key and not proof:
         raise BadInput("--key has no proof to sign", fix="add --proof FILE")
     home = Home.find()
+    if home.is_around_us:  # a Worker may check its own work, but no result of that reaches the Driver
+        home = Home(Path(click.get_current_context().with_resource(tempfile.TemporaryDirectory())).resolve())
     settings = load_settings(home.settings)
     if proof:
         from bondsmith.evidence.attest import file, predicates

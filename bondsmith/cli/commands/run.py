@@ -57,8 +57,9 @@ def phase_command(phase: str, commands: Sequence[str]) -> click.Command:
         """Start this Phase of the Feature NAME, then attach."""
         close = get_close_matches(phase, commands, n=1, cutoff=0.75)
         if name is None or context.args or (close and name not in Home.find().feature_names()):
-            fix = f"did you mean {close[0]!r}?" if close else f"for a Phase: bondsmith {phase} NAME [--all]"
-            raise BadInput(f"{phase!r} is no command", fix=fix)
+            as_phase = f"if it is a Phase, name one Feature after it: bondsmith {phase} NAME [--all]"
+            fix = f"did you mean {close[0]!r}?" if close else as_phase
+            raise BadInput(f"{phase!r} is no built-in command", fix=fix)
         return _run(phase, name, through, commands)
 
     return run_phase

@@ -23,7 +23,7 @@ def command(name: str | None, as_json: bool) -> None:
     home = Home.find()
     notice = sandbox_notice(home.path)
     if as_json:
-        echo_json(views.overview(home) if name is None else views.status(home, name) | {"sandbox": notice or None})
+        echo_json(views.overview(home) if name is None else views.status(home, name))
     elif name is not None:
         view = views.status(home, name)
         repos = [plain(f"{r['name']}: {r['branch']} at {r['head'][:10]}; config: {r['config']}") for r in view["repos"]]

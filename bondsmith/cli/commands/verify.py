@@ -88,7 +88,8 @@ def _lines(verified: Verified, code: Exit) -> Iterator[str]:
         yield from verdict_lines([verdict.model_dump() for verdict in verdicts])
     yield ""
     yield from (paint(notice, "yellow") for notice in verified.notices)
-    told = {Exit.PASSED: "Verified.", Exit.HELD: "Not verified."}.get(code, "Could not check.")
+    passed = f"Verified only in part: not {', '.join(verified.absent)}." if verified.absent else "Verified."
+    told = {Exit.PASSED: passed, Exit.HELD: "Not verified."}.get(code, "Could not check.")
     yield paint(told, "red" if code else "green", bold=True)
 
 
@@ -102,5 +103,6 @@ def _as_json(proof: Predicate, signer: Signer, verified: Verified, code: Exit) -
             for place, verdicts in verified.steps
             for verdict in verdicts
         ],
+        "not_run": verified.absent,
         "notices": verified.notices,
     }

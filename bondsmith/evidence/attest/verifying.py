@@ -23,11 +23,14 @@ from bondsmith.proof.verbs.commits import ShaIsAncestor
 from bondsmith.proof.verdict import Verdict
 from bondsmith.store.home import Home
 
+_HOW_TO_FETCH = "fetch its branch; for a Feature of yours, `bondsmith status NAME` prints the command"
+
 
 @dataclass(frozen=True)
 class Verified:
     steps: tuple[tuple[str, tuple[Verdict, ...]], ...]  # each place, with its new verdicts
     notices: tuple[str, ...]
+    absent: tuple[str, ...] = ()  # the repos of which no clone was given
 
     @classmethod
     def as_recorded(cls, proof: Predicate) -> "Verified":
@@ -58,7 +61,7 @@ class Verifier:
                 steps = [(step.place, await self._again(step, stores, judge)) for step in self.proof.steps]
                 steps += [(name, await self._subject(name, stores, judge)) for name in stores]
         judged = tuple((place, verdicts) for place, verdicts in steps if verdicts)
-        return Verified(judged, (*notices, *self._left_out(stores)))
+        return Verified(judged, (*notices, *self._left_out(stores)), tuple(sorted(self.proof.repos.keys() - stores)))
 
     def _left_out(self, stores: Mapping[str, Store]) -> Iterator[str]:
         verdicts = [each for step in self.proof.steps for each in step.conditions]
@@ -77,9 +80,7 @@ class Verifier:
             heads = {name: repo.head for name, repo in self.proof.repos.items()}
             if not (names := [name for name, head in heads.items() if await self._fetched(store, head)]):
                 wanted = named(f"{head[:10]} of {name}" for name, head in heads.items())
-                raise BadInput(
-                    f"lacks the commit that the proof is about ({wanted})", where=clone, fix="fetch its branch"
-                )
+                raise BadInput(f"lacks the commit that the proof is about ({wanted})", where=clone, fix=_HOW_TO_FETCH)
             stores |= dict.fromkeys(names, store)
         return stores
 
@@ -96,7 +97,9 @@ class Verifier:
         for config in configs:
             _check_runners(config)
         here = await store.fetch("HEAD", self.env)
-        notices = [f"The proof is about {repo.head[:10]}, and your HEAD is {here[:10]}."] * (here != repo.head)
+        notices = [f"The proof is about {repo.head[:10]} of {name}, and your HEAD is {here[:10]}."] * (
+            here != repo.head
+        )
         if self.signer.name:
             return notices
         own = await own_configs(store, repo.base, self.env) if store.has(repo.base) else []

@@ -5,7 +5,6 @@ from pathlib import Path
 
 import anyio
 
-from bondsmith.config.repo import CONFIG_PATH
 from bondsmith.evidence.gates import environment
 from bondsmith.evidence.gates.output import Output
 from bondsmith.evidence.gates.request import SetupFailed
@@ -65,4 +64,4 @@ async def _run(
         ending = await slot.run(process, output.write, output.write)
     if (ending.how, ending.code) != ("exited", 0):
         what = f"the set-up {describe(ending, given.setup.timeout)}\n{output.tail(TAIL_BYTES)}".rstrip()
-        raise SetupFailed(what, where=clone, fix=f"read {log}, and mend [setup] in {CONFIG_PATH}")
+        raise SetupFailed(what, where=clone, fix=f"read {log}, and mend [setup] in the repo's config")

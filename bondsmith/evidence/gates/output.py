@@ -42,7 +42,9 @@ class Output:
         self.write(f"\n[bondsmith] {line}\n".encode(errors="replace"))
 
     def tail(self, size: int) -> str:
-        return self._last(size).decode(errors="replace")
+        last = self._last(size)
+        whole_lines = last.partition(b"\n")[2] if len(last) == size else last
+        return (whole_lines or last).decode(errors="replace")
 
     def _last(self, size: int) -> bytes:
         """Redacted before it is cut, so that the cut leaves no half of a key."""

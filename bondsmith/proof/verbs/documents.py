@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
+from bondsmith.proof.exhibits import counted
 from bondsmith.proof.facts import Document, Documents, Facts, Need, RepoFile
 from bondsmith.proof.verb import FeatureVerb, Param, Verb
 from bondsmith.proof.verdict import Verdict
@@ -20,6 +21,10 @@ class NonEmpty(Verb):
     def each_repo(cls, args: tuple[str, ...]) -> bool:
         return args[0].startswith(IN_REPO)
 
+    @classmethod
+    def requirement(cls, args: tuple[str, ...]) -> str:
+        return f"text in {args[0]}"
+
     @property
     def file(self) -> Need[Any]:
         if self.each_repo(self.args):
@@ -32,8 +37,8 @@ class NonEmpty(Verb):
     def judge(self, facts: Facts) -> Verdict:
         content = facts[self.file]
         text = (content.decode("utf-8-sig", "replace") if isinstance(content, bytes) else content).strip()
-        found = f"{len(text):,} characters" if text else "nothing but white space"
-        return Verdict(holds=bool(text), required=f"text in {self.args[0]}", found=found)
+        found = counted(len(text), "character") if text else "nothing but white space"
+        return Verdict(holds=bool(text), required=self.requirement(self.args), found=found)
 
 
 class HasDocument(FeatureVerb):
