@@ -48,19 +48,28 @@ class Mistakes(BadInput):
 
 
 def read_text(path: Path) -> str:
+    return decode(read_bytes(path), path)
+
+
+def read_bytes(path: Path) -> bytes:
     try:
         if path.exists() and not path.is_file():
             raise BadInput("is not a regular file", where=path, fix="name a file")
         with path.open("rb") as file:
-            return decode(file.read(MAX_FILE_BYTES + 1), path)
+            return _within_limit(file.read(MAX_FILE_BYTES + 1), path)
     except OSError as error:
         raise BadInput(f"cannot be read: {error.strerror}", where=path, fix="check its path and permissions") from None
 
 
-def decode(data: bytes, source: object) -> str:
-    """Text with LF line ends, from UTF-8 or from any Unicode encoding with a byte order mark."""
+def _within_limit(data: bytes, source: object) -> bytes:
     if len(data) > MAX_FILE_BYTES:
         raise BadInput(f"is larger than the limit of {MAX_FILE_BYTES >> 20} MiB", where=source, fix="make it smaller")
+    return data
+
+
+def decode(data: bytes, source: object) -> str:
+    """Text with LF line ends, from UTF-8 or from any Unicode encoding with a byte order mark."""
+    _within_limit(data, source)
     try:
         text = data.decode(next((name for bom, name in _BOMS.items() if data.startswith(bom)), "utf-8-sig"))
     except UnicodeDecodeError as error:

@@ -5,6 +5,7 @@ import subprocess
 import sys
 import time
 from contextlib import ExitStack, suppress
+from typing import TYPE_CHECKING
 
 import click
 
@@ -14,6 +15,9 @@ from bondsmith.store import events, views
 from bondsmith.store.home import FeatureFolder, Home
 from bondsmith.store.presence import is_held
 from bondsmith.store.sealed import Damaged, seal_key
+
+if TYPE_CHECKING:
+    from bondsmith.cli.live import Footer
 
 LOOK_SECONDS = 0.05
 PATIENCE = 2000  # looks; a running Driver puts an edited file back when it next writes
@@ -55,17 +59,25 @@ def _follow(home: Home, folder: FeatureFolder, since: int | None) -> int:
             if seen is None:
                 seen = max((event["seq"] for event in fresh if event["type"] == "feature_rested"), default=0)
             for event in (event for event in fresh if event["seq"] > seen):
-                if footer:
-                    footer.note(event)
-                shown_below = footer and event["type"] in ("step_started", "step_queued")
-                if (line := narration.headline(event)) and line != said and not shown_below:
-                    (footer.say if footer else click.echo)(said := line)
+                with suppress(LookupError, TypeError, ValueError):  # a forged event, which the Driver will name
+                    said = _show(event, footer, said)
             seen = max([seen, *(event["seq"] for event in fresh[-1:])])
             if resting:
                 return seen
             if footer:
                 footer.show(view)
             time.sleep(LOOK_SECONDS)
+
+
+def _show(event: events.Event, footer: "Footer | None", said: str) -> str:
+    """Gives the last line shown, which is not shown twice in a row."""
+    if footer:
+        footer.note(event)
+    shown_below = footer and event["type"] in ("step_started", "step_queued")
+    if (line := narration.headline(event)) and line != said and not shown_below:
+        (footer.say if footer else click.echo)(line)
+        return line
+    return said
 
 
 def _look(home: Home, folder: FeatureFolder, key: bytes) -> views.View:

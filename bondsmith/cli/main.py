@@ -56,10 +56,11 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper) and stream.errors == "strict":
             stream.reconfigure(errors="replace")  # a terminal's encoding may lack characters that a Worker used
+    output = sys.stdout
     try:
         code = bondsmith.main(prog_name="bondsmith", standalone_mode=False)
-    except SystemExit as leaving:  # click leaves with 1 when a pipe closes, and 1 means held
-        code = 128 + signal.SIGPIPE if isinstance(leaving.__context__, BrokenPipeError) else leaving.code
+    except SystemExit as leaving:  # when a pipe closes, click wraps the streams and leaves with 1, which means held
+        code = leaving.code if sys.stdout is output else 128 + signal.SIGPIPE
     except (Exception, BaseExceptionGroup) as error:
         code = _report(first_cause(error))
     gc.freeze()  # spares the last collection

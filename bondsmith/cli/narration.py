@@ -26,6 +26,8 @@ def headline(event: Event) -> str | None:
     match kind:
         case "phase_started":
             return f"Phase {event['phase']}"
+        case "reloaded":
+            return f"Reloaded. Changed: {', '.join(event['changed']) or 'nothing'}"
         case "said":
             return f"{'':11}  {one_line(event['text'], 1000)}"
         case "worker_finished" if event["how"] != "finished":

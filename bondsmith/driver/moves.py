@@ -45,7 +45,7 @@ def finish(turn: Turn, lane: Lane) -> None:
         turn.change(done_tasks=(*turn.state.done_tasks, lane.task))
     if not lane.task:
         turn.change(records={repo: commits.records for repo, commits in lane.commits.items()})
-        if turn.state.plan.phase(lane.phase).repeat:
+        if turn.state.plan.phase(lane.phase).repeat or lane.part != "steps":
             turn.change(rounds=turn.state.rounds | {lane.phase: lane.attempts})
 
 

@@ -16,10 +16,18 @@ _MERGE_ONLY = FlowPhase(
 )
 
 
+class Given(Contract):
+    """Where a document came from, and what it then held."""
+
+    path: str
+    digest: str
+
+
 class Plan(Contract):
     flow: Flow
     flow_source: str  # a name or a folder, for `resume --reload`
     config_file: str = ""  # the same, where `init --config` named one
+    given: dict[str, Given] = Field(default_factory=dict)  # the same, for each `init --doc`
     repos: dict[str, Repo]
     stores: dict[str, str] = Field(default_factory=dict)  # by repo: its git store, under the home
     brief: str = ""

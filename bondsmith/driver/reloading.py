@@ -6,14 +6,19 @@ from bondsmith.driver.state import Lane, State
 from bondsmith.driver.turn import Turn
 from bondsmith.errors import BadInput
 
+_WORDS = {"flow": "flow", "repos": "config", "graphs": "tasks", "given": "documents"}
+
 
 def reload(turn: Turn, plan: Plan) -> None:
+    _check(turn.state, plan)
+    _reopen(turn, plan)
     old = turn.state
-    _check(old, plan)
     if old.phase in old.plan.graphs:
         done = {key: old.plan.graphs[old.phase][key] for key in old.done_tasks}
         plan = plan.with_tasks(old.phase, done | {k: t for k, t in plan.graphs[old.phase].items() if k not in done})
-    changed = [name for name in ("flow", "repos", "graphs") if getattr(plan, name) != getattr(old.plan, name)]
+    else:
+        plan = plan.but(graphs=old.plan.graphs)
+    changed = [word for field, word in _WORDS.items() if getattr(plan, field) != getattr(old.plan, field)]
     turn.tell("reloaded", changed=changed, configs={name: repo.config_source for name, repo in plan.repos.items()})
     turn.change(plan=plan, lanes={})
     for lane in old.lanes.values():
@@ -24,9 +29,22 @@ def reload(turn: Turn, plan: Plan) -> None:
             _carry_over(turn, lane, old)
 
 
+def _reopen(turn: Turn, plan: Plan) -> None:
+    """The Phase that ended last goes on if its graph has gained a Task."""
+    state = turn.state
+    last = state.finished[-1] if state.finished and not state.phase else ""
+    if plan.graphs.get(last, {}).keys() - (done := state.plan.graphs.get(last, {})).keys():
+        turn.change(phase=last, part="steps", finished=state.finished[:-1], done_tasks=tuple(done))
+        turn.tell("phase_started", phase=last)
+
+
+def require_rest(state: State) -> None:
+    if state.status == "running":
+        raise BadInput("is running, so it cannot be reloaded", where=state.name, fix=f"bondsmith stop {state.name}")
+
+
 def _check(old: State, plan: Plan) -> None:
-    if old.status == "running":
-        raise BadInput("is running, so it cannot be reloaded", where=old.name, fix=f"bondsmith stop {old.name}")
+    require_rest(old)
     for name in filter(None, {old.phase, *(lane.phase for lane in old.lanes.values())}):
         was, now = old.plan.phase(name), plan.phase(name)
         if (was.name, was.each) != (now.name, now.each):

@@ -52,7 +52,7 @@ def move(turn: Turn, lane: Lane) -> None:
         turn.put(lane)
         turn.effects.append(Gather(lane.token, lane, scope, wanted))
     else:
-        gathered(turn, lane, Facts({}, otherwise=lane.problem or "it was not gathered"))
+        gathered(turn, lane, Facts({}, otherwise=lane.problem.partition("\n")[0] or "it was not gathered"))
 
 
 def _conditions(step: Step, lane: Lane) -> Sequence[str]:

@@ -59,6 +59,11 @@ def read_from(path: Path, offset: int) -> tuple[list[Event], int]:
             file.seek(offset)
             fresh = file.read()
         fresh = fresh[: fresh.rfind(b"\n") + 1]
-        return parse(fresh), offset + len(fresh)
+        return [event for event in parse(fresh) if _is_event(event)], offset + len(fresh)
     except (OSError, ValueError):
         return [], offset
+
+
+def _is_event(found: object) -> bool:
+    """A follower is ahead of the check that `true_log` makes, so it may meet a line that the Driver never wrote."""
+    return isinstance(found, dict) and isinstance(found.get("seq"), int) and {"time", "type"} <= found.keys()

@@ -115,7 +115,7 @@ class Actor:
         batch = Turn(self.state)
         if edited := self._journal.undo_edits():
             batch.tell("edit_detected", files=edited)
-            reason = f"{' and '.join(edited)} was edited during the run, not by the Driver, which has put it back"
+            reason = f"{' and '.join(edited)} changed during the run: edited, not by the Driver, which has undone that"
             letters = [Letter(Stop(reason)), *letters]
         for letter in letters:
             try:

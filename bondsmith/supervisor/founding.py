@@ -11,7 +11,7 @@ from pathlib import Path
 from bondsmith.config.budget import Budget
 from bondsmith.config.routes import Routing
 from bondsmith.config.settings import load_settings
-from bondsmith.driver.plan import Plan
+from bondsmith.driver.plan import Given, Plan
 from bondsmith.driver.state import State
 from bondsmith.errors import BadInput
 from bondsmith.evidence.git.origin import Origin, find_origin
@@ -22,10 +22,11 @@ from bondsmith.proof.tasks import Kind
 from bondsmith.store import atomic
 from bondsmith.store.home import FeatureFolder, Home
 from bondsmith.store.journal import Journal
+from bondsmith.store.sealed import digest
 from bondsmith.supervisor import pinning
 from bondsmith.supervisor.context import Caller, stores_of
 from bondsmith.supervisor.fitness import check_fitness
-from bondsmith.userfiles import MAX_FILE_BYTES
+from bondsmith.userfiles import read_bytes
 from bondsmith.workers.routing import check_routes
 
 MAX_REPOS = 50
@@ -57,6 +58,8 @@ async def found(home: Home, wish: Wish, env: Mapping[str, str]) -> State:
         raise BadInput(f"is longer than {MAX_BRIEF_LENGTH:,} characters", where="--brief", fix="give it with --doc")
     documents = dict(_documents(wish.documents))
     state = await _first_state(home, wish, caller)
+    given = {path.name: Given(path=str(path.resolve()), digest=digest(documents[path.name])) for path in wish.documents}
+    state = state.but(plan=state.plan.but(given=given))
     await check_fitness(state.plan, {path.name: path for path in wish.documents}, caller)
     check_routes(caller.settings, wish.routing, state.plan.flow.roles, env)
     _write(home, folder, state, documents)
@@ -81,10 +84,8 @@ def _documents(paths: tuple[Path, ...]) -> Iterator[tuple[str, bytes]]:
             raise BadInput("there is no such file", where=path, fix="give --doc the path of a file")
         if names.count(path.name) > 1:
             raise BadInput(f"two documents are named {path.name!r}", where=path, fix="rename one of them")
-        if path.stat().st_size > MAX_FILE_BYTES:
-            raise BadInput(f"is larger than the limit of {MAX_FILE_BYTES >> 20} MiB", where=path, fix="make it smaller")
         try:
-            yield document_name(path.name), path.read_bytes()
+            yield document_name(path.name), read_bytes(path)
         except ValueError as error:
             raise BadInput(str(error), where=path, fix="rename the file") from None
 

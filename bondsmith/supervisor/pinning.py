@@ -4,7 +4,8 @@ import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 
-from bondsmith.driver.plan import Plan
+from bondsmith.driver.plan import Given, Plan
+from bondsmith.driver.reloading import require_rest
 from bondsmith.driver.state import Heads
 from bondsmith.evidence.git.store import Store
 from bondsmith.evidence.repo_config import find_config
@@ -12,12 +13,14 @@ from bondsmith.flow.loading import load_flow
 from bondsmith.flow.resolved import Flow
 from bondsmith.flow.search import REPO_FLOWS, search_path
 from bondsmith.proof.scope import Repo
+from bondsmith.proof.tasks import parse_tasks
 from bondsmith.review.rules import RULES_PATH, parse_rules
 from bondsmith.store import atomic
-from bondsmith.store.home import Home
+from bondsmith.store.home import FeatureFolder, Home
+from bondsmith.store.sealed import digest
 from bondsmith.supervisor.context import Caller, Context
 from bondsmith.supervisor.graphs import read_graph
-from bondsmith.userfiles import decode, read_text
+from bondsmith.userfiles import decode, read_bytes, read_text
 
 
 async def fetch_base(store: Store, ref: str | None, caller: Caller) -> tuple[str, str]:
@@ -75,15 +78,32 @@ def _export_flows(store: Store, commit: str, root: Path) -> Path:
 
 async def pin_again(context: Context, caller: Caller) -> Plan:
     """The plan as the files and the base branches' tips now have it."""
+    require_rest(context.state)
     state, stores, repos, tips = context.state, context.stores, {}, {}
     for name, repo in state.plan.repos.items():
         _, tips[stores[name]] = await fetch_base(stores[name], repo.base_branch, caller)
         repos[name] = await pin_repo(stores[name], repo.base_branch, tips[stores[name]], state.plan.config_file, caller)
     plan = state.plan.but(repos=repos, flow=pin_flow(context.services.home, state.plan.flow_source, tips))
-    if state.phase in plan.graphs and state.part == "steps" and not plan.phase(state.phase).repeat:
-        tasks = read_graph(context.folder, plan, plan.phase(state.phase))
-        plan = plan.with_tasks(state.phase, {task.id: task for task in tasks})
+    plan = plan.but(given=_documents_again(context.folder, plan))
+    phase = plan.phase(state.phase or next(reversed(state.finished), ""))
+    if phase.name in plan.graphs and not phase.repeat and (state.part == "steps" or not state.phase):
+        plan = plan.with_tasks(phase.name, {task.id: task for task in read_graph(context.folder, plan, phase)})
     return plan
+
+
+def _documents_again(folder: FeatureFolder, plan: Plan) -> dict[str, Given]:
+    """A file given with `--doc` that has changed replaces the Feature's copy, unless that was edited later."""
+    given = dict(plan.given)
+    for name, source in plan.given.items():
+        path, copy = Path(source.path), folder.documents() / name
+        if not path.is_file() or digest(content := read_bytes(path)) == source.digest:
+            continue
+        if not copy.exists() or path.stat().st_mtime_ns >= copy.stat().st_mtime_ns:
+            if name in {phase.tasks for phase in plan.flow.phases if phase.each}:
+                parse_tasks(decode(content, path), path, list(plan.repos))
+            atomic.replace(copy, content, durable=True)
+        given[name] = source.but(digest=digest(content))
+    return given
 
 
 async def moved_bases(context: Context, caller: Caller) -> Heads:

@@ -14,6 +14,8 @@ from bondsmith.evidence.git.origin import Origin
 from bondsmith.evidence.git.store import Store
 from bondsmith.evidence.git.unsaved import feature_refs, unsaved_work
 from bondsmith.insight.reviews import keep_reviews
+from bondsmith.store.sealed import seal_key
+from bondsmith.store.views import feature_summary
 from bondsmith.supervisor.context import Caller, Context
 from bondsmith.supervisor.supervisor import Supervisor
 
@@ -44,5 +46,7 @@ async def _refuse_loss(context: Context, env: Mapping[str, str]) -> None:
             f"\n  {repo}: {line}" for line in await unsaved_work(store, state.name, state.bases[repo], clones, env)
         ]
     if lost:
-        fix = f"fetch its branch (`bondsmith status {state.name}` says how), or: bondsmith rm --force {state.name}"
+        home = context.services.home
+        fetches = [repo["fetch"] for repo in feature_summary(home, state.name, seal_key(home))["repos"]]
+        fix = f"keep its branch with `{'`, `'.join(fetches)}`, or lose that work: bondsmith rm --force {state.name}"
         raise BadInput(f"has work that exists nowhere else:{''.join(lost)}", where=state.name, fix=fix)

@@ -40,6 +40,10 @@ def test_two_tasks_that_fail_together_never_both_land_and_reload_goes_on(user):
     }
     assert len(user.json("sessions", "f")) == 3
 
+    write(user.folder, {"tasks.json": json.dumps({"tasks": [{"id": "more", "goal": "g"}]})})
+    assert "Changed: tasks, documents" in user.run("resume", "f", "--reload").stdout
+    assert {"last", "more"} < set(on_branch(user, "ls-tree", "--name-only", "bondsmith/f").split())
+
 
 def test_a_conflict_goes_back_to_a_worker_and_so_does_one_with_the_base_branch(user):
     own_flow(user, work("work", "committed", "sha_is_ancestor: base,HEAD"), RETRYING)
@@ -64,7 +68,7 @@ def test_the_flow_and_config_are_pinned_until_reload(user):
     write(user.home, {"flows/own/p.md": "Edited."})
     user.run("implement", "f", code=1)
     user.run("resume", "f", "--reload")
-    assert [event["changed"] for event in user.events("f") if event["type"] == "reloaded"] == [["flow", "repos"]]
+    assert [event["changed"] for event in user.events("f") if event["type"] == "reloaded"] == [["flow", "config"]]
 
 
 def test_a_feature_with_many_tasks_does_not_starve_one_with_one(user):

@@ -91,8 +91,10 @@ def test_an_edit_during_a_run_stops_it_and_one_at_rest_is_restored(user, pause):
     pause.reached()
     state = user.home / "features/f/state.json"
     state.write_text(state.read_text().replace('"running"', '"done"'))
+    with state.with_name("events.jsonl").open("a") as log:
+        log.write('{}\n{"seq": 99, "time": "", "type": "step_held"}\n')
     pause.release()
-    assert "state.json was edited" in user.run("attach", "f", code=4).stdout
+    assert "state.json and events.jsonl changed during the run" in user.run("attach", "f", code=4).stdout
     state.write_text(state.read_text().replace('"interrupted"', '"done"'))
     assert user.json("status")[0]["damaged"]
     for command in ("status", "resume", "implement"):

@@ -37,7 +37,8 @@ class Checked:
             return {
                 "If these tests are meant to change or to fail, say so": self._command(allow=names[:MAX_ALLOW_SHOWN])
             }
-        if failing and all(verdict.condition.startswith("new_tests_fail_on_old_code") for verdict in failing):
+        only_no_red = all(verdict.condition.startswith("new_tests_fail_on_old_code") for verdict in failing)
+        if failing and only_no_red and self.change.commits.base != self.change.commits.head:
             return {"If the change adds no behaviour, say so": self._command(kind="refactor")}
         return {}
 
