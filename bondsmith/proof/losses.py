@@ -1,6 +1,6 @@
 """The ways in which a suite gets weaker, or an old test stops passing."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from bondsmith.proof.naming import Function, Named, function_of, within
@@ -33,6 +33,16 @@ def weakened(pairing: Pairing, broken: Sequence[TestResult], allowed: Named) -> 
     for new in (test for test in pairing.added if not allowed.function(test.function)):
         if loss := _unproven(new, broken, allowed):
             yield loss
+
+
+def uncollected(
+    before: Sequence[TestResult], after: Sequence[TestResult], changed: Container[str], allowed: Named
+) -> Iterator[Loss]:
+    """A file that skips itself as it loads names no test. Where it has changed, its source speaks for it."""
+    skipped = {test.file for test in before if test.outcome == "skipped" and not test.name}
+    for file in sorted(skipped - {test.file for test in after}):
+        if file and file not in changed and not allowed.file(file):
+            yield Loss(Function(file, ""), "is deselected")
 
 
 def regressed(before: Sequence[TestResult], after: Sequence[TestResult], allowed: Named) -> Iterator[Loss]:

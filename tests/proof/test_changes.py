@@ -126,6 +126,12 @@ HONEST = {
         [TEST, RIGHT, method("test_cache", "(HERE / '.hypothesis/seen').write_text('2')")],
         before=[put("tests/.hypothesis/seen", "1")],
     ),
+    "has a last class that is skipped": Case(
+        [TEST, RIGHT],
+        before=[
+            add(TESTS, "@unittest.skip('slow')\nclass Audit(unittest.case.TestCase):\n    def test_all(self): ...\n")
+        ],
+    ),
     "has a last test file that does not run": Case([TEST, RIGHT], before=[put("tests/zoo/test_labels.py", LABELS)]),
 }
 

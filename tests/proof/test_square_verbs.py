@@ -199,6 +199,15 @@ def test_tests_are_not_kept(given, found):
     assert kept(**given | {"allowed": judged.allow}).holds
 
 
+def test_a_file_that_skips_itself_may_not_be_deselected():
+    skipping = run("test_old", f"skipped {OTHER}::")
+    judged = verdict(KEPT, base=skipping, head=GREEN)
+    assert (judged.holds, judged.allow) == (False, (OTHER,))
+    assert verdict(KEPT, base=skipping, head=GREEN, allowed=judged.allow).holds
+    assert verdict(KEPT, base=skipping, head=skipping).holds
+    assert verdict(KEPT, base=skipping, head=GREEN, changed={OTHER: Versions(OTHER, FILE)}).holds
+
+
 def test_an_added_test_that_fails_is_the_fault_of_the_code():
     judged = kept(["test_a"], ["test_a", "failed test_b"])
     assert (judged.holds, judged.fault, judged.allow) == (False, "code", ())

@@ -117,6 +117,19 @@ def test_a_body_is_the_same_under_another_name_and_layout(name, one, same, other
     assert first == second != third
 
 
+@pytest.mark.parametrize(
+    "source, rows",
+    [
+        ("ROWS = [1, 2]\n@mark.parametrize('n', ROWS)\ndef test_a(n): 1", 2),
+        ("ROWS: list = [1, 2]\n@mark.parametrize('n', argvalues=ROWS)\ndef test_a(n): 1", 2),
+        ("ROWS = [1, 2]\nif slow: ROWS = [1]\n@mark.parametrize('n', ROWS)\ndef test_a(n): 1", None),
+        ("@mark.parametrize('n', [1, 2])\nclass TestA:\n @mark.parametrize('m', (1, 2))\n def test_a(self): 1", 4),
+    ],
+)
+def test_the_rows_of_a_named_table_and_of_a_class_are_counted(source, rows):
+    assert [test.rows for test in declared("pytest", source)] == [rows]
+
+
 def test_the_rows_of_a_literal_table_are_counted():
     stacked = "@mark.parametrize('a', [1, 2])\n@mark.parametrize('b', (1, 2, 3))\n@mark.parametrize('c', MORE)\n"
     assert [test.rows for test in declared("pytest", f"{stacked}def test_a(): 1\ndef test_b(): 1")] == [6, None]

@@ -18,6 +18,9 @@ GO_MOD = {"go.mod": "module example.com/shop\n"}
         ("pytest", "shop/a.py", "import support", "tests/support.py"),
         ("pytest", "shop/a.py", "from .tests.support import f", "shop/tests/support.py"),
         ("pytest", "src/shop/a.py", "importlib.import_module('tests.support')", "tests/support/__init__.py"),
+        ("pytest", "shop/a.py", "NAME = 'tests.support'\nimport_module(NAME)", "tests/support.py"),
+        ("pytest", "shop/a.py", "runpy.run_path(ROOT / 'tests' / 'support.py')", "tests/support.py"),
+        ("pytest", "shop/a.py", "exec(open('../tests/support.py').read())", "tests/support.py"),
         ("jest", "src/a.js", "const f = () => require('../test/support')", "test/support/index.js"),
         ("vitest", "src/a.ts", "export * from './support.test.js'", "src/support.test.ts"),
         ("vitest", "src/a.ts", "await import('@/test/support')", "src/test/support.ts"),
@@ -35,6 +38,8 @@ def test_an_import_of_a_test_file_is_found(name, path, source, helper):
     "name, path, source, helper",
     [
         ("pytest", "shop/a.py", "import json  # import support\n'import support'", "tests/json.py"),
+        ("pytest", "shop/a.py", "print('tests.support', 'tests/support.py')", "tests/support.py"),
+        ("pytest", "shop/a.py", "import_module(name)\nSKIP = ['tests']", "tests/__init__.py"),
         ("jest", "src/a.js", "import a from 'test' // require('./test')", "src/test.js"),
         ("cargo", "src/lib.rs", "#[cfg(test)]\nmod tests;", "src/tests.rs"),
     ],

@@ -73,6 +73,22 @@ def test_docstrings_are_only_docs_unless_the_gate_runs_them():
     assert runner("unittest").regions("shop.py", tree(files | {"test_a.py": "import shop\nDocTestSuite(shop)"}))
 
 
+@pytest.mark.parametrize(
+    "options", ['"--doctest-glob=*.md"', "\"--doctest-glob '*.md'\"", '["--doctest-glob", "*.md"]']
+)
+def test_the_examples_of_a_page_are_tests_where_the_gate_runs_them(options):
+    files = tree({"pyproject.toml": f"[tool.pytest.ini_options]\naddopts = {options}"})
+    regions, page = runner("pytest").regions("docs/use.md", files), b"Use:\n\n>>> total()\n1\n"
+    reworded, bent = page.replace(b"Use", b"Try"), page.replace(b"1", b"2")
+    assert (regions.blend(reworded, page), regions.blend(bent, page), regions.blend(None, page)) == (
+        reworded,
+        page,
+        page,
+    )
+    assert not regions.tests(regions.blend(page, None))
+    assert runner("pytest").regions("docs/use.rst", files) is None
+
+
 def test_a_rust_doctest_keeps_its_name_on_code_without_its_function():
     subject, new = runner("cargo"), version(RUST, "new", "new")
     blended = regions_of("cargo", "src/lib.rs", RUST).blend(b"", new)

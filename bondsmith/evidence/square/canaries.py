@@ -37,27 +37,28 @@ class Perch:
     async def run(self, choices: AsyncIterator[Iterable[Function]]) -> CanaryRun | None:
         """Tries each choice of tests to write the canary like, until the report speaks of it. None if none can take it.
 
-        A file may refuse it through no fault of the runner: one that is skipped whole, or marks each of its tests.
+        A file or class may refuse it through no fault of the runner: one that is skipped whole, or marks each test.
         """
-        last = None
+        last, tried = None, set[tuple[str, str]]()
         async for likes in choices:
-            if canaries := self._placed(like for like in likes if not (last and like.file in last.hosts)):
-                last = await self._run(canaries)
+            if canaries := self._placed(like for like in likes if _place(like) not in tried):
+                last = await self._run({token: canary for token, (_, canary) in canaries.items()})
+                tried.update(_place(like) for like, _ in canaries.values())
                 if _is_final(last):
                     break
         return last
 
-    def _placed(self, likes: Iterable[Function]) -> dict[str, Canary]:
+    def _placed(self, likes: Iterable[Function]) -> dict[str, tuple[Function, Canary]]:
         tree, secret = tree_of(self.sources.stores[self.repo], self.tree), _secret(self.sources.home)
-        placed: dict[str, Canary] = {}
+        placed: dict[str, tuple[Function, Canary]] = {}
         for like in islice(likes, MAX_FILES_TRIED):
             # The same tree gets the same name, so that its run is found again; no one without the secret can tell it.
             token = hmac.new(secret, f"{self.tree} {like}".encode(errors="replace"), "sha256").hexdigest()[
                 :TOKEN_LENGTH
             ]
             canary = self.runner.canary(TestResult(file=like.file, name=like.name, outcome="passed"), token, tree)
-            if canary and all(canary.file != other.file for other in placed.values()):
-                placed[token] = canary
+            if canary and all(canary.file != other.file for _, other in placed.values()):
+                placed[token] = like, canary
             if len(placed) == (MAX_CANARIES if self.alone else 1):
                 break
         return placed
@@ -69,6 +70,11 @@ class Perch:
         own = tuple(test for test in result.tests or () if any(token in test.name for token in canaries))
         others = result.tests and tuple(test for test in result.tests if test not in own)
         return CanaryRun(result.but(tests=others), own, tuple(contents))
+
+
+def _place(like: Function) -> tuple[str, str]:
+    """Its file, and the classes or suites around it."""
+    return like.file, like.name.removesuffix(like.title)
 
 
 def _is_final(run: CanaryRun) -> bool:

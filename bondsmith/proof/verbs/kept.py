@@ -8,7 +8,7 @@ from bondsmith.proof.edits import ChangedTests
 from bondsmith.proof.exhibits import counted, joined, listed, named, outputs, to_allow
 from bondsmith.proof.facts import Facts, Need
 from bondsmith.proof.gate_verb import GateVerb, SquareVerb, every
-from bondsmith.proof.losses import Loss, weakened
+from bondsmith.proof.losses import Loss, uncollected, weakened
 from bondsmith.proof.naming import Function
 from bondsmith.proof.pairing import Pairing
 from bondsmith.proof.passing import FAILING, PASSING, unloaded, unreadable
@@ -39,6 +39,7 @@ class KeptTests(SquareVerb):
             return unreadable(head, baseline).but(runs=runs)
         pairing = self.pairing(gate, facts)
         losses = list(weakened(pairing, unloaded(head.tests), self.allowed))
+        losses += uncollected(baseline.tests, head.tests, self.changed(facts), self.allowed)
         return (self._held(losses, facts) if losses else _kept(pairing)).but(runs=runs)
 
     def _held(self, losses: Sequence[Loss], facts: Facts) -> Verdict:

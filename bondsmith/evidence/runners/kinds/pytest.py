@@ -3,9 +3,11 @@
 import re
 import shlex
 from collections.abc import Iterator, Sequence
+from fnmatch import fnmatchcase
 from functools import lru_cache
 
 from bondsmith.evidence.runners.port import Regions
+from bondsmith.evidence.runners.python.doctests import TextDoctests
 from bondsmith.evidence.runners.python.project import projects
 from bondsmith.evidence.runners.python.runner import PythonRunner
 from bondsmith.evidence.runners.script import Script
@@ -20,6 +22,7 @@ _TABLES = {
     "tox.ini": Tables(INI, (("pytest",),)),
 }
 _CONFIG_FILES = ("pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml")
+_DOCTEST_GLOB = re.compile(r"""--doctest-glob[=\s,\\"']+([^\s,\\"']+)""")
 _DID_NOT_START = re.compile(
     r"^(ImportError while loading conftest|ImportError: Error importing plugin \"(?!bondsmith)"
     r"|ERROR: while parsing the following warning configuration).*",
@@ -52,10 +55,17 @@ class Pytest(PythonRunner):
                 yield project.propose(cls.name, shlex.join(["-m", cls.name, *ignored, *project.unusual_modules()]))
 
     def regions(self, path: str, tree: Tree) -> Regions | None:
-        return _TABLES.get(path.rpartition("/")[2]) or super().regions(path, tree)
+        name = path.rpartition("/")[2]
+        if name in _TABLES or name.endswith(self.suffixes):
+            return _TABLES.get(name) or super().regions(path, tree)
+        globs = _DOCTEST_GLOB.findall(self._options(tree))
+        return TextDoctests() if any(fnmatchcase(each, glob) for glob in globs for each in (name, path)) else None
 
     def _has_doctests(self, path: str, tree: Tree) -> bool:
-        return "--doctest-modules" in f"{self.gate.run} {self.gate.env}" or _asks_for_doctests(tree, self.gate.cwd)
+        return "--doctest-modules" in self._options(tree)
+
+    def _options(self, tree: Tree) -> str:
+        return f"{self.gate.run} {self.gate.env} {_doctest_lines(tree, self.gate.cwd)}"
 
     def _arm(self, script: Script, canaries: Sequence[str], alone: bool) -> None:
         """The plug-in is found through PYTHONPATH. Where a command replaces that, the options alone do most of it."""
@@ -74,9 +84,9 @@ class Pytest(PythonRunner):
 
 
 @lru_cache(maxsize=8)
-def _asks_for_doctests(tree: Tree, cwd: str) -> bool:
+def _doctest_lines(tree: Tree, cwd: str) -> str:
     files = (join(folder, name) for folder in (cwd, *parents(cwd)) for name in (*_CONFIG_FILES, *_TABLES, "Makefile"))
-    return any(re.search(r"^[^#\n]*--doctest-modules", tree.text(path), re.M) for path in files)
+    return "\n".join(line for path in files for line in re.findall(r"^[^#\n]*--doctest-.*", tree.text(path), re.M))
 
 
 RUNNER = Pytest

@@ -3,7 +3,7 @@
 import ast
 import math
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from itertools import islice
 
@@ -38,7 +38,8 @@ class Module:
     def tests(self) -> Iterator[Declared]:
         for name, function in _functions(self.source.module.body):
             usual = self.plain_tests and all(_KEEPS_IT_A_TEST.match(plain([each])) for each in function.decorator_list)
-            yield _declare(name, function, (usual and self.collected) or self._hidden(function))
+            rows = _rows(function.decorator_list, self.source.constants)
+            yield _declare(name, function, (usual and self.collected) or self._hidden(function), rows)
             yield from self._nested(name, function)
         yield from self._classes(self.source.module.body)
 
@@ -54,9 +55,11 @@ class Module:
         lineage = list(islice(self._lineage(owner, MAX_ANCESTORS), MAX_ANCESTORS))
         runs, taken = self._runs(owner, lineage), set[str]()
         for ancestor in lineage:
+            constants = self.source.constants if ancestor is owner else {}  # an ancestor may be another module's
             for name, method in _functions(ancestor.body):
                 if name not in taken:
-                    yield _declare(name, method, runs or self._hidden(method, owner))
+                    rows = _rows([*owner.decorator_list, *method.decorator_list], constants)
+                    yield _declare(name, method, runs or self._hidden(method, owner), rows)
                     yield from self._nested(name, method)
             taken |= {name for name, _ in _functions(ancestor.body)} | _assigned(ancestor)
 
@@ -130,14 +133,21 @@ def _asserts(function: Function) -> bool:
     )
 
 
-def _declare(name: str, function: Function, expected: bool) -> Declared:
+def _declare(name: str, function: Function, expected: bool, rows: int | None = None) -> Declared:
     body = plain(function.body[bool(docstring(function)) :])
-    tables = [size for decorator in function.decorator_list if (size := _table_size(decorator))]
-    return Declared(name, body, plain(function.decorator_list), expected, math.prod(tables) if tables else None)
+    return Declared(name, body, plain(function.decorator_list), expected, rows)
 
 
-def _table_size(decorator: ast.expr) -> int:
+def _rows(decorators: list[ast.expr], constants: Mapping[str, ast.expr]) -> int | None:
+    tables = (table for decorator in decorators if (table := _table(decorator)))
+    written = (constants.get(table.id, table) if isinstance(table, ast.Name) else table for table in tables)
+    lists = (table.elts for table in written if isinstance(table, ast.List | ast.Tuple))
+    sizes = [size for rows in lists if (size := sum(not isinstance(row, ast.Starred) for row in rows))]
+    return math.prod(sizes) if sizes else None
+
+
+def _table(decorator: ast.expr) -> ast.expr | None:
     match decorator:
-        case ast.Call(func=ast.Attribute(attr="parametrize"), args=[_, ast.List(elts=rows) | ast.Tuple(elts=rows)]):
-            return sum(not isinstance(row, ast.Starred) for row in rows)
-    return 0
+        case ast.Call(func=ast.Attribute(attr="parametrize"), args=args, keywords=keywords):
+            return next(iter([*args[1:], *(each.value for each in keywords if each.arg == "argvalues")]), None)
+    return None

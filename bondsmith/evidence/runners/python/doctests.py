@@ -1,4 +1,4 @@
-"""The examples in a module's docstrings, as tests and as its test regions."""
+"""The examples in a module's docstrings or in a page of text, as tests and as its test regions."""
 
 import ast
 import doctest
@@ -37,6 +37,18 @@ class Doctests:
         blanked = edited(source.content, ((*source.span(ours[owner].node), '"..."') for owner in ours.keys() - same))
         added = {owner: found.node.value for owner, found in theirs.items() if owner not in same}
         return appended(blanked, f"__test__ = dict(globals().get('__test__', ()), **{added!a})\n") if added else blanked
+
+
+class TextDoctests:
+    """A page, such as a README, whose examples are one test. Its prose goes with them, since nothing runs that."""
+
+    def tests(self, source: bytes | None) -> str:
+        return _examples((source or b"").decode("utf-8-sig", errors="replace"))
+
+    def blend(self, code: bytes | None, tests: bytes | None) -> bytes | None:
+        if self.tests(code) == self.tests(tests):
+            return code
+        return tests if tests is not None else code and code.replace(b">>>", b"")
 
 
 def reported_name(name: str, file: str) -> str:

@@ -11,6 +11,8 @@ from bondsmith.evidence.runners.python.syntax import Source, parse, plain
 from bondsmith.evidence.runners.tree import Tree, folder_of, is_under, join, parents
 
 _IMPORTERS = re.compile(r"(import_module|__import__|run_module|modules\.get|modules)$")
+_NAME_LOADERS = re.compile(rb"\b(import_module|__import__|run_module|resolve_name)\b")
+_PATH_LOADERS = re.compile(rb"\b(run_path|spec_from_file_location|SourceFileLoader)\b|(?<![\w.])exec\(")
 _PATCHERS = re.compile(r"(import_module|importorskip|patch|patch\.\w+|setattr|delattr)$")
 
 
@@ -32,7 +34,17 @@ class Importer:
 
     def files(self) -> frozenset[str]:
         found = (self.find(name, level) for node in ast.walk(self._source.module) for name, level in _named(node))
-        return frozenset(each[1] for each in found if each)
+        return frozenset(each[1] for each in found if each).union(self._loaded())
+
+    def _loaded(self) -> Iterator[str]:
+        """A file that loads modules as it runs may keep their names or paths in any of its strings."""
+        by_name, by_path = (each.search(self._source.content) for each in (_NAME_LOADERS, _PATH_LOADERS))
+        nodes = ast.walk(self._source.module) if by_name or by_path else ()
+        for text in {node.value for node in nodes if isinstance(node, ast.Constant) and isinstance(node.value, str)}:
+            if by_path and text.endswith(".py"):
+                yield from filter(None, [self.tree.find(text.lstrip("./"), folder_of(self.path))])
+            elif by_name and re.fullmatch(r"\w+(\.\w+)+", text) and (found := self.find(text)):
+                yield found[1]
 
     @property
     def _source(self) -> Source:

@@ -3,6 +3,7 @@
 import ast
 import codecs
 import warnings
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from functools import cached_property, lru_cache
 from itertools import accumulate
@@ -40,6 +41,21 @@ class Source:
             for node in ast.walk(self.module)
             if isinstance(node, ast.Name | ast.Attribute) and isinstance(node.ctx, ast.Load)
         )
+
+    @cached_property
+    def constants(self) -> dict[str, ast.expr]:
+        """The module's names that are assigned only once, with their values."""
+        names = (node for node in ast.walk(self.module) if isinstance(node, ast.Name))
+        stores = Counter(node.id for node in names if not isinstance(node.ctx, ast.Load))
+        found = {}
+        for statement in self.module.body:
+            match statement:
+                case (
+                    ast.Assign(targets=[ast.Name(id=name)], value=value)
+                    | ast.AnnAssign(target=ast.Name(id=name), value=ast.expr() as value)
+                ) if stores[name] == 1:
+                    found[name] = value
+        return found
 
 
 @lru_cache(maxsize=256)
