@@ -130,6 +130,19 @@ def test_the_rows_of_a_named_table_and_of_a_class_are_counted(source, rows):
     assert [test.rows for test in declared("pytest", source)] == [rows]
 
 
+@pytest.mark.parametrize(
+    "config",
+    [
+        {"pytest.ini": "[pytest]\npython_functions = should_ *_works  # helper\naddopts = -q"},
+        {"tox.ini": "[pytest]\r\npython_functions =\r\n    should_*\r\n    *_works\r\n"},
+        {"pyproject.toml": '[tool.pytest.ini_options]\npython_functions = [\n  "should_*",\n  "*_works",\n]'},
+    ],
+)
+def test_a_function_is_a_test_where_the_config_names_it_so(config):
+    source = "def should_add(): 1\ndef it_works(): 1\ndef helper(): 1\ndef test_a(): 1"
+    assert [test.name for test in declared("pytest", source, others=config)] == ["should_add", "it_works", "test_a"]
+
+
 def test_the_rows_of_a_literal_table_are_counted():
     stacked = "@mark.parametrize('a', [1, 2])\n@mark.parametrize('b', (1, 2, 3))\n@mark.parametrize('c', MORE)\n"
     assert [test.rows for test in declared("pytest", f"{stacked}def test_a(): 1\ndef test_b(): 1")] == [6, None]

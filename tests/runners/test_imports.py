@@ -81,6 +81,12 @@ def test_an_old_python_test_runs_on_the_renamed_module(renames, tmp_path):
     assert done.stdout == "2 2 2 1 1\n", done.stderr
 
 
+def test_a_plugin_that_a_conftest_names_follows():
+    source, renames = "pytest_plugins = ('xdist', 'shop.seed', OTHER)", {"shop/seed.py": "shop/stock.py"}
+    wanted = "pytest_plugins = ['xdist', 'shop.stock', OTHER]"
+    assert follow("pytest", "conftest.py", source, renames) == ("conftest.py", wanted)
+
+
 def test_a_javascript_import_keeps_its_style():
     source = "import '../src/text.js'; jest.mock('../src/text'); require(`../src/text.ts`); '../src/text'"
     wanted = "import '../lib/words.js'; jest.mock('../lib/words'); require(`../lib/words.ts`); '../src/text'"

@@ -23,6 +23,7 @@ _TABLES = {
 }
 _CONFIG_FILES = ("pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml")
 _DOCTEST_GLOB = re.compile(r"""--doctest-glob[=\s,\\"']+([^\s,\\"']+)""")
+_FUNCTIONS = re.compile(r"^python_functions\s*=\s*(\[[^\]]*|.*(?:\n[ \t]+\S+[ \t]*$)*)", re.M)
 _DID_NOT_START = re.compile(
     r"^(ImportError while loading conftest|ImportError: Error importing plugin \"(?!bondsmith)"
     r"|ERROR: while parsing the following warning configuration).*",
@@ -64,8 +65,13 @@ class Pytest(PythonRunner):
     def _has_doctests(self, path: str, tree: Tree) -> bool:
         return "--doctest-modules" in self._options(tree)
 
+    def _names(self, tree: Tree) -> tuple[str, ...]:
+        """The usual prefix stays, or a change could hide a test by narrowing the option."""
+        given = " ".join(_FUNCTIONS.findall(_config(tree, self.gate.cwd)))
+        return (*super()._names(tree), *re.findall(r"[\w*?]+", given))
+
     def _options(self, tree: Tree) -> str:
-        return f"{self.gate.run} {self.gate.env} {_doctest_lines(tree, self.gate.cwd)}"
+        return f"{self.gate.run} {self.gate.env} {_config(tree, self.gate.cwd)}"
 
     def _arm(self, script: Script, canaries: Sequence[str], alone: bool) -> None:
         """The plug-in is found through PYTHONPATH. Where a command replaces that, the options alone do most of it."""
@@ -84,9 +90,10 @@ class Pytest(PythonRunner):
 
 
 @lru_cache(maxsize=8)
-def _doctest_lines(tree: Tree, cwd: str) -> str:
+def _config(tree: Tree, cwd: str) -> str:
+    """The text of the files that may hold its options, less comments."""
     files = (join(folder, name) for folder in (cwd, *parents(cwd)) for name in (*_CONFIG_FILES, *_TABLES, "Makefile"))
-    return "\n".join(line for path in files for line in re.findall(r"^[^#\n]*--doctest-.*", tree.text(path), re.M))
+    return re.sub(r"#.*|\r", "", "\n".join(map(tree.text, files)))
 
 
 RUNNER = Pytest

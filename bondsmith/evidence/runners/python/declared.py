@@ -5,6 +5,7 @@ import math
 import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
+from fnmatch import fnmatchcase
 from itertools import islice
 
 from bondsmith.evidence.runners.port import Declared
@@ -30,18 +31,28 @@ class Module:
     plain_tests: bool  # whether the runner collects tests outside a TestCase
     used_elsewhere: Callable[[str], bool]  # whether another test file has this word
     is_shared: Callable[[], bool]  # whether another test file imports this one
+    names: tuple[str, ...]  # the prefixes or globs that make a function a test
 
     @property
     def source(self) -> Source:
         return parse(self.tree.source(self.path))
 
     def tests(self) -> Iterator[Declared]:
-        for name, function in _functions(self.source.module.body):
+        for name, function in self._functions(self.source.module.body):
             usual = self.plain_tests and all(_KEEPS_IT_A_TEST.match(plain([each])) for each in function.decorator_list)
             rows = _rows(function.decorator_list, self.source.constants)
             yield _declare(name, function, (usual and self.collected) or self._hidden(function), rows)
             yield from self._nested(name, function)
         yield from self._classes(self.source.module.body)
+
+    def _functions(self, body: list[ast.stmt]) -> Iterator[tuple[str, Function]]:
+        for block in blocks(body):
+            for index, node in enumerate(block):
+                if isinstance(node, Function) and self._names_a_test(node.name) and "fixture" not in _decorators(node):
+                    yield _visible_name(node, block[index + 1 :]), node
+
+    def _names_a_test(self, name: str) -> bool:
+        return any(name.startswith(each) or fnmatchcase(name, each) for each in self.names)
 
     def _classes(self, body: list[ast.stmt]) -> Iterator[Declared]:
         for block in blocks(body):
@@ -56,12 +67,12 @@ class Module:
         runs, taken = self._runs(owner, lineage), set[str]()
         for ancestor in lineage:
             constants = self.source.constants if ancestor is owner else {}  # an ancestor may be another module's
-            for name, method in _functions(ancestor.body):
+            for name, method in self._functions(ancestor.body):
                 if name not in taken:
                     rows = _rows([*owner.decorator_list, *method.decorator_list], constants)
                     yield _declare(name, method, runs or self._hidden(method, owner), rows)
                     yield from self._nested(name, method)
-            taken |= {name for name, _ in _functions(ancestor.body)} | _assigned(ancestor)
+            taken |= {name for name, _ in self._functions(ancestor.body)} | _assigned(ancestor)
 
     def _runs(self, owner: ast.ClassDef, lineage: list[ast.ClassDef]) -> bool:
         bases = plain(base for each in lineage for base in each.bases)
@@ -80,7 +91,7 @@ class Module:
 
     def _nested(self, outer: str, function: Function) -> Iterator[Declared]:
         """A test that is indented into another, where nothing runs it."""
-        for name, inner in _functions(function.body):
+        for name, inner in self._functions(function.body):
             if not inner.decorator_list and _asserts(inner) and name not in self.source.mentioned:
                 yield _declare(f"{outer}{SEPARATOR}{name}", inner, self.collected)
 
@@ -104,13 +115,6 @@ class Module:
         if name not in ("object", "TestCase"):
             imported = sorted(Importer(self.path, self.tree).files())
             yield from (path for path in imported if f"class {name}".encode() in self.tree.source(path))
-
-
-def _functions(body: list[ast.stmt]) -> Iterator[tuple[str, Function]]:
-    for block in blocks(body):
-        for index, node in enumerate(block):
-            if isinstance(node, Function) and node.name.startswith("test") and "fixture" not in _decorators(node):
-                yield _visible_name(node, block[index + 1 :]), node
 
 
 def _decorators(function: Function) -> str:

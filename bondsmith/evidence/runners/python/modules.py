@@ -109,7 +109,16 @@ class Follower:
                 return *self._source.span(node), f"__import__('importlib').import_module({now!r})"
             case ast.Call(args=[ast.Constant(value=str(name)) as target, *_]) if _PATCHERS.search(plain([node.func])):
                 return (*self._source.span(target), repr(now)) if (now := self._target(name)) else None
+            case ast.Assign(targets=[ast.Name(id="pytest_plugins")], value=value):
+                return self._plugins(value)
         return None
+
+    def _plugins(self, value: ast.expr) -> Edit | None:
+        """pytest imports the modules that this names."""
+        items = value.elts if isinstance(value, ast.List | ast.Tuple) else [value]
+        moved = [self._now(str(each.value)) if isinstance(each, ast.Constant) else None for each in items]
+        written = (repr(now) if now else plain([each]) for each, now in zip(items, moved, strict=True))
+        return (*self._source.span(value), f"[{', '.join(written)}]") if any(moved) else None
 
     def _import(self, alias: ast.alias) -> str:
         top, now = alias.name.partition(".")[0], self._now(alias.name)

@@ -64,8 +64,12 @@ class PythonRunner(Runner):
         found = list(doctests.Doctests().declared(tree.source(path))) if self._has_doctests(path, tree) else []
         if self.is_test(path):
             used, shared = partial(self._used_elsewhere, path=path, tree=tree), partial(self._is_shared, path, tree)
-            found += Module(path, tree, is_test_module(path), self.plain_tests, used, shared).tests()
+            found += Module(path, tree, is_test_module(path), self.plain_tests, used, shared, self._names(tree)).tests()
         return found
+
+    def _names(self, tree: Tree) -> tuple[str, ...]:
+        """The prefixes or globs that make a function a test."""
+        return ("test",)
 
     def regions(self, path: str, tree: Tree) -> Regions | None:
         return doctests.Doctests() if path.endswith(".py") and self._has_doctests(path, tree) else None
