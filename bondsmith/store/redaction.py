@@ -4,6 +4,7 @@ import json
 import re
 import string
 from collections.abc import Iterable, Iterator, Mapping
+from functools import lru_cache
 
 MARK = b"[redacted]"
 MIN_SECRET_LENGTH = 8  # shorter values are too likely to be ordinary words
@@ -30,6 +31,7 @@ _SHAPES = tuple(
 _ASSIGNED = re.compile(rb"=(?:(?<=_KEY=)|(?<=_TOKEN=)|(?<=_SECRET=)|(?<=PASSWORD=))(?=[\w+/.-]{0,64}\d)[\w+/=.-]{16,}")
 
 
+@lru_cache(maxsize=4096)
 def is_secret(name: str) -> bool:
     """Whether a variable of this name holds a key, token or password."""
     return bool(_SECRET_NAME.search(name.upper())) and not _ONLY_ABOUT_ONE.search(name.upper())

@@ -1,5 +1,6 @@
 """The supervisor as a command starts it: in the background, and telling that command when it is ready."""
 
+import gc
 import os
 import sys
 from pathlib import Path
@@ -13,6 +14,7 @@ def _ready() -> None:
 
 
 if __name__ == "__main__" and not os.fork():  # the parent leaves, so the command has no child to wait for
+    gc.set_threshold(20_000, 20, 20)
     from bondsmith.supervisor.server import run
 
     run(Home(Path(sys.argv[1])), stay=False, on_ready=_ready)

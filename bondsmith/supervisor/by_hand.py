@@ -1,9 +1,12 @@
-"""Finds the clone in which the user can mend things by hand."""
+"""The clone in which the user can mend things by hand."""
+
+from collections.abc import Mapping
 
 from bondsmith.driver.state import Lane, State
 from bondsmith.errors import BadInput, nearest
 from bondsmith.proof.scope import Commits
 from bondsmith.supervisor.context import Context
+from bondsmith.supervisor.workspace import Workspace
 
 
 async def clone_for_user(context: Context, task: str) -> dict[str, object]:
@@ -13,6 +16,15 @@ async def clone_for_user(context: Context, task: str) -> dict[str, object]:
     running = lane is not None and lane.status == "running"
     path = workspace.cwd if running and workspace.cwd.exists() else await workspace.prepare_for_user()
     return {"path": str(path), "open": lane is not None}
+
+
+async def mind_left_overs(workspace: Workspace, how: Mapping[str, object]) -> str:
+    """What a `resume` of this kind means for uncommitted files, if there are any."""
+    if how.get("from_step") and (folder := await workspace.set_aside()):
+        return f"going back clears the clone; what was not committed there is now in {folder}"
+    if how.get("no_worker") and (files := await workspace.left_over()):
+        return f"not committed, and so not judged: {', '.join(map(str, files[:10]))}"
+    return ""
 
 
 def _open_lane(state: State, task: str) -> Lane | None:

@@ -114,7 +114,7 @@ class Requests:
     async def resume(
         self, name: str, reload: bool = False, budget: dict[str, Any] | None = None, **how: Any
     ) -> list[str]:
-        """With `no_worker`, gives the files that were not committed, and so are not judged."""
+        """Gives what the user is to be told of uncommitted files."""
         async with self._running(name) as actor:
             context = actor.context()
             plan = await pinning.pin_again(context, self._caller) if reload else None
@@ -122,11 +122,10 @@ class Requests:
                 await actor.effects_ended()
             lanes = resting_lanes(actor.state, how.get("task", ""))
             found = {lane.task: await context.workspace(lane).found() for lane in lanes}
-            by_hand = lanes if how.get("no_worker") else []
-            left_over = [file for lane in by_hand for file in await context.workspace(lane).left_over()]
+            notes = [note for lane in lanes if (note := await by_hand.mind_left_overs(context.workspace(lane), how))]
             limit = Budget.model_validate(budget or {})
             await self._begin(actor, Resume(found, reloaded=plan, budget=limit, limits=self._limits, **how))
-            return left_over
+            return notes
 
     async def sync(self, name: str) -> list[str]:
         """The repos whose base branch had moved."""

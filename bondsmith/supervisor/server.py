@@ -1,5 +1,6 @@
 """The supervisor's process: one per home, behind a socket that only its owner can use."""
 
+import gc
 import json
 import logging
 import os
@@ -36,6 +37,7 @@ REQUEST_SECONDS = 30
 def run(home: Home, *, stay: bool, on_ready: Callable[[], None]) -> None:
     """Waits for a supervisor that is leaving. Without `stay`, leaves when idle."""
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
+    gc.freeze()  # no later collection need look at what was imported
     os.chdir(home.run)  # a socket's name may be only about 100 bytes long, and a home's path can be longer
     with suppress(ValueError, OSError):
         most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]

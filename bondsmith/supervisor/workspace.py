@@ -1,5 +1,6 @@
 """A lane's clones: one of each repo, side by side."""
 
+import shutil
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -82,13 +83,24 @@ class Workspace:
     async def keep(self, repo: str, commit: str) -> None:
         await self.stores[repo].set_ref(f"refs/{self.state.branch}/tips/{self.root.name}/{commit[:12]}", commit)
 
-    async def left_over(self) -> list[str]:
-        """The files in the clones that no commit has as they are."""
-        files: list[str] = []
+    async def left_over(self) -> list[Path]:
+        """The files in the clones that no commit has as they are, from the folder of clones."""
+        files: list[Path] = []
         with suppress(MissingFact):
             for repo, head in (await self.found()).items():
-                files += [*await self.clone(repo).uncommitted(head), *await self.clone(repo).untracked(head, caches())]
+                clone = self.clone(repo)
+                names = (*await clone.uncommitted(head), *await clone.untracked(head, caches()))
+                files += [Path(repo, name) for name in names]
         return files
+
+    async def set_aside(self) -> Path | None:
+        """Copies those files to where going back cannot wipe them."""
+        target = self.folder.path / "set-aside" / f"{self.root.name}-{self.state.counter}"
+        files = [file for file in await self.left_over() if (self.root / file).is_file()]
+        for file in files:
+            (target / file).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(self.root / file, target / file, follow_symlinks=False)
+        return target if files else None
 
     async def found(self) -> Heads:
         """The commits made since the Driver last looked: by hand, or by a Worker that was cut off."""

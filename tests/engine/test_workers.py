@@ -62,7 +62,9 @@ def test_giving_up_then_a_fix_by_hand_then_going_back(user):
     mine = git(clone, "rev-parse", "HEAD")
     user.run("resume", "f", "--no-worker", code=1)
     assert [each["step"] for each in user.json("sessions", "f")] == ["first", "second", "third"]
-    user.run("resume", "f", "--from", "second", code=1)
+    write(clone, {"draft": "not committed"})
+    kept = user.run("resume", "f", "--from", "second", code=1).stderr.rpartition("is now in ")[2].strip()
+    assert Path(kept, "shop/draft").read_text() == "not committed"
     assert not (clone / "made").exists()
     assert git(branch(user)["git"], "for-each-ref", "--points-at", mine)
 
@@ -142,7 +144,7 @@ def test_a_timeout_is_named_and_the_user_can_write_the_document(user):
     assert "the Worker " in summary and "required: text in notes.md" in summary
     write(Path(summary.partition("yourself: cd ")[2].splitlines()[0]), {"notes.md": "Mine."})
     write(Path(user.run("path", "f").stdout.strip()), {"file": "forgotten"})
-    assert "not judged: file" in user.run("resume", "f", "--no-worker").stderr
+    assert "not judged: shop/file" in user.run("resume", "f", "--no-worker").stderr
     closed, opened = os.pipe()
     os.close(closed)
     assert subprocess.run(["bondsmith", "log", "f"], stdout=opened, env=user.env).returncode == 141

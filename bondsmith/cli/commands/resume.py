@@ -44,8 +44,8 @@ def command(
     for file in ask(home, "restore", name=name) if restore else ():
         click.echo(f"Restored {file}. What was there is now {file}.edited.")
     since, note = mark(home, name), os.fsencode(note).decode(errors="replace")
-    if left_over := ask(home, "resume", name=name, note=note, budget={"usd": usd, "tokens": tokens}, **how):
-        click.echo(one_line(f"warning: not committed, and so not judged: {', '.join(left_over)}", 400), err=True)
+    for warning in ask(home, "resume", name=name, note=note, budget={"usd": usd, "tokens": tokens}, **how):
+        click.echo(one_line(f"warning: {warning}", 1000), err=True)
     if detach:
         click.echo(f"To watch it: bondsmith attach {name}")
     return Exit.PASSED if detach else attach(home, name, since)
