@@ -1,7 +1,6 @@
 """Renders prompts. A variable's value is text: it is never itself read as a template."""
 
 import posixpath
-import re
 from collections.abc import Mapping
 from functools import lru_cache
 
@@ -9,6 +8,7 @@ from jinja2 import DictLoader, StrictUndefined, meta
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from bondsmith.errors import BadInput
+from bondsmith.flow.quoting import quoted
 from bondsmith.proof.tasks import Task
 
 VARIABLES = {
@@ -41,12 +41,6 @@ VARIABLES = {
     "triage_rules": "The repo's Triage rules.",
 }
 FIELDS = {"task": tuple(Task.model_fields)}
-
-
-def quoted(text: object) -> str:
-    """In a fence that nothing in the text can close."""
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall(r"`+", str(text)))])
-    return f"{fence}text\n{str(text).rstrip()}\n{fence}"
 
 
 class Prompts(ImmutableSandboxedEnvironment):

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from hashlib import sha256
 
-from bondsmith.flow.prompts import quoted
+from bondsmith.flow.quoting import quoted
 from bondsmith.forges.issues import by
 from bondsmith.forges.markdown import clipped
 from bondsmith.forges.port import Refused

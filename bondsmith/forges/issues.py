@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from bondsmith.config.settings import Settings
 from bondsmith.errors import BadInput, nearest
 from bondsmith.evidence.git.origin import Origin
-from bondsmith.flow.prompts import quoted
+from bondsmith.flow.quoting import quoted
 from bondsmith.forges.markdown import clipped
 from bondsmith.forges.remote import site_of
 from bondsmith.forges.sites import Site, find_site

@@ -1,6 +1,9 @@
 """What a supervisor burns while 40 Workers say nothing."""
 
 import time
+from contextlib import suppress
+
+import psutil
 
 from tests.support.measuring import compare, make_features, new_user, supervisor_of
 from tests.support.runs import WORK, until
@@ -12,11 +15,17 @@ def cpu_seconds(processes):
     return sum(times.user + times.system for times in (process.cpu_times() for process in processes))
 
 
+def sleepers(supervisor):
+    with suppress(psutil.NoSuchProcess):  # one of those that prepare the Workers has just ended
+        return sum(each.name() == "sleep" for each in supervisor.children(recursive=True))
+    return None
+
+
 def main():
     with new_user("exec sleep 600", f"worker_slots = {WORKERS}") as user:
         user.run("start", *make_features(user, WORKERS, [WORK]))
         supervisor = supervisor_of(user)
-        until(lambda: sum(each.name() == "sleep" for each in supervisor.children(recursive=True)) == WORKERS, every=1)
+        until(lambda: sleepers(supervisor) == WORKERS, every=1)
         time.sleep(1)  # for the last of them to be recorded as started
         processes = [supervisor, *supervisor.children(recursive=True)]
         before = cpu_seconds(processes)

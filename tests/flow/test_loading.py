@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 from bondsmith.errors import BadInput
 from bondsmith.flow.contract import FlowFile
 from bondsmith.flow.loading import load_flow
-from bondsmith.flow.prompts import Prompts, quoted
+from bondsmith.flow.prompts import Prompts
+from bondsmith.flow.quoting import quoted
 from bondsmith.flow.search import known_flows, search_path, shipped_flows
 from bondsmith.proof.conditions import parse, vocabulary
 from bondsmith.userfiles import Mistakes
