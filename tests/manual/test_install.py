@@ -2,12 +2,14 @@
 
 import os
 import shutil
+import signal
 import subprocess
 import sys
 import sysconfig
 import zipfile
 from pathlib import Path
 
+import httpx
 import pytest
 
 pytestmark = pytest.mark.slow
@@ -48,3 +50,19 @@ def test_the_wheel_has_every_file_and_runs_the_demo(tmp_path):
     assert shown.stdout.index("discount is held") < shown.stdout.index("discount is done")
     excerpt = (ROOT / "README.md").read_text().split("```")[1].strip().splitlines()
     assert [line for line in excerpt if line.strip() != "…" and line not in shown.stdout] == []
+
+
+def test_the_demo_runs_several_features_on_the_dashboard(tmp_path):
+    argv, home = ["bondsmith", "demo", "--ui", "--keep", tmp_path / "demo"], tmp_path / "demo/home"
+    with subprocess.Popen(argv, stdout=subprocess.PIPE, text=True) as demo:
+        try:
+            url = next(line for line in demo.stdout if line.startswith("Open ")).split()[1]
+            next(line for line in demo.stdout if line.startswith("checkout is"))
+            for name in ("discount", "coupon", "checkout"):
+                subprocess.run(["bondsmith", "attach", name], env=os.environ | {"BONDSMITH_HOME": str(home)})
+            features = httpx.get(url.replace("/?", "/api/features?"), trust_env=False).json()
+        finally:
+            demo.send_signal(signal.SIGINT)
+            demo.communicate()
+    states = {each["name"]: each["state"] for each in features}
+    assert (states, demo.returncode) == ({"discount": "held", "coupon": "waiting", "checkout": "done"}, 0)
