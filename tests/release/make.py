@@ -44,7 +44,8 @@ def stored(member):
     path = Path(member.name)
     if path.name in LEFT_OUT or (path.parent.name == "keys" and path.name != "seal"):
         return None
-    return member.replace(uid=0, gid=0, uname="", gname="", deep=False)
+    member.uid, member.gid, member.uname, member.gname = 0, 0, "", ""
+    return member
 
 
 def main(release):

@@ -3,7 +3,6 @@
 import shutil
 import subprocess
 import sys
-import tarfile
 from pathlib import Path
 
 import pytest
@@ -23,8 +22,7 @@ def release(request):
 
 @pytest.fixture
 def owner(user, release):
-    with tarfile.open(release / "home.tar.gz") as archive:
-        archive.extractall(user.folder, filter="data")
+    subprocess.run(["tar", "--no-same-owner", "-xzf", release / "home.tar.gz"], cwd=user.folder, check=True)
     return user
 
 
