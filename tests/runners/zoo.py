@@ -38,7 +38,7 @@ PYTEST = Zoo(
                 assert total([1]) == 2
 
 
-            @pytest.mark.parametrize("word", ["a::b", "c[0]", __file__])
+            @pytest.mark.parametrize("word", ["a::b", "c[0]", pytest.param("d", id=__file__)])
             def test_rows(word):
                 assert word
 

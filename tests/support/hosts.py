@@ -2,6 +2,7 @@
 
 import getpass
 import os
+import pwd
 import select
 import socket
 import subprocess
@@ -12,7 +13,7 @@ from contextlib import closing, suppress
 import anyio
 import psutil
 
-from tests.support.programs import program
+from tests.support.programs import lacking, program
 from tests.support.runs import until
 
 
@@ -94,6 +95,8 @@ class Sshd:
     def start(self):
         if os.geteuid() == 0:
             os.makedirs("/run/sshd", exist_ok=True)  # its package leaves this to the init system
+        if pwd.getpwuid(os.geteuid()).pw_shell.endswith(("nologin", "false")):
+            lacking("a login shell for this account")
         argv = [program("sshd"), "-De", "-f", self.folder / "sshd_config"]
         self._process = psutil.Popen(argv, stderr=subprocess.PIPE, text=True)
         said = []
