@@ -1,5 +1,6 @@
 """This machine, as a host."""
 
+import fcntl
 from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager, suppress
 from functools import partial
@@ -31,6 +32,9 @@ class LocalHost:
         try:
             yield LocalSlot(self._terms, site, take_number(site, kind))
         finally:
+            # Closing is not enough: a process that another task is just starting has a copy of each descriptor.
+            for descriptor in site.held:
+                fcntl.flock(descriptor, fcntl.LOCK_UN)
             release(site)
 
 
