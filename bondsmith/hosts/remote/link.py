@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -95,7 +96,8 @@ class Link:
     async def _greet(self, folder: str) -> bytearray:
         buffer = bytearray()
         with anyio.fail_after(LATER * self._lost_after):
-            await in_asyncio(self._wire.write(_boot_line(folder, self._lost_after)))
+            with suppress(BrokenPipeError):  # the far end has left already, and reading gives the reason
+                await in_asyncio(self._wire.write(_boot_line(folder, self._lost_after)))
             try:
                 while GREETING not in buffer:
                     buffer = buffer[-len(GREETING) :] + await in_asyncio(self._wire.read())
