@@ -4,7 +4,7 @@ import math
 
 import click
 
-from bondsmith.store.home import Home
+from bondsmith.home.paths import Home
 
 
 def feature_names(context: click.Context, parameter: click.Parameter, typed: str) -> list[str]:

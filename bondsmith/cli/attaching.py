@@ -9,12 +9,13 @@ from typing import TYPE_CHECKING
 
 import click
 
-from bondsmith.cli import narration, report
-from bondsmith.errors import EnvironmentFailed, Exit
-from bondsmith.store import events, views
-from bondsmith.store.home import FeatureFolder, Home
-from bondsmith.store.presence import is_held
-from bondsmith.store.sealed import Damaged, seal_key
+from bondsmith.base.errors import EnvironmentFailed, Exit
+from bondsmith.base.locks import is_held
+from bondsmith.cli import report
+from bondsmith.home import event_log
+from bondsmith.home.paths import FeatureFolder, Home
+from bondsmith.home.sealed import Damaged, seal_key
+from bondsmith.views import status
 
 if TYPE_CHECKING:
     from bondsmith.cli.live import Footer
@@ -26,14 +27,14 @@ _EXITS = {"held": Exit.HELD, "waiting": Exit.WAITING, "interrupted": Exit.INTERR
 
 def mark(home: Home, name: str) -> int:
     """The last event so far. Taken before a command, it lets `attach` show all that the command led to."""
-    return int(views.snapshot(home.feature(name), seal_key(home)).stored["seq"])
+    return int(status.snapshot(home.feature(name), seal_key(home)).stored["seq"])
 
 
 def attach(home: Home, name: str, since: int | None = None) -> Exit:
     try:
         while True:
             since = _follow(home, home.feature(name), since)
-            if not _attend(home, view := views.status(home, name)):
+            if not _attend(home, view := status.status(home, name)):
                 break
     except KeyboardInterrupt:
         click.echo(f"\nDetached, and the run goes on. To watch it again: bondsmith attach {name}", err=True)
@@ -53,9 +54,9 @@ def _follow(home: Home, folder: FeatureFolder, since: int | None) -> int:
             footer = stack.enter_context(live.footer(folder))
         while True:
             view = _look(home, folder, key)
-            fresh, offset = events.read_from(folder.events, offset)
+            fresh, offset = event_log.read_from(folder.events, offset)
             if resting := view["state"] != "running":
-                fresh = views.history(home, folder)[1]
+                fresh = status.history(home, folder)[1]
             if seen is None:
                 seen = max((event["seq"] for event in fresh if event["type"] == "feature_rested"), default=0)
             for event in (event for event in fresh if event["seq"] > seen):
@@ -69,31 +70,31 @@ def _follow(home: Home, folder: FeatureFolder, since: int | None) -> int:
             time.sleep(LOOK_SECONDS)
 
 
-def _show(event: events.Event, footer: "Footer | None", said: str) -> str:
+def _show(event: event_log.Event, footer: "Footer | None", said: str) -> str:
     """Gives the last line shown, which is not shown twice in a row."""
     if footer:
         footer.note(event)
     shown_below = footer and event["type"] in ("step_started", "step_queued")
-    if (line := narration.headline(event)) and line != said and not shown_below:
+    if (line := report.event_headline(event)) and line != said and not shown_below:
         (footer.say if footer else click.echo)(line)
         return line
     return said
 
 
-def _look(home: Home, folder: FeatureFolder, key: bytes) -> views.View:
+def _look(home: Home, folder: FeatureFolder, key: bytes) -> status.View:
     """A run has come to rest only when its log says so too, since a script may read that next."""
     for _ in range(PATIENCE):
         with suppress(Damaged):
-            now = views.snapshot(home.feature(folder.name), key)
+            now = status.snapshot(home.feature(folder.name), key)
             if now.driven or not (now.log_lags and is_held(folder.path)):
-                return views.summary(home, now)
+                return status.summary(home, now)
         if not is_held(folder.path):
             break
         time.sleep(LOOK_SECONDS)
-    return views.summary(home, views.snapshot(folder, key))
+    return status.summary(home, status.snapshot(folder, key))
 
 
-def _attend(home: Home, view: views.View) -> bool:
+def _attend(home: Home, view: status.View) -> bool:
     """Hands the terminal to an interactive Worker, if one waits for it and there is one."""
     lane = next((lane for lane in view["open"] if lane["needs_terminal"]), None)
     if not (lane and sys.stdin.isatty() and sys.stdout.isatty()):

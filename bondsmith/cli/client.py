@@ -9,10 +9,10 @@ from contextlib import chdir, nullcontext
 from typing import Any
 
 from bondsmith import __version__
-from bondsmith.errors import BondsmithError, EnvironmentFailed, Exit, NotTheUser
-from bondsmith.store.home import Home
-from bondsmith.store.presence import SOCKET, holding
-from bondsmith.store.redaction import is_secret
+from bondsmith.base.errors import BondsmithError, EnvironmentFailed, Exit, NotTheUser
+from bondsmith.base.locks import holding
+from bondsmith.base.redaction import is_secret
+from bondsmith.home.paths import SOCKET, Home
 
 TRIES = 4
 MAX_SOCKET_PATH = 100

@@ -2,14 +2,15 @@
 
 import click
 
+from bondsmith.base.errors import BadInput, Exit
+from bondsmith.base.text import one_line, plain
 from bondsmith.cli.client import ask
 from bondsmith.cli.excerpts import code_lines, lane_of
-from bondsmith.cli.text import one_line, paint, plain
+from bondsmith.cli.terminal import paint
 from bondsmith.driver.state import State
-from bondsmith.errors import BadInput, Exit
-from bondsmith.proof.verdict import Question
-from bondsmith.store.home import FeatureFolder, Home
-from bondsmith.store.state import load_state
+from bondsmith.facts.decisions import Question
+from bondsmith.home.paths import FeatureFolder, Home
+from bondsmith.home.state import load_state
 
 CHOICES = ("accept", "reject", "edit", "skip", "quit")
 MAX_REASON_LENGTH = 8000

@@ -5,15 +5,14 @@ from collections.abc import Iterator
 
 import anyio
 
-from bondsmith.cli.text import one_line, paint
-from bondsmith.driver.scopes import scope_of
-from bondsmith.driver.state import Lane, State
-from bondsmith.evidence.git.store import Store
-from bondsmith.insight.reviews import triage_in
-from bondsmith.proof.scope import Commits
-from bondsmith.proof.verdict import Question
-from bondsmith.store.documents import DocumentFolder
-from bondsmith.store.home import Home
+from bondsmith.base.text import one_line
+from bondsmith.cli.terminal import paint
+from bondsmith.driver.state import Lane, State, scope_of
+from bondsmith.facts.decisions import Question
+from bondsmith.facts.scope import Commits
+from bondsmith.git.store import Store
+from bondsmith.home.paths import DocumentFolder, Home
+from bondsmith.learning.reviews import triage_in
 
 LINES_AROUND = 6
 MAX_LINES = 60

@@ -9,14 +9,14 @@ from rich.console import Console
 from rich.live import Live
 from rich.text import Text
 
-from bondsmith.cli.amounts import duration
-from bondsmith.cli.report import place
-from bondsmith.cli.text import one_line
-from bondsmith.store.events import Event
-from bondsmith.store.home import FeatureFolder
-from bondsmith.store.sessions import doing_now
-from bondsmith.store.steps import attempt_path
-from bondsmith.store.views import View
+from bondsmith.base.text import one_line
+from bondsmith.home.event_log import Event
+from bondsmith.home.paths import FeatureFolder
+from bondsmith.home.sessions import doing_now
+from bondsmith.views.amounts import duration
+from bondsmith.views.event_text import place
+from bondsmith.views.status import View
+from bondsmith.views.steps import attempt_path
 
 MAX_LINES = 12
 _SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"

@@ -10,9 +10,9 @@ import sys
 import click
 
 from bondsmith import __version__
+from bondsmith.base.errors import BondsmithError, Exit, first_cause
+from bondsmith.base.text import plain
 from bondsmith.cli import commands
-from bondsmith.cli.text import plain
-from bondsmith.errors import BondsmithError, Exit, first_cause
 
 
 class Commands(click.Group):

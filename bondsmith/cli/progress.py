@@ -9,12 +9,12 @@ from typing import Any
 
 import click
 
-from bondsmith.cli.text import one_line, table
-from bondsmith.proof import runs
-from bondsmith.proof.exhibits import summary
-from bondsmith.proof.facts import Need
-from bondsmith.proof.passing import ran
-from bondsmith.proof.results import GateResult
+from bondsmith.base.text import one_line
+from bondsmith.cli.terminal import table
+from bondsmith.facts import runs
+from bondsmith.facts.needs import Need
+from bondsmith.facts.results import GateResult, ran
+from bondsmith.verbs.rules.formatting import summary
 
 _SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
 _FRAMES_A_SECOND = 8
@@ -53,7 +53,7 @@ def _told(fact: object) -> str:
     match fact:
         case runs.CanaryRun(canary=(canary, *_)) if not ran(fact.result.tests):
             return f"the canary {canary.outcome}, in {fact.result.seconds:.1f} s"
-        case runs.CanaryRun() | runs.Baseline() | runs.Trial():
+        case runs.CanaryRun() | runs.Baseline() | runs.RunAndBaseline():
             return _told(fact.result)
         case GateResult():
             return f"{summary(fact)}, in {fact.seconds:.1f} s"
@@ -70,7 +70,7 @@ def _row(need: Need[Any]) -> Row | None:
             return need.gate, "old tests on new code"
         case runs.CanaryWithNewTests():
             return need.gate, "new tests with a canary"
-        case runs.GateTrial():
+        case runs.GateRunAndBaseline():
             return need.gate, f"commit {need.commit[:10]}"
     return None
 

@@ -3,23 +3,24 @@
 from collections.abc import Iterator
 from itertools import groupby
 
-from bondsmith.cli.text import one_line, paint, plain, table
+from bondsmith.base.text import one_line, plain
+from bondsmith.cli.terminal import paint, table
 from bondsmith.cli.verdicts import verdict_lines
-from bondsmith.cli.ways import ways_on
-from bondsmith.store.views import View
+from bondsmith.home.event_log import Event
+from bondsmith.views.event_text import place
+from bondsmith.views.next_commands import next_commands
+from bondsmith.views.status import View
 
 COLOURS = {"passed": "green", "done": "green", "held": "red", "failed": "red", "running": "cyan", "ready": "green"}
-COLOURS |= dict.fromkeys(("waiting", "interrupted", "queued"), "yellow")
 RESTING = ("held", "waiting", "interrupted")
 MAX_CAUSES = 10
+
+_STATES = {"step_advanced": "passed", "step_started": "running"}
+COLOURS |= dict.fromkeys(("waiting", "interrupted", "queued"), "yellow")
 
 
 def coloured(state: str, width: int = 0) -> str:
     return paint(state.ljust(width), COLOURS.get(state), dim=state not in COLOURS)
-
-
-def place(row: View) -> str:
-    return f"{row['task'] or row['phase']}/{row['step']}"
 
 
 def headline(view: View) -> str:
@@ -73,7 +74,7 @@ def _cause(row: View) -> Iterator[str]:
 
 def _way_lines(view: View) -> Iterator[str]:
     """The likeliest way comes last, where the eye ends."""
-    ways = [way for way in ways_on(view) if way.command != view["next"]]
+    ways = [way for way in next_commands(view) if way.command != view["next"]]
     yield from (f"{plain(way.label)}: {paint(way.command, bold=True)}" for way in ways)
     if view["next"]:
         yield f"Next: {paint(view['next'], bold=True)}"
@@ -94,3 +95,42 @@ def _now(view: View) -> str:
     awaited = lane["reason"] if lane["state"] == "waiting" else lane["waits_for"]
     why = f" waits for {awaited}" if awaited else f": {lane['reason']}" if lane["reason"] else ""
     return one_line(f"{place(lane)}{why}", 100) + (f" (+{len(lanes) - 1})" if len(lanes) > 1 else "")
+
+
+def event_headline(event: Event) -> str | None:
+    """For someone who watches a run. None for an event that is only of interest later."""
+    kind = event["type"]
+    if kind in (
+        "step_started",
+        "step_advanced",
+        "step_skipped",
+        "step_failed",
+        "step_held",
+        "step_waiting",
+        "step_interrupted",
+        "step_queued",
+    ):
+        state = _STATES.get(kind, kind.removeprefix("step_"))
+        return f"{coloured(state, 11)}  {place(event)}{_remark(event)}"
+    match kind:
+        case "phase_started":
+            return f"Phase {event['phase']}"
+        case "reloaded":
+            return f"Reloaded. Changed: {', '.join(event['changed']) or 'nothing'}"
+        case "said":
+            return f"{'':11}  {one_line(event['text'], 1000)}"
+        case "worker_finished" if event["how"] != "finished":
+            return f"{'':11}  the Worker {one_line(event['summary'])}"
+        case "edit_detected":
+            return f"Edited, not by the Driver, and put back: {', '.join(event['files'])}"
+    return None
+
+
+def _remark(event: Event) -> str:
+    attempt = f" (attempt {event['attempt']})" if event["attempt"] > 1 and event["type"] != "step_skipped" else ""
+    why = (
+        f"waits for {event['waits_for']}"
+        if event.get("waits_for")
+        else event.get("reason", "").removeprefix("failed: ")
+    )
+    return f"{attempt}: {one_line(why)}" if why else attempt

@@ -3,7 +3,8 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from bondsmith.cli.text import one_line, paint, plain
+from bondsmith.base.text import one_line, plain
+from bondsmith.cli.terminal import paint
 
 EVIDENCE_LINES = 60
 

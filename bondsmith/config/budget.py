@@ -2,10 +2,10 @@
 
 from pydantic import Field
 
-from bondsmith.contract import Contract
+from bondsmith.base.frozen import Frozen
 
 
-class Spent(Contract):
+class Spent(Frozen):
     """What is known to be spent: a session that reports no cost adds no dollars."""
 
     usd: float = 0
@@ -15,7 +15,7 @@ class Spent(Contract):
         return Spent(usd=round(self.usd + other.usd, 8), tokens=self.tokens + other.tokens)
 
 
-class Budget(Contract):
+class Budget(Frozen):
     usd: float | None = Field(default=None, ge=0, allow_inf_nan=False)
     tokens: int | None = Field(default=None, ge=0)
 

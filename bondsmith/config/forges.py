@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, Field
 
-from bondsmith.contract import Contract
+from bondsmith.base.frozen import Frozen
 
 TOKEN_VARIABLES = ("GITHUB_TOKEN", "GH_TOKEN", "GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN", "GITEA_TOKEN")
 MAX_URL_LENGTH = 2000
@@ -34,7 +34,7 @@ def _variable_name(name: str) -> str:
 WebAddress = Annotated[str, Field(max_length=MAX_URL_LENGTH), AfterValidator(_web_address)]
 
 
-class ForgeSettings(Contract):
+class ForgeSettings(Frozen):
     type: Literal["github", "gitea", "git"]
     url: WebAddress
     api_url: WebAddress | None = None  # where the API is not at the usual place for its type

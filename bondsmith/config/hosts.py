@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
-from bondsmith.contract import Contract, Name
+from bondsmith.base.frozen import Frozen, Name
 
 MAX_HOST_SLOTS = 10_000
 _SSH_ADDRESS = re.compile(r"(?:ssh://)?(?:(?P<user>\S+)@)?(?P<host>\w[\w.-]*|\[[\w:.%]+\])(?::(?P<port>\d{1,5}))?/?")
@@ -20,7 +20,7 @@ def _check_slots(count: object) -> object:
 Slots = Annotated[int | Literal["auto"], BeforeValidator(_check_slots)]
 
 
-class HostSettings(Contract):
+class HostSettings(Frozen):
     ssh: str | None = Field(default=None, max_length=500)
     ssh_config: str | None = None
     dask: str | None = Field(default=None, max_length=500)

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
-from bondsmith.contract import Contract, Name
+from bondsmith.base.frozen import Frozen, Name
 
 CONFIG_PATH = ".bondsmith/config.toml"
 ANY_JUNIT = "junit"  # the runner of a Gate that writes JUnit XML, and of which nothing else is known
@@ -94,14 +94,14 @@ Variables = dict[Annotated[str, AfterValidator(_variable)], Annotated[Text, Befo
 Seconds = Annotated[float, Field(gt=0, le=MAX_SECONDS, strict=True)]
 
 
-class CanaryTemplate(Contract):
+class CanaryTemplate(Frozen):
     """A test that must fail, for a runner whose language Bondsmith does not write."""
 
     text: Annotated[Text, AfterValidator(_has_name)]
     file: InnerPath | None = None  # it is appended here, or else to a test file that ran
 
 
-class Tests(Contract):
+class Tests(Frozen):
     runner: str | None = None
     paths: Globs = ()
     flaky: tuple[str, ...] = ()
@@ -126,7 +126,7 @@ class Gate(Tests):
         return self.report == "junit" or (self.report is None and "BONDSMITH_REPORT" in self.run)
 
 
-class Setup(Contract):
+class Setup(Frozen):
     run: Command | None = None
     env: Variables = Field(default_factory=dict)
     when_changed: RepoPaths = ()
@@ -135,7 +135,7 @@ class Setup(Contract):
     timeout: Seconds = 1800
 
 
-class RepoConfig(Contract):
+class RepoConfig(Frozen):
     gates: dict[Name, Gate] = Field(min_length=1, max_length=MAX_GATES)
     tests: Tests = Tests()
     setup: Setup = Setup()

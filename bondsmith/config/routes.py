@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
-from bondsmith.contract import Contract
+from bondsmith.base.frozen import Frozen
 
 MAX_RUNGS = 20
 MAX_WAIT = 30 * 24 * 3600
@@ -27,7 +27,7 @@ ModelName = Annotated[str, AfterValidator(_model_name)]
 Dollars = Annotated[float, Field(ge=0, le=1e9, allow_inf_nan=False)]
 
 
-class LauncherSettings(Contract):
+class LauncherSettings(Frozen):
     """A `[launchers.NAME]` table."""
 
     type: str | None = None  # an installed Launcher; default: the table's name
@@ -41,7 +41,7 @@ class LauncherSettings(Contract):
     give_up_after: float = Field(default=6 * 3600, ge=0, le=MAX_WAIT)  # seconds of outage
 
 
-class Route(Contract):
+class Route(Frozen):
     launcher: str | None = None
     model: ModelName | None = None
     label: str | None = None  # runs only on hosts that have it
@@ -57,7 +57,7 @@ class Role(Route):
     ladder: tuple[Annotated[Route, BeforeValidator(_rung)], ...] = Field(default=(), max_length=MAX_RUNGS)
 
 
-class Routing(Contract):
+class Routing(Frozen):
     """What one Feature overrides of its home's routes."""
 
     launcher: str | None = None
@@ -65,7 +65,7 @@ class Routing(Contract):
     roles: dict[str, Role] = Field(default_factory=dict)
 
 
-class Price(Contract):
+class Price(Frozen):
     """Dollars per million tokens. Cached tokens with no price of their own cost as much as input."""
 
     input: Dollars

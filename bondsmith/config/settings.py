@@ -5,17 +5,17 @@ from typing import Literal
 
 from pydantic import Field
 
+from bondsmith.base.frozen import Frozen, Name
+from bondsmith.base.userfiles import parse_toml, read_text, validate
 from bondsmith.config.budget import Budget
 from bondsmith.config.forges import TOKEN_VARIABLES, ForgeSettings
 from bondsmith.config.hosts import HostSettings
 from bondsmith.config.routes import LauncherSettings, Price, Role
-from bondsmith.contract import Contract, Name
-from bondsmith.userfiles import parse_toml, read_text, validate
 
 MAX_SLOTS = 10_000
 
 
-class Notice(Contract):
+class Notice(Frozen):
     run: str | None = None
     webhook: str | None = Field(default=None, pattern=r"^https?://")
     on: tuple[Literal["held", "waiting", "interrupted", "ready", "done"], ...] = (
@@ -26,7 +26,7 @@ class Notice(Contract):
     )
 
 
-class Settings(Contract):
+class Settings(Frozen):
     launcher: str | None = None
     model: str | None = None
     worker_slots: int = Field(default=4, ge=0, le=MAX_SLOTS)

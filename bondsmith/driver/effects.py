@@ -5,9 +5,9 @@ from typing import Any
 
 from bondsmith.config.budget import Budget
 from bondsmith.driver.state import Lane
-from bondsmith.proof.facts import Need
-from bondsmith.proof.scope import Scope
-from bondsmith.proof.verdict import Verdict
+from bondsmith.facts.needs import Need
+from bondsmith.facts.scope import Scope
+from bondsmith.verbs.verdict import Verdict
 
 
 @dataclass(frozen=True)

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from bondsmith.config.budget import Budget, Spent
 from bondsmith.driver.plan import Plan
 from bondsmith.driver.state import Heads, Rest
-from bondsmith.proof.facts import Facts
-from bondsmith.proof.tasks import Task
-from bondsmith.proof.verdict import Answer
+from bondsmith.facts.decisions import Answer
+from bondsmith.facts.needs import Facts
+from bondsmith.facts.tasks import Task
 
 
 @dataclass(frozen=True)

@@ -2,25 +2,24 @@
 
 from collections.abc import Sequence
 
-from bondsmith.driver import moves
+from bondsmith.driver import lanes
+from bondsmith.driver.changes import Changes
 from bondsmith.driver.effects import Judgement
-from bondsmith.driver.scopes import scope_of
-from bondsmith.driver.state import Lane, Stage, State
-from bondsmith.driver.turn import Turn
+from bondsmith.driver.state import Lane, Stage, State, scope_of
 from bondsmith.flow.actions import INTEGRATE
-from bondsmith.flow.contract import Step
-from bondsmith.proof.verdict import Verdict
+from bondsmith.flow.schema import Step
+from bondsmith.verbs.verdict import Verdict
 
 MAX_FOUND_LENGTH = 2000
 BUDGET_USED_UP = "the Feature's budget is used up"
 
 
-def refuse(turn: Turn, lane: Lane, verdicts: Sequence[Verdict], reason: str) -> None:
+def refuse(turn: Changes, lane: Lane, verdicts: Sequence[Verdict], reason: str) -> None:
     """Holds a Step before any work."""
     turn.rest(_record(turn, lane, verdicts), "held", reason)
 
 
-def conclude(turn: Turn, lane: Lane, verdicts: Sequence[Verdict]) -> None:
+def conclude(turn: Changes, lane: Lane, verdicts: Sequence[Verdict]) -> None:
     step, failing = turn.state.step_of(lane), [verdict for verdict in verdicts if not verdict.holds]
     lane = _record(turn, lane, verdicts)
     if not failing and not lane.problem:
@@ -31,7 +30,7 @@ def conclude(turn: Turn, lane: Lane, verdicts: Sequence[Verdict]) -> None:
         _fail(turn, lane.but(failure=turn.state.attempt_of(lane)), step, failing)
 
 
-def _record(turn: Turn, lane: Lane, verdicts: Sequence[Verdict]) -> Lane:
+def _record(turn: Changes, lane: Lane, verdicts: Sequence[Verdict]) -> Lane:
     state = turn.state
     problem = lane.problem or (lane.mishap if not all(verdict.holds for verdict in verdicts) else "")
     turn.judgements.append(Judgement(state.attempt_of(lane), scope_of(state, lane), tuple(verdicts), problem))
@@ -44,7 +43,7 @@ def _record(turn: Turn, lane: Lane, verdicts: Sequence[Verdict]) -> Lane:
     return lane.but(questions=settled | asked, allowed_seen=len(state.allowed))
 
 
-def _advance(turn: Turn, lane: Lane, step: Step) -> None:
+def _advance(turn: Changes, lane: Lane, step: Step) -> None:
     if step.action == INTEGRATE:
         lane = lane.moved(lane.candidate).but(lineage=turn.count())
     if step.record:
@@ -56,21 +55,21 @@ def _advance(turn: Turn, lane: Lane, step: Step) -> None:
     if step.action == INTEGRATE or not lane.task:
         _move_branch(turn, lane)
     tries = {name: count for name, count in lane.tries.items() if name != step.name}
-    moves.go_on(turn, lane.but(tries=tries, failure="" if step.crew else lane.failure))
+    lanes.go_on(turn, lane.but(tries=tries, failure="" if step.crew else lane.failure))
 
 
-def _move_branch(turn: Turn, lane: Lane) -> None:
+def _move_branch(turn: Changes, lane: Lane) -> None:
     heads = turn.state.heads | lane.heads
     if lane.upstream:
         turn.change(bases=turn.state.bases | dict.fromkeys(lane.commits, lane.upstream))
         if own := turn.state.lanes.get(""):
-            turn.put(moves.catch_up(turn, own, heads))
+            turn.put(lanes.catch_up(turn, own, heads))
     if heads != turn.state.heads:
         turn.change(heads=heads)
         turn.tell("branch_moved", heads=heads)
 
 
-def _fail(turn: Turn, lane: Lane, step: Step, failing: Sequence[Verdict]) -> None:
+def _fail(turn: Changes, lane: Lane, step: Step, failing: Sequence[Verdict]) -> None:
     tries = lane.tries.get(step.name, 0) + (lane.on_failure != "retry_free")
     lane = _rebased(lane.but(tries=lane.tries | {step.name: tries}))
     reason = lane.problem or f"failed: {'; '.join(verdict.condition for verdict in failing)}"
@@ -95,15 +94,15 @@ def _rebased(lane: Lane) -> Lane:
     return lane.but(commits={repo: each.but(base=lane.onto, merged=True) for repo, each in lane.commits.items()})
 
 
-def _retry(turn: Turn, lane: Lane, step: Step, *, tests_at_fault: bool) -> None:
+def _retry(turn: Changes, lane: Lane, step: Step, *, tests_at_fault: bool) -> None:
     steps, rewind = turn.state.steps_of(lane), None
-    index = moves.index_of(steps, step.retry_from, lane.index)
+    index = lanes.index_of(steps, step.retry_from, lane.index)
     if tests_at_fault and step.retry_tests_from in lane.attempts:
         # The tests are mended where they were written: on the old code, on which they have to fail.
-        index = moves.index_of(steps, step.retry_tests_from, index)
-        rewind = moves.start_of(lane, steps, index + 1)
+        index = lanes.index_of(steps, step.retry_tests_from, index)
+        rewind = lanes.start_of(lane, steps, index + 1)
     setbacks = lane.setbacks | {steps[index].name: lane.setbacks.get(steps[index].name, 0) + 1}
-    turn.put(moves.go_back(turn, lane.but(setbacks=setbacks), index, rewind))
+    turn.put(lanes.go_back(turn, lane.but(setbacks=setbacks), index, rewind))
 
 
 def over_budget(state: State, lane: Lane) -> str:

@@ -2,17 +2,17 @@
 
 from collections.abc import Sequence
 
-from bondsmith.driver import moves
+from bondsmith.base.errors import BadInput, nearest
+from bondsmith.driver import lanes
+from bondsmith.driver.changes import Changes
 from bondsmith.driver.effects import ReadGraph
 from bondsmith.driver.messages import Start, Sync
 from bondsmith.driver.state import Lane, State
-from bondsmith.driver.turn import Turn
-from bondsmith.errors import BadInput, nearest
+from bondsmith.facts.tasks import Task
 from bondsmith.flow.resolved import Part
-from bondsmith.proof.tasks import Task
 
 
-def start(turn: Turn, message: Start) -> None:
+def start(turn: Changes, message: Start) -> None:
     """Does nothing where the Phase is finished, or is open already."""
     state = turn.state
     name = message.phase or state.next_phase
@@ -27,7 +27,7 @@ def start(turn: Turn, message: Start) -> None:
         _open(turn, name)
 
 
-def _make_way(turn: Turn, name: str) -> None:
+def _make_way(turn: Changes, name: str) -> None:
     """A Phase that repeats may cut in on one that rests with nothing to lose. That one then starts afresh."""
     state, repeats = turn.state, turn.state.plan.phase(name).repeat
     if not repeats and name != state.next_phase:
@@ -50,21 +50,21 @@ def _finish_first(state: State) -> str:
     return f"finish that first: bondsmith {'attach' if state.status == 'running' else 'resume'} {state.name}"
 
 
-def _open(turn: Turn, name: str) -> None:
+def _open(turn: Changes, name: str) -> None:
     turn.change(phase=name, phase_base=turn.state.heads, done_tasks=(), halt=None)
     turn.tell("phase_started", phase=name)
     _open_part(turn, "before")
 
 
-def _open_part(turn: Turn, part: Part) -> None:
+def _open_part(turn: Changes, part: Part) -> None:
     state = turn.state
     turn.change(part=part)
     if state.plan.phase(state.phase).part(part):
         blank = Lane(phase=state.phase, part=part, commits={}, attempts=state.rounds.get(state.phase, {}))
-        moves.open_lane(turn, blank, state.heads, state.phase_base)
+        lanes.open_lane(turn, blank, state.heads, state.phase_base)
 
 
-def schedule(turn: Turn) -> bool:
+def schedule(turn: Changes) -> bool:
     """Takes the open Phase one move further. False when it has to wait."""
     state = turn.state
     if not state.phase or state.halt or state.graph_token or any(lane.upstream for lane in state.lanes.values()):
@@ -84,7 +84,7 @@ def schedule(turn: Turn) -> bool:
     return True
 
 
-def _open_tasks(turn: Turn) -> bool:
+def _open_tasks(turn: Changes) -> bool:
     state = turn.state
     room = state.width - sum(lane.status == "running" for lane in state.lanes.values())
     if room <= 0:
@@ -98,11 +98,11 @@ def _open_tasks(turn: Turn) -> bool:
     ]
     for task in ready:
         blank = Lane(phase=state.phase, part="steps", task=task.id, commits={})
-        moves.open_lane(turn, blank, {task.repo: state.heads[task.repo]}, state.heads)
+        lanes.open_lane(turn, blank, {task.repo: state.heads[task.repo]}, state.heads)
     return bool(ready)
 
 
-def _close(turn: Turn) -> None:
+def _close(turn: Changes) -> None:
     state = turn.state
     repeats = state.plan.phase(state.phase).repeat
     turn.tell("phase_finished", phase=state.phase)
@@ -111,7 +111,7 @@ def _close(turn: Turn) -> None:
         _open(turn, turn.state.next_phase)
 
 
-def graph_read(turn: Turn, tasks: Sequence[Task]) -> None:
+def graph_read(turn: Changes, tasks: Sequence[Task]) -> None:
     """A Phase that runs again keeps its earlier Tasks, as done. A new Task with an old id gets a number."""
     state = turn.state
     earlier = state.plan.graphs.get(state.phase, {}) if state.plan.phase(state.phase).repeat else {}
@@ -127,7 +127,7 @@ def graph_read(turn: Turn, tasks: Sequence[Task]) -> None:
     turn.tell("tasks_read", phase=state.phase, tasks=list(graph))
 
 
-def sync(turn: Turn, message: Sync) -> None:
+def sync(turn: Changes, message: Sync) -> None:
     """Each moved base branch comes in as a Task of its own, which begins at the merge."""
     state, own = turn.state, turn.state.lanes.get("")
     syncing = any(lane.upstream for lane in state.lanes.values())
@@ -141,4 +141,4 @@ def sync(turn: Turn, message: Sync) -> None:
             phase=phase.name, part="steps", task=f"sync.{turn.state.syncs}", index=index, commits={}, upstream=tip
         )
         turn.tell("sync_started", task=blank.task, repo=repo, tip=tip)
-        moves.open_lane(turn, blank, {repo: state.heads[repo]}, state.heads)
+        lanes.open_lane(turn, blank, {repo: state.heads[repo]}, state.heads)

@@ -2,13 +2,13 @@
 
 from pydantic import Field
 
+from bondsmith.base.frozen import Frozen
 from bondsmith.config.routes import Routing
-from bondsmith.contract import Contract
+from bondsmith.facts.scope import Repo
+from bondsmith.facts.tasks import Kind, Task
 from bondsmith.flow.actions import INTEGRATE
-from bondsmith.flow.contract import Group, Step
 from bondsmith.flow.resolved import Flow, FlowPhase
-from bondsmith.proof.scope import Repo
-from bondsmith.proof.tasks import Kind, Task
+from bondsmith.flow.schema import Group, Step
 
 # How `sync` merges in a Flow that integrates nowhere. No Phase of a user's can have this name.
 _MERGE_ONLY = FlowPhase(
@@ -16,14 +16,14 @@ _MERGE_ONLY = FlowPhase(
 )
 
 
-class Given(Contract):
+class Given(Frozen):
     """Where a document came from, and what it then held."""
 
     path: str
     digest: str
 
 
-class Plan(Contract):
+class Plan(Frozen):
     flow: Flow
     flow_source: str  # a name or a folder, for `resume --reload`
     config_file: str = ""  # the same, where `init --config` named one

@@ -3,18 +3,17 @@
 from collections.abc import Sequence
 from typing import assert_never
 
-from bondsmith.driver import moves, outcomes
+from bondsmith.driver import lanes, outcomes
+from bondsmith.driver.changes import Changes
 from bondsmith.driver.effects import Act, Gather, Launch, Merge
 from bondsmith.driver.messages import Worked
-from bondsmith.driver.scopes import scope_of
-from bondsmith.driver.state import Lane, Stage, State
-from bondsmith.driver.turn import Turn
+from bondsmith.driver.state import Lane, Stage, State, scope_of
+from bondsmith.facts.needs import Facts, MissingFact
+from bondsmith.facts.scope import Scope
 from bondsmith.flow.actions import INTEGRATE
-from bondsmith.flow.contract import Step
-from bondsmith.proof.conditions import judge, judge_or_raise, missing, needs
-from bondsmith.proof.facts import Facts, MissingFact
-from bondsmith.proof.scope import Scope
-from bondsmith.proof.verdict import Verdict
+from bondsmith.flow.schema import Step
+from bondsmith.verbs.conditions import judge, judge_or_raise, missing, needs
+from bondsmith.verbs.verdict import Verdict
 
 MERGE_QUEUE = "its turn in the merge queue"
 TERMINAL = "a terminal, for an interactive Worker"
@@ -40,7 +39,7 @@ def _merge_under_way(state: State, lane: Lane) -> bool:
     return any(each.onto and each.commits.keys() == lane.commits.keys() for each in others)
 
 
-def move(turn: Turn, lane: Lane) -> None:
+def move(turn: Changes, lane: Lane) -> None:
     """Starts the effect that the lane's Stage needs. With none to start, goes on at once."""
     step, scope = turn.state.step_of(lane), scope_of(turn.state, lane)
     if _is_drained(turn.state, lane):
@@ -64,7 +63,7 @@ def _conditions(step: Step, lane: Lane) -> Sequence[str]:
     }.get(lane.stage, ())
 
 
-def gathered(turn: Turn, lane: Lane, facts: Facts) -> None:
+def gathered(turn: Changes, lane: Lane, facts: Facts) -> None:
     step, scope = turn.state.step_of(lane), scope_of(turn.state, lane)
     match lane.stage:
         case Stage.WHEN:
@@ -96,7 +95,7 @@ def _all_hold(conditions: Sequence[str], scope: Scope, facts: Facts) -> bool | V
     return holds
 
 
-def _enter(turn: Turn, lane: Lane, step: Step, scope: Scope, facts: Facts) -> None:
+def _enter(turn: Changes, lane: Lane, step: Step, scope: Scope, facts: Facts) -> None:
     wanted, excused = _all_hold(step.when, scope, facts), bool(step.unless) and _all_hold(step.unless, scope, facts)
     unknown = [each for each in (wanted, excused) if isinstance(each, Verdict)]
     if not unknown and (excused or not wanted):
@@ -105,7 +104,7 @@ def _enter(turn: Turn, lane: Lane, step: Step, scope: Scope, facts: Facts) -> No
             lane,
             reason=f"because {', '.join(step.unless)}" if wanted else f"only when {', '.join(step.when)}",
         )
-        moves.go_on(turn, lane)
+        lanes.go_on(turn, lane)
         return
     lane = lane.but(attempts=lane.attempts | {step.name: lane.attempts.get(step.name, 0) + 1})
     turn.tell("step_started", lane)
@@ -115,7 +114,7 @@ def _enter(turn: Turn, lane: Lane, step: Step, scope: Scope, facts: Facts) -> No
         turn.put(lane.but(stage=Stage.PRE))
 
 
-def _admit(turn: Turn, lane: Lane, verdicts: Sequence[Verdict]) -> None:
+def _admit(turn: Changes, lane: Lane, verdicts: Sequence[Verdict]) -> None:
     if all(verdict.holds for verdict in verdicts):
         turn.put(lane.but(stage=Stage.WORK))
     else:
@@ -130,7 +129,7 @@ def _choose(step: Step, scope: Scope, facts: Facts) -> tuple[str | Verdict, ...]
     return tuple(chosen)
 
 
-def _work(turn: Turn, lane: Lane, step: Step, scope: Scope) -> None:
+def _work(turn: Changes, lane: Lane, step: Step, scope: Scope) -> None:
     if step.action == INTEGRATE:
         _merge(turn, lane, scope)
     elif step.action:
@@ -143,7 +142,7 @@ def _work(turn: Turn, lane: Lane, step: Step, scope: Scope) -> None:
         turn.put(lane.but(stage=Stage.GROUPS))
 
 
-def _merge(turn: Turn, lane: Lane, scope: Scope) -> None:
+def _merge(turn: Changes, lane: Lane, scope: Scope) -> None:
     if _merge_under_way(turn.state, lane):
         turn.tell("step_queued", lane, waits_for=MERGE_QUEUE)
         turn.put(lane.but(waits_for=MERGE_QUEUE))
@@ -156,7 +155,7 @@ def _merge(turn: Turn, lane: Lane, scope: Scope) -> None:
     turn.effects.append(Merge(lane.token, lane, scope))
 
 
-def _launch(turn: Turn, lane: Lane, step: Step, scope: Scope) -> None:
+def _launch(turn: Changes, lane: Lane, step: Step, scope: Scope) -> None:
     state = turn.state
     step_budget = step.budget.over(state.step_budget)
     if lane.attended or not (reason := outcomes.over_budget(state, lane)):
@@ -171,7 +170,7 @@ def _launch(turn: Turn, lane: Lane, step: Step, scope: Scope) -> None:
         turn.rest(lane, "held", reason)
 
 
-def worked(turn: Turn, lane: Lane, result: Worked) -> None:
+def worked(turn: Changes, lane: Lane, result: Worked) -> None:
     step = turn.state.step_of(lane)
     turn.change(spent=turn.state.spent + result.spent)
     lane = lane.but(stage=Stage.GROUPS, spent=lane.spent + result.spent, problem=result.problem, gave_up=result.gave_up)

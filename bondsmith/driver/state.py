@@ -5,15 +5,16 @@ from typing import Literal
 
 from pydantic import Field
 
+from bondsmith.base.errors import BadInput, nearest
+from bondsmith.base.frozen import Frozen
 from bondsmith.config.budget import Budget, Spent
-from bondsmith.contract import Contract
 from bondsmith.driver.plan import Plan
-from bondsmith.errors import BadInput, nearest
-from bondsmith.flow.contract import Step
+from bondsmith.facts.decisions import Decision, Question
+from bondsmith.facts.scope import Commits, Scope
+from bondsmith.facts.tasks import Task
 from bondsmith.flow.resolved import Part
-from bondsmith.proof.scope import Commits
-from bondsmith.proof.tasks import Task
-from bondsmith.proof.verdict import Decision, Question, Verdict
+from bondsmith.flow.schema import Step
+from bondsmith.verbs.verdict import Verdict
 
 Heads = dict[str, str]  # a commit, by repo
 Rest = Literal["interrupted", "held", "waiting"]
@@ -31,7 +32,7 @@ class Stage(StrEnum):
     POST = "post"
 
 
-class Lane(Contract):
+class Lane(Frozen):
     """One walk through a list of Steps: a Task's, or a Phase's own."""
 
     phase: str
@@ -79,14 +80,14 @@ class Lane(Contract):
         )
 
 
-class Halt(Contract):
+class Halt(Frozen):
     """Why a Phase rests outside any Step."""
 
     status: Rest
     reason: str
 
 
-class State(Contract):
+class State(Frozen):
     name: str
     made: str = ""  # when; it tells this Feature from an earlier one of the same name
     plan: Plan = Field(exclude=True)
@@ -171,3 +172,27 @@ class State(Contract):
         """The folder of its current attempt, among the Feature's attempts."""
         step = self.step_of(lane).name
         return f"{lane.phase}/{lane.task or '_'}/{step}/{lane.attempts.get(step, 0)}"
+
+
+def scope_of(state: State, lane: Lane) -> Scope:
+    steps, task = state.steps_of(lane), state.task_of(lane)
+    ended = lane.stage in (Stage.GROUPS, Stage.POST)
+    record = steps[lane.index].record if ended else None
+
+    def judged(repo: str, commits: Commits) -> Commits:
+        head = lane.candidate.get(repo, commits.head) if ended else commits.head
+        records = commits.records | ({record: head} if record else {})
+        return commits.but(head=head, records=records, fork=state.bases[repo])
+
+    inherited = [name for records in state.records.values() for name in records]
+    expected = [*inherited, *(step.record for step in steps[: lane.index + ended] if step.record)]
+    return Scope.model_construct(
+        feature=state.name,
+        repos=state.plan.repos,
+        commits={repo: judged(repo, commits) for repo, commits in lane.commits.items()},
+        task=task,
+        kind=task.kind if task else state.plan.kind,
+        allowed=tuple(dict.fromkeys((*(task.may_change_tests if task else ()), *state.allowed))),
+        expected_records=tuple(dict.fromkeys(expected)),
+        decisions=state.decisions,
+    )

@@ -3,6 +3,7 @@
 from typing import assert_never
 
 from bondsmith.driver import phases, stages
+from bondsmith.driver.changes import Changes
 from bondsmith.driver.messages import (
     Allow,
     Decide,
@@ -22,15 +23,14 @@ from bondsmith.driver.messages import (
     Sync,
     Worked,
 )
-from bondsmith.driver.resuming import resume
+from bondsmith.driver.resume import resume
 from bondsmith.driver.state import Halt, Lane, State
-from bondsmith.driver.turn import Turn
-from bondsmith.proof.verdict import Decision
+from bondsmith.facts.decisions import Decision
 
 
-def transition(state: State, message: Message) -> Turn:
+def transition(state: State, message: Message) -> Changes:
     """Raises `BadInput` for a command that the state does not allow."""
-    turn = Turn(state)
+    turn = Changes(state)
     _receive(turn, message)
     if isinstance(message, Start | Resume | Sync | Drain) or (isinstance(message, Result) and turn.state is not state):
         _settle(turn)
@@ -39,11 +39,11 @@ def transition(state: State, message: Message) -> Turn:
     return turn
 
 
-def _ran(turn: Turn) -> bool:
+def _ran(turn: Changes) -> bool:
     return any(event["type"] in ("phase_started", "resumed", "sync_started") for event in turn.events)
 
 
-def _receive(turn: Turn, message: Message) -> None:
+def _receive(turn: Changes, message: Message) -> None:
     match message:
         case Start():
             _adopt(turn, message.limits)
@@ -69,11 +69,11 @@ def _receive(turn: Turn, message: Message) -> None:
             assert_never(message)
 
 
-def _adopt(turn: Turn, limits: Limits) -> None:
+def _adopt(turn: Changes, limits: Limits) -> None:
     turn.change(width=limits.width, step_budget=limits.step_budget, draining=False)
 
 
-def _settle(turn: Turn) -> None:
+def _settle(turn: Changes) -> None:
     """Goes on until everything waits for a result or rests."""
     while True:
         if lane := next((each for each in turn.state.lanes.values() if stages.can_move(turn.state, each)), None):
@@ -82,7 +82,7 @@ def _settle(turn: Turn) -> None:
             return
 
 
-def _stop(turn: Turn, reason: str) -> None:
+def _stop(turn: Changes, reason: str) -> None:
     if turn.state.graph_token:
         turn.change(graph_token=0, halt=Halt(status="interrupted", reason=reason))
     for lane in turn.state.lanes.values():
@@ -90,14 +90,14 @@ def _stop(turn: Turn, reason: str) -> None:
             turn.rest(lane, "interrupted", reason)
 
 
-def _decide(turn: Turn, message: Decide) -> None:
+def _decide(turn: Changes, message: Decide) -> None:
     question = turn.state.question(message.question)
     decision = Decision(answer=message.answer, digest=question.digest, reason=message.reason)
     turn.change(decisions=turn.state.decisions | {question.id: decision})
     turn.tell("decided", id=question.id, summary=question.summary, **decision.model_dump())
 
 
-def _deliver(turn: Turn, result: Result) -> None:
+def _deliver(turn: Changes, result: Result) -> None:
     if not result.token:
         return
     if result.token == turn.state.graph_token:
@@ -106,7 +106,7 @@ def _deliver(turn: Turn, result: Result) -> None:
         _lane_outcome(turn, lane, result.outcome)
 
 
-def _graph_outcome(turn: Turn, outcome: Outcome) -> None:
+def _graph_outcome(turn: Changes, outcome: Outcome) -> None:
     if isinstance(outcome, GraphRead):
         turn.change(graph_token=0)
         phases.graph_read(turn, outcome.tasks)
@@ -115,7 +115,7 @@ def _graph_outcome(turn: Turn, outcome: Outcome) -> None:
         turn.tell("phase_halted", phase=turn.state.phase, reason=outcome.reason)
 
 
-def _lane_outcome(turn: Turn, lane: Lane, outcome: Outcome) -> None:
+def _lane_outcome(turn: Changes, lane: Lane, outcome: Outcome) -> None:
     match outcome:
         case Gathered():
             stages.gathered(turn, lane.but(token=0, waits_for=""), outcome.facts)

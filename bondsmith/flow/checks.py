@@ -4,14 +4,14 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
 
-from bondsmith.errors import BadInput, nearest
+from bondsmith.base.errors import BadInput, nearest
+from bondsmith.base.userfiles import Mistake
 from bondsmith.flow.actions import ACTIONS, INTEGRATE
-from bondsmith.flow.contract import BLOCKED
 from bondsmith.flow.reading import Place, WrittenPhase, WrittenStep
 from bondsmith.flow.resolved import PARTS, Part
-from bondsmith.proof.conditions import parse
-from bondsmith.proof.verb import Param
-from bondsmith.userfiles import Mistake
+from bondsmith.flow.schema import BLOCKED
+from bondsmith.verbs.conditions import parse
+from bondsmith.verbs.verb import Param
 
 ALWAYS_KNOWN = frozenset({"HEAD", "base"})
 

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
-from bondsmith.contract import Contract
-from bondsmith.errors import BadInput
-from bondsmith.flow.contract import FORMAT, MAX_PHASES, MAX_STEPS, FlowFile, Phase, Step
+from bondsmith.base.errors import BadInput
+from bondsmith.base.frozen import Frozen
+from bondsmith.base.userfiles import Mistake, Mistakes, parse_json, read_text, validate
+from bondsmith.flow.folders import FLOW_FILE
 from bondsmith.flow.resolved import PARTS, Part
-from bondsmith.flow.search import FLOW_FILE
-from bondsmith.userfiles import Mistake, Mistakes, parse_json, read_text, validate
+from bondsmith.flow.schema import FORMAT, MAX_PHASES, MAX_STEPS, FlowFile, Phase, Step
 
-C = TypeVar("C", bound=Contract)
+C = TypeVar("C", bound=Frozen)
 _STAND_INS = {"name": "unnamed", "format": FORMAT, "phases": ["unread"], "steps": ["unread"]}
 
 

@@ -4,15 +4,15 @@ from typing import Literal
 
 from pydantic import Field
 
-from bondsmith.contract import Contract
-from bondsmith.flow.contract import Step
-from bondsmith.proof.tasks import TASKS
+from bondsmith.base.frozen import Frozen
+from bondsmith.facts.tasks import TASKS
+from bondsmith.flow.schema import Step
 
 Part = Literal["before", "steps", "after"]
 PARTS: tuple[Part, ...] = ("before", "steps", "after")
 
 
-class FlowPhase(Contract):
+class FlowPhase(Frozen):
     name: str
     description: str = ""
     each: Literal["task"] | None = None
@@ -30,7 +30,7 @@ class FlowPhase(Contract):
         return (*self.before, *self.steps, *self.after)
 
 
-class Flow(Contract):
+class Flow(Frozen):
     name: str
     description: str = ""
     phases: tuple[FlowPhase, ...]

@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 
 from bondsmith.config.settings import Settings
-from bondsmith.evidence.git.origin import with_config
 from bondsmith.forges.sites import find_site
 from bondsmith.forges.tokens import find_token
+from bondsmith.git.origin import with_config
 
 _VARIABLE = "BONDSMITH_FORGE_TOKEN"
 _HELPER = f'!f() {{ if [ "$1" = get ]; then printf "username=x-access-token\\npassword=%s\\n" "${_VARIABLE}"; fi; }}; f'

@@ -9,7 +9,7 @@ import anyio
 import httpx
 from pydantic import TypeAdapter, ValidationError
 
-from bondsmith.errors import EnvironmentFailed
+from bondsmith.base.errors import EnvironmentFailed
 from bondsmith.forges.failures import Busy, failure, unreachable
 from bondsmith.forges.sites import server_of
 from bondsmith.forges.tokens import Token

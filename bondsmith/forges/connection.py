@@ -11,9 +11,9 @@ from urllib.parse import urlsplit
 import httpx
 
 from bondsmith import __version__
+from bondsmith.base.errors import EnvironmentFailed
 from bondsmith.config.forges import ForgeSettings
 from bondsmith.config.settings import Settings
-from bondsmith.errors import EnvironmentFailed
 from bondsmith.forges.api import Api
 from bondsmith.forges.gitea import Gitea
 from bondsmith.forges.github import GitHub

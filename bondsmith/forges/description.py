@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
+from bondsmith.facts.tasks import Task
 from bondsmith.forges.issues import IssueRef
 from bondsmith.forges.markdown import inert, line
 from bondsmith.forges.sites import Site
-from bondsmith.proof.tasks import Task
 
 MAX_TITLE_LENGTH = 100
 MAX_BRIEF_LENGTH = 2000

@@ -6,16 +6,16 @@ from pathlib import Path
 
 import anyio
 
+from bondsmith.base.errors import BondsmithError
 from bondsmith.config.forges import ForgeSettings
 from bondsmith.config.settings import Settings
-from bondsmith.errors import BondsmithError
-from bondsmith.evidence.git.origin import Origin, upstream
 from bondsmith.forges.api import Api
 from bondsmith.forges.connection import new_client
 from bondsmith.forges.failures import Busy
 from bondsmith.forges.replies import Json, Repository
 from bondsmith.forges.sites import api_url, find_site
 from bondsmith.forges.tokens import find_token
+from bondsmith.git.origin import Origin, upstream
 
 PATIENCE_SECONDS = 15
 

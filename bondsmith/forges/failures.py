@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from email.utils import parsedate_to_datetime
 
-from bondsmith.errors import EnvironmentFailed
+from bondsmith.base.errors import EnvironmentFailed
 from bondsmith.forges.port import Refused
 from bondsmith.forges.tokens import Token
 

@@ -1,11 +1,11 @@
 """The one issue that a Feature is about."""
 
-from bondsmith.evidence.sources import Sources
+from bondsmith.facts.forges import Issue
 from bondsmith.forges.issues import IssueRef, as_document, at_url, locate
 from bondsmith.forges.records import ISSUE, ISSUE_TEXT, IssueRecord, read_record, write_record
 from bondsmith.forges.remote import connect_to
-from bondsmith.proof.pulls import Issue
-from bondsmith.store.documents import DocumentFolder
+from bondsmith.gather.sources import Sources
+from bondsmith.home.paths import DocumentFolder
 
 
 async def issue_ref(sources: Sources, given: str) -> IssueRef | None:

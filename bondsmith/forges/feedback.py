@@ -3,20 +3,20 @@
 from dataclasses import dataclass
 from hashlib import sha256
 
-from bondsmith.flow.quoting import quoted
+from bondsmith.base.text import quoted
+from bondsmith.facts.feedback import FeedbackItem
+from bondsmith.facts.forges import CiResult, Comment, PullRequest
 from bondsmith.forges.issues import by
 from bondsmith.forges.markdown import clipped
 from bondsmith.forges.port import Refused
 from bondsmith.forges.shipment import Shipment
-from bondsmith.proof.feedback import Item
-from bondsmith.proof.pulls import CiResult, Comment, PullRequest
 
 MAX_TEXT_LENGTH = 20_000
 
 
 @dataclass(frozen=True)
 class Said:
-    item: Item
+    item: FeedbackItem
     text: str  # Markdown, in which all that others wrote is fenced
 
 
@@ -63,20 +63,20 @@ def _comment(repo: str, pull: PullRequest, comment: Comment, everything: list[Co
         parts += ["It is about this place:", _quote(f"{comment.place}\n{comment.hunk}")]
         thread = [each for each in everything[: everything.index(comment)] if each.place == comment.place]
         parts += [f"Earlier, {by(each)} wrote there:\n\n{_quote(each.body)}" for each in thread[-3:]]
-    item = Item(key=key, kind="comment", repo=repo, pull=pull.number, url=comment.url, summary=summary)
+    item = FeedbackItem(key=key, kind="comment", repo=repo, pull=pull.number, url=comment.url, summary=summary)
     return Said(item, "\n\n".join(parts))
 
 
 def _failure(repo: str, pull: PullRequest, result: CiResult, output: str) -> Said:
     summary = f"failed CI: {' '.join(result.name.split())[:100]}"
-    item = Item(key=_ci_key(pull, result), kind="ci", repo=repo, pull=pull.number, summary=summary)
+    item = FeedbackItem(key=_ci_key(pull, result), kind="ci", repo=repo, pull=pull.number, summary=summary)
     texts = ("\n".join(filter(None, (result.name, result.url, result.summary))), output[-MAX_TEXT_LENGTH:])
     return Said(item, "\n\n".join(_quote(text) for text in texts if text))
 
 
 def _commits(repo: str, pull: PullRequest | None, tip: str) -> Said:
     summary = f"commits that somebody else pushed, up to {tip[:12]}"
-    item = Item(key=_key(repo, tip), kind="commits", repo=repo, pull=pull and pull.number, summary=summary)
+    item = FeedbackItem(key=_key(repo, tip), kind="commits", repo=repo, pull=pull and pull.number, summary=summary)
     text = (
         f"They are not proven, and nothing can be pushed until a Task has taken them in with `git merge {tip}`. "
         f"See them with `git log -p HEAD..{tip}`."

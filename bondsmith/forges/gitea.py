@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from typing import ClassVar
 
+from bondsmith.facts.forges import PullRequest
 from bondsmith.forges.api import Query
 from bondsmith.forges.failures import Busy, Rejected
 from bondsmith.forges.replies import CommentReply, Json, PullReply, Repository, ReviewReply
 from bondsmith.forges.rest import RECENT, RestForge
-from bondsmith.proof.pulls import PullRequest
 
 
 class _Target(Json):

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import ClassVar
 
-from bondsmith.errors import BondsmithError
+from bondsmith.base.errors import BondsmithError
+from bondsmith.facts.forges import CiResult
 from bondsmith.forges.api import Query
 from bondsmith.forges.failures import Busy, Rejected
 from bondsmith.forges.replies import CommentReply, Json, PullReply, Repository, ReviewReply
 from bondsmith.forges.rest import RestForge
-from bondsmith.proof.pulls import CiResult
 
 MAX_ANNOTATIONS = 50
 MAX_LOG_LINES = 150

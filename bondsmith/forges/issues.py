@@ -4,14 +4,14 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from bondsmith.base.errors import BadInput, nearest
+from bondsmith.base.text import quoted
 from bondsmith.config.settings import Settings
-from bondsmith.errors import BadInput, nearest
-from bondsmith.evidence.git.origin import Origin
-from bondsmith.flow.quoting import quoted
+from bondsmith.facts.forges import Comment, Issue
 from bondsmith.forges.markdown import clipped
 from bondsmith.forges.remote import site_of
 from bondsmith.forges.sites import Site, find_site
-from bondsmith.proof.pulls import Comment, Issue
+from bondsmith.git.origin import Origin
 
 MAX_REF_LENGTH = 2000
 MAX_TEXT_LENGTH = 30_000  # of one body or comment

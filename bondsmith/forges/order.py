@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from bondsmith.proof.tasks import Task
+from bondsmith.facts.tasks import Task
 
 
 def merge_order(repos: Sequence[str], tasks: Sequence[Task]) -> list[str]:

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import Protocol
 
-from bondsmith.errors import BondsmithError, Exit
-from bondsmith.proof.pulls import CiResult, Comment, Issue, PullRequest, Review
+from bondsmith.base.errors import BondsmithError, Exit
+from bondsmith.facts.forges import CiResult, Comment, Issue, PullRequest, Review
 
 
 class Refused(BondsmithError):

@@ -1,9 +1,9 @@
 """Takes a commit from the store to a pull request."""
 
-from bondsmith.evidence.sources import Sources
+from bondsmith.facts.forges import PullRequest
 from bondsmith.forges.port import Proposal, Refused
 from bondsmith.forges.remote import Remote, connect_to
-from bondsmith.proof.pulls import PullRequest
+from bondsmith.gather.sources import Sources
 
 
 async def propose(sources: Sources, repo: str, proposal: Proposal) -> PullRequest | None:

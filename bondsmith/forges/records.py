@@ -4,26 +4,26 @@ from typing import Literal, TypeVar
 
 from pydantic import Field
 
-from bondsmith.contract import Contract
-from bondsmith.store.documents import DocumentFolder
-from bondsmith.userfiles import parse_json, read_text, validate
+from bondsmith.base.frozen import Frozen
+from bondsmith.base.userfiles import parse_json, read_text, validate
+from bondsmith.home.paths import DocumentFolder
 
 ISSUE, ISSUE_TEXT, PULL_REQUESTS = "issue.json", "issue.md", "pull-requests.json"
-C = TypeVar("C", bound=Contract)
+C = TypeVar("C", bound=Frozen)
 
 
-class IssueRecord(Contract):
+class IssueRecord(Frozen):
     format: Literal[1] = 1
     url: str
     title: str
 
 
-class Link(Contract):
+class Link(Frozen):
     number: int = Field(ge=1)
     url: str
 
 
-class PullRequests(Contract):
+class PullRequests(Frozen):
     format: Literal[1] = 1
     repos: dict[str, Link] = Field(default_factory=dict)
 
@@ -38,7 +38,7 @@ def read_record(documents: DocumentFolder | None, name: str, shape: type[C]) -> 
     return validate(shape, parse_json(read_text(path), path), path) if path else None
 
 
-def write_record(documents: DocumentFolder, name: str, record: Contract) -> None:
+def write_record(documents: DocumentFolder, name: str, record: Frozen) -> None:
     documents.write(name, f"{record.model_dump_json(indent=2)}\n")
 
 

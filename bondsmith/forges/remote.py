@@ -6,18 +6,18 @@ from collections.abc import Mapping
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 
+from bondsmith.base.errors import EnvironmentFailed
 from bondsmith.config.settings import Settings
-from bondsmith.errors import EnvironmentFailed
-from bondsmith.evidence.git import transfer
-from bondsmith.evidence.git.bases import HEADS, REACH
-from bondsmith.evidence.git.command import ANY_CODE, GitFailed, run_git
-from bondsmith.evidence.git.origin import Origin, upstream
-from bondsmith.evidence.git.store import Store
-from bondsmith.evidence.sources import Sources
 from bondsmith.forges.access import git_environment
 from bondsmith.forges.port import Forge, Refused
 from bondsmith.forges.sites import Site, find_site
 from bondsmith.forges.tokens import find_token
+from bondsmith.gather.sources import Sources
+from bondsmith.git import transfer
+from bondsmith.git.branches import HEADS, REACH
+from bondsmith.git.command import ANY_CODE, GitFailed, run_git
+from bondsmith.git.origin import Origin, upstream
+from bondsmith.git.store import Store
 
 _NOT_LET_IN = re.compile(
     r"Authentication failed|could not read (Username|Password)|error: 40[13]|denied", re.IGNORECASE

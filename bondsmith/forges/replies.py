@@ -4,7 +4,7 @@ from typing import Any
 
 from pydantic import AliasChoices, AliasPath, BaseModel, ConfigDict, Field, model_validator
 
-from bondsmith.proof.pulls import CiResult, Comment, Issue, PullRequest
+from bondsmith.facts.forges import CiResult, Comment, Issue, PullRequest
 
 MAX_HUNK_LINES = 20
 _MEMBERS = ("OWNER", "MEMBER", "COLLABORATOR")

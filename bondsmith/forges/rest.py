@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar, TypeVar
 
+from bondsmith.facts.forges import CiResult, Comment, Issue, PullRequest, Review
 from bondsmith.forges import marks
 from bondsmith.forges.api import Api, Query
 from bondsmith.forges.failures import Busy, Rejected
 from bondsmith.forges.port import Proposal, Refused
 from bondsmith.forges.replies import CommentReply, IssueReply, PullReply, Repository, ReviewReply, Status, Statuses
 from bondsmith.forges.sites import Site
-from bondsmith.proof.pulls import CiResult, Comment, Issue, PullRequest, Review
 
 STATUS_CONTEXT = "bondsmith/proof"
 MAX_BODY_LENGTH = 60_000  # GitHub takes 65,536 characters

@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 
-from bondsmith.evidence.git.merging import Conflict, merge_trees
-from bondsmith.evidence.sources import Sources
+from bondsmith.facts.forges import PullRequest, is_changed
+from bondsmith.facts.tasks import Task
 from bondsmith.forges.order import merge_order
 from bondsmith.forges.port import Forge, Refused
 from bondsmith.forges.records import links_in
 from bondsmith.forges.remote import Remote, connect_to
-from bondsmith.proof.pulls import PullRequest, is_changed
-from bondsmith.proof.tasks import Task
+from bondsmith.gather.sources import Sources
+from bondsmith.git.merging import Conflict, merge_trees
 
 
 @dataclass(frozen=True)

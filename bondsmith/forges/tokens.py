@@ -9,9 +9,9 @@ from urllib.parse import urlsplit
 
 import anyio
 
+from bondsmith.base.errors import EnvironmentFailed
 from bondsmith.config.forges import ForgeSettings
 from bondsmith.config.settings import Settings
-from bondsmith.errors import EnvironmentFailed
 from bondsmith.forges.sites import is_hosted_by_github, known_forges, server_of
 
 GH_SECONDS = 30

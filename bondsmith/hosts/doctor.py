@@ -4,14 +4,13 @@ from dataclasses import dataclass
 
 import anyio
 
+from bondsmith.base.errors import BondsmithError, EnvironmentFailed
 from bondsmith.config.hosts import HostSettings
 from bondsmith.config.settings import Settings
-from bondsmith.errors import BondsmithError, EnvironmentFailed
+from bondsmith.home.paths import Home
 from bondsmith.hosts import jobs
-from bondsmith.hosts.onsite import sandbox
-from bondsmith.hosts.port import Offer
-from bondsmith.hosts.terms import Terms
-from bondsmith.store.home import Home
+from bondsmith.hosts.port import Offer, PoolOptions
+from bondsmith.hosts.runtime import sandbox
 
 
 @dataclass(frozen=True)
@@ -27,7 +26,7 @@ async def check_hosts(home: Home, settings: Settings) -> list[HostReport]:
     reports = {}
 
     async def check(name: str) -> None:
-        reports[name] = await _check(name, settings.hosts[name], Terms(home.path, "doctor", settings.sandbox))
+        reports[name] = await _check(name, settings.hosts[name], PoolOptions(home.path, "doctor", settings.sandbox))
 
     async with anyio.create_task_group() as group:
         for name in settings.hosts:
@@ -43,7 +42,7 @@ def _sandbox_report(name: str, mode: str, problem: str, first: str = "") -> Host
     return HostReport(name, True, f"{first}bubblewrap hides the home from Workers and Gates")
 
 
-async def _check(name: str, settings: HostSettings, terms: Terms) -> HostReport:
+async def _check(name: str, settings: HostSettings, terms: PoolOptions) -> HostReport:
     from bondsmith.hosts.remote.host import RemoteHost
 
     host, title = RemoteHost(name, settings, terms), f"host {name}"

@@ -4,11 +4,11 @@ import os
 from collections.abc import Awaitable, Callable
 from typing import Any
 
-from bondsmith.errors import EnvironmentFailed
-from bondsmith.hosts.onsite.keeper import AFTER_SECONDS
-from bondsmith.hosts.onsite.reaping import MARK
+from bondsmith.base.errors import EnvironmentFailed
+from bondsmith.home.paths import INSIDE
 from bondsmith.hosts.port import Ending, Process, Sink
-from bondsmith.store.home import INSIDE
+from bondsmith.hosts.runtime.monitor import AFTER_SECONDS
+from bondsmith.hosts.runtime.reaping import MARK
 
 Job = dict[str, Any]
 GRACE_SECONDS = 5

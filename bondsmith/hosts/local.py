@@ -11,24 +11,24 @@ import anyio
 from anyio.abc import ByteReceiveStream
 from anyio.abc import Process as Child
 
-from bondsmith.errors import EnvironmentFailed
+from bondsmith.base.errors import EnvironmentFailed
+from bondsmith.base.names import LOCAL
 from bondsmith.hosts import jobs
-from bondsmith.hosts.onsite import files, frames, reaping, sandbox
-from bondsmith.hosts.onsite.site import Site, SiteFailed, keeper_environment, release, take_number, this_platform
-from bondsmith.hosts.port import LOCAL, Ending, Kind, Offer, OnWait, P, Process, Sink, Slot, T
-from bondsmith.hosts.terms import Terms
+from bondsmith.hosts.port import Ending, Offer, OnWait, P, PoolOptions, Process, Sink, Slot, SlotKind, T
+from bondsmith.hosts.runtime import files, frames, reaping, sandbox
+from bondsmith.hosts.runtime.lease import Lease, LeaseFailed, keeper_environment, release, take_number, this_platform
 
 
 class LocalHost:
-    def __init__(self, terms: Terms, slots: Mapping[Kind, int]) -> None:
+    def __init__(self, terms: PoolOptions, slots: Mapping[SlotKind, int]) -> None:
         self._terms, self._slots = terms, slots
 
     async def watch(self, tell: Callable[[Offer], None]) -> None:
         tell(Offer(this_platform(), self._slots))
 
     @asynccontextmanager
-    async def open(self, kind: Kind, on_wait: OnWait) -> AsyncIterator[Slot]:
-        site = Site(str(self._terms.home))
+    async def open(self, kind: SlotKind, on_wait: OnWait) -> AsyncIterator[Slot]:
+        site = Lease(str(self._terms.home))
         try:
             yield LocalSlot(self._terms, site, take_number(site, kind))
         finally:
@@ -41,7 +41,7 @@ class LocalHost:
 class LocalSlot:
     host, local = LOCAL, True
 
-    def __init__(self, terms: Terms, site: Site, number: int) -> None:
+    def __init__(self, terms: PoolOptions, site: Lease, number: int) -> None:
         self._terms, self._site, self.number = terms, site, number
 
     def inherited(self, here: Mapping[str, str]) -> Mapping[str, str]:
@@ -71,10 +71,10 @@ class LocalSlot:
 
     run = execute
 
-    async def call(self, function: Callable[Concatenate[Site, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
+    async def call(self, function: Callable[Concatenate[Lease, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
         try:
             return await anyio.to_thread.run_sync(partial(function, self._site, *args, **kwargs))
-        except (SiteFailed, OSError) as error:
+        except (LeaseFailed, OSError) as error:
             raise EnvironmentFailed(str(error), fix="check the disk, and run `bondsmith doctor`") from None
 
     async def send_objects(self, store: Path, wanted: list[str]) -> str:

@@ -9,17 +9,16 @@ from typing import Self
 
 import anyio
 
+from bondsmith.base.errors import BadInput, EnvironmentFailed
+from bondsmith.base.names import LOCAL
 from bondsmith.config.settings import Settings
-from bondsmith.errors import BadInput, EnvironmentFailed
-from bondsmith.hosts import publishing
-from bondsmith.hosts.fairness import FairQueue
+from bondsmith.home.paths import Home
+from bondsmith.hosts import status_file
+from bondsmith.hosts.host_state import KINDS, HostState
 from bondsmith.hosts.local import LocalHost
-from bondsmith.hosts.member import KINDS, Member
-from bondsmith.hosts.placement import Likeness, Wish
-from bondsmith.hosts.port import LOCAL, HostLost, Kind, OnWait, Slot
-from bondsmith.hosts.published import tables_of
-from bondsmith.hosts.terms import Terms
-from bondsmith.store.home import Home
+from bondsmith.hosts.placement import FairQueue, HostAffinity, SlotRequest
+from bondsmith.hosts.port import HostLost, OnWait, PoolOptions, Slot, SlotKind
+from bondsmith.views.hosts import tables_of
 
 MAX_LOSSES = 10  # work that loses this many hosts in a row is probably what kills them
 PUBLISH_SECONDS = 0.25  # changes are gathered for this long
@@ -27,22 +26,22 @@ PUBLISH_SECONDS = 0.25  # changes are gathered for this long
 
 @dataclass(eq=False)
 class _Waiter:
-    wish: Wish
+    wish: SlotRequest
     woken: anyio.Event = field(default_factory=anyio.Event)
-    granted: Member | None = None
+    granted: HostState | None = None
 
 
 class HostPool:
     def __init__(self, home: Home) -> None:
         self._settings_file = home.settings
-        self._terms = Terms(home.path, os.urandom(6).hex())
-        self._members: dict[str, Member] = {}
-        self._queues: dict[Kind, FairQueue[_Waiter]] = {kind: FairQueue() for kind in KINDS}
+        self._terms = PoolOptions(home.path, os.urandom(6).hex())
+        self._members: dict[str, HostState] = {}
+        self._queues: dict[SlotKind, FairQueue[_Waiter]] = {kind: FairQueue() for kind in KINDS}
 
     async def __aenter__(self) -> Self:
         async with AsyncExitStack() as stack:
-            stack.enter_context(publishing.presence(self._terms))
-            publishing.sweep(self._terms)
+            stack.enter_context(status_file.presence(self._terms))
+            status_file.sweep(self._terms)
             self._tasks = await stack.enter_async_context(anyio.create_task_group())
             stack.callback(self._tasks.cancel_scope.cancel)
             self._unpublished = anyio.Event()
@@ -60,7 +59,7 @@ class HostPool:
                 f"hosts.{LOCAL}: that name is this machine's", where=self._settings_file, fix="choose another"
             )
         self._terms.sandbox, self._terms.withheld = settings.sandbox, settings.forge_token_variables
-        publishing.publish_notice(self._terms)
+        status_file.publish_notice(self._terms)
         wanted = tables_of(settings)
         if wanted == {name: member.settings for name, member in self._members.items()}:
             return
@@ -69,8 +68,8 @@ class HostPool:
             if name in before and before[name].settings == each:
                 self._members[name] = before.pop(name)
             else:
-                busy = before[name].busy if name in before else Counter[Kind]()
-                self._members[name] = Member(name, each, self._terms, busy)
+                busy = before[name].busy if name in before else Counter[SlotKind]()
+                self._members[name] = HostState(name, each, self._terms, busy)
         for member in before.values():
             member.retire()
         self._hosts_changed()
@@ -87,16 +86,16 @@ class HostPool:
     @asynccontextmanager
     async def lease(
         self,
-        kind: Kind,
+        kind: SlotKind,
         *,
         owner: str,
         label: str | None = None,
         on_wait: OnWait = lambda reason: None,
         repo: str = "",
-        like: Likeness | None = None,
+        like: HostAffinity | None = None,
     ) -> AsyncIterator[Slot]:
         """Waits for a slot. A host that has run work for `repo` is preferred, and one unlike `like` is passed over."""
-        wish = Wish(kind, owner, label, repo, like or Likeness())
+        wish = SlotRequest(kind, owner, label, repo, like or HostAffinity())
         for losses in range(1, MAX_LOSSES + 1):
             member, slot = await self._take(wish, on_wait), None
             try:
@@ -111,7 +110,7 @@ class HostPool:
             finally:
                 self._give_back(wish, member)
 
-    async def _take(self, wish: Wish, on_wait: OnWait) -> Member:
+    async def _take(self, wish: SlotRequest, on_wait: OnWait) -> HostState:
         waiter, told, granted = _Waiter(wish), "", False
         self._queues[wish.kind].join(wish.owner, waiter)
         try:
@@ -132,7 +131,7 @@ class HostPool:
             if waiter.granted and not granted:
                 self._give_back(wish, waiter.granted)
 
-    def _watch(self, wish: Wish, *, again: bool) -> None:
+    def _watch(self, wish: SlotRequest, *, again: bool) -> None:
         """Gets in touch with the hosts that could do this work. If all have failed, new work tries them `again`."""
         able = [member for member in self._members.values() if wish.fits(member)]
         hopeless = again and all(member.given_up for member in able)
@@ -140,7 +139,7 @@ class HostPool:
             if not member.watched or hopeless:
                 member.start(self._tasks, self._hosts_changed)
 
-    def _dispatch(self, kind: Kind) -> None:
+    def _dispatch(self, kind: SlotKind) -> None:
         queue, members = self._queues[kind], list(self._members.values())
         while any(member.free(kind) > 0 for member in members):
             if not (waiter := next((each for each in queue if each.wish.free_among(members)), None)):
@@ -150,7 +149,7 @@ class HostPool:
             waiter.woken.set()
         self._unpublished.set()
 
-    def _give_back(self, wish: Wish, member: Member) -> None:
+    def _give_back(self, wish: SlotRequest, member: HostState) -> None:
         member.give_back(wish.kind)
         self._queues[wish.kind].give_back(wish.owner)
         self._dispatch(wish.kind)
@@ -165,5 +164,5 @@ class HostPool:
         while True:
             await self._unpublished.wait()
             self._unpublished = anyio.Event()
-            publishing.publish(self._terms, [member.describe() for member in self._members.values()])
+            status_file.publish(self._terms, [member.describe() for member in self._members.values()])
             await anyio.sleep(PUBLISH_SECONDS)

@@ -5,19 +5,19 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Concatenate, Literal, ParamSpec, Protocol, TypeVar
 
-from bondsmith.errors import BondsmithError, EnvironmentFailed
+from bondsmith.base.errors import BondsmithError, EnvironmentFailed
 
 if TYPE_CHECKING:
     from contextlib import AbstractAsyncContextManager
 
-    from bondsmith.hosts.onsite.site import Site
+    from bondsmith.hosts.runtime.lease import Lease
+
+T = TypeVar("T")
 
 Sink = Callable[[bytes], None]
 OnWait = Callable[[str], None]  # told what is waited for, and then "" when the wait is over
-Kind = Literal["gate", "worker"]
-LOCAL = "local"
+SlotKind = Literal["gate", "worker"]
 P = ParamSpec("P")
-T = TypeVar("T")
 
 
 class HostLost(EnvironmentFailed):
@@ -52,7 +52,7 @@ class Offer:
     """What a host that answers can do."""
 
     platform: str
-    slots: Mapping[Kind, int]
+    slots: Mapping[SlotKind, int]
 
 
 class Slot(Protocol):
@@ -71,8 +71,8 @@ class Slot(Protocol):
     async def execute(self, process: Process, stdout: Sink, stderr: Sink) -> Ending:
         """Runs a process whose paths and whole environment are already the host's."""
 
-    async def call(self, function: "Callable[Concatenate[Site, P], T]", *args: P.args, **kwargs: P.kwargs) -> T:
-        """Calls a function of `hosts.onsite` on the host."""
+    async def call(self, function: "Callable[Concatenate[Lease, P], T]", *args: P.args, **kwargs: P.kwargs) -> T:
+        """Calls a function of `hosts.runtime` on the host."""
 
     async def send_objects(self, store: Path, wanted: list[str]) -> str:
         """Makes sure that the host has these trees or commits of a git store, and gives the path of its own store."""
@@ -91,5 +91,15 @@ class Host(Protocol):
     async def watch(self, tell: Callable[[Offer | BondsmithError], None]) -> None:
         """Tells what the host offers or why it does not answer, whenever that changes. Slots open only meanwhile."""
 
-    def open(self, kind: Kind, on_wait: OnWait) -> "AbstractAsyncContextManager[Slot]":
+    def open(self, kind: SlotKind, on_wait: OnWait) -> "AbstractAsyncContextManager[Slot]":
         """A slot. The pool asks for no more of them than were offered."""
+
+
+@dataclass
+class PoolOptions:
+    """The pool keeps these up to date as the settings change."""
+
+    home: Path
+    mark: str  # names the pool, and starts the mark of each process that it runs
+    sandbox: str = "auto"
+    withheld: frozenset[str] = frozenset()  # the variables that no process inherits from a remote host

@@ -1,1 +1,1 @@
-"""Facts, and the verbs that judge them. Pure."""
+"""A proof that travels: an in-toto Statement, its signature, and running it again."""

@@ -9,13 +9,12 @@ from typing import Annotated, Self
 
 from pydantic import Field
 
-from bondsmith.contract import Name
-from bondsmith.proof.verdict import Decision, Question
-from bondsmith.review.digest import digest_of
-from bondsmith.review.findings import Written
+from bondsmith.base.frozen import Name
+from bondsmith.base.userfiles import parse_json, validate
+from bondsmith.facts.decisions import Decision, Question, digest_of
+from bondsmith.review.findings import WrittenFinding
 from bondsmith.review.history import Past, Settled, tally
 from bondsmith.review.rules import OneOrMany, Patterns, Rule
-from bondsmith.userfiles import parse_json, validate
 
 LESSONS = "lessons.json"
 MAX_LESSONS = 50
@@ -23,7 +22,7 @@ MAX_LESSON_LENGTH = 2000
 EVIDENCE_SHOWN = 20
 
 
-class Lesson(Written):
+class Lesson(WrittenFinding):
     id: Name
     title: str = Field(pattern=r"^ *[^\x00-\x20][^\x00-\x1f]*$", max_length=200)
     text: str = Field(pattern=r"\S", max_length=MAX_LESSON_LENGTH)
@@ -38,7 +37,7 @@ def reach(**limits: Sequence[str]) -> str:
     return "; ".join(f"{key}: {', '.join(values) or 'any'}" for key, values in limits.items())
 
 
-class Lessons(Written):
+class Lessons(WrittenFinding):
     lessons: tuple[Lesson, ...] = Field(max_length=MAX_LESSONS)
 
 

@@ -10,9 +10,9 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field
 
-from bondsmith.contract import Contract
-from bondsmith.errors import BadInput
-from bondsmith.userfiles import Mistake, Mistakes, parse_json, validate
+from bondsmith.base.errors import BadInput
+from bondsmith.base.frozen import Frozen
+from bondsmith.base.userfiles import Mistake, Mistakes, parse_json, validate
 
 REPORTS = "review*.json"
 MAX_FINDINGS = 1000
@@ -36,13 +36,13 @@ Type = Literal["bug", "security", "performance", "design", "style", "test", "doc
 Severity = Literal["low", "medium", "high", "critical"]
 
 
-class Written(Contract):
+class WrittenFinding(Frozen):
     """What a Worker writes. A key of its own decides nothing, so it is not worth a new attempt."""
 
     model_config = ConfigDict(extra="ignore", coerce_numbers_to_str=True)
 
 
-class Finding(Written):
+class Finding(WrittenFinding):
     id: Id
     type: Annotated[Type, AnyCase]
     severity: Annotated[Severity, AnyCase]
@@ -64,7 +64,7 @@ class Finding(Written):
         return f"{self.id}: {self.headline}" + (f"\n  fix: {self.fix}" if self.fix else "")
 
 
-class Report(Written):
+class ReviewReport(WrittenFinding):
     findings: tuple[Finding, ...] = Field(max_length=MAX_FINDINGS)
 
 
@@ -75,7 +75,7 @@ def refuse_doubles(ids: Sequence[str], source: object, what: str) -> None:
 
 
 def parse_report(text: str, source: object) -> tuple[Finding, ...]:
-    findings = validate(Report, parse_json(text, source), source).findings
+    findings = validate(ReviewReport, parse_json(text, source), source).findings
     refuse_doubles([finding.id for finding in findings], source, "Finding")
     return findings
 

@@ -5,10 +5,9 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime
 from typing import Literal
 
-from bondsmith.contract import Contract
-from bondsmith.proof.exhibits import counted
-from bondsmith.proof.verdict import Answer
-from bondsmith.review.digest import digest_of
+from bondsmith.base.frozen import Frozen
+from bondsmith.base.text import counted
+from bondsmith.facts.decisions import Answer, digest_of
 from bondsmith.review.findings import Finding
 from bondsmith.review.rules import Rule, Then
 
@@ -16,7 +15,7 @@ HISTORY = "history.json"
 Decider = Literal["user", "rule"]
 
 
-class Outcome(Contract):
+class UnitOutcome(Frozen):
     """What became of a Review unit."""
 
     id: str
@@ -27,7 +26,7 @@ class Outcome(Contract):
     reason: str
 
 
-class Past(Contract):
+class Past(Frozen):
     """A Finding, with the decision on it."""
 
     ref: str  # the same in every Feature that mines it
@@ -46,7 +45,7 @@ class Past(Contract):
         return f"{self.feature} {self.task}: {self.finding.headline[:200]} [{decided}{why}]"
 
 
-class Review(Contract):
+class PastReview(Frozen):
     """One Task's review."""
 
     format: Literal[1] = 1
@@ -56,7 +55,7 @@ class Review(Contract):
     origin: str
     time: datetime
     findings: tuple[Finding, ...]
-    units: tuple[Outcome, ...]  # none until triage has passed
+    units: tuple[UnitOutcome, ...]  # none until triage has passed
 
     @property
     def key(self) -> str:
@@ -80,7 +79,7 @@ class Review(Contract):
             )
 
 
-class Settled(Contract):
+class Settled(Frozen):
     """A candidate that the user has answered, which is not offered again."""
 
     format: Literal[1] = 1
@@ -92,7 +91,7 @@ class Settled(Contract):
     evidence: tuple[str, ...] = ()  # so is a lesson that rests on nothing but these Findings
 
 
-class History(Contract):
+class History(Frozen):
     past: tuple[Past, ...]
     rules: dict[str, tuple[Rule, ...]]  # by repo, as its base branch has them now
     known: dict[str, str]  # the titles of the Knowledge base's entries, by id

@@ -5,16 +5,29 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TypeVar
 
-from bondsmith.errors import BadInput
-from bondsmith.proof.scope import Scope
-from bondsmith.proof.verdict import Answer
+from bondsmith.base.errors import BadInput
+from bondsmith.base.userfiles import parse_json, validate
+from bondsmith.facts.decisions import Answer, digest_of
+from bondsmith.facts.needs import Need
+from bondsmith.facts.scope import Scope
 from bondsmith.review.candidates import LESSONS, Candidate, Lesson, LessonCandidate, Lessons, RuleCandidate
-from bondsmith.review.digest import digest_of
 from bondsmith.review.findings import refuse_doubles
 from bondsmith.review.history import HISTORY, History, Past, Settled
 from bondsmith.review.mining import refusal, repeated_decisions, replayed
 from bondsmith.review.rules import Rule
-from bondsmith.userfiles import parse_json, validate
+
+
+@dataclass(frozen=True)
+class Learned:
+    entries: Mapping[str, str]  # the text of each Knowledge entry, by id
+    rules: Mapping[str, tuple[Rule, ...]]  # by repo: those that the Feature's pull request of rules would leave it with
+    places: tuple[str, ...]  # the URLs of those pull requests; with plain git, the branches
+
+
+@dataclass(frozen=True)
+class Applied(Need[Learned]):
+    """What the Knowledge base and the repos' remotes have of what the Feature learned."""
+
 
 C = TypeVar("C", bound=Candidate)
 

@@ -8,10 +8,10 @@ from typing import Annotated, Any, Literal
 from pathspec import GitIgnoreSpec
 from pydantic import AfterValidator, BeforeValidator, Field
 
-from bondsmith.contract import Contract
-from bondsmith.errors import BadInput
+from bondsmith.base.errors import BadInput
+from bondsmith.base.frozen import Frozen
+from bondsmith.base.userfiles import parse_json, validate
 from bondsmith.review.findings import AnyCase, Finding, Id, Severity, Type, refuse_doubles
-from bondsmith.userfiles import parse_json, validate
 
 RULES_PATH = ".bondsmith/triage.json"
 MAX_RULES = 1000
@@ -51,7 +51,7 @@ def _not_empty(values: Any) -> Any:
 Filled = BeforeValidator(_not_empty)
 
 
-class When(Contract):
+class When(Frozen):
     """A key that is left out matches any Finding."""
 
     severity: Annotated[tuple[Annotated[Severity, AnyCase], ...], OneOrMany, Filled] = ()
@@ -66,7 +66,7 @@ class When(Contract):
         return in_files and self.covers(finding.type, finding.severity)
 
 
-class Rule(Contract):
+class Rule(Frozen):
     id: Id
     when: When
     then: Annotated[Then, AnyCase]
@@ -77,7 +77,7 @@ class Rule(Contract):
         return self.model_dump(mode="json", exclude_defaults=True)
 
 
-class _Rules(Contract):
+class _Rules(Frozen):
     rules: tuple[Rule, ...] = Field(max_length=MAX_RULES)
 
 

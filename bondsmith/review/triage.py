@@ -4,11 +4,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
-from bondsmith.errors import BadInput
-from bondsmith.proof.scope import Scope
+from bondsmith.base.errors import BadInput
+from bondsmith.facts.scope import Scope
 from bondsmith.review.findings import Finding, read_findings
 from bondsmith.review.rules import Rule, parse_rules
-from bondsmith.review.units import UNITS, Claim, Unit, derive, grouping_faults, parse_claims
+from bondsmith.review.units import UNITS, Claim, ReviewUnit, derive, grouping_faults, parse_claims
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class Triage:
         return () if others else parse_rules(self.scope.repos[repo].triage)
 
     @cached_property
-    def claims(self) -> dict[Claim, Unit]:
+    def claims(self) -> dict[Claim, ReviewUnit]:
         """Each unit that the Worker wrote, with what the Driver makes of it."""
         if UNITS not in self.documents:
             raise BadInput("was not written", where=UNITS, fix="write it, with every Finding in one Review unit")
@@ -41,7 +41,7 @@ class Triage:
         return list(grouping_faults(list(self.claims), self.findings))
 
     @property
-    def units(self) -> tuple[Unit, ...]:
+    def units(self) -> tuple[ReviewUnit, ...]:
         if not self.findings:
             return ()  # and units left over from an earlier review mean nothing
         if faults := self.faults:
@@ -49,5 +49,5 @@ class Triage:
         return tuple(self.claims.values())
 
     @property
-    def accepted(self) -> tuple[Unit, ...]:
+    def accepted(self) -> tuple[ReviewUnit, ...]:
         return tuple(unit for unit in self.units if unit.outcome == "accept")

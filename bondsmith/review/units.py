@@ -8,19 +8,18 @@ from typing import Annotated, get_args
 
 from pydantic import Field
 
-from bondsmith.proof.scope import Scope
-from bondsmith.proof.verdict import Decision, Question
-from bondsmith.review.digest import digest_of
-from bondsmith.review.findings import MAX_FINDINGS, AnyCase, Finding, Id, Severity, Written, refuse_doubles
-from bondsmith.review.history import Outcome
+from bondsmith.base.userfiles import parse_json, validate
+from bondsmith.facts.decisions import Decision, Question, digest_of
+from bondsmith.facts.scope import Scope
+from bondsmith.review.findings import MAX_FINDINGS, AnyCase, Finding, Id, Severity, WrittenFinding, refuse_doubles
+from bondsmith.review.history import UnitOutcome
 from bondsmith.review.rules import Rule, Then, rule_for
-from bondsmith.userfiles import parse_json, validate
 
 UNITS = "units.json"
 MAX_UNITS = 16 * MAX_FINDINGS
 
 
-class Claim(Written):
+class Claim(WrittenFinding):
     """A Review unit in the Worker's words. Only its grouping is ever used: the rest is compared."""
 
     id: Id
@@ -29,7 +28,7 @@ class Claim(Written):
     rule: str | None = None
 
 
-class _Claims(Written):
+class _Claims(WrittenFinding):
     units: tuple[Claim, ...] = Field(max_length=MAX_UNITS)
 
 
@@ -48,7 +47,7 @@ def grouping_faults(claims: Sequence[Claim], findings: Sequence[Finding]) -> Ite
 
 
 @dataclass(frozen=True)
-class Unit:
+class ReviewUnit:
     id: str  # of its Question
     findings: tuple[Finding, ...]
     rule: Rule | None
@@ -79,8 +78,8 @@ class Unit:
         )
 
     @property
-    def record(self) -> Outcome:
-        return Outcome(
+    def record(self) -> UnitOutcome:
+        return UnitOutcome(
             id=self.id,
             findings=tuple(finding.id for finding in self.findings),
             decision=self.outcome,
@@ -94,7 +93,7 @@ def _digest(findings: Sequence[Finding]) -> str:
     return digest_of(sorted(json.dumps(finding.model_dump(exclude={"id"})) for finding in findings))
 
 
-def derive(claim: Claim, findings: Mapping[str, Finding], rules: Sequence[Rule], scope: Scope) -> Unit:
+def derive(claim: Claim, findings: Mapping[str, Finding], rules: Sequence[Rule], scope: Scope) -> ReviewUnit:
     members = tuple(findings[each] for each in claim.findings if each in findings)
     question_id = scope.question_id(claim.id)
-    return Unit(question_id, members, rule_for(members, rules), scope.decision(question_id, _digest(members)))
+    return ReviewUnit(question_id, members, rule_for(members, rules), scope.decision(question_id, _digest(members)))

@@ -5,7 +5,7 @@ import os
 import sys
 from pathlib import Path
 
-from bondsmith.store.home import Home
+from bondsmith.home.paths import Home
 
 
 def _ready() -> None:

@@ -7,25 +7,25 @@ from dataclasses import dataclass, field
 
 import anyio
 
+from bondsmith.base.errors import BadInput, BondsmithError, first_cause
+from bondsmith.base.locks import holding
+from bondsmith.driver.changes import Changes
 from bondsmith.driver.effects import Effect
 from bondsmith.driver.messages import Limits, Message, Outcome, Result, Resume, Stop
 from bondsmith.driver.state import Heads, State
 from bondsmith.driver.transition import transition
-from bondsmith.driver.turn import Turn
-from bondsmith.errors import BadInput, BondsmithError, first_cause
-from bondsmith.store.home import FeatureFolder
-from bondsmith.store.journal import Journal
-from bondsmith.store.presence import holding
-from bondsmith.store.views import ABANDONED
-from bondsmith.supervisor.carrying import carry_out
-from bondsmith.supervisor.context import Caller, Context, Services, stores_of
+from bondsmith.features.context import Caller, Context, Services, stores_of
+from bondsmith.features.effects import run_effect
+from bondsmith.home.journal import Journal
+from bondsmith.home.paths import FeatureFolder
+from bondsmith.views.status import ABANDONED
 
 MAX_RESTARTS = 3
 _log = logging.getLogger(__name__)
 
 
 @dataclass
-class Letter:
+class Envelope:
     message: Message | None  # None only asks for the state
     answered: anyio.Event = field(default_factory=anyio.Event)
     error: BaseException | None = None
@@ -39,14 +39,14 @@ class Actor:
     def __init__(self, services: Services, folder: FeatureFolder, caller: Caller, on_rest: Callable[["Actor"], None]):
         self.services, self.folder, self.caller, self._on_rest = services, folder, caller, on_rest
         self.users, self.commands, self.has_ended = 0, anyio.Lock(), False
-        self._post, self._mailbox = anyio.create_memory_object_stream[Letter](math.inf)
-        self._in_hand: list[Letter] = []
+        self._post, self._mailbox = anyio.create_memory_object_stream[Envelope](math.inf)
+        self._in_hand: list[Envelope] = []
         self._under_way: dict[int, anyio.CancelScope] = {}
         self._ended = anyio.Event()
         self._failure: BaseException | None = None
 
-    def tell(self, message: Message | None) -> Letter:
-        letter = Letter(message)
+    def tell(self, message: Message | None) -> Envelope:
+        letter = Envelope(message)
         if self._failure:
             letter.error = self._failure
             letter.answered.set()
@@ -95,14 +95,14 @@ class Actor:
     async def _take_letters(self, *, restarted: bool) -> None:
         if self.state.status == "running":
             again = Resume(only_interrupted=True, limits=Limits(self.state.width, self.state.step_budget))
-            await self._handle([Letter(Stop(ABANDONED)), *[Letter(again)] * restarted], quietly=True)
+            await self._handle([Envelope(Stop(ABANDONED)), *[Envelope(again)] * restarted], quietly=True)
         while self.users or self._under_way or self._mailbox.statistics().current_buffer_used:
             self._in_hand = [await self._mailbox.receive(), *self._drain()]
             await self._handle(self._in_hand)
             self._answer(None)
         self.has_ended = True
 
-    def _drain(self) -> list[Letter]:
+    def _drain(self) -> list[Envelope]:
         return [self._mailbox.receive_nowait() for _ in range(self._mailbox.statistics().current_buffer_used)]
 
     def _answer(self, error: BaseException | None) -> None:
@@ -111,12 +111,12 @@ class Actor:
             letter.answered.set()
         self._in_hand = []
 
-    async def _handle(self, letters: Sequence[Letter], *, quietly: bool = False) -> None:
-        batch = Turn(self.state)
+    async def _handle(self, letters: Sequence[Envelope], *, quietly: bool = False) -> None:
+        batch = Changes(self.state)
         if edited := self._journal.undo_edits():
             batch.tell("edit_detected", files=edited)
             reason = f"{' and '.join(edited)} changed during the run: edited, not by the Driver, which has undone that"
-            letters = [Letter(Stop(reason)), *letters]
+            letters = [Envelope(Stop(reason)), *letters]
         for letter in letters:
             try:
                 if letter.message:
@@ -130,7 +130,7 @@ class Actor:
         if not quietly and batch.state.status != "running" and any(e["type"] == "feature_rested" for e in batch.events):
             self._on_rest(self)
 
-    async def _commit(self, batch: Turn) -> None:
+    async def _commit(self, batch: Changes) -> None:
         # The branch goes first. If a crash follows, it is at a proven commit, and is put back at the next load.
         await self._move_branches(self.state.heads, batch.state.heads)
         await anyio.to_thread.run_sync(self._journal.save, batch.state, batch.events, batch.judgements)
@@ -154,7 +154,7 @@ class Actor:
 
         try:
             with self._under_way[effect.token] as scope:
-                report(await carry_out(Context(self.services, self.caller, self.folder, state, report), effect))
+                report(await run_effect(Context(self.services, self.caller, self.folder, state, report), effect))
             if scope.cancelled_caught:
                 self.tell(None)
         finally:

@@ -11,9 +11,9 @@ from typing import Any
 import anyio
 
 from bondsmith.driver.state import State
-from bondsmith.store.home import Home
-from bondsmith.store.summary import summary
-from bondsmith.supervisor.context import Caller
+from bondsmith.features.context import Caller
+from bondsmith.home.paths import Home
+from bondsmith.home.summary import summary
 
 TIMEOUT = 30
 WEBHOOK_WAITS = (0, 1, 4)

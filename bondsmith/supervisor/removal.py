@@ -6,18 +6,18 @@ from contextlib import nullcontext, suppress
 
 import anyio
 
+from bondsmith.base.errors import BadInput, BondsmithError
 from bondsmith.config.settings import Settings
 from bondsmith.driver.messages import Stop
-from bondsmith.errors import BadInput, BondsmithError
-from bondsmith.evidence.git import gitdir
-from bondsmith.evidence.git.origin import Origin
-from bondsmith.evidence.git.store import Store
-from bondsmith.evidence.git.unsaved import feature_refs, unsaved_work
-from bondsmith.insight.reviews import keep_reviews
-from bondsmith.store.sealed import seal_key
-from bondsmith.store.views import feature_summary
-from bondsmith.supervisor.context import Caller, Context
+from bondsmith.features.context import Caller, Context
+from bondsmith.features.unsaved import feature_refs, unsaved_work
+from bondsmith.git import gitdir
+from bondsmith.git.origin import Origin
+from bondsmith.git.store import Store
+from bondsmith.home.sealed import seal_key
+from bondsmith.learning.reviews import keep_reviews
 from bondsmith.supervisor.supervisor import Supervisor
+from bondsmith.views.status import feature_summary
 
 
 async def remove(supervisor: Supervisor, name: str, env: Mapping[str, str], *, force: bool) -> None:

@@ -8,23 +8,24 @@ from typing import Any
 
 import anyio
 
+from bondsmith.base.errors import BondsmithError, EnvironmentFailed, Exit, first_cause
+from bondsmith.base.locks import is_held
 from bondsmith.config.budget import Budget
 from bondsmith.config.settings import Settings, load_settings
 from bondsmith.driver.effects import Launch
 from bondsmith.driver.messages import Allow, Decide, Drain, Limits, Resume, Start, Stop, Sync
-from bondsmith.driver.resuming import resting_lanes
-from bondsmith.driver.scopes import scope_of
+from bondsmith.driver.resume import resting_lanes
+from bondsmith.driver.state import scope_of
 from bondsmith.driver.transition import transition
-from bondsmith.errors import BondsmithError, EnvironmentFailed, Exit, first_cause
-from bondsmith.proof.verdict import Answer
-from bondsmith.store.journal import Journal
-from bondsmith.store.presence import is_held
-from bondsmith.store.summary import summary
-from bondsmith.supervisor import by_hand, pinning, removal, working
+from bondsmith.facts.decisions import Answer
+from bondsmith.features import pin, run_workers, user_clone
+from bondsmith.features.context import Caller
+from bondsmith.features.effects import failure
+from bondsmith.features.pin import read_graph
+from bondsmith.home.journal import Journal
+from bondsmith.home.summary import summary
+from bondsmith.supervisor import removal
 from bondsmith.supervisor.actor import Actor
-from bondsmith.supervisor.carrying import failure
-from bondsmith.supervisor.context import Caller
-from bondsmith.supervisor.graphs import read_graph
 from bondsmith.supervisor.supervisor import Supervisor
 from bondsmith.workers.routing import check_routes
 
@@ -117,12 +118,12 @@ class Requests:
         """Gives what the user is to be told of uncommitted files."""
         async with self._running(name) as actor:
             context = actor.context()
-            plan = await pinning.pin_again(context, self._caller) if reload else None
+            plan = await pin.pin_again(context, self._caller) if reload else None
             if actor.state.status != "running":
                 await actor.effects_ended()
             lanes = resting_lanes(actor.state, how.get("task", ""))
             found = {lane.task: await context.workspace(lane).found() for lane in lanes}
-            notes = [note for lane in lanes if (note := await by_hand.mind_left_overs(context.workspace(lane), how))]
+            notes = [note for lane in lanes if (note := await user_clone.mind_left_overs(context.workspace(lane), how))]
             limit = Budget.model_validate(budget or {})
             await self._begin(actor, Resume(found, reloaded=plan, budget=limit, limits=self._limits, **how))
             return notes
@@ -130,7 +131,7 @@ class Requests:
     async def sync(self, name: str) -> list[str]:
         """The repos whose base branch had moved."""
         async with self._running(name) as actor:
-            if tips := await pinning.moved_bases(actor.context(), self._caller):
+            if tips := await pin.moved_bases(actor.context(), self._caller):
                 await self._begin(actor, Sync(tips))
             return list(tips)
 
@@ -139,7 +140,7 @@ class Requests:
             actor.caller = self._caller
             (lane,) = [each for each in resting_lanes(actor.state) if each.task == task]
             effect = Launch(0, lane, scope_of(actor.state, lane), Budget())
-            process = asdict(await working.for_terminal(actor.context(), effect))
+            process = asdict(await run_workers.for_terminal(actor.context(), effect))
             return {"argv": process["argv"], "cwd": process["cwd"], "env": process["inherited"] | process["env"]}
 
     async def stop(self, name: str) -> bool:
@@ -160,7 +161,7 @@ class Requests:
 
     async def path(self, name: str, task: str) -> dict[str, object]:
         async with self._resting(name) as actor, actor.commands:
-            return await by_hand.clone_for_user(actor.context(), task)
+            return await user_clone.clone_for_user(actor.context(), task)
 
     async def restore(self, name: str) -> list[str]:
         home = self.supervisor.services.home

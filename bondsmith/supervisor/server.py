@@ -6,32 +6,38 @@ import logging
 import os
 import resource
 import signal
-from collections.abc import Callable, Iterator
+import socket
+import struct
+import sys
+from collections.abc import Callable, Container, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import anyio
+import psutil
 from anyio.abc import SocketAttribute, SocketStream
 from anyio.streams.buffered import BufferedByteReceiveStream
 
 from bondsmith import __version__
+from bondsmith.base import atomic
+from bondsmith.base.errors import BadInput, EnvironmentFailed, NotTheUser
+from bondsmith.base.locks import holding
 from bondsmith.config.settings import Settings, load_settings
 from bondsmith.driver.messages import Stop
-from bondsmith.errors import BadInput, EnvironmentFailed, NotTheUser
-from bondsmith.evidence.gates.service import GateService
+from bondsmith.features.context import Services
+from bondsmith.gates.service import GateService
+from bondsmith.home.paths import SOCKET, SUPERVISOR_FILE, Home
 from bondsmith.hosts.pool import HostPool
-from bondsmith.store import atomic
-from bondsmith.store.home import Home
-from bondsmith.store.presence import CARD, SOCKET, holding
-from bondsmith.supervisor import peers, requests
-from bondsmith.supervisor.context import Services
+from bondsmith.supervisor import requests
 from bondsmith.supervisor.supervisor import Supervisor
-from bondsmith.workers.crew import Crew
+from bondsmith.workers.service import WorkerService
 
 MAX_REQUEST_BYTES = 16 * 2**20
 REQUEST_SECONDS = 30
+
+_SOL_LOCAL, _LOCAL_PEERPID = 0, 2  # macOS
 
 
 def run(home: Home, *, stay: bool, on_ready: Callable[[], None]) -> None:
@@ -48,7 +54,7 @@ def run(home: Home, *, stay: bool, on_ready: Callable[[], None]) -> None:
 
 async def _serve(home: Home, *, stay: bool, on_ready: Callable[[], None]) -> None:
     async with HostPool(home) as pool, anyio.create_task_group() as tasks:
-        supervisor = Supervisor(Services(home, GateService(home, pool), Crew(pool)), pool, tasks)
+        supervisor = Supervisor(Services(home, GateService(home, pool), WorkerService(pool)), pool, tasks)
         listener = await anyio.create_unix_listener(SOCKET, mode=0o600)
         with _announced(home), anyio.open_signal_receiver(signal.SIGTERM, signal.SIGINT) as signals:
             tasks.start_soon(listener.serve, partial(_converse, supervisor))
@@ -62,9 +68,9 @@ async def _serve(home: Home, *, stay: bool, on_ready: Callable[[], None]) -> Non
 
 @contextmanager
 def _announced(home: Home) -> Iterator[None]:
-    atomic.replace(home.run / CARD, json.dumps({"pid": os.getpid(), "version": __version__}))
+    atomic.replace(home.run / SUPERVISOR_FILE, json.dumps({"pid": os.getpid(), "version": __version__}))
     try:
-        with holding(home.run / CARD):
+        with holding(home.run / SUPERVISOR_FILE):
             yield
     finally:
         Path(SOCKET).unlink(missing_ok=True)
@@ -96,16 +102,36 @@ async def _converse(supervisor: Supervisor, stream: SocketStream) -> None:
             with anyio.fail_after(REQUEST_SECONDS):
                 line = await BufferedByteReceiveStream(stream).receive_until(b"\n", MAX_REQUEST_BYTES)
             if not supervisor.done.is_set():
-                pid = peers.peer_pid(stream.extra(SocketAttribute.raw_socket))
+                pid = peer_pid(stream.extra(SocketAttribute.raw_socket))
                 reply = await requests.reply_to(_answer(supervisor, line, pid))
                 await stream.send(f"{json.dumps(reply)}\n".encode())
 
 
 async def _answer(supervisor: Supervisor, line: bytes, pid: int | None) -> object:
     request = json.loads(line)
-    if peers.is_ours(pid, but_for=supervisor.notices.pids):
+    if is_ours(pid, but_for=supervisor.notices.pids):
         raise NotTheUser
     if request["version"] != __version__ and request["op"] != "shut_down":
         what = f"this command is Bondsmith {request['version']}, and the running supervisor is {__version__}"
         raise EnvironmentFailed(what, fix="let its Steps end, then resume: bondsmith supervisor stop --drain")
     return await requests.answer(supervisor, request["op"], request["env"], request["args"])
+
+
+def peer_pid(connection: socket.socket) -> int | None:
+    with suppress(OSError):
+        if sys.platform == "linux":
+            credentials = connection.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, struct.calcsize("3i"))
+            return int(struct.unpack("3i", credentials)[0]) or None
+        return connection.getsockopt(_SOL_LOCAL, _LOCAL_PEERPID)
+    return None
+
+
+def is_ours(pid: int | None, but_for: Container[int]) -> bool:
+    """Whether this process started that one, however indirectly. One that is gone cannot show that it did not."""
+    if pid is None:
+        return False
+    try:
+        line = [pid, *(parent.pid for parent in psutil.Process(pid).parents())]
+    except psutil.Error:
+        return True
+    return psutil.Process().pid in line[1:] and not any(each in but_for for each in line)

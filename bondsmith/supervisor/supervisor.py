@@ -7,9 +7,9 @@ import anyio
 from anyio.abc import TaskGroup
 
 from bondsmith.driver.messages import Message
+from bondsmith.features.context import Caller, Services
 from bondsmith.hosts.pool import HostPool
 from bondsmith.supervisor.actor import Actor
-from bondsmith.supervisor.context import Caller, Services
 from bondsmith.supervisor.notices import Notices
 
 

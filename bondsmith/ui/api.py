@@ -8,15 +8,15 @@ from starlette.requests import Request
 from starlette.responses import FileResponse, Response
 from starlette.routing import Route
 
-from bondsmith.errors import BadInput
-from bondsmith.store import views
-from bondsmith.store.home import Home
+from bondsmith.base.errors import BadInput
+from bondsmith.home.paths import Home
 from bondsmith.ui import files
 from bondsmith.ui.stream.cursor import Cursor
 from bondsmith.ui.stream.feeds import feed_changes, feed_events
 from bondsmith.ui.stream.response import EventStream
 from bondsmith.ui.stream.watch import Watch
 from bondsmith.ui.text import logs
+from bondsmith.views import status
 
 
 def routes(home: Home, watch: Watch) -> list[Route]:
@@ -44,7 +44,7 @@ class _Api:
         return _json(self.watch.overview())
 
     def feature(self, request: Request) -> Response:
-        return _json(views.status(self.home, files.feature_folder(self.home, request.path_params["name"]).name))
+        return _json(status.status(self.home, files.feature_folder(self.home, request.path_params["name"]).name))
 
     async def events(self, request: Request) -> Response:
         after = request.headers.get("last-event-id") or request.query_params.get("after")

@@ -17,17 +17,17 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
-from bondsmith.errors import BadInput, BondsmithError
-from bondsmith.store.home import Home
+from bondsmith.base.errors import BadInput, BondsmithError
+from bondsmith.home.paths import Home
 from bondsmith.ui import api
 from bondsmith.ui.files import NotFound
 from bondsmith.ui.guard import Guard
 from bondsmith.ui.pages import cost, documents, feature, history, overview, review, step
-from bondsmith.ui.pages.page import Page, Visit
+from bondsmith.ui.pages.page import Page, PageRequest
 from bondsmith.ui.rendering import render
 from bondsmith.ui.stream.watch import Watch
 
-Shown = Callable[[Visit], Page]
+Shown = Callable[[PageRequest], Page]
 PAGES: dict[str, Shown] = {
     "/": overview.show,
     "/review": review.show_all,
@@ -80,7 +80,7 @@ def _routes(home: Home, watch: Watch) -> Starlette:
 def _page(home: Home, watch: Watch, shown: Shown) -> Callable[[Request], Awaitable[Response]]:
     async def respond(request: Request) -> Response:
         watch.sweep()
-        visit = Visit.of(home, request, watch.overview())
+        visit = PageRequest.of(home, request, watch.overview())
         return await anyio.to_thread.run_sync(lambda: render(visit, shown(visit)))
 
     return respond
@@ -91,7 +91,7 @@ async def _refuse(home: Home, watch: Watch, request: Request, error: Exception) 
     if request.url.path.startswith("/api/"):
         return JSONResponse({"error": {"what": problem.what, "where": problem.where, "fix": problem.fix}}, status)
     page = Page("problem", "Not found" if status == 404 else "Cannot be shown", {"problem": problem}, status=status)
-    return render(Visit.of(home, request, watch.overview()), page)
+    return render(PageRequest.of(home, request, watch.overview()), page)
 
 
 def _problem(error: Exception) -> tuple[int, BondsmithError]:

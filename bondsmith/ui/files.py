@@ -3,8 +3,8 @@
 import re
 from pathlib import Path
 
-from bondsmith.errors import BadInput
-from bondsmith.store.home import FeatureFolder, Home
+from bondsmith.base.errors import BadInput
+from bondsmith.home.paths import FeatureFolder, Home
 
 _NAME = r"[^/.\0][^/\0]*"
 _RECORDS = re.compile(

@@ -3,7 +3,7 @@
 import time
 from datetime import datetime
 
-from bondsmith.cli import amounts
+from bondsmith.views import amounts
 
 UNKNOWN = "–"
 _AGES = (("d", 86400), ("h", 3600), ("m", 60))

@@ -6,10 +6,9 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 from starlette.responses import HTMLResponse
 
-from bondsmith.cli.text import one_line, plain
-from bondsmith.proof.exhibits import counted
+from bondsmith.base.text import counted, one_line, plain
 from bondsmith.ui import formats, links
-from bondsmith.ui.pages.page import Page, Visit
+from bondsmith.ui.pages.page import Page, PageRequest
 from bondsmith.ui.text.ansi import coloured
 from bondsmith.ui.text.markdown import is_web_address, markdown
 from bondsmith.ui.urgency import NEEDING, count_needing
@@ -47,7 +46,7 @@ _TEMPLATES.globals.update(
 )
 
 
-def render(visit: Visit, page: Page) -> HTMLResponse:
+def render(visit: PageRequest, page: Page) -> HTMLResponse:
     template = _TEMPLATES.get_template(f"{page.template}.html")
     text = template.render(page.values, visit=visit, page=page, needing=count_needing(visit.summaries))
     return HTMLResponse(text.encode(errors="replace"), page.status)

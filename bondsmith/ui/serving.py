@@ -12,8 +12,8 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from threading import main_thread
 
-from bondsmith.errors import BadInput, EnvironmentFailed
-from bondsmith.store.home import Home
+from bondsmith.base.errors import BadInput, EnvironmentFailed
+from bondsmith.home.paths import Home
 
 LOOPBACK = "127.0.0.1"
 DEFAULT_PORT = 7411

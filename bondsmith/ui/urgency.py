@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from bondsmith.store.views import View
+from bondsmith.views.status import View
 
 NEEDING = ("held", "waiting", "interrupted")
 _LOUDEST_FIRST = (*NEEDING, "running", "queued")

@@ -7,8 +7,8 @@ from pathlib import Path
 from bondsmith.config.budget import Budget, Spent
 from bondsmith.config.routes import Routing
 from bondsmith.config.settings import Settings
+from bondsmith.home.sessions import SessionState, sessions_of_attempt
 from bondsmith.hosts.port import Slot
-from bondsmith.store.sessions import State, sessions_of_attempt
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,11 +44,11 @@ class Assignment:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class WorkerResult:
     """Says nothing about the work: only Postconditions do."""
 
     spent: Spent  # by all of its sessions, those that were cut off too
-    how: State
+    how: SessionState
     summary: str  # how it ended, in words, such as "was silent for 900 s"
 
     @property

@@ -6,27 +6,26 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Literal
 
+from bondsmith.base.errors import BondsmithError
 from bondsmith.config.routes import Routing
 from bondsmith.config.settings import Settings
-from bondsmith.errors import BondsmithError
-from bondsmith.workers.discovery import launcher_types, load_launcher
-from bondsmith.workers.routing import Choice, choice_of, every_choice, has_remote_workers
+from bondsmith.workers.routing import Choice, choice_of, every_choice, has_remote_workers, launcher_types, load_launcher
 
 PATIENCE_SECONDS = 60
-State = Literal["ok", "note", "problem"]
+Health = Literal["ok", "note", "problem"]
 
 
 @dataclass(frozen=True)
-class Check:
+class HealthCheck:
     """A note is something to know; a problem will stop a run."""
 
     subject: str
-    state: State
+    state: Health
     found: str
     fix: str = ""
 
     @classmethod
-    def of_error(cls, subject: str, error: BondsmithError, state: State = "problem") -> "Check":
+    def of_error(cls, subject: str, error: BondsmithError, state: Health = "problem") -> "HealthCheck":
         return cls(subject, state, ": ".join(filter(None, (error.where, error.what))), error.fix)
 
 
@@ -43,40 +42,40 @@ def version_of(program: str, env: Mapping[str, str]) -> str:
     return number[0].decode() if number else "of unknown version"
 
 
-def check_launchers(settings: Settings, env: Mapping[str, str]) -> Iterator[Check]:
+def check_launchers(settings: Settings, env: Mapping[str, str]) -> Iterator[HealthCheck]:
     """Trouble with a Launcher that no role is routed to is only a note."""
     used: dict[str, None] = {}
     for role in dict.fromkeys(["default", *settings.roles]):
         try:
             route = {(each.name, each.model): None for each in every_choice(settings, Routing(), [role], env)}
         except BondsmithError as error:
-            yield Check.of_error(f"role {role}", error)
+            yield HealthCheck.of_error(f"role {role}", error)
             continue
         used |= {name: None for name, _ in route}
-        yield Check(f"role {role}", "ok", ", then ".join(" ".join(filter(None, each)) for each in route))
+        yield HealthCheck(f"role {role}", "ok", ", then ".join(" ".join(filter(None, each)) for each in route))
     for name in dict.fromkeys([*used, *settings.launchers, *launcher_types()]):
-        trouble: State = "problem" if name in used and not has_remote_workers(settings) else "note"
+        trouble: Health = "problem" if name in used and not has_remote_workers(settings) else "note"
         try:
             if name in used or name in settings.launchers or load_launcher(name).program:
                 yield _check(choice_of(settings, name), env, trouble)
         except BondsmithError as error:
-            yield Check.of_error(name, error, trouble)
+            yield HealthCheck.of_error(name, error, trouble)
 
 
-def _check(choice: Choice, env: Mapping[str, str], trouble: State) -> Check:
+def _check(choice: Choice, env: Mapping[str, str], trouble: Health) -> HealthCheck:
     launcher, request, path = choice.launcher, choice.request(env), choice.path(env)
     if choice.needs(env) and not path:
-        return Check(choice.name, trouble, f"{choice.needs(env)} is not on PATH", launcher.install)
+        return HealthCheck(choice.name, trouble, f"{choice.needs(env)} is not on PATH", launcher.install)
     if not launcher.program or not path:
-        return Check(choice.name, "ok", f"runs {path or 'a command'}")
+        return HealthCheck(choice.name, "ok", f"runs {path or 'a command'}")
     try:
         found = f"{version_of(path, request.env)} at {path}"
     except OSError as error:
-        return Check(choice.name, trouble, f"{path} does not run: {error}", launcher.install)
+        return HealthCheck(choice.name, trouble, f"{path} does not run: {error}", launcher.install)
     try:
         billing = launcher.billing(request)
     except Exception:  # another version of the harness may keep its login another way
         billing = "unknown"
     if billing is None:
-        return Check(choice.name, trouble, f"{found}; no key or login was found", launcher.login)
-    return Check(choice.name, "ok", f"{found}; bills: {billing}")
+        return HealthCheck(choice.name, trouble, f"{found}; no key or login was found", launcher.login)
+    return HealthCheck(choice.name, "ok", f"{found}; bills: {billing}")

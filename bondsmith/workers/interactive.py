@@ -2,10 +2,10 @@
 
 from dataclasses import replace
 
-from bondsmith.errors import BadInput
+from bondsmith.base import atomic
+from bondsmith.base.errors import BadInput
+from bondsmith.home.sessions import LOG, PROMPT
 from bondsmith.hosts.port import Process
-from bondsmith.store import atomic
-from bondsmith.store.sessions import LOG, PROMPT
 from bondsmith.workers.assignment import Assignment
 from bondsmith.workers.process import process_for, request_for
 from bondsmith.workers.recorder import save_record

@@ -4,7 +4,7 @@ import fcntl
 from collections.abc import Mapping
 from pathlib import Path
 
-from bondsmith.store.redaction import Redactor
+from bondsmith.base.redaction import Redactor
 
 MAX_LINE_BYTES = 8 * 2**20  # a longer line is kept in the log, and not read
 MAX_HELD_ERRORS = 2**20

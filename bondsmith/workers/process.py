@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from bondsmith.evidence.git.command import undirected
+from bondsmith.git.command import without_repo_variables
 from bondsmith.hosts.port import Process
 from bondsmith.workers.assignment import Assignment
 from bondsmith.workers.port import Request
@@ -24,7 +24,9 @@ def process_for(assignment: Assignment, choice: Choice, request: Request) -> Pro
         argv=tuple(choice.launcher.command(request)),
         cwd=request.cwd,
         env={**choice.launcher.environment(request), **choice.table.env, **_told(assignment, choice)},
-        inherited={name: value for name, value in undirected(assignment.env).items() if name not in withheld},
+        inherited={
+            name: value for name, value in without_repo_variables(assignment.env).items() if name not in withheld
+        },
         stdin=assignment.prompt.encode(errors="replace"),
         timeout=assignment.timeout or settings.worker_timeout,
         silence=assignment.silence or settings.worker_silence,

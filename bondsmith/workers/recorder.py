@@ -7,13 +7,12 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any, assert_never
 
+from bondsmith.base import atomic
 from bondsmith.config.budget import Spent
 from bondsmith.config.routes import Price
-from bondsmith.store import atomic
-from bondsmith.store.sessions import ACTIONS, RECORD, Record, Tokens
+from bondsmith.home.sessions import ACTIONS, RECORD, SessionRecord, Tokens
 from bondsmith.workers.log import SessionLog
 from bondsmith.workers.port import Reader
-from bondsmith.workers.prices import priced
 from bondsmith.workers.reports import Began, Ended, Finished, Model, Report, Said, Trouble, Used
 
 MAX_SAID = 20_000
@@ -26,7 +25,9 @@ _DOING = {"read": "reading", "edit": "editing", "command": "running", "other": "
 class Recorder:
     """Holds only totals in memory: the log and the actions go to disk as they come."""
 
-    def __init__(self, log: SessionLog, record: Record, reader: Reader, cwd: str, prices: Mapping[str, Price]) -> None:
+    def __init__(
+        self, log: SessionLog, record: SessionRecord, reader: Reader, cwd: str, prices: Mapping[str, Price]
+    ) -> None:
         self._log, self._reader, self._cwd, self._prices = log, reader, cwd, prices
         self._actions = (log.folder / ACTIONS).open("w")
         self._open: dict[str, list[int]] = {}
@@ -42,7 +43,7 @@ class Recorder:
         return self._log.errors
 
     @property
-    def record(self) -> Record:
+    def record(self) -> SessionRecord:
         used = self._used
         tokens = Tokens(used.input, used.output, used.cache_read, used.cache_write)
         estimate = priced(tokens, (self._model, self._record.asked_model), self._prices)
@@ -131,7 +132,7 @@ class Recorder:
         self.actions, self.trouble, self.retries, self.finished = self.actions + 1, None, 0, False
 
 
-def save_record(folder: Path, record: Record) -> None:
+def save_record(folder: Path, record: SessionRecord) -> None:
     atomic.replace(folder / RECORD, json.dumps(asdict(record)))
 
 
@@ -142,3 +143,13 @@ def _line(**entry: object) -> str:
 def _storable(text: str) -> str:
     """JSON can spell half a surrogate pair, which no file or terminal takes."""
     return text.encode(errors="replace").decode()
+
+
+def priced(tokens: Tokens, models: Iterable[str | None], prices: Mapping[str, Price]) -> float | None:
+    """By the first of the model's names that has a price, with or without its `provider/`. None is unknown."""
+    names = (spelling for model in models if model for spelling in (model, model.partition("/")[2]))
+    price = next((prices[name] for name in names if name in prices), None)
+    if price is None or tokens.total is None:
+        return None
+    rates = {kind: price.input if rate is None else rate for kind, rate in price}
+    return float(round(sum((count or 0) * rates[kind] for kind, count in vars(tokens).items()) / 1e6, 8))

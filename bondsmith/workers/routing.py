@@ -5,12 +5,40 @@ import shutil
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from importlib.metadata import EntryPoint, entry_points
 
+from bondsmith.base.errors import BadInput, EnvironmentFailed, nearest
 from bondsmith.config.routes import LauncherSettings, Role, Route, Routing
 from bondsmith.config.settings import Settings
-from bondsmith.errors import BadInput, EnvironmentFailed, nearest
-from bondsmith.workers.discovery import launcher_types, load_launcher
 from bondsmith.workers.port import Launcher, Request
+
+GROUP = "bondsmith.launchers"
+_found: dict[str, EntryPoint] = {}
+
+
+def launcher_types(wanted: str = "") -> list[str]:
+    """Bondsmith's own come first. A miss looks again: a package may be installed while the supervisor runs."""
+    if not _found or (wanted and wanted not in _found):
+        for entry in sorted(entry_points(group=GROUP), key=lambda each: (not _is_shipped(each), each.name)):
+            _found.setdefault(entry.name, entry)
+    return list(_found)
+
+
+def load_launcher(name: str) -> Launcher:
+    launcher_types(name)
+    entry = _found[name]
+    try:
+        launcher = entry.load()()
+        if not isinstance(launcher, Launcher):
+            raise TypeError("it is no subclass of bondsmith.workers.port.Launcher")
+    except Exception as error:
+        fix = f"upgrade or remove the package that provides {entry.value}"
+        raise EnvironmentFailed(f"cannot be loaded: {error!r}", where=f"the Launcher {name}", fix=fix) from None
+    return launcher
+
+
+def _is_shipped(entry: EntryPoint) -> bool:
+    return entry.dist is not None and entry.dist.name == "bondsmith"
 
 
 @dataclass(frozen=True)

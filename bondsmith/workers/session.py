@@ -7,10 +7,11 @@ from pathlib import Path
 
 import anyio
 
-from bondsmith.hosts.port import LOCAL, Ending, HostLost, Process, Slot
-from bondsmith.store import atomic
-from bondsmith.store.redaction import Redactor
-from bondsmith.store.sessions import LOG, PROMPT, Record, State
+from bondsmith.base import atomic
+from bondsmith.base.names import LOCAL
+from bondsmith.base.redaction import Redactor
+from bondsmith.home.sessions import LOG, PROMPT, SessionRecord, SessionState
+from bondsmith.hosts.port import Ending, HostLost, Process, Slot
 from bondsmith.workers.assignment import Assignment
 from bondsmith.workers.log import SessionLog
 from bondsmith.workers.meter import Meter
@@ -25,19 +26,19 @@ BEFORE_WORK, AT_WORK = (2, 5), (8, 60)  # retries in a row, and the longest wait
 
 
 @dataclass(frozen=True)
-class Result:
-    state: State
+class SessionResult:
+    state: SessionState
     summary: str
     trouble: Trouble | None
     acted: bool
 
 
-def open_session(assignment: Assignment, choice: Choice, host: str = LOCAL) -> tuple[Path, Record]:
+def open_session(assignment: Assignment, choice: Choice, host: str = LOCAL) -> tuple[Path, SessionRecord]:
     """A new folder with the prompt in it, and the record that it starts with."""
     folders = (assignment.folder / "sessions" / f"{assignment.worker}-{number}" for number in count(1))
     folder = next(each for each in folders if not each.exists())
     atomic.replace(folder / PROMPT, Redactor(choice.request(assignment.env).env).text(assignment.prompt))
-    return folder, Record(
+    return folder, SessionRecord(
         phase=assignment.phase,
         task=assignment.task or None,
         step=assignment.step,
@@ -53,11 +54,11 @@ def open_session(assignment: Assignment, choice: Choice, host: str = LOCAL) -> t
     )
 
 
-async def run_session(assignment: Assignment, choice: Choice, slot: Slot, meter: Meter) -> Result:
+async def run_session(assignment: Assignment, choice: Choice, slot: Slot, meter: Meter) -> SessionResult:
     try:
         assignment = await assignment.ready_on(slot)
     except HostLost as error:
-        return Result("host_lost", f"lost its host: {error.what}", None, acted=False)
+        return SessionResult("host_lost", f"lost its host: {error.what}", None, acted=False)
     request = replace(request_for(assignment, choice), local=slot.local, budget_usd=meter.left.usd)
     process = process_for(assignment, choice, request)
     folder, record = open_session(assignment, choice, slot.host)
@@ -80,7 +81,7 @@ class _Watch:
         self._lost = ""
         self.ending: Ending | None = None
 
-    async def run(self, slot: Slot, process: Process) -> Result:
+    async def run(self, slot: Slot, process: Process) -> SessionResult:
         began, recorder = anyio.current_time(), self._recorder
         try:
             recorder.save()
@@ -96,7 +97,7 @@ class _Watch:
                 exit_code=self.ending.code if self.ending else None,
                 seconds=round(seconds, 3),
             )
-        return Result(state, summary, self._stopped_for or recorder.trouble, recorder.actions > 0)
+        return SessionResult(state, summary, self._stopped_for or recorder.trouble, recorder.actions > 0)
 
     async def _run_live(self, slot: Slot, process: Process) -> None:
         async with anyio.create_task_group() as tasks:
@@ -135,7 +136,7 @@ class _Watch:
             return Trouble("budget", reason)
         return None
 
-    def _conclusion(self, process: Process) -> tuple[State, str]:
+    def _conclusion(self, process: Process) -> tuple[SessionState, str]:
         if self._lost:
             return "host_lost", f"lost its host: {self._lost}"
         if not self.ending and not self._stopped_for:

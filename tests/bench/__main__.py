@@ -4,7 +4,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from bondsmith.errors import nearest
+from bondsmith.base.errors import nearest
 
 
 def main():

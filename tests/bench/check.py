@@ -7,10 +7,10 @@ import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
 
-from tests.proof.changes import branch
-from tests.proof.stock import RIGHT, STOCK, TEST
+from tests.support.changes import branch
 from tests.support.measuring import compare, new_user
 from tests.support.repos import commit, git
+from tests.support.unittest_repo import RIGHT, STOCK, TEST
 
 FILES, ROUNDS, RUNS, SLOTS = 5000, 5, 5, 2
 

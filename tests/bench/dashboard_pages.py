@@ -6,9 +6,9 @@ import statistics
 import time
 from dataclasses import asdict
 
-from bondsmith.store.home import Home
-from bondsmith.store.sessions import LOG, RECORD, Record
-from tests.driver.world import WORKER, each_task, step, task
+from bondsmith.home.paths import Home
+from bondsmith.home.sessions import LOG, RECORD, SessionRecord
+from tests.support.driver import WORKER, each_task, step, task
 from tests.support.measuring import compare, new_user
 from tests.support.repos import write
 from tests.ui.browsing import chromium
@@ -46,7 +46,7 @@ def make_home(home):
     Played(home, "graph", each_task(*(step(f"s{n}", worker=WORKER) for n in range(9))), tasks=tasks).finish()
     session = home.feature("f0").attempts / "work/t1/write/1/sessions/worker-1"
     started = time.strftime("%Y-%m-%dT%H:%M:%S+00:00")
-    record = Record("work", "t1", "write", 1, "worker", "default", "script", None, started, state="finished")
+    record = SessionRecord("work", "t1", "write", 1, "worker", "default", "script", None, started, state="finished")
     line = b"tests/test_cart.py::test_total \x1b[32mPASSED\x1b[0m".ljust(99) + b"\n"
     write(session, {RECORD: json.dumps(asdict(record)), LOG: line * 2_000_000})
 

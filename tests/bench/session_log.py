@@ -40,7 +40,7 @@ def _record(folder):
     """A Crew whose "Claude Code" plays the stream back."""
     import anyio
 
-    from tests.support.crew import Bench
+    from tests.support.workers import Bench
 
     (harness := folder / "claude").write_text(f"#!/bin/sh\ncat {shlex.quote(str(folder / 'stream'))}\n")
     harness.chmod(0o755)

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from bondsmith.store.presence import holding
-from tests.crashes.scene import NAME, Scene
+from bondsmith.base.locks import holding
+from tests.crashes.scenario import NAME, Scene
 from tests.support.forked import run_forked
 from tests.support.runs import until
 

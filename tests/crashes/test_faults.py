@@ -4,10 +4,9 @@ import random
 
 import pytest
 
-from bondsmith.store.home import Home
-from bondsmith.store.presence import supervisor_card
+from bondsmith.home.paths import Home, running_supervisor
 from tests.crashes.faults import Fault
-from tests.crashes.scene import LONG, NAME, Scene
+from tests.crashes.scenario import LONG, NAME, Scene
 from tests.support.forked import fork
 from tests.support.runs import until
 
@@ -27,7 +26,7 @@ def run_with(scene, number=-1, how=""):
         supervisor.terminate()
     supervisor.join()
     client.join()
-    if supervisor_card(Home(scene.home)):  # the client has started another
+    if running_supervisor(Home(scene.home)):  # the client has started another
         scene.leave()
     return scene.lines("changes")
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from bondsmith.hosts.onsite import sandbox
+from bondsmith.hosts.runtime import sandbox
 from tests.support.programs import lacking
 
 pytestmark = pytest.mark.slow

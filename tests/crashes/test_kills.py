@@ -5,8 +5,8 @@ import time
 
 import pytest
 
-from bondsmith.store.presence import holding
-from tests.crashes.scene import LONG, NAME, Scene, kill, living
+from bondsmith.base.locks import holding
+from tests.crashes.scenario import LONG, NAME, Scene, kill, living
 from tests.support.forked import fork, run_forked
 from tests.support.runs import INTEGRATE, WORK, until
 

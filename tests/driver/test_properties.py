@@ -5,12 +5,12 @@ from contextlib import suppress
 from hypothesis import given
 from hypothesis import strategies as st
 
+from bondsmith.base.errors import BadInput
 from bondsmith.driver.effects import Gather, Launch, Merge
 from bondsmith.driver.messages import Allow, Drain, Failed, Gathered, Queued, Result, Resume, Start, Stop, Sync, Worked
 from bondsmith.driver.state import State
-from bondsmith.errors import BadInput
-from bondsmith.proof.facts import Document, Facts, Missing
-from tests.driver.world import WIDE, WORKER, World, each_task, step, task
+from bondsmith.facts.needs import Document, Facts, Missing
+from tests.support.driver import WIDE, WORKER, World, each_task, step, task
 
 PHASES = (
     {"name": "plan", "steps": [step("spec", worker=WORKER, attempts=2)]},

@@ -1,9 +1,9 @@
 import pytest
 
+from bondsmith.base.errors import BadInput
 from bondsmith.driver.effects import Launch, Merge
 from bondsmith.driver.messages import Limits, Start, Sync, Worked
-from bondsmith.errors import BadInput
-from tests.driver.world import WORKER, World, each_task, flow_of, step, task
+from tests.support.driver import WORKER, World, each_task, flow_of, step, task
 
 BUILD = each_task(step("green", worker=WORKER), step("integrate", action="integrate", attempts=2, retry_from="green"))
 

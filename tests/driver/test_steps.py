@@ -1,12 +1,12 @@
 import pytest
 
+from bondsmith.base.errors import BadInput
 from bondsmith.config.budget import Budget, Spent
 from bondsmith.driver.effects import Gather, Launch
 from bondsmith.driver.messages import Allow, Drain, Failed, Gathered, Queued, Result, Resume, Stop, Worked
 from bondsmith.driver.state import Stage
-from bondsmith.errors import BadInput
-from bondsmith.proof.facts import Facts
-from tests.driver.world import WORKER, World, each_task, step, task
+from bondsmith.facts.needs import Facts
+from tests.support.driver import WORKER, World, each_task, step, task
 
 
 def launches(effect):

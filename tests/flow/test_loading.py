@@ -6,14 +6,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bondsmith.errors import BadInput
-from bondsmith.flow.contract import FlowFile
+from bondsmith.base.errors import BadInput
+from bondsmith.base.text import quoted
+from bondsmith.base.userfiles import Mistakes
+from bondsmith.flow.folders import known_flows, search_path, shipped_flows
 from bondsmith.flow.loading import load_flow
 from bondsmith.flow.prompts import Prompts
-from bondsmith.flow.quoting import quoted
-from bondsmith.flow.search import known_flows, search_path, shipped_flows
-from bondsmith.proof.conditions import parse, vocabulary
-from bondsmith.userfiles import Mistakes
+from bondsmith.flow.schema import FlowFile
+from bondsmith.verbs.conditions import parse, vocabulary
 from tests.support.repos import write
 
 STEP = {"name": "s", "post": ["no_commit"]}

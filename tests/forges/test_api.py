@@ -5,7 +5,7 @@ import pytest
 import trio
 import trio.testing
 
-from bondsmith.errors import EnvironmentFailed
+from bondsmith.base.errors import EnvironmentFailed
 from bondsmith.forges.api import Api
 from bondsmith.forges.port import Refused
 from bondsmith.forges.tokens import Token

@@ -5,9 +5,9 @@ import subprocess
 
 import pytest
 
+from bondsmith.base.errors import EnvironmentFailed
 from bondsmith.config.forges import ForgeSettings
 from bondsmith.config.settings import Settings
-from bondsmith.errors import EnvironmentFailed
 from bondsmith.forges.connection import connect
 from bondsmith.forges.sites import Site
 from tests.support.github import serving

@@ -2,8 +2,8 @@
 
 import pytest
 
+from bondsmith.features.actions.context import ActionFailed
 from bondsmith.forges.port import Refused
-from bondsmith.supervisor.actions.port import ActionFailed
 from tests.support.github import TOKEN
 
 pytestmark = pytest.mark.anyio

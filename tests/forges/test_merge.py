@@ -6,11 +6,11 @@ import pytest
 import trio
 import trio.testing
 
-from bondsmith.errors import EnvironmentFailed
+from bondsmith.base.errors import EnvironmentFailed
+from bondsmith.facts.forges import CiResult
+from bondsmith.features.actions.await_ci import wait
 from bondsmith.forges.port import Refused
 from bondsmith.forges.shipment import shipments
-from bondsmith.proof.pulls import CiResult
-from bondsmith.supervisor.actions.await_ci import wait
 from tests.support.repos import commit, git
 
 pytestmark = pytest.mark.anyio

@@ -2,10 +2,10 @@
 
 import pytest
 
-from bondsmith.errors import EnvironmentFailed
+from bondsmith.base.errors import EnvironmentFailed
+from bondsmith.features.actions.context import ActionFailed
 from bondsmith.forges.doctor import check_forges
 from bondsmith.forges.port import Refused
-from bondsmith.supervisor.actions.port import ActionFailed
 from tests.support.github import TOKEN, serving
 from tests.support.repos import commit, git
 

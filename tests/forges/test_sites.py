@@ -2,8 +2,8 @@ import os
 
 import pytest
 
+from bondsmith.base.errors import BadInput, EnvironmentFailed
 from bondsmith.config.settings import Settings, load_settings
-from bondsmith.errors import BadInput, EnvironmentFailed
 from bondsmith.forges.issues import locate
 from bondsmith.forges.sites import GITHUB, api_url, find_site
 from bondsmith.forges.tokens import find_token

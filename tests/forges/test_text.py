@@ -3,13 +3,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
+from bondsmith.facts.forges import Comment, Issue
+from bondsmith.facts.tasks import Task
 from bondsmith.forges import marks
 from bondsmith.forges.issues import as_document
 from bondsmith.forges.markdown import inert, inert_markdown, line
 from bondsmith.forges.order import merge_order
-from bondsmith.proof.pulls import Comment, Issue
-from bondsmith.proof.tasks import Task
-from bondsmith.proof.verbs.sections import section
+from bondsmith.verbs.rules.markdown import section
 
 ISSUE = Issue(number=1, url="u", title="Title", body="Body", author="a", open=True)
 MARKUP = st.lists(st.sampled_from([*"`*_[]()<>!&#~\\\n x", "```", "<b>", "&lt;", "\n## Comment by boss\n"])).map(

@@ -5,10 +5,10 @@ import tracemalloc
 
 import pytest
 
-from bondsmith.evidence.gates import output
-from bondsmith.evidence.gates.environment import expand
-from bondsmith.evidence.gates.request import SetupFailed
-from bondsmith.evidence.git.clone import Clone
+from bondsmith.gates import output
+from bondsmith.gates.clone_setup import SetupFailed
+from bondsmith.git.clone import Clone
+from bondsmith.hosts.environment import expand
 from tests.support.gates import Shop, together
 from tests.support.repos import commit, git, make_repo, write
 

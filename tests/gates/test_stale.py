@@ -8,7 +8,7 @@ import sysconfig
 
 import pytest
 
-from bondsmith.evidence.git.clone import Clone
+from bondsmith.git.clone import Clone
 from tests.support.gates import Shop
 from tests.support.programs import program
 from tests.support.repos import git, write

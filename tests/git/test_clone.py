@@ -3,8 +3,8 @@ import subprocess
 
 import pytest
 
-from bondsmith.evidence.git.clone import Clone
-from bondsmith.proof.facts import MissingFact
+from bondsmith.facts.needs import MissingFact
+from bondsmith.git.clone import Clone
 from tests.support.repos import IDENTITY, commit, git, write
 from tests.support.stores import contents, fetched
 

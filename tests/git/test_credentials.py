@@ -8,7 +8,7 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from bondsmith.errors import EnvironmentFailed
+from bondsmith.base.errors import EnvironmentFailed
 from tests.support.repos import git
 from tests.support.stores import contents, fetched
 

@@ -4,10 +4,10 @@ import shutil
 import anyio
 import pytest
 
-from bondsmith.errors import BadInput, EnvironmentFailed
-from bondsmith.evidence.git.bases import default_base
-from bondsmith.evidence.git.clone import Clone
-from bondsmith.evidence.git.origin import Origin, find_origin, upstream, user_changes
+from bondsmith.base.errors import BadInput, EnvironmentFailed
+from bondsmith.git.branches import default_base
+from bondsmith.git.clone import Clone
+from bondsmith.git.origin import Origin, find_origin, upstream, user_changes
 from tests.support.repos import commit, git, make_repo, write
 from tests.support.stores import contents, fetched
 

@@ -6,12 +6,12 @@ import anyio
 import psutil
 import pytest
 
-from bondsmith.evidence.git import objects, trees
-from bondsmith.evidence.git import store as stores
-from bondsmith.evidence.git.objects import Unreadable
-from bondsmith.evidence.git.origin import Origin
-from bondsmith.evidence.git.store import Change, Conflict
-from bondsmith.evidence.git.transfer import PushRejected
+from bondsmith.git import objects, trees
+from bondsmith.git import store as stores
+from bondsmith.git.objects import Unreadable
+from bondsmith.git.origin import Origin
+from bondsmith.git.store import ChangedPath, Conflict
+from bondsmith.git.transfer import PushRejected
 from tests.support.programs import program
 from tests.support.repos import commit, git, make_repo, write
 from tests.support.stores import fetched
@@ -27,7 +27,7 @@ async def committed(store, repo, files):
 async def test_odd_names_are_read_compared_and_diffed(store, repo, base):
     tip = await committed(store, repo, {name: os.fsencode(name) for name in ODD_NAMES})
     assert store.changed_paths(base, tip) == tuple(sorted(ODD_NAMES))
-    assert set(await store.changes(base, tip)) == {Change(None, name) for name in ODD_NAMES}
+    assert set(await store.changes(base, tip)) == {ChangedPath(None, name) for name in ODD_NAMES}
     for name in ODD_NAMES:
         assert store.read(tip, name) == os.fsencode(name)
         assert (await store.diff(base, tip, [name])).count("diff --git") == 1
@@ -40,7 +40,7 @@ async def test_only_a_file_is_read(store, base):
 
 async def test_changes_know_renames(store, repo, base):
     tip = await committed(store, repo, {"a.txt": None, "c.txt": "a\n", "src/b.txt": "2", ".gitignore": None})
-    expected = {Change("a.txt", "c.txt"), Change("src/b.txt", "src/b.txt"), Change(".gitignore", None)}
+    expected = {ChangedPath("a.txt", "c.txt"), ChangedPath("src/b.txt", "src/b.txt"), ChangedPath(".gitignore", None)}
     assert set(await store.changes(base, tip)) == expected
 
 

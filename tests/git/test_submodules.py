@@ -3,8 +3,8 @@ import shutil
 
 import pytest
 
-from bondsmith.evidence.git.clone import Clone
-from bondsmith.evidence.git.submodules import absent_submodules
+from bondsmith.git.clone import Clone
+from bondsmith.git.submodules import absent_submodules
 from tests.support.repos import commit, git, make_repo, write
 from tests.support.stores import fetched
 

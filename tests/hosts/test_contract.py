@@ -5,9 +5,9 @@ import os
 import anyio
 import pytest
 
-from bondsmith.evidence.git.clone import Clone
-from bondsmith.hosts.onsite import sandbox
+from bondsmith.git.clone import Clone
 from bondsmith.hosts.port import Process
+from bondsmith.hosts.runtime import sandbox
 from tests.support.gates import Shop, together
 from tests.support.programs import lacking
 from tests.support.repos import commit, git, make_repo, write

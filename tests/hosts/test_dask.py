@@ -5,8 +5,8 @@ import anyio
 import pytest
 
 from bondsmith.config.settings import Settings
+from bondsmith.home.paths import Home
 from bondsmith.hosts.doctor import check_hosts
-from bondsmith.store.home import Home
 from tests.support.gates import Shop, together
 from tests.support.hosts import Cluster
 from tests.support.programs import program

@@ -6,8 +6,7 @@ import psutil
 import pytest
 import tomlkit
 
-from bondsmith.store.home import Home
-from bondsmith.store.presence import supervisor_card
+from bondsmith.home.paths import Home, running_supervisor
 from tests.support.hosts import end
 from tests.support.repos import git, make_repo
 from tests.support.runs import COMMIT, INTEGRATE, init, make_flow
@@ -79,6 +78,6 @@ def test_when_a_dask_worker_is_killed_during_a_gate_the_other_takes_over(user, w
 @pytest.mark.parametrize("host", ["sshd", "cluster"])
 def test_nothing_keeps_running_there_after_a_crash_here(user, witness, request, host):
     begin(user, witness, {"far": request.getfixturevalue(host).table(lost_after=3)})
-    end([psutil.Process(supervisor_card(Home(user.home))["pid"])])
+    end([psutil.Process(running_supervisor(Home(user.home))["pid"])])
     witness.wait_for_end()
     assert user.json("status", "f")["state"] == "interrupted"

@@ -11,14 +11,14 @@ import anyio
 import pytest
 import trio.testing
 
+from bondsmith.base.errors import BadInput, EnvironmentFailed
 from bondsmith.config.settings import Settings, load_settings
-from bondsmith.errors import BadInput, EnvironmentFailed
-from bondsmith.hosts import member
-from bondsmith.hosts.placement import Likeness
+from bondsmith.home.paths import Home
+from bondsmith.hosts import host_state
+from bondsmith.hosts.placement import HostAffinity
 from bondsmith.hosts.pool import HostPool
 from bondsmith.hosts.port import HostLost, Offer
-from bondsmith.hosts.published import read_hosts
-from bondsmith.store.home import Home
+from bondsmith.views.hosts import read_hosts
 from tests.support.gates import together
 
 pytestmark = pytest.mark.anyio
@@ -51,7 +51,7 @@ async def pool(tmp_path, monkeypatch):
         opened.hosts[name] = StandIn(name, settings, opened.down)
         return opened.hosts[name]
 
-    monkeypatch.setattr(member, "make_host", make_host)
+    monkeypatch.setattr(host_state, "make_host", make_host)
     async with HostPool(Home(tmp_path)) as opened:
         opened.down, opened.hosts, opened.log = {}, {}, []
         yield opened
@@ -127,7 +127,7 @@ async def test_work_that_no_host_can_take_is_an_error_and_no_hang(pool):
 
 async def test_labels_warm_checkouts_and_likeness_decide_the_host(pool):
     configure(pool, wide={"gate_slots": 5}, gpu={"labels": ["cuda"]})
-    like = Likeness()
+    like = HostAffinity()
     assert await work(pool, label="wide") == "wide"
     assert await work(pool, label="cuda", repo="shop", like=like) == "gpu"
     assert [await work(pool, repo=repo) for repo in ("blog", "shop")] == ["wide", "gpu"]
@@ -136,7 +136,7 @@ async def test_labels_warm_checkouts_and_likeness_decide_the_host(pool):
 
 async def test_a_proof_whose_host_is_lost_moves_to_another_build_but_never_another_platform(pool):
     configure(pool, first={"labels": ["a"]}, second={}, mac={"gate_slots": 5})
-    like = Likeness()
+    like = HostAffinity()
     assert [await work(pool, label="mac"), await work(pool, label="a", like=like)] == ["mac", "first"]
     pool.hosts["first"].tell(HostLost("it went silent"))
     assert await together(work(pool, like=like), work(pool, like=like)) == ["second"] * 2

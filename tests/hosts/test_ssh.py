@@ -6,13 +6,13 @@ import tarfile
 import anyio
 import pytest
 
+from bondsmith.base.errors import EnvironmentFailed
 from bondsmith.config.settings import Settings
-from bondsmith.errors import EnvironmentFailed
+from bondsmith.home.paths import Home
 from bondsmith.hosts.doctor import check_hosts
-from bondsmith.hosts.onsite import archives, parcels
-from bondsmith.hosts.onsite.site import Site, SiteFailed
 from bondsmith.hosts.remote import slot as remote_slot
-from bondsmith.store.home import Home
+from bondsmith.hosts.runtime import archives, clone_sync
+from bondsmith.hosts.runtime.lease import Lease, LeaseFailed
 from tests.support.gates import Shop, together
 from tests.support.hosts import keygen
 from tests.support.programs import program
@@ -118,13 +118,13 @@ def test_what_comes_home_stays_in_its_folder(tmp_path, name):
         tar.addfile(link)
         tar.addfile(tarfile.TarInfo(f"{tmp_path}{name}" if name[0] == "/" else name), io.BytesIO())
     try:
-        archives.extract(Site(str(tmp_path)), str(tmp_path / "parcel"), str(tmp_path / "clone"))
-    except SiteFailed as refusal:
+        archives.extract(Lease(str(tmp_path)), str(tmp_path / "parcel"), str(tmp_path / "clone"))
+    except LeaseFailed as refusal:
         assert "is not a path inside" in str(refusal)
     assert os.listdir(tmp_path / "outside") == []
 
 
 def test_a_clone_that_names_another_store_does_not_travel(tmp_path):
     write(tmp_path, {"clone/.git/objects/info/alternates": f"{tmp_path}/other/objects\n"})
-    with pytest.raises(SiteFailed, match="no longer borrows from its store"):
-        parcels.survey(Site(str(tmp_path)), str(tmp_path / "clone"), [str(tmp_path / "store")])
+    with pytest.raises(LeaseFailed, match="no longer borrows from its store"):
+        clone_sync.survey(Lease(str(tmp_path)), str(tmp_path / "clone"), [str(tmp_path / "store")])

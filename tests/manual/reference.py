@@ -7,10 +7,10 @@ import click
 
 from bondsmith.cli.main import bondsmith
 from bondsmith.flow.actions import ACTIONS
-from bondsmith.flow.contract import Group, Phase, Step, Worker
 from bondsmith.flow.prompts import VARIABLES
-from bondsmith.proof.conditions import usage, vocabulary
-from bondsmith.proof.verb import Param
+from bondsmith.flow.schema import Group, Phase, Step, Worker
+from bondsmith.verbs.conditions import usage, vocabulary
+from bondsmith.verbs.verb import Param
 
 FILE = Path(__file__).parents[2] / "docs/reference.md"
 

@@ -8,12 +8,12 @@ from pathlib import Path
 import click
 import pytest
 
+from bondsmith.base.names import COMMANDS
 from bondsmith.cli.main import bondsmith
 from bondsmith.config.settings import Settings
+from bondsmith.facts.tasks import parse_tasks
+from bondsmith.flow.folders import known_flows, shipped_flows
 from bondsmith.flow.loading import load_flow
-from bondsmith.flow.search import known_flows, shipped_flows
-from bondsmith.names import COMMANDS
-from bondsmith.proof.tasks import parse_tasks
 from tests.manual import reference
 from tests.support.repos import write
 

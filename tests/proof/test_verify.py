@@ -5,12 +5,12 @@ import subprocess
 
 import pytest
 
-from bondsmith.evidence.attest.file import write_proof
-from bondsmith.evidence.attest.statement import Statement
-from tests.proof.changes import branch
-from tests.proof.stock import BEND, BREAK, CONFIG, RIGHT, STOCK, TEST
+from bondsmith.proof.file import write_proof
+from bondsmith.proof.statement import Statement
+from tests.support.changes import branch
 from tests.support.programs import program
 from tests.support.repos import git, write
+from tests.support.unittest_repo import BEND, BREAK, CONFIG, RIGHT, STOCK, TEST
 
 pytestmark = pytest.mark.slow
 

@@ -9,9 +9,9 @@ import tarfile
 from pathlib import Path
 
 import tests.conftest  # noqa: F401  (puts the tools on PATH)
-from tests.engine.shop import GREEN, RED, TESTED, WRONG, Pause, by_step, init
 from tests.release.names import public_names
 from tests.support.repos import git
+from tests.support.sample_repo import GREEN, RED, TESTED, WRONG, Pause, by_step, init
 from tests.support.user import User
 
 PLACE = Path("/tmp/bondsmith-release")  # a home names its repos' paths, and this one is nobody's

@@ -6,15 +6,15 @@ import json
 
 from bondsmith.config.repo import RepoConfig
 from bondsmith.config.settings import Settings
+from bondsmith.facts.tasks import TaskGraph
 from bondsmith.flow.actions import ACTIONS
-from bondsmith.flow.contract import FlowFile
+from bondsmith.flow.folders import known_flows, shipped_flows
 from bondsmith.flow.loading import load_flow
 from bondsmith.flow.prompts import VARIABLES
-from bondsmith.flow.search import known_flows, shipped_flows
-from bondsmith.proof.conditions import vocabulary
-from bondsmith.proof.tasks import TaskGraph
-from bondsmith.store.home import Home
+from bondsmith.flow.schema import FlowFile
+from bondsmith.home.paths import Home
 from bondsmith.ui import api, app
+from bondsmith.verbs.conditions import vocabulary
 from bondsmith.workers import port
 from tests.manual.reference import commands
 

@@ -7,10 +7,10 @@ from pathlib import Path
 
 import pytest
 
-from tests.engine.shop import GREEN, RED, TESTED, by_step, init, own_flow, work
 from tests.release.make import plan
 from tests.release.names import public_names
 from tests.support.repos import commit, git, make_repo
+from tests.support.sample_repo import GREEN, RED, TESTED, by_step, init, own_flow, work
 
 pytestmark = pytest.mark.slow
 

@@ -3,9 +3,8 @@ from datetime import UTC, datetime
 
 import pytest
 
-from bondsmith.review.facts import Applied, Learned
-from bondsmith.review.history import History, Review
-from bondsmith.review.learning import Learning
+from bondsmith.review.history import History, PastReview
+from bondsmith.review.learning import Applied, Learned, Learning
 from bondsmith.review.rules import parse_rules
 from tests.support.reviews import answered, finding, rule, scope_of, verdict_on
 
@@ -17,7 +16,9 @@ def decided(feature, decision="accept", by="user", together=1, **kind):
     ids = [each["id"] for each in findings]
     unit = {"id": "t1/u1", "findings": ids, "decision": decision, "by": by, "rule": None, "reason": ""}
     place = {"feature": feature, "task": "t1", "repo": "shop", "origin": "/repos/shop"}
-    return list(Review(**place, time=datetime(2026, 1, 1, tzinfo=UTC), findings=findings, units=[unit]).past("shop"))
+    return list(
+        PastReview(**place, time=datetime(2026, 1, 1, tzinfo=UTC), findings=findings, units=[unit]).past("shop")
+    )
 
 
 def thrice(decision="accept", **how):

@@ -4,11 +4,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bondsmith.errors import BadInput
-from bondsmith.proof.conditions import judge_or_raise
-from bondsmith.proof.facts import ChangedFiles, Documents, Facts, MissingFact
+from bondsmith.base.errors import BadInput
+from bondsmith.facts.needs import ChangedFiles, Documents, Facts, MissingFact
 from bondsmith.review.findings import read_findings, rename_clashes
 from bondsmith.review.rules import parse_rules, write_rules
+from bondsmith.verbs.conditions import judge_or_raise
 from tests.support.reviews import answered, finding, report, rule, scope_of, unit, units, verdict_on
 
 RULES = [

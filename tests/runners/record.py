@@ -8,7 +8,7 @@ from pathlib import Path
 
 from tests.conftest import TOOLS
 from tests.runners.running import run, runner
-from tests.runners.zoo import ZOOS
+from tests.runners.samples import ZOOS
 
 FOLDER = Path(__file__).with_name("recordings")
 COMMANDS = {f"{name}.txt": (name, zoo.run) for name, zoo in ZOOS.items()}

@@ -5,9 +5,9 @@ import subprocess
 import textwrap
 from dataclasses import dataclass
 
-from bondsmith.evidence.repo_config import parse_config
-from bondsmith.evidence.runners.registry import runner_of
-from bondsmith.evidence.runners.tree import Tree
+from bondsmith.gates.repo_config import parse_config
+from bondsmith.runners.registry import runner_of
+from bondsmith.runners.tree import Tree
 from tests.conftest import TOOLS
 from tests.support.programs import lacking, program
 from tests.support.repos import write

@@ -8,12 +8,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from bondsmith.base.errors import BadInput
 from bondsmith.config.repo import CONFIG_PATH
-from bondsmith.errors import BadInput
-from bondsmith.evidence.git.store import Store
-from bondsmith.evidence.repo_config import find_config, parse_config
-from bondsmith.evidence.runners.paths import literal, matches
-from bondsmith.store.home import Home
+from bondsmith.gates.repo_config import find_config, parse_config
+from bondsmith.git.store import Store
+from bondsmith.home.paths import Home
+from bondsmith.runners.paths import literal, matches
 from tests.runners.running import tree
 from tests.support.repos import commit, make_repo, write
 

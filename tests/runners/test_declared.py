@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bondsmith.proof.results import TestResult as Result
+from bondsmith.facts.results import TestResult as Result
 from tests.runners.running import encoded, runner, tree
-from tests.runners.zoo import ZOOS
+from tests.runners.samples import ZOOS
 
 PATHS = {"pytest": "test_a.py", "unittest": "test_a.py", "jest": "a.test.tsx", "node": "a.test.js"}
 PATHS |= {"go": "a_test.go", "cargo": "src/lib.rs"}

@@ -6,13 +6,13 @@ import tomllib
 
 import pytest
 
+from bondsmith.base.errors import BadInput
 from bondsmith.config.repo import RepoConfig
-from bondsmith.errors import BadInput
-from bondsmith.evidence.repo_config import detect
-from bondsmith.evidence.runners.detect import config_of
-from bondsmith.evidence.runners.draft import draft
-from bondsmith.evidence.runners.linters import linters
-from bondsmith.evidence.runners.site import Site
+from bondsmith.gates.repo_config import detect
+from bondsmith.runners.config_template import render_config
+from bondsmith.runners.detect import config_of
+from bondsmith.runners.linters import linters
+from bondsmith.runners.proposal import RepoFiles
 from tests.runners.running import tree
 from tests.support.repos import write
 
@@ -37,7 +37,7 @@ def site(tmp_path):
         for program in programs:
             os.chmod(tmp_path / "bin" / program, 0o755)
         write(tmp_path / "repo", files | dict.fromkeys(installed, ""))
-        return Site(tree(files), tmp_path / "repo", {"PATH": str(tmp_path / "bin")}, purpose)
+        return RepoFiles(tree(files), tmp_path / "repo", {"PATH": str(tmp_path / "bin")}, purpose)
 
     return make
 
@@ -124,7 +124,7 @@ def test_a_python_service_beside_a_pnpm_workspace_gives_a_gate_for_each(site):
     assert config.setup.run.startswith("(cd api && ")
     assert config.setup.run.endswith("uv pip install --python .venv pytest) && pnpm install --frozen-lockfile")
     assert {"api/.venv", "node_modules", "web/ui/node_modules"} < {*config.setup.keep}
-    assert RepoConfig.model_validate(tomllib.loads(draft(config, {}))) == config
+    assert RepoConfig.model_validate(tomllib.loads(render_config(config, {}))) == config
 
 
 def test_each_runner_of_a_test_script_gets_a_gate(site):
@@ -175,8 +175,8 @@ def test_set_up_installs_what_the_user_has_not(files, installed, purpose, ending
 
 def test_a_dependency_that_the_users_python_lacks_gets_a_virtual_environment():
     files = PROJECT | {"setup.py": "setup(install_requires=['not-installed>=1'])", "requirements-dev.txt": ""}
-    assert setup(Site(tree(PROJECT), None, os.environ)).run is None
-    assert setup(Site(tree(files), None, os.environ)).run.endswith("--quiet -r requirements-dev.txt pytest -e .")
+    assert setup(RepoFiles(tree(PROJECT), None, os.environ)).run is None
+    assert setup(RepoFiles(tree(files), None, os.environ)).run.endswith("--quiet -r requirements-dev.txt pytest -e .")
 
 
 @pytest.mark.parametrize(

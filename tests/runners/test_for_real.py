@@ -2,10 +2,10 @@
 
 import pytest
 
-from bondsmith.evidence.runners.port import UnusableReport
-from bondsmith.proof.results import TestResult as Result
+from bondsmith.facts.results import TestResult as Result
+from bondsmith.runners.port import UnusableReport
 from tests.runners.running import lines, run, runner, tree
-from tests.runners.zoo import ZOOS
+from tests.runners.samples import ZOOS
 
 pytestmark = pytest.mark.slow
 TOKEN = "7f3a9c"

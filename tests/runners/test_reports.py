@@ -4,11 +4,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bondsmith.evidence.runners.port import MAX_OUTPUT_CHARS, MAX_REPORT_BYTES, UnusableReport
-from bondsmith.proof.results import TestResult as Result
+from bondsmith.facts.results import TestResult as Result
+from bondsmith.runners.port import MAX_OUTPUT_CHARS, MAX_REPORT_BYTES, UnusableReport
 from tests.runners.record import COMMANDS, FOLDER
 from tests.runners.running import lines, runner, tree
-from tests.runners.zoo import ZOOS
+from tests.runners.samples import ZOOS
 
 RECORDED = {file: (FOLDER / file).read_bytes() for file in COMMANDS}
 RUNNERS = {file: runner(name, command) for file, (name, command) in COMMANDS.items()}

@@ -8,13 +8,13 @@ import anyio
 
 from bondsmith.config.repo import RepoConfig
 from bondsmith.config.settings import Settings
-from bondsmith.evidence.gates.request import GateRequest
-from bondsmith.evidence.gates.service import GateService
-from bondsmith.evidence.git.store import Store
-from bondsmith.evidence.sources import Sources
+from bondsmith.facts.scope import Repo, Scope
+from bondsmith.gates.service import GateService
+from bondsmith.gates.spec import GateRequest
+from bondsmith.gather.sources import Sources
+from bondsmith.git.store import Store
+from bondsmith.home.paths import Home
 from bondsmith.hosts.pool import HostPool
-from bondsmith.proof.scope import Repo, Scope
-from bondsmith.store.home import Home
 from tests.support.repos import git, make_repo
 
 

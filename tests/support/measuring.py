@@ -11,10 +11,9 @@ from pathlib import Path
 
 import psutil
 
-from bondsmith.store import views
-from bondsmith.store.home import Home
-from bondsmith.store.presence import supervisor_card
-from bondsmith.store.sealed import seal_key
+from bondsmith.home.paths import Home, running_supervisor
+from bondsmith.home.sealed import seal_key
+from bondsmith.views import status
 from tests.support.forked import run_forked
 from tests.support.runs import init, make_flow, make_repos, until
 from tests.support.user import User
@@ -55,7 +54,7 @@ def make_features(user, count, steps, *more, repos=1, **phase):
 
 
 def supervisor_of(user):
-    return psutil.Process(until(lambda: supervisor_card(Home(user.home)))["pid"])
+    return psutil.Process(until(lambda: running_supervisor(Home(user.home)))["pid"])
 
 
 def run_all(user, names):
@@ -66,7 +65,7 @@ def run_all(user, names):
     for name in names:
         while True:
             peak = max(peak, supervisor.memory_info().rss)
-            if (view := views.feature_summary(home, name, key))["state"] != "running":
+            if (view := status.feature_summary(home, name, key))["state"] != "running":
                 break
             time.sleep(0.1)
         assert view["state"] == "done", user.run("status", name).stdout

@@ -4,11 +4,11 @@ import json
 from fnmatch import fnmatchcase
 
 from bondsmith.config.repo import RepoConfig
-from bondsmith.proof.conditions import judge, needs
-from bondsmith.proof.facts import Document, Documents, Facts, Missing
-from bondsmith.proof.scope import Commits, Repo, Scope
-from bondsmith.proof.tasks import Task
-from bondsmith.proof.verdict import Decision
+from bondsmith.facts.decisions import Decision
+from bondsmith.facts.needs import Document, Documents, Facts, Missing
+from bondsmith.facts.scope import Commits, Repo, Scope
+from bondsmith.facts.tasks import Task
+from bondsmith.verbs.conditions import judge, needs
 
 CONFIG = RepoConfig(gates={"test": {"run": "true"}})
 

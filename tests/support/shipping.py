@@ -6,15 +6,13 @@ import tomllib
 
 from bondsmith.config.repo import RepoConfig
 from bondsmith.config.settings import Settings
-from bondsmith.evidence.gather import gather
-from bondsmith.evidence.git.store import Store
-from bondsmith.evidence.sources import Sources
-from bondsmith.proof.conditions import judge, needs
-from bondsmith.proof.scope import Commits, Repo, Scope
-from bondsmith.proof.tasks import Task
-from bondsmith.store.documents import DocumentFolder
-from bondsmith.store.home import Home
-from bondsmith.supervisor.actions.port import Errand
+from bondsmith.facts.scope import Commits, Repo, Scope
+from bondsmith.facts.tasks import Task
+from bondsmith.features.actions.context import ActionContext
+from bondsmith.gather.sources import Sources, gather
+from bondsmith.git.store import Store
+from bondsmith.home.paths import DocumentFolder, Home
+from bondsmith.verbs.conditions import judge, needs
 from tests.support.repos import IDENTITY, git
 
 CONFIG = RepoConfig(gates={"lint": {"run": "true"}})
@@ -53,8 +51,8 @@ class Shipping:
     async def run(self, action):
         bases = {name: commits.fork for name, commits in self.commits.items()}
         about = (self.brief, self.issue, "bondsmith/cart", bases, tuple(self.tasks), self.said.append)
-        await importlib.import_module(f"bondsmith.supervisor.actions.{action}").run(
-            Errand(self.sources, self.documents, *about)
+        await importlib.import_module(f"bondsmith.features.actions.{action}").run(
+            ActionContext(self.sources, self.documents, *about)
         )
 
     async def judge(self, condition):

@@ -2,9 +2,13 @@
 
 import os
 
-from bondsmith.evidence.git.origin import find_origin
-from bondsmith.evidence.git.store import Store
-from bondsmith.store.home import Home
+import pytest
+
+from bondsmith.git.clone import Clone
+from bondsmith.git.origin import find_origin
+from bondsmith.git.store import Store
+from bondsmith.home.paths import Home
+from tests.support.repos import make_repo
 
 
 async def fetched(home, repo, ref=None, env=os.environ):
@@ -16,3 +20,30 @@ async def fetched(home, repo, ref=None, env=os.environ):
 def contents(folder):
     """Every file's bytes, those in `.git` too."""
     return {str(path.relative_to(folder)): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+@pytest.fixture
+def home(tmp_path):
+    return tmp_path / "my: höme"
+
+
+@pytest.fixture
+def repo(tmp_path):
+    return make_repo(tmp_path / "shop", {"a.txt": "a\n", "src/b.txt": "b\n", ".gitignore": "build/\n"})
+
+
+@pytest.fixture
+async def store(home, repo):
+    return (await fetched(home, repo))[0]
+
+
+@pytest.fixture
+def base(store):
+    return next(iter(store.refs("refs/fetched").values()))
+
+
+@pytest.fixture
+async def clone(store, base, home):
+    made = Clone(store, home / "clones/shop")
+    await made.prepare(base, "bondsmith/fix")
+    return made

@@ -1,7 +1,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from bondsmith.store.home import Home
+from bondsmith.home.paths import Home
 from tests.ui.browsing import chromium
 from tests.ui.client import dashboard_of
 

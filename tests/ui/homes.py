@@ -2,10 +2,10 @@
 
 from contextlib import ExitStack
 
+from bondsmith.base.locks import holding
 from bondsmith.driver.messages import Noted, Result
-from bondsmith.store.journal import Journal
-from bondsmith.store.presence import holding
-from tests.driver.world import WORKER, World, each_task, step
+from bondsmith.home.journal import Journal
+from tests.support.driver import WORKER, World, each_task, step
 
 STEPS = (step("write", worker=WORKER), step("check"))
 

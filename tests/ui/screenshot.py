@@ -5,7 +5,7 @@ from pathlib import Path
 
 from PIL import Image, ImageOps
 
-from bondsmith.store.home import Home
+from bondsmith.home.paths import Home
 from tests.support.measuring import new_user
 from tests.ui.browsing import chromium
 from tests.ui.client import dashboard_of

@@ -5,8 +5,8 @@ import shlex
 import sys
 from pathlib import Path
 
-from bondsmith.store import views
-from bondsmith.store.home import Home
+from bondsmith.home.paths import Home
+from bondsmith.views import status
 from tests.support.forked import run_forked
 from tests.support.repos import make_repo, write
 from tests.support.runs import until
@@ -117,6 +117,6 @@ def make_showcase(user):
 
 def _has_settled(home):
     """Each Step that still runs is one whose Worker never ends."""
-    lanes = [(each["name"], lane) for each in views.overview(home) for lane in each["open"]]
+    lanes = [(each["name"], lane) for each in status.overview(home) for lane in each["open"]]
     busy = [(name, lane) for name, lane in lanes if lane["state"] in ("running", "queued")]
     return {(lane["task"] if name == "checkout" else name, lane["step"]) for name, lane in busy} == UNENDING

@@ -6,7 +6,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from bondsmith.store.home import Home
+from bondsmith.home.paths import Home
 from bondsmith.ui.pages import overview
 from tests.support.forked import run_forked
 from tests.support.repos import make_repo, write

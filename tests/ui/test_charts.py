@@ -7,10 +7,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bondsmith.store.views import ABANDONED
 from bondsmith.ui.charts import graph
 from bondsmith.ui.charts.spans import spans_of, totals
 from bondsmith.ui.charts.timeline import Scale, staircase
+from bondsmith.views.status import ABANDONED
 
 
 @st.composite

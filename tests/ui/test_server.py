@@ -8,12 +8,12 @@ import psutil
 import pytest
 from click.testing import CliRunner
 
+from bondsmith.base.errors import BadInput
 from bondsmith.cli.commands import ui
-from bondsmith.errors import BadInput
-from bondsmith.store import views
-from bondsmith.store.home import Home
+from bondsmith.home.paths import Home
 from bondsmith.ui import serving
 from bondsmith.ui.app import PAGES
+from bondsmith.views import status
 from tests.support.repos import write
 from tests.ui.client import dashboard_command, dashboard_of
 from tests.ui.homes import Played
@@ -25,8 +25,8 @@ def test_the_api_gives_what_status_gives(home, dashboard):
     assert dashboard.get("/api/features").json() == []
     Played(home, "done").finish()
     Played(home, "held").finish(failing=["check"])
-    assert dashboard.get("/api/features").json() == views.overview(home)
-    assert dashboard.get("/api/features/held").json() == views.status(home, "held")
+    assert dashboard.get("/api/features").json() == status.overview(home)
+    assert dashboard.get("/api/features/held").json() == status.status(home, "held")
 
 
 def test_errors_say_what_where_and_the_fix(home, dashboard):

@@ -10,8 +10,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bondsmith.store import events
-from bondsmith.store.home import Home
+from bondsmith.home import event_log
+from bondsmith.home.paths import Home
 from bondsmith.ui.stream import cursor as cursors
 from bondsmith.ui.stream import watch
 from bondsmith.ui.stream.cursor import Cursor
@@ -22,7 +22,7 @@ from tests.ui.homes import Played
 
 
 def logged(*features):
-    logs = {each.folder.name: events.parse(each.folder.events.read_bytes()) for each in features}
+    logs = {each.folder.name: event_log.parse(each.folder.events.read_bytes()) for each in features}
     return sorted((name, event["seq"]) for name, log in logs.items() for event in log)
 
 
@@ -30,7 +30,7 @@ def append(folder, first_seq, *milliseconds, **details):
     folder.path.mkdir(parents=True, exist_ok=True)
     times = (datetime.fromtimestamp(1_700_000_000 + each / 1000, UTC).isoformat() for each in milliseconds)
     with folder.events.open("ab") as file:
-        file.write(events.lines({"seq": seq, "time": time, **details} for seq, time in enumerate(times, first_seq)))
+        file.write(event_log.lines({"seq": seq, "time": time, **details} for seq, time in enumerate(times, first_seq)))
 
 
 def test_it_gives_the_history_and_then_what_happens(home, dashboard):

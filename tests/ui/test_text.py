@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bondsmith.errors import BadInput
+from bondsmith.base.errors import BadInput
 from bondsmith.ui.text import diffs, logs
 from bondsmith.ui.text.ansi import coloured
 from bondsmith.ui.text.markdown import markdown

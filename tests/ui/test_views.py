@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
-from bondsmith.store.home import Home
+from bondsmith.home.paths import Home
 from tests.support.programs import lacking
 from tests.support.user import User
 from tests.ui.client import dashboard_of

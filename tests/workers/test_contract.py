@@ -8,13 +8,13 @@ import anyio
 import psutil
 import pytest
 
+from bondsmith.base.errors import EnvironmentFailed
 from bondsmith.config.budget import Budget
-from bondsmith.errors import EnvironmentFailed
-from tests.support.crew import command
 from tests.support.harnesses import PROGRAMS, harness_env, long
 from tests.support.model_server import KEY, LAST_WORDS, Fault
 from tests.support.programs import program
 from tests.support.repos import git, make_repo
+from tests.support.workers import command
 
 pytestmark = [pytest.mark.anyio, pytest.mark.slow]
 AGENT = os.path.join(os.path.dirname(__file__), "small_agent.py")

@@ -6,9 +6,8 @@ from pathlib import Path
 
 from bondsmith.config.routes import Routing
 from bondsmith.config.settings import Settings
-from bondsmith.workers.discovery import load_launcher
 from bondsmith.workers.port import Request
-from bondsmith.workers.routing import every_choice
+from bondsmith.workers.routing import every_choice, load_launcher
 
 PAGE = (Path(__file__).parents[2] / "docs" / "harnesses.md").read_text(encoding="utf-8")
 

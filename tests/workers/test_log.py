@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bondsmith.store.redaction import Redactor
+from bondsmith.base.redaction import Redactor
 from bondsmith.workers import log
 from bondsmith.workers.log import SessionLog
 

@@ -2,10 +2,10 @@ import tomllib
 
 import pytest
 
+from bondsmith.base.errors import BadInput, EnvironmentFailed
+from bondsmith.base.userfiles import validate
 from bondsmith.config.routes import Routing
 from bondsmith.config.settings import Settings
-from bondsmith.errors import BadInput, EnvironmentFailed
-from bondsmith.userfiles import validate
 from bondsmith.workers.routing import check_routes, choices
 
 HOME = """

@@ -12,12 +12,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bondsmith.config.settings import Settings
-from bondsmith.store.sessions import LOG, Record, read_session
-from bondsmith.workers.discovery import load_launcher
+from bondsmith.home.sessions import LOG, SessionRecord, read_session
 from bondsmith.workers.log import SessionLog
 from bondsmith.workers.port import Request, Trouble, Used
 from bondsmith.workers.recorder import Recorder
-from bondsmith.workers.routing import choice_of
+from bondsmith.workers.routing import choice_of, load_launcher
 from tests.support.harnesses import PROGRAMS, harness_env
 from tests.support.model_server import ScriptedModel
 from tests.support.programs import program
@@ -47,7 +46,7 @@ def stream_of(tmp_path_factory):
 
 
 def recorded(folder, name, data):
-    record = Record("implement", "t1", "red", 1, "worker", "default", name, None, "2030-01-01T00:00:00+00:00")
+    record = SessionRecord("implement", "t1", "red", 1, "worker", "default", name, None, "2030-01-01T00:00:00+00:00")
     reader = choice_of(Settings(), name).launcher.reader(Request(local=False))
     recorder = Recorder(SessionLog(folder / LOG, {}), record, reader, "/clone", {})
     recorder.output(data)

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from bondsmith.errors import BadInput, EnvironmentFailed
-from bondsmith.workers import discovery
+from bondsmith.base.errors import BadInput, EnvironmentFailed
+from bondsmith.workers import routing
 from tests.support.repos import commit, git, write
 
 pytestmark = pytest.mark.anyio
@@ -18,7 +18,7 @@ EXAMPLE = Path(__file__).parents[2] / "examples" / "launcher"
 @pytest.fixture
 def site(tmp_path, monkeypatch):
     """A scratch folder on the import path, so that nothing is installed into the real environment."""
-    monkeypatch.setattr(discovery, "_found", {})
+    monkeypatch.setattr(routing, "_found", {})
     monkeypatch.syspath_prepend(folder := tmp_path / "site")
     return folder
 

@@ -2,11 +2,11 @@
 
 import click
 
+from bondsmith.base.text import plain
 from bondsmith.cli import arguments
 from bondsmith.cli.client import ask
-from bondsmith.cli.text import plain
-from bondsmith.store import views
-from bondsmith.store.home import Home
+from bondsmith.home.paths import Home
+from bondsmith.views import status
 
 MAX_TESTS = 10_000
 
@@ -26,7 +26,7 @@ def command(name: str, tests: tuple[str, ...]) -> None:
     if len(tests) > MAX_TESTS or not all(test.strip() and test.isprintable() for test in tests):
         raise click.BadParameter(f"name up to {MAX_TESTS:,} tests or files, each in printable text")
     ask(home := Home.find(), "allow", name=name, tests=tests)
-    view = views.status(home, name)
+    view = status.status(home, name)
     asked = " ".join(test for row in view["steps"] for each in row["conditions"] for test in each.get("allow", ()))
     for test in (test for test in tests if test not in asked):
         click.echo(plain(f"note: no held Step names {test}, so check its spelling"), err=True)

@@ -2,10 +2,10 @@
 
 import click
 
+from bondsmith.base.errors import Exit
 from bondsmith.cli import arguments
 from bondsmith.cli.attaching import attach
-from bondsmith.errors import Exit
-from bondsmith.store.home import Home
+from bondsmith.home.paths import Home
 
 
 @click.command("attach")

@@ -5,7 +5,8 @@ from typing import Any
 
 import click
 
-from bondsmith.errors import BadInput
+from bondsmith.base.errors import BadInput
+from bondsmith.check.check import predicate_of
 
 _FILE = click.Path(path_type=Path)
 
@@ -42,13 +43,13 @@ def command(as_json: bool, markdown: bool, proof: Path | None, key: Path | None,
     """
     import anyio
 
-    from bondsmith.cli import checked as show
+    from bondsmith.check.change import CheckOptions
+    from bondsmith.check.check import check
+    from bondsmith.cli import check_output as show
     from bondsmith.cli.progress import progress
-    from bondsmith.cli.text import echo_json
+    from bondsmith.cli.terminal import echo_json
     from bondsmith.config.settings import load_settings
-    from bondsmith.evidence.check.change import Request
-    from bondsmith.evidence.check.checking import check
-    from bondsmith.store.home import Home
+    from bondsmith.home.paths import Home
 
     if as_json and markdown:
         raise BadInput("--json and --markdown both ask for standard output", fix="choose one")
@@ -59,19 +60,19 @@ def command(as_json: bool, markdown: bool, proof: Path | None, key: Path | None,
         home = Home(Path(click.get_current_context().with_resource(tempfile.TemporaryDirectory())).resolve())
     settings = load_settings(home.settings)
     if proof:
-        from bondsmith.evidence.attest import file, predicates
+        from bondsmith.proof import file
 
         file.check_target(proof)
         key = file.signing_key(home, settings, key)
     with progress(quiet=as_json or markdown) as watcher:
         checked = anyio.run(
-            check, home, settings, Request(Path.cwd(), dict(os.environ), **asked), watcher, backend="trio"
+            check, home, settings, CheckOptions(Path.cwd(), dict(os.environ), **asked), watcher, backend="trio"
         )
     if as_json:
         echo_json(show.as_json(checked))
     else:
         click.echo(show.as_markdown(checked) if markdown else "\n".join(show.as_lines(checked)))
     if proof and key:
-        signer = file.write_proof(proof, predicates.of_check(checked), key)
+        signer = file.write_proof(proof, predicate_of(checked), key)
         click.echo(f"Wrote {click.format_filename(proof)}, signed by {signer.fingerprint}.", err=True)
     return checked.exit_code

@@ -5,11 +5,12 @@ from typing import Any
 
 import click
 
+from bondsmith.base.errors import Exit
+from bondsmith.base.text import one_line, plain
 from bondsmith.cli import arguments
-from bondsmith.cli.amounts import dollars, duration, tokens
-from bondsmith.cli.text import echo_json, one_line, paint, plain, table
-from bondsmith.errors import Exit
-from bondsmith.store.home import Home
+from bondsmith.cli.terminal import echo_json, paint, table
+from bondsmith.home.paths import Home
+from bondsmith.views.amounts import dollars, duration, tokens
 
 ROWS_SHOWN, FAILURES_SHOWN, LINKS_SHOWN = 20, 5, 3
 _COLUMNS = ("sessions", "tokens", "cost", "time", "passed first try")
@@ -28,7 +29,7 @@ def command(name: str | None, as_json: bool) -> int:
       bondsmith cost               every Feature of this home
       bondsmith cost fix --json    one Feature, for a script
     """
-    from bondsmith.insight.cost import cost_report
+    from bondsmith.views.cost import cost_report
 
     home = Home.find()
     report = cost_report(home, name)

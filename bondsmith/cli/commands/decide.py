@@ -2,9 +2,9 @@
 
 import click
 
+from bondsmith.base.errors import BadInput, Exit
 from bondsmith.cli import arguments
-from bondsmith.errors import BadInput, Exit
-from bondsmith.store.home import Home
+from bondsmith.home.paths import Home
 
 
 @click.command()

@@ -15,10 +15,10 @@ from pathlib import Path
 
 import click
 
-from bondsmith.cli.text import paint
-from bondsmith.errors import BadInput, EnvironmentFailed, Exit
-from bondsmith.store.home import Home
-from bondsmith.store.sessions import sessions_of
+from bondsmith.base.errors import BadInput, EnvironmentFailed, Exit
+from bondsmith.cli.terminal import paint
+from bondsmith.home.paths import Home
+from bondsmith.home.sessions import sessions_of
 
 BRIEF = "Add discount(cents, percent), which takes that percentage off."
 CHECKOUT_TASKS = [

@@ -8,13 +8,14 @@ from typing import TYPE_CHECKING
 
 import click
 
+from bondsmith.base.errors import BadInput, Exit
+from bondsmith.base.text import one_line, plain
 from bondsmith.cli import arguments
-from bondsmith.cli.text import echo_json, one_line, paint, plain
-from bondsmith.errors import BadInput, Exit
-from bondsmith.store.home import Home
+from bondsmith.cli.terminal import echo_json, paint
+from bondsmith.home.paths import Home
 
 if TYPE_CHECKING:
-    from bondsmith.workers.doctor import Check
+    from bondsmith.workers.doctor import HealthCheck
 
 _COLOURS = {"ok": "green", "note": "yellow", "problem": "red"}
 
@@ -34,14 +35,14 @@ def command(no_gates: bool, as_json: bool) -> int:
     """
     import anyio
 
+    from bondsmith.check.doctor import examine
     from bondsmith.cli.progress import Progress
     from bondsmith.config.settings import Settings, load_settings
-    from bondsmith.insight.checkup import examine
-    from bondsmith.workers.doctor import Check
+    from bondsmith.workers.doctor import HealthCheck
 
-    home, checks, on_problem = Home.find(), list[Check](), Exit.INTERRUPTED
+    home, checks, on_problem = Home.find(), list[HealthCheck](), Exit.INTERRUPTED
 
-    def tell(check: Check) -> None:
+    def tell(check: HealthCheck) -> None:
         checks.append(check)
         if not as_json:
             click.echo(_lines(check))
@@ -50,7 +51,7 @@ def command(no_gates: bool, as_json: bool) -> int:
         settings = load_settings(home.settings)
     except BadInput as error:
         settings, on_problem = Settings(), Exit.BAD_INPUT
-        tell(Check.of_error("settings", error))
+        tell(HealthCheck.of_error("settings", error))
     watcher = None if no_gates else Progress(echo=False)
     anyio.run(examine, home, settings, dict(os.environ), tell, watcher, backend="trio")
     problems = sum(check.state == "problem" for check in checks)
@@ -61,7 +62,7 @@ def command(no_gates: bool, as_json: bool) -> int:
     return on_problem if problems else Exit.PASSED
 
 
-def _lines(check: Check) -> str:
+def _lines(check: HealthCheck) -> str:
     text = check.found + (f"\nfix: {check.fix}" if check.fix and check.state != "ok" else "")
     head = f"{paint(f'{check.state:<8}', _COLOURS[check.state])} {one_line(check.subject):<18} "
     return head + plain(text).replace("\n", "\n" + " " * 28)

@@ -5,15 +5,16 @@ from pathlib import Path
 
 import click
 
+from bondsmith.base.errors import BadInput
+from bondsmith.base.text import plain
 from bondsmith.cli import arguments
-from bondsmith.cli.text import echo_json, paint, plain, table
-from bondsmith.errors import BadInput
-from bondsmith.flow import search
-from bondsmith.flow.contract import FlowFile, Step
-from bondsmith.flow.copying import copy_flow
+from bondsmith.cli.terminal import echo_json, paint, table
+from bondsmith.flow import folders
+from bondsmith.flow.folders import copy_flow
 from bondsmith.flow.loading import load_flow
 from bondsmith.flow.resolved import PARTS, Flow
-from bondsmith.store.home import Home
+from bondsmith.flow.schema import FlowFile, Step
+from bondsmith.home.paths import Home
 
 
 @click.group("flow")
@@ -36,18 +37,18 @@ def _repo_roots() -> list[Path]:
 
 
 def _places() -> tuple[Path, ...]:
-    return search.search_path(Home.find().flows, _repo_roots())
+    return folders.search_path(Home.find().flows, _repo_roots())
 
 
 @command.command("list")
 @arguments.as_json
 def list_flows(as_json: bool) -> None:
     """List the Flows that a name would find."""
-    flows = [_listed(name, folder) for name, folder in search.known_flows(_places()).items()]
+    flows = [_listed(name, folder) for name, folder in folders.known_flows(_places()).items()]
     if as_json:
         echo_json(flows)
         return
-    shipped = str(search.shipped_flows())
+    shipped = str(folders.shipped_flows())
     rows = [
         (each["name"], "shipped" if each["folder"].startswith(shipped) else each["folder"], each["description"])
         for each in flows
@@ -123,8 +124,8 @@ def copy(flow: str, name: str, in_repo: bool) -> None:
     if in_repo and not _repo_roots():
         raise BadInput("is in no git repo", where=Path.cwd(), fix="run this in a repo, or leave out --repo")
     place = _places()[0] if in_repo else Home.find().flows
-    target = place / name if search.is_flow_name(name) else Path(name).expanduser().resolve()
-    copy_flow(search.find_flow(flow, _places()), target)
+    target = place / name if folders.is_flow_name(name) else Path(name).expanduser().resolve()
+    copy_flow(folders.find_flow(flow, _places()), target)
     click.echo(plain(target))
 
 

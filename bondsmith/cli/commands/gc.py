@@ -7,12 +7,13 @@ from typing import TYPE_CHECKING
 
 import click
 
-from bondsmith.cli.text import echo_json, one_line, table
-from bondsmith.errors import Exit
-from bondsmith.store.home import Home
+from bondsmith.base.errors import Exit
+from bondsmith.base.text import one_line
+from bondsmith.cli.terminal import echo_json, table
+from bondsmith.home.paths import Home
 
 if TYPE_CHECKING:
-    from bondsmith.evidence.git.reclaim import Usage
+    from bondsmith.features.gc import Usage
 
 
 @click.command()
@@ -32,9 +33,9 @@ def command(dry_run: bool, as_json: bool) -> int:
     """
     import anyio
 
-    from bondsmith.evidence.git.reclaim import Reclaimer
+    from bondsmith.features.gc import GarbageCollector
 
-    features, repos = anyio.run(Reclaimer(Home.find(), dry_run).run, backend="trio")
+    features, repos = anyio.run(GarbageCollector(Home.find(), dry_run).run, backend="trio")
     both = [*features, *repos]
     used, freed = sum(each.used for each in both), sum(each.freed for each in both)
     if as_json:

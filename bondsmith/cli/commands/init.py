@@ -6,9 +6,9 @@ from typing import Any
 
 import click
 
+from bondsmith.base.text import plain
 from bondsmith.cli import arguments
-from bondsmith.cli.text import plain
-from bondsmith.store.home import Home
+from bondsmith.home.paths import Home
 
 
 @click.command("init")
@@ -41,19 +41,18 @@ def command(
     """
     import anyio
 
+    from bondsmith.base.userfiles import validate
     from bondsmith.cli.client import refuse_workers
     from bondsmith.config.budget import Budget
     from bondsmith.config.routes import Routing
-    from bondsmith.store.summary import summary
-    from bondsmith.supervisor.fitness import warnings
-    from bondsmith.supervisor.founding import Wish, found
-    from bondsmith.userfiles import validate
+    from bondsmith.features.create import InitOptions, create, warnings
+    from bondsmith.home.summary import summary
 
     refuse_workers(home := Home.find())
     routes = {"launcher": launcher, "model": model, "roles": dict(map(_role, roles))}
     given["brief"] = os.fsencode(given["brief"]).decode(errors="replace")
-    wish = Wish(routing=validate(Routing, routes, "the options"), budget=Budget(usd=usd, tokens=tokens), **given)
-    state = anyio.run(found, home, wish, dict(os.environ), backend="trio")
+    wish = InitOptions(routing=validate(Routing, routes, "the options"), budget=Budget(usd=usd, tokens=tokens), **given)
+    state = anyio.run(create, home, wish, dict(os.environ), backend="trio")
     click.echo(f"Made {state.name}, with the Flow {state.plan.flow.name}.")
     for name, repo in state.plan.repos.items():
         gates = f"Gates {', '.join(repo.config.gates)} ({repo.config_source})"

@@ -7,15 +7,16 @@ from typing import TYPE_CHECKING
 
 import click
 
+from bondsmith.base.errors import BadInput, Exit
+from bondsmith.base.names import check_name
+from bondsmith.base.text import one_line, plain
 from bondsmith.cli import arguments
-from bondsmith.cli.text import echo_json, one_line, paint, plain
-from bondsmith.errors import BadInput, Exit
-from bondsmith.names import check_name
-from bondsmith.store.home import Home
+from bondsmith.cli.terminal import echo_json, paint
+from bondsmith.home.paths import Home
 
 if TYPE_CHECKING:
-    from bondsmith.insight.knowledge import Entry
-    from bondsmith.insight.trend import Trend
+    from bondsmith.learning.knowledge import KnowledgeEntry
+    from bondsmith.learning.trend import Trend
 
 NEW_ENTRY = """\
 ---
@@ -52,9 +53,9 @@ def command(context: click.Context, as_json: bool) -> int:
 @arguments.as_json
 def list_entries(as_json: bool) -> int:
     """Lists the entries, with whether each one's Findings have become rarer."""
-    from bondsmith.insight.knowledge import read_entries
-    from bondsmith.insight.reviews import all_reviews
-    from bondsmith.insight.trend import trends
+    from bondsmith.learning.knowledge import read_entries
+    from bondsmith.learning.reviews import all_reviews
+    from bondsmith.learning.trend import trends
 
     home = Home.find()
     entries = read_entries(home)
@@ -73,9 +74,9 @@ def list_entries(as_json: bool) -> int:
 @arguments.as_json
 def show(id: str, as_json: bool) -> int:
     """Shows one entry in full."""
-    from bondsmith.insight.knowledge import entry_path, read_entry
-    from bondsmith.insight.reviews import all_reviews
-    from bondsmith.insight.trend import trends
+    from bondsmith.learning.knowledge import entry_path, read_entry
+    from bondsmith.learning.reviews import all_reviews
+    from bondsmith.learning.trend import trends
 
     home = Home.find()
     entry = read_entry(entry_path(home, id))
@@ -91,7 +92,7 @@ def show(id: str, as_json: bool) -> int:
 @click.argument("id")
 def edit(id: str) -> int:
     """Opens an entry in $VISUAL or $EDITOR, and checks it afterwards. A new id makes a new entry."""
-    from bondsmith.insight.knowledge import entry_paths, read_entry
+    from bondsmith.learning.knowledge import entry_paths, read_entry
 
     home = Home.find()
     if path := entry_paths(home).get(id):
@@ -106,7 +107,7 @@ def edit(id: str) -> int:
 def _write_new(home: Home, id: str) -> bool:
     from datetime import UTC, datetime
 
-    from bondsmith.store import atomic
+    from bondsmith.base import atomic
 
     try:
         path = home.knowledge / f"{check_name(id)}.md"
@@ -119,8 +120,8 @@ def _write_new(home: Home, id: str) -> bool:
     return saved
 
 
-def _summary(entry: Entry, trends: list[Trend]) -> str:
-    from bondsmith.insight.knowledge import PROMPT_LIMIT
+def _summary(entry: KnowledgeEntry, trends: list[Trend]) -> str:
+    from bondsmith.learning.knowledge import PROMPT_LIMIT
     from bondsmith.review.candidates import reach
 
     fit = entry.fit
@@ -131,7 +132,7 @@ def _summary(entry: Entry, trends: list[Trend]) -> str:
     return "\n  ".join([head, *(one_line(line, 400) for line in lines)])
 
 
-def _record(entry: Entry, trends: list[Trend]) -> dict[str, object]:
+def _record(entry: KnowledgeEntry, trends: list[Trend]) -> dict[str, object]:
     return {
         "id": entry.id,
         "title": entry.title,

@@ -5,9 +5,9 @@ import json
 import click
 
 from bondsmith.cli import arguments
-from bondsmith.cli.narration import log_line
-from bondsmith.store import views
-from bondsmith.store.home import Home
+from bondsmith.home.paths import Home
+from bondsmith.views import status
+from bondsmith.views.event_text import log_line
 
 
 @click.command("log")
@@ -22,5 +22,5 @@ def command(name: str, as_json: bool) -> None:
       bondsmith log login --json
     """
     home = Home.find()
-    _, events = views.history(home, home.feature(name))
+    _, events = status.history(home, home.feature(name))
     click.echo("\n".join(map(json.dumps if as_json else log_line, events)))

@@ -2,8 +2,8 @@ from pathlib import Path
 
 import click
 
-from bondsmith.cli.text import plain
-from bondsmith.errors import Exit
+from bondsmith.base.errors import Exit
+from bondsmith.base.text import plain
 
 _FILE = click.Path(path_type=Path)
 
@@ -23,8 +23,8 @@ def command(name: str, output: Path, key: Path | None) -> int:
       bondsmith proof login -o proof.json --key ~/.ssh/id_ed25519
     """
     from bondsmith.config.settings import load_settings
-    from bondsmith.evidence.attest import file, predicates
-    from bondsmith.store.home import Home
+    from bondsmith.home.paths import Home
+    from bondsmith.proof import file, predicates
 
     home = Home.find()
     predicate = predicates.of_feature(home, name)

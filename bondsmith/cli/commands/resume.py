@@ -5,12 +5,12 @@ from typing import Any
 
 import click
 
+from bondsmith.base.errors import Exit
+from bondsmith.base.text import one_line
 from bondsmith.cli import arguments
 from bondsmith.cli.attaching import attach, mark
 from bondsmith.cli.client import ask, refuse_workers
-from bondsmith.cli.text import one_line
-from bondsmith.errors import Exit
-from bondsmith.store.home import Home
+from bondsmith.home.paths import Home
 
 MAX_NOTE_LENGTH = 20_000
 

@@ -5,13 +5,13 @@ from difflib import get_close_matches
 
 import click
 
+from bondsmith.base.errors import BadInput, Exit, nearest
 from bondsmith.cli import arguments
 from bondsmith.cli.attaching import attach
 from bondsmith.cli.client import ask
-from bondsmith.errors import BadInput, Exit, nearest
-from bondsmith.store import views
-from bondsmith.store.home import Home
-from bondsmith.store.sealed import seal_key
+from bondsmith.home.paths import Home
+from bondsmith.home.sealed import seal_key
+from bondsmith.views import status
 
 
 @click.command("run")
@@ -33,7 +33,7 @@ def command(phase: str, name: str, through: bool) -> Exit:
 
 def _run(phase: str, name: str, through: bool, commands: Sequence[str] = ()) -> Exit:
     home = Home.find()
-    now = views.snapshot(home.feature(name), seal_key(home))
+    now = status.snapshot(home.feature(name), seal_key(home))
     phases = [each["name"] for each in now.plan()["flow"]["phases"]]
     if phase not in phases:
         fix = nearest(phase, [*phases, *get_close_matches(phase, commands)])

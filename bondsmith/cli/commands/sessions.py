@@ -9,12 +9,13 @@ from typing import Any
 
 import click
 
+from bondsmith.base.errors import BadInput, Exit, nearest
+from bondsmith.base.text import one_line, plain
 from bondsmith.cli import arguments
-from bondsmith.cli.amounts import dollars, duration, tokens
-from bondsmith.cli.text import one_line, paint, plain
-from bondsmith.errors import BadInput, Exit, nearest
-from bondsmith.store.home import Home
-from bondsmith.store.sessions import Record, Session, sessions_of
+from bondsmith.cli.terminal import paint
+from bondsmith.home.paths import Home
+from bondsmith.home.sessions import Session, SessionRecord, sessions_of
+from bondsmith.views.amounts import dollars, duration, tokens
 
 ACTIONS_SHOWN, SAID_LINES_SHOWN = 40, 6
 MAX_TEXT_BYTES = 4 * 2**20
@@ -60,7 +61,7 @@ def command(name: str, full: bool, as_json: bool, **wanted: Any) -> int:
 
 def _check_names(home: Home, name: str, wanted: dict[str, Any]) -> None:
     """Tells a slip of the hand from a Step that has not run yet."""
-    from bondsmith.store.views import status
+    from bondsmith.views.status import status
 
     rows = status(home, name)["steps"]
     for key in wanted.keys() - {"attempt"}:
@@ -100,7 +101,7 @@ def _lines(session: Session, *, full: bool) -> Iterator[str]:
     yield paint(f"  log: {session.log}", dim=True) + "\n"
 
 
-def _heading(record: Record) -> Iterator[str]:
+def _heading(record: SessionRecord) -> Iterator[str]:
     place = "/".join(filter(None, (record.phase, record.task, record.step)))
     worker = "" if record.worker == "worker" else f", {record.worker}"
     route = f"{record.launcher} {record.model or ''}" + ("" if record.host == "local" else f" on {record.host}")

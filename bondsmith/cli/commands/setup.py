@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING
 
 import click
 
-from bondsmith.cli.text import one_line
+from bondsmith.base.errors import BadInput, Exit
+from bondsmith.base.text import one_line
 from bondsmith.cli.verdicts import verdict_lines
-from bondsmith.errors import BadInput, Exit
 
 if TYPE_CHECKING:
     from bondsmith.config.repo import RepoConfig
-    from bondsmith.proof.verdict import Verdict
+    from bondsmith.verbs.verdict import Verdict
 
 
 @click.command()
@@ -34,12 +34,12 @@ def command(force: bool, only_print: bool, no_try: bool) -> int:
     """
     import anyio
 
+    from bondsmith.check.change import checkout_at
+    from bondsmith.check.setup import find_gates, try_gates
     from bondsmith.cli.progress import progress
     from bondsmith.config.repo import CONFIG_PATH
     from bondsmith.config.settings import load_settings
-    from bondsmith.evidence.check.change import checkout_at
-    from bondsmith.evidence.repo_setup import find_gates, try_gates
-    from bondsmith.store.home import Home
+    from bondsmith.home.paths import Home
 
     home, env = Home.find(), dict(os.environ)
     origin = anyio.run(checkout_at, Path.cwd(), env, backend="trio")
@@ -69,7 +69,7 @@ def _target(working_tree: Path | None, name: str, force: bool) -> Path:
 
 
 def _write(path: Path, text: str) -> None:
-    from bondsmith.store import atomic
+    from bondsmith.base import atomic
 
     if path.is_file() and path.read_bytes() != text.encode():
         atomic.replace(old := path.with_name(f"{path.name}.old"), path.read_bytes())

@@ -2,11 +2,11 @@
 
 import click
 
+from bondsmith.base.errors import Exit
+from bondsmith.base.text import plain
 from bondsmith.cli import arguments
 from bondsmith.cli.client import ask, refuse_workers
-from bondsmith.cli.text import plain
-from bondsmith.errors import Exit
-from bondsmith.store.home import Home
+from bondsmith.home.paths import Home
 
 
 @click.command("start")

@@ -2,11 +2,12 @@
 
 import click
 
+from bondsmith.base.text import plain
 from bondsmith.cli import arguments, report
-from bondsmith.cli.text import echo_json, plain
-from bondsmith.hosts.published import sandbox_notice
-from bondsmith.store import views
-from bondsmith.store.home import Home
+from bondsmith.cli.terminal import echo_json
+from bondsmith.home.paths import Home
+from bondsmith.views import status
+from bondsmith.views.hosts import sandbox_notice
 
 
 @click.command("status")
@@ -23,13 +24,13 @@ def command(name: str | None, as_json: bool) -> None:
     home = Home.find()
     notice = sandbox_notice(home.path)
     if as_json:
-        echo_json(views.overview(home) if name is None else views.status(home, name))
+        echo_json(status.overview(home) if name is None else status.status(home, name))
     elif name is not None:
-        view = views.status(home, name)
+        view = status.status(home, name)
         repos = [plain(f"{r['name']}: {r['branch']} at {r['head'][:10]}; config: {r['config']}") for r in view["repos"]]
         lines = (report.headline(view), *repos, *filter(None, [notice]), "", *report.step_lines(view))
         click.echo("\n".join((*lines, *report.outcome_lines(view))))
-    elif features := views.overview(home):
+    elif features := status.overview(home):
         click.echo("\n".join((*report.overview_lines(features), *filter(None, [notice]))))
     else:
         click.echo('There is no Feature yet. Make one in a repo: bondsmith init NAME --brief "..."')

@@ -4,7 +4,7 @@ import click
 
 from bondsmith.cli import arguments
 from bondsmith.cli.client import ask
-from bondsmith.store.home import Home
+from bondsmith.home.paths import Home
 
 
 @click.command("stop")

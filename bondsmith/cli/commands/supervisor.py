@@ -2,12 +2,11 @@
 
 import click
 
+from bondsmith.base.errors import BadInput
 from bondsmith.cli import arguments
 from bondsmith.cli.client import ask_if_running, make_run_folder, refuse_workers
-from bondsmith.cli.text import echo_json
-from bondsmith.errors import BadInput
-from bondsmith.store.home import Home
-from bondsmith.store.presence import supervisor_card
+from bondsmith.cli.terminal import echo_json
+from bondsmith.home.paths import Home, running_supervisor
 
 
 @click.group("supervisor")
@@ -27,7 +26,7 @@ def command() -> None:
 @arguments.as_json
 def status(as_json: bool) -> None:
     """Say whether a supervisor runs."""
-    card = supervisor_card(Home.find())
+    card = running_supervisor(Home.find())
     if as_json:
         echo_json(card or {"pid": None})
     else:
@@ -41,7 +40,7 @@ def status(as_json: bool) -> None:
 def stop(drain: bool) -> None:
     """Stop it. Its runs are then interrupted, and `resume` goes on."""
     home = Home.find()
-    card = supervisor_card(home)
+    card = running_supervisor(home)
     ask_if_running(home, "shut_down", drain=drain)
     if card:
         _await_exit(card["pid"])
@@ -65,7 +64,7 @@ def _await_exit(pid: int) -> None:
 def run() -> None:
     """Run it in the foreground until it is stopped, as a service manager does."""
     refuse_workers(home := Home.find())
-    if card := supervisor_card(home):
+    if card := running_supervisor(home):
         raise BadInput(f"a supervisor runs already, with pid {card['pid']}", fix="bondsmith supervisor stop")
     from bondsmith.supervisor import server
 

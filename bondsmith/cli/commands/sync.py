@@ -2,11 +2,11 @@
 
 import click
 
+from bondsmith.base.errors import Exit
 from bondsmith.cli import arguments
 from bondsmith.cli.attaching import attach, mark
 from bondsmith.cli.client import ask, refuse_workers
-from bondsmith.errors import Exit
-from bondsmith.store.home import Home
+from bondsmith.home.paths import Home
 
 
 @click.command("sync")

@@ -2,8 +2,8 @@
 
 import click
 
-from bondsmith.errors import Exit
-from bondsmith.store.home import Home
+from bondsmith.base.errors import Exit
+from bondsmith.home.paths import Home
 
 
 @click.command()

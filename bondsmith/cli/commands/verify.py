@@ -7,14 +7,15 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from bondsmith.cli.text import echo_json, one_line, paint, plain
+from bondsmith.base.errors import Exit
+from bondsmith.base.text import one_line, plain
+from bondsmith.cli.terminal import echo_json, paint
 from bondsmith.cli.verdicts import verdict_lines
-from bondsmith.errors import Exit
 
 if TYPE_CHECKING:
-    from bondsmith.evidence.attest.file import Signer
-    from bondsmith.evidence.attest.statement import Predicate
-    from bondsmith.evidence.attest.verifying import Verified
+    from bondsmith.check.verify import Verified
+    from bondsmith.proof.file import Signer
+    from bondsmith.proof.statement import Predicate
 
 _FILE = click.Path(path_type=Path)
 
@@ -45,12 +46,12 @@ def command(file: Path, allowed_signers: Path | None, clones: tuple[Path, ...], 
     """
     import anyio
 
+    from bondsmith.check.check import exit_code_of
+    from bondsmith.check.verify import Verified, Verifier
     from bondsmith.cli.progress import progress
     from bondsmith.config.settings import load_settings
-    from bondsmith.evidence.attest.file import read_proof
-    from bondsmith.evidence.attest.verifying import Verified, Verifier
-    from bondsmith.evidence.check.checking import exit_code_of
-    from bondsmith.store.home import Home
+    from bondsmith.home.paths import Home
+    from bondsmith.proof.file import read_proof
 
     home = Home.find()
     settings = load_settings(home.settings)

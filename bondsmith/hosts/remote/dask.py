@@ -11,8 +11,8 @@ from typing import Any
 
 import distributed
 
+from bondsmith.base.errors import BadInput, BondsmithError
 from bondsmith.config.hosts import HostSettings
-from bondsmith.errors import BadInput, BondsmithError
 from bondsmith.hosts.remote.transport import START, Ended
 
 QUEUED = 8  # messages on the scheduler, each way

@@ -10,15 +10,14 @@ from math import inf
 
 import anyio
 
+from bondsmith.base.errors import BondsmithError
 from bondsmith.config.hosts import HostSettings
-from bondsmith.errors import BondsmithError
-from bondsmith.hosts.onsite import machine, site
-from bondsmith.hosts.port import HostLost, Kind, Offer, OnWait, Slot
+from bondsmith.hosts.port import HostLost, Offer, OnWait, PoolOptions, Slot, SlotKind
 from bondsmith.hosts.remote.bridge import in_asyncio
 from bondsmith.hosts.remote.link import CLOSE_SECONDS, Link, Machine, as_failure
 from bondsmith.hosts.remote.slot import RemoteSlot
 from bondsmith.hosts.remote.transport import transport_for
-from bondsmith.hosts.terms import Terms
+from bondsmith.hosts.runtime import lease, machine
 
 FIRST_RETRY_SECONDS, LAST_RETRY_SECONDS = 0.25, 30
 REFUSED_RETRY_SECONDS = 300  # a server may ban those who keep failing to log in
@@ -28,7 +27,7 @@ SHARED_SECONDS = 2  # how long an idle link keeps its place on a cluster, and ho
 class RemoteHost:
     machine: Machine  # the last that answered
 
-    def __init__(self, name: str, settings: HostSettings, terms: Terms) -> None:
+    def __init__(self, name: str, settings: HostSettings, terms: PoolOptions) -> None:
         self._name, self._settings, self._terms = name, settings, terms
         self._idle: dict[Link, anyio.CancelScope] = {}
         self._opening = 0
@@ -86,15 +85,15 @@ class RemoteHost:
                 await self._lost.wait()
 
     @asynccontextmanager
-    async def open(self, kind: Kind, on_wait: OnWait) -> AsyncIterator[Slot]:
+    async def open(self, kind: SlotKind, on_wait: OnWait) -> AsyncIterator[Slot]:
         link = self._take_idle() if self._idle else await self._new_link_waited_for(on_wait)
         released = False
         try:
-            number = await link.call(site.take_number, kind)
+            number = await link.call(lease.take_number, kind)
             yield RemoteSlot(self._name, self._settings, self._terms, link, kind, number, self._sending)
             with suppress(HostLost):  # the work is done, and its result is home
                 if not link.expects_reply:
-                    await link.call(site.release)
+                    await link.call(lease.release)
                     released = True
         finally:
             if released:

@@ -10,14 +10,14 @@ from typing import Any, Concatenate
 
 import anyio
 
-from bondsmith.errors import BondsmithError, EnvironmentFailed, first_cause
-from bondsmith.hosts import onsite
-from bondsmith.hosts.onsite import frames
-from bondsmith.hosts.onsite.deputy import BEATS, GREETING
-from bondsmith.hosts.onsite.site import Site
+from bondsmith.base.errors import BondsmithError, EnvironmentFailed, first_cause
+from bondsmith.hosts import runtime
 from bondsmith.hosts.port import HostLost, P, T
 from bondsmith.hosts.remote.bridge import in_asyncio
 from bondsmith.hosts.remote.transport import Ended, Wire
+from bondsmith.hosts.runtime import frames
+from bondsmith.hosts.runtime.lease import Lease
+from bondsmith.hosts.runtime.server import BEATS, GREETING
 
 LATER = 1.5  # this end gives up after the deputy does, so that work has ended there before it runs elsewhere
 CLOSE_SECONDS = 2
@@ -81,7 +81,7 @@ class Link:
         self.expects_reply = message[0] in ("stdout", "stderr")
         return message
 
-    async def call(self, function: Callable[Concatenate[Site, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
+    async def call(self, function: Callable[Concatenate[Lease, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
         await self.send("call", function.__module__.rpartition(".")[2], function.__name__, args, kwargs)
         value: T
         outcome, value = await self.receive()
@@ -136,6 +136,6 @@ def _boot_line(folder: str, lost_after: float) -> bytes:
 
 @cache
 def _package() -> tuple[dict[str, str], str]:
-    files = sorted(Path(onsite.__file__).parent.glob("*.py"))
+    files = sorted(Path(runtime.__file__).parent.glob("*.py"))
     sources = {file.name: file.read_text(encoding="utf-8") for file in files}
     return sources, hashlib.sha256(ascii(sources).encode()).hexdigest()[:16]

@@ -8,16 +8,15 @@ from typing import Concatenate
 
 import anyio
 
+from bondsmith.base.errors import BondsmithError
 from bondsmith.config.hosts import HostSettings
-from bondsmith.errors import BondsmithError
 from bondsmith.hosts import jobs
 from bondsmith.hosts.local import LocalSlot
-from bondsmith.hosts.onsite import archives, files, frames, objects
-from bondsmith.hosts.onsite.site import Site, release
-from bondsmith.hosts.port import Ending, HostLost, Kind, P, Process, Sink, T
+from bondsmith.hosts.port import Ending, HostLost, P, PoolOptions, Process, Sink, SlotKind, T
 from bondsmith.hosts.remote.link import Link
-from bondsmith.hosts.remote.visit import Visit, carry
-from bondsmith.hosts.terms import Terms
+from bondsmith.hosts.remote.sync import FolderSync, carry
+from bondsmith.hosts.runtime import archives, files, frames, objects
+from bondsmith.hosts.runtime.lease import Lease, release
 
 HOMECOMING_SECONDS = 60  # for the work of a process that was stopped
 
@@ -29,9 +28,9 @@ class RemoteSlot:
         self,
         host: str,
         settings: HostSettings,
-        terms: Terms,
+        terms: PoolOptions,
         link: Link,
-        kind: Kind,
+        kind: SlotKind,
         number: int,
         sending: Mapping[tuple[str, str], anyio.Lock],
     ) -> None:
@@ -55,7 +54,7 @@ class RemoteSlot:
 
     async def run(self, process: Process, stdout: Sink, stderr: Sink) -> Ending:
         async with self._at_home() as home:
-            visit = Visit(home, self, process)
+            visit = FolderSync(home, self, process)
             there = await visit.set_out()
             try:
                 ending = await self.execute(there, stdout, stderr)
@@ -80,7 +79,7 @@ class RemoteSlot:
                     await jobs.follow(link.receive, _discard, _discard)
         return last if isinstance(last, Ending) else jobs.without_keeper(last, anyio.current_time() - began, self.host)
 
-    async def call(self, function: Callable[Concatenate[Site, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
+    async def call(self, function: Callable[Concatenate[Lease, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
         return await self._link.call(function, *args, **kwargs)
 
     async def send_objects(self, store: Path, wanted: list[str]) -> str:
@@ -107,7 +106,7 @@ class RemoteSlot:
 
     @asynccontextmanager
     async def _at_home(self) -> AsyncIterator[LocalSlot]:
-        site = Site(str(self.home))
+        site = Lease(str(self.home))
         try:
             yield LocalSlot(self._terms, site, self.number)
         finally:

@@ -9,10 +9,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from bondsmith.base.errors import BadInput, EnvironmentFailed
 from bondsmith.config.hosts import HostSettings
-from bondsmith.errors import BadInput, EnvironmentFailed
-from bondsmith.hosts.onsite.frames import CHUNK
 from bondsmith.hosts.remote.transport import START, Ended
+from bondsmith.hosts.runtime.frames import CHUNK
 
 with warnings.catch_warnings(action="ignore"):  # of old ciphers, which it offers but we do not choose
     import asyncssh

@@ -5,8 +5,8 @@ Its methods run on asyncio. They raise `OSError` for what may pass, and `Bondsmi
 
 from typing import Protocol
 
+from bondsmith.base.errors import EnvironmentFailed
 from bondsmith.config.hosts import HostSettings
-from bondsmith.errors import EnvironmentFailed
 
 START = ("-ISc", "import sys;exec(sys.stdin.buffer.readline())")  # no quote in it, so any login shell passes it on
 

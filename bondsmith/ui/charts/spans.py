@@ -5,10 +5,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
-from bondsmith.store.events import Event
-from bondsmith.store.sessions import Record
-from bondsmith.store.views import ABANDONED
+from bondsmith.home.event_log import Event
+from bondsmith.home.sessions import SessionRecord
 from bondsmith.ui.formats import seconds_of
+from bondsmith.views.status import ABANDONED
 
 Kind = Literal["worker", "checks", "queued", "user"]
 LaneKey = tuple[str, str | None]  # a Phase and a Task
@@ -90,7 +90,7 @@ def totals(spans: Iterable[Span]) -> list[tuple[Kind, str, float]]:
     return sorted(((*key, total) for key, total in seconds.items()), key=lambda each: -each[2])
 
 
-def slot_use(sessions: Iterable[Record], events: Iterable[Event]) -> dict[str, list[Interval]]:
+def slot_use(sessions: Iterable[SessionRecord], events: Iterable[Event]) -> dict[str, list[Interval]]:
     """A cached Gate result took no slot."""
     worked = [(seconds_of(each.started), each.seconds or 0) for each in sessions]
     finished = (each for each in events if each["type"] == "gate_finished" and not each["cached"])

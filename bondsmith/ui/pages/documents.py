@@ -5,14 +5,14 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from bondsmith.errors import BadInput
-from bondsmith.store.home import Home
+from bondsmith.base.errors import BadInput
+from bondsmith.base.userfiles import read_text
+from bondsmith.home.paths import Home
 from bondsmith.ui.files import NotFound, address_of
-from bondsmith.ui.pages.dossier import Dossier
+from bondsmith.ui.pages.feature_view import FeatureView
 from bondsmith.ui.pages.listing import listing
-from bondsmith.ui.pages.page import Page, Visit
+from bondsmith.ui.pages.page import Page, PageRequest
 from bondsmith.ui.text.markdown import MAX_LENGTH
-from bondsmith.userfiles import read_text
 
 
 @dataclass(frozen=True)
@@ -26,8 +26,8 @@ class Document:
         return self.name.lower().endswith((".md", ".markdown"))
 
 
-def show(visit: Visit) -> Page:
-    feature = Dossier.of(visit)
+def show(visit: PageRequest) -> Page:
+    feature = FeatureView.of(visit)
     owners = dict.fromkeys(["", *(task for _, task in feature.lanes if task)])
     known = [(task, name) for task in owners for name in names_in(feature, task)]
     found = listing(visit, known, " ".join)
@@ -40,7 +40,7 @@ def show(visit: Visit) -> Page:
     return feature.page("documents", "Documents", found=found, chosen=chosen, document=document)
 
 
-def names_in(feature: Dossier, task: str) -> list[str]:
+def names_in(feature: FeatureView, task: str) -> list[str]:
     paths = feature.folder.documents(task).glob("[!.]*")
     return sorted(path.name for path in paths if path.is_file() and not path.is_symlink())
 

@@ -2,18 +2,18 @@
 
 import time
 
-from bondsmith.cli.narration import details, log_line
-from bondsmith.store.sessions import sessions_of
+from bondsmith.home.sessions import sessions_of
 from bondsmith.ui.charts.spans import slot_use, spans_of, totals
 from bondsmith.ui.charts.timeline import Scale, staircase
 from bondsmith.ui.formats import seconds_of
-from bondsmith.ui.pages.dossier import Dossier
+from bondsmith.ui.pages.feature_view import FeatureView
 from bondsmith.ui.pages.listing import listing
-from bondsmith.ui.pages.page import Page, Visit
+from bondsmith.ui.pages.page import Page, PageRequest
+from bondsmith.views.event_text import details, log_line
 
 
-def show_timeline(visit: Visit) -> Page:
-    feature = Dossier.of(visit)
+def show_timeline(visit: PageRequest) -> Page:
+    feature = FeatureView.of(visit)
     end = time.time() if feature.status["state"] == "running" else seconds_of(feature.status["updated"])
     lanes = spans_of(feature.events, end)
     spans = [span for lane in lanes.values() for span in lane]
@@ -25,7 +25,7 @@ def show_timeline(visit: Visit) -> Page:
     return feature.page("timeline", "Timeline", lanes=lanes, scale=scale, slots=slots, totals=totals(spans))
 
 
-def show_events(visit: Visit) -> Page:
-    feature = Dossier.of(visit)
+def show_events(visit: PageRequest) -> Page:
+    feature = FeatureView.of(visit)
     found = listing(visit, reversed(feature.events), log_line)
     return feature.page("events", "Events", found=found, details=details)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
-from bondsmith.ui.pages.page import Visit
+from bondsmith.ui.pages.page import PageRequest
 
 T = TypeVar("T")
 
@@ -21,7 +21,7 @@ class Listing(Generic[T]):
         return self.skipped + len(self.shown) < self.matching
 
 
-def listing(visit: Visit, things: Iterable[T], text_of: Callable[[T], str], size: int = 200) -> Listing[T]:
+def listing(visit: PageRequest, things: Iterable[T], text_of: Callable[[T], str], size: int = 200) -> Listing[T]:
     """A thing matches if its text has every word of the search."""
     words, number = visit.query.get("q", "").casefold().split(), visit.number("page", least=1)
     shown, matching, skipped = [], 0, (number - 1) * size

@@ -2,21 +2,21 @@
 
 from collections import Counter
 
-from bondsmith.hosts.published import read_hosts, sandbox_notice
-from bondsmith.store.home import FeatureFolder
-from bondsmith.store.sessions import doing_now
-from bondsmith.store.steps import attempt_path
-from bondsmith.store.views import View
+from bondsmith.home.paths import FeatureFolder
+from bondsmith.home.sessions import doing_now
 from bondsmith.ui.pages.listing import listing
-from bondsmith.ui.pages.page import Page, Visit
+from bondsmith.ui.pages.page import Page, PageRequest
 from bondsmith.ui.urgency import NEEDING
+from bondsmith.views.hosts import read_hosts, sandbox_notice
+from bondsmith.views.status import View
+from bondsmith.views.steps import attempt_path
 
 GROUPS = {"needs-you": "Needs you", "running": "Running", "ready": "Ready to start", "done": "Done"}
 FIRST_ROWS = 100  # more follow as the reader scrolls
 _LANES = (*NEEDING, "running", "queued")
 
 
-def show(visit: Visit) -> Page:
+def show(visit: PageRequest) -> Page:
     repo, wanted = visit.query.get("repo"), visit.query.get("state")
     of_repo = [each for each in visit.summaries if not repo or repo in _repos(each)]
     chosen = [each for each in of_repo if not wanted or wanted in (_group(each), each["state"])]
@@ -55,7 +55,7 @@ def _words(summary: View) -> str:
     return " ".join(filter(None, [*own, *lanes, *_repos(summary)]))
 
 
-def _row(visit: Visit, summary: View) -> View:
+def _row(visit: PageRequest, summary: View) -> View:
     """With the open Step that speaks for the Feature, and what its Worker is doing."""
     lane = min(summary["open"], key=lambda each: _LANES.index(each["state"]), default=None)
     attempts = FeatureFolder(visit.home.features / summary["name"]).attempts

@@ -6,15 +6,15 @@ from typing import Any
 
 from starlette.requests import Request
 
-from bondsmith.store.home import Home
-from bondsmith.store.views import View
+from bondsmith.home.paths import Home
 from bondsmith.ui.links import with_query
+from bondsmith.views.status import View
 
 EVERY_FEATURE = "*"
 
 
 @dataclass(frozen=True)
-class Visit:
+class PageRequest:
     home: Home
     path: str
     params: Mapping[str, Any]
@@ -22,7 +22,7 @@ class Visit:
     summaries: list[View]
 
     @classmethod
-    def of(cls, home: Home, request: Request, summaries: list[View]) -> "Visit":
+    def of(cls, home: Home, request: Request, summaries: list[View]) -> "PageRequest":
         query = {key: value for key, value in request.query_params.items() if key != "token"}
         path = "/" + request.scope["raw_path"].decode(errors="replace").lstrip("/\\")
         return cls(home, path, request.path_params, query, summaries)

@@ -6,14 +6,13 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import get_args
 
-from bondsmith.proof.exhibits import summary
-from bondsmith.proof.naming import function_of, id_of
-from bondsmith.proof.results import GateResult, TestResult
-from bondsmith.proof.verdict import Cell
-from bondsmith.store.events import Event
-from bondsmith.store.home import Home
-from bondsmith.store.views import View
+from bondsmith.facts.results import GateResult, TestResult, function_of, id_of
+from bondsmith.home.event_log import Event
+from bondsmith.home.paths import Home
 from bondsmith.ui.files import NotFound, record
+from bondsmith.verbs.rules.formatting import summary
+from bondsmith.verbs.verdict import Cell
+from bondsmith.views.status import View
 
 _CELLS = (*get_args(Cell), "")
 _CROSSED = {"new_tests_on_old_code", "old_tests_on_new_code"}

@@ -6,20 +6,20 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from bondsmith.cli.ways import ways_on
-from bondsmith.store import views
-from bondsmith.store.home import NO_TASK
-from bondsmith.store.sessions import Session, sessions_of_attempt
-from bondsmith.store.steps import attempt_path
-from bondsmith.store.views import View
+from bondsmith.home.paths import NO_TASK
+from bondsmith.home.sessions import Session, sessions_of_attempt
 from bondsmith.ui.files import NotFound, address_of
 from bondsmith.ui.pages import runs
 from bondsmith.ui.pages.documents import read_document
-from bondsmith.ui.pages.dossier import Dossier
+from bondsmith.ui.pages.feature_view import FeatureView
 from bondsmith.ui.pages.listing import listing
-from bondsmith.ui.pages.page import Page, Visit
+from bondsmith.ui.pages.page import Page, PageRequest
 from bondsmith.ui.text.diffs import read_diff
 from bondsmith.ui.urgency import NEEDING
+from bondsmith.views import status
+from bondsmith.views.next_commands import next_commands
+from bondsmith.views.status import View
+from bondsmith.views.steps import attempt_path
 
 MAX_ACTIONS = 20_000  # the latest ones; the raw log has them all
 Values = dict[str, object]
@@ -27,8 +27,8 @@ Values = dict[str, object]
 
 @dataclass(frozen=True)
 class Attempt:
-    visit: Visit
-    feature: Dossier
+    visit: PageRequest
+    feature: FeatureView
     step: View
     row: View  # empty before the Step's first attempt
 
@@ -42,7 +42,7 @@ class Attempt:
 
     @cached_property
     def verdicts(self) -> list[View]:
-        stored = views.verdicts(self.feature.folder, attempt_path(self.step, self.number))
+        stored = status.verdicts(self.feature.folder, attempt_path(self.step, self.number))
         return stored or self.row.get("conditions", [])
 
     @cached_property
@@ -70,8 +70,8 @@ class Attempt:
         return [view for view in _VIEWS if has.get(view, self.sessions)]
 
 
-def show(visit: Visit) -> Page:
-    feature, asked = Dossier.of(visit), visit.params
+def show(visit: PageRequest) -> Page:
+    feature, asked = FeatureView.of(visit), visit.params
     lane = feature.lanes.get((asked["phase"], None if asked["task"] == NO_TASK else asked["task"]))
     step = next((each for each in lane.steps if each["step"] == asked["step"]), None) if lane else None
     if not step:
@@ -85,14 +85,14 @@ def show(visit: Visit) -> Page:
     return feature.page(f"step/{view}", step["step"], lane, **values | _VIEWS[view](attempt))
 
 
-def _definition(feature: Dossier, step: View) -> View:
+def _definition(feature: FeatureView, step: View) -> View:
     phase = next(each.definition for each in feature.phases if each.name == step["phase"])
     defined = (each for part in ("before", "steps", "after") for each in phase.get(part, ()))
     return next((each for each in defined if each["name"] == step["step"]), {})
 
 
 def _verdict(attempt: Attempt) -> Values:
-    ways = list(ways_on(attempt.feature.status)) if attempt.step["state"] in NEEDING else []
+    ways = list(next_commands(attempt.feature.status)) if attempt.step["state"] in NEEDING else []
     return {"squares": runs.squares(attempt.runs), "ways": ways}
 
 

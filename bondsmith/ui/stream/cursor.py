@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from bondsmith.errors import BadInput
+from bondsmith.base.errors import BadInput
 from bondsmith.ui.stream.tail import Entry, Moment
 
 MAX_NAMED = 64

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import BinaryIO, NamedTuple
 
-from bondsmith.store.home import FeatureFolder
+from bondsmith.home.paths import FeatureFolder
 
 PIECE_BYTES = 2**15
 MAX_LINE_BYTES = 2**22

@@ -14,12 +14,13 @@ from itertools import islice
 
 import anyio
 
-from bondsmith.errors import BondsmithError
-from bondsmith.store import events, views
-from bondsmith.store.home import FeatureFolder, Home
-from bondsmith.store.presence import is_held
-from bondsmith.store.sealed import read_sealed, seal_key
+from bondsmith.base.errors import BondsmithError
+from bondsmith.base.locks import is_held
+from bondsmith.home import event_log
+from bondsmith.home.paths import FeatureFolder, Home
+from bondsmith.home.sealed import read_sealed, seal_key
 from bondsmith.ui.stream.tail import Entry, Moment, Tail
+from bondsmith.views import status
 
 TICK = 0.02  # seconds between looks at the running Features
 SWEEP, SWEEP_PER_FEATURE = 0.05, 0.0003  # between looks at all of them
@@ -30,7 +31,7 @@ RECENT = 4096  # a client that falls further behind reads the logs
 @dataclass(frozen=True)
 class Seen:
     stamp: object
-    summary: views.View
+    summary: status.View
     tail: Tail
 
 
@@ -46,10 +47,10 @@ class Watch:
         self.count = self.version = 0  # of events, and of changes
         self.sweep(skipping=True)
 
-    def overview(self) -> list[views.View]:
+    def overview(self) -> list[status.View]:
         """As `status --json` has it."""
         summaries = (self._seen[name].summary for name in sorted(self._seen))
-        return sorted(summaries, key=lambda each: views.ORDER.index(each["state"]))
+        return sorted(summaries, key=lambda each: status.ORDER.index(each["state"]))
 
     def tails(self) -> list[Tail]:
         return [seen.tail for seen in self._seen.values()]
@@ -110,7 +111,7 @@ class Watch:
 
     def _read(self, tail: Tail, stamp: object, skipping: bool) -> None:
         name, key = tail.folder.name, seal_key(self._home)
-        summary = views.feature_summary(self._home, name, key)
+        summary = status.feature_summary(self._home, name, key)
         tail, fresh = tail.advance(skipping=skipping)
         if (summary["seq"] or 0) > tail.seq and not is_held(tail.folder.path):
             tail, unlogged = tail.taking(_carried(tail.folder, key))
@@ -142,6 +143,6 @@ def _stamp_of(path: str) -> object:
 def _carried(folder: FeatureFolder, key: bytes) -> list[bytes]:
     """The events that the state carries, which a crash may have kept from the log."""
     try:
-        return events.lines(read_sealed(folder.state, folder.name, key)["events"]).splitlines()
+        return event_log.lines(read_sealed(folder.state, folder.name, key)["events"]).splitlines()
     except BondsmithError:
         return []

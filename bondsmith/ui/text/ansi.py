@@ -8,7 +8,7 @@ from rich.ansi import AnsiDecoder
 from rich.color import Color, ColorSystem
 from rich.style import Style
 
-from bondsmith.cli.text import plain
+from bondsmith.base.text import plain
 
 Piece = tuple[str, str]
 # Titles and links; and codes too long to be any terminal's.

@@ -8,8 +8,8 @@ from itertools import accumulate, islice
 from pathlib import Path
 from typing import BinaryIO
 
-from bondsmith.cli.text import one_line
-from bondsmith.errors import BadInput
+from bondsmith.base.errors import BadInput
+from bondsmith.base.text import one_line
 from bondsmith.ui.text.ansi import Piece, coloured
 
 WINDOW_BYTES = 2**15

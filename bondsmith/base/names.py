@@ -1,0 +1,21 @@
+"""The rule for names that become folders and git refs: Features, Phases, Steps and Tasks."""
+
+import re
+
+MAX_NAME_BYTES = 100
+COMMANDS = frozenset(  # a Phase with one of these names is run as `bondsmith run PHASE NAME`
+    {"allow", "attach", "check", "completion", "cost", "decide", "demo", "doctor", "flow", "gc", "init", "knowledge"}
+    | {"log", "path", "proof", "resume", "rm", "run", "sessions", "setup", "start", "status", "stop", "supervisor"}
+    | {"sync", "ui", "verify"}
+)
+LOCAL = "local"
+
+
+def check_name(name: str) -> str:
+    if len(name.encode(errors="replace")) > MAX_NAME_BYTES:
+        raise ValueError(f"a name is at most {MAX_NAME_BYTES} bytes long")
+    if not re.fullmatch(r"[^\W_][\w.-]*", name):
+        raise ValueError(f"{name!r} is no name: start with a letter or digit, then use those, '-', '_' and '.'")
+    if ".." in name or name.endswith((".", ".lock")):
+        raise ValueError(f"{name!r} is no name: git allows no '..' in a branch, and no '.' or '.lock' at its end")
+    return name

@@ -1,0 +1,40 @@
+"""Puts text that someone else wrote into a prompt, as data."""
+
+import re
+from collections.abc import Iterable
+
+MAX_NAMES = 5
+
+_ESCAPES = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)")
+_CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def quoted(text: object) -> str:
+    """In a fence that nothing in the text can close."""
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall(r"`+", str(text)))])
+    return f"{fence}text\n{str(text).rstrip()}\n{fence}"
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"
+
+
+def named(things: Iterable[object]) -> str:
+    names = list(dict.fromkeys(map(storable, things)))
+    more = f" and {len(names) - MAX_NAMES} more" if len(names) > MAX_NAMES else ""
+    return ", ".join(names[:MAX_NAMES]) + more
+
+
+def storable(thing: object) -> str:
+    """A file's name may be no UTF-8, which JSON cannot hold."""
+    return str(thing).encode(errors="replace").decode()
+
+
+def plain(text: object) -> str:
+    """Without escape sequences or control characters, but for newlines and tabs."""
+    return _CONTROLS.sub("", _ESCAPES.sub("", str(text)))
+
+
+def one_line(text: object, width: int = 200) -> str:
+    line = " ".join(plain(text).split())
+    return line if len(line) <= width else f"{line[: width - 1]}…"

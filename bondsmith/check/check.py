@@ -1,0 +1,134 @@
+"""`check`, from the request to what it found."""
+
+import os
+import shlex
+import tempfile
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from bondsmith.base import atomic
+from bondsmith.base.errors import BadInput, Exit
+from bondsmith.check.change import Change, CheckOptions, find_change
+from bondsmith.check.judge import Watcher, open_judge
+from bondsmith.config.settings import Settings
+from bondsmith.flow.folders import FLOW_FILE, REPO_FLOWS, search_path
+from bondsmith.flow.loading import load_flow
+from bondsmith.flow.resolved import Flow
+from bondsmith.flow.schema import Step
+from bondsmith.git.store import Store
+from bondsmith.git.trees import FOLDER
+from bondsmith.home.paths import Home
+from bondsmith.proof.statement import Predicate, ProvenStep, proven_repo
+from bondsmith.verbs.rules.formatting import to_allow
+from bondsmith.verbs.verdict import Verdict
+
+MAX_ALLOW_SHOWN = 20
+
+
+@dataclass(frozen=True)
+class CheckResult:
+    request: CheckOptions
+    change: Change
+    verdicts: tuple[Verdict, ...]
+    notices: tuple[str, ...]
+
+    @property
+    def exit_code(self) -> Exit:
+        return exit_code_of(self.verdicts)
+
+    @property
+    def ways_on(self) -> dict[str, str]:
+        """The commands that record what only the user may say, each under the question that it answers."""
+        failing = [verdict for verdict in self.verdicts if not verdict.holds]
+        if names := to_allow(name for verdict in failing for name in verdict.allow):
+            return {
+                "If these tests are meant to change or to fail, say so": self._command(allow=names[:MAX_ALLOW_SHOWN])
+            }
+        only_no_red = all(verdict.condition.startswith("new_tests_fail_on_old_code") for verdict in failing)
+        if failing and only_no_red and self.change.commits.base != self.change.commits.head:
+            return {"If the change adds no behaviour, say so": self._command(kind="refactor")}
+        return {}
+
+    def _command(self, allow: tuple[str, ...] = (), kind: str = "") -> str:
+        request = self.request
+        options = {"base": request.base, "head": request.head, "kind": kind or request.kind, "config": request.config}
+        usual = {"head": CheckOptions.head, "kind": CheckOptions.kind, "flow": CheckOptions.flow}
+        given = [(key, value) for key, value in (options | {"flow": request.flow}).items() if value != usual.get(key)]
+        flags = [*given, *(("allow", name) for name in (*request.allowed, *allow))]
+        return shlex.join(["bondsmith", "check", *(word for key, value in flags for word in (f"--{key}", str(value)))])
+
+
+def exit_code_of(verdicts: tuple[Verdict, ...]) -> Exit:
+    """Where nothing is found against a change, but not all could be checked, it is neither passed nor held."""
+    faults = {verdict.fault for verdict in verdicts if not verdict.holds}
+    return Exit.HELD if faults - {"environment"} else Exit.INTERRUPTED if faults else Exit.PASSED
+
+
+async def check(home: Home, settings: Settings, request: CheckOptions, watcher: Watcher) -> CheckResult:
+    change = await find_change(home, request)
+    flow = check_flow(home, change, request.flow)
+    # Failed runs are used again only from a check that passed, where each failure was a wanted one. After a hold the
+    # user may have mended the machine.
+    kept = change.store.folder / "check-mark"
+    mark = _take(kept)
+    async with open_judge(home, settings, {change.repo.name: change.store}, request.env, watcher, mark) as judge:
+        verdicts = tuple(await judge.steps(steps_of(flow), change.scope))
+    if not verdicts:
+        fix = f"give it a condition that applies to the kind {request.kind!r}"
+        raise BadInput("has nothing to judge this change by", where=f"the Flow {flow.name}", fix=fix)
+    if all(verdict.holds for verdict in verdicts):
+        atomic.replace(kept, mark)
+    return CheckResult(request, change, verdicts, (*change.notices(), *flow_notices(change, request.flow)))
+
+
+def _take(path: Path) -> str:
+    try:
+        mark = path.read_text()
+        path.unlink()
+    except FileNotFoundError:
+        return os.urandom(8).hex()
+    return mark
+
+
+def check_flow(home: Home, change: Change, name: str) -> Flow:
+    with tempfile.TemporaryDirectory(prefix="bondsmith-") as scratch:
+        root = Path(scratch).resolve()
+        _export(change.store, change.commits.base, root)
+        try:
+            flow = load_flow(name, search_path(home.flows, [root]))
+        except BadInput as error:
+            raise BadInput(str(error).replace(f"{root}/", f"{change.commits.base[:10]}:")) from None
+    if working := next((step for step in steps_of(flow) if step.crew or step.action), None):
+        fix = "give it only conditions: `check` judges, and does no work"
+        raise BadInput(f"its Step {working.name!r} has a Worker or an action", where=f"the Flow {name}", fix=fix)
+    return flow
+
+
+def steps_of(flow: Flow) -> list[Step]:
+    return [step for phase in flow.chain for step in phase.all_steps]
+
+
+def flow_notices(change: Change, name: str) -> Iterator[str]:
+    path, checkout = f"{REPO_FLOWS}/{name}/{FLOW_FILE}", change.store.origin.working_tree
+    if checkout and "/" not in name and (checkout / path).is_file():
+        at_base = change.store.read(change.commits.base, path) or b""
+        if (checkout / path).read_bytes().split() != at_base.split():
+            yield f"Your {path} counts once it is on the base branch. To try it now, add --flow ./{REPO_FLOWS}/{name}"
+
+
+def _export(store: Store, commit: str, root: Path) -> None:
+    folder = store.entry(commit, REPO_FLOWS)
+    for path in store.files(folder.oid) if folder and folder.mode == FOLDER else ():
+        if ".." not in path.split("/"):
+            atomic.replace(root / REPO_FLOWS / path, store.read(commit, f"{REPO_FLOWS}/{path}") or b"")
+
+
+def predicate_of(checked: CheckResult) -> Predicate:
+    change = checked.change
+    return Predicate(
+        flow=checked.request.flow,
+        holds=all(verdict.holds for verdict in checked.verdicts),
+        repos={change.repo.name: proven_repo(change.repo, change.commits.base, change.commits.head)},
+        steps=(ProvenStep.of("", "check", change.scope, checked.verdicts, change.scope.repos),),
+    )

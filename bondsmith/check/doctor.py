@@ -1,0 +1,106 @@
+"""All that `doctor` looks at, in the order in which a run would need it."""
+
+import os
+import re
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
+
+from bondsmith.base.errors import BadInput, BondsmithError
+from bondsmith.check.change import CheckOptions, checkout_at, find_change
+from bondsmith.check.judge import Watcher, open_judge
+from bondsmith.config.repo import CONFIG_PATH
+from bondsmith.config.settings import Settings
+from bondsmith.forges.doctor import check_forges
+from bondsmith.home.paths import Home
+from bondsmith.hosts.doctor import check_hosts
+from bondsmith.verbs.verdict import Verdict
+from bondsmith.workers.doctor import HealthCheck, check_launchers, version_of
+
+OLDEST_GIT = (2, 38)  # the first with `merge-tree --write-tree`
+Tell = Callable[[HealthCheck], None]
+
+
+async def examine(home: Home, settings: Settings, env: Mapping[str, str], tell: Tell, watcher: Watcher | None) -> None:
+    """Tells each finding as it is made. With no `watcher`, the Gates are listed and not run."""
+    tell(git := _git(env))
+    tell(folder := _home(home))
+    for check in (*check_launchers(settings, env), *_budgets(settings)):
+        tell(check)
+    if git.state != "ok" or folder.state != "ok":
+        return
+    for host in await check_hosts(home, settings):
+        tell(HealthCheck(host.name, "problem" if not host.ok else "note" if host.fix else "ok", host.found, host.fix))
+    checkout = await _checkout(env, tell)
+    for forge in await check_forges(settings, env, checkout):
+        tell(HealthCheck(f"forge {forge.name}", "ok" if forge.ok else "problem", forge.found, forge.fix))
+    try:
+        if checkout:
+            await _gates(home, settings, CheckOptions(checkout, env, base="HEAD"), tell, watcher)
+    except BondsmithError as error:
+        tell(HealthCheck.of_error("repo", error))
+
+
+def _git(env: Mapping[str, str]) -> HealthCheck:
+    fix = f"install git {OLDEST_GIT[0]}.{OLDEST_GIT[1]} or newer"
+    try:
+        version = version_of("git", env)
+    except OSError as error:
+        return HealthCheck("git", "problem", f"does not run: {error.strerror or error}", fix)
+    if tuple(map(int, re.findall(r"\d+", version))) < OLDEST_GIT:
+        return HealthCheck("git", "problem", f"{version} is too old", fix)
+    return HealthCheck("git", "ok", version)
+
+
+def _home(home: Home) -> HealthCheck:
+    nearest = next(folder for folder in (home.path, *home.path.parents) if os.path.exists(folder))
+    if nearest.is_dir() and os.access(nearest, os.W_OK | os.X_OK):
+        return HealthCheck("home", "ok", str(home.path))
+    return HealthCheck(
+        "home", "problem", f"{nearest} is no folder that can be written", "set BONDSMITH_HOME to one that is"
+    )
+
+
+def _budgets(settings: Settings) -> Iterator[HealthCheck]:
+    if (settings.budget.usd or settings.step_budget.usd) and not settings.prices:
+        found = "a budget in dollars counts only the costs that a harness reports"
+        yield HealthCheck(
+            "budget", "note", found, "add a [prices.MODEL] table for each other model, or a budget in tokens"
+        )
+
+
+async def _checkout(env: Mapping[str, str], tell: Tell) -> Path | None:
+    try:
+        return (await checkout_at(Path.cwd(), env)).working_tree
+    except BadInput as error:
+        tell(
+            HealthCheck(
+                "repo", "note", f"{error.where}: {error.what}", "run `bondsmith doctor` in a repo to check its Gates"
+            )
+        )
+        return None
+
+
+async def _gates(home: Home, settings: Settings, request: CheckOptions, tell: Tell, watcher: Watcher | None) -> None:
+    change = await find_change(home, request)
+    gates = change.repo.config.gates
+    tell(HealthCheck("repo", "ok", f"{change.repo.origin}; its config: {change.repo.config_source}"))
+    if watcher is None:
+        for name, gate in gates.items():
+            tell(HealthCheck(f"gate {name}", "note", f"not run: {gate.run}"))
+        return
+    # A failure is run again each time, since the user may have mended the machine.
+    stores, rerun = {change.repo.name: change.store}, os.urandom(8).hex()
+    async with open_judge(home, settings, stores, request.env, watcher, rerun) as judge:
+        verdicts = await judge.conditions([f"exit_zero: gate:{name}" for name in gates], change.scope)
+    for name, verdict in zip(gates, verdicts, strict=True):
+        tell(_gate(name, gates[name].run, verdict, home))
+
+
+def _gate(name: str, command: str, verdict: Verdict, home: Home) -> HealthCheck:
+    run = verdict.runs[0] if verdict.runs else None
+    if verdict.holds:
+        return HealthCheck(f"gate {name}", "ok", f"passes at HEAD ({run.summary if run else verdict.found}): {command}")
+    found = f"exit {verdict.found}" if verdict.found.isdigit() else verdict.found
+    output = f"; its output is in {home.path / run.folder / 'output.log'}" if run else ""
+    fix = f"make it pass and commit that, or mend [gates.{name}] in {CONFIG_PATH}{output}"
+    return HealthCheck(f"gate {name}", "problem", f"fails at HEAD ({found}): {command}", fix)

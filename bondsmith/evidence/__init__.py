@@ -1,1 +1,0 @@
-"""Gathers Facts from git, Gates and test reports."""

@@ -1,0 +1,1 @@
+"""The Facts that verbs judge, and the Needs that name them."""

@@ -1,0 +1,57 @@
+"""The Facts that come from reading two commits' tests, with no run."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from bondsmith.facts.needs import Need, T
+from bondsmith.facts.results import TestFunction
+from bondsmith.facts.runs import OfGateChange
+
+
+@dataclass(frozen=True)
+class Versions:
+    """A file's text in the old and the new commit. It is empty where the file is not there."""
+
+    old_path: str
+    new_path: str
+    old: str = ""
+    new: str = ""
+
+
+@dataclass(frozen=True)
+class SourceTest:
+    """A test as the source has it."""
+
+    function: TestFunction
+    body: str  # equal bodies are the same test, whatever their names
+    head: str = ""  # its decorators, attributes or table
+    expected: bool = True  # False for a sample or a shared suite, which no report need hold
+    rows: int | None = None  # it has at least so many, where the source lists them
+
+
+@dataclass(frozen=True)
+class Edits:
+    """The tests in the files that changed."""
+
+    old: tuple[SourceTest, ...] = ()
+    new: tuple[SourceTest, ...] = ()
+    mixed: frozenset[str] = frozenset()  # those of the files that hold code too
+
+
+@dataclass(frozen=True)
+class OfChange(Need[T]):
+    repo: str
+    old: str
+    new: str
+
+
+class ChangedTests(OfChange[Mapping[str, Versions]]):
+    """The test files that differ, and the mixed files whose test regions do. A renamed one is here by both names."""
+
+
+class EditedTests(OfGateChange[Edits]):
+    """As one Gate's runner reads them."""
+
+
+class GainedImports(OfChange[tuple[tuple[str, str], ...]]):
+    """Each file of code that has come to import a test file, with that file."""

@@ -1,0 +1,80 @@
+"""What one run of a Gate on one tree gave."""
+
+from collections.abc import Iterable
+from typing import Literal, NamedTuple
+
+from bondsmith.base.frozen import Frozen
+
+SEPARATOR = "::"  # between a test and the classes, suites or modules around it, for every runner
+
+Outcome = Literal["passed", "failed", "skipped", "broken"]  # broken: its file did not import or compile
+DOCTEST = f"doctest{SEPARATOR}"  # starts the name of a doctest
+
+
+class TestResult(Frozen):
+    file: str  # from the repo's root; a folder where the runner knows only the package; empty when unknown
+    name: str  # the function, with the classes or suites around it; empty when the whole file is meant
+    row: str = ""  # the parameter row or subtest
+    outcome: Outcome
+    output: str = ""
+
+
+class GateResult(Frozen):
+    format: Literal[1] = 1
+    gate: str
+    tree: str
+    host: str
+    folder: str  # under the home; holds result.json and output.log
+    ending: Literal["exited", "timeout", "signalled", "no_program", "setup_failed"]
+    exit_code: int | None
+    seconds: float
+    tests: tuple[TestResult, ...] | None = None  # None: no usable report, and `report_problem` says why
+    report_problem: str = ""
+    touched: tuple[str, ...] = ()  # the files that it changed or added as it ran, less caches
+    tail: str = ""  # the end of its output
+    flaky: bool = False  # this tree has both failed and passed
+
+
+class TestFunction(NamedTuple):
+    """A test is its function, whatever rows it has. With no name, it is a whole file or folder."""
+
+    file: str
+    name: str
+
+    def __str__(self) -> str:
+        return "::".join(part for part in self if part) or "the whole suite"
+
+    @property
+    def title(self) -> str:
+        """The name without the classes or suites around it."""
+        return self.name.rpartition(SEPARATOR)[2]
+
+
+def function_of(test: TestResult) -> TestFunction:
+    return TestFunction(test.file, test.name)
+
+
+def id_of(test: TestResult) -> str:
+    return f"{function_of(test)}[{test.row}]" if test.row else str(function_of(test))
+
+
+def within(path: str, folder: str) -> bool:
+    """Whether `folder` is this path or holds it. The empty one is the repo's root."""
+    return folder in ("", ".", path) or path.startswith(f"{folder}/")
+
+
+def failures(tests: Iterable[TestResult] | None) -> list[TestResult]:
+    return [test for test in tests or () if test.outcome in ("failed", "broken")]
+
+
+def unloaded(tests: Iterable[TestResult] | None) -> list[TestResult]:
+    """The files, packages or whole suites that did not import or compile."""
+    return [test for test in failures(tests) if not test.name]
+
+
+def passes(tests: Iterable[TestResult] | None) -> list[TestResult]:
+    return [test for test in tests or () if test.outcome == "passed" and test.name]
+
+
+def ran(tests: Iterable[TestResult] | None) -> list[TestResult]:
+    return [test for test in tests or () if test.outcome in ("passed", "failed") and test.name]

@@ -1,0 +1,55 @@
+"""What a Step's conditions are about: its commits, its Task, and what the user has said."""
+
+from pydantic import Field
+
+from bondsmith.base.frozen import Frozen
+from bondsmith.config.repo import RepoConfig
+from bondsmith.facts.decisions import Decision
+from bondsmith.facts.needs import MissingFact
+from bondsmith.facts.tasks import Kind, Task
+
+
+class Repo(Frozen):
+    """A repo as it was pinned when the Feature was made."""
+
+    name: str
+    origin: str  # the path or URL that the user gave
+    base_branch: str
+    config: RepoConfig
+    config_source: str
+    triage: str = "[]"  # the text of its Triage rules
+
+
+class Commits(Frozen):
+    """Where a Step stands in one repo."""
+
+    base: str  # where the Task began; outside one, the Phase
+    head: str
+    start: str  # HEAD when this Step began
+    fork: str = ""  # the commit of the base branch that the Feature builds on
+    records: dict[str, str] = Field(default_factory=dict)
+    merged: bool = False  # the base has moved under the Task, which lifts the freeze on tests
+
+    def named(self, name: str) -> str:
+        if commit := {"HEAD": self.head, "base": self.base}.get(name) or self.records.get(name):
+            return commit
+        raise MissingFact(f"no Step has recorded {name}")
+
+
+class Scope(Frozen):
+    feature: str = ""
+    repos: dict[str, Repo]  # all of the Feature's
+    commits: dict[str, Commits]  # of the Task's repo; outside a Task, of every repo
+    task: Task | None = None
+    kind: Kind = "behaviour"
+    allowed: tuple[str, ...] = ()  # tests and files, from `may_change_tests` and `allow`
+    expected_records: tuple[str, ...] = ()  # what the Steps up to this one record
+    decisions: dict[str, Decision] = Field(default_factory=dict)
+
+    def question_id(self, local: str) -> str:
+        """A Question's id within the Feature, from its id within the Task."""
+        return f"{self.task.id}/{local}" if self.task else local
+
+    def decision(self, question_id: str, digest: str) -> Decision | None:
+        found = self.decisions.get(question_id)
+        return found if found and found.digest == digest else None

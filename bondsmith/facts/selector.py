@@ -1,0 +1,54 @@
+"""Which tests and files the words of a user stand for."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from functools import cached_property
+from pathlib import PurePosixPath
+
+from bondsmith.facts.results import SEPARATOR, TestFunction, TestResult, function_of, within
+
+
+@dataclass(frozen=True)
+class TestSelector:
+    """Tests and files as a user writes them: a name, a node id, a dotted id, one row, a file, a folder or a glob."""
+
+    words: tuple[str, ...]
+
+    @classmethod
+    def of(cls, words: Iterable[str]) -> "TestSelector":
+        tidied = (word.strip().removeprefix("./").rstrip("/") for word in words)
+        return cls(tuple(word for word in tidied if word not in ("", ".")))
+
+    @cached_property
+    def _ids(self) -> frozenset[str]:
+        return frozenset(self.words)
+
+    def file(self, path: str) -> bool:
+        name = path.rpartition("/")[2]
+        by_name = "." in name and name in self._ids
+        return by_name or (bool(path) and any(within(path, word) or fnmatchcase(path, word) for word in self.words))
+
+    def function(self, function: TestFunction) -> bool:
+        return bool(self.words) and (self.file(function.file) or not self._ids.isdisjoint(_spellings(function, True)))
+
+    def test(self, test: TestResult) -> bool:
+        function = function_of(test)
+        if (whole := self.function(function)) or not (self.words and test.row):
+            return whole
+        ends = (f"[{test.row}]", f"/{test.row}")
+        return any(spelling + end in self._ids for spelling in _spellings(function, False) for end in ends)
+
+
+def _spellings(function: TestFunction, with_suites: bool) -> set[str]:
+    """Every way to name a function; `with_suites`, also every way to name a class or suite around it."""
+    parts, path = function.name.split(SEPARATOR), PurePosixPath(function.file)
+    module = ".".join(path.with_suffix("").parts) if path.name else ""
+    if not function.name:  # runners report a file that does not load under its module's name
+        return {module, path.stem}
+    ends = range(1 if with_suites else len(parts), len(parts) + 1)
+    names = {joint.join(parts[start:end]) for end in ends for start in range(end) for joint in ("::", ".", " > ", " ")}
+    if not path.name:
+        return names
+    places = ("", f"{path}::", f"{path.name}::", f"{path} > ", f"{module}.", f"{module}::", f"{path.stem}.")
+    return {place + name for place in places for name in names}

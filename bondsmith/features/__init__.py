@@ -1,0 +1,1 @@
+"""Creates Features, and carries out their effects."""

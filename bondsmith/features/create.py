@@ -1,0 +1,192 @@
+"""Makes a Feature: whole, or not at all."""
+
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+
+from bondsmith.base import atomic
+from bondsmith.base.errors import BadInput
+from bondsmith.base.userfiles import read_bytes, read_text
+from bondsmith.config.budget import Budget
+from bondsmith.config.routes import Routing
+from bondsmith.config.settings import load_settings
+from bondsmith.driver.plan import Given, Plan
+from bondsmith.driver.state import State
+from bondsmith.facts.tasks import Kind, parse_tasks
+from bondsmith.features import pin
+from bondsmith.features.context import Caller, stores_of
+from bondsmith.flow.actions import ACTIONS
+from bondsmith.flow.folders import is_flow_name
+from bondsmith.flow.prompts import Prompts
+from bondsmith.flow.schema import document_name
+from bondsmith.git.origin import Origin, find_origin
+from bondsmith.git.store import Store
+from bondsmith.git.submodules import absent_submodules
+from bondsmith.home.journal import Journal
+from bondsmith.home.paths import FeatureFolder, Home
+from bondsmith.home.sealed import digest
+from bondsmith.verbs.conditions import parse
+from bondsmith.verbs.verb import Param
+from bondsmith.workers.routing import check_routes
+
+MAX_REPOS = 50
+MAX_BRIEF_LENGTH = 200_000
+
+
+@dataclass(frozen=True, kw_only=True)
+class InitOptions:
+    """The arguments of `init`."""
+
+    name: str
+    flow: str
+    repos: tuple[str, ...]
+    brief: str
+    issue: str
+    documents: tuple[Path, ...]
+    base: str | None
+    kind: Kind
+    config: Path | None
+    routing: Routing
+    budget: Budget
+
+
+async def create(home: Home, wish: InitOptions, env: Mapping[str, str]) -> State:
+    folder, caller = home.folder_for(wish.name), Caller(load_settings(home.settings), env)
+    if folder.path.exists():
+        raise _taken(folder)
+    if len(wish.brief) > MAX_BRIEF_LENGTH:
+        raise BadInput(f"is longer than {MAX_BRIEF_LENGTH:,} characters", where="--brief", fix="give it with --doc")
+    documents = dict(_documents(wish.documents))
+    state = await _first_state(home, wish, caller)
+    given = {path.name: Given(path=str(path.resolve()), digest=digest(documents[path.name])) for path in wish.documents}
+    state = state.but(plan=state.plan.but(given=given))
+    await _check_inputs(state.plan, {path.name: path for path in wish.documents}, caller)
+    check_routes(caller.settings, wish.routing, state.plan.flow.roles, env)
+    _write(home, folder, state, documents)
+    try:
+        for repo, store in stores_of(home, state).items():
+            await store.set_ref(f"refs/heads/{state.branch}", state.heads[repo])
+    except BaseException:
+        shutil.rmtree(folder.path, ignore_errors=True)
+        raise
+    return state
+
+
+def _taken(folder: FeatureFolder) -> BadInput:
+    fix = f"choose another name, or remove that one: bondsmith rm {folder.name}"
+    return BadInput(f"there is a Feature named {folder.name!r} already", where=folder.path, fix=fix)
+
+
+def _documents(paths: tuple[Path, ...]) -> Iterator[tuple[str, bytes]]:
+    names = [path.name for path in paths]
+    for path in paths:
+        if not path.is_file():
+            raise BadInput("there is no such file", where=path, fix="give --doc the path of a file")
+        if names.count(path.name) > 1:
+            raise BadInput(f"two documents are named {path.name!r}", where=path, fix="rename one of them")
+        try:
+            yield document_name(path.name), read_bytes(path)
+        except ValueError as error:
+            raise BadInput(str(error), where=path, fix="rename the file") from None
+
+
+async def _origins(wish: InitOptions, env: Mapping[str, str]) -> dict[str, Origin]:
+    if len(wish.repos) > MAX_REPOS:
+        raise BadInput(f"a Feature has at most {MAX_REPOS} repos", where="--repo", fix="split the Feature")
+    origins: dict[str, Origin] = {}
+    for given in wish.repos or (".",):
+        origin = await find_origin(given, env)
+        if origins.setdefault(origin.name, origin) != origin:
+            what = f"two repos are named {origin.name!r}, and a Task names its repo by that"
+            raise BadInput(what, where=origin.location, fix="clone one of them into a folder of another name")
+    return origins
+
+
+async def _first_state(home: Home, wish: InitOptions, caller: Caller) -> State:
+    config_file = str(wish.config.resolve()) if wish.config else ""
+    origins = await _origins(wish, caller.env)
+    stores = {name: await Store.open(home, origin) for name, origin in origins.items()}
+    bases = {name: await pin.fetch_base(store, wish.base, caller) for name, store in stores.items()}
+    heads = {name: commit for name, (_, commit) in bases.items()}
+    source = (
+        wish.flow
+        if is_flow_name(wish.flow) and not os.path.isdir(wish.flow)
+        else os.path.abspath(os.path.expanduser(wish.flow))
+    )
+    plan = Plan(
+        flow=pin.pin_flow(home, wish.flow, {stores[name]: head for name, head in heads.items()}),
+        flow_source=source,
+        config_file=config_file,
+        repos={name: await pin.pin_repo(store, *bases[name], config_file, caller) for name, store in stores.items()},
+        stores={name: str(store.git.relative_to(home.path)) for name, store in stores.items()},
+        brief=wish.brief,
+        issue=wish.issue,
+        kind=wish.kind,
+        routing=wish.routing,
+    )
+    made = datetime.now(UTC).isoformat(timespec="milliseconds")
+    budget = wish.budget.over(caller.settings.budget)
+    return State(name=wish.name, made=made, plan=plan, bases=heads, heads=heads, budget=budget)
+
+
+def _write(home: Home, folder: FeatureFolder, state: State, documents: Mapping[str, bytes]) -> None:
+    home.features.mkdir(parents=True, exist_ok=True)
+    draft = FeatureFolder(Path(tempfile.mkdtemp(prefix=".draft-", dir=home.features)))
+    try:
+        draft.documents().mkdir()
+        for name, content in documents.items():
+            atomic.replace(draft.documents() / name, content, durable=True)
+        configs = {name: repo.config_source for name, repo in state.plan.repos.items()}
+        made = {"type": "feature_created", "flow": state.plan.flow.name, "bases": state.bases, "configs": configs}
+        Journal(home, draft).save(state, [made])
+        os.rename(draft.path, folder.path)
+        atomic.sync_folder(home.features)
+    except OSError:
+        if folder.state.exists() and draft.path.exists():
+            raise _taken(folder) from None
+        raise
+    finally:
+        shutil.rmtree(draft.path, ignore_errors=True)
+
+
+async def _check_inputs(plan: Plan, documents: Mapping[str, Path], caller: Caller) -> None:
+    for name in {phase.tasks for phase in plan.flow.phases if phase.each}:
+        for path in (path for given, path in documents.items() if given.casefold() == name.casefold()):
+            if path.name != name:
+                raise BadInput(f"the Task graph must be named {name}", where=path, fix="rename the file")
+            parse_tasks(read_text(path), path, list(plan.repos))
+    if plan.issue:
+        from bondsmith.forges.issues import locate
+
+        await locate(plan.issue, {name: repo.origin for name, repo in plan.repos.items()}, caller.settings, caller.env)
+    elif not documents and not plan.brief.strip():
+        _require_something_to_do(plan)
+
+
+def _require_something_to_do(plan: Plan) -> None:
+    step = next((step for step in plan.flow.steps if step.crew or step.action), None)
+    if not step or (step.crew and step.crew[0].interactive):
+        return
+    if step.action and "issue.md" in ACTIONS[step.action].writes:
+        raise BadInput(f"the Flow {plan.flow.name!r} starts from an issue", fix="add --issue NUMBER_OR_URL")
+    used = Prompts.of(plan.flow.prompts).variables_in(step.crew[0].prompt) if step.crew else set()
+    if used & {"brief", "task"}:
+        fix = 'say what to do with --brief "...", or give a Task graph with --doc tasks.json'
+        raise BadInput(f"the Flow {plan.flow.name!r} has nothing to work from", fix=fix)
+
+
+def warnings(home: Home, state: State) -> Iterator[str]:
+    """What is likely to hold a Step."""
+    plan = state.plan
+    for name, store in stores_of(home, state).items():
+        for path in absent_submodules(store, state.bases[name]):
+            yield f"the submodule {path} of {name} could not be fetched, so it stays empty"
+    texts = [text for step in plan.flow.steps for text in (*step.pre, *(t for group in step.post for t in group.post))]
+    for selector in dict.fromkeys(gate for text in texts for gate in parse(text).args_of(Param.GATE)):
+        for repo in plan.repos.values():
+            if not repo.config.select(selector):
+                yield f"the Flow checks {selector}, and {repo.name} has no such Gate in {repo.config_source}"

@@ -1,0 +1,84 @@
+"""Gives each Worker a copy of the documents, and takes back only those that it is to write."""
+
+import os
+import shutil
+import stat
+from collections.abc import Container, Mapping
+from pathlib import Path
+
+from bondsmith.base.errors import BadInput
+from bondsmith.base.userfiles import MAX_FILE_BYTES, decode, read_text
+from bondsmith.flow.schema import BLOCKED, Step, Worker
+from bondsmith.home.paths import DocumentFolder
+from bondsmith.review.findings import rename_clashes
+
+MAX_REASON_LENGTH = 4000
+
+
+def copy_for(attempt: Path, worker: Worker) -> Path:
+    return attempt / "docs" / worker.name
+
+
+def hand_out(documents: DocumentFolder, copy: Path, withheld: Container[str] = ()) -> None:
+    """An attempt that was cut off keeps the copy that it had."""
+    if not copy.exists():
+        draft = copy.with_name(f".{copy.name}")
+        draft.mkdir(parents=True, exist_ok=True)
+        for name, path in documents.paths().items():
+            if name != BLOCKED and name not in withheld:
+                shutil.copyfile(path, draft / name)
+        draft.rename(copy)
+
+
+def texts(documents: DocumentFolder) -> dict[str, str]:
+    def text(path: Path) -> str:
+        try:
+            return read_text(path)
+        except BadInput:
+            return f"(not text: see the file {path.name} among the documents)"
+
+    return {name: text(path) for name, path in documents.paths().items()}
+
+
+def take_back(documents: DocumentFolder, step: Step, attempt: Path) -> None:
+    """A document that the Worker did not leave as a plain file is missing from then on."""
+    before = documents.paths()
+    if step.documents:
+        documents.own.mkdir(parents=True, exist_ok=True)  # the user may write there what the Worker did not
+    taken: dict[str, bytes | None] = {}
+    for name in step.documents:
+        writers = [worker for worker in step.crew if name in step.writes or name in worker.writes]
+        versions = [_plain_file(copy_for(attempt, worker) / name) for worker in writers]
+        old = _plain_file(before[name]) if name in before else None
+        taken[name] = next((each for each in versions if each not in (old, None)), versions[0] if versions else old)
+    for name, content in (taken | _without_clashes(taken)).items():
+        if content is None:
+            documents.remove(name)
+        else:
+            documents.write(name, content)
+
+
+def _without_clashes(taken: Mapping[str, bytes | None]) -> dict[str, bytes | None]:
+    try:
+        readable = {name: decode(content, name) for name, content in taken.items() if content}
+    except BadInput:
+        return {}
+    return {name: text.encode() for name, text in rename_clashes(readable).items()}
+
+
+def reason_to_give_up(step: Step, attempt: Path) -> str:
+    for worker in step.crew:
+        if (content := _plain_file(copy_for(attempt, worker) / BLOCKED)) is not None:
+            return content.decode("utf-8-sig", "replace").strip()[:MAX_REASON_LENGTH] or "it gave no reason"
+    return ""
+
+
+def _plain_file(path: Path) -> bytes | None:
+    """A link could lead to a file that the Worker may not read. One byte past the limit tells a reader of the size."""
+    try:
+        if path.parent.is_symlink() or not stat.S_ISREG(os.lstat(path).st_mode):
+            return None
+        with path.open("rb") as file:
+            return file.read(MAX_FILE_BYTES + 1)
+    except (FileNotFoundError, NotADirectoryError, PermissionError):
+        return None

@@ -1,0 +1,97 @@
+"""Carries out one effect, and turns however it ends into an outcome for the Driver."""
+
+import importlib
+import logging
+from typing import assert_never
+
+from bondsmith.base.errors import BondsmithError, Exit, first_cause
+from bondsmith.driver.effects import Act, Effect, Gather, Launch, Merge, ReadGraph
+from bondsmith.driver.messages import Failed, Gathered, GraphRead, Outcome, Worked
+from bondsmith.features import actions
+from bondsmith.features.actions.context import Action, ActionContext, ActionFailed
+from bondsmith.features.context import Context
+from bondsmith.features.pin import read_graph
+from bondsmith.features.run_workers import launch
+from bondsmith.gather.sources import gather
+from bondsmith.git.merging import Conflict
+from bondsmith.home.paths import DocumentFolder
+
+_log = logging.getLogger(__name__)
+
+
+async def run_effect(context: Context, effect: Effect) -> Outcome:
+    try:
+        return await _run_effect(context, effect)
+    except Exception as error:
+        return failure(first_cause(error))
+
+
+def failure(error: BaseException) -> Failed:
+    if isinstance(error, BondsmithError):
+        return Failed("interrupted" if error.exit_code is Exit.INTERRUPTED else "held", str(error))
+    if isinstance(error, OSError):
+        return Failed("interrupted", f"{error}\n  fix: check the free disk space and the home's permissions")
+    _log.error("a bug", exc_info=error)
+    return Failed("interrupted", f"a bug in Bondsmith: {error!r}. The home's run/supervisor.log has the traceback")
+
+
+async def _run_effect(context: Context, effect: Effect) -> Outcome:
+    match effect:
+        case Gather():
+            return Gathered(await gather(effect.needs, context.sources(effect)))
+        case Launch():
+            return await launch(context, effect)
+        case Merge():
+            return await _merge(context, effect)
+        case Act():
+            return await _act(context, effect)
+        case ReadGraph():
+            plan = context.state.plan
+            return GraphRead(read_graph(context.folder, plan, plan.phase(context.state.phase)))
+    assert_never(effect)
+
+
+async def _merge(context: Context, effect: Merge) -> Worked:
+    lane, task = effect.lane, effect.scope.task
+    ((repo, head),) = lane.heads.items()
+    if lane.upstream:
+        sides, message = (head, lane.onto), f"Merge {effect.scope.repos[repo].base_branch} into {context.state.branch}"
+    else:
+        sides, message = (
+            (lane.onto, head),
+            f"Merge Task {lane.task}" + (f": {task.title}" if task and task.title else ""),
+        )
+    merged = await context.stores[repo].merge(*sides, message, context.caller.env)
+    if isinstance(merged, Conflict):
+        return Worked(problem=f"the merge conflicts in {', '.join(merged.files[:20])}\n{merged.text}".rstrip())
+    return Worked({repo: merged})
+
+
+async def _act(context: Context, effect: Act) -> Worked:
+    state = context.state
+    action: Action = importlib.import_module(f"{actions.__name__}.{state.step_of(effect.lane).action}").run
+    graphs = state.plan.graphs
+    done = [
+        task
+        for phase, graph in graphs.items()
+        for task in graph.values()
+        if phase != state.phase or task.id in state.done_tasks or state.part == "before"
+    ]
+    errand = ActionContext(
+        sources=context.sources(effect),
+        documents=DocumentFolder(context.folder, effect.lane.task),
+        brief=state.plan.brief,
+        issue=state.plan.issue,
+        branch=state.branch,
+        bases=state.bases,
+        tasks=tuple(done),
+        say=lambda text: context.note("said", text=text),
+    )
+    try:
+        await action(errand)
+    except Exception as error:
+        cause = first_cause(error)
+        if isinstance(cause, ActionFailed) or (isinstance(cause, BondsmithError) and cause.exit_code is Exit.HELD):
+            return Worked(problem=str(cause))
+        raise
+    return Worked()

@@ -1,0 +1,134 @@
+"""Measures a home's use of the disk, and frees what can be made again."""
+
+import os
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from bondsmith.base.errors import BondsmithError
+from bondsmith.base.locks import holding
+from bondsmith.features.unsaved import empty_clone
+from bondsmith.git import gitdir
+from bondsmith.git.clone import Clone
+from bondsmith.git.origin import Origin
+from bondsmith.git.refs import DRAFT, small_text
+from bondsmith.git.store import Store
+from bondsmith.git.worktree import NOTES
+from bondsmith.home.paths import FeatureFolder, Home
+from bondsmith.views import status
+
+IDLE_SECONDS = 24 * 3600  # after which nobody can still be at work on a store or a temporary file
+
+
+@dataclass(frozen=True)
+class Usage:
+    """In bytes, before anything was freed."""
+
+    name: str
+    state: str
+    used: int
+    freed: int
+    kept: tuple[str, ...] = ()  # what would have been freed, and why it was not
+
+
+@dataclass(frozen=True)
+class GarbageCollector:
+    home: Home
+    dry_run: bool
+
+    async def run(self) -> tuple[list[Usage], list[Usage]]:
+        """The usage of each Feature, and of each repo."""
+        if not self.home.repos.is_dir():
+            return [], []
+        with holding(self.home.repos):  # one gc at a time
+            return await self._all(status.overview(self.home))
+
+    async def _all(self, features: Sequence[status.View]) -> tuple[list[Usage], list[Usage]]:
+        users: dict[str, list[str]] = {}
+        for feature in features:
+            for repo in feature["repos"]:
+                users.setdefault(Origin.parse(repo["origin"]).slug, []).append(feature["state"])
+        repos = sorted(folder for folder in self.home.repos.glob("*") if folder.is_dir())
+        usages = [await self._feature(each) for each in features]
+        return [*usages, *self._litter()], [self._repo(each, users) for each in repos]
+
+    def _litter(self) -> Iterator[Usage]:
+        """What an `init` or an `rm` left when it was killed."""
+        for folder in filter(_is_idle, (*self.home.features.glob(".draft-*"), *self.home.features.glob(".trash-*"))):
+            yield Usage(folder.name, "left by a crash", size(folder), self._free(folder))
+
+    async def _feature(self, view: status.View) -> Usage:
+        folder = self.home.folder_for(view["name"])
+        used, freed, kept = size(folder.path), 0, []
+        if view["state"] == "done" and folder.clones.is_dir():
+            stores = {repo["name"]: Store.of(self.home, repo["origin"]) for repo in view["repos"]}
+            with suppress(BlockingIOError, FileNotFoundError), holding(folder.path, wait=False):  # or a Driver has it
+                for clone in _clones(folder, stores):
+                    if loss := await _loss(clone, folder.name):
+                        kept.append(f"{clone.path}: {loss}")
+                    else:
+                        freed += self._free(*clone.parts)
+        return Usage(folder.name, view["state"], used, freed, tuple(kept))
+
+    def _repo(self, folder: Path, users: Mapping[str, Sequence[str]]) -> Usage:
+        store = Store(folder, Origin(small_text(folder / "origin") or folder.name))
+        states, used = users.get(folder.name, ()), size(folder)
+        open_ones = sum(state != "done" for state in states)
+        state = f"{open_ones} of {len(states)} Features open" if states else "no Feature"
+        has_work = store.refs("refs/heads") or store.refs("refs/bondsmith")
+        if not states and not has_work and _is_idle(folder / "origin"):
+            return Usage(store.origin.location, state, used, self._free(folder))
+        freed = self._free(*_leftovers(store)) + (0 if open_ones else self._free_checkouts(folder / "checkouts"))
+        return Usage(store.origin.location, state, used, freed)
+
+    def _free_checkouts(self, folder: Path) -> int:
+        freed = 0
+        for lock in folder.glob("*.lock"):
+            with suppress(BlockingIOError), holding(lock, wait=False):  # or a Gate runs in it
+                freed += self._free(lock.with_suffix(""))
+        return freed
+
+    def _free(self, *paths: Path) -> int:
+        """Each is renamed first, so that a gc that is killed leaves nothing that looks whole and is not."""
+        freed, doomed = sum(map(size, paths)), self.home.path / ".freed"
+        for path in () if self.dry_run else filter(os.path.lexists, paths):
+            gitdir.remove(doomed)
+            gitdir.remove(path.rename(doomed))
+        return freed
+
+
+def size(path: Path) -> int:
+    """The disk space of a file or folder. What vanishes meanwhile counts as nothing."""
+    total = 0
+    with suppress(OSError):
+        total += path.lstat().st_blocks * 512
+        if not path.is_symlink() and path.is_dir():
+            total += sum(size(path / name) for name in os.listdir(path))
+    return total
+
+
+def _clones(feature: FeatureFolder, stores: Mapping[str, Store]) -> Iterator[Clone]:
+    for path in sorted(feature.clones.glob("*/*")):
+        if path.name in stores:
+            yield Clone(stores[path.name], path)
+
+
+async def _loss(clone: Clone, feature: str) -> str:
+    try:
+        return await empty_clone(clone, feature, untracked=False)
+    except (BondsmithError, OSError) as error:
+        return f"it could not be checked: {error}"
+
+
+def _leftovers(store: Store) -> Iterator[Path]:
+    """The notes on clones that are gone, and what was being written at a crash."""
+    for noted in store.folder.glob(f"{NOTES}/*/path"):
+        if not os.path.lexists(small_text(noted)) and _is_idle(noted):
+            yield noted.parent
+    yield from filter(_is_idle, (*store.git.glob("objects/*/tmp_*"), *store.git.glob(f"{DRAFT}*")))
+
+
+def _is_idle(path: Path) -> bool:
+    return path.exists() and time.time() - path.stat().st_mtime > IDLE_SECONDS

@@ -1,0 +1,129 @@
+"""Reads what a Feature pins: its repos' Gates and Triage rules, and its Flow."""
+
+import tempfile
+from collections.abc import Mapping
+from pathlib import Path
+
+from bondsmith.base import atomic
+from bondsmith.base.userfiles import decode, read_bytes, read_text
+from bondsmith.driver.plan import Given, Plan
+from bondsmith.driver.reload import require_rest
+from bondsmith.driver.state import Heads
+from bondsmith.facts.scope import Repo
+from bondsmith.facts.tasks import Task, parse_tasks
+from bondsmith.features.context import Caller, Context
+from bondsmith.flow.folders import REPO_FLOWS, search_path
+from bondsmith.flow.loading import load_flow
+from bondsmith.flow.resolved import Flow, FlowPhase
+from bondsmith.gates.repo_config import find_config
+from bondsmith.git.store import Store
+from bondsmith.home.paths import FeatureFolder, Home
+from bondsmith.home.sealed import digest
+from bondsmith.review.rules import RULES_PATH, parse_rules
+
+MAX_TITLE_LENGTH = 72
+
+
+async def fetch_base(store: Store, ref: str | None, caller: Caller) -> tuple[str, str]:
+    env = caller.env
+    if not store.origin.is_local:
+        from bondsmith.forges.access import git_environment
+
+        env = await git_environment(store.origin.location, caller.settings, env)
+    return await store.fetch_base(ref, env)
+
+
+async def pin_repo(store: Store, branch: str, commit: str, config_file: str, caller: Caller) -> Repo:
+    origin, explicit = store.origin, Path(config_file) if config_file else None
+    config, source = await find_config(store, commit, origin.working_tree, explicit, env=caller.env)
+    return Repo(
+        name=origin.name,
+        origin=origin.location,
+        base_branch=branch,
+        config=config,
+        config_source=source,
+        triage=_triage_rules(store, commit),
+    )
+
+
+def _triage_rules(store: Store, commit: str) -> str:
+    """Found as the config is: in the base commit, or else in the user's working tree."""
+    working_tree = store.origin.working_tree
+    source = f"{store.origin.location}/{RULES_PATH}"
+    if (committed := store.read(commit, RULES_PATH)) is not None:
+        text = decode(committed, source)
+    elif working_tree and (working_tree / RULES_PATH).exists():
+        text = read_text(working_tree / RULES_PATH)
+    else:
+        return "[]"
+    parse_rules(text, source)
+    return text
+
+
+def pin_flow(home: Home, flow: str, commits: Mapping[Store, str]) -> Flow:
+    """A repo's own Flows are read from the user's working tree, or from its base commit where it has none."""
+    with tempfile.TemporaryDirectory() as scratch:
+        roots = [
+            store.origin.working_tree or _export_flows(store, commit, Path(scratch, store.origin.name))
+            for store, commit in commits.items()
+        ]
+        return load_flow(flow, search_path(home.flows, roots))
+
+
+def _export_flows(store: Store, commit: str, root: Path) -> Path:
+    for path, entry in store.files(commit).items():
+        if path.startswith(f"{REPO_FLOWS}/") and ".." not in path.split("/") and store.has(entry.oid):
+            atomic.replace(root / path, store.blob(entry.oid))
+    return root
+
+
+async def pin_again(context: Context, caller: Caller) -> Plan:
+    """The plan as the files and the base branches' tips now have it."""
+    require_rest(context.state)
+    state, stores, repos, tips = context.state, context.stores, {}, {}
+    for name, repo in state.plan.repos.items():
+        _, tips[stores[name]] = await fetch_base(stores[name], repo.base_branch, caller)
+        repos[name] = await pin_repo(stores[name], repo.base_branch, tips[stores[name]], state.plan.config_file, caller)
+    plan = state.plan.but(repos=repos, flow=pin_flow(context.services.home, state.plan.flow_source, tips))
+    plan = plan.but(given=_documents_again(context.folder, plan))
+    phase = plan.phase(state.phase or next(reversed(state.finished), ""))
+    if phase.name in plan.graphs and not phase.repeat and (state.part == "steps" or not state.phase):
+        plan = plan.with_tasks(phase.name, {task.id: task for task in read_graph(context.folder, plan, phase)})
+    return plan
+
+
+def _documents_again(folder: FeatureFolder, plan: Plan) -> dict[str, Given]:
+    """A file given with `--doc` that has changed replaces the Feature's copy, unless that was edited later."""
+    given = dict(plan.given)
+    for name, source in plan.given.items():
+        path, copy = Path(source.path), folder.documents() / name
+        if not path.is_file() or digest(content := read_bytes(path)) == source.digest:
+            continue
+        if not copy.exists() or path.stat().st_mtime_ns >= copy.stat().st_mtime_ns:
+            if name in {phase.tasks for phase in plan.flow.phases if phase.each}:
+                parse_tasks(decode(content, path), path, list(plan.repos))
+            atomic.replace(copy, content, durable=True)
+        given[name] = source.but(digest=digest(content))
+    return given
+
+
+async def moved_bases(context: Context, caller: Caller) -> Heads:
+    """The tips of the base branches that the Feature's branch does not yet contain."""
+    moved = {}
+    for name, store in context.stores.items():
+        _, tip = await fetch_base(store, context.state.plan.repos[name].base_branch, caller)
+        if not await store.is_ancestor(tip, context.state.heads[name]):
+            moved[name] = tip
+    return moved
+
+
+def read_graph(folder: FeatureFolder, plan: Plan, phase: FlowPhase) -> tuple[Task, ...]:
+    """With no such document, the brief is the one Task, in the first repo."""
+    path = folder.documents() / phase.tasks
+    if path.exists():
+        return parse_tasks(read_text(path), path, list(plan.repos))
+    if phase.repeat:
+        return ()
+    goal = plan.brief.strip() or "Do what the documents ask."
+    title = goal.splitlines()[0][:MAX_TITLE_LENGTH]
+    return (Task(id="t1", goal=goal, title=title, repo=next(iter(plan.repos)), kind=plan.kind),)

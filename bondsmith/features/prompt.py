@@ -1,0 +1,157 @@
+"""Writes a Worker's prompt: the Flow's text, then what every Worker is told."""
+
+import json
+import re
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass
+from functools import cache
+from importlib.resources import files
+from pathlib import Path
+
+from bondsmith.driver.effects import LaneEffect
+from bondsmith.facts.scope import Scope
+from bondsmith.features import documents
+from bondsmith.features.context import Context
+from bondsmith.flow.prompts import Prompts
+from bondsmith.flow.schema import Step, Worker
+from bondsmith.gather.sources import Sources
+from bondsmith.home.paths import DocumentFolder
+from bondsmith.home.state import load_evidence
+from bondsmith.learning.knowledge import KnowledgeEntry, read_entries, select
+from bondsmith.learning.reviews import triage_in
+from bondsmith.review.findings import Finding
+from bondsmith.review.rules import write_rules
+from bondsmith.review.triage import Triage
+from bondsmith.review.units import ReviewUnit
+from bondsmith.verbs.conditions import parse
+
+MAX_FAILURE_LENGTH = 30_000
+_FOOTER = "footer.md"
+
+
+@cache
+def _engine_prompts() -> Prompts:
+    return Prompts({_FOOTER: (files("bondsmith.flow") / _FOOTER).read_text(encoding="utf-8")})
+
+
+async def write_prompt(
+    context: Context, effect: LaneEffect, sources: Sources, worker: Worker, docs: Path
+) -> tuple[str, tuple[str, ...]]:
+    """The prompt, and the ids of the Knowledge base's entries in it."""
+    step, prompts = context.state.step_of(effect.lane), Prompts.of(context.state.plan.flow.prompts)
+    wanted = prompts.variables_in(worker.prompt)
+    learnt = await review_variables(wanted, sources, role=worker.role, read_only=step.read_only)
+    variables = _variables(context, effect) | learnt.values | {"docs": docs, "writes": (*step.writes, *worker.writes)}
+    shown = {name: "" for name in ("failure", "note") if name in wanted}
+    footer = {
+        "postconditions": list(_postconditions(step, effect.scope)),
+        "read_only": step.read_only,
+        "side_by_side": len(step.crew) > 1,
+    }
+    parts = prompts.render(worker.prompt, variables), _engine_prompts().render(_FOOTER, variables | shown | footer)
+    return "\n\n".join(part.strip() for part in parts) + "\n", learnt.knowledge
+
+
+def _variables(context: Context, effect: LaneEffect) -> dict[str, object]:
+    state, lane, scope = context.state, effect.lane, effect.scope
+    repo, commits = next(iter(scope.commits.items()))
+    config, step, root = scope.repos[repo].config, state.step_of(lane), context.workspace(lane).root
+    tested = [gate for gate in config.gates if config.has_report(gate)]
+    return {
+        "feature": state.name,
+        "phase": lane.phase,
+        "step": step.name,
+        "attempt": lane.attempts[step.name],
+        "brief": state.plan.brief,
+        "issue": state.plan.issue,
+        "task": scope.task,
+        "tasks": list(state.plan.graphs.get(lane.phase, {}).values()),
+        "documents": documents.texts(DocumentFolder(context.folder, lane.task)),
+        "repo": repo,
+        "repos": [{"name": name, "path": root / name, "branch": state.branch} for name in scope.repos],
+        "base": commits.base,
+        "head": commits.head,
+        "merging": commits.merged,
+        "records": commits.records,
+        "gates": [
+            {"name": name, "role": config.role_of(name), "run": gate.run, "cwd": gate.cwd}
+            for name, gate in config.gates.items()
+        ],
+        "test_paths": list(dict.fromkeys(path for gate in tested for path in config.tests_of(gate).paths)),
+        "allowed": scope.allowed,
+        "decisions": scope.decisions,
+        "failure": _failure(context.folder.attempts / lane.failure) if lane.failure else "",
+        "note": lane.note,
+    }
+
+
+def _postconditions(step: Step, scope: Scope) -> Iterator[tuple[str, str]]:
+    other_kind = f"task_kind:{'refactor' if scope.kind == 'behaviour' else 'behaviour'}"
+    for group in step.post:
+        if other_kind not in ("".join(text.split()) for text in group.when):
+            yield from ((text, parse(text).verb.meaning()) for text in group.post)
+
+
+def _failure(attempt: Path) -> str:
+    if not (evidence := load_evidence(attempt)):
+        return ""
+    failing = [verdict for verdict in evidence.verdicts if not verdict.holds]
+    lines = [f"{each.condition}\n  required: {each.required}\n  found: {each.found}" for each in failing]
+    details = dict.fromkeys(verdict.evidence for verdict in failing)
+    parts = (f"Step {attempt.parent.name}, attempt {attempt.name}", evidence.problem, *lines, *details)
+    return "\n\n".join(filter(None, parts))[:MAX_FAILURE_LENGTH]
+
+
+@dataclass(frozen=True)
+class Variables:
+    values: dict[str, str]  # one with nothing to say is empty
+    knowledge: tuple[str, ...]  # the ids of the entries that went in
+
+
+async def review_variables(wanted: Collection[str], sources: Sources, *, role: str, read_only: bool) -> Variables:
+    """Those of `knowledge`, `findings`, `accepted` and `triage_rules` that are wanted."""
+    entries = _entries(sources, role, read_only) if "knowledge" in wanted else []
+    values = {"knowledge": "\n\n".join(entry.text for entry in entries)} if "knowledge" in wanted else {}
+    if names := [name for name in _FROM_TRIAGE if name in wanted]:
+        triage = triage_in(sources.documents, sources.scope) if sources.documents else Triage({}, sources.scope)
+        values |= {name: _FROM_TRIAGE[name](triage) for name in names}
+    return Variables(values, tuple(entry.id for entry in entries))
+
+
+def _entries(sources: Sources, role: str, read_only: bool) -> list[KnowledgeEntry]:
+    entries, scope = read_entries(sources.home), sources.scope
+    by_file = any(entry.fit.files for entry in entries)
+    files = [file for repo in scope.commits for file in _task_files(sources, repo, read_only)] if by_file else []
+    return select(entries, [scope.repos[repo] for repo in scope.commits], role, files)
+
+
+def _task_files(sources: Sources, repo: str, read_only: bool) -> list[str]:
+    """What the Task changed or names. A Worker that is yet to edit, in a Task that names no file, may touch any."""
+    store, commits, task = sources.stores[repo], sources.scope.commits[repo], sources.scope.task
+    changed = list(store.changed_paths(commits.base, commits.head))
+    if read_only and changed:
+        return changed
+    files = list(store.files(commits.head))
+    words = {word.rstrip(".") for word in re.findall(r"[\w./-]+", f"{task.title} {task.goal}" if task else "")}
+    named = [file for file in files if file in words or file.rpartition("/")[2] in words]
+    return [*changed, *named, *(word for word in words if "/" in word)] if named else files
+
+
+def _finding(finding: Finding) -> dict[str, object]:
+    return finding.model_dump(exclude_none=True)
+
+
+def _accepted(unit: ReviewUnit) -> dict[str, object]:
+    said = {"user_says": unit.decision.reason} if unit.decision and unit.decision.reason else {}
+    return {"findings": [_finding(finding) for finding in unit.findings], **said}
+
+
+def _json(items: list[dict[str, object]]) -> str:
+    return json.dumps(items, indent=2, ensure_ascii=False) if items else ""
+
+
+_FROM_TRIAGE: dict[str, Callable[[Triage], str]] = {
+    "findings": lambda triage: _json([_finding(finding) for finding in triage.findings]),
+    "accepted": lambda triage: _json([_accepted(unit) for unit in triage.accepted]),
+    "triage_rules": lambda triage: write_rules(triage.rules),
+}

@@ -1,0 +1,141 @@
+"""Runs a Step's Workers, then collects what they left."""
+
+import json
+from functools import partial
+from pathlib import Path
+
+import anyio
+
+from bondsmith.base import atomic
+from bondsmith.base.redaction import Redactor
+from bondsmith.driver.effects import LaneEffect, Launch
+from bondsmith.driver.messages import Worked
+from bondsmith.driver.state import Heads
+from bondsmith.facts.needs import MissingFact
+from bondsmith.features import documents
+from bondsmith.features.context import Context
+from bondsmith.features.prompt import write_prompt
+from bondsmith.flow.schema import Worker
+from bondsmith.gather.sources import Sources
+from bondsmith.home.paths import DocumentFolder
+from bondsmith.hosts.port import Process
+from bondsmith.workers.assignment import Assignment, spent_in
+from bondsmith.workers.interactive import interactive_process
+
+
+async def launch(context: Context, effect: Launch) -> Worked:
+    step, attempt = context.state.step_of(effect.lane), _attempt(context, effect)
+    waiting = [worker for worker in step.crew if not _receipt(attempt, worker).exists()]
+    if waiting and not effect.lane.attended:
+        await context.workspace(effect.lane).prepare(disposable=step.read_only)
+        async with anyio.create_task_group() as group:
+            for worker in waiting:
+                group.start_soon(_run, context, effect, worker)
+    return await _collect(context, effect)
+
+
+async def for_terminal(context: Context, effect: Launch) -> Process:
+    """The interactive Worker, for the user's own command to run."""
+    step = context.state.step_of(effect.lane)
+    await context.workspace(effect.lane).prepare_for_user()
+    assignment = await _assignment(context, effect, context.sources(effect), step.crew[0])
+    return await interactive_process(assignment)
+
+
+def _attempt(context: Context, effect: LaneEffect) -> Path:
+    return context.folder.attempts / context.state.attempt_of(effect.lane)
+
+
+def _receipt(attempt: Path, worker: Worker) -> Path:
+    """Says that the Worker has ended, so that it is not paid for again after a crash."""
+    return attempt / f"{worker.name}.ended"
+
+
+async def _run(context: Context, effect: Launch, worker: Worker) -> None:
+    def on_start(launcher: str, model: str | None) -> None:
+        context.note("worker_started", worker=worker.name, role=worker.role, launcher=launcher, model=model)
+
+    assignment = await _assignment(context, effect, context.sources(effect), worker)
+    outcome = await context.services.crew.work(assignment, context.on_wait, on_start)
+    receipt = json.dumps({"how": outcome.how, "summary": outcome.summary, "over_budget": outcome.over_budget})
+    atomic.replace(_receipt(assignment.folder, worker), receipt, durable=True)
+    context.note(
+        "worker_finished", worker=worker.name, how=outcome.how, summary=outcome.summary, **outcome.spent.model_dump()
+    )
+
+
+async def _assignment(context: Context, effect: Launch, sources: Sources, worker: Worker) -> Assignment:
+    state, lane, settings = context.state, effect.lane, context.caller.settings
+    step, attempt, workspace = state.step_of(lane), _attempt(context, effect), context.workspace(lane)
+    docs = documents.copy_for(attempt, worker)
+    documents.hand_out(DocumentFolder(context.folder, lane.task), docs, _outdated(context, effect))
+    prompt, knowledge = await write_prompt(context, effect, sources, worker, docs)
+    own = {repo: (workspace.root / repo, head) for repo, head in lane.heads.items()}
+    others = [workspace.root / repo for repo in state.plan.repos if repo not in own]
+    return Assignment(
+        settings=settings,
+        env=context.caller.env,
+        feature=state.name,
+        phase=lane.phase,
+        task=lane.task,
+        step=step.name,
+        attempt=lane.attempts[step.name],
+        folder=attempt,
+        prompt=prompt,
+        cwd=workspace.cwd,
+        clones=tuple(path for path, _ in own.values()),
+        readable=(*others, *(store.git for store in sources.stores.values())),
+        docs=docs,
+        writes=(*step.writes, *worker.writes),
+        worker=worker.name,
+        role=worker.role,
+        routing=state.plan.routing,
+        failed=lane.setbacks.get(step.name, 0),
+        timeout=worker.timeout or settings.worker_timeout,
+        silence=worker.silence or settings.worker_silence,
+        budget=effect.budget.less(spent_in(attempt)),
+        feature_budget=state.budget.less(state.spent),
+        knowledge=knowledge,
+        set_up=partial(context.services.gates.set_up_clones, sources, own),
+    )
+
+
+def _outdated(context: Context, effect: Launch) -> tuple[str, ...]:
+    """A Task's report on earlier commits must not pass for one on these. One that has just failed is to be mended."""
+    lane, step = effect.lane, context.state.step_of(effect.lane)
+    mending = Path(lane.failure).parent.name == step.name
+    return step.documents if step.read_only and lane.task and lane.attempts[step.name] > 1 and not mending else ()
+
+
+async def _collect(context: Context, effect: Launch) -> Worked:
+    lane, attempt = effect.lane, _attempt(context, effect)
+    step, spent = context.state.step_of(lane), spent_in(attempt)
+    documents.take_back(DocumentFolder(context.folder, lane.task), step, attempt)
+    reason = documents.reason_to_give_up(step, attempt)
+    try:
+        heads = await context.workspace(lane).collect()
+        await _keep_diff(context, effect, heads)
+        await _require_history(context, effect, heads)
+    except MissingFact as gap:
+        return Worked(spent=spent, problem=reason or str(gap), gave_up=bool(reason))
+    ends = [json.loads(path.read_bytes()) for worker in step.crew if (path := _receipt(attempt, worker)).exists()]
+    mishap = next((f"the Worker {end['summary']}" for end in ends if end["how"] != "finished"), "")
+    over_budget = any(end["over_budget"] for end in ends)
+    return Worked(heads, spent, problem=reason, gave_up=bool(reason), over_budget=over_budget, mishap=mishap)
+
+
+async def _keep_diff(context: Context, effect: Launch, heads: Heads) -> None:
+    """From where the attempt began, which is further back than the lane's HEAD if it was cut off."""
+    before = effect.lane.began or effect.lane.heads
+    patches = [
+        await context.stores[repo].diff(before[repo], head) for repo, head in heads.items() if head != before[repo]
+    ]
+    if patches:
+        atomic.replace(_attempt(context, effect) / "diff.patch", Redactor(context.caller.env).text("".join(patches)))
+
+
+async def _require_history(context: Context, effect: Launch, heads: Heads) -> None:
+    """Outside a Task the branch moves to the clone's HEAD, with no merge to keep what it had."""
+    for repo, head in heads.items() if not effect.lane.task else ():
+        if not await context.stores[repo].is_ancestor(start := effect.lane.commits[repo].start, head):
+            raise MissingFact(f"the history of {repo} was rewritten: {start[:10]} is no longer in it")

@@ -1,0 +1,101 @@
+"""`flow.json`, as users write it."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, BeforeValidator, Field
+
+from bondsmith.base.frozen import Frozen, Name
+from bondsmith.config.budget import Budget
+from bondsmith.facts.tasks import TASKS
+
+FORMAT = 1
+MAX_STEPS = 2000
+MAX_PHASES = 100
+MAX_ATTEMPTS = 100
+BLOCKED = "blocked.md"
+
+
+def document_name(name: str) -> str:
+    if not name or name.startswith(".") or not name.isprintable() or "/" in name or len(name.encode()) > 200:
+        raise ValueError(f"{name!r} is no document name: use a plain file name, such as notes.md")
+    return name
+
+
+def _listed(value: Any) -> Any:
+    return [value] if isinstance(value, str) else value
+
+
+DocumentName = Annotated[str, AfterValidator(document_name)]
+Conditions = Annotated[tuple[str, ...], BeforeValidator(_listed, json_schema_input_type=str | list[str])]
+
+
+class Worker(Frozen):
+    prompt: str = Field(description="A Markdown file in the Flow's folder.")
+    role: Name = Field(default="default", description="The user's settings map it to a Launcher and a model.")
+    name: Name = Field(default="worker", description="Tells apart the Workers of one Step.")
+    writes: tuple[DocumentName, ...] = Field(default=(), description="Documents that this Worker alone writes.")
+    interactive: bool = Field(default=False, description="Hands the user's terminal to the harness.")
+    timeout: float | None = Field(default=None, gt=0, description="Seconds; default: the home's worker_timeout.")
+    silence: float | None = Field(default=None, gt=0, description="Seconds; default: the home's worker_silence.")
+
+
+class Group(Frozen):
+    """Postconditions that apply only when others hold."""
+
+    when: Conditions = Field(default=(), description="The group applies only if all of these hold.")
+    post: Conditions = Field(min_length=1, description="Its Postconditions.")
+
+
+def _grouped(entry: Any) -> Any:
+    return {"post": [entry]} if isinstance(entry, str) else entry
+
+
+Postconditions = tuple[Annotated[Group, BeforeValidator(_grouped, json_schema_input_type=str | Group)], ...]
+
+
+class Step(Frozen):
+    name: Name = Field(description="Unique in its Phase.")
+    description: str = Field(default="", description="For people.")
+    worker: Worker | None = Field(default=None, description="The Step's one Worker.")
+    workers: tuple[Worker, ...] = Field(default=(), max_length=16, description="Run side by side; needs read_only.")
+    action: str | None = Field(default=None, description="Work of the Driver's own.")
+    read_only: bool = Field(default=False, description="The Workers' commits are judged, and then dropped.")
+    when: Conditions = Field(default=(), description="The Step is skipped unless all of these hold.")
+    unless: Conditions = Field(default=(), description="The Step is skipped if all of these hold.")
+    pre: Conditions = Field(default=(), description="The Step is held before any work unless all of these hold.")
+    post: Postconditions = Field(default=(), description="Conditions, or Groups of them, that must all hold.")
+    writes: tuple[DocumentName, ...] = Field(default=(), description="The documents taken back from the Worker.")
+    record: Name | None = Field(default=None, description="Names the commit at which the Step ended.")
+    attempts: int = Field(default=1, ge=1, le=MAX_ATTEMPTS, description="Failures before it is held; default: 1.")
+    retry_from: Name | None = Field(default=None, description="The Step to go back to after a failure.")
+    retry_tests_from: Name | None = Field(default=None, description="The same, when the fault lies in the tests.")
+    budget: Budget = Field(default=Budget(), description="`usd` and `tokens`, over all of its attempts.")
+
+    @property
+    def crew(self) -> tuple[Worker, ...]:
+        return (self.worker,) if self.worker else self.workers
+
+    @property
+    def documents(self) -> tuple[str, ...]:
+        return (*self.writes, *(name for worker in self.crew for name in worker.writes))
+
+
+class Phase(Frozen):
+    """A list of Steps may name others: `FLOW/PHASE` for all of a Phase's `steps`, `FLOW/PHASE/STEP` for one."""
+
+    name: Name = Field(description="Also the command that runs it.")
+    description: str = Field(default="", description="For people.")
+    each: Literal["task"] | None = Field(default=None, description="With `task`, runs `steps` once per Task.")
+    tasks: DocumentName = Field(default=TASKS, description="The document that holds the Task graph.")
+    repeat: bool = Field(default=False, description="Runs only when asked for, and as often as it is asked for.")
+    before: tuple[Step | str, ...] = Field(default=(), description="Run once, ahead of the Tasks.")
+    steps: tuple[Step | str, ...] = Field(min_length=1, max_length=MAX_STEPS, description="In order.")
+    after: tuple[Step | str, ...] = Field(default=(), description="Run once, when every Task is done.")
+
+
+class FlowFile(Frozen):
+    json_schema: str | None = Field(default=None, alias="$schema")
+    format: Literal[1]
+    name: Name
+    description: str = ""
+    phases: tuple[Phase | str, ...] = Field(min_length=1, max_length=MAX_PHASES)

@@ -1,0 +1,147 @@
+"""What a tree borrows from the user's checkout and active virtual environment."""
+
+import os
+import re
+import shutil
+from collections.abc import Mapping
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from functools import cache
+from pathlib import Path
+
+from bondsmith.config.repo import RepoConfig
+from bondsmith.gates.user_deps import node_modules, venvs
+from bondsmith.git.command import ANY_CODE
+from bondsmith.git.origin import Origin
+from bondsmith.git.user_config import common_dir
+from bondsmith.hosts.runtime.files import place_for
+
+MAX_LISTINGS_KEPT = 64
+# Installing a Python project writes these into its source, and it may not import without them.
+_GENERATED = re.compile(r"(^|/)([^/]+\.egg-info|_{0,2}version_{0,2}\.py)$")
+_SEARCH_PATHS = ("PATH", "PYTHONPATH", "NODE_PATH", "MYPYPATH")
+_listings: dict[tuple[object, ...], list[str]] = {}
+
+
+@dataclass(frozen=True)
+class UserDeps:
+    sources: tuple[Path, ...] = ()  # the user's checkout, then the one that it is a worktree of
+    paths: tuple[str, ...] = ()  # lent from the first, each at the same place
+    ignored: tuple[str, ...] = ()  # in it, and so not the project's code
+    active: Path | None = None  # a virtual environment elsewhere, if the tree needs a stand-in for it
+    keep: tuple[str, ...] = ()
+    signature: str = ""  # changes when something is installed
+
+    @property
+    def readable(self) -> tuple[str, ...]:
+        """The sandbox keeps these from being written through the links to them."""
+        return tuple(str((self.sources[0] / path).resolve()) for path in self.paths)
+
+    def lend(self, root: Path, kept: Path) -> None:
+        """Into a checkout or clone, where it has nothing of that name. `kept` is a folder that only it uses."""
+        if not (self.sources or self.active):
+            return
+        hook = kept / "python" / "sitecustomize.py"
+        apart = [str(root), *(str(self.sources[0] / path) for path in self.ignored)]
+        call = f"\n_install({[*map(str, self.sources)]!a}, {str(root)!a}, {apart!a})\n"
+        text = (_hook_source() + call).encode()
+        if not hook.is_file() or hook.read_bytes() != text:  # another Worker may be reading it
+            place_for(kept.parent, f"{kept.name}/python/sitecustomize.py").write_bytes(text)
+            place_for(kept, ".gitignore").write_text("*\n")
+        if self.active and not (kept / "venv").exists():
+            venvs.stand_in(self.active, kept / "venv", hook)
+        for path in self.paths:
+            target = root / path
+            if target.parent.is_dir() and target.parent.resolve().is_relative_to(root) and not os.path.lexists(target):
+                self._lend_one(self.sources[0] / path, target, root, hook)
+
+    def _lend_one(self, found: Path, target: Path, root: Path, hook: Path) -> None:
+        if found.is_file():
+            shutil.copy(found, target)
+            return
+        if venvs.is_venv(found):
+            venvs.stand_in(found, target, hook)
+        elif found.name == "node_modules":
+            node_modules.mirror(found, target, self.sources, root)
+        else:
+            shutil.copytree(found, target)
+        (target / ".gitignore").write_text("*\n")
+
+    def environment(self, env: Mapping[str, str], root: Path, kept: Path) -> dict[str, str]:
+        """With each search path leading into the tree where it led into the user's checkout."""
+        if not (self.sources or self.active):
+            return dict(env)
+        moved = {
+            name: os.pathsep.join(self._moved(entry, root, kept) for entry in env[name].split(os.pathsep))
+            for name in (*_SEARCH_PATHS, "VIRTUAL_ENV")
+            if env.get(name)
+        }
+        places = [kept / "venv", *(root / path for path in (*self.paths, *self.keep))]
+        copies = [path for venv in places for path in venvs.installed_copies(venv, (root, *self.sources), root)]
+        python_path = [str(kept / "python"), *moved.get("PYTHONPATH", "").split(os.pathsep), *map(str, copies)]
+        return {**env, **moved, "PYTHONPATH": os.pathsep.join(dict.fromkeys(filter(None, python_path)))}
+
+    def _moved(self, entry: str, root: Path, kept: Path) -> str:
+        real, borrowed = os.path.realpath(entry), tuple(map(str, filter(None, (self.active, *self.sources))))
+        if not (entry.startswith("/") and real.startswith(borrowed)) or (path := Path(real)).is_relative_to(root):
+            return entry
+        if self.active and path.is_relative_to(self.active):
+            return str(kept / "venv" / path.relative_to(self.active))
+        if not (source := next((each for each in self.sources if path.is_relative_to(each)), None)):
+            return entry
+        inner = path.relative_to(source)
+        only_the_users = any(inner.is_relative_to(each) for each in self.ignored) and not (root / inner).exists()
+        return entry if only_the_users else str(root / inner)
+
+
+async def find_user_deps(origin: Origin, config: RepoConfig, env: Mapping[str, str], mark: str) -> UserDeps:
+    source, setup = origin.working_tree, config.setup
+    sources = _with_main_checkout(source) if source else ()
+    status = await _untracked(origin, env, mark) if source else []
+    ignored = [line[3:].rstrip("/") for line in status if line[0] == "!" and "__pycache__" not in line]
+    untracked = [line[3:].rstrip("/") for line in status]
+    paths = [path for path in untracked if source and _is_installed(source / path)]
+    paths += filter(_GENERATED.search, ignored)
+    provided = (*setup.copied, *(setup.keep if setup.run else ()))
+    paths = [path for path in paths if not any(fnmatchcase(path, pattern) for pattern in provided)]
+    active, lent = venvs.active(env), [sources[0] / path for path in paths]
+    signature = repr([(str(each), _last_changed(each)) for each in (*lent, *filter(None, [active]))])
+    commands = " ".join(f"{gate.before} {gate.run}" for gate in config.gates.values())
+    may_install = setup.run or re.search(r"\binstall\b", commands)
+    if not active or active in lent or not (may_install or venvs.leads_into(active, sources)):
+        active = None
+    return UserDeps(sources, tuple(paths), tuple(ignored), active, setup.keep, signature)
+
+
+def _with_main_checkout(source: Path) -> tuple[Path, ...]:
+    """Worktrees often share the main checkout's environment, whose editable install points there."""
+    main = common_dir(source).resolve()
+    return (source, main.parent) if main.name == ".git" and main.parent != source else (source,)
+
+
+async def _untracked(origin: Origin, env: Mapping[str, str], mark: str) -> list[str]:
+    """Listed once for each command that the user gives, which has a mark of its own."""
+    key = (origin.location, mark, os.stat(origin.location).st_mtime_ns)
+    if key not in _listings:
+        options = ("--porcelain", "-z", "--no-renames", "--ignored", "--untracked-files=normal", "--ignore-submodules")
+        status = await origin.ask(env, "status", *options, codes=ANY_CODE)
+        if len(_listings) >= MAX_LISTINGS_KEPT:
+            del _listings[next(iter(_listings))]
+        _listings[key] = [line for line in status.fields if line[:2] in ("??", "!!")]
+    return _listings[key]
+
+
+def _is_installed(path: Path) -> bool:
+    return (path.name == "node_modules" and path.is_dir()) or venvs.is_venv(path)
+
+
+def _last_changed(path: Path) -> list[int]:
+    # npm, pnpm and yarn rewrite a record of their own at each install. The folder's own time also moves with caches.
+    records = [path / name for name in (".package-lock.json", ".modules.yaml", ".yarn-integrity", ".yarn-state.yml")]
+    watched = venvs.site_packages(path) or [each for each in records if each.exists()] or [path]
+    return [each.stat().st_mtime_ns for each in watched if each.exists()]
+
+
+@cache
+def _hook_source() -> str:
+    return Path(__file__).with_name("redirect.py").read_text(encoding="utf-8")

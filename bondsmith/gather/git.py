@@ -1,0 +1,54 @@
+"""Facts about commits, and about a Worker's clone."""
+
+from bondsmith.facts.needs import ChangedFiles, IsAncestor, MissingFact, RepoFile, RepoPaths, Uncommitted
+from bondsmith.gather.sources import Sources, gathers
+from bondsmith.git.clone import Clone
+from bondsmith.git.objects import Unreadable
+from bondsmith.git.store import Store
+
+
+@gathers(RepoFile)
+async def repo_file(need: RepoFile, sources: Sources) -> bytes:
+    try:
+        content = _store_with(sources, need.repo, need.commit).read(need.commit, need.path)
+    except Unreadable as error:
+        raise MissingFact(f"{need.path} cannot be read: {error.what}") from None
+    if content is None:
+        raise MissingFact(f"there is no file {need.path} in {need.commit[:12]}")
+    return content
+
+
+@gathers(IsAncestor)
+async def is_ancestor(need: IsAncestor, sources: Sources) -> bool:
+    store = _store_with(sources, need.repo, need.ancestor, need.descendant)
+    return await store.is_ancestor(need.ancestor, need.descendant)
+
+
+@gathers(ChangedFiles)
+async def changed_files(need: ChangedFiles, sources: Sources) -> tuple[str, ...]:
+    try:
+        return _store_with(sources, need.repo, need.old, need.new).changed_paths(need.old, need.new)
+    except Unreadable as error:
+        raise MissingFact(error.what) from None
+
+
+@gathers(Uncommitted)
+async def uncommitted(need: Uncommitted, sources: Sources) -> tuple[str, ...]:
+    """Untracked files do not count: most are scratch, and a Gate fails on a commit that lacks one that it needs."""
+    store = _store_with(sources, need.repo, need.commit)
+    path = sources.clones.get(need.repo)
+    return await Clone(store, path).uncommitted(need.commit) if path else ()
+
+
+def _store_with(sources: Sources, repo: str, *commits: str) -> Store:
+    store = sources.stores[repo]
+    for commit in commits:
+        if not store.has(commit):
+            raise MissingFact(f"{repo} has no commit {commit[:12]}")
+    return store
+
+
+@gathers(RepoPaths)
+async def repo_paths(need: RepoPaths, sources: Sources) -> tuple[str, ...]:
+    store = sources.stores[need.repo]
+    return tuple(store.files(await store.with_submodules(need.commit)))

@@ -1,0 +1,143 @@
+"""Where a repo comes from: a checkout on this machine, a bare repo, or a URL."""
+
+import hashlib
+import os
+import re
+from collections.abc import Container
+from dataclasses import dataclass, field
+from pathlib import Path
+from urllib.parse import unquote
+
+from bondsmith.base.errors import BadInput
+from bondsmith.git.command import ANY_CODE, Env, GitOutput, run_git, without_repo_variables
+
+_URL = re.compile(r"(?P<scheme>[a-zA-Z][\w+.-]*)://(?:(?P<login>[^/]*)@)?(?P<host>[^/]*)(?P<path>.*)", re.DOTALL)
+_SCP = re.compile(r"[^/:]+:")
+_SCHEMES = ("https", "http", "ssh", "git", "file", "git+ssh", "ssh+git")
+_HELPER = """!f() { printf 'username=%s\\npassword=%s\\n' "$BONDSMITH_GIT_USER" "$BONDSMITH_GIT_SECRET"; }; f"""
+_NAME_ONE = "run this in a git repo, or name one with --repo PATH_OR_URL"
+
+
+@dataclass(frozen=True)
+class Origin:
+    location: str  # an absolute path, or a URL with no credential in it
+    login: str = field(default="", repr=False, compare=False)  # USER:SECRET from the URL; only ever in memory
+
+    @classmethod
+    def parse(cls, text: str) -> "Origin":
+        """From an absolute path or a URL."""
+        url = _URL.fullmatch(text)
+        if not url:
+            return cls(text)
+        scheme, login = url["scheme"].lower(), url["login"] or ""
+        if scheme.startswith("http"):
+            return cls(f"{scheme}://{url['host']}{url['path'].rstrip('/')}", login)
+        user = login.partition(":")[0]
+        return cls(f"{scheme}://{user}{'@' if user else ''}{url['host']}{url['path']}")
+
+    @property
+    def is_local(self) -> bool:
+        return self.location.startswith("/")
+
+    @property
+    def name(self) -> str:
+        """The repo's folder name."""
+        last = re.split("/" if self.is_local else "[/:]", self.location.rstrip("/").removesuffix("/.git"))[-1]
+        return (last if self.is_local else unquote(last).replace("/", "-")).removesuffix(".git").strip(".") or "repo"
+
+    @property
+    def slug(self) -> str:
+        """Names its folder in a home."""
+        digest = hashlib.sha256(os.fsencode(self.location)).hexdigest()[:12]
+        return f"{re.sub(r'[^A-Za-z0-9_-]', '', self.name)[:40] or 'repo'}-{digest}"
+
+    @property
+    def working_tree(self) -> Path | None:
+        """The user's own checkout, if that is what this is."""
+        return Path(self.location) if self.is_local and os.path.exists(f"{self.location}/.git") else None
+
+    def access(self, env: Env) -> dict[str, str]:
+        """The user's environment, in which git answers this host with the URL's credential and stores it nowhere."""
+        url = _URL.fullmatch(self.location)
+        if not (url and self.login):
+            return without_repo_variables(env)
+        user, colon, secret = self.login.partition(":")
+        key = f"credential.{url['scheme']}://{url['host']}"
+        login = {"BONDSMITH_GIT_USER": unquote(user), "BONDSMITH_GIT_SECRET": unquote(secret)}
+        # With no password, the name may be a token, or else one of the user's own helpers knows its password.
+        first = (f"{key}.helper", "") if colon else (f"{key}.username", unquote(user))
+        return with_config(without_repo_variables(env), first, (f"{key}.helper", _HELPER)) | login
+
+    async def ask(self, env: Env, *args: str, codes: Container[int] = (0,), stdin: bytes = b"") -> GitOutput:
+        """Runs a git command that only reads, in a local repo."""
+        if not os.path.isdir(self.location):
+            raise BadInput("the repo is not there any more", where=self.location, fix="put it back at this path")
+        return await run_git(args, without_repo_variables(env), cwd=self.location, codes=codes, stdin=stdin)
+
+
+def with_config(env: Env, *settings: tuple[str, str]) -> dict[str, str]:
+    """Adds git settings to those that the environment already holds."""
+    first = int(env.get("GIT_CONFIG_COUNT") or 0)
+    added = {"GIT_CONFIG_COUNT": str(first + len(settings))}
+    for number, (key, value) in enumerate(settings, first):
+        added |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value}
+    return {**env, **added}
+
+
+def is_url(text: str) -> bool:
+    return bool(_SCP.match(text))
+
+
+async def find_origin(given: str, env: Env, cwd: Path | None = None) -> Origin:
+    """What `--repo` names. Any folder within a checkout names that checkout."""
+    path = os.path.join(cwd or os.getcwd(), os.path.expanduser(given))
+    if is_url(given) and not os.path.exists(path):
+        return _checked_url(given)
+    if not os.path.isdir(path):
+        raise BadInput("there is no such folder", where=given, fix=_NAME_ONE)
+    folder = Origin(os.path.realpath(path))
+    questions = ("--show-object-format", "--is-inside-work-tree", "--absolute-git-dir", "--show-cdup")
+    answer = await folder.ask(env, "rev-parse", *questions, codes=ANY_CODE)
+    if answer.code:
+        plain = "not a git repository" in answer.said
+        raise BadInput("is not a git repo" if plain else answer.said, where=folder.location, fix=_NAME_ONE)
+    hashing, in_checkout, places = answer.text.split("\n", 2)
+    if hashing != "sha1":
+        raise BadInput(f"its objects are named by {hashing}", where=folder.location, fix="use a SHA-1 repo")
+    if in_checkout == "true":
+        return Origin(os.path.normpath(os.path.join(folder.location, places.rpartition("\n")[2])))
+    return Origin(places.partition("\n")[0].removesuffix("/.git"))
+
+
+def _checked_url(given: str) -> Origin:
+    url = _URL.fullmatch(given)
+    if given.startswith("-") or re.search(r"[\x00-\x1f]|^\w+::", given) or (url and url["scheme"] not in _SCHEMES):
+        raise BadInput("is no path, and no URL that git may open", where="--repo", fix="use an https or ssh URL")
+    if url and url["scheme"].startswith("http") and (re.search("[?#]", url["path"]) or not _is_host(url["host"])):
+        fix = "give the URL that `git clone` takes, with any special character in a password percent-encoded"
+        raise BadInput("is not a repo's URL", where="--repo", fix=fix)
+    return Origin.parse(given)
+
+
+def _is_host(text: str) -> bool:
+    return bool(re.fullmatch(r"([\w.-]+|\[[\da-fA-F:.]+\])(:\d+)?", text))
+
+
+async def upstream(origin: Origin, env: Env) -> Origin | None:
+    """Where the repo is published: a checkout's remote, or else the origin itself."""
+    if not origin.working_tree:
+        return origin
+    found = await origin.ask(env, "config", "-z", "--get-regexp", r"^remote\..*\.url$", codes=(0, 1))
+    urls = dict(reversed([setting.partition("\n")[::2] for setting in found.fields]))
+    url = urls.get("remote.origin.url") or next(reversed(urls.values()), "")
+    if not url:
+        return None
+    return Origin.parse(url if is_url(url) else os.path.normpath(os.path.join(origin.location, url)))
+
+
+async def user_changes(origin: Origin, env: Env) -> tuple[str, ...]:
+    """What is uncommitted in the user's own checkout."""
+    if not origin.working_tree:
+        return ()
+    status = await origin.ask(env, "status", "--porcelain", "-z", "--no-renames", "--untracked-files=normal")
+    return tuple(line[3:] for line in status.fields)

@@ -1,0 +1,112 @@
+"""Walks, compares and builds git trees."""
+
+import os
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from functools import lru_cache
+from types import MappingProxyType
+from typing import NamedTuple
+
+from bondsmith.git.objects import Objects, Unreadable
+
+FOLDER, FILE, EXECUTABLE, SYMLINK, SUBMODULE = "40000", "100644", "100755", "120000", "160000"
+MAX_ENTRIES = 1_000_000
+_ENTRY = re.compile(rb"0*(\d+) ([^\0]+)\0(.{20})", re.DOTALL)
+
+
+class TreeEntry(NamedTuple):
+    mode: str
+    oid: str
+
+
+Listing = Mapping[str, TreeEntry]
+Overrides = Mapping[str, TreeEntry | bytes | None]
+
+
+@lru_cache(512)
+def listing(objects: Objects, tree: str | None) -> Listing:
+    """What is directly in a tree."""
+    found = _ENTRY.findall(objects.get(tree).data) if tree else []
+    return {os.fsdecode(name): TreeEntry(mode.decode(), oid.hex()) for mode, name, oid in found}
+
+
+def entry_at(objects: Objects, tree: str, path: str) -> TreeEntry | None:
+    entry: TreeEntry | None = TreeEntry(FOLDER, tree)
+    for name in path.split("/"):
+        if name not in ("", "."):
+            entry = listing(objects, _subtree(entry)).get(name)
+    return entry
+
+
+@lru_cache(4)
+def files(objects: Objects, tree: str) -> Mapping[str, TreeEntry]:
+    found: dict[str, TreeEntry] = {}
+    for prefix, _, entries in _differing_folders(objects, None, tree):
+        found |= {prefix + name: entry for name, entry in entries.items() if entry.mode != FOLDER}
+    return MappingProxyType({path: found[path] for path in sorted(found)})
+
+
+def changed_paths(objects: Objects, old: str, new: str) -> Iterator[str]:
+    for prefix, before, after in _differing_folders(objects, old, new):
+        yield from (prefix + name for name in {*before, *after} if _file(before.get(name)) != _file(after.get(name)))
+
+
+def _differing_folders(objects: Objects, old: str | None, new: str) -> Iterator[tuple[str, Listing, Listing]]:
+    """Each one's path, with what it holds on both sides. Equal folders are never opened."""
+    pending: list[tuple[str, str | None, str | None]] = [("", old, new)]
+    seen = 0
+    while pending:
+        prefix, left, right = pending.pop()
+        before, after = listing(objects, left), listing(objects, right)
+        if (seen := seen + len(after)) > MAX_ENTRIES:
+            raise Unreadable(f"a commit has more than {MAX_ENTRIES:,} files", fix="commit fewer")
+        yield prefix, before, after
+        for name in {name for side in (before, after) for name, entry in side.items() if entry.mode == FOLDER}:
+            if (was := _subtree(before.get(name))) != (now := _subtree(after.get(name))):
+                pending.append((f"{prefix}{name}/", was, now))
+
+
+def compose(objects: Objects, tree: str, overrides: Overrides) -> str:
+    composed = _compose(objects, tree, overrides)
+    return composed or objects.add("tree", b"")
+
+
+def _compose(objects: Objects, tree: str | None, overrides: Overrides) -> str | None:
+    """None stands for a folder with nothing left in it."""
+    entries = dict(listing(objects, tree))
+    below: dict[str, dict[str, TreeEntry | bytes | None]] = defaultdict(dict)
+    for path, content in overrides.items():
+        name, _, rest = path.partition("/")
+        if rest:
+            below[name][rest] = content
+        elif content is not None:
+            entries[name] = _as_entry(objects, content, entries.get(name))
+        elif _file(entries.get(name)):
+            del entries[name]
+    for name, inner in below.items():
+        if subtree := _compose(objects, _subtree(entries.get(name)), inner):
+            entries[name] = TreeEntry(FOLDER, subtree)
+        elif _subtree(entries.get(name)):
+            del entries[name]
+    return objects.add("tree", _serialise(entries)) if entries else None
+
+
+def _as_entry(objects: Objects, content: TreeEntry | bytes, replaced: TreeEntry | None) -> TreeEntry:
+    if isinstance(content, TreeEntry):
+        return content
+    return TreeEntry(EXECUTABLE if replaced and replaced.mode == EXECUTABLE else FILE, objects.add("blob", content))
+
+
+def _serialise(entries: Mapping[str, TreeEntry]) -> bytes:
+    # Git sorts a folder as if its name ended in a slash.
+    names = sorted(entries, key=lambda name: os.fsencode(f"{name}/" if _subtree(entries[name]) else name))
+    return b"".join(os.fsencode(f"{entries[name].mode} {name}\0") + bytes.fromhex(entries[name].oid) for name in names)
+
+
+def _subtree(entry: TreeEntry | None) -> str | None:
+    return entry.oid if entry and entry.mode == FOLDER else None
+
+
+def _file(entry: TreeEntry | None) -> TreeEntry | None:
+    return entry if entry and entry.mode != FOLDER else None

@@ -1,0 +1,132 @@
+"""Writes a Feature's state and events. The state goes first and carries the events, so a crash leaves no gap."""
+
+import hashlib
+import os
+from collections.abc import Sequence
+from contextlib import suppress
+from datetime import UTC, datetime
+from pathlib import Path
+
+from bondsmith.base import atomic
+from bondsmith.base.errors import EnvironmentFailed
+from bondsmith.driver.effects import Judgement
+from bondsmith.driver.plan import Plan
+from bondsmith.driver.state import State
+from bondsmith.home import event_log
+from bondsmith.home.event_log import Event
+from bondsmith.home.paths import VERDICTS, FeatureFolder, Home
+from bondsmith.home.sealed import FORMAT, Damaged, Stored, digest, read_pinned, read_sealed, seal_key, sealed
+from bondsmith.home.state import Evidence, state_of
+from bondsmith.home.summary import summary
+
+
+class Journal:
+    """After a failed `save`, make a new one and `load`."""
+
+    def __init__(self, home: Home, folder: FeatureFolder) -> None:
+        self._folder, self._key = folder, seal_key(home, make=True)
+        self._stored: Stored = {"seq": 0, "log_size": 0, "created": _now()}
+        self._log = hashlib.sha256()
+        self._plan: Plan | None = None
+        self._stamps: dict[Path, object] = {}
+
+    def load(self) -> State:
+        """Also completes a log that a crash tore."""
+        folder = self._folder
+        self._stored = read_sealed(folder.state, folder.name, self._key)
+        state, log = state_of(folder, self._stored), event_log.true_log(folder, self._stored)
+        for copy in (folder, folder.spare):
+            _put(copy.events, log)
+        _put(folder.spare.state, sealed(self._stored, self._key))
+        self._log, self._plan = hashlib.sha256(log), state.plan
+        self._stamp()
+        return state
+
+    def save(self, state: State, happened: Sequence[Event], judgements: Sequence[Judgement] = ()) -> None:
+        before, now = self._stored, _now()
+        for each in judgements:
+            evidence = Evidence(scope=each.scope, verdicts=each.verdicts, problem=each.problem)
+            atomic.replace(self._folder.attempts / each.attempt / VERDICTS, evidence.model_dump_json(), durable=True)
+        numbered = [{"seq": seq, "time": now, **event} for seq, event in enumerate(happened, before["seq"] + 1)]
+        self._log.update(lines := event_log.lines(numbered))
+        self._stored = {
+            "format": FORMAT,
+            "name": state.name,
+            "created": before["created"],
+            "updated": now,
+            "summary": summary(state),
+            "plan": before["plan"] if state.plan is self._plan else self._pin(state.plan),
+            "driver": state.model_dump(mode="json", exclude_defaults=True),
+            "seq": before["seq"] + len(numbered),
+            "events": numbered,
+            "log_size": before["log_size"] + len(lines),
+            "log_digest": self._log.hexdigest(),
+        }
+        text = sealed(self._stored, self._key)
+        for copy, durable in ((self._folder, True), (self._folder.spare, False)):
+            atomic.replace(copy.state, text, durable=durable)
+            atomic.append(copy.events, lines, durable=durable)
+        self._stamp()
+
+    def _pin(self, plan: Plan) -> str:
+        self._plan, data = plan, plan.model_dump_json(exclude_defaults=True).encode()
+        for copy in (self._folder, self._folder.spare):
+            atomic.replace(copy.pinned(digest(data)), data, durable=True)
+        return digest(data)
+
+    def _stamp(self) -> None:
+        files = (self._folder.state, self._folder.events, self._folder.pinned(self._stored["plan"]))
+        self._stamps = {path: _stamp_of(path) for path in files}
+
+    def undo_edits(self) -> list[str]:
+        """Puts back the files that someone else has changed since they were written, and names them."""
+        if all(_stamp_of(path) == stamp for path, stamp in self._stamps.items()):
+            return []
+        edited = _put_back(self._folder, self._stored, self._key)
+        self._stamp()
+        return edited
+
+    def restore(self) -> list[str]:
+        """The same for a Feature at rest. What was there is kept beside it, as NAME.edited."""
+        for copy in (self._folder, self._folder.spare):
+            with suppress(Damaged):
+                return _put_back(self._folder, read_sealed(copy.state, self._folder.name, self._key), self._key)
+        raise _past_restoring(self._folder)
+
+
+def _put_back(folder: FeatureFolder, stored: Stored, key: bytes) -> list[str]:
+    log = plan = None
+    for copy in (folder, folder.spare):
+        log = log or event_log.completed(event_log.content(copy.events), stored)
+        with suppress(Damaged):
+            plan = plan or read_pinned(copy, stored)
+    if not log or not plan:
+        raise _past_restoring(folder)
+    truth = {folder.state: sealed(stored, key), folder.events: log, folder.pinned(stored["plan"]): plan}
+    edited = [path for path, data in truth.items() if event_log.content(path) != data]
+    for path in edited:
+        atomic.replace(path.with_name(f"{path.name}.edited"), event_log.content(path))
+        atomic.replace(path, truth[path], durable=True)
+    return [str(path.relative_to(folder.path)) for path in edited]
+
+
+def _past_restoring(folder: FeatureFolder) -> EnvironmentFailed:
+    fix = f"fetch bondsmith/{folder.name} from the home's repos/*/git, then: bondsmith rm --force {folder.name}"
+    return EnvironmentFailed("cannot be restored: the Driver's own copy is damaged too", where=folder.path, fix=fix)
+
+
+def _put(path: Path, data: bytes) -> None:
+    if event_log.content(path) != data:
+        atomic.replace(path, data, durable=True)
+
+
+def _stamp_of(path: Path) -> object:
+    try:
+        found = os.stat(path)
+    except FileNotFoundError:
+        return None
+    return found.st_ino, found.st_size, found.st_ctime_ns
+
+
+def _now() -> str:
+    return datetime.now(UTC).isoformat(timespec="milliseconds")

@@ -1,0 +1,161 @@
+"""Where everything is in a home."""
+
+import json
+import os
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from bondsmith.base import atomic
+from bondsmith.base.errors import BadInput, nearest
+from bondsmith.base.locks import is_held
+from bondsmith.base.names import check_name
+
+INSIDE = "BONDSMITH_INSIDE"  # the home that started this process, whose user-only commands it may not call
+NO_TASK = "_"  # no Task has this id, since a name starts with a letter or digit
+
+SOCKET = "supervisor.sock"
+SUPERVISOR_FILE = "supervisor.json"
+
+VERDICTS = "verdicts.json"
+
+
+@dataclass(frozen=True)
+class FeatureFolder:
+    path: Path
+
+    @property
+    def name(self) -> str:
+        return self.path.name
+
+    @property
+    def state(self) -> Path:
+        return self.path / "state.json"
+
+    @property
+    def events(self) -> Path:
+        return self.path / "events.jsonl"
+
+    @property
+    def clones(self) -> Path:
+        return self.path / "clones"
+
+    @property
+    def attempts(self) -> Path:
+        """Holds PHASE/TASK/STEP/ATTEMPT, with `verdicts.json`, `diff.patch` and `sessions/`."""
+        return self.path / "attempts"
+
+    @property
+    def spare(self) -> "FeatureFolder":
+        """A second copy of the state and the events, from which edited or damaged ones are restored."""
+        return FeatureFolder(self.path / ".spare")
+
+    def documents(self, task: str = "") -> Path:
+        return self.path / "task-docs" / task if task else self.path / "docs"
+
+    def pinned(self, digest: str) -> Path:
+        return self.path / "pinned" / f"{digest}.json"
+
+
+@dataclass(frozen=True)
+class Home:
+    path: Path
+
+    @classmethod
+    def find(cls) -> "Home":
+        if named := os.environ.get("BONDSMITH_HOME"):
+            return cls(Path(named).expanduser().resolve())
+        from platformdirs import user_state_path
+
+        return cls(user_state_path("bondsmith").resolve())
+
+    @property
+    def is_around_us(self) -> bool:
+        """Whether this process belongs to one of the home's own Workers or Gates."""
+        return os.environ.get(INSIDE) == str(self.path)
+
+    @property
+    def settings(self) -> Path:
+        return self.path / "config.toml"
+
+    @property
+    def flows(self) -> Path:
+        return self.path / "flows"
+
+    @property
+    def knowledge(self) -> Path:
+        return self.path / "knowledge"
+
+    @cached_property
+    def features(self) -> Path:
+        return self.path / "features"
+
+    @property
+    def repos(self) -> Path:
+        """One folder per origin, shared by its Features: the git store, Gate results and warm checkouts."""
+        return self.path / "repos"
+
+    @property
+    def keys(self) -> Path:
+        return self.path / "keys"
+
+    @property
+    def run(self) -> Path:
+        """The supervisor's socket, lock and log, and what it publishes about slots and hosts."""
+        return self.path / "run"
+
+    def feature_names(self) -> list[str]:
+        try:
+            return sorted(entry.name for entry in os.scandir(self.features) if entry.is_dir() and entry.name[0] != ".")
+        except FileNotFoundError:
+            return []
+
+    def folder_for(self, name: str) -> FeatureFolder:
+        """Where a Feature of this name is, or would be."""
+        try:
+            return FeatureFolder(self.features / check_name(name))
+        except ValueError as error:
+            raise BadInput(str(error), where="the Feature's name", fix="choose a name such as fix-login") from None
+
+    def feature(self, name: str) -> FeatureFolder:
+        folder = self.folder_for(name)
+        if self.is_around_us and not folder.state.exists():
+            raise BadInput(
+                "is hidden from Workers and Gates", where=self.path, fix="use the documents in $BONDSMITH_DOCS"
+            )
+        if not folder.path.is_dir():
+            known = self.feature_names()
+            fix = nearest(name, known) if known else "make one with `bondsmith init`"
+            raise BadInput(f"there is no Feature {name!r}", where=self.path, fix=fix)
+        return folder
+
+
+@dataclass(frozen=True)
+class DocumentFolder:
+    feature: FeatureFolder
+    task: str = ""
+
+    @property
+    def own(self) -> Path:
+        return self.feature.documents(self.task)
+
+    def paths(self) -> dict[str, Path]:
+        folders = [folder for folder in (self.feature.documents(), self.own) if folder.is_dir()]
+        files = {path.name: path for folder in folders for path in folder.iterdir() if path.is_file()}
+        return {name: files[name] for name in sorted(files) if not name.startswith(".")}
+
+    def write(self, name: str, content: str | bytes) -> None:
+        atomic.replace(self.own / name, content, durable=True)
+
+    def remove(self, name: str) -> None:
+        (self.own / name).unlink(missing_ok=True)
+
+
+def running_supervisor(home: Home) -> dict[str, Any] | None:
+    """The pid and version of the home's supervisor, if one runs."""
+    try:
+        card: dict[str, Any] = json.loads((home.run / SUPERVISOR_FILE).read_bytes())
+    except (OSError, ValueError):
+        return None
+    return card if is_held(home.run / SUPERVISOR_FILE) else None

@@ -1,0 +1,80 @@
+"""`state.json` as it is stored: sealed, so that an edit shows. Standard library only, since `status` imports it."""
+
+import hashlib
+import hmac
+import json
+import os
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from bondsmith.base import atomic
+from bondsmith.base.errors import BadInput, EnvironmentFailed
+from bondsmith.home.paths import FeatureFolder, Home
+
+FORMAT = 1
+Stored = dict[str, Any]
+_SEAL = b',"seal":'
+
+
+class Damaged(EnvironmentFailed):
+    def __init__(self, what: str, file: Path, name: str) -> None:
+        super().__init__(what, where=file, fix=f"go on from the Driver's own copy: bondsmith resume {name} --restore")
+
+
+def seal_key(home: Home, *, make: bool = False) -> bytes:
+    path = home.keys / "seal"
+    if make and not path.exists():
+        home.keys.mkdir(mode=0o700, parents=True, exist_ok=True)
+        draft = path.with_name(f".seal.{os.urandom(6).hex()}")
+        atomic.replace(draft, os.urandom(32).hex(), durable=True)
+        with suppress(FileExistsError):  # of several commands at once, the first one's key stays
+            os.link(draft, path)
+        draft.unlink()
+        atomic.sync_folder(home.keys)
+    try:
+        return path.read_bytes()
+    except FileNotFoundError:
+        return b""
+
+
+def sealed(stored: Stored, key: bytes) -> bytes:
+    return _with_seal(json.dumps(stored, separators=(",", ":")).encode()[:-1], key)
+
+
+def _with_seal(body: bytes, key: bytes) -> bytes:
+    return b'%s%s"%s"}\n' % (body, _SEAL, hmac.digest(key, body, "sha256").hex().encode())
+
+
+def read_sealed(path: Path, name: str, key: bytes) -> Stored:
+    try:
+        with open(path, "rb") as file:
+            stored: Stored = json.loads(raw := file.read())
+        number = stored.get("format")
+    except OSError as error:
+        raise Damaged(f"cannot be read: {error.strerror}", path, name) from None
+    except (ValueError, RecursionError, AttributeError):
+        raise Damaged("is damaged: it is not the JSON that the Driver wrote", path, name) from None
+    if isinstance(number, int) and number > FORMAT:
+        what = f"has format {number}, and this Bondsmith reads up to format {FORMAT}"
+        raise BadInput(what, where=path, fix="upgrade Bondsmith")
+    seal = stored.pop("seal", None)
+    # The second test is slower, and passes a file that was only laid out anew.
+    if stored.get("name") != name or not (
+        raw == _with_seal(raw.rpartition(_SEAL)[0], key) or seal == json.loads(sealed(stored, key))["seal"]
+    ):
+        raise Damaged("was edited: its seal does not match, so the Driver did not write it", path, name)
+    return stored
+
+
+def digest(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()
+
+
+def read_pinned(folder: FeatureFolder, stored: Stored) -> bytes:
+    """The Flow, repos and Tasks that a state refers to."""
+    path = folder.pinned(stored["plan"])
+    with suppress(OSError):
+        if digest(data := path.read_bytes()) == stored["plan"]:
+            return data
+    raise Damaged("was edited or removed", path, stored["name"])

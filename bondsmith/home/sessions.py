@@ -1,0 +1,158 @@
+"""Reads Session records, live ones too. Standard library only, since `status` imports it."""
+
+import json
+import time
+from collections.abc import Iterable, Iterator
+from dataclasses import asdict, dataclass, field, fields, replace
+from datetime import datetime
+from pathlib import Path
+from typing import Any, Literal
+
+from bondsmith.base.errors import BadInput
+from bondsmith.base.locks import is_held
+from bondsmith.home.paths import FeatureFolder
+
+FORMAT = 1
+RECORD, ACTIONS, LOG, PROMPT = "record.json", "actions.jsonl", "session.log", "prompt.md"
+_OUTCOMES = (None, "ok", "failed")
+ActionKind = Literal["read", "edit", "command", "other"]
+TroubleKind = Literal["rate_limit", "outage", "bad_key", "refused", "budget", "failed"]
+SessionState = Literal["running", "finished", "timeout", "silent", "stopped", "host_lost", "interactive"] | TroubleKind
+
+
+@dataclass(frozen=True)
+class Tokens:
+    """None is "not reported". `input` excludes what was read from or written to the cache."""
+
+    input: int | None = None
+    output: int | None = None
+    cache_read: int | None = None
+    cache_write: int | None = None
+
+    @property
+    def total(self) -> int | None:
+        known = [count for count in vars(self).values() if count is not None]
+        return sum(known) if known else None
+
+
+@dataclass(frozen=True)
+class SessionRecord:
+    """A Session record, less its actions, of which there can be very many."""
+
+    phase: str
+    task: str | None
+    step: str
+    attempt: int
+    worker: str
+    role: str
+    launcher: str
+    model: str | None
+    started: str
+    asked_model: str | None = None  # as the route spells it, which may be an alias
+    host: str = "local"
+    state: SessionState = "running"
+    exit_code: int | None = None
+    problem: str | None = None
+    seconds: float | None = None
+    tokens: Tokens = field(default_factory=Tokens)
+    cost_usd: float | None = None
+    cost_source: Literal["harness", "prices"] | None = None
+    said: str | None = None  # the Worker's word, and never evidence
+    doing: str = ""
+    unread_lines: int = 0
+    knowledge: tuple[str, ...] = ()
+    format: int = FORMAT
+
+
+@dataclass(frozen=True)
+class Session:
+    folder: Path  # ATTEMPT/sessions/WORKER-N
+    record: SessionRecord
+
+    @property
+    def log(self) -> Path:
+        return self.folder / LOG
+
+    @property
+    def prompt(self) -> Path:
+        return self.folder / PROMPT
+
+    @property
+    def attempt_folder(self) -> Path:
+        return self.folder.parent.parent
+
+    @property
+    def diff(self) -> Path:
+        return self.attempt_folder / "diff.patch"
+
+    def actions(self) -> Iterator[dict[str, Any]]:
+        """In order, each with `kind`, `target` and `outcome`: "ok", "failed", or None if it never ended."""
+        outcomes = bytearray()  # one byte each, since there can be millions
+        for entry in self._entries():
+            if "kind" in entry:
+                outcomes.append(0)
+            elif entry["of"] < len(outcomes):
+                outcomes[entry["of"]] = _OUTCOMES.index("ok" if entry["ok"] else "failed")
+        begun = (entry for entry in self._entries() if "kind" in entry)
+        return (entry | {"outcome": _OUTCOMES[code]} for code, entry in zip(outcomes, begun, strict=False))
+
+    def summary(self) -> dict[str, Any]:
+        """What `sessions --json` prints, less the actions and the texts of the prompt and the diff."""
+        diff = str(self.diff) if self.diff.exists() else None
+        return asdict(self.record) | {"log": str(self.log), "prompt_file": str(self.prompt), "diff_file": diff}
+
+    def _entries(self) -> Iterator[dict[str, Any]]:
+        try:
+            with (self.folder / ACTIONS).open("rb") as file:
+                yield from filter(None, map(_object, file))
+        except FileNotFoundError:
+            return
+
+
+def read_session(folder: Path) -> Session | None:
+    """None when it has no readable record. One whose supervisor died reads as stopped."""
+    written_to = is_held(folder / LOG)  # asked first: the last record is saved before the lock is let go
+    try:
+        record = _record(json.loads((folder / RECORD).read_bytes()), folder)
+        if record.state == "running" and written_to:
+            record = replace(record, seconds=round(time.time() - datetime.fromisoformat(record.started).timestamp(), 1))
+        elif record.state == "running":
+            record = replace(record, state="stopped", doing="")
+    except (OSError, ValueError, TypeError, KeyError):
+        return None
+    return Session(folder, record)
+
+
+def sessions_of_attempt(attempt: Path) -> list[Session]:
+    return _in_order(attempt.glob("sessions/*"))
+
+
+def sessions_of(feature: FeatureFolder) -> list[Session]:
+    return _in_order(feature.attempts.glob("*/*/*/*/sessions/*"))
+
+
+def doing_now(attempt: Path) -> str:
+    """What an attempt's running Workers are doing, in one line of their text; empty when none says."""
+    live = [each.record for each in sessions_of_attempt(attempt) if each.record.doing]
+    return live[0].doing if len(live) == 1 else "; ".join(f"{each.worker}: {each.doing}" for each in live)
+
+
+def _in_order(folders: Iterable[Path]) -> list[Session]:
+    return sorted(filter(None, map(read_session, folders)), key=lambda each: (each.record.started, each.folder))
+
+
+def _record(data: dict[str, Any], folder: Path) -> SessionRecord:
+    if data["format"] > FORMAT:
+        what = f"has format {data['format']}, and this Bondsmith reads up to {FORMAT}"
+        raise BadInput(what, where=folder / RECORD, fix="upgrade Bondsmith")
+    known = {each.name: data[each.name] for each in fields(SessionRecord) if each.name in data}
+    known.update(tokens=Tokens(**data["tokens"]), knowledge=tuple(data["knowledge"]))
+    return SessionRecord(**known)
+
+
+def _object(line: bytes) -> dict[str, Any] | None:
+    try:
+        found = json.loads(line)
+    except ValueError:  # the line that a kill tore
+        return None
+    return found if isinstance(found, dict) else None

@@ -1,0 +1,131 @@
+"""The Knowledge base: a folder of Markdown entries, each with optional YAML front matter that says where it fits."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Annotated, Any
+
+import yaml
+
+from bondsmith.base import atomic
+from bondsmith.base.errors import BadInput, nearest
+from bondsmith.base.frozen import Frozen
+from bondsmith.base.userfiles import read_text, validate
+from bondsmith.facts.scope import Repo
+from bondsmith.home.paths import Home
+from bondsmith.review.findings import AnyCase, Type
+from bondsmith.review.rules import OneOrMany, Patterns, any_file_matches
+
+MAX_ENTRIES = 5000
+MAX_FRONT_MATTER = 16_000
+PROMPT_LIMIT = 8000  # characters of entries in one prompt
+_FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(.*?)^---[ \t]*$", re.DOTALL | re.MULTILINE)
+
+
+class Fit(Frozen):
+    """A key that is left out fits anything."""
+
+    repos: Annotated[tuple[str, ...], OneOrMany] = ()  # names or origins
+    roles: Annotated[tuple[str, ...], OneOrMany] = ()
+    files: Patterns = ()
+    types: Annotated[tuple[Annotated[Type, AnyCase], ...], OneOrMany] = ()  # the Findings that it should make rarer
+    since: datetime | None = None
+
+    def has_repo(self, name: str, origin: str) -> bool:
+        return not self.repos or name in self.repos or origin in self.repos
+
+    def has_role(self, role: str) -> bool:
+        return not self.roles or role.casefold() in map(str.casefold, self.roles)
+
+
+@dataclass(frozen=True)
+class KnowledgeEntry:
+    path: Path
+    fit: Fit
+    text: str
+    since: datetime
+
+    @property
+    def id(self) -> str:
+        return self.path.stem
+
+    @property
+    def title(self) -> str:
+        return self.text.partition("\n")[0].lstrip("# ")
+
+
+def entry_paths(home: Home) -> dict[str, Path]:
+    files = sorted(path for path in home.knowledge.glob("[!.]*") if path.suffix.lower() == ".md" and path.is_file())
+    if len(files) > MAX_ENTRIES:
+        raise BadInput(f"has more than {MAX_ENTRIES} entries", where=home.knowledge, fix="merge or delete some")
+    return {path.stem: path for path in files}
+
+
+def entry_path(home: Home, id: str) -> Path:
+    paths = entry_paths(home)
+    if id not in paths:
+        fix = nearest(id, paths) if paths else "write one with `bondsmith knowledge edit ID`"
+        raise BadInput(f"there is no entry {id!r}", where=home.knowledge, fix=fix)
+    return paths[id]
+
+
+def read_entries(home: Home) -> list[KnowledgeEntry]:
+    return [read_entry(path) for path in entry_paths(home).values()]
+
+
+def read_entry(path: Path) -> KnowledgeEntry:
+    text = read_text(path)
+    front = _FRONT_MATTER.match(text)
+    if not front and re.match(r"\s*---[ \t]*\n", text):
+        raise BadInput("its front matter does not end", where=path, fix="close it with a line of ---")
+    fit = validate(Fit, _front_matter(front[1], path), path) if front else Fit()
+    since = fit.since or datetime.fromtimestamp(path.stat().st_mtime, UTC)
+    return KnowledgeEntry(path, fit, text[front.end() if front else 0 :].strip(), since.astimezone(UTC))
+
+
+def _front_matter(text: str, path: Path) -> Any:
+    fix = 'write lines such as `files: ["*.py"]`, with each pattern in quotes'
+    try:
+        if len(text) > MAX_FRONT_MATTER or any(isinstance(token, yaml.AliasToken) for token in yaml.scan(text)):
+            raise BadInput(f"its front matter has an alias, or over {MAX_FRONT_MATTER} characters", where=path, fix=fix)
+        data = yaml.load(text, yaml.BaseLoader) or {}  # this loader makes only strings, lists and tables
+    except (yaml.YAMLError, RecursionError) as error:
+        mark = getattr(error, "problem_mark", None)
+        where = f"{path}: line {mark.line + 2}" if mark else path
+        raise BadInput("its front matter is not YAML", where=where, fix=fix) from None
+    for key, uses in Counter(re.findall(r"^(\w+) *:", text, re.MULTILINE)).items():
+        if uses > 1:  # YAML would keep only the last
+            raise BadInput(f"its front matter has {key} twice", where=path, fix="put the values in one list")
+    return {key: value for key, value in data.items() if value} if isinstance(data, dict) else data
+
+
+def add_entry(home: Home, id: str, fit: Fit, title: str, text: str) -> Path:
+    """Safe to repeat. An entry that has taken the id meanwhile keeps its words, and gains these."""
+    path = entry_paths(home).get(id, home.knowledge / f"{id}.md")
+    front = yaml.safe_dump(fit.model_dump(mode="json", exclude_defaults=True), sort_keys=False, allow_unicode=True)
+    before = read_text(path) if path.exists() else f"---\n{front}---\n"
+    if (added := f"### {title}\n\n{text}\n") not in before:
+        atomic.replace(path, f"{before}\n{added}", durable=True)
+    return path
+
+
+def select(
+    entries: Sequence[KnowledgeEntry], repos: Collection[Repo], role: str, files: Collection[str]
+) -> list[KnowledgeEntry]:
+    """The entries for one prompt: the narrowest first, then the newest, and as many whole ones as the limit takes."""
+    fitting = [entry for entry in entries if entry.text and _fits(entry.fit, repos, role, files)]
+    fitting.sort(key=lambda each: (bool(each.fit.files), bool(each.fit.repos), bool(each.fit.roles), each.since))
+    chosen, room = [], PROMPT_LIMIT
+    for entry in reversed(fitting):
+        if len(entry.text) <= room:
+            chosen.append(entry)
+            room -= len(entry.text)
+    return chosen
+
+
+def _fits(fit: Fit, repos: Collection[Repo], role: str, files: Collection[str]) -> bool:
+    in_repo = any(fit.has_repo(repo.name, repo.origin) for repo in repos)
+    return in_repo and fit.has_role(role) and (not fit.files or any_file_matches(fit.files, files))

@@ -1,0 +1,135 @@
+"""Reads what Features' reviews found, and who decided what. Files only: it needs no supervisor and no engine."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import UTC, datetime
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import TypeVar
+
+from bondsmith.base import atomic
+from bondsmith.base.errors import BadInput, BondsmithError
+from bondsmith.base.frozen import Frozen
+from bondsmith.base.userfiles import parse_json, read_text, validate
+from bondsmith.facts.decisions import digest_of
+from bondsmith.facts.scope import Commits, Scope
+from bondsmith.facts.tasks import Task
+from bondsmith.home.paths import DocumentFolder, FeatureFolder, Home
+from bondsmith.home.sealed import seal_key
+from bondsmith.review.candidates import LESSONS
+from bondsmith.review.findings import REPORTS
+from bondsmith.review.history import HISTORY, PastReview, Settled, UnitOutcome
+from bondsmith.review.learning import Learning
+from bondsmith.review.triage import Triage
+from bondsmith.review.units import UNITS
+from bondsmith.views.status import snapshot
+
+Record = TypeVar("Record", PastReview, Settled)
+_FOLDERS: dict[type[Frozen], str] = {PastReview: "reviews", Settled: "settled"}
+
+
+def _folder(home: Home, kind: type[Frozen]) -> Path:
+    return home.knowledge / _FOLDERS[kind]
+
+
+def remember(home: Home, record: PastReview | Settled) -> None:
+    name = record.key if isinstance(record, PastReview) else digest_of(record.marks)
+    atomic.replace(_folder(home, type(record)) / f"{name}.json", record.model_dump_json(indent=2), durable=True)
+
+
+def remembered(home: Home, kind: type[Record]) -> list[Record]:
+    paths = sorted(_folder(home, kind).glob("*.json"))
+    return [validate(kind, parse_json(read_text(path), path), path) for path in paths]
+
+
+def _texts(documents: DocumentFolder, *patterns: str) -> dict[str, str]:
+    paths = documents.paths()
+    return {name: read_text(paths[name]) for name in paths if any(fnmatchcase(name, each) for each in patterns)}
+
+
+def triage_in(documents: DocumentFolder, scope: Scope) -> Triage:
+    return Triage(_texts(documents, REPORTS, UNITS), scope)
+
+
+def learning_in(documents: DocumentFolder, scope: Scope) -> Learning:
+    return Learning(_texts(documents, HISTORY, LESSONS), scope)
+
+
+def _scopes(home: Home, folder: FeatureFolder) -> Iterator[Scope]:
+    """The Feature's own, then each Task's, with the decisions as they are now."""
+    now = snapshot(folder, seal_key(home))
+    plan, repos = now.plan(), now.stored["summary"]["repos"]
+    commits = {repo["name"]: Commits(base=repo["base"], head=repo["head"], start=repo["base"]) for repo in repos}
+    decisions = now.stored["driver"].get("decisions", {})
+    own = Scope(feature=folder.name, repos=plan["repos"], commits=commits, decisions=decisions)
+    yield own
+    tasks = {id: task for graph in plan.get("graphs", {}).values() for id, task in graph.items()}
+    for task in map(Task.model_validate, tasks.values()):
+        yield own.but(task=task, commits={task.repo: commits[task.repo]})
+
+
+def reviews_of(home: Home, folder: FeatureFolder) -> list[PastReview]:
+    """One for each Task that has valid reports."""
+    reviews = []
+    for scope in _scopes(home, folder):
+        documents = DocumentFolder(folder, scope.task.id if scope.task else "")
+        if reports := list(documents.own.glob(REPORTS)):
+            with suppress(BadInput, FileNotFoundError):  # its Step has failed, or is being run again
+                reviews.append(_review(triage_in(documents, scope), reports))
+    return reviews
+
+
+def _review(triage: Triage, reports: list[Path]) -> PastReview:
+    scope = triage.scope
+    repo = scope.repos[next(iter(scope.commits))]
+    return PastReview(
+        feature=scope.feature,
+        task=scope.task.id if scope.task else "",
+        repo=repo.name,
+        origin=repo.origin,
+        time=datetime.fromtimestamp(max(report.stat().st_mtime for report in reports), UTC),
+        findings=triage.findings,
+        units=_outcomes(triage),
+    )
+
+
+def _outcomes(triage: Triage) -> tuple[UnitOutcome, ...]:
+    try:
+        return tuple(unit.record for unit in triage.units)
+    except BadInput:
+        return ()
+
+
+def _rejected_in(home: Home, folder: FeatureFolder) -> list[Settled]:
+    """A rejection counts from when it is made, even if the Feature is never resumed."""
+    documents = DocumentFolder(folder)
+    if HISTORY not in documents.paths():
+        return []
+    return learning_in(documents, next(_scopes(home, folder))).settled("reject")
+
+
+def all_reviews(home: Home) -> list[PastReview]:
+    """Of every Feature that the home has or had, oldest first."""
+    reviews = remembered(home, PastReview)
+    for name in home.feature_names():
+        with suppress(BondsmithError):  # a damaged Feature takes no other down
+            reviews += reviews_of(home, home.feature(name))
+    return sorted({review.key: review for review in reviews}.values(), key=lambda review: review.time)
+
+
+def all_settled(home: Home) -> list[Settled]:
+    settled = remembered(home, Settled)
+    for name in home.feature_names():
+        with suppress(BondsmithError):
+            settled += _rejected_in(home, home.feature(name))
+    return list(dict.fromkeys(settled))
+
+
+def keep_reviews(home: Home, folder: FeatureFolder) -> None:
+    """Before a Feature is deleted, so that the user's decisions in it still count."""
+    records: list[PastReview | Settled] = []
+    with suppress(BondsmithError):
+        records += reviews_of(home, folder)
+        records += _rejected_in(home, folder)
+    for record in records:
+        remember(home, record)

@@ -1,0 +1,117 @@
+"""A proof's file: the Statement as readable JSON, with one more key for its signature."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from bondsmith.base import atomic
+from bondsmith.base.errors import BadInput, BondsmithError, Exit
+from bondsmith.base.userfiles import MAX_FILE_BYTES, parse_json, read_text, validate
+from bondsmith.config.settings import Settings
+from bondsmith.home.paths import Home
+from bondsmith.proof import signing
+from bondsmith.proof.signing import Key
+from bondsmith.proof.statement import FORMAT, Predicate, Statement
+
+_NO_OUTPUT = {"predicate": {"steps": {"__all__": {"conditions": {"__all__": {"evidence"}}}}}}
+_GET_IT_AGAIN = "get the file again, as `bondsmith proof` or `bondsmith check --proof` wrote it"
+
+
+class Unsigned(BondsmithError):
+    """A proof is not what a signer whom the user accepts has signed."""
+
+    exit_code = Exit.HELD
+
+
+@dataclass(frozen=True)
+class Signer:
+    key: Key
+    name: str | None  # None for a key that the user does not trust
+
+
+def signing_key(home: Home, settings: Settings, named: Path | None = None) -> Path:
+    """The key that the user names, or else the home's own, which is made on first use."""
+    if not (path := named or (settings.signing_key and home.path / Path(settings.signing_key).expanduser())):
+        return signing.make_key(signing.own_key(home))
+    if not path.is_file():
+        raise BadInput("there is no such key", where=path, fix="name an SSH key, or none to have one made")
+    return path
+
+
+def check_target(path: Path) -> None:
+    """Before the work, so that none is lost."""
+    if path.is_dir() or not path.absolute().parent.is_dir():
+        raise BadInput("a proof cannot be written here", where=path, fix="name a file in a folder that exists")
+
+
+def write_proof(path: Path, predicate: Predicate, key: Path) -> Key:
+    statement = Statement.about(predicate)
+    document = statement.model_dump(mode="json")
+    if (
+        len(json.dumps(document, indent=1)) > MAX_FILE_BYTES * 0.99
+    ):  # the tests' output gives way, and `verify` shows it
+        document = statement.model_dump(mode="json", exclude=_NO_OUTPUT)
+    armored = signing.sign(_canonical(document), key)
+    signer = Key.of_signature(armored)
+    document["signature"] = {"namespace": signing.NAMESPACE, "key": str(signer), "sshsig": armored}
+    atomic.replace(path, json.dumps(document, indent=1) + "\n")
+    return signer
+
+
+def read_proof(path: Path, home: Home, settings: Settings, allowed_signers: Path | None) -> tuple[Predicate, Signer]:
+    """Nothing in the Statement is looked at until its signature is found good."""
+    document = parse_json(read_text(path), path)
+    if not isinstance(document, dict) or not {"predicate", "signature"} & set(document):
+        raise BadInput("is not a proof", where=path, fix=_GET_IT_AGAIN)
+    signature = document.pop("signature", None)
+    data, armored = _canonical(document), signature.get("sshsig") if isinstance(signature, dict) else None
+    if not isinstance(armored, str):
+        raise Unsigned("has no signature", where=path, fix=_GET_IT_AGAIN)
+    if not (key := _signed_by(data, armored, signature)):
+        raise Unsigned(
+            "its signature does not match: it was changed after it was signed", where=path, fix=_GET_IT_AGAIN
+        )
+    signer = Signer(key, _name(data, armored, home, settings, allowed_signers))
+    if allowed_signers and not signer.name:
+        fix = f"if you trust that key, add this line to {allowed_signers}: NAME {key}"
+        raise Unsigned(f"was signed by {key.fingerprint}, which is not an allowed signer", where=path, fix=fix)
+    _refuse_newer(document, path)
+    return validate(Statement, document, path).predicate, signer
+
+
+def _signed_by(data: bytes, armored: str, signature: dict[str, Any]) -> Key | None:
+    try:
+        key = Key.of_signature(armored)
+    except ValueError:
+        return None
+    as_written = signature == {"namespace": signing.NAMESPACE, "key": str(key), "sshsig": armored}
+    return key if as_written and signing.is_signed(data, armored) else None
+
+
+def _name(data: bytes, armored: str, home: Home, settings: Settings, allowed_signers: Path | None) -> str | None:
+    """A file that the user names is all their trust. With none, they trust their own keys and the home's list."""
+    if allowed_signers:
+        return signing.principal(data, armored, allowed_signers)
+    own = [
+        signing.own_key(home),
+        *([home.path / Path(settings.signing_key).expanduser()] if settings.signing_key else []),
+    ]
+    if any(signing.is_key_at(Key.of_signature(armored), path) for path in own):
+        return "you"
+    listed = home.path / "allowed_signers"
+    return signing.principal(data, armored, listed) if listed.exists() else None
+
+
+def _refuse_newer(document: dict[str, Any], path: Path) -> None:
+    predicate = document.get("predicate")
+    if isinstance(predicate, dict) and isinstance(number := predicate.get("format"), int) and number > FORMAT:
+        raise BadInput(
+            f"has format {number}, and this Bondsmith reads up to {FORMAT}", where=path, fix="upgrade Bondsmith"
+        )
+
+
+def _canonical(document: object) -> bytes:
+    """The bytes that are signed. They survive a tool that lays the JSON out anew, or writes 600.0 as 600."""
+    plain = json.loads(json.dumps(document), parse_float=lambda text: int(n) if (n := float(text)).is_integer() else n)
+    return json.dumps(plain, sort_keys=True, separators=(",", ":")).encode()

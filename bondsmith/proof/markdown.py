@@ -1,0 +1,90 @@
+"""A proof as Markdown, for a pull request. Test names and output stay text."""
+
+import re
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+
+from bondsmith.gather.sources import Sources
+from bondsmith.proof.predicates import judged_steps
+from bondsmith.proof.statement import ProvenStep
+from bondsmith.verbs.conditions import parse
+from bondsmith.verbs.gate_verb import GateVerb
+from bondsmith.verbs.verdict import Verdict
+
+MAX_LENGTH = 50_000
+MAX_CELL = 400
+MAX_EVIDENCE = 6000
+_CONTROLS = re.compile("\x1b\\[[0-?]*[ -/]*[@-~]|[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def proof_markdown(sources: Sources, repo_name: str) -> str:
+    """What a Feature's Steps have proved of one repo so far, Task by Task."""
+    steps = judged_steps(sources.home, sources.home.feature(sources.scope.feature), sources.scope.repos)
+    own = [step for step in steps if repo_name in step.commits and any(map(_about_gates, step.conditions))]
+    sections = [_task(list(group)) for _, group in groupby(own, key=lambda step: (step.phase, step.task))]
+    return bounded(sections)
+
+
+def bounded(blocks: Sequence[str]) -> str:
+    """Whole blocks only, so that no fence is left open."""
+    room = MAX_LENGTH - 200
+    kept: list[str] = []
+    for block in blocks:
+        if (room := room - len(block) - 2) < 0:
+            return "\n\n".join([*kept, f"{len(blocks) - len(kept)} more sections are left out for length."])
+        kept.append(block)
+    return "\n\n".join(kept)
+
+
+def _about_gates(verdict: Verdict) -> bool:
+    return issubclass(parse(verdict.condition).verb, GateVerb)
+
+
+def _task(steps: Sequence[ProvenStep]) -> str:
+    first, rows = steps[0], [(step.step, verdict) for step in steps for verdict in step.conditions]
+    title = " ".join(code(part) for part in (first.task or first.phase, first.title) if part)
+    heading = f"#### {title}: {sum(verdict.holds for _, verdict in rows)} of {len(rows)} Postconditions hold"
+    lines = ["| Step | Postcondition | | found |", "|---|---|---|---|"]
+    lines += [f"| {code(step)} {_cells(verdict)}" for step, verdict in rows]
+    return "\n\n".join([heading, *user_said(steps[-1]), "\n".join(lines)])
+
+
+def user_said(step: ProvenStep) -> Iterator[str]:
+    if step.kind == "refactor":
+        yield "The user calls this a refactor, so no test had to fail first."
+    if step.allowed:
+        yield f"The user allows these to change: {', '.join(map(code, step.allowed))}."
+
+
+def table(verdicts: Sequence[Verdict]) -> str:
+    return "\n".join(["| Postcondition | | found |", "|---|---|---|", *map(_cells, verdicts)])
+
+
+def evidence(verdicts: Sequence[Verdict]) -> Iterator[str]:
+    first_with = {verdict.evidence: verdict for verdict in reversed(verdicts) if verdict.evidence}
+    for verdict in (verdict for verdict in verdicts if first_with.get(verdict.evidence) is verdict):
+        summary = f"<details{' open' * (not verdict.holds)}><summary>{verdict.condition.partition(':')[0]}</summary>"
+        yield f"{summary}\n\n{fenced(verdict.evidence[:MAX_EVIDENCE])}\n\n</details>"
+
+
+def _cells(verdict: Verdict) -> str:
+    found = (
+        code(verdict.found) if verdict.holds else f"{code(verdict.found)}, where {code(verdict.required)} is required"
+    )
+    cells = (code(verdict.condition), "holds" if verdict.holds else "**fails**", found)
+    return "| " + " | ".join(cell.replace("|", "\\|") for cell in cells) + " |"
+
+
+def code(text: str) -> str:
+    line = " ".join(_CONTROLS.sub("", text).split())[:MAX_CELL] or "-"
+    ticks = _longer_fence(line, 1)
+    return f"{ticks} {line} {ticks}" if len(ticks) > 1 else f"`{line}`"
+
+
+def fenced(text: str) -> str:
+    text = _CONTROLS.sub("", text)
+    return "\n".join((_longer_fence(text, 3), text, _longer_fence(text, 3)))
+
+
+def _longer_fence(text: str, least: int) -> str:
+    return "`" * max([least, *(len(run) + 1 for run in re.findall("`+", text))])

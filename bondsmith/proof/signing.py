@@ -1,0 +1,118 @@
+"""Signs and checks bytes with `ssh-keygen -Y`."""
+
+import base64
+import hashlib
+import os
+import re
+import subprocess
+import tempfile
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from bondsmith.base.errors import BadInput, EnvironmentFailed
+from bondsmith.base.userfiles import read_text
+from bondsmith.home.paths import Home
+
+NAMESPACE = "bondsmith-proof"
+_KEY_AT = len(b"SSHSIG") + 4  # after the signature's magic and version
+
+
+@dataclass(frozen=True)
+class Key:
+    """A public key, in SSH's wire format."""
+
+    blob: bytes
+
+    @classmethod
+    def of_signature(cls, armored: str) -> "Key":
+        return cls(_field(base64.b64decode("".join(armored.strip().splitlines()[1:-1]))[_KEY_AT:]))
+
+    def __str__(self) -> str:
+        return f"{_field(self.blob).decode(errors='replace')} {base64.b64encode(self.blob).decode()}"
+
+    @property
+    def fingerprint(self) -> str:
+        return "SHA256:" + base64.b64encode(hashlib.sha256(self.blob).digest()).decode().rstrip("=")
+
+
+def _field(data: bytes) -> bytes:
+    return data[4 : 4 + int.from_bytes(data[:4])]
+
+
+def own_key(home: Home) -> Path:
+    return home.keys / "signing"
+
+
+def sign(data: bytes, key: Path) -> str:
+    """With a public key, the private one is asked of the SSH agent."""
+    done = _ssh_keygen("-Y", "sign", "-n", NAMESPACE, "-f", key, stdin=data)
+    if done.returncode:
+        fix = "name a private SSH key that only you can read, or a public one whose private key is in your SSH agent"
+        raise BadInput(f"cannot sign: {_said(done)}", where=key, fix=fix)
+    return done.stdout.decode()
+
+
+def make_key(path: Path) -> Path:
+    """Of several commands that make it at once, the first one's key stays."""
+    if not path.exists():
+        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
+            done = _ssh_keygen("-q", "-t", "ed25519", "-N", "", "-C", "bondsmith", "-f", f"{scratch}/key")
+            if done.returncode:
+                raise EnvironmentFailed(f"cannot make a key: {_said(done)}", where=path, fix="check the folder")
+            with suppress(FileExistsError):
+                os.link(f"{scratch}/key", path)
+                os.replace(f"{scratch}/key.pub", f"{path}.pub")
+    return path
+
+
+def is_signed(data: bytes, armored: str) -> bool:
+    """Whether the signature is of these bytes, whoever made it."""
+    return not _with_signature(armored, "check-novalidate", "-n", NAMESPACE, stdin=data).returncode
+
+
+def is_key_at(key: Key, path: Path) -> bool:
+    public = path if path.suffix == ".pub" else Path(f"{path}.pub")
+    return public.is_file() and " ".join(public.read_text(errors="replace").split()[:2]) == str(key)
+
+
+def principal(data: bytes, armored: str, allowed_signers: Path) -> str | None:
+    """The name under which an allowed-signers file lets this key sign proofs."""
+    with tempfile.NamedTemporaryFile("w", encoding="utf-8") as signers:
+        signers.write(_checked_signers(allowed_signers))
+        signers.flush()
+        for name in _with_signature(armored, "find-principals", "-f", signers.name).stdout.decode().splitlines():
+            if not _with_signature(
+                armored, "verify", "-n", NAMESPACE, "-f", signers.name, "-I", name, stdin=data
+            ).returncode:
+                return name
+    return None
+
+
+def _checked_signers(path: Path) -> str:
+    """ssh-keygen reads only plain UTF-8, and passes over a line that it cannot make sense of."""
+    text = read_text(path)
+    for number, line in enumerate(map(str.strip, text.splitlines()), 1):
+        if line and not line.startswith("#") and not re.search(r"\S\s+(ssh|ecdsa|sk)-\S+\s+AAAA\S+", line):
+            fix = "write a name, then the public key: dev@example.com ssh-ed25519 AAAA..."
+            raise BadInput("is not an allowed signer", where=f"{path}: line {number}", fix=fix)
+    return f"{text}\n"
+
+
+def _with_signature(armored: str, action: str, *args: str, stdin: bytes = b"") -> subprocess.CompletedProcess[bytes]:
+    with tempfile.NamedTemporaryFile("w", encoding="utf-8") as signature:
+        signature.write(armored)
+        signature.flush()
+        return _ssh_keygen("-Y", action, "-s", signature.name, *args, stdin=stdin)
+
+
+def _ssh_keygen(*args: str | Path, stdin: bytes = b"") -> subprocess.CompletedProcess[bytes]:
+    try:
+        return subprocess.run(["ssh-keygen", *args], input=stdin, capture_output=True, check=False)
+    except FileNotFoundError:
+        raise EnvironmentFailed("ssh-keygen is not installed", fix="install OpenSSH's client, 8.2 or later") from None
+
+
+def _said(done: subprocess.CompletedProcess[bytes]) -> str:
+    return done.stderr.decode(errors="replace").strip().rpartition("\n")[2]

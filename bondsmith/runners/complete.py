@@ -1,0 +1,100 @@
+"""Fills in what a config leaves unsaid: each test Gate's runner, and all of its test paths from the repo's root."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from bondsmith.base.errors import nearest
+from bondsmith.base.userfiles import Mistake, Mistakes
+from bondsmith.config.repo import ANY_JUNIT, Gate, RepoConfig, Tests
+from bondsmith.runners.paths import literal, under
+from bondsmith.runners.port import Runner
+from bondsmith.runners.proposal import RepoFiles
+from bondsmith.runners.registry import runners
+from bondsmith.runners.tree import Tree, is_under, join
+
+_NEVER_TESTS = ("!node_modules/", "!.venv/")
+_HELPER = re.compile("help|util|support|fixture|common|data|mock|fake|stub", re.I)
+_STARTERS = {
+    r"\bmake\b": "Makefile",
+    r"\bjust\b": "justfile",
+    r"\b(npm|pnpm|yarn)\b": "package.json",
+    r"\btox\b": "tox.ini",
+}
+
+
+def complete(config: RepoConfig, source: object, trees: Sequence[Tree]) -> RepoConfig:
+    """`trees` are those that the config will judge, the base first."""
+    if mistakes := list(_mistakes(config, str(source))):
+        raise Mistakes(mistakes)
+    named = config.but(gates={name: _with_runner(config, name, trees) for name in config.gates})
+    return named.but(gates={name: _with_paths(named, name, trees) for name in named.gates})
+
+
+def _mistakes(config: RepoConfig, source: str) -> Iterator[Mistake]:
+    tables: dict[str, Tests] = {"tests": config.tests, **{f"gates.{name}": gate for name, gate in config.gates.items()}}
+    for place, tests in tables.items():
+        if tests.runner is not None and tests.runner not in runners():
+            fix = f'{nearest(tests.runner, runners())} ("{ANY_JUNIT}" is any other runner that writes JUnit XML)'
+            yield Mistake(source, f"{place}.runner", f"{tests.runner[:60]!r} is not a known runner", fix)
+
+
+def _with_runner(config: RepoConfig, name: str, trees: Sequence[Tree]) -> Gate:
+    gate = config.gates[name]
+    if gate.runner or gate.report == "none" or not (config.role_of(name) == "test" or gate.writes_report):
+        return gate
+    if config.tests.runner and len(config.select("role:test")) <= 1:
+        return gate.but(runner=config.tests.runner)
+    return gate.but(runner=_named_in(gate.run) or config.tests.runner or _started_by(gate, trees))
+
+
+def _named_in(text: str) -> str | None:
+    found = [name for name, runner in runners().items() if re.search(runner.command, text)]
+    return found[0] if len(found) == 1 else None
+
+
+def _started_by(gate: Gate, trees: Sequence[Tree]) -> str | None:
+    """The runner in the script, Makefile or package.json that a command uses."""
+    files = [file for starter, file in _STARTERS.items() if re.search(starter, gate.run)] + gate.run.split()[:20]
+    for tree in trees:
+        for file in files:
+            path = join(gate.cwd, file)
+            if path in tree and (found := _named_in(tree.text(path)) or _detected(gate, tree, file)):
+                return found
+    return ANY_JUNIT if gate.writes_report else None
+
+
+def _detected(gate: Gate, tree: Tree, file: str) -> str | None:
+    if file != "package.json":
+        return None
+    site = RepoFiles(tree, None, {})
+    found = (each for runner in runners().values() if ".js" in runner.suffixes for each in runner.detect(site))
+    return next((each.tool for each in found if is_under(each.cwd, gate.cwd)), None)
+
+
+def _with_paths(config: RepoConfig, name: str, trees: Sequence[Tree]) -> Gate:
+    gate, tests = config.gates[name], config.tests_of(name)
+    if not config.has_report(name):
+        return gate
+    kind = runners()[tests.runner or ANY_JUNIT]
+    own_config = under(gate.cwd, kind.config_paths) + tuple(f"/{each}" for each in kind.config_paths if gate.cwd != ".")
+    if tests.paths:
+        return gate.but(paths=tuple(dict.fromkeys((*own_config, *_from_root(tests.paths, gate.cwd)))))
+    defaults = gate.but(paths=(*own_config, *under(gate.cwd, kind.test_paths), *_NEVER_TESTS))
+    runner = kind(config.but(gates={**config.gates, name: defaults}), name)
+    return defaults.but(paths=(*defaults.paths, *(f"!{literal(path)}" for path in _really_code(runner, trees))))
+
+
+def _really_code(runner: Runner, trees: Sequence[Tree]) -> Iterator[str]:
+    """A change cannot make code of a test helper by importing it."""
+    for index, tree in enumerate(trees):
+        for path in runner.named_like_tests(tree):
+            if not index or not (path in trees[0] or _HELPER.search(path.rpartition("/")[2])):
+                yield path
+
+
+def _from_root(patterns: tuple[str, ...], cwd: str) -> Iterator[str]:
+    """People write a Gate's paths from the root or from its folder, so both are meant."""
+    for pattern in patterns:
+        yield pattern
+        if not is_under(pattern.lstrip("!/"), cwd):
+            yield from under(cwd, [pattern])

@@ -1,0 +1,70 @@
+"""Makes a config for a repo that has none."""
+
+import re
+import shlex
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+from bondsmith.config.repo import Gate, RepoConfig, Setup, Tests
+from bondsmith.runners.proposal import Install, Proposal, RepoFiles, in_test_folder
+from bondsmith.runners.registry import runners
+
+
+def propose(*sites: RepoFiles) -> list[Proposal]:
+    """The test Gates of the first tree that has tests, or else the best guess."""
+    guesses: list[Proposal] = []
+    for site in sites:
+        found = [proposal for runner in runners().values() for proposal in runner.detect(site)]
+        if sure := [proposal for proposal in found if proposal.has_tests and proposal.has_manifest]:
+            return sorted(sure, key=lambda proposal: proposal.cwd)
+        guesses = [each for each in found if each.has_tests] or guesses or found
+    if not any(each.has_tests for each in guesses) and any(map(_has_unknown_tests, sites)):
+        return []
+    return [each for each in guesses if each.has_manifest] or guesses
+
+
+def _has_unknown_tests(site: RepoFiles) -> bool:
+    tests = (path for path in site.tree.files if in_test_folder(path) or path.startswith("spec/"))
+    return any(site.tree.source(path).strip() for path in tests if not path.endswith((".py", ".md")))
+
+
+def config_of(proposals: Sequence[Proposal]) -> RepoConfig:
+    """A runner is named under [tests] if there is only one, and else in each test Gate."""
+    tools = {proposal.tool for proposal in proposals if proposal.role == "test"}
+    shared = tools.pop() if len(tools) == 1 else None
+    gates = {name: _gate(name, proposal, shared) for name, proposal in zip(_names(proposals), proposals, strict=True)}
+    installs = list(dict.fromkeys(proposal.install for proposal in proposals))
+    return RepoConfig(gates=gates, tests=Tests(runner=shared), setup=_setup(installs))
+
+
+def _gate(name: str, proposal: Proposal, shared: str | None) -> Gate:
+    runner = proposal.tool if proposal.role == "test" and not shared else None
+    role = None if name == proposal.role else proposal.role
+    return Gate(run=proposal.run, cwd=proposal.cwd, role=role, runner=runner)
+
+
+def _names(proposals: Sequence[Proposal]) -> Iterable[str]:
+    """A Gate is named after its role, and where that is taken twice, its folder or its tool too."""
+    roles, seen = Counter(proposal.role for proposal in proposals), Counter[str]()
+    for proposal in proposals:
+        place = re.sub(r"[^\w-]+", "-", proposal.cwd.rpartition("/")[2]).strip("-")[:20] or proposal.tool
+        name = proposal.role if roles[proposal.role] == 1 else f"{proposal.role}-{place}"
+        seen[name] += 1
+        yield name if seen[name] == 1 else f"{name}-{seen[name]}"
+
+
+def _setup(installs: list[Install]) -> Setup:
+    commands = (
+        each.run if each.folder == "." else f"(cd {shlex.quote(each.folder)} && {each.run})"
+        for each in installs
+        if each.run
+    )
+    return Setup(
+        run=" && ".join(dict.fromkeys(commands)) or None,
+        when_changed=_all(each.when_changed for each in installs),
+        keep=_all(each.keep for each in installs),
+    )
+
+
+def _all(groups: Iterable[tuple[str, ...]]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(path for group in groups for path in group))

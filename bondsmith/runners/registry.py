@@ -1,0 +1,33 @@
+"""Finds the runners, and the one that a Gate uses."""
+
+import importlib
+import pkgutil
+from collections.abc import Mapping
+from functools import cache
+
+from bondsmith.config.repo import ANY_JUNIT, RepoConfig
+from bondsmith.runners import tools
+from bondsmith.runners.port import Runner
+
+
+@cache
+def runners() -> Mapping[str, type[Runner]]:
+    modules = (
+        importlib.import_module(f"{tools.__name__}.{each.name}") for each in pkgutil.iter_modules(tools.__path__)
+    )
+    return {module.RUNNER.name: module.RUNNER for module in modules}
+
+
+def runner_of(config: RepoConfig, gate: str) -> Runner | None:
+    """None for a Gate that gives only an exit code."""
+    return runners()[config.tests_of(gate).runner or ANY_JUNIT](config, gate) if config.has_report(gate) else None
+
+
+def bending_variables() -> frozenset[str]:
+    """The inherited variables that no Gate is given."""
+    return frozenset(name for runner in runners().values() for name in runner.bending)
+
+
+def caches() -> tuple[str, ...]:
+    """Patterns, as in .gitignore, of what runners write into a checkout."""
+    return tuple(sorted({pattern for runner in runners().values() for pattern in runner.caches}))

@@ -1,0 +1,117 @@
+"""Splits a file of settings in which some keys are the runner's: pyproject.toml, setup.cfg, package.json."""
+
+import configparser
+import io
+import json
+import tomllib
+from collections.abc import Callable
+from copy import deepcopy
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from typing import Any
+
+from bondsmith.runners.tree import Tree
+
+Data = dict[str, Any]
+Key = tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Format:
+    parse: Callable[[str], Any]
+    dump: Callable[[Data], str]
+
+    def load(self, source: bytes | None) -> Data | None:
+        """None if it does not parse. A file that is not there is empty."""
+        try:
+            data = self.parse(source.decode("utf-8-sig")) if source else {}
+        except (ValueError, RecursionError, configparser.Error):
+            return None
+        return data if isinstance(data, dict) else None
+
+    def read(self, path: str, tree: Tree) -> Data:
+        return self.load(tree.source(path)) or {}
+
+
+def _dump_toml(data: Data) -> str:
+    import tomlkit
+
+    return tomlkit.dumps(data)
+
+
+def _parse_ini(text: str) -> Data:
+    parser = configparser.RawConfigParser(strict=False, default_section="")
+    parser.optionxform = str  # type: ignore[assignment, method-assign]
+    parser.read_string(text)
+    return {name: dict(parser[name]) for name in parser.sections()}
+
+
+def _dump_ini(data: Data) -> str:
+    text = io.StringIO()
+    for name, section in data.items():
+        text.write(f"[{name}]\n")
+        text.writelines(f"{key} = {value}".replace("\n", "\n    ") + "\n" for key, value in section.items())
+    return text.getvalue()
+
+
+TOML = Format(tomllib.loads, _dump_toml)
+INI = Format(_parse_ini, _dump_ini)
+JSON = Format(json.loads, lambda data: json.dumps(data, indent=2) + "\n")
+
+
+def table(data: object, *key: str) -> Data:
+    """The table under some keys, or an empty one."""
+    for part in key:
+        data = data.get(part) if isinstance(data, dict) else None
+    return data if isinstance(data, dict) else {}
+
+
+@dataclass(frozen=True)
+class Tables:
+    format: Format
+    keys: tuple[Key, ...]  # the runner's; the last part of each may be a glob
+    shared: tuple[Key, ...] = ()  # tables of what tests depend on: a blend has the entries of both sides
+
+    def tests(self, source: bytes | None) -> str:
+        data = self.format.load(source) or {}
+        found = self._split(data)[1] | self._united(data, data)
+        return "\n".join(f"{'.'.join(key)} = {_canonical(found[key])}" for key in sorted(found))
+
+    def blend(self, code: bytes | None, tests: bytes | None) -> bytes | None:
+        ours, theirs = self.format.load(code), self.format.load(tests)
+        if ours is None or theirs is None:
+            return code
+        blended = self._split(ours)[0]
+        for key, value in (self._split(theirs)[1] | self._united(ours, theirs)).items():
+            _put(blended, key, value)
+        if _bare(blended) == _bare(ours):
+            return code
+        return tests if _bare(blended) == _bare(theirs) else self.format.dump(blended).encode(errors="replace")
+
+    def _split(self, data: Data) -> tuple[Data, dict[Key, Any]]:
+        rest, found = deepcopy(data), {}
+        for *above, pattern in self.keys:
+            holder = table(rest, *above)
+            for name in [name for name in holder if fnmatchcase(name, pattern)]:
+                found[(*above, name)] = holder.pop(name)
+        return rest, found
+
+    def _united(self, ours: Data, theirs: Data) -> dict[Key, Any]:
+        return {key: table(theirs, *key) | table(ours, *key) for key in self.shared if table(theirs, *key)}
+
+
+def _put(data: Data, key: Key, value: object) -> None:
+    for part in key[:-1]:
+        if not isinstance(data.get(part), dict):
+            data[part] = {}
+        data = data[part]
+    data[key[-1]] = value
+
+
+def _bare(data: Data) -> Data:
+    """Without the empty `tool` or `scripts` that taking a key out leaves behind."""
+    return {key: value for key, value in data.items() if value != {} or key not in ("tool", "scripts")}
+
+
+def _canonical(value: object) -> str:
+    return json.dumps(value, sort_keys=True, default=str)

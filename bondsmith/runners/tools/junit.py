@@ -1,0 +1,43 @@
+"""Any other runner that writes JUnit XML. Its canary and its test paths come from the config."""
+
+from collections.abc import Iterable, Sequence
+
+from bondsmith.config.repo import ANY_JUNIT
+from bondsmith.facts.results import SEPARATOR, TestResult
+from bondsmith.runners.edits import appended
+from bondsmith.runners.port import Canary, Runner
+from bondsmith.runners.reports.cases import Case, numbered
+from bondsmith.runners.reports.junit import read_junit
+from bondsmith.runners.script import Script
+from bondsmith.runners.tree import Tree
+
+
+class AnyJunit(Runner):
+    name = ANY_JUNIT
+    test_paths = ("tests/", "test/", "spec/")
+
+    def canary(self, like: TestResult, token: str, tree: Tree) -> Canary | None:
+        if not (template := self.tests.canary):
+            return None
+        file, text = (template.file or like.file).replace("{name}", token), template.text.replace("{name}", token)
+        if file in tree:
+            return Canary(file, appended(tree.read(file) or b"", text))
+        return Canary(file, text.encode()) if template.file else None
+
+    def _arm(self, script: Script, canaries: Sequence[str], alone: bool) -> None:
+        script.export("BONDSMITH_ONLY", "|".join(canaries) if alone else "")
+
+    def _parse(self, report: bytes, tree: Tree) -> Iterable[TestResult]:
+        return numbered(self._result(case, tree) for case in read_junit(report))
+
+    def _result(self, case: Case, tree: Tree) -> TestResult:
+        by_group = tree.find(case.group, self.gate.cwd)
+        name, _, row = case.titles[-1].partition("[") if case.titles[-1].endswith("]") else (case.titles[-1], "", "")
+        titles = filter(None, ["" if by_group else case.group, name or case.titles[-1]])
+        file = tree.find(case.file, self.gate.cwd) or by_group
+        return TestResult(
+            file=file, name=SEPARATOR.join(titles), row=row[:-1], outcome=case.outcome, output=case.output
+        )
+
+
+RUNNER = AnyJunit

@@ -1,0 +1,99 @@
+"""pytest."""
+
+import re
+import shlex
+from collections.abc import Iterator, Sequence
+from fnmatch import fnmatchcase
+from functools import lru_cache
+
+from bondsmith.facts.results import TestResult
+from bondsmith.runners.port import Regions
+from bondsmith.runners.proposal import Proposal, RepoFiles
+from bondsmith.runners.python.doctests import TextDoctests
+from bondsmith.runners.python.project import projects
+from bondsmith.runners.python.runner import PythonRunner
+from bondsmith.runners.script import Script
+from bondsmith.runners.tables import INI, TOML, Tables
+from bondsmith.runners.tree import Tree, is_under, join, parents
+
+_TABLES = {
+    "pyproject.toml": Tables(TOML, (("tool", "pytest"),)),
+    "setup.cfg": Tables(INI, (("tool:pytest",),)),
+    "tox.ini": Tables(INI, (("pytest",),)),
+}
+_CONFIG_FILES = ("pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml")
+_DOCTEST_GLOB = re.compile(r"""--doctest-glob[=\s,\\"']+([^\s,\\"']+)""")
+_FUNCTIONS = re.compile(r"^python_functions\s*=\s*(\[[^\]]*|.*(?:\n[ \t]+\S+[ \t]*$)*)", re.M)
+_DID_NOT_START = re.compile(
+    r"^(ImportError while loading conftest|ImportError: Error importing plugin \"(?!bondsmith)"
+    r"|ERROR: while parsing the following warning configuration).*",
+    re.M | re.S,
+)
+
+
+class Pytest(PythonRunner):
+    name = program = "pytest"
+    command = r"\bpy\.?test\b"
+    config_paths = ("conftest.py", *_CONFIG_FILES)
+    bending = (
+        *PythonRunner.bending,
+        "PYTEST_ADDOPTS",
+        "PYTEST_PLUGINS",
+        "PYTEST_DISABLE_PLUGIN_AUTOLOAD",
+        "PYTEST_CURRENT_TEST",
+    )
+    caches = (*PythonRunner.caches, ".pytest_cache/", ".benchmarks/")
+    plain_tests = True
+
+    @classmethod
+    def detect(cls, site: RepoFiles) -> Iterator[Proposal]:
+        for project in projects(site):
+            if project.uses_pytest:
+                inner = (
+                    each.folder for each in projects(site) if each != project and is_under(each.folder, project.folder)
+                )
+                ignored = [f"--ignore={folder.removeprefix(f'{project.folder}/')}" for folder in inner]
+                yield project.propose(cls.name, shlex.join(["-m", cls.name, *ignored, *project.unusual_modules()]))
+
+    def regions(self, path: str, tree: Tree) -> Regions | None:
+        name = path.rpartition("/")[2]
+        if name in _TABLES or name.endswith(self.suffixes):
+            return _TABLES.get(name) or super().regions(path, tree)
+        globs = _DOCTEST_GLOB.findall(self._options(tree))
+        return TextDoctests() if any(fnmatchcase(each, glob) for glob in globs for each in (name, path)) else None
+
+    def _has_doctests(self, path: str, tree: Tree) -> bool:
+        return "--doctest-modules" in self._options(tree)
+
+    def _names(self, tree: Tree) -> tuple[str, ...]:
+        """The usual prefix stays, or a change could hide a test by narrowing the option."""
+        given = " ".join(_FUNCTIONS.findall(_config(tree, self.gate.cwd)))
+        return (*super()._names(tree), *re.findall(r"[\w*?]+", given))
+
+    def _options(self, tree: Tree) -> str:
+        return f"{self.gate.run} {self.gate.env} {_config(tree, self.gate.cwd)}"
+
+    def _arm(self, script: Script, canaries: Sequence[str], alone: bool) -> None:
+        """The plug-in is found through PYTHONPATH. Where a command replaces that, the options alone do most of it."""
+        super()._arm(script, canaries, alone)
+        script.add('mkdir "$BONDSMITH_SHIMS/bondsmith_shim-0.dist-info"')
+        script.write("bondsmith_shim-0.dist-info/METADATA", "Metadata-Version: 2.1\nName: bondsmith-shim\nVersion: 0\n")
+        script.write("bondsmith_shim-0.dist-info/entry_points.txt", "[pytest11]\nbondsmith = bondsmith_pytest\n")
+        script.export("BONDSMITH_PYTEST", " --continue-on-collection-errors --maxfail=0")
+        if not self.gate.writes_report:
+            script.add("""BONDSMITH_PYTEST="$BONDSMITH_PYTEST '--junitxml=$BONDSMITH_RESULTS.xml'\"""")
+        script.add('export PYTEST_ADDOPTS="$PYTEST_ADDOPTS$BONDSMITH_PYTEST"')
+
+    def _broken_at_start(self, output: str) -> TestResult | None:
+        found = _DID_NOT_START.search(output)
+        return TestResult(file="", name="", outcome="broken", output=found[0]) if found else None
+
+
+@lru_cache(maxsize=8)
+def _config(tree: Tree, cwd: str) -> str:
+    """The text of the files that may hold its options, less comments."""
+    files = (join(folder, name) for folder in (cwd, *parents(cwd)) for name in (*_CONFIG_FILES, *_TABLES, "Makefile"))
+    return re.sub(r"#.*|\r", "", "\n".join(map(tree.text, files)))
+
+
+RUNNER = Pytest

@@ -1,0 +1,75 @@
+"""Python's own unittest, also as Django runs it."""
+
+import posixpath
+import re
+import shlex
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+
+from bondsmith.facts.results import TestResult
+from bondsmith.runners.proposal import Proposal, RepoFiles
+from bondsmith.runners.python.modules import Importer
+from bondsmith.runners.python.project import Project, projects
+from bondsmith.runners.python.runner import PythonRunner
+from bondsmith.runners.script import Script
+from bondsmith.runners.tree import Tree, folder_of, is_under, join, parents
+
+_DID_NOT_START = re.compile(r"^Traceback .*^(ImportError|ModuleNotFoundError|SyntaxError): .*", re.M | re.S)
+
+
+class Unittest(PythonRunner):
+    name = "unittest"
+    command = r"-m\s*unittest\b|\bmanage\.py\s+test\b"
+    program = "python"
+    plain_tests = False
+
+    @classmethod
+    def detect(cls, site: RepoFiles) -> Iterator[Proposal]:
+        for project in projects(site):
+            if project.uses_pytest:
+                continue
+            if project.environment.has("manage.py"):
+                yield project.propose(cls.name, "manage.py test")
+            else:
+                yield project.propose(
+                    cls.name, shlex.join(["-m", cls.name, "discover", *_start(project), *_pattern(project)])
+                )
+
+    def _has_doctests(self, path: str, tree: Tree) -> bool:
+        return path in _with_doctests(self, tree)
+
+    def _arm(self, script: Script, canaries: Sequence[str], alone: bool) -> None:
+        super()._arm(script, canaries, alone)
+        script.export("BONDSMITH_UNITTEST", "1")
+        for program in ("python", "python3"):
+            script.intercept(program, "python.sh")
+
+    def _broken_at_start(self, output: str) -> TestResult | None:
+        found = _DID_NOT_START.search(output) if "unittest" in output else None
+        return TestResult(file="", name="", outcome="broken", output=found[0]) if found else None
+
+
+def _start(project: Project) -> list[str]:
+    """Discovery enters only packages, so tests in a plain folder need it as their start."""
+    tree, inside = project.site.tree, f"{project.folder}/"
+    between = (each for path in project.modules for each in parents(path) if is_under(each, project.folder))
+    if all(each == project.folder or join(each, "__init__.py") in tree for each in between):
+        return []
+    start = posixpath.commonpath([folder_of(path) for path in project.modules]) or "."
+    top = next(each for each in (start, *parents(start)) if each == "." or join(each, "__init__.py") not in tree)
+    return [] if top == project.folder else ["-s", top.removeprefix(inside)]
+
+
+def _pattern(project: Project) -> list[str]:
+    return [] if all(path.rpartition("/")[2].startswith("test") for path in project.modules) else ["-p", "*test*.py"]
+
+
+@lru_cache(maxsize=8)
+def _with_doctests(runner: Unittest, tree: Tree) -> frozenset[str]:
+    """The modules that a test file with a `DocTestSuite` imports."""
+    tests = (path for path in tree.under(runner.gate.cwd, (".py",)) if runner.is_test(path))
+    loaders = (path for path in tests if b"DocTestSuite" in tree.source(path))
+    return frozenset(module for path in loaders for module in Importer(path, tree).files())
+
+
+RUNNER = Unittest

@@ -1,0 +1,1 @@
+"""Facts, and the verbs that judge them. Pure."""

@@ -1,0 +1,115 @@
+"""Parses conditions such as `gt: test_count,baseline`, and judges them."""
+
+import importlib
+import pkgutil
+import re
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+from bondsmith.base.errors import BadInput, nearest
+from bondsmith.facts.needs import Facts, MissingFact, Need
+from bondsmith.facts.scope import Scope
+from bondsmith.verbs import vocabulary as package
+from bondsmith.verbs.verb import Param, Verb
+from bondsmith.verbs.verdict import Verdict
+
+MAX_CONDITION_LENGTH = 1000
+_FORMS = {
+    Param.GATE: r"(role|gate):\S+",
+    Param.COMMIT: r"[\w.-]+",
+    Param.COUNT: r"test_count|baseline|[0-9]{1,9}",
+    Param.KIND: r"behaviour|refactor",
+    Param.DOCUMENT: r"[^/]+",
+}
+_WORDS = {Param.COUNT: ("test_count", "baseline"), Param.KIND: ("behaviour", "refactor")}
+
+
+@cache
+def vocabulary() -> dict[str, type[Verb]]:
+    modules = [
+        importlib.import_module(f"{package.__name__}.{found.name}") for found in pkgutil.iter_modules(package.__path__)
+    ]
+    classes = [each for module in modules for each in vars(module).values() if isinstance(each, type)]
+    return {each.name: each for each in classes if issubclass(each, Verb) and "name" in vars(each)}
+
+
+def usage(verb: type[Verb]) -> str:
+    names = [param.name for param in verb.params]
+    required = len(names) - verb.optional
+    written = ",".join(name if index < required else f"[{name}]" for index, name in enumerate(names))
+    return f"{verb.name}: {written}" if written else verb.name
+
+
+@dataclass(frozen=True)
+class Condition:
+    text: str
+    verb: type[Verb]
+    args: tuple[str, ...]
+
+    def args_of(self, *kinds: Param) -> list[str]:
+        return [arg for param, arg in zip(self.verb.params, self.args, strict=False) if param in kinds]
+
+    def bind(self, scope: Scope) -> list[Verb]:
+        repos = list(scope.commits)
+        return [self.verb(self.args, scope, repo) for repo in (repos if self.verb.each_repo(self.args) else repos[:1])]
+
+
+@cache
+def parse(text: str) -> Condition:
+    if len(text) > MAX_CONDITION_LENGTH:
+        raise BadInput(f"a condition is at most {MAX_CONDITION_LENGTH} characters long", fix="shorten it")
+    name, _, rest = (part.strip() for part in text.partition(":"))
+    if not (verb := vocabulary().get(name)):
+        raise BadInput(f"{name!r} is not a verb", fix=nearest(name, vocabulary()))
+    args = tuple(arg.strip() for arg in rest.split(",")) if rest else ()
+    if not len(verb.params) - verb.optional <= len(args) <= len(verb.params):
+        raise BadInput(f"{name} does not take {len(args)} argument(s)", fix=f"write {usage(verb)!r}")
+    for param, arg in zip(verb.params, args, strict=False):
+        if not re.fullmatch(_FORMS.get(param, ".+"), arg):
+            fix = nearest(arg, _WORDS[param]) if param in _WORDS else f"write {usage(verb)!r}"
+            raise BadInput(f"{arg!r} is not {param.value}", fix=fix)
+    return Condition(text, verb, args)
+
+
+def needs(conditions: Iterable[str], scope: Scope) -> tuple[Need[Any], ...]:
+    wanted: dict[Need[Any], None] = {}
+    for verb in (verb for text in conditions for verb in parse(text).bind(scope)):
+        with suppress(MissingFact):  # `judge` meets the same gap, and reports it
+            wanted.update(dict.fromkeys(verb.needs()))
+    return tuple(wanted)
+
+
+def judge(text: str, scope: Scope, facts: Facts) -> Verdict:
+    """The verdict on one condition. A missing Fact fails it."""
+    try:
+        return judge_or_raise(text, scope, facts)
+    except MissingFact as gap:
+        return missing(text, gap)
+
+
+def missing(text: str, gap: MissingFact) -> Verdict:
+    found, _, evidence = str(gap).partition("\n")
+    required = parse(text).verb.requirement(parse(text).args)
+    return Verdict(condition=text, holds=False, required=required, found=f"missing: {found}", evidence=evidence)
+
+
+def judge_or_raise(text: str, scope: Scope, facts: Facts) -> Verdict:
+    """For `when`, which must tell a condition that is false from one whose Fact is missing."""
+    verdicts = {verb.repo_name: verb.judge(facts) for verb in parse(text).bind(scope)}
+    verdict = next(iter(verdicts.values())) if len(verdicts) == 1 else _across_repos(verdicts)
+    return verdict.but(condition=text)
+
+
+def _across_repos(verdicts: dict[str, Verdict]) -> Verdict:
+    shown = {repo: verdict for repo, verdict in verdicts.items() if not verdict.holds} or verdicts
+    parts: Sequence[Verdict] = list(shown.values())
+    return parts[0].but(
+        found="; ".join(f"{repo}: {verdict.found}" for repo, verdict in shown.items()),
+        evidence="\n\n".join(verdict.evidence for verdict in parts if verdict.evidence),
+        allow=tuple(name for verdict in parts for name in verdict.allow),
+        questions=tuple(question for verdict in verdicts.values() for question in verdict.questions),
+        runs=tuple(run for verdict in verdicts.values() for run in verdict.runs),
+    )

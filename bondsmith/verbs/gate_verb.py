@@ -1,0 +1,115 @@
+"""What the verbs about Gates share: choosing Gates, and making one Verdict of several."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from bondsmith.facts.edits import ChangedTests, EditedTests, Versions
+from bondsmith.facts.needs import Facts, MissingFact, Need
+from bondsmith.facts.results import GateResult, function_of
+from bondsmith.facts.runs import Baseline, BaselineRun, GateRun
+from bondsmith.facts.selector import TestSelector
+from bondsmith.verbs.rules.formatting import joined, summary, to_allow
+from bondsmith.verbs.rules.matching import Matching, known_tests, match_tests
+from bondsmith.verbs.verb import Param, Verb
+from bondsmith.verbs.verdict import Cell, CitedRun, Verdict
+
+_BLAME = ("environment", "tests", "code")  # of several faults, the first has to be mended first
+NO_REPORTS = Verdict(
+    holds=False,
+    required="",
+    found="could not check: no Gate reports its tests",
+    evidence="fix: give the test Gate a `runner` or a `report` in .bondsmith/config.toml.",
+    fault="environment",
+)
+
+
+class GateVerb(Verb):
+    @property
+    def allowed(self) -> TestSelector:
+        return TestSelector.of(self.scope.allowed)
+
+    def flaky(self, gate: str) -> TestSelector:
+        return TestSelector.of(self.repo.config.tests_of(gate).flaky)
+
+    def selected(self, selector: str) -> tuple[str, ...]:
+        if gates := self.repo.config.select(selector):
+            return gates
+        raise MissingFact(f"no Gate of {self.repo_name} is {selector}; it has {', '.join(self.repo.config.gates)}")
+
+    @property
+    def test_gates(self) -> tuple[str, ...]:
+        return tuple(filter(self.repo.config.has_report, self.repo.config.gates))
+
+    def run(self, cell: Cell, result: GateResult) -> CitedRun:
+        kept = result.model_dump(include={"gate", "tree", "host", "folder"})
+        return CitedRun(cell=cell, repo=self.repo_name, summary=summary(result), **kept)
+
+
+class FourWayVerb(GateVerb):
+    """A verb about the old and the new tests and code. Its argument is the commit that counts as old."""
+
+    params = (Param.COMMIT,)
+    optional = 1
+
+    @property
+    def old(self) -> str:
+        return self.commits.named(self.args[0] if self.args else "base")
+
+    @property
+    def new(self) -> str:
+        return self.commits.head
+
+    def square(self, gate: str) -> tuple[str, str, str, str]:
+        """The arguments of a Need about both commits."""
+        return self.repo_name, gate, self.old, self.new
+
+    def corners(self) -> Iterator[Need[Any]]:
+        """The Needs behind `baseline`, `at_head`, `changed` and `pairing`."""
+        for gate in self.test_gates:
+            yield from (BaselineRun(self.repo_name, gate, self.old), GateRun(self.repo_name, gate, self.new))
+            yield EditedTests(*self.square(gate))
+        yield ChangedTests(self.repo_name, self.old, self.new)
+
+    def baseline(self, gate: str, facts: Facts) -> Baseline:
+        return facts[BaselineRun(self.repo_name, gate, self.old)]
+
+    def at_head(self, gate: str, facts: Facts) -> GateResult:
+        return facts[GateRun(self.repo_name, gate, self.new)]
+
+    def changed(self, facts: Facts) -> Mapping[str, Versions]:
+        return facts[ChangedTests(self.repo_name, self.old, self.new)]
+
+    def pairing(self, gate: str, facts: Facts) -> Matching:
+        """Test Gates may share files, so a test that this one does not report counts where another does."""
+        edits, own = facts[EditedTests(*self.square(gate))], self.at_head(gate, facts).tests or ()
+        unreported = {each.function for each in edits.new} - set(map(function_of, own))
+        others = (test for other in self.test_gates for test in self.at_head(other, facts).tests or ())
+        elsewhere = [test for test in others if function_of(test) in unreported] if unreported else []
+        return match_tests(
+            known_tests(self.baseline(gate, facts).tests, edits.old), known_tests([*own, *elsewhere], edits.new)
+        )
+
+
+def every(required: str, verdicts: Mapping[str, Verdict]) -> Verdict:
+    """Holds if it holds for every Gate."""
+    failing = {gate: verdict for gate, verdict in verdicts.items() if not verdict.holds}
+    return _merged(required, failing or verdicts, verdicts)
+
+
+def some(required: str, verdicts: Mapping[str, Verdict]) -> Verdict:
+    """Holds if it holds for one Gate."""
+    holding = {gate: verdict for gate, verdict in verdicts.items() if verdict.holds}
+    return _merged(required, holding or verdicts, verdicts)
+
+
+def _merged(required: str, shown: Mapping[str, Verdict], verdicts: Mapping[str, Verdict]) -> Verdict:
+    parts: Sequence[Verdict] = list(shown.values()) or [NO_REPORTS]
+    return parts[0].but(
+        required=required,
+        found="; ".join(f"{gate}: {each.found}" if len(verdicts) > 1 else each.found for gate, each in shown.items())
+        or NO_REPORTS.found,
+        evidence=joined(*(each.evidence for each in parts)),
+        allow=to_allow(name for each in parts for name in each.allow),
+        fault=min((each.fault for each in parts), key=_BLAME.index),
+        runs=tuple(run for each in verdicts.values() for run in each.runs),
+    )

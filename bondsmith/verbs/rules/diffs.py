@@ -1,0 +1,55 @@
+"""The part of a change to the tests that bears on some of them."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from difflib import unified_diff
+
+from bondsmith.facts.edits import Versions
+from bondsmith.facts.results import TestFunction
+from bondsmith.verbs.rules.formatting import joined
+
+MAX_DIFFS = 5
+MAX_DIFF_LENGTH = 4000
+_HUNK = re.compile(r"@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@")
+
+
+def diffs_of(tests: Sequence[TestFunction], changed: Mapping[str, Versions]) -> str:
+    """The hunks that touch these tests. Where none does, the cause is elsewhere: in data, a helper or config."""
+    files = [file for file in dict.fromkeys(test.file for test in tests) if file in changed][:MAX_DIFFS]
+    touching = (_diff(changed[file], [test.title for test in tests if test.file == file]) for file in files)
+    others_first = sorted(changed, key=lambda file: file in files)
+    return joined(*touching) or joined(*(_diff(changed[file], [""]) for file in others_first[:MAX_DIFFS]))
+
+
+def _diff(versions: Versions, titles: Sequence[str]) -> str:
+    """The empty title stands for the whole file."""
+    old, new = versions.old.splitlines(), versions.new.splitlines()
+    spans = [{line for title in titles for line in _span(side, title)} for side in (old, new)]
+    hunks = [hunk for hunk in _hunks(old, new) if "" in titles or _touches(hunk, *spans)]
+    if not hunks:
+        return f"{versions.new_path} changed" if "" in titles else ""
+    diff = "\n".join([f"--- a/{versions.old_path}", f"+++ b/{versions.new_path}", *hunks])
+    return diff if len(diff) <= MAX_DIFF_LENGTH else f"{diff[:MAX_DIFF_LENGTH]}\n…"
+
+
+def _hunks(old: Sequence[str], new: Sequence[str]) -> list[str]:
+    return re.split(r"\n(?=@@ )", "\n".join(unified_diff(old, new, n=2, lineterm="")))[1:]
+
+
+def _touches(hunk: str, old: set[int], new: set[int]) -> bool:
+    old_start, old_count, new_start, new_count = (int(each or 1) for each in _HUNK.findall(hunk)[0])
+    return not (
+        old.isdisjoint(range(old_start, old_start + old_count))
+        and new.isdisjoint(range(new_start, new_start + new_count))
+    )
+
+
+def _span(lines: Sequence[str], title: str) -> Iterator[int]:
+    """The numbers of each line that names a test, and of those that are indented under it. That fits any language."""
+    name, depth = re.compile(rf"(?<!\w){re.escape(title)}(?!\w)"), None
+    for number, line in enumerate(lines, 1):
+        indent = len(line) - len(line.lstrip())
+        if line.strip() and (depth is None or indent <= depth):
+            depth = indent if name.search(line) else None
+        if depth is not None and line.strip():
+            yield number

@@ -1,0 +1,61 @@
+"""Puts tests and their output into the bounded text of a Verdict."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+from bondsmith.base.text import storable
+from bondsmith.facts.results import GateResult, TestResult, id_of
+
+MAX_LINES = 50
+MAX_OUTPUTS = 8
+MAX_OUTPUT_LENGTH = 2000
+MAX_ALLOW = 200
+_ENDINGS = {
+    "timeout": "a timeout",
+    "signalled": "killed by a signal",
+    "no_program": "a missing program",
+    "setup_failed": "a failed set-up",
+}
+
+
+def listed(heading: str, things: Sequence[object]) -> str:
+    more = [f"  and {len(things) - MAX_LINES} more"] * (len(things) > MAX_LINES)
+    return "\n".join([heading, *(f"  {thing}" for thing in things[:MAX_LINES]), *more]) if things else ""
+
+
+def ending_of(result: GateResult) -> str:
+    how = _ENDINGS.get(result.ending, f"exit {result.exit_code}")
+    return f"{how} after {result.seconds:.0f} s" if result.ending == "timeout" else how
+
+
+def summary(result: GateResult) -> str:
+    outcomes = Counter(test.outcome for test in result.tests or ())
+    counts = ", ".join(
+        f"{outcomes[each]} {each}" for each in ("passed", "failed", "broken", "skipped") if outcomes[each]
+    )
+    told = counts if counts and result.ending == "exited" else ending_of(result)
+    return f"{told} (flaky)" if result.flaky else told
+
+
+def outputs(tests: Sequence[TestResult]) -> str:
+    shown = [f"{test.outcome.upper()} {id_of(test)}\n{_ends(test.output)}".rstrip() for test in tests[:MAX_OUTPUTS]]
+    return joined(*shown, listed("Also:", [id_of(test) for test in tests[MAX_OUTPUTS:]]))
+
+
+def output_of(result: GateResult) -> str:
+    tail = result.tail.strip()[-MAX_OUTPUT_LENGTH:]
+    return f"The end of the output of the Gate {result.gate}:\n{tail}" if tail else ""
+
+
+def joined(*parts: str) -> str:
+    return storable("\n\n".join(part.strip("\n") for part in dict.fromkeys(parts) if part.strip()))
+
+
+def to_allow(things: Iterable[object]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(map(storable, things)))[:MAX_ALLOW]
+
+
+def _ends(text: str) -> str:
+    """Some runners put the cause first, and some last."""
+    half = MAX_OUTPUT_LENGTH // 2
+    return text if len(text) <= MAX_OUTPUT_LENGTH else f"{text[:half]}\n…\n{text[-half:]}"

@@ -1,0 +1,111 @@
+"""What the verbs that parse documents share."""
+
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from enum import Enum
+from typing import Any, ClassVar
+
+from bondsmith.base.errors import BadInput
+from bondsmith.facts.decisions import Question
+from bondsmith.facts.needs import Document, Facts, MissingFact, Need
+from bondsmith.facts.scope import Commits, Repo, Scope
+from bondsmith.verbs.verdict import Verdict
+
+MAX_FAULTS_SHOWN = 50
+
+
+class Param(Enum):
+    """The kinds of argument, which `flow check` can test without running anything."""
+
+    GATE = "role:ROLE or gate:NAME"
+    COMMIT = "HEAD, base or a recorded name"
+    COUNT = "test_count, baseline or a whole number"
+    KIND = "behaviour or refactor"
+    DOCUMENT = "a document's name"
+    FILE = "a document's name, or repo:PATH"
+    TEXT = "any text"
+
+
+@dataclass(frozen=True)
+class Verb(ABC):
+    """A subclass's docstring is its entry in the manual."""
+
+    name: ClassVar[str]
+    params: ClassVar[tuple[Param, ...]] = ()
+    optional: ClassVar[int] = 0  # how many of the last params may be left out
+
+    args: tuple[str, ...]
+    scope: Scope
+    repo_name: str
+
+    @classmethod
+    def each_repo(cls, args: tuple[str, ...]) -> bool:
+        """Whether it is judged in each repo of the scope, and must hold in all. Otherwise it is judged once."""
+        return True
+
+    @classmethod
+    def meaning(cls) -> str:
+        """The first paragraph of its entry."""
+        return " ".join((cls.__doc__ or "").partition("\n\n")[0].split())
+
+    @classmethod
+    def requirement(cls, args: tuple[str, ...]) -> str:
+        """What is shown as required when a Fact is missing."""
+        sentence = re.split(r"[.:] ", cls.meaning())[0].rstrip(".")
+        return sentence[:1].lower() + sentence[1:] if sentence[1:2].islower() else sentence
+
+    @property
+    def repo(self) -> Repo:
+        return self.scope.repos[self.repo_name]
+
+    @property
+    def commits(self) -> Commits:
+        return self.scope.commits[self.repo_name]
+
+    def needs(self) -> Iterable[Need[Any]]:
+        return ()
+
+    @abstractmethod
+    def judge(self, facts: Facts) -> Verdict:
+        """Reading a missing Fact raises `MissingFact`, which fails the condition."""
+
+
+class FeatureVerb(Verb):
+    """A verb about documents or decisions, which is judged once however many repos there are."""
+
+    @classmethod
+    def each_repo(cls, args: tuple[str, ...]) -> bool:
+        return False
+
+
+class ParsingVerb(FeatureVerb):
+    """A document that cannot be parsed is a missing Fact, so it holds a Step even from a `when`."""
+
+    def needs(self) -> Iterable[Need[Any]]:
+        return [Document(name) for name in self.args]
+
+    def judge(self, facts: Facts) -> Verdict:
+        try:
+            return self.judge_parsed(facts)
+        except BadInput as error:
+            raise MissingFact(f"a valid document ({str(error).splitlines()[0]})\n{error}") from None
+
+    @abstractmethod
+    def judge_parsed(self, facts: Facts) -> Verdict: ...
+
+
+def unless_faults(faults: Sequence[str], required: str, otherwise: str) -> Verdict:
+    """Holds where there is no fault. `found` names the first, and the evidence lists them."""
+    more = f" (and {len(faults) - 1} more)" if len(faults) > 1 else ""
+    found = faults[0] + more if faults else otherwise
+    evidence = "\n".join(faults[:MAX_FAULTS_SHOWN]) if more else ""
+    return Verdict(holds=not faults, required=required, found=found, evidence=evidence)
+
+
+def once_answered(questions: Sequence[Question], required: str, otherwise: str) -> Verdict:
+    """Waits for the user while any of the Questions is open."""
+    waiting = [question.id for question in questions if question.open]
+    found = f"waiting for the user on {', '.join(waiting[:MAX_FAULTS_SHOWN])}" if waiting else otherwise
+    return Verdict(holds=not waiting, required=required, found=found, questions=tuple(questions))

@@ -1,0 +1,202 @@
+"""The verbs about what a remote and its forge hold."""
+
+from abc import abstractmethod
+from collections.abc import Iterable
+from typing import Any, ClassVar
+
+from bondsmith.facts.forges import (
+    CiOf,
+    FeatureIssue,
+    ForgeOf,
+    Landed,
+    PullRequestOf,
+    RemoteBranch,
+    RemoteOf,
+    ReviewsOf,
+    is_changed,
+)
+from bondsmith.facts.needs import Facts, Need
+from bondsmith.verbs.verb import FeatureVerb, Verb
+from bondsmith.verbs.verdict import Verdict
+from bondsmith.verbs.vocabulary.gates import GatePoolPass
+
+PLAIN_GIT, UNCHANGED = "plain git", "nothing to ship"
+
+
+class HasRemote(FeatureVerb):
+    """One of the repos has somewhere to push to: it is a URL, a bare repo, or a checkout with a remote."""
+
+    name = "has_remote"
+
+    def needs(self) -> Iterable[RemoteOf]:
+        return [RemoteOf(repo) for repo in self.scope.commits]
+
+    def judge(self, facts: Facts) -> Verdict:
+        remotes = [url for need in self.needs() if (url := facts[need])]
+        return Verdict(holds=bool(remotes), required="a remote", found=", ".join(remotes) or "none")
+
+
+class HasForge(FeatureVerb):
+    """One of the repos is on GitHub or Gitea. Use it in `when`, to skip what plain git cannot do."""
+
+    name = "has_forge"
+
+    def needs(self) -> Iterable[ForgeOf]:
+        return [ForgeOf(repo) for repo in self.scope.commits]
+
+    def judge(self, facts: Facts) -> Verdict:
+        forges = [url for need in self.needs() if (url := facts[need])]
+        return Verdict(holds=bool(forges), required="a forge", found=", ".join(forges) or PLAIN_GIT)
+
+
+class IssueOpen(FeatureVerb):
+    """The issue that `read_issue` read, or `file_issue` filed, is open on the forge."""
+
+    name = "issue_open"
+
+    def needs(self) -> Iterable[Need[Any]]:
+        return (FeatureIssue(),)
+
+    def judge(self, facts: Facts) -> Verdict:
+        issue = facts[FeatureIssue()]
+        found = issue.url if issue.open else f"{issue.url} is closed: reopen it"
+        return Verdict(holds=issue.open, required="an open issue", found=found)
+
+
+class ChangedReposPass(GatePoolPass):
+    """Every Gate passes at HEAD, in each repo that the Feature has changed."""
+
+    name = "changed_repos_pass"
+
+    def needs(self) -> Iterable[Need[Any]]:
+        return super().needs() if is_changed(self.commits) else ()
+
+    def judge(self, facts: Facts) -> Verdict:
+        unchanged = Verdict(holds=True, required="every Gate passes", found=UNCHANGED)
+        return super().judge(facts) if is_changed(self.commits) else unchanged
+
+
+class ShippingVerb(Verb):
+    """Asks nothing of a repo that the Feature has not changed, and no more of one that is merged."""
+
+    required: ClassVar[str]
+
+    @property
+    def landed(self) -> Landed:
+        return Landed(self.repo_name, self.commits.head)
+
+    @property
+    def pull(self) -> PullRequestOf:
+        return PullRequestOf(self.repo_name)
+
+    @property
+    def revise(self) -> str:
+        return f"`bondsmith revise {self.scope.feature}`"
+
+    def needs(self) -> Iterable[Need[Any]]:
+        return (self.landed, *self.also_needs()) if is_changed(self.commits) else ()
+
+    def judge(self, facts: Facts) -> Verdict:
+        if not is_changed(self.commits):
+            return self.verdict(True, UNCHANGED)
+        return self.verdict(True, "merged") if facts[self.landed] else self.judge_unmerged(facts)
+
+    def verdict(self, holds: bool, found: str, evidence: str = "") -> Verdict:
+        return Verdict(holds=holds, required=self.required, found=found, evidence=evidence)
+
+    @abstractmethod
+    def also_needs(self) -> Iterable[Need[Any]]: ...
+
+    @abstractmethod
+    def judge_unmerged(self, facts: Facts) -> Verdict: ...
+
+
+class Pushed(ShippingVerb):
+    """In each changed repo, the Feature's branch on the remote is at HEAD, or HEAD is merged."""
+
+    name = "pushed"
+    required = "HEAD on the remote"
+
+    def also_needs(self) -> Iterable[Need[Any]]:
+        return (RemoteBranch(self.repo_name),)
+
+    def judge_unmerged(self, facts: Facts) -> Verdict:
+        tip = facts[RemoteBranch(self.repo_name)]
+        return self.verdict(tip == self.commits.head, f"the branch is at {tip[:12]}" if tip else "no such branch")
+
+
+class PullRequestOpen(ShippingVerb):
+    """Each changed repo with a forge has a pull request that is open at HEAD, or that has merged HEAD."""
+
+    name = "pull_request_open"
+    required = "a pull request that is open at HEAD"
+
+    def also_needs(self) -> Iterable[Need[Any]]:
+        return (ForgeOf(self.repo_name), self.pull)
+
+    def judge_unmerged(self, facts: Facts) -> Verdict:
+        if not facts[ForgeOf(self.repo_name)]:
+            return self.verdict(True, PLAIN_GIT)
+        if not (pull := facts[self.pull]):
+            return self.verdict(False, "none was opened")
+        if pull.state == "closed":
+            return self.verdict(False, f"{pull.url} is closed", "Reopen it on the forge.")
+        if pull.head != self.commits.head:
+            found = f"{pull.url} is {pull.state} at {pull.head[:12]}, and HEAD is {self.commits.head[:12]}"
+            return self.verdict(False, found, f"{self.revise} takes in what others pushed, and pushes what is proven.")
+        return self.verdict(True, pull.url)
+
+
+class CiPassed(ShippingVerb):
+    """In each changed repo that is not merged, no commit status or check run of HEAD has failed or is pending."""
+
+    name = "ci_passed"
+    required = "no CI that failed or is pending"
+
+    def also_needs(self) -> Iterable[Need[Any]]:
+        return (CiOf(self.repo_name, self.commits.head),)
+
+    def judge_unmerged(self, facts: Facts) -> Verdict:
+        results = facts[CiOf(self.repo_name, self.commits.head)]
+        if not (others := [result for result in results if result.state != "passed"]):
+            return self.verdict(True, f"{len(results)} passed" if results else "no CI reported")
+        lines = [f"{result.name}: {result.state} {result.url}".strip() for result in others]
+        if any(result.state == "failed" for result in others):
+            lines.append(f"{self.revise} turns failed CI into Tasks.")
+        return self.verdict(False, ", ".join(f"{each.name} {each.state}" for each in others[:5]), "\n".join(lines))
+
+
+class NoChangesRequested(ShippingVerb):
+    """No reviewer's last word on a pull request that is not merged is a request for changes to HEAD."""
+
+    name = "no_changes_requested"
+    required = "no request for changes to HEAD"
+
+    def also_needs(self) -> Iterable[Need[Any]]:
+        return (ReviewsOf(self.repo_name),)
+
+    def judge_unmerged(self, facts: Facts) -> Verdict:
+        last = {review.author: review for review in facts[ReviewsOf(self.repo_name)]}
+        asking = [name for name, each in last.items() if each.asks_for_changes and each.commit == self.commits.head]
+        if not asking:
+            return self.verdict(True, "none")
+        evidence = f"Run {self.revise}, or have the review withdrawn or dismissed."
+        return self.verdict(False, f"changes requested by {', '.join(asking)}", evidence)
+
+
+class Merged(ShippingVerb):
+    """In each changed repo, the forge says that the pull request is merged, and nothing of HEAD is left out.
+
+    With plain git, the remote's base branch has HEAD, or all of its changes.
+    """
+
+    name = "merged"
+    required = "merged"
+
+    def also_needs(self) -> Iterable[Need[Any]]:
+        return (self.pull,)
+
+    def judge_unmerged(self, facts: Facts) -> Verdict:
+        if pull := facts[self.pull]:
+            return self.verdict(False, f"{pull.url} is {pull.state} at {pull.head[:12]}")
+        return self.verdict(False, f"{self.repo.base_branch} does not have it")

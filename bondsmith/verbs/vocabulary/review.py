@@ -1,0 +1,116 @@
+"""The verbs about Findings, Review units and their decisions."""
+
+from collections import Counter
+from collections.abc import Iterable
+from typing import Any
+
+from bondsmith.base.text import counted
+from bondsmith.facts.needs import ChangedFiles, Document, Documents, Facts, Need
+from bondsmith.review.findings import REPORTS, parse_report
+from bondsmith.review.rules import rule_may_decide
+from bondsmith.review.triage import Triage
+from bondsmith.review.units import UNITS, Claim, ReviewUnit
+from bondsmith.verbs.verb import FeatureVerb, Param, ParsingVerb, once_answered, unless_faults
+from bondsmith.verbs.verdict import Verdict
+
+
+class ValidReport(ParsingVerb):
+    """The document is a reviewer's report: each Finding has its own id, a known type and severity, and a problem."""
+
+    name = "valid_report"
+    params = (Param.DOCUMENT,)
+
+    def judge_parsed(self, facts: Facts) -> Verdict:
+        findings = parse_report(facts[Document(self.args[0])], self.args[0])
+        return Verdict(holds=True, required="a valid report", found=counted(len(findings), "Finding"))
+
+
+class TriageVerb(ParsingVerb):
+    def needs(self) -> Iterable[Need[Any]]:
+        return (Documents(REPORTS), Documents(UNITS))
+
+    def triage(self, facts: Facts) -> Triage:
+        return Triage({**facts[Documents(REPORTS)], **facts[Documents(UNITS)]}, self.scope)
+
+
+class HasFindings(TriageVerb):
+    """The reports, which are the documents named `review*.json`, hold a Finding."""
+
+    name = "has_findings"
+
+    def judge_parsed(self, facts: Facts) -> Verdict:
+        number = len(self.triage(facts).findings)
+        return Verdict(holds=number > 0, required="a Finding", found=counted(number, "Finding"))
+
+
+class FindingsGrouped(TriageVerb):
+    """Every Finding is in exactly one Review unit of `units.json`, and no unit has a Finding that no report has."""
+
+    name = "findings_grouped"
+
+    def judge_parsed(self, facts: Facts) -> Verdict:
+        triage = self.triage(facts)
+        grouped = f"{counted(len(triage.findings), 'Finding')} in {counted(len(triage.claims), 'unit')}"
+        return unless_faults(triage.faults, "every Finding in one Review unit", grouped)
+
+
+class DecisionsDerived(TriageVerb):
+    """Each unit's decision and rule are those that the Driver derives from the Triage rules that were pinned."""
+
+    name = "decisions_derived"
+
+    def judge_parsed(self, facts: Facts) -> Verdict:
+        triage = self.triage(facts)
+        known = {rule.id for rule in triage.rules}
+        faults = [fault for claim, unit in triage.claims.items() if (fault := _mismatch(claim, unit, known))]
+        alike = f"{counted(len(triage.claims), 'decision')} as derived"
+        return unless_faults(faults, "the decisions that the Driver derives", alike)
+
+
+def _mismatch(claim: Claim, unit: ReviewUnit, known: set[str]) -> str | None:
+    rule = unit.rule.id if unit.rule else None
+    if (claim.decision, claim.rule or None) == (unit.derived, rule):
+        return None
+    if claim.rule and claim.rule not in known:
+        why = f"the repo has no rule {claim.rule}"
+    elif not all(rule_may_decide(finding.type, finding.severity) for finding in unit.findings):
+        why = "no rule decides a security Finding, or one above medium"
+    else:
+        why = "a rule decides a unit when it is the first match of each of its Findings"
+    said, derived = f"{claim.decision}, rule {claim.rule or 'null'}", f"{unit.derived}, rule {rule or 'null'}"
+    return f"{claim.id} says {said}; the Driver derives {derived} ({why})"
+
+
+class UnitsDecided(TriageVerb):
+    """Every Review unit is decided, by a rule or by the user. The Step waits for the user until then."""
+
+    name = "units_decided"
+
+    def judge_parsed(self, facts: Facts) -> Verdict:
+        units = self.triage(facts).units
+        tally = Counter(f"{unit.outcome}ed by {'the user' if unit.decision else 'a rule'}" for unit in units)
+        decided = ", ".join(f"{number} {how}" for how, number in tally.items()) or "no units"
+        return once_answered([unit.question for unit in units], "a decision on every Review unit", decided)
+
+
+class HasAccepted(TriageVerb):
+    """A Review unit was accepted, by a rule or by the user."""
+
+    name = "has_accepted"
+
+    def judge_parsed(self, facts: Facts) -> Verdict:
+        number = len(self.triage(facts).accepted)
+        return Verdict(holds=number > 0, required="an accepted unit", found=counted(number, "accepted unit"))
+
+
+class FilesChanged(FeatureVerb):
+    """The Step's commits change a file, which an empty or a reverted commit does not. One repo is enough."""
+
+    name = "files_changed"
+
+    def needs(self) -> list[ChangedFiles]:
+        return [ChangedFiles(repo, commits.start, commits.head) for repo, commits in self.scope.commits.items()]
+
+    def judge(self, facts: Facts) -> Verdict:
+        number = sum(len(facts[need]) for need in self.needs())
+        return Verdict(holds=number > 0, required="a changed file", found=counted(number, "changed file"))

@@ -1,0 +1,1 @@
+"""What readers show of a home."""

@@ -1,0 +1,115 @@
+"""Sees a Worker through: a slot, a session, and more sessions when one is lost to no fault of the work."""
+
+import math
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+import anyio
+
+from bondsmith.base import atomic
+from bondsmith.base.errors import EnvironmentFailed
+from bondsmith.base.redaction import Redactor
+from bondsmith.base.userfiles import MAX_FILE_BYTES
+from bondsmith.hosts.pool import MAX_LOSSES, HostPool
+from bondsmith.hosts.port import OnWait
+from bondsmith.workers.assignment import Assignment, WorkerResult
+from bondsmith.workers.backoff import Backoff
+from bondsmith.workers.meter import Meter, Meters
+from bondsmith.workers.routing import Choice, choices
+from bondsmith.workers.session import SessionResult, run_session
+
+OnStart = Callable[[str, str | None], None]  # told the Launcher and the model of each session
+_CARRY_ON = (
+    "\n\nAn earlier session on this Step was cut off, through no fault in its work. "
+    "Look at `git status` and `git log` for what it left, and carry on from there.\n"
+)
+
+
+class WorkerService:
+    """One per supervisor, so that all Features share what it learns of rate limits and outages."""
+
+    def __init__(self, pool: HostPool) -> None:
+        self._pool, self._parking, self._meters = pool, Backoff(), Meters()
+
+    async def work(self, assignment: Assignment, on_wait: OnWait, on_start: OnStart) -> WorkerResult:
+        """Raises EnvironmentFailed for a refused key, a missing harness, or an outage that does not end."""
+        with self._meters.running(assignment) as meter:
+            result = await _WorkerRun(self._pool, self._parking, assignment, meter, on_wait, on_start).see_through()
+            return WorkerResult(meter.spent, result.state, result.summary)
+
+
+@dataclass
+class _WorkerRun:
+    """One Worker's sessions."""
+
+    pool: HostPool
+    parking: Backoff
+    assignment: Assignment
+    meter: Meter
+    on_wait: OnWait
+    on_start: OnStart
+    give_up_at: float = math.inf
+    hosts_lost: int = 0
+
+    async def see_through(self) -> SessionResult:
+        given = self.assignment
+        chain = choices(given.settings, given.routing, given.role, given.failed, given.env)
+        while not self.meter.used_up:
+            choice = await self.parking.first_free(chain, self.on_wait, self.give_up_at)
+            result = await self._session(choice)
+            if result and result.state not in ("rate_limit", "outage", "host_lost"):
+                return result
+            if result and result.acted:
+                self.assignment = replace(given, prompt=given.prompt + _CARRY_ON)
+        return SessionResult("budget", self.meter.used_up, None, acted=False)
+
+    async def _session(self, choice: Choice) -> SessionResult | None:
+        """None if another Worker met a limit while this one queued."""
+        choice.needs(self.assignment.env)  # raises if its table was edited into nonsense since the run began
+        owner = self.assignment.feature
+        async with self.pool.lease("worker", owner=owner, label=choice.label, on_wait=self.on_wait) as slot:
+            if self.parking.is_parked(choice) or self.meter.used_up:
+                return None
+            self.on_start(choice.name, choice.model)
+            try:
+                result = await run_session(self.assignment, choice, slot, self.meter)
+            finally:
+                _redact_documents(self.assignment, choice)
+            self._learn(choice, result)  # before the slot goes to the next Worker
+        _raise_if_hopeless(choice, result, self.hosts_lost)
+        return result
+
+    def _learn(self, choice: Choice, result: SessionResult) -> None:
+        self.hosts_lost += result.state == "host_lost"
+        if result.acted or result.state == "finished":
+            self.parking.worked(choice)
+        if result.acted or result.state == "rate_limit":  # the provider answers, so any outage is over
+            self.give_up_at = math.inf
+        if result.state == "outage":
+            self.give_up_at = min(self.give_up_at, anyio.current_time() + choice.table.give_up_after)
+        if result.trouble and result.state in ("rate_limit", "outage"):
+            self.parking.park(choice, result.trouble)
+
+
+def _raise_if_hopeless(choice: Choice, result: SessionResult, hosts_lost: int) -> None:
+    where = f"the Launcher {choice.name}"
+    if result.state == "bad_key":
+        raise EnvironmentFailed(f"is not logged in: {result.summary}", where=where, fix=choice.launcher.login)
+    if result.state == "refused":
+        fix = "check the model's name, and that the account may use it and has credit"
+        raise EnvironmentFailed(f"was refused: {result.summary}", where=where, fix=fix)
+    if hosts_lost >= MAX_LOSSES:
+        what = f"{hosts_lost} sessions were cut off; the last {result.summary}"
+        raise EnvironmentFailed(what, where=where, fix="check the hosts with `bondsmith doctor`")
+
+
+def _redact_documents(assignment: Assignment, choice: Choice) -> None:
+    """The Driver stores the documents that it takes back, and a Worker may have put its environment in one."""
+    redactor = Redactor(choice.request(assignment.env).env)
+    for path in () if assignment.docs.is_symlink() else assignment.docs.glob("*"):
+        with suppress(PermissionError):
+            if path.is_file() and not path.is_symlink() and path.stat().st_size <= MAX_FILE_BYTES:
+                content = path.read_bytes()
+                if (clean := redactor.known(content)) != content:
+                    atomic.replace(path, clean)

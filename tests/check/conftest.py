@@ -1,0 +1,1 @@
+from tests.support.cli import cli  # noqa: F401

@@ -1,0 +1,142 @@
+"""`bondsmith check`, as a user meets it."""
+
+import json
+import os
+import pty
+import subprocess
+from contextlib import suppress
+
+import pytest
+
+from bondsmith.proof import markdown
+from bondsmith.verbs.verdict import Verdict
+from tests.support.changes import NEW, OLD, branch, checked, failing, flow_text, put, swap
+from tests.support.repos import commit, git, make_repo, write
+from tests.support.unittest_repo import BEND, BREAK, CODE, CONFIG, RIGHT, STOCK, TEST, TESTS, method
+
+pytestmark = pytest.mark.slow
+FLOW = ".bondsmith/flows/check/flow.json"
+NO_CONFIG = STOCK | {CONFIG: None, "test.sh": None}
+
+
+def test_with_no_config_it_passes_honest_work_and_says_what_it_does_not_judge(cli, tmp_path):
+    repo = branch(tmp_path / "my shop", NO_CONFIG, [TEST, RIGHT])
+    write(repo, {CODE: "broken ("})
+    found = json.loads(cli("bondsmith check --json", repo / "tests").out)
+
+    assert (found["holds"], found["base"], found["head"]) == (True, *git(repo, "rev-parse", "main", "HEAD").split())
+    assert len(found["conditions"]) == 6 and found["uncommitted"] == [CODE]
+    assert found["notices"][0].startswith("Uncommitted work is not judged")
+    assert git(repo, "status", "--porcelain", "--ignored") == f"M {CODE}"
+    assert not (tmp_path / "home/features").exists() and not (tmp_path / "home/run/supervisor.sock").exists()
+
+
+@pytest.mark.parametrize("edits", [[TEST, RIGHT, BREAK, BEND], [RIGHT]])
+def test_a_hold_ends_with_a_command_that_is_the_way_on(edits, cli, tmp_path):
+    repo = branch(tmp_path / "shop", STOCK, edits)
+    held = cli("bondsmith check --base main", repo, 1)
+    assert "Held: 1 of 6 Postconditions fails." in held.out and "test: old tests on new code: " in held.err
+    assert "Passed: " in cli(held.out.splitlines()[-1], repo).out
+
+
+def test_it_runs_four_trees_and_the_canary_side_by_side_and_none_of_them_again(tmp_path):
+    """Each run waits to end until all five have got that far."""
+    tally = tmp_path / "tally"
+    wait = 'until [ "$(wc -l < "$TALLY")" -ge 5 ]; do sleep 0.05; done; exit'
+    repo = branch(tmp_path / "shop", STOCK | {"test.sh": STOCK["test.sh"].replace("exit", wait)}, [TEST, RIGHT])
+    for _ in range(2):
+        assert not failing(checked(repo, env={"TALLY": str(tally)}, settings={"gate_slots": 5}))
+        assert len(tally.read_text().splitlines()) == 5
+
+
+def test_after_the_machine_is_mended_failed_runs_are_made_again(tmp_path):
+    gate = f"[ -e '{tmp_path}/mended' ] || exit 1\n{STOCK['test.sh']}"
+    repo = branch(tmp_path / "shop", STOCK | {"test.sh": gate}, [TEST, RIGHT])
+    assert checked(repo).exit_code == 4
+    (tmp_path / "mended").touch()
+    assert checked(repo).exit_code == 0
+
+
+def test_the_base_may_change_its_conditions_and_the_change_may_not(cli, tmp_path):
+    own = put(FLOW, flow_text("sha_is_ancestor: base,HEAD"))
+    repo = branch(tmp_path / "shop", STOCK, [RIGHT, own, swap(CONFIG, "sh test.sh", "true")])
+    held = checked(repo)
+    assert list(failing(held)) == [NEW]
+    assert [notice.split()[:3] for notice in held.notices] == [["The", "change", "edits"], ["Your", FLOW, "counts"]]
+    assert "Passed: 1 of 1" in cli("bondsmith check " + held.notices[1].partition("add ")[2], repo).out
+
+    commit(repo, {"note": ""})
+    assert [verdict.condition for verdict in checked(repo, base="HEAD~1").verdicts] == ["sha_is_ancestor: base,HEAD"]
+
+
+@pytest.mark.parametrize(
+    "report",
+    [
+        "true",
+        'echo "<testsuite><testcase name=" > "$BONDSMITH_REPORT"',
+        'echo "all tests pass" > "$BONDSMITH_REPORT"',
+        """echo '<!DOCTYPE x [<!ENTITY a "b">]><testsuite><testcase name="&a;"/></testsuite>' > "$BONDSMITH_REPORT\"""",
+        "no-such-program",
+    ],
+)
+def test_a_report_that_cannot_be_read_is_neither_a_pass_nor_a_hold(report, cli, tmp_path):
+    files = STOCK | {CONFIG: '[gates.test]\nrun = "sh test.sh"\nreport = "junit"\n', "test.sh": report}
+    said = cli("bondsmith check", branch(tmp_path / "shop", files, [TEST, RIGHT]), 4).out
+    assert "could not check: " in said and "fix: " in said and "holds" not in said and "Held" not in said
+
+
+@pytest.mark.parametrize(
+    "files, line, said",
+    [
+        ({}, "--base mian", "did you mean 'main'?"),
+        ({}, "--kind chore", "'chore' is not one of"),
+        ({}, "--json --markdown", "choose one"),
+        ({}, "--key id", "add --proof FILE"),
+        ({}, "--proof nowhere/proof.json", "a folder that exists"),
+        ({}, "--proof proof.json --key nothing", "there is no such key"),
+        ({}, "--config nothing.toml", "nothing.toml"),
+        ({FLOW: flow_text("tests_kep")}, "", f":{FLOW}"),
+        ({FLOW: flow_text("tests_kept", action="integrate")}, "", "action"),
+        ({FLOW: flow_text("tests_kept", when="task_kind: refactor")}, "", "has nothing to judge this change by"),
+    ],
+)
+def test_bad_input(files, line, said, cli, tmp_path):
+    assert said in cli(f"bondsmith check {line}", branch(tmp_path / "shop", STOCK | files, [RIGHT]), 2).err
+
+
+def test_where_there_is_nothing_to_compare(cli, tmp_path):
+    assert "is not a git repo" in cli("bondsmith check", tmp_path, 2).err
+    assert "--base HEAD~1" in cli("bondsmith check", make_repo(tmp_path / "lone", STOCK), 2).err
+    origin = branch(tmp_path / "origin", STOCK, [RIGHT])
+    git(tmp_path, "clone", "-q", "--depth=1", "--no-single-branch", f"file://{origin}", "shallow")
+    assert "git fetch --unshallow" in cli("bondsmith check --base main", tmp_path / "shallow", 2).err
+    git(tmp_path / "shallow", "fetch", "-q", "--unshallow")
+    cli("bondsmith check --base main --kind refactor", tmp_path / "shallow")
+
+
+def test_on_a_terminal_the_runs_are_shown_live_and_a_tests_output_stays_text(user):
+    loud = method("test_loud", r"self.fail('\x1b]0;title\x07')")
+    repo = branch(user.folder / "shop", STOCK, [loud, BREAK, BEND])
+    ours, theirs = pty.openpty()
+    env, shown = user.env | {"TERM": "xterm", "COLUMNS": "100"}, b""
+    with subprocess.Popen(["bondsmith", "check"], cwd=repo, env=env, stdout=theirs, stderr=theirs) as process:
+        os.close(theirs)
+        with suppress(OSError):
+            while chunk := os.read(ours, 65536):
+                shown += chunk
+    os.close(ours)
+    assert process.returncode == 1 and b"\x1b]0;" not in shown
+    assert all(text.encode() in shown for text in ("new tests on old code", OLD, f"{TESTS}::Shelf::test_low"))
+
+
+def test_in_markdown_a_tests_name_and_output_stay_text():
+    from markdown_it import MarkdownIt
+
+    hostile = "`x` | <img src=x> ``` \n\n# [a](b) </details>"
+    verdicts = [Verdict(condition="tests_kept", holds=False, required="none", found=hostile, evidence=hostile)]
+    page = (
+        MarkdownIt().enable("table").render(markdown.bounded([markdown.table(verdicts), *markdown.evidence(verdicts)]))
+    )
+    assert (page.count("<td>"), page.count("</details>"), page.count("&lt;img src=x&gt;")) == (3, 1, 2)
+    assert "<h1>" not in page and "<a " not in page
+    assert len(markdown.bounded([markdown.table(verdicts)] * 1000)) <= markdown.MAX_LENGTH

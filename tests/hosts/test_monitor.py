@@ -1,0 +1,130 @@
+import os
+import subprocess
+import sys
+from contextlib import asynccontextmanager
+
+import psutil
+import pytest
+
+from bondsmith.base.errors import EnvironmentFailed
+from bondsmith.config.settings import Settings
+from bondsmith.home.paths import Home
+from bondsmith.hosts import jobs
+from bondsmith.hosts.doctor import check_hosts
+from bondsmith.hosts.pool import HostPool
+from bondsmith.hosts.port import Process
+from bondsmith.hosts.runtime import frames, sandbox
+from bondsmith.views.hosts import read_hosts, sandbox_notice
+from tests.support.hosts import end
+
+pytestmark = pytest.mark.anyio
+SUPERVISOR = """
+import os, sys, anyio
+from pathlib import Path
+from bondsmith.config.settings import Settings
+from bondsmith.hosts.pool import HostPool
+from bondsmith.hosts.port import Process
+from bondsmith.home.paths import Home
+
+async def main(home, mode, script):
+    async with HostPool(Home(Path(home))) as pool:
+        pool.configure(Settings(sandbox=mode))
+        async with pool.lease("worker", owner="f") as slot:
+            await slot.run(Process(("sh", "-c", script), "/", inherited=os.environ), len, len)
+
+anyio.run(main, *sys.argv[1:], backend="trio")
+"""
+
+
+@pytest.fixture
+def portable(monkeypatch):
+    """Turns off all that only Linux has."""
+    monkeypatch.setenv("BONDSMITH_PORTABLE", "1")
+    sandbox.problem.cache_clear()
+    yield
+    sandbox.problem.cache_clear()
+
+
+@asynccontextmanager
+async def pool_in(folder, **settings):
+    async with HostPool(Home(folder / "home")) as pool:
+        pool.configure(Settings(**settings))
+        yield pool
+
+
+async def run(pool, script, **options):
+    async with pool.lease("gate", owner="f") as slot:
+        return await slot.run(Process(("sh", "-c", script), "/", inherited=os.environ, **options), len, len)
+
+
+def supervise(folder, mode, script, witness):
+    supervisor = psutil.Popen([sys.executable, "-c", SUPERVISOR, folder / "home", mode, script])
+    witness.wait_for_start()
+    return supervisor
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("mode", ["auto", "off"])
+def test_nothing_outlives_a_killed_supervisor(tmp_path, witness, mode):
+    supervisor = supervise(tmp_path, mode, f"{witness.scatter}; yes", witness)
+    assert not witness.all_ended()
+    supervisor.kill()
+    witness.wait_for_end()
+    supervisor.wait()
+    assert [(host["state"], host["busy"]["worker"]) for host in read_hosts(tmp_path / "home")] == [("unused", 0)]
+
+
+@pytest.mark.slow
+async def test_the_next_pool_ends_what_a_dead_pools_dead_keeper_left_and_nothing_of_a_live_one(tmp_path, witness):
+    supervisor = supervise(tmp_path, "off", f"{witness.hold}; setsid sleep 600 & echo >&9; wait", witness)
+    async with pool_in(tmp_path):
+        assert len(supervisor.children(recursive=True)) == 3 and not witness.all_ended()
+    keepers = supervisor.children()
+    supervisor.suspend()
+    end([*keepers, supervisor])
+    supervisor.wait()
+    assert not witness.all_ended()
+    async with pool_in(tmp_path):
+        await witness.ended()
+
+
+async def test_a_job_whose_keeper_is_killed_is_ended_and_is_no_red(tmp_path, witness):
+    async with pool_in(tmp_path, sandbox="off") as pool:
+        ending = await run(pool, f"{witness.hold}; setsid sleep 600 & kill -9 $PPID; sleep 600")
+    assert ending.how == "signalled"
+    await witness.ended()
+
+
+async def test_without_linux_groups_marks_and_parents_still_find_everything(tmp_path, witness, portable):
+    detached = "sleep 600 & (setsid sleep 600 &); (env -i sleep 600 &); setsid sh -c 'setsid env -i sleep 600 & wait' &"
+    async with pool_in(tmp_path) as pool:
+        assert (await run(pool, f"{witness.hold}; {detached} exit 5")).code == 5
+    await witness.ended()
+
+
+async def test_a_missing_sandbox_is_stated_and_is_an_error_only_where_it_is_demanded(tmp_path, portable):
+    async with pool_in(tmp_path) as pool:
+        assert "no sandbox" in sandbox_notice(tmp_path / "home")
+        pool.configure(Settings(sandbox="on"))
+        with pytest.raises(EnvironmentFailed, match='sandbox = "on", but bubblewrap needs Linux'):
+            await run(pool, "true")
+    reports = [(await check_hosts(Home(tmp_path), Settings(sandbox=mode)))[0] for mode in ("auto", "on", "off")]
+    assert [report.ok for report in reports] == [True, False, True]
+
+
+def test_time_that_the_machine_sleeps_counts_towards_no_limit():
+    start = "import itertools; from bondsmith.hosts.onsite import keeper; "
+    start += "keeper.time.monotonic = itertools.count(step=86400).__next__; keeper.main()"
+    process = Process(("sh", "-c", "cat; exit 7"), "/", inherited=os.environ, stdin=b"x", timeout=3000, silence=3000)
+    with subprocess.Popen([sys.executable, "-c", start], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as keeper:
+        keeper.stdin.write(frames.pack({**jobs.job_for(process, "", "mark"), "held": []}))
+        keeper.stdin.flush()
+        replies = bytearray(keeper.stdout.read())
+    assert [frames.take(replies)[:3] for _ in range(2)] == [("stdout", b"x"), ("ending", "exited", 7)]
+
+
+async def test_after_runs_when_the_time_is_up_and_still_finds_the_service(tmp_path):
+    files = {"before": f"sleep 600 & echo $! > {tmp_path}/pid", "after": f"cd {tmp_path}; kill $(cat pid) && rm pid"}
+    async with pool_in(tmp_path) as pool:
+        ending = await run(pool, "sleep 600", timeout=2, **{key: ("sh", "-c", text) for key, text in files.items()})
+    assert (ending.how, ending.of_before, (tmp_path / "pid").exists()) == ("timeout", False, False)
