@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 
 from bondsmith.base.errors import BadInput, BondsmithError
+from bondsmith.base.health import HealthCheck
 from bondsmith.check.change import CheckOptions, checkout_at, find_change
 from bondsmith.check.judge import Watcher, open_judge
 from bondsmith.config.repo import CONFIG_PATH
@@ -14,7 +15,7 @@ from bondsmith.forges.doctor import check_forges
 from bondsmith.home.paths import Home
 from bondsmith.hosts.doctor import check_hosts
 from bondsmith.verbs.verdict import Verdict
-from bondsmith.workers.doctor import HealthCheck, check_launchers, version_of
+from bondsmith.workers.doctor import check_launchers, version_of
 
 OLDEST_GIT = (2, 38)  # the first with `merge-tree --write-tree`
 Tell = Callable[[HealthCheck], None]
@@ -29,10 +30,10 @@ async def examine(home: Home, settings: Settings, env: Mapping[str, str], tell: 
     if git.state != "ok" or folder.state != "ok":
         return
     for host in await check_hosts(home, settings):
-        tell(HealthCheck(host.name, "problem" if not host.ok else "note" if host.fix else "ok", host.found, host.fix))
+        tell(host)
     checkout = await _checkout(env, tell)
     for forge in await check_forges(settings, env, checkout):
-        tell(HealthCheck(f"forge {forge.name}", "ok" if forge.ok else "problem", forge.found, forge.fix))
+        tell(forge)
     try:
         if checkout:
             await _gates(home, settings, CheckOptions(checkout, env, base="HEAD"), tell, watcher)

@@ -5,11 +5,12 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from bondsmith.base.environment import child_environment
 from bondsmith.base.errors import BondsmithError
 from bondsmith.facts.needs import MissingFact
 from bondsmith.git.branches import remote_branches
 from bondsmith.git.clone import Clone
-from bondsmith.git.command import Env, run_git, without_repo_variables
+from bondsmith.git.command import Env, run_git
 from bondsmith.git.store import Store
 from bondsmith.git.transfer import quoted
 from bondsmith.runners.registry import caches
@@ -62,7 +63,7 @@ async def _only_here(store: Store, tip: str, saved: Sequence[str], env: Env) -> 
     question = ("rev-list", "--no-commit-header", "--format=%h %s", "--stdin")
     if store.origin.is_local and os.path.isdir(store.origin.location):
         # Asked in the origin, which borrows our objects for the question, all of its own refs count too.
-        borrowing = without_repo_variables(env) | {"GIT_ALTERNATE_OBJECT_DIRECTORIES": quoted(store.git / "objects")}
+        borrowing = child_environment(env) | {"GIT_ALTERNATE_OBJECT_DIRECTORIES": quoted(store.git / "objects")}
         with suppress(BondsmithError):
             found = await run_git((*question, "--not", "--all"), borrowing, cwd=store.origin.location, stdin=revisions)
             return found.text.splitlines()

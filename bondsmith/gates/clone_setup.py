@@ -8,10 +8,10 @@ from pathlib import Path
 import anyio
 
 from bondsmith.base.errors import BondsmithError, Exit
+from bondsmith.gates import environment
 from bondsmith.gates.output import Output
 from bondsmith.gates.setup import SHELL, TreeSetup, describe, tree_setup
 from bondsmith.gather.sources import Sources
-from bondsmith.hosts import environment
 from bondsmith.hosts.port import Process, Slot
 from bondsmith.hosts.runtime import clone_setup
 
@@ -56,7 +56,7 @@ async def _run(
         argv=(*SHELL, given.setup.run),
         cwd=str(clone),
         env=places | own,
-        inherited=environment.less_bending(environment.less_forge_tokens(env, sources.settings)),
+        inherited=environment.less_bending(inherited),
         timeout=given.setup.timeout,
         own=(str(clone),),
         readable=(str(store), *(given.loan.readable if slot.local else ())),

@@ -6,11 +6,11 @@ from pathlib import Path
 import anyio
 
 from bondsmith.facts.results import GateResult, TestResult
+from bondsmith.gates import environment
 from bondsmith.gates.output import Output
 from bondsmith.gates.repo_config import tree_of
 from bondsmith.gates.setup import SHELL, describe
 from bondsmith.gates.spec import GateSpec
-from bondsmith.hosts import environment
 from bondsmith.hosts.port import Ending, Process, Slot
 from bondsmith.hosts.runtime import checkouts
 from bondsmith.runners.port import MAX_REPORT_BYTES, Runner, UnusableReport

@@ -7,8 +7,8 @@ from weakref import WeakValueDictionary
 
 import anyio
 
-from bondsmith.base.async_locks import locked
 from bondsmith.base.errors import EnvironmentFailed
+from bondsmith.base.locks import locked
 from bondsmith.facts.results import GateResult
 from bondsmith.gates.cache import CachedRun, ResultCache
 from bondsmith.gates.clone_setup import set_up_clone

@@ -7,8 +7,8 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from bondsmith.config.repo import Gate, RepoConfig
+from bondsmith.gates import environment
 from bondsmith.gates.setup import TreeSetup, digest
-from bondsmith.hosts import environment
 from bondsmith.runners.port import Runner
 from bondsmith.runners.registry import runner_of
 

@@ -20,15 +20,6 @@ MAX_OUTPUT_BYTES = 256 * 2**20
 ANY_CODE = range(256)
 MEND = "check the free disk space, the permissions, and that git is 2.38 or newer; then try again"
 
-_REDIRECTING = frozenset(
-    f"GIT_{name}"
-    for names in (
-        "DIR WORK_TREE COMMON_DIR INDEX_FILE PREFIX NAMESPACE IMPLICIT_WORK_TREE CONFIG QUARANTINE_PATH",
-        "OBJECT_DIRECTORY ALTERNATE_OBJECT_DIRECTORIES SHALLOW_FILE GRAFT_FILE REPLACE_REF_BASE ATTR_SOURCE",
-        "LITERAL_PATHSPECS GLOB_PATHSPECS NOGLOB_PATHSPECS ICASE_PATHSPECS DEFAULT_HASH DEFAULT_REF_FORMAT",
-    )
-    for name in names.split()
-)
 _ALWAYS = {"GIT_NO_REPLACE_OBJECTS": "1", "GIT_TERMINAL_PROMPT": "0", "GIT_OPTIONAL_LOCKS": "0", "LC_ALL": "C"}
 _NO_CODE = ("-c", f"core.hooksPath={os.devnull}", "-c", "core.fsmonitor=")
 
@@ -51,11 +42,6 @@ class GitOutput:
     def fields(self) -> list[str]:
         """The output of a command that was given `-z`."""
         return os.fsdecode(self.out).split("\0")[:-1]
-
-
-def without_repo_variables(env: Env) -> dict[str, str]:
-    """Without the variables that point git at another repo, such as those that a hook is started with."""
-    return {name: value for name, value in env.items() if name not in _REDIRECTING}
 
 
 def isolated_environment(**variables: object) -> dict[str, str]:

@@ -5,8 +5,9 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from bondsmith.base.environment import child_environment
 from bondsmith.git import user_config
-from bondsmith.git.command import Env, run_git, without_repo_variables
+from bondsmith.git.command import Env, run_git
 from bondsmith.git.origin import with_config
 
 if TYPE_CHECKING:
@@ -44,6 +45,6 @@ async def commit_tree(store: Store, tree: str, parents: tuple[str, ...], message
     settings = user_config.identity(store.git)
     signs = settings.get("commit.gpgsign", "").lower() in ("true", "yes", "on", "1")
     args = ("commit-tree", "-S" if signs else "--no-gpg-sign", *(f"-p{parent}" for parent in parents), tree)
-    as_user = with_config(without_repo_variables(env), *settings.items()) | {"GIT_DIR": str(store.git)}
+    as_user = with_config(child_environment(env), *settings.items()) | {"GIT_DIR": str(store.git)}
     text = f"{message.rstrip()}\n".replace("\0", "").encode(errors="replace")
     return (await run_git(args, as_user, stdin=text)).text

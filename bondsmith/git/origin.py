@@ -8,8 +8,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import unquote
 
+from bondsmith.base.environment import child_environment
 from bondsmith.base.errors import BadInput
-from bondsmith.git.command import ANY_CODE, Env, GitOutput, run_git, without_repo_variables
+from bondsmith.git.command import ANY_CODE, Env, GitOutput, run_git
 
 _URL = re.compile(r"(?P<scheme>[a-zA-Z][\w+.-]*)://(?:(?P<login>[^/]*)@)?(?P<host>[^/]*)(?P<path>.*)", re.DOTALL)
 _SCP = re.compile(r"[^/:]+:")
@@ -60,19 +61,19 @@ class Origin:
         """The user's environment, in which git answers this host with the URL's credential and stores it nowhere."""
         url = _URL.fullmatch(self.location)
         if not (url and self.login):
-            return without_repo_variables(env)
+            return child_environment(env)
         user, colon, secret = self.login.partition(":")
         key = f"credential.{url['scheme']}://{url['host']}"
         login = {"BONDSMITH_GIT_USER": unquote(user), "BONDSMITH_GIT_SECRET": unquote(secret)}
         # With no password, the name may be a token, or else one of the user's own helpers knows its password.
         first = (f"{key}.helper", "") if colon else (f"{key}.username", unquote(user))
-        return with_config(without_repo_variables(env), first, (f"{key}.helper", _HELPER)) | login
+        return with_config(child_environment(env), first, (f"{key}.helper", _HELPER)) | login
 
     async def ask(self, env: Env, *args: str, codes: Container[int] = (0,), stdin: bytes = b"") -> GitOutput:
         """Runs a git command that only reads, in a local repo."""
         if not os.path.isdir(self.location):
             raise BadInput("the repo is not there any more", where=self.location, fix="put it back at this path")
-        return await run_git(args, without_repo_variables(env), cwd=self.location, codes=codes, stdin=stdin)
+        return await run_git(args, child_environment(env), cwd=self.location, codes=codes, stdin=stdin)
 
 
 def with_config(env: Env, *settings: tuple[str, str]) -> dict[str, str]:

@@ -14,7 +14,7 @@ from typing import NamedTuple, Self
 import anyio
 
 from bondsmith.base import atomic
-from bondsmith.base.async_locks import locked
+from bondsmith.base.locks import locked
 from bondsmith.git import branches, refs, transfer, trees, user_config
 from bondsmith.git.command import Env, GitOutput, isolated_environment, run_git
 from bondsmith.git.merging import Conflict, commit_tree, merge_trees

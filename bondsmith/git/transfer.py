@@ -8,8 +8,8 @@ import tempfile
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from bondsmith.base.async_locks import locked
 from bondsmith.base.errors import EnvironmentFailed
+from bondsmith.base.locks import locked
 from bondsmith.git.branches import REACH
 from bondsmith.git.command import ANY_CODE, Env, GitFailed, isolated_environment, run_git
 from bondsmith.git.origin import Origin, with_config

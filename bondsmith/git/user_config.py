@@ -6,7 +6,8 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from bondsmith.base import atomic
-from bondsmith.git.command import Env, run_git, without_repo_variables
+from bondsmith.base.environment import child_environment
+from bondsmith.git.command import Env, run_git
 from bondsmith.git.origin import Origin
 from bondsmith.git.refs import small_text
 
@@ -21,7 +22,7 @@ async def learn(git: Path, origin: Origin, env: Env) -> None:
     if origin.is_local:
         found = await origin.ask(env, *question, codes=(0, 1))
     else:
-        found = await run_git(question, without_repo_variables(env) | {"GIT_DIR": str(git)}, codes=(0, 1))
+        found = await run_git(question, child_environment(env) | {"GIT_DIR": str(git)}, codes=(0, 1))
     settings = {key: value if has else "true" for key, has, value in (each.partition("\n") for each in found.fields)}
     ignores = [_global_ignores(settings.pop("core.excludesfile", ""), env)]
     if origin.working_tree:

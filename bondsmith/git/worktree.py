@@ -10,7 +10,7 @@ from pathlib import Path
 
 import anyio
 
-from bondsmith.base.async_locks import locked
+from bondsmith.base.locks import locked
 from bondsmith.git import gitdir
 from bondsmith.git.command import GitFailed, GitOutput, isolated_environment, run_git
 from bondsmith.git.refs import small_text

@@ -1,10 +1,9 @@
 """Tries the sandbox and each remote host, for `doctor`."""
 
-from dataclasses import dataclass
-
 import anyio
 
 from bondsmith.base.errors import BondsmithError, EnvironmentFailed
+from bondsmith.base.health import HealthCheck
 from bondsmith.config.hosts import HostSettings
 from bondsmith.config.settings import Settings
 from bondsmith.home.paths import Home
@@ -13,15 +12,7 @@ from bondsmith.hosts.port import Offer, PoolOptions
 from bondsmith.hosts.runtime import sandbox
 
 
-@dataclass(frozen=True)
-class HostReport:
-    name: str
-    ok: bool
-    found: str
-    fix: str = ""  # on a report that is ok, advice
-
-
-async def check_hosts(home: Home, settings: Settings) -> list[HostReport]:
+async def check_hosts(home: Home, settings: Settings) -> list[HealthCheck]:
     """This machine's sandbox first."""
     reports = {}
 
@@ -34,15 +25,17 @@ async def check_hosts(home: Home, settings: Settings) -> list[HostReport]:
     return [_sandbox_report("sandbox", settings.sandbox, sandbox.problem()), *map(reports.__getitem__, settings.hosts)]
 
 
-def _sandbox_report(name: str, mode: str, problem: str, first: str = "") -> HostReport:
+def _sandbox_report(name: str, mode: str, problem: str, first: str = "") -> HealthCheck:
     if mode == "off":
-        return HostReport(name, True, f'{first}no sandbox, since sandbox = "off"')
+        return HealthCheck(name, "ok", f'{first}no sandbox, since sandbox = "off"')
     if problem:
-        return HostReport(name, mode != "on", f"{first}no sandbox: {problem}", jobs.GET_A_SANDBOX)
-    return HostReport(name, True, f"{first}bubblewrap hides the home from Workers and Gates")
+        return HealthCheck(
+            name, "problem" if mode == "on" else "note", f"{first}no sandbox: {problem}", jobs.GET_A_SANDBOX
+        )
+    return HealthCheck(name, "ok", f"{first}bubblewrap hides the home from Workers and Gates")
 
 
-async def _check(name: str, settings: HostSettings, terms: PoolOptions) -> HostReport:
+async def _check(name: str, settings: HostSettings, terms: PoolOptions) -> HealthCheck:
     from bondsmith.hosts.remote.host import RemoteHost
 
     host, title = RemoteHost(name, settings, terms), f"host {name}"
@@ -57,6 +50,6 @@ async def _check(name: str, settings: HostSettings, terms: PoolOptions) -> HostR
 
         await host.watch(tell)
     if not isinstance(news := heard[-1], Offer):
-        return HostReport(title, False, news.what, news.fix)
+        return HealthCheck(title, "problem", news.what, news.fix)
     slots = f"{news.platform}; slots: {news.slots['gate']} for Gates, {news.slots['worker']} for Workers; "
     return _sandbox_report(title, terms.sandbox, host.machine.no_sandbox, slots)

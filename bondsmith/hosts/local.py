@@ -48,7 +48,7 @@ class LocalSlot:
         return here
 
     async def execute(self, process: Process, stdout: Sink, stderr: Sink) -> Ending:
-        mode, began = self._terms.sandbox, anyio.current_time()
+        mode, began = process.sandbox or self._terms.sandbox, anyio.current_time()
         job = jobs.job_for(process, str(self._terms.home), self._terms.mark)
         argv, order = self._site.keeper(job, mode != "off" and jobs.confined(mode, sandbox.problem(), LOCAL))
         try:

@@ -18,6 +18,7 @@ from bondsmith.hosts.host_state import KINDS, HostState
 from bondsmith.hosts.local import LocalHost
 from bondsmith.hosts.placement import FairQueue, HostAffinity, SlotRequest
 from bondsmith.hosts.port import HostLost, OnWait, PoolOptions, Slot, SlotKind
+from bondsmith.hosts.runtime import sandbox
 from bondsmith.views.hosts import tables_of
 
 MAX_LOSSES = 10  # work that loses this many hosts in a row is probably what kills them
@@ -58,7 +59,7 @@ class HostPool:
             raise BadInput(
                 f"hosts.{LOCAL}: that name is this machine's", where=self._settings_file, fix="choose another"
             )
-        self._terms.sandbox, self._terms.withheld = settings.sandbox, settings.forge_token_variables
+        self._terms.sandbox = settings.sandbox
         status_file.publish_notice(self._terms)
         wanted = tables_of(settings)
         if wanted == {name: member.settings for name, member in self._members.items()}:
@@ -73,6 +74,16 @@ class HostPool:
         for member in before.values():
             member.retire()
         self._hosts_changed()
+
+    @property
+    def sandbox(self) -> str:
+        """The sandbox setting that is in force."""
+        return self._terms.sandbox
+
+    @property
+    def is_confined(self) -> bool:
+        """Whether a process that starts now on this machine runs in a sandbox."""
+        return self.sandbox != "off" and not sandbox.problem()
 
     def build_of(self, name: str, label: str | None) -> str | None:
         """None unless there is such a host, with that label."""

@@ -29,12 +29,13 @@ class Process:
     argv: tuple[str, ...]
     cwd: str
     env: Mapping[str, str] = field(default_factory=dict)  # set on any host
-    inherited: Mapping[str, str] = field(default_factory=dict)  # the rest, on this machine; another host has its own
+    inherited: Mapping[str, str] = field(default_factory=dict)  # the rest: what it may have of `Slot.inherited`
     stdin: bytes = b""
     timeout: float | None = None
     silence: float | None = None
     own: tuple[str, ...] = ()  # the folders of the home that it may write
     readable: tuple[str, ...] = ()  # and those that it may only read
+    sandbox: str | None = None  # as in the home's settings; None leaves it to the pool
     before: tuple[str, ...] = ()  # must succeed first; what it starts lives until `after` has run
     after: tuple[str, ...] = ()  # runs however the others ended, even when the supervisor was killed
 
@@ -102,4 +103,3 @@ class PoolOptions:
     home: Path
     mark: str  # names the pool, and starts the mark of each process that it runs
     sandbox: str = "auto"
-    withheld: frozenset[str] = frozenset()  # the variables that no process inherits from a remote host

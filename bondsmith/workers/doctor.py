@@ -3,30 +3,14 @@
 import re
 import subprocess
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
-from typing import Literal
 
 from bondsmith.base.errors import BondsmithError
+from bondsmith.base.health import Health, HealthCheck
 from bondsmith.config.routes import Routing
 from bondsmith.config.settings import Settings
 from bondsmith.workers.routing import Choice, choice_of, every_choice, has_remote_workers, launcher_types, load_launcher
 
 PATIENCE_SECONDS = 60
-Health = Literal["ok", "note", "problem"]
-
-
-@dataclass(frozen=True)
-class HealthCheck:
-    """A note is something to know; a problem will stop a run."""
-
-    subject: str
-    state: Health
-    found: str
-    fix: str = ""
-
-    @classmethod
-    def of_error(cls, subject: str, error: BondsmithError, state: Health = "problem") -> "HealthCheck":
-        return cls(subject, state, ": ".join(filter(None, (error.where, error.what))), error.fix)
 
 
 def version_of(program: str, env: Mapping[str, str]) -> str:

@@ -33,6 +33,6 @@ async def interactive_process(assignment: Assignment) -> Process:
     folder, record = open_session(assignment, choice)
     (folder / LOG).touch()
     save_record(folder, replace(record, state="interactive"))
-    process = process_for(assignment, choice, request)
+    process = process_for(assignment, choice, request, None)
     env = {**process.env, "BONDSMITH_PROMPT_FILE": str(prompt_file)}
     return replace(process, argv=tuple(argv), env=env, stdin=b"", timeout=None, silence=None)

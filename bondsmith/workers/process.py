@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
-from bondsmith.git.command import without_repo_variables
-from bondsmith.hosts.port import Process
+from bondsmith.base.environment import child_environment
+from bondsmith.hosts.port import Process, Slot
 from bondsmith.workers.assignment import Assignment
 from bondsmith.workers.port import Request
 from bondsmith.workers.routing import Choice
@@ -17,16 +17,16 @@ def request_for(assignment: Assignment, choice: Choice) -> Request:
     )
 
 
-def process_for(assignment: Assignment, choice: Choice, request: Request) -> Process:
+def process_for(assignment: Assignment, choice: Choice, request: Request, slot: Slot | None) -> Process:
+    """Describes the Worker's process in a slot, or with None on the user's terminal."""
     settings = assignment.settings
-    withheld = settings.forge_token_variables
+    tokens = settings.forge_token_variables
+    here = child_environment(assignment.env, tokens=tokens)
     return Process(
         argv=tuple(choice.launcher.command(request)),
         cwd=request.cwd,
         env={**choice.launcher.environment(request), **choice.table.env, **_told(assignment, choice)},
-        inherited={
-            name: value for name, value in without_repo_variables(assignment.env).items() if name not in withheld
-        },
+        inherited=child_environment(slot.inherited(here), tokens=tokens) if slot else here,
         stdin=assignment.prompt.encode(errors="replace"),
         timeout=assignment.timeout or settings.worker_timeout,
         silence=assignment.silence or settings.worker_silence,

@@ -60,7 +60,7 @@ async def run_session(assignment: Assignment, choice: Choice, slot: Slot, meter:
     except HostLost as error:
         return SessionResult("host_lost", f"lost its host: {error.what}", None, acted=False)
     request = replace(request_for(assignment, choice), local=slot.local, budget_usd=meter.left.usd)
-    process = process_for(assignment, choice, request)
+    process = process_for(assignment, choice, request, slot)
     folder, record = open_session(assignment, choice, slot.host)
     # The host's keys are kept out of the log as well as this machine's.
     keys = {**request.env, **{f"{slot.host}_{name}": value for name, value in slot.inherited({}).items()}}

@@ -134,7 +134,7 @@ async def test_a_base_that_was_never_pushed_is_named(feature, tmp_path):
 async def test_doctor_says_what_the_token_may_do(feature, shop, github, tmp_path):
     async def report():
         [only] = await check_forges(feature.settings, feature.env, tmp_path / "shop")
-        return only.ok, only.found
+        return only.state == "ok", only.found
 
     assert await report() == (True, "the token from $GH_ENTERPRISE_TOKEN may push")
     shop.settings["permissions"] = {"push": False}

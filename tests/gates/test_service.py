@@ -7,8 +7,8 @@ import pytest
 
 from bondsmith.gates import output
 from bondsmith.gates.clone_setup import SetupFailed
+from bondsmith.gates.environment import expand
 from bondsmith.git.clone import Clone
-from bondsmith.hosts.environment import expand
 from tests.support.gates import Shop, together
 from tests.support.repos import commit, git, make_repo, write
 

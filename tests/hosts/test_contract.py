@@ -32,7 +32,7 @@ async def run(shop, script, sink=None, **options):
     out, err = bytearray(), bytearray()
     argv = ("sh", "-c", script) if isinstance(script, str) else script
     async with shop.pool.lease("worker", owner="f") as slot:
-        process = Process(argv, **{"cwd": "/", "inherited": shop.env, **options})
+        process = Process(argv, **{"cwd": "/", "inherited": slot.inherited(shop.env), **options})
         return await slot.run(process, sink or out.extend, err.extend), bytes(out), bytes(err)
 
 

@@ -42,7 +42,7 @@ async def test_over_tls_the_slots_follow_a_cluster_that_starts_empty(tmp_path):
         async with Shop(tmp_path).open(gate_slots=0, hosts={"far": cluster.table(tls_ca=ours, tls_cert=ours)}) as shop:
             await together(hold(), hold(), anyio.to_thread.run_sync(cluster.add_worker))
             assert await shop.says("echo $WHERE") == "far"
-        assert not (await diagnose(tmp_path, cluster.table(tls_ca=ours, tls_cert=foreign, lost_after=1))).ok
+        assert (await diagnose(tmp_path, cluster.table(tls_ca=ours, tls_cert=foreign, lost_after=1))).state == "problem"
         assert "there is no file" in (await diagnose(tmp_path, cluster.table(tls_ca=f"{ours}.gone"))).found
     finally:
         cluster.kill()
@@ -52,4 +52,4 @@ async def test_without_the_extra_the_error_says_what_to_install(tmp_path, monkey
     monkeypatch.setitem(sys.modules, "distributed", None)
     monkeypatch.delitem(sys.modules, "bondsmith.hosts.remote.dask", raising=False)
     report = await diagnose(tmp_path, {"dask": "tcp://127.0.0.1:1"})
-    assert not report.ok and "pip install 'bondsmith[dask]'" in report.fix
+    assert report.state == "problem" and "pip install 'bondsmith[dask]'" in report.fix

@@ -109,12 +109,12 @@ async def test_a_missing_sandbox_is_stated_and_is_an_error_only_where_it_is_dema
         with pytest.raises(EnvironmentFailed, match='sandbox = "on", but bubblewrap needs Linux'):
             await run(pool, "true")
     reports = [(await check_hosts(Home(tmp_path), Settings(sandbox=mode)))[0] for mode in ("auto", "on", "off")]
-    assert [report.ok for report in reports] == [True, False, True]
+    assert [report.state for report in reports] == ["note", "problem", "ok"]
 
 
 def test_time_that_the_machine_sleeps_counts_towards_no_limit():
-    start = "import itertools; from bondsmith.hosts.onsite import keeper; "
-    start += "keeper.time.monotonic = itertools.count(step=86400).__next__; keeper.main()"
+    start = "import itertools; from bondsmith.hosts.runtime import monitor; "
+    start += "monitor.time.monotonic = itertools.count(step=86400).__next__; monitor.main()"
     process = Process(("sh", "-c", "cat; exit 7"), "/", inherited=os.environ, stdin=b"x", timeout=3000, silence=3000)
     with subprocess.Popen([sys.executable, "-c", start], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as keeper:
         keeper.stdin.write(frames.pack({**jobs.job_for(process, "", "mark"), "held": []}))

@@ -181,7 +181,7 @@ def test_a_bad_host_table_is_named(tmp_path, table, said):
 
 
 def test_no_library_for_remote_hosts_is_imported_until_one_is_needed():
-    code = "import sys, bondsmith.evidence.gates.service, bondsmith.hosts.doctor; print(*sys.modules)"
+    code = "import sys, bondsmith.gates.service, bondsmith.hosts.doctor; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout.split()
     assert "bondsmith.hosts.pool" in loaded and not {"asyncssh", "distributed"} & set(loaded)
 

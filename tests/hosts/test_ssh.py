@@ -34,7 +34,7 @@ async def test_an_unknown_or_changed_host_key_is_refused(sshd, tmp_path, known):
     files = "none" if known == "none" else tmp_path / "known"
     config = f"Host box\nStrictHostKeyChecking no\nUserKnownHostsFile {files}\n{sshd.entry('box')}"
     report = await diagnose(tmp_path, sshd.table(), config)
-    assert (report.ok, report.found) == (False, "its host key is unknown or has changed")
+    assert (report.state, report.found) == ("problem", "its host key is unknown or has changed")
     table = sshd.table(ssh_config=str(tmp_path / "ssh_config"))
     async with Shop(tmp_path).open(gate_slots=0, hosts={"far": table}) as shop:
         with pytest.raises(EnvironmentFailed, match="host far: its host key"):
@@ -52,7 +52,7 @@ async def test_the_login_may_come_from_the_agent(sshd, tmp_path):
             agent.stdout.readline()
             assert (await diagnose(tmp_path, sshd.table(), config)).found == "it refused the login"
             subprocess.run(["ssh-add", "-q", sshd.folder / "key"], env=os.environ | {"SSH_AUTH_SOCK": str(socket)})
-            assert (await diagnose(tmp_path, sshd.table(), config)).ok
+            assert (await diagnose(tmp_path, sshd.table(), config)).state != "problem"
         finally:
             agent.terminate()
 
@@ -61,9 +61,9 @@ async def test_a_jump_host_is_used(sshd, own_sshd, tmp_path):
     jump = own_sshd()
     config = f"{sshd.entry('box')}ProxyJump jump\n{jump.entry('jump')}"
     (jump.folder / "absent").touch()
-    assert (await diagnose(tmp_path, sshd.table(), config)).ok
+    assert (await diagnose(tmp_path, sshd.table(), config)).state != "problem"
     jump.kill()
-    assert not (await diagnose(tmp_path, sshd.table(), config)).ok
+    assert (await diagnose(tmp_path, sshd.table(), config)).state == "problem"
 
 
 @pytest.mark.parametrize(
@@ -76,7 +76,7 @@ async def test_a_jump_host_is_used(sshd, own_sshd, tmp_path):
 )
 async def test_doctor_names_what_a_host_lacks(sshd, tmp_path, table, found):
     report = await diagnose(tmp_path, sshd.table(**table))
-    assert not report.ok and found in report.found and report.fix
+    assert report.state == "problem" and found in report.found and report.fix
 
 
 @pytest.mark.parametrize(("more", "slots", "connections"), [("", 30, 4), ("MaxSessions 2", 3, 2)])

@@ -15,7 +15,7 @@ from bondsmith.cli.terminal import echo_json, paint
 from bondsmith.home.paths import Home
 
 if TYPE_CHECKING:
-    from bondsmith.workers.doctor import HealthCheck
+    from bondsmith.base.health import HealthCheck
 
 _COLOURS = {"ok": "green", "note": "yellow", "problem": "red"}
 
@@ -35,10 +35,10 @@ def command(no_gates: bool, as_json: bool) -> int:
     """
     import anyio
 
+    from bondsmith.base.health import HealthCheck
     from bondsmith.check.doctor import examine
     from bondsmith.cli.progress import Progress
     from bondsmith.config.settings import Settings, load_settings
-    from bondsmith.workers.doctor import HealthCheck
 
     home, checks, on_problem = Home.find(), list[HealthCheck](), Exit.INTERRUPTED
 

@@ -44,7 +44,7 @@ class RemoteSlot:
         own, settings = self._link.machine.env, self._settings
         added = {name: Template(value).safe_substitute(own) for name, value in settings.env.items()}
         named = {name: here[name] for name in settings.send_env if name in here}
-        return {name: value for name, value in {**own, **added, **named}.items() if name not in self._terms.withheld}
+        return {**own, **added, **named}
 
     def path_of(self, folder: Path) -> str:
         return str(self._mirror / folder.relative_to(self.home))
@@ -69,7 +69,9 @@ class RemoteSlot:
     async def execute(self, process: Process, stdout: Sink, stderr: Sink) -> Ending:
         link, began = self._link, anyio.current_time()
         job = jobs.job_for(process, str(self.home), self._terms.mark)
-        await link.send("run", job, jobs.confined(self._terms.sandbox, link.machine.no_sandbox, self.host))
+        await link.send(
+            "run", job, jobs.confined(process.sandbox or self._terms.sandbox, link.machine.no_sandbox, self.host)
+        )
         try:
             last = await jobs.follow(link.receive, stdout, stderr)
         finally:

@@ -51,7 +51,6 @@ class FolderSync:
             argv=tuple(map(self._translated, process.argv)),
             cwd=cwd,
             env={name: self._translated(value) for name, value in process.env.items()},
-            inherited=slot.inherited(process.inherited),
             stdin=os.fsencode(self._translated(os.fsdecode(process.stdin))),
             own=tuple(map(self._translated, own)),
             readable=(*map(self._translated, readable), *self._stores),

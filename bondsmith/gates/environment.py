@@ -3,9 +3,9 @@
 import re
 from collections.abc import Mapping
 
+from bondsmith.base.environment import child_environment
 from bondsmith.base.redaction import is_secret
 from bondsmith.config.settings import Settings
-from bondsmith.git.command import without_repo_variables
 from bondsmith.runners.registry import bending_variables
 
 # With one of these, all checkouts would share a cache or an environment, and one tree could answer for another.
@@ -23,9 +23,7 @@ def less_forge_tokens(env: Mapping[str, str], settings: Settings) -> dict[str, s
     """Under whatever name: CI often has the same token in several variables."""
     tokens = {env[name] for name in settings.forge_token_variables if len(env.get(name, "")) >= 8}
     named = settings.forge_token_variables
-    return {
-        name: value for name, value in without_repo_variables(env).items() if name not in named and value not in tokens
-    }
+    return {name: value for name, value in child_environment(env).items() if name not in named and value not in tokens}
 
 
 def less_bending(env: Mapping[str, str]) -> dict[str, str]:
