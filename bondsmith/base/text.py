@@ -26,7 +26,7 @@ def named(things: Iterable[object]) -> str:
 
 
 def storable(thing: object) -> str:
-    """A file's name may be no UTF-8, which JSON cannot hold."""
+    """Replaces what UTF-8 cannot hold: an undecodable byte of a file's name, or half a surrogate pair from JSON."""
     return str(thing).encode(errors="replace").decode()
 
 

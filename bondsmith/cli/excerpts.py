@@ -3,8 +3,7 @@
 import posixpath
 from collections.abc import Iterator
 
-import anyio
-
+from bondsmith.base.event_loop import run_async
 from bondsmith.base.text import one_line
 from bondsmith.cli.terminal import paint
 from bondsmith.driver.state import Lane, State, scope_of
@@ -45,7 +44,7 @@ def _excerpt(store: Store, commits: Commits, path: str, line: int | None) -> lis
     numbered = [f"{'>' if number == line else ' '}{number:5}  {text}" for number, text in enumerate(lines, 1)]
     if line and line <= len(lines):
         return numbered[max(line - 1 - LINES_AROUND, 0) : line + LINES_AROUND]
-    _, start, hunks = anyio.run(store.diff, commits.base, commits.head, [path], backend="trio").partition("\n@@")
+    _, start, hunks = run_async(store.diff, commits.base, commits.head, [path]).partition("\n@@")
     return (start + hunks).strip("\n").split("\n") if start else numbered
 
 

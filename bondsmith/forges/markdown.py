@@ -2,9 +2,10 @@
 
 import re
 
+from bondsmith.base.text import plain
+
 _JOINER = "\u2060"  # shows as nothing, and ends a forge's search for a name or a number
 _CODE = re.compile(r"(^ {0,3}```.*?^ {0,3}```|`[^`\n]+`)", re.MULTILINE | re.DOTALL)
-_CONTROL = re.compile(r"\x1b\[[\d;]*m|[\x00-\x08\x0b-\x1f\x7f]")
 _MENTION = re.compile(r"(?<!\w)@(?=\w)")
 _REFERENCE = r"(?:[\w./-]{0,200}[#!]|GH-|https?://\S{1,300}/)\d"
 _CLOSING = re.compile(rf"\b(clos|fi|resol|reop)(?=[a-z]{{1,4}}[:\s]{{1,9}}{_REFERENCE})", re.IGNORECASE)
@@ -12,7 +13,7 @@ _CLOSING = re.compile(rf"\b(clos|fi|resol|reop)(?=[a-z]{{1,4}}[:\s]{{1,9}}{_REFE
 
 def inert(text: str) -> str:
     """Text that calls nobody and closes no issue."""
-    return _CLOSING.sub(rf"\1{_JOINER}", _MENTION.sub(f"@{_JOINER}", _CONTROL.sub("", text)))
+    return _CLOSING.sub(rf"\1{_JOINER}", _MENTION.sub(f"@{_JOINER}", plain(text)))
 
 
 def inert_markdown(markdown: str) -> str:
@@ -27,5 +28,5 @@ def line(text: str) -> str:
 
 def clipped(text: str, limit: int) -> str:
     """Printable text of bounded length, which says what it leaves out."""
-    text = _CONTROL.sub("", text)
+    text = plain(text)
     return text if len(text) <= limit else f"{text[:limit]}\n[{len(text) - limit:,} more characters are on the forge]"

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import anyio
 
+from bondsmith.base.text import storable
 from bondsmith.facts.results import GateResult, TestResult
 from bondsmith.gates import environment
 from bondsmith.gates.output import Output
@@ -45,7 +46,7 @@ class GateExecution:
                 self._output.say(f"the Gate {describe(ending, self._gate.timeout)}")
             result = _seen_through_the_shell(await self._with_report(self._describe(ending)))
             touched = await self._slot.call(checkouts.finish, self._store, str(self._checkout), caches())
-            return result.but(touched=tuple(map(_storable, touched)))
+            return result.but(touched=tuple(map(storable, touched)))
 
     async def _prepare(self) -> Ending | None:
         """Gives how the set-up ended, if it failed."""
@@ -144,7 +145,3 @@ def _seen_through_the_shell(result: GateResult) -> GateResult:
     if result.exit_code in _NOT_FOUND:
         return result.but(ending="no_program")
     return result.but(ending="signalled") if result.exit_code in _SIGNALLED else result
-
-
-def _storable(path: str) -> str:
-    return path.encode(errors="replace").decode()

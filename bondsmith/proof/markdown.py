@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
+from bondsmith.base.text import plain
 from bondsmith.gather.sources import Sources
 from bondsmith.proof.predicates import judged_steps
 from bondsmith.proof.statement import ProvenStep
@@ -14,7 +15,6 @@ from bondsmith.verbs.verdict import Verdict
 MAX_LENGTH = 50_000
 MAX_CELL = 400
 MAX_EVIDENCE = 6000
-_CONTROLS = re.compile("\x1b\\[[0-?]*[ -/]*[@-~]|[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 def proof_markdown(sources: Sources, repo_name: str) -> str:
@@ -76,13 +76,13 @@ def _cells(verdict: Verdict) -> str:
 
 
 def code(text: str) -> str:
-    line = " ".join(_CONTROLS.sub("", text).split())[:MAX_CELL] or "-"
+    line = " ".join(plain(text).split())[:MAX_CELL] or "-"
     ticks = _longer_fence(line, 1)
     return f"{ticks} {line} {ticks}" if len(ticks) > 1 else f"`{line}`"
 
 
 def fenced(text: str) -> str:
-    text = _CONTROLS.sub("", text)
+    text = plain(text)
     return "\n".join((_longer_fence(text, 3), text, _longer_fence(text, 3)))
 
 

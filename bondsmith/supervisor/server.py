@@ -23,6 +23,7 @@ from anyio.streams.buffered import BufferedByteReceiveStream
 from bondsmith import __version__
 from bondsmith.base import atomic
 from bondsmith.base.errors import BadInput, EnvironmentFailed, NotTheUser
+from bondsmith.base.event_loop import run_async
 from bondsmith.base.locks import holding
 from bondsmith.config.settings import Settings, load_settings
 from bondsmith.driver.messages import Stop
@@ -49,7 +50,7 @@ def run(home: Home, *, stay: bool, on_ready: Callable[[], None]) -> None:
         most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
         resource.setrlimit(resource.RLIMIT_NOFILE, (10_240 if most < 0 else min(most, 65_536), most))
     with holding(home.run / "supervisor.lock"):
-        anyio.run(partial(_serve, home, stay=stay, on_ready=on_ready), backend="trio")
+        run_async(partial(_serve, home, stay=stay, on_ready=on_ready))
 
 
 async def _serve(home: Home, *, stay: bool, on_ready: Callable[[], None]) -> None:

@@ -18,6 +18,7 @@ from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
 from bondsmith.base.errors import BadInput, BondsmithError
+from bondsmith.base.event_loop import run_async
 from bondsmith.home.paths import Home
 from bondsmith.ui import api
 from bondsmith.ui.files import NotFound
@@ -47,7 +48,7 @@ PAGES: dict[str, Shown] = {
 
 def serve(home: Home, listener: socket.socket, token: str, lifeline: socket.socket) -> None:
     """Returns once the other end of the lifeline is closed."""
-    anyio.run(_serve, home, listener, token, lifeline, backend="trio")
+    run_async(_serve, home, listener, token, lifeline)
 
 
 async def _serve(home: Home, listener: socket.socket, token: str, lifeline: socket.socket) -> None:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, assert_never
 
 from bondsmith.base import atomic
+from bondsmith.base.text import storable
 from bondsmith.config.budget import Spent
 from bondsmith.config.routes import Price
 from bondsmith.home.sessions import ACTIONS, RECORD, SessionRecord, Tokens
@@ -101,18 +102,18 @@ class Recorder:
     def _note(self, report: Report) -> None:
         match report:
             case Model(name):
-                self._model = _storable(name[:MAX_DOING]) or self._model
+                self._model = storable(name[:MAX_DOING]) or self._model
             case Used():
                 self._used = report
             case Said(text):
-                self._said = _storable(text.strip()[-MAX_SAID:]) or self._said
+                self._said = storable(text.strip()[-MAX_SAID:]) or self._said
                 self._doing = self._said.rpartition("\n")[2]
             case Began():
                 self._begin(report)
             case Ended(id, ok):
                 self._actions.writelines(_line(of=number, ok=ok) for number in self._open.pop(id, ()))
             case Trouble(kind, message):
-                self.trouble, self.finished = replace(report, message=_storable(message[:MAX_TARGET])), False
+                self.trouble, self.finished = replace(report, message=storable(message[:MAX_TARGET])), False
                 self.retries += report.retrying
                 self._doing = f"retrying after: {kind.replace('_', ' ')}" if report.retrying else ""
             case Finished():
@@ -121,7 +122,7 @@ class Recorder:
                 assert_never(report)
 
     def _begin(self, action: Began) -> None:
-        target = _storable(action.target[:MAX_TARGET])
+        target = storable(action.target[:MAX_TARGET])
         if action.kind in ("read", "edit"):
             target = os.path.normpath(target).removeprefix(f"{self._cwd}/")
         if len(self._open) >= MAX_OPEN_ACTIONS:
@@ -138,11 +139,6 @@ def save_record(folder: Path, record: SessionRecord) -> None:
 
 def _line(**entry: object) -> str:
     return json.dumps(entry) + "\n"
-
-
-def _storable(text: str) -> str:
-    """JSON can spell half a surrogate pair, which no file or terminal takes."""
-    return text.encode(errors="replace").decode()
 
 
 def priced(tokens: Tokens, models: Iterable[str | None], prices: Mapping[str, Price]) -> float | None:

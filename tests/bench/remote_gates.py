@@ -10,6 +10,7 @@ from pathlib import Path
 
 import anyio
 
+from bondsmith.base.event_loop import run_async
 from tests.support.gates import Shop, together
 from tests.support.hosts import Cluster, Sshd
 from tests.support.measuring import compare
@@ -83,18 +84,18 @@ def main():
         for number in range(HOSTS):
             servers.append(Sshd(folder / f"sshd{number}"))
             stack.callback(servers[-1].kill)
-        times = anyio.run(fan_out, folder / "fan", servers, backend="trio")
+        times = run_async(fan_out, folder / "fan", servers)
         for state, seconds in zip(("cold", "warm"), times, strict=True):
             ideal = GATES * SECONDS / (HOSTS * SLOTS)
             compare(
                 f"{GATES} Gates on {state} hosts, {seconds:.1f} s beside the ideal {ideal:g} s", seconds / ideal, 1.25
             )
-        cores, there = anyio.run(idling, folder / "idle", servers[0], backend="trio")
+        cores, there = run_async(idling, folder / "idle", servers[0])
         print(f"an open slot: {cores:.3%} of a core at home, {there / 1e6:.0f} MB on its host")
         cluster = Cluster(folder / "dask", workers=1)
         stack.callback(cluster.kill)
         tables = {"local": None, "ssh": servers[0].table(), "dask": cluster.table()}
-        figures = anyio.run(overheads, folder, tables, backend="trio")
+        figures = run_async(overheads, folder, tables)
     local = figures.pop("local")[0]
     for way, (seconds, cpu) in figures.items():
         what = f"a warm Gate by {way}, {seconds * 1000:.0f} ms ({cpu * 1000:.0f} ms of CPU at home)"

@@ -38,15 +38,14 @@ def _measure(argv, **options):
 
 def _record(folder):
     """A Crew whose "Claude Code" plays the stream back."""
-    import anyio
-
+    from bondsmith.base.event_loop import run_async
     from tests.support.workers import Bench
 
     (harness := folder / "claude").write_text(f"#!/bin/sh\ncat {shlex.quote(str(folder / 'stream'))}\n")
     harness.chmod(0o755)
     settings = f'launcher = "claude-code"\nsandbox = "off"\n[launchers.claude-code]\nprogram = "{harness}"'
     bench = Bench(folder)
-    anyio.run(bench.work, settings, backend="trio")
+    run_async(bench.work, settings)
     assert bench.sessions[0].log.stat().st_size >= (folder / "stream").stat().st_size
 
 

@@ -6,8 +6,7 @@ import tempfile
 import time
 from pathlib import Path
 
-import anyio
-
+from bondsmith.base.event_loop import run_async
 from tests.support.gates import Shop
 from tests.support.measuring import compare
 from tests.support.repos import git
@@ -36,7 +35,7 @@ async def measure(folder):
 
 def main():
     with tempfile.TemporaryDirectory() as folder:
-        gate, clone = anyio.run(measure, Path(folder), backend="trio")
+        gate, clone = run_async(measure, Path(folder))
     compare(f"a Gate of `true`, {gate * 1000:.0f} ms beside {clone * 1000:.0f} ms for a clone", gate / clone, 1 / 3)
 
 

@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from bondsmith.base.errors import BadInput
+from bondsmith.base.event_loop import run_async
 from bondsmith.check.check import predicate_of
 
 _FILE = click.Path(path_type=Path)
@@ -41,7 +42,6 @@ def command(as_json: bool, markdown: bool, proof: Path | None, key: Path | None,
       bondsmith check --base HEAD~1 --kind refactor
       bondsmith check --allow test_old_price --proof proof.json
     """
-    import anyio
 
     from bondsmith.check.change import CheckOptions
     from bondsmith.check.check import check
@@ -65,9 +65,7 @@ def command(as_json: bool, markdown: bool, proof: Path | None, key: Path | None,
         file.check_target(proof)
         key = file.signing_key(home, settings, key)
     with progress(quiet=as_json or markdown) as watcher:
-        checked = anyio.run(
-            check, home, settings, CheckOptions(Path.cwd(), dict(os.environ), **asked), watcher, backend="trio"
-        )
+        checked = run_async(check, home, settings, CheckOptions(Path.cwd(), dict(os.environ), **asked), watcher)
     if as_json:
         echo_json(show.as_json(checked))
     else:

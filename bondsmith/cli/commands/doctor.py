@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import click
 
 from bondsmith.base.errors import BadInput, Exit
+from bondsmith.base.event_loop import run_async
 from bondsmith.base.text import one_line, plain
 from bondsmith.cli import arguments
 from bondsmith.cli.terminal import echo_json, paint
@@ -33,7 +34,6 @@ def command(no_gates: bool, as_json: bool) -> int:
       bondsmith doctor
       bondsmith doctor --no-gates --json
     """
-    import anyio
 
     from bondsmith.base.health import HealthCheck
     from bondsmith.check.doctor import examine
@@ -53,7 +53,7 @@ def command(no_gates: bool, as_json: bool) -> int:
         settings, on_problem = Settings(), Exit.BAD_INPUT
         tell(HealthCheck.of_error("settings", error))
     watcher = None if no_gates else Progress(echo=False)
-    anyio.run(examine, home, settings, dict(os.environ), tell, watcher, backend="trio")
+    run_async(examine, home, settings, dict(os.environ), tell, watcher)
     problems = sum(check.state == "problem" for check in checks)
     if as_json:
         echo_json({"ok": not problems, "checks": [asdict(check) for check in checks]})

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import click
 
 from bondsmith.base.errors import Exit
+from bondsmith.base.event_loop import run_async
 from bondsmith.base.text import one_line
 from bondsmith.cli.terminal import echo_json, table
 from bondsmith.home.paths import Home
@@ -31,11 +32,10 @@ def command(dry_run: bool, as_json: bool) -> int:
       bondsmith gc --dry-run
       bondsmith gc
     """
-    import anyio
 
     from bondsmith.features.gc import GarbageCollector
 
-    features, repos = anyio.run(GarbageCollector(Home.find(), dry_run).run, backend="trio")
+    features, repos = run_async(GarbageCollector(Home.find(), dry_run).run)
     both = [*features, *repos]
     used, freed = sum(each.used for each in both), sum(each.freed for each in both)
     if as_json:

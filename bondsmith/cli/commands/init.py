@@ -6,6 +6,7 @@ from typing import Any
 
 import click
 
+from bondsmith.base.event_loop import run_async
 from bondsmith.base.text import plain
 from bondsmith.cli import arguments
 from bondsmith.home.paths import Home
@@ -39,7 +40,6 @@ def command(
       bondsmith init login --flow feature --repo ../api --repo ../web
       bondsmith init crash --flow address-issue --issue 41 --budget 5
     """
-    import anyio
 
     from bondsmith.base.userfiles import validate
     from bondsmith.cli.client import refuse_workers
@@ -52,7 +52,7 @@ def command(
     routes = {"launcher": launcher, "model": model, "roles": dict(map(_role, roles))}
     given["brief"] = os.fsencode(given["brief"]).decode(errors="replace")
     wish = InitOptions(routing=validate(Routing, routes, "the options"), budget=Budget(usd=usd, tokens=tokens), **given)
-    state = anyio.run(create, home, wish, dict(os.environ), backend="trio")
+    state = run_async(create, home, wish, dict(os.environ))
     click.echo(f"Made {state.name}, with the Flow {state.plan.flow.name}.")
     for name, repo in state.plan.repos.items():
         gates = f"Gates {', '.join(repo.config.gates)} ({repo.config_source})"

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import click
 
 from bondsmith.base.errors import BadInput, Exit
+from bondsmith.base.event_loop import run_async
 from bondsmith.base.text import one_line
 from bondsmith.cli.verdicts import verdict_lines
 
@@ -32,7 +33,6 @@ def command(force: bool, only_print: bool, no_try: bool) -> int:
       bondsmith setup --print --no-try
       bondsmith setup --force
     """
-    import anyio
 
     from bondsmith.check.change import checkout_at
     from bondsmith.check.setup import find_gates, try_gates
@@ -42,12 +42,12 @@ def command(force: bool, only_print: bool, no_try: bool) -> int:
     from bondsmith.home.paths import Home
 
     home, env = Home.find(), dict(os.environ)
-    origin = anyio.run(checkout_at, Path.cwd(), env, backend="trio")
+    origin = run_async(checkout_at, Path.cwd(), env)
     path = None if only_print else _target(origin.working_tree, CONFIG_PATH, force)
-    found = anyio.run(find_gates, home, origin, env, backend="trio")
+    found = run_async(find_gates, home, origin, env)
     with progress(quiet=True) as watcher:
         settings = load_settings(home.settings)
-        verdicts = {} if no_try else anyio.run(try_gates, home, settings, found, env, watcher, backend="trio")
+        verdicts = {} if no_try else run_async(try_gates, home, settings, found, env, watcher)
     for line in _lines(found.config, verdicts):
         click.echo(line, err=only_print)
     if path:

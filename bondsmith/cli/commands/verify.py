@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from bondsmith.base.errors import Exit
+from bondsmith.base.event_loop import run_async
 from bondsmith.base.text import one_line, plain
 from bondsmith.cli.terminal import echo_json, paint
 from bondsmith.cli.verdicts import verdict_lines
@@ -44,7 +45,6 @@ def command(file: Path, allowed_signers: Path | None, clones: tuple[Path, ...], 
       bondsmith verify proof.json
       bondsmith verify proof.json --allowed-signers team.signers
     """
-    import anyio
 
     from bondsmith.check.check import exit_code_of
     from bondsmith.check.verify import Verified, Verifier
@@ -61,7 +61,7 @@ def command(file: Path, allowed_signers: Path | None, clones: tuple[Path, ...], 
     if proof.holds:
         verifier = Verifier(home, settings, dict(os.environ), proof, signer)
         with progress(quiet=True) as watcher:
-            verified = anyio.run(verifier.verify, clones or (Path.cwd(),), watcher, backend="trio")
+            verified = run_async(verifier.verify, clones or (Path.cwd(),), watcher)
     else:
         verified = Verified.as_recorded(proof)
     code = exit_code_of(verified.verdicts) if proof.holds else Exit.HELD

@@ -6,10 +6,11 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from bondsmith.base.text import storable
 from bondsmith.facts.results import Outcome
 from bondsmith.runners.port import UnusableReport
 from bondsmith.runners.reports.cases import Case
-from bondsmith.runners.reports.lines import CUT_SHORT, whole, whole_lines
+from bondsmith.runners.reports.lines import CUT_SHORT, whole_lines
 
 _OUTCOMES: dict[str, Outcome] = {"pass": "passed", "fail": "failed", "skip": "skipped"}
 _DID_NOT_BUILD = re.compile(rb"FAIL\s+(\S+) \[(build|setup) failed\]")  # before Go 1.24, this is all that is said
@@ -65,5 +66,7 @@ def _event(line: bytes) -> dict[str, str]:
     except (ValueError, RecursionError):
         return {}
     return (
-        {key: whole(value) for key, value in event.items() if isinstance(value, str)} if isinstance(event, dict) else {}
+        {key: storable(value) for key, value in event.items() if isinstance(value, str)}
+        if isinstance(event, dict)
+        else {}
     )

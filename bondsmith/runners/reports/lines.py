@@ -2,6 +2,7 @@
 
 import json
 
+from bondsmith.base.text import storable
 from bondsmith.runners.port import UnusableReport
 from bondsmith.runners.reports.cases import MAX_CASES, Case
 
@@ -34,10 +35,5 @@ def _case(line: bytes) -> Case:
         found = None
     match found:
         case [str(file), list(titles), "passed" | "failed" | "skipped" | "broken" as outcome, str(output)]:
-            return Case(whole(file), tuple(whole(str(title)) for title in titles), outcome, whole(output))
+            return Case(storable(file), tuple(storable(title) for title in titles), outcome, storable(output))
     raise UnusableReport("the report has a line that is no result: let nothing but the runner write to it")
-
-
-def whole(text: str) -> str:
-    """JSON can carry half a surrogate pair, which nothing could store."""
-    return text if text.isascii() else text.encode(errors="replace").decode()

@@ -6,10 +6,11 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from bondsmith.base.text import storable
 from bondsmith.facts.results import Outcome
 from bondsmith.runners.port import UnusableReport
 from bondsmith.runners.reports.cases import Case
-from bondsmith.runners.reports.lines import CUT_SHORT, whole, whole_lines
+from bondsmith.runners.reports.lines import CUT_SHORT, whole_lines
 
 DOCTESTS = "doctests"
 _TARGET = re.compile(r"^ +(?:Running (?:unittests )?(.+) \((.+)\)|Doc-tests \S+)$", re.M)
@@ -71,7 +72,7 @@ def _artifact(line: str) -> tuple[str, str] | None:
         return None
     match found:
         case {"executable": str(program), "target": {"src_path": str(root)}}:
-            return posixpath.basename(program), whole(root)
+            return posixpath.basename(program), storable(root)
     return None
 
 
