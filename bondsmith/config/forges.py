@@ -1,18 +1,41 @@
 """A `[forges.NAME]` table: which server is which kind of forge."""
 
+import pkgutil
 import re
+from collections.abc import Iterable
+from functools import cache
+from pathlib import Path
 from typing import Annotated, Literal
 from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, Field
+from pydantic_core import PydanticKnownError
 
 from bondsmith.base.frozen import Frozen
 
-TOKEN_VARIABLES = ("GITHUB_TOKEN", "GH_TOKEN", "GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN", "GITEA_TOKEN")
+PLAIN_GIT = "git"
+GITHUB_VARIABLES = ("GH_TOKEN", "GITHUB_TOKEN")
+GITHUB_ENTERPRISE_VARIABLES = ("GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN")
 MAX_URL_LENGTH = 2000
 MAX_CI_SECONDS = 86_400
 _WEB_ADDRESS = re.compile(r"https?://([\w.-]+|\[[0-9a-fA-F:]+\])(:(?P<port>[0-9]{1,5}))?(/[^\s?#]*)?")
 MergeMethod = Literal["merge", "squash", "rebase"]
+
+
+@cache
+def forge_types() -> tuple[str, ...]:
+    """The names of the modules in `bondsmith.forges.types`. They are listed, and not imported."""
+    return tuple(module.name for module in pkgutil.iter_modules([Path(__file__).parents[1] / "forges" / "types"]))
+
+
+def usual_token_variable(forge_type: str) -> str:
+    return f"{forge_type.upper()}_TOKEN"
+
+
+def _known_type(name: str) -> str:
+    if name not in (known := (*forge_types(), PLAIN_GIT)):
+        raise PydanticKnownError("literal_error", {"expected": ", ".join(map(repr, known))})
+    return name
 
 
 def _web_address(url: str) -> str:
@@ -35,7 +58,7 @@ WebAddress = Annotated[str, Field(max_length=MAX_URL_LENGTH), AfterValidator(_we
 
 
 class ForgeSettings(Frozen):
-    type: Literal["github", "gitea", "git"]
+    type: Annotated[str, AfterValidator(_known_type)]
     url: WebAddress
     api_url: WebAddress | None = None  # where the API is not at the usual place for its type
     ssh_host: str | None = None  # the host or alias in SSH remotes, where it is not that of `url`
@@ -47,3 +70,9 @@ class ForgeSettings(Frozen):
     @property
     def host(self) -> str:
         return urlsplit(self.url).hostname or ""
+
+
+def token_variables(forges: Iterable[ForgeSettings]) -> frozenset[str]:
+    """Every variable that may hold a token: the usual ones of all types, and those that these forges name."""
+    usual = (*GITHUB_VARIABLES, *GITHUB_ENTERPRISE_VARIABLES, *map(usual_token_variable, forge_types()))
+    return frozenset({*usual, *(forge.token_env for forge in forges if forge.token_env)})

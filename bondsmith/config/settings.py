@@ -8,7 +8,7 @@ from pydantic import Field
 from bondsmith.base.frozen import Frozen, Name
 from bondsmith.base.userfiles import parse_toml, read_text, validate
 from bondsmith.config.budget import Budget
-from bondsmith.config.forges import TOKEN_VARIABLES, ForgeSettings
+from bondsmith.config.forges import ForgeSettings, token_variables
 from bondsmith.config.hosts import HostSettings
 from bondsmith.config.routes import LauncherSettings, Price, Role
 
@@ -48,7 +48,7 @@ class Settings(Frozen):
     @property
     def forge_token_variables(self) -> frozenset[str]:
         """The variables that no Worker or Gate is given."""
-        return frozenset({*TOKEN_VARIABLES, *(forge.token_env for forge in self.forges.values() if forge.token_env)})
+        return token_variables(self.forges.values())
 
 
 def load_settings(path: Path) -> Settings:

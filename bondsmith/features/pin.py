@@ -27,7 +27,7 @@ MAX_TITLE_LENGTH = 72
 async def fetch_base(store: Store, ref: str | None, caller: Caller) -> tuple[str, str]:
     env = caller.env
     if not store.origin.is_local:
-        from bondsmith.forges.access import git_environment
+        from bondsmith.forges.tokens import git_environment
 
         env = await git_environment(store.origin.location, caller.settings, env)
     return await store.fetch_base(ref, env)

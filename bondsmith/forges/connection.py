@@ -1,10 +1,12 @@
 """Opens the connection to a repo's forge, with the proxy and the certificates of the user's command."""
 
+import importlib
 import os
 import ssl
-from collections.abc import AsyncIterator, Callable, Mapping
+from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
 from functools import cache
+from types import ModuleType
 from urllib import request as urllib_request
 from urllib.parse import urlsplit
 
@@ -13,35 +15,38 @@ import httpx
 from bondsmith import __version__
 from bondsmith.base.errors import EnvironmentFailed
 from bondsmith.config.forges import ForgeSettings
-from bondsmith.config.settings import Settings
+from bondsmith.forges.addresses import ForgeRepo
 from bondsmith.forges.api import Api
-from bondsmith.forges.gitea import Gitea
-from bondsmith.forges.github import GitHub
 from bondsmith.forges.port import Forge
-from bondsmith.forges.sites import Site, api_url
-from bondsmith.forges.tokens import find_token
+from bondsmith.forges.tokens import Token
 from bondsmith.hosts.port import OnWait
 
 SILENCE_SECONDS = 60
-DIALECTS: dict[str, Callable[[Api, Site], Forge]] = {"github": GitHub, "gitea": Gitea}
+
+
+def _module(forge: ForgeSettings) -> ModuleType:
+    return importlib.import_module(f"bondsmith.forges.types.{forge.type}")
+
+
+def api_url(forge: ForgeSettings) -> str:
+    return forge.api_url or _module(forge).api_url(forge)
 
 
 @asynccontextmanager
-async def connect(site: Site, settings: Settings, env: Mapping[str, str], on_wait: OnWait) -> AsyncIterator[Forge]:
-    token = await find_token(site.forge, settings, env)
-    async with new_client(site.forge, env) as client:
-        yield DIALECTS[site.forge.type](Api(client, f"{api_url(site.forge)}/repos/{site.slug}", token, on_wait), site)
+async def connect(repo: ForgeRepo, token: Token, env: Mapping[str, str], on_wait: OnWait) -> AsyncIterator[Forge]:
+    async with _client(repo.forge, env) as client:
+        yield _module(repo.forge).open_forge(Api(client, api_url(repo.forge), token, on_wait), repo)
 
 
-def new_client(forge: ForgeSettings, env: Mapping[str, str]) -> httpx.AsyncClient:
-    """The supervisor's own environment is that of whichever command happened to start it, so it is not trusted."""
+def _client(forge: ForgeSettings, env: Mapping[str, str]) -> httpx.AsyncClient:
+    """Makes a client from `env` alone. The supervisor's own environment is that of whichever command started it."""
     headers = {"User-Agent": f"bondsmith/{__version__}", "Accept": "application/vnd.github+json, application/json"}
     verify = _authorities(forge.ca_file or env.get("SSL_CERT_FILE"))
     try:
         proxy = _proxy(api_url(forge), env)
         return httpx.AsyncClient(headers=headers, verify=verify, proxy=proxy, timeout=SILENCE_SECONDS, trust_env=False)
     except (ValueError, ImportError, httpx.InvalidURL):  # its text would show the proxy's password
-        raise EnvironmentFailed("the proxy is no HTTP proxy", where=forge.url, fix="mend HTTPS_PROXY") from None
+        raise EnvironmentFailed("the proxy is no HTTP proxy", where=forge.url, fix="fix HTTPS_PROXY") from None
 
 
 @cache

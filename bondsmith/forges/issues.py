@@ -1,17 +1,18 @@
-"""Finds the issue that `--issue` names, and writes an issue down for a prompt."""
+"""Finds the issue that a Feature is about, and saves it as a document for prompts."""
 
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from bondsmith.base.errors import BadInput, nearest
-from bondsmith.base.text import quoted
 from bondsmith.config.settings import Settings
 from bondsmith.facts.forges import Comment, Issue
-from bondsmith.forges.markdown import clipped
-from bondsmith.forges.remote import site_of
-from bondsmith.forges.sites import Site, find_site
-from bondsmith.git.origin import Origin
+from bondsmith.forges.addresses import ForgeRepo, find_forge_repo
+from bondsmith.forges.markdown import quoted_within
+from bondsmith.forges.records import ISSUE, ISSUE_TEXT, IssueRecord, read_record, write_document
+from bondsmith.forges.remote import Remotes
+from bondsmith.git.origin import Origin, upstream
+from bondsmith.home.paths import DocumentFolder
 
 MAX_REF_LENGTH = 2000
 MAX_TEXT_LENGTH = 30_000  # of one body or comment
@@ -26,67 +27,89 @@ _ADD_A_FORGE = (
 
 @dataclass(frozen=True)
 class IssueRef:
-    site: Site
+    forge_repo: ForgeRepo
     number: int
 
     @property
     def url(self) -> str:
-        return f"{self.site.url}/issues/{self.number}"
+        return f"{self.forge_repo.url}/issues/{self.number}"
 
 
 async def locate(ref: str, origins: Mapping[str, str], settings: Settings, env: Mapping[str, str]) -> IssueRef:
-    """From 12, #12, REPO#12, OWNER/REPO#12 or a URL. No server is asked."""
+    """Finds an issue from 12, #12, REPO#12, OWNER/REPO#12 or a URL. No server is asked."""
     ref = ref.strip() if len(ref) <= MAX_REF_LENGTH else ""
     if _LONG.fullmatch(ref):
         return at_url(ref, settings, env)
     if not (short := _SHORT.fullmatch(ref)):
         raise BadInput("names no issue", where="--issue", fix="give its number, REPO#NUMBER, or its URL")
-    sites = {name: site for name, origin in origins.items() if (site := await site_of(origin, settings, env))}
-    return IssueRef(_site_named(short["repo"] or "", short["number"], sites), int(short["number"]))
+    repos = {name: repo for name, origin in origins.items() if (repo := await _forge_repo_of(origin, settings, env))}
+    return IssueRef(_repo_named(short["repo"] or "", short["number"], repos), int(short["number"]))
 
 
 def at_url(url: str, settings: Settings, env: Mapping[str, str]) -> IssueRef:
     long = _LONG.fullmatch(url)
-    if not long or not (site := find_site(long["repo"], settings, env)):
+    if not long or not (forge_repo := find_forge_repo(long["repo"], settings, env)):
         raise BadInput("is no issue on a known forge", where=Origin.parse(url).location, fix=_ADD_A_FORGE)
-    return IssueRef(site, int(long["number"]))
+    return IssueRef(forge_repo, int(long["number"]))
 
 
-def _site_named(name: str, number: str, sites: Mapping[str, Site]) -> Site:
-    if not sites:
+def _repo_named(name: str, number: str, repos: Mapping[str, ForgeRepo]) -> ForgeRepo:
+    if not repos:
         raise BadInput("no repo of the Feature is on a known forge", where="--issue", fix=_ADD_A_FORGE)
-    if not name and len(sites) > 1:
-        fix = f"write {' or '.join(f'{repo}#{number}' for repo in sites)}"
+    if not name and len(repos) > 1:
+        fix = f"write {' or '.join(f'{repo}#{number}' for repo in repos)}"
         raise BadInput(f"issue {number} could be in several repos", where="--issue", fix=fix)
-    known = {**{site.slug: site for site in sites.values()}, **sites}
-    if found := next((site for each, site in known.items() if name.casefold() in ("", each.casefold())), None):
+    known = {**{repo.slug: repo for repo in repos.values()}, **repos}
+    if found := next((repo for each, repo in known.items() if name.casefold() in ("", each.casefold())), None):
         return found
     fix = f"{nearest(name, known)} For another repo's issue, give its URL"
     raise BadInput(f"the Feature has no repo {name!r} on a forge", where="--issue", fix=fix)
 
 
-def by(comment: Comment) -> str:
+def author_of(comment: Comment) -> str:
     return f"{comment.author} (no member of the repo)" if comment.outsider else comment.author
 
 
 def as_document(issue: Issue, comments: Sequence[Comment]) -> str:
-    """Each text is fenced, so that none can pass for another person's."""
+    """Writes an issue as Markdown. Each text is fenced, so that none can pass for another person's."""
     parts = [f"# Issue {issue.number}, by {issue.author}\n\n{issue.url}", _quote(f"{issue.title}\n\n{issue.body}")]
-    said = [f"## Comment by {by(comment)}\n\n{_quote(comment.body)}" for comment in comments]
-    return "\n\n".join([*parts, *_both_ends(said)]) + "\n"
+    sections = [f"## Comment by {author_of(comment)}\n\n{_quote(comment.body)}" for comment in comments]
+    return "\n\n".join([*parts, *_both_ends(sections)]) + "\n"
 
 
 def _quote(text: str) -> str:
-    return quoted(clipped(text, MAX_TEXT_LENGTH))
+    return quoted_within(text, MAX_TEXT_LENGTH)
 
 
-def _both_ends(said: list[str]) -> list[str]:
-    """Of a long thread, the start and the end say the most."""
+def _both_ends(sections: list[str]) -> list[str]:
+    """Cuts the middle out of a long thread."""
     size = 0
     kept: set[int] = set()
-    for index in sorted(range(len(said)), key=lambda index: min(index, len(said) - 1 - index)):
-        if (size := size + len(said[index])) > MAX_COMMENTS_LENGTH:
-            gap = f"## {len(said) - len(kept)} more comments are on the forge"
-            return [said[i] if i in kept else gap for i in sorted({*kept, index})]
+    for index in sorted(range(len(sections)), key=lambda index: min(index, len(sections) - 1 - index)):
+        if (size := size + len(sections[index])) > MAX_COMMENTS_LENGTH:
+            gap = f"## {len(sections) - len(kept)} more comments are on the forge"
+            return [sections[i] if i in kept else gap for i in sorted({*kept, index})]
         kept.add(index)
-    return said
+    return sections
+
+
+async def issue_ref(remotes: Remotes, documents: DocumentFolder | None, given: str) -> IssueRef | None:
+    """The issue that was read or filed; else the one that was given to `init`."""
+    if record := read_record(documents, ISSUE, IssueRecord):
+        return at_url(record.url, remotes.settings, remotes.env)
+    origins = {name: repo.origin for name, repo in remotes.scope.repos.items()}
+    return await locate(given, origins, remotes.settings, remotes.env) if given else None
+
+
+async def save_issue(ref: IssueRef, remotes: Remotes, documents: DocumentFolder) -> Issue:
+    async with remotes.connect(ref.forge_repo) as forge:
+        issue, comments = await forge.issue(ref.number), await forge.comments(ref.number)
+    await write_document(documents, ISSUE_TEXT, as_document(issue, comments))
+    await write_document(documents, ISSUE, IssueRecord(url=ref.url, title=issue.title))
+    return issue
+
+
+async def _forge_repo_of(origin: str, settings: Settings, env: Mapping[str, str]) -> ForgeRepo | None:
+    """The forge of a repo that was given by URL, or of the remote of one that was given as a checkout."""
+    published = await upstream(Origin.parse(origin), env)
+    return find_forge_repo(published.location, settings, env) if published else None

@@ -1,4 +1,4 @@
-"""The forge port: one repo on one server. Every call that changes something is safe to repeat."""
+"""What each type of forge implements, for one repo on one server. A call that changes something is safe to repeat."""
 
 from dataclasses import dataclass
 from typing import Protocol
@@ -15,7 +15,7 @@ class Refused(BondsmithError):
 
 @dataclass(frozen=True)
 class Proposal:
-    """A pull request to be."""
+    """A pull request to open."""
 
     branch: str
     commit: str
@@ -25,6 +25,9 @@ class Proposal:
 
 
 class Forge(Protocol):
+    async def user(self) -> str:
+        """Whose the token is. It needs no repo. Like `may_push`, it is for `doctor`, and does not retry."""
+
     async def may_push(self) -> bool: ...
 
     async def issue(self, number: int) -> Issue: ...

@@ -2,6 +2,7 @@
 
 from typing import Literal, TypeVar
 
+import anyio
 from pydantic import Field
 
 from bondsmith.base.frozen import Frozen
@@ -18,14 +19,14 @@ class IssueRecord(Frozen):
     title: str
 
 
-class Link(Frozen):
+class PullRequestLink(Frozen):
     number: int = Field(ge=1)
     url: str
 
 
 class PullRequests(Frozen):
     format: Literal[1] = 1
-    repos: dict[str, Link] = Field(default_factory=dict)
+    repos: dict[str, PullRequestLink] = Field(default_factory=dict)
 
 
 def read_document(documents: DocumentFolder | None, name: str) -> str:
@@ -38,9 +39,10 @@ def read_record(documents: DocumentFolder | None, name: str, shape: type[C]) -> 
     return validate(shape, parse_json(read_text(path), path), path) if path else None
 
 
-def write_record(documents: DocumentFolder, name: str, record: Frozen) -> None:
-    documents.write(name, f"{record.model_dump_json(indent=2)}\n")
+async def write_document(documents: DocumentFolder, name: str, content: str | Frozen) -> None:
+    text = content if isinstance(content, str) else f"{content.model_dump_json(indent=2)}\n"
+    await anyio.to_thread.run_sync(documents.write, name, text)
 
 
-def links_in(documents: DocumentFolder | None) -> dict[str, Link]:
+def links_in(documents: DocumentFolder | None) -> dict[str, PullRequestLink]:
     return (read_record(documents, PULL_REQUESTS, PullRequests) or PullRequests()).repos

@@ -1,71 +1,82 @@
-"""Where a repo is published, as git sees it. For plain git, this is all there is."""
+"""A repo's remote: reads its branches, pushes to it, and connects to its forge if it has one."""
 
 import re
 import shlex
-from collections.abc import Mapping
-from contextlib import AbstractAsyncContextManager
+from collections.abc import AsyncIterator, Mapping
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from dataclasses import dataclass
 
 from bondsmith.base.errors import EnvironmentFailed
 from bondsmith.config.settings import Settings
-from bondsmith.forges.access import git_environment
-from bondsmith.forges.port import Forge, Refused
-from bondsmith.forges.sites import Site, find_site
-from bondsmith.forges.tokens import find_token
-from bondsmith.gather.sources import Sources
+from bondsmith.facts.forges import PullRequest
+from bondsmith.facts.scope import Scope
+from bondsmith.forges.addresses import ForgeRepo, find_forge_repo
+from bondsmith.forges.port import Forge, Proposal, Refused
+from bondsmith.forges.tokens import find_token, git_environment
 from bondsmith.git import transfer
 from bondsmith.git.branches import HEADS, REACH
 from bondsmith.git.command import ANY_CODE, GitFailed, run_git
 from bondsmith.git.origin import Origin, upstream
 from bondsmith.git.store import Store
+from bondsmith.hosts.port import OnWait
 
-_NOT_LET_IN = re.compile(
+_ACCESS_DENIED = re.compile(
     r"Authentication failed|could not read (Username|Password)|error: 40[13]|denied", re.IGNORECASE
 )
 
 
-async def site_of(origin: str, settings: Settings, env: Mapping[str, str]) -> Site | None:
-    """The forge of a repo that was given by URL, or of the remote of one that was given as a checkout."""
-    published = await upstream(Origin.parse(origin), env)
-    return find_site(published.location, settings, env) if published else None
+@dataclass(frozen=True)
+class Remotes:
+    """The remotes of a Feature's repos."""
 
+    scope: Scope
+    stores: Mapping[str, Store]  # by repo name
+    settings: Settings
+    env: Mapping[str, str]  # of the command that started the run, with its tokens
+    on_wait: OnWait
 
-def connect_to(site: Site, sources: Sources) -> AbstractAsyncContextManager[Forge]:
-    from bondsmith.forges.connection import connect  # httpx is slow to load, and most runs never need it
+    async def find(self, repo: str) -> "Remote | None":
+        origin = await upstream(Origin.parse(self.scope.repos[repo].origin), self.env)
+        return Remote(self, repo, origin, find_forge_repo(origin.location, self.settings, self.env)) if origin else None
 
-    return connect(site, sources.settings, sources.env, sources.on_wait)
+    async def require(self, repo: str) -> "Remote":
+        if remote := await self.find(repo):
+            return remote
+        where = self.scope.repos[repo].origin
+        raise Refused("has no remote to push to", where=where, fix="add one there with `git remote add origin URL`")
+
+    @asynccontextmanager
+    async def connect(self, repo: ForgeRepo) -> AsyncIterator[Forge]:
+        from bondsmith.forges.connection import connect  # httpx is slow to load, and most runs never need it
+
+        token = await find_token(repo.forge, self.settings, self.env)
+        async with connect(repo, token, self.env, self.on_wait) as forge:
+            yield forge
 
 
 @dataclass(frozen=True)
 class Remote:
-    sources: Sources
+    remotes: Remotes
     repo: str
     origin: Origin
-    site: Site | None
-
-    @classmethod
-    async def find(cls, sources: Sources, repo: str) -> "Remote | None":
-        origin = await upstream(Origin.parse(sources.scope.repos[repo].origin), sources.env)
-        return cls(sources, repo, origin, find_site(origin.location, sources.settings, sources.env)) if origin else None
-
-    @classmethod
-    async def of(cls, sources: Sources, repo: str) -> "Remote":
-        if remote := await cls.find(sources, repo):
-            return remote
-        where = sources.scope.repos[repo].origin
-        raise Refused("has no remote to push to", where=where, fix="add one there with `git remote add origin URL`")
+    forge_repo: ForgeRepo | None  # None for plain git
 
     @property
     def store(self) -> Store:
-        return self.sources.stores[self.repo]
+        return self.remotes.stores[self.repo]
 
     @property
     def branch(self) -> str:
-        """The Feature's."""
-        return f"bondsmith/{self.sources.scope.feature}"
+        """The Feature's branch."""
+        return f"bondsmith/{self.remotes.scope.feature}"
+
+    def forge(self) -> AbstractAsyncContextManager[Forge]:
+        if not self.forge_repo:
+            raise Refused("is on no known forge", where=self.origin.location, fix="add a [forges.NAME] for it")
+        return self.remotes.connect(self.forge_repo)
 
     async def _env(self) -> Mapping[str, str]:
-        return await git_environment(self.origin.location, self.sources.settings, self.sources.env)
+        return await git_environment(self.origin.location, self.remotes.settings, self.remotes.env)
 
     async def tip(self, branch: str) -> str | None:
         env = self.origin.access(await self._env()) | {"GIT_DIR": str(self.store.git)}
@@ -79,22 +90,25 @@ class Remote:
         await transfer.fetch(self.store, self.origin, commit, await self._env())
         return commit
 
-    async def strange_tip(self, commit: str) -> str | None:
+    async def fetch_tip(self, branch: str) -> str | None:
+        return await self.fetch(tip) if (tip := await self.tip(branch)) else None
+
+    async def foreign_tip(self, commit: str) -> str | None:
         """The branch's tip, if it has commits that are not in this one and that this Feature did not push."""
         tip = await self.tip(self.branch)
-        if not tip or self.store.get_ref(self._offer(tip)):
+        if not tip or self.store.get_ref(self._pushed_ref(tip)):
             return None
         return None if await self.store.is_ancestor(await self.fetch(tip), commit) else tip
 
-    def _offer(self, commit: str) -> str:
+    def _pushed_ref(self, commit: str) -> str:
         return f"refs/{self.branch}/offered/{commit}"
 
     async def push(self, commit: str, branch: str) -> None:
-        """Replaces only what this Feature pushed, which is noted beforehand in case of a crash."""
+        """Pushes a commit. It replaces only what this Feature pushed, which is noted first in case of a crash."""
         if (tip := await self.tip(branch)) == commit:
             return
-        await self.store.set_ref(self._offer(commit), commit)
-        replacing = tip if tip and self.store.get_ref(self._offer(tip)) else None
+        await self.store.set_ref(self._pushed_ref(commit), commit)
+        replacing = tip if tip and self.store.get_ref(self._pushed_ref(tip)) else None
         try:
             await self.store.push(self.origin, commit, branch, await self._env(), replacing)
         except transfer.PushRejected as rejected:
@@ -102,8 +116,19 @@ class Remote:
         except GitFailed as failed:
             raise await self._unreachable(failed.what) from None
 
+    async def propose(self, proposal: Proposal) -> PullRequest | None:
+        """Pushes the branch, and opens its pull request or finds the first try's. Plain git has none."""
+        if self.forge_repo and not await self.tip(proposal.base):
+            what = f"has no branch {proposal.base} to merge into"
+            raise Refused(what, where=self.forge_repo.url, fix=f"push {proposal.base} there first")
+        await self.push(proposal.commit, proposal.branch)
+        if not self.forge_repo:
+            return None
+        async with self.forge() as forge:
+            return await forge.caught_up(await forge.open_pull_request(proposal), proposal.commit)
+
     def _refused(self, said: str, branch: str) -> Refused:
-        where, feature = self.origin.location, self.sources.scope.feature
+        where, feature = self.origin.location, self.remotes.scope.feature
         what = "\n".join(line.rstrip() for line in said.splitlines() if not line.startswith(("hint:", "error: failed")))
         if "[remote rejected]" in what:
             fix = f"do as the remote says; if {branch} is protected there, allow yourself to push to it"
@@ -118,9 +143,9 @@ class Remote:
 
     async def _unreachable(self, what: str) -> EnvironmentFailed:
         where = self.origin.location
-        if not (self.site and where.startswith("http") and _NOT_LET_IN.search(what)):
+        if not (self.forge_repo and where.startswith("http") and _ACCESS_DENIED.search(what)):
             return EnvironmentFailed(what, where=where, fix=REACH)
-        token = await find_token(self.site.forge, self.sources.settings, self.sources.env)
+        token = await find_token(self.forge_repo.forge, self.remotes.settings, self.remotes.env)
         cause = (
             f"the token from {token.source} has expired, or may not write here" if token.secret else "there is no token"
         )

@@ -1,18 +1,20 @@
-"""The calls that GitHub and Gitea have in common."""
+"""The calls and replies that GitHub and Gitea have in common. The two differ in a few names only."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import ClassVar, TypeVar
+from dataclasses import replace
+from typing import Any, ClassVar, TypeVar
+
+from pydantic import AliasChoices, AliasPath, BaseModel, ConfigDict, Field, model_validator
 
 from bondsmith.facts.forges import CiResult, Comment, Issue, PullRequest, Review
-from bondsmith.forges import marks
-from bondsmith.forges.api import Api, Query
-from bondsmith.forges.failures import Busy, Rejected
+from bondsmith.forges.addresses import ForgeRepo
+from bondsmith.forges.api import Api, Busy, Query, Rejected
+from bondsmith.forges.markdown import is_own, marker, with_marker, with_own_part
 from bondsmith.forges.port import Proposal, Refused
-from bondsmith.forges.replies import CommentReply, IssueReply, PullReply, Repository, ReviewReply, Status, Statuses
-from bondsmith.forges.sites import Site
 
+MAX_HUNK_LINES = 20
+_MEMBERS = ("OWNER", "MEMBER", "COLLABORATOR")
 STATUS_CONTEXT = "bondsmith/proof"
 MAX_BODY_LENGTH = 60_000  # GitHub takes 65,536 characters
 MAX_TITLE_LENGTH = 200
@@ -20,27 +22,145 @@ RECENT = 200  # how far back a repeat looks for what the first try made
 T = TypeVar("T")
 
 
+def _at(*path: str, default: Any = "") -> Any:
+    return Field(default, validation_alias=AliasPath(*path))
+
+
+class Json(BaseModel):
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _null_is_absent(cls, data: Any) -> Any:
+        return {key: value for key, value in data.items() if value is not None} if isinstance(data, dict) else data
+
+
+class _User(Json):
+    login: str
+
+
+class Repository(Json):
+    full_name: str
+    may_push: bool = _at("permissions", "push", default=True)  # not stated to an app's token
+    default_merge_style: str = "merge"
+    default_delete_branch_after_merge: bool = False
+    allow_merge_commit: bool = True
+    allow_squash_merge: bool = True
+    allow_rebase_merge: bool = True
+
+
+class Authored(Json):
+    id: int
+    html_url: str = ""
+    body: str = ""
+    author: str = _at("user", "login", default="ghost")
+    author_association: str = "MEMBER"
+
+
+class IssueReply(Authored):
+    number: int
+    title: str
+    state: str
+    pull_request: object = None
+
+    def fact(self) -> Issue:
+        is_open = self.state == "open"
+        return Issue(
+            number=self.number, url=self.html_url, title=self.title, body=self.body, author=self.author, open=is_open
+        )
+
+
+class PullReply(Authored):
+    number: int
+    state: str
+    merged_at: str = ""
+    head_sha: str = _at("head", "sha")
+    head_label: str = _at("head", "label")
+    head_repo: int = _at("head", "repo_id", default=0)
+    base_repo: int = _at("base", "repo_id", default=0)
+    base_ref: str = _at("base", "ref")
+
+    def fact(self) -> PullRequest:
+        return PullRequest(
+            number=self.number,
+            url=self.html_url,
+            body=self.body,
+            state="merged" if self.merged_at else "open" if self.state == "open" else "closed",
+            head=self.head_sha,
+            base=self.base_ref,
+        )
+
+
+class CommentReply(Authored):
+    path: str = ""
+    line: int = Field(0, validation_alias=AliasChoices("line", "original_line", "position"))
+    diff_hunk: str = ""
+    pull_request_review_id: int = 0
+    resolver: object = None
+
+    def fact(self, kind: str) -> Comment:
+        return Comment(
+            id=f"{kind}-{self.id}",
+            author=self.author,
+            body=self.body,
+            url=self.html_url,
+            place=f"{self.path}:{self.line}" if self.line else self.path,
+            hunk="\n".join(self.diff_hunk.splitlines()[-MAX_HUNK_LINES:]),
+            outsider=self.author_association not in _MEMBERS,
+        )
+
+
+class ReviewReply(CommentReply):
+    state: str
+    commit_id: str = ""
+    dismissed: bool = False
+    comments_count: int = 0
+
+
+class Status(Json):
+    id: int
+    context: str
+    state: str = Field(validation_alias=AliasChoices("state", "status"))
+    description: str = ""
+    target_url: str = ""
+
+    def fact(self) -> CiResult:
+        failed = self.state in ("error", "failure")
+        return CiResult(
+            id=f"status-{self.id}",
+            name=self.context,
+            state="pending" if self.state == "pending" else "failed" if failed else "passed",
+            url=self.target_url,
+            summary=self.description,
+        )
+
+
+class Statuses(Json):
+    sha: str
+    statuses: list[Status] = Field(default_factory=list)
+
+
 def _cut(text: str, limit: int) -> str:
     return text if len(text) <= limit else f"{text[: limit - 1]}…"
 
 
-@dataclass(frozen=True)
 class RestForge(ABC):
     page_size: ClassVar[Query]
 
-    api: Api
-    site: Site
+    def __init__(self, api: Api, repo: ForgeRepo) -> None:
+        self._server, self.settings = api, repo.forge
+        self.api = replace(api, root=f"{api.root}/repos/{repo.slug}")
 
     @abstractmethod
     async def _pulls_from(self, branch: str, state: str) -> list[PullReply]:
-        """Newest first."""
+        """The pull requests of a branch, newest first."""
 
     @abstractmethod
     async def _line_comments(self, number: int, reviews: Sequence[ReviewReply]) -> list[CommentReply]: ...
 
     @abstractmethod
     async def _send_merge(self, number: int, commit: str) -> None:
-        """One try."""
+        """Asks for the merge, once."""
 
     async def _pull(self, reply: PullReply) -> PullRequest:
         return reply.fact()
@@ -48,8 +168,11 @@ class RestForge(ABC):
     async def _list(self, shape: type[list[T]], path: str, first: int = 0, **query: str) -> list[T]:
         return await self.api.pages(lambda reply: reply.read(shape), path, {**query, **self.page_size}, first)
 
+    async def user(self) -> str:
+        return (await self._server.send("GET", "/user")).read(_User).login
+
     async def may_push(self) -> bool:
-        return (await self.api.get(Repository, "")).may_push
+        return (await self.api.send("GET", "")).read(Repository).may_push
 
     async def issue(self, number: int) -> Issue:
         reply = await self.api.get(IssueReply, f"/issues/{number}")
@@ -58,11 +181,11 @@ class RestForge(ABC):
         return reply.fact()
 
     async def file_issue(self, key: str, title: str, body: str) -> Issue:
-        fields = {"title": _cut(title, MAX_TITLE_LENGTH), "body": marks.marked(key, _cut(body, MAX_BODY_LENGTH))}
+        fields = {"title": _cut(title, MAX_TITLE_LENGTH), "body": with_marker(key, _cut(body, MAX_BODY_LENGTH))}
 
         async def attempt() -> Issue:
             recent = await self._list(list[IssueReply], "/issues", RECENT, state="open")
-            first = next((issue for issue in reversed(recent) if issue.body.startswith(marks.mark(key))), None)
+            first = next((issue for issue in reversed(recent) if issue.body.startswith(marker(key))), None)
             method, path = ("PATCH", f"/issues/{first.number}") if first else ("POST", "/issues")
             return (await self.api.send(method, path, fields)).read(IssueReply).fact()
 
@@ -72,12 +195,12 @@ class RestForge(ABC):
         return await self._list(list[CommentReply], f"/issues/{number}/comments")
 
     async def comments(self, number: int) -> list[Comment]:
-        return [each.fact("comment") for each in await self._conversation(number) if not marks.is_own(each.body)]
+        return [each.fact("comment") for each in await self._conversation(number) if not is_own(each.body)]
 
     async def comment(self, number: int, key: str, body: str) -> None:
         async def attempt() -> None:
-            if not any(each.body.startswith(marks.mark(key)) for each in await self._conversation(number)):
-                fields = {"body": marks.marked(key, _cut(body, MAX_BODY_LENGTH))}
+            if not any(each.body.startswith(marker(key)) for each in await self._conversation(number)):
+                fields = {"body": with_marker(key, _cut(body, MAX_BODY_LENGTH))}
                 await self.api.send("POST", f"/issues/{number}/comments", fields)
 
         await self.api.retrying(attempt)
@@ -92,7 +215,7 @@ class RestForge(ABC):
         return next((pull for pull in ended if pull.head == commit), None)
 
     async def open_pull_request(self, proposal: Proposal) -> PullRequest:
-        body = marks.with_part("", _cut(proposal.body, MAX_BODY_LENGTH))
+        body = with_own_part("", _cut(proposal.body, MAX_BODY_LENGTH))
         title = _cut(proposal.title, MAX_TITLE_LENGTH)
         fields = {"head": proposal.branch, "base": proposal.base, "title": title, "body": body}
 
@@ -117,7 +240,7 @@ class RestForge(ABC):
         return pull if pull.head == commit else await self.api.retrying(attempt)
 
     async def describe(self, pull: PullRequest, body: str) -> None:
-        if (whole := marks.with_part(pull.body, _cut(body, MAX_BODY_LENGTH))) != pull.body:
+        if (whole := with_own_part(pull.body, _cut(body, MAX_BODY_LENGTH))) != pull.body:
             await self.api.call("PATCH", f"/pulls/{pull.number}", {"body": whole})
 
     async def _submitted(self, number: int) -> list[ReviewReply]:
@@ -126,8 +249,10 @@ class RestForge(ABC):
 
     async def review_comments(self, number: int) -> list[Comment]:
         reviews = await self._submitted(number)
-        wholes = [review.fact("review") for review in reviews if review.body.strip()]
-        return wholes + [each.fact("line") for each in await self._line_comments(number, reviews) if not each.resolver]
+        summaries = [review.fact("review") for review in reviews if review.body.strip()]
+        return summaries + [
+            each.fact("line") for each in await self._line_comments(number, reviews) if not each.resolver
+        ]
 
     async def reviews(self, number: int) -> list[Review]:
         return [
@@ -147,8 +272,8 @@ class RestForge(ABC):
 
     async def mark_proven(self, commit: str, description: str, url: str) -> None:
         fields = {"state": "success", "context": STATUS_CONTEXT, "description": description, "target_url": url}
-        stands = [(status.context, status.state, status.target_url) for status in await self._statuses(commit)]
-        if (STATUS_CONTEXT, "success", url) not in stands:
+        current = [(status.context, status.state, status.target_url) for status in await self._statuses(commit)]
+        if (STATUS_CONTEXT, "success", url) not in current:
             await self.api.call("POST", f"/statuses/{commit}", fields)
 
     async def ci(self, commit: str) -> list[CiResult]:

@@ -1,4 +1,4 @@
-"""Finds the token of a forge: in the environment, or else with `gh`. It is only ever kept in memory."""
+"""Finds a forge's token, in the environment or else with `gh`, and passes it to git. It is only kept in memory."""
 
 import re
 import shutil
@@ -9,12 +9,22 @@ from urllib.parse import urlsplit
 
 import anyio
 
+from bondsmith.base.environment import child_environment
 from bondsmith.base.errors import EnvironmentFailed
-from bondsmith.config.forges import ForgeSettings
+from bondsmith.config.forges import (
+    GITHUB_ENTERPRISE_VARIABLES,
+    GITHUB_VARIABLES,
+    PLAIN_GIT,
+    ForgeSettings,
+    usual_token_variable,
+)
 from bondsmith.config.settings import Settings
-from bondsmith.forges.sites import is_hosted_by_github, known_forges, server_of
+from bondsmith.forges.addresses import find_forge_repo, is_hosted_by_github, known_forges, server_of
+from bondsmith.git.origin import with_config
 
 GH_SECONDS = 30
+_VARIABLE = "BONDSMITH_FORGE_TOKEN"
+_HELPER = f'!f() {{ if [ "$1" = get ]; then printf "username=x-access-token\\npassword=%s\\n" "${_VARIABLE}"; fi; }}; f'
 
 
 @dataclass(frozen=True)
@@ -44,13 +54,13 @@ def _name_a_variable(forge: ForgeSettings) -> str:
 
 
 def _usual_variables(forge: ForgeSettings) -> tuple[str, ...]:
-    if forge.type == "github" and is_hosted_by_github(forge.host):
-        return ("GH_TOKEN", "GITHUB_TOKEN")
-    return {"github": ("GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN"), "gitea": ("GITEA_TOKEN",)}.get(forge.type, ())
+    if forge.type == "github":
+        return GITHUB_VARIABLES if is_hosted_by_github(forge.host) else GITHUB_ENTERPRISE_VARIABLES
+    return () if forge.type == PLAIN_GIT else (usual_token_variable(forge.type),)
 
 
 def _own_variables(forge: ForgeSettings, settings: Settings, env: Mapping[str, str]) -> tuple[str, ...]:
-    """A usual variable that another server could also mean is given to neither."""
+    """The variables that may hold this forge's token. One that two servers could mean is given to neither."""
     if forge.token_env:
         return (forge.token_env,)
     others = [other for other in known_forges(settings, env) if server_of(other.url) != server_of(forge.url)]
@@ -64,7 +74,7 @@ async def _from_gh(forge: ForgeSettings, settings: Settings, env: Mapping[str, s
     if not (gh := shutil.which("gh", path=env.get("PATH"))):
         return ""
     # With those variables set, gh would print their token for any host.
-    bare = {name: value for name, value in env.items() if name not in settings.forge_token_variables}
+    bare = child_environment(env, tokens=settings.forge_token_variables)
     argv = [gh, "auth", "token", "--hostname", urlsplit(forge.url).netloc]
     with anyio.move_on_after(GH_SECONDS):
         done = await anyio.run_process(argv, env=bare, stdin=subprocess.DEVNULL, check=False)
@@ -73,9 +83,24 @@ async def _from_gh(forge: ForgeSettings, settings: Settings, env: Mapping[str, s
 
 
 def _checked(token: Token) -> Token:
-    """An HTTP library would quote a malformed header in its error."""
+    """Refuses a malformed token, which the HTTP library would quote in its error."""
     if not re.fullmatch(r"[!-~]{0,4096}", token.secret):
         raise EnvironmentFailed(
             "is no token: it holds a space or a special character", where=token.source, fix=token.fix
         )
     return token
+
+
+async def git_environment(location: str, settings: Settings, env: Mapping[str, str]) -> Mapping[str, str]:
+    """The environment in which to fetch from a remote or push to it.
+
+    The token goes through a credential helper, since git would repeat an extra header after a redirect.
+    """
+    if not location.startswith(("http://", "https://")) or not (forge_repo := find_forge_repo(location, settings, env)):
+        return env
+    forge = forge_repo.forge
+    pairs = [(f"http.{forge.url}.sslCAInfo", forge.ca_file)] if forge.ca_file else []
+    if secret := (await find_token(forge, settings, env)).secret:
+        helper = f"credential.{forge.url}.helper"
+        pairs += [(helper, ""), (helper, _HELPER)]  # the empty one drops the helpers that would store the token
+    return with_config(env, *pairs) | {_VARIABLE: secret}

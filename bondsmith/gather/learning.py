@@ -1,7 +1,8 @@
-"""Facts for the verbs of planning and learning. Their modules load only when asked, since most runs need none."""
+"""Gathers what a Feature has learned. `bondsmith.learning` is loaded only then, since most runs never ask."""
 
 from bondsmith.base.errors import BadInput
 from bondsmith.facts.needs import MissingFact
+from bondsmith.gather.forges import remotes_of
 from bondsmith.gather.sources import Sources, gathers
 from bondsmith.review.learning import Applied, Learned
 
@@ -16,9 +17,8 @@ async def applied(need: Applied, sources: Sources) -> Learned:
         raise MissingFact("only a Feature learns")
     try:
         learning = learning_in(sources.documents, sources.scope)
-        found = {
-            repo: await proposed_rules(sources, repo, learning.branch_for(repo)) for repo in learning.accepted_rules
-        }
+        remotes = remotes_of(sources)
+        found = {repo: await proposed_rules(remotes, learning, repo) for repo in learning.accepted_rules}
         entries = {entry.id: entry.text for entry in read_entries(sources.home)}
     except BadInput as error:
         raise MissingFact(str(error)) from None

@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 
+import anyio
+
 from bondsmith.base.userfiles import decode
 from bondsmith.forges.markdown import line
 from bondsmith.forges.port import Proposal, Refused
-from bondsmith.forges.propose import propose
-from bondsmith.forges.remote import Remote, connect_to
-from bondsmith.gather.sources import Sources
+from bondsmith.forges.remote import Remotes
 from bondsmith.git.store import Store
 from bondsmith.review.candidates import EVIDENCE_SHOWN, RuleCandidate
 from bondsmith.review.history import tally
@@ -16,38 +16,34 @@ from bondsmith.review.mining import refusal
 from bondsmith.review.rules import RULES_PATH, Rule, parse_rules, write_rules
 
 
-def _rules_at(store: Store, commit: str) -> tuple[Rule, ...]:
-    data, source = store.read(commit, RULES_PATH), f"{store.origin.name} at {commit[:10]}: {RULES_PATH}"
-    return () if data is None else parse_rules(decode(data, source), source)
+async def _rules_at(store: Store, commit: str) -> tuple[Rule, ...] | None:
+    data = await anyio.to_thread.run_sync(store.read, commit, RULES_PATH)
+    source = f"{store.origin.name} at {commit[:10]}: {RULES_PATH}"
+    return None if data is None else parse_rules(decode(data, source), source)
 
 
-async def _published(remote: Remote | None, branch: str) -> str | None:
-    return await remote.fetch(tip) if remote and (tip := await remote.tip(branch)) else None
+async def current_rules(remotes: Remotes, repo: str) -> tuple[Rule, ...]:
+    """The rules on the remote's base branch, which may be newer than those that the Feature pinned; else those."""
+    pinned, remote = remotes.scope.repos[repo], await remotes.find(repo)
+    tip = await remote.fetch_tip(pinned.base_branch) if remote else None
+    rules = await _rules_at(remotes.stores[repo], tip) if tip else None
+    return parse_rules(pinned.triage) if rules is None else rules
 
 
-async def current_rules(sources: Sources, repo: str) -> tuple[Rule, ...]:
-    """Rules may have been merged since the Feature pinned its own."""
-    pinned = sources.scope.repos[repo]
-    tip = await _published(await Remote.find(sources, repo), pinned.base_branch)
-    if tip and sources.stores[repo].entry(tip, RULES_PATH):
-        return _rules_at(sources.stores[repo], tip)
-    return parse_rules(pinned.triage)
-
-
-async def propose_rules(sources: Sources, learning: Learning, repo: str) -> None:
+async def propose_rules(remotes: Remotes, learning: Learning, repo: str) -> None:
     candidates, branch = learning.accepted_rules[repo], learning.branch_for(repo)
-    store, ref = sources.stores[repo], f"refs/bondsmith/{sources.scope.feature}/{branch}"
+    store, ref = remotes.stores[repo], f"refs/bondsmith/{remotes.scope.feature}/{branch}"
     title = f"Add Triage rules: {', '.join(each.rule.id for each in candidates)}"[:200]
-    commit = store.get_ref(ref) or await _commit(sources, repo, candidates, title)
+    commit = store.get_ref(ref) or await _commit(remotes, repo, candidates, title)
     await store.set_ref(ref, commit)  # so that a repeat pushes the same commit
-    base = sources.scope.repos[repo].base_branch
-    await propose(sources, repo, Proposal(branch, commit, base, title, _description(candidates)))
+    base = remotes.scope.repos[repo].base_branch
+    await (await remotes.require(repo)).propose(Proposal(branch, commit, base, title, _description(candidates)))
 
 
-async def _commit(sources: Sources, repo: str, candidates: Sequence[RuleCandidate], title: str) -> str:
-    store, base = sources.stores[repo], sources.scope.repos[repo].base_branch
-    parent = await _published(await Remote.of(sources, repo), base) or sources.scope.commits[repo].fork
-    rules = list(await current_rules(sources, repo))
+async def _commit(remotes: Remotes, repo: str, candidates: Sequence[RuleCandidate], title: str) -> str:
+    store, base = remotes.stores[repo], remotes.scope.repos[repo].base_branch
+    parent = await (await remotes.require(repo)).fetch_tip(base) or remotes.scope.commits[repo].fork
+    rules = list(await current_rules(remotes, repo))
     for candidate in candidates:
         if why := refusal(candidate.rule, rules, candidate.evidence):
             fix = "resume with --from, naming the Step that mines the reports"
@@ -55,7 +51,7 @@ async def _commit(sources: Sources, repo: str, candidates: Sequence[RuleCandidat
         rules.append(candidate.rule)
     tree = await store.compose(parent, {RULES_PATH: write_rules(rules).encode()})
     why = "\n".join(f"{each.rule.id}: {tally(each.evidence)}." for each in candidates)
-    return await store.commit(tree, [parent], f"{title}\n\n{why}", sources.env)
+    return await store.commit(tree, [parent], f"{title}\n\n{why}", remotes.env)
 
 
 def _description(candidates: Sequence[RuleCandidate]) -> str:
@@ -66,14 +62,14 @@ def _description(candidates: Sequence[RuleCandidate]) -> str:
     return "\n\n".join(parts)
 
 
-async def proposed_rules(sources: Sources, repo: str, branch: str) -> tuple[str, tuple[Rule, ...]] | None:
-    """Where a branch's rules are up for review, and the rules; None if nowhere."""
-    remote = await Remote.find(sources, repo)
-    if not remote or not (tip := await _published(remote, branch)):
+async def proposed_rules(remotes: Remotes, learning: Learning, repo: str) -> tuple[str, tuple[Rule, ...]] | None:
+    """Returns where the accepted rules are up for review, and the rules that are there; None if nowhere."""
+    remote, branch = await remotes.find(repo), learning.branch_for(repo)
+    if not remote or not (tip := await remote.fetch_tip(branch)):
         return None
-    rules = _rules_at(remote.store, tip)
-    if not remote.site:
+    rules = await _rules_at(remote.store, tip) or ()
+    if not remote.forge_repo:
         return f"the branch {branch} of {remote.origin.location}", rules
-    async with connect_to(remote.site, sources) as forge:
+    async with remote.forge() as forge:
         pull = await forge.find_pull_request(branch, tip)
     return (pull.url, rules) if pull and pull.state != "closed" else None

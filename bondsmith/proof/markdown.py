@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from bondsmith.base.text import plain
-from bondsmith.gather.sources import Sources
+from bondsmith.facts.scope import Scope
+from bondsmith.home.paths import Home
 from bondsmith.proof.predicates import judged_steps
 from bondsmith.proof.statement import ProvenStep
 from bondsmith.verbs.conditions import parse
@@ -17,9 +18,9 @@ MAX_CELL = 400
 MAX_EVIDENCE = 6000
 
 
-def proof_markdown(sources: Sources, repo_name: str) -> str:
+def proof_markdown(home: Home, scope: Scope, repo_name: str) -> str:
     """What a Feature's Steps have proved of one repo so far, Task by Task."""
-    steps = judged_steps(sources.home, sources.home.feature(sources.scope.feature), sources.scope.repos)
+    steps = judged_steps(home, home.feature(scope.feature), scope.repos)
     own = [step for step in steps if repo_name in step.commits and any(map(_about_gates, step.conditions))]
     sections = [_task(list(group)) for _, group in groupby(own, key=lambda step: (step.phase, step.task))]
     return bounded(sections)

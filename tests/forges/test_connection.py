@@ -7,9 +7,9 @@ import pytest
 
 from bondsmith.base.errors import EnvironmentFailed
 from bondsmith.config.forges import ForgeSettings
-from bondsmith.config.settings import Settings
+from bondsmith.forges.addresses import ForgeRepo
 from bondsmith.forges.connection import connect
-from bondsmith.forges.sites import Site
+from bondsmith.forges.tokens import Token
 from tests.support.github import serving
 from tests.support.programs import program
 
@@ -17,8 +17,8 @@ pytestmark = pytest.mark.anyio
 
 
 async def statuses(url, env=None, **settings):
-    site = Site(ForgeSettings(type="gitea", url=url, **settings), "acme/shop")
-    async with connect(site, Settings(), env or {}, print) as forge:
+    forge_repo = ForgeRepo(ForgeSettings(type="gitea", url=url, **settings), "acme/shop")
+    async with connect(forge_repo, Token("", "", ""), env or {}, print) as forge:
         return [result.name for result in await forge.ci("abc")]
 
 

@@ -126,7 +126,7 @@ def test_file_fix_goes_from_a_symptom_to_an_issue_and_the_pull_request_that_clos
     eventually(lambda: gitea.api("GET", "shop", "/issues/1")["state"] == "closed")
 
 
-def test_with_plain_git_a_refused_push_is_mended_as_its_fix_says(user):
+def test_with_plain_git_a_refused_push_is_fixed_as_its_fix_says(user):
     set_up(user)
     remote = bare_remote_of(shop := make_repo(user.folder / "shop", PROJECT))
     will_write(user, {"tasks.json": {"tasks": [task("sums")]}})
@@ -146,7 +146,7 @@ def test_with_plain_git_a_refused_push_is_mended_as_its_fix_says(user):
     assert "nothing new" in user.run("revise", "total").stdout
 
 
-def test_a_conflict_with_the_base_is_mended_as_its_fix_says(user, github):
+def test_a_conflict_with_the_base_is_fixed_as_its_fix_says(user, github):
     set_up(user, github)
     shop = github.repo(user.folder / "shop", PROJECT)
     untouched = make_repo(user.folder / "old", {".bondsmith/config.toml": '[gates.lint]\nrun = "false"\n'})

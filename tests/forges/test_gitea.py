@@ -4,7 +4,6 @@ import pytest
 
 from bondsmith.forges.doctor import check_forges
 from bondsmith.forges.port import Refused
-from bondsmith.forges.shipment import shipments
 from tests.support.gitea import eventually
 from tests.support.shipping import Shipping
 
@@ -40,14 +39,14 @@ async def test_a_pull_request_s_life(gitea, tmp_path):
     with pytest.raises(Refused, match=r"(?s)enough approvals.*fix: if main is protected"):
         await feature.run("merge")
     gitea.api("POST", "shop", "/pulls/1/reviews", {"event": "APPROVED"}, by="reviewer")
-    [shipment] = await shipments(feature.sources, ())
-    async with shipment.forge() as forge:
+    [branch] = await feature.context.changed_branches()
+    async with branch.remote.forge() as forge:
         with pytest.raises(Refused, match="head out of date"):
-            await forge.merge(await shipment.pull(), feature.commits["shop"].fork)
+            await forge.merge(await branch.pull(), feature.commits["shop"].fork)
     await feature.run("merge")
     assert await feature.holds("merged") == [True]
     assert len(gitea.api("GET", "shop", "/git/commits/main")["parents"]) == 1
 
     later = await feature.change("shop", {"more.py": "more\n"})
-    await shipment.remote.push(later, "bondsmith/cart")
+    await branch.remote.push(later, "bondsmith/cart")
     assert await feature.holds("merged") == [False]

@@ -10,7 +10,6 @@ from bondsmith.base.errors import EnvironmentFailed
 from bondsmith.facts.forges import CiResult
 from bondsmith.features.actions.await_ci import wait
 from bondsmith.forges.port import Refused
-from bondsmith.forges.shipment import shipments
 from tests.support.repos import commit, git
 
 pytestmark = pytest.mark.anyio
@@ -56,14 +55,14 @@ async def test_repos_are_merged_in_the_graph_s_order_and_none_if_one_conflicts(f
 
 async def test_only_the_proven_commit_is_merged(feature, shop, github, tmp_path):
     await feature.run("ship")
-    [shipment] = await shipments(feature.sources, ())
-    as_it_was = await shipment.pull()
+    [branch] = await feature.context.changed_branches()
+    as_it_was = await branch.pull()
     push_from_the_checkout(github, tmp_path / "shop", "bondsmith/cart", {"late.py": "unproven\n"})
     with pytest.raises(Refused, match="has commits that cart lacks"):
         await feature.run("merge")
-    async with shipment.forge() as forge:
+    async with branch.remote.forge() as forge:
         with pytest.raises(Refused, match="Head branch was modified"):
-            await forge.merge(as_it_was, shipment.head)
+            await forge.merge(as_it_was, branch.head)
     assert shop.merges == []
     shop.merge(1, shop.tip("bondsmith/cart"), "squash")  # a person may merge it, with what they added
     assert await feature.holds("merged") == [True]
@@ -73,8 +72,8 @@ async def test_syncing_a_repo_that_was_squashed_opens_no_empty_pull_request(feat
     shop.settings = {"allow_merge_commit": False}
     for action in ("ship", "merge"):
         await feature.run(action)
-    [shipment] = await shipments(feature.sources, ())
-    await feature.change("shop", {}, parents=[shipment.head, await shipment.remote.fetch(shop.tip("main"))])
+    [branch] = await feature.context.changed_branches()
+    await feature.change("shop", {}, parents=[branch.head, await branch.remote.fetch(shop.tip("main"))])
     await feature.run("ship")
     assert len(shop.pulls()) == 1 and await feature.holds("merged") == [True]
 

@@ -5,10 +5,9 @@ from markdown_it import MarkdownIt
 
 from bondsmith.facts.forges import Comment, Issue
 from bondsmith.facts.tasks import Task
-from bondsmith.forges import marks
+from bondsmith.forges.branches import merge_order
 from bondsmith.forges.issues import as_document
-from bondsmith.forges.markdown import inert, inert_markdown, line
-from bondsmith.forges.order import merge_order
+from bondsmith.forges.markdown import inert, inert_markdown, line, with_own_part
 from bondsmith.verbs.rules.markdown import section
 
 ISSUE = Issue(number=1, url="u", title="Title", body="Body", author="a", open=True)
@@ -53,9 +52,9 @@ def test_a_long_thread_keeps_its_start_and_its_end():
 
 
 def test_what_people_add_to_a_description_stays():
-    first = marks.with_part("", "old <!-- bondsmith:end --> proof")
-    second = marks.with_part(f"Read this first.\n{first}\nThanks", "new")
-    assert second == f"Read this first.\n{marks.with_part('', 'new')}\nThanks"
+    first = with_own_part("", "old <!-- bondsmith:end --> proof")
+    second = with_own_part(f"Read this first.\n{first}\nThanks", "new")
+    assert second == f"Read this first.\n{with_own_part('', 'new')}\nThanks"
 
 
 @pytest.mark.parametrize(

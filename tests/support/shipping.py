@@ -48,12 +48,14 @@ class Shipping:
         scope = Scope(feature="cart", repos=self.repos, commits=self.commits)
         return Sources(self.home, self.settings, scope, self.stores, None, self.env, print, documents=self.documents)
 
-    async def run(self, action):
+    @property
+    def context(self):
         bases = {name: commits.fork for name, commits in self.commits.items()}
         about = (self.brief, self.issue, "bondsmith/cart", bases, tuple(self.tasks), self.said.append)
-        await importlib.import_module(f"bondsmith.features.actions.{action}").run(
-            ActionContext(self.sources, self.documents, *about)
-        )
+        return ActionContext(self.sources, self.documents, *about)
+
+    async def run(self, action):
+        await importlib.import_module(f"bondsmith.features.actions.{action}").run(self.context)
 
     async def judge(self, condition):
         sources = self.sources

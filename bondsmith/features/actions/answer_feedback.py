@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 
-from bondsmith.base.redaction import Redactor
 from bondsmith.facts.feedback import (
     FEEDBACK,
     REPLIES,
@@ -14,34 +13,33 @@ from bondsmith.facts.feedback import (
 )
 from bondsmith.facts.tasks import Task, parse_tasks
 from bondsmith.features.actions.context import ActionContext
-from bondsmith.forges.description import headline
-from bondsmith.forges.markdown import line
-from bondsmith.forges.records import read_document, write_record
-from bondsmith.forges.remote import Remote, connect_to
+from bondsmith.forges.markdown import headline, line
+from bondsmith.forges.records import read_document
 
 OPENING = "Bondsmith has been through the new feedback."
 
 
-async def run(errand: ActionContext) -> None:
-    sources, documents = errand.sources, errand.documents
+async def run(context: ActionContext) -> None:
+    documents = context.documents
     feedback = parse_feedback(read_document(documents, FEEDBACK))
-    tasks = parse_tasks(read_document(documents, REVISIONS), REVISIONS, list(sources.scope.repos))
+    tasks = parse_tasks(read_document(documents, REVISIONS), REVISIONS, list(context.scope.repos))
     replies = parse_replies(read_document(documents, REPLIES))
     for repo, number in dict.fromkeys((item.repo, item.pull) for item in feedback.open):
-        if number and (site := (await Remote.of(sources, repo)).site):
+        if number and (remote := await context.remotes.require(repo)).forge_repo:
             items = [item for item in feedback.open if item.repo == repo]
-            body = "\n".join(text for item in items for text in _answer(errand, item, tasks, replies))
-            async with connect_to(site, sources) as forge:
+            body = "\n".join(text for item in items for text in _answer(context, item, tasks, replies))
+            async with remote.forge() as forge:
                 await forge.comment(number, " ".join(item.key for item in items), f"{OPENING}\n\n{body}")
-    write_record(documents, FEEDBACK, feedback.answered())
+    await context.write(FEEDBACK, feedback.answered())
 
 
 def _answer(
-    errand: ActionContext, item: FeedbackItem, tasks: Sequence[Task], replies: Sequence[FeedbackReply]
+    context: ActionContext, item: FeedbackItem, tasks: Sequence[Task], replies: Sequence[FeedbackReply]
 ) -> Iterator[str]:
-    hide = Redactor(errand.sources.env).text
     yield f"- On [{line(item.summary)}](<{item.url}>):" if item.url else f"- On {line(item.summary)}:"
     for task in (task for task in tasks if item.id in task.covers):
-        commit, title = errand.sources.scope.commits[task.repo].head, headline(hide(task.title or task.goal))
+        commit, title = context.scope.commits[task.repo].head, headline(context.redacted(task.title or task.goal))
         yield f"  - Proven and pushed, in {line(task.repo)} at {commit}: {line(title)}"
-    yield from (f"  - A model replies: {line(hide(reply.text))}" for reply in replies if reply.to == item.id)
+    yield from (
+        f"  - A model replies: {line(context.redacted(reply.text))}" for reply in replies if reply.to == item.id
+    )

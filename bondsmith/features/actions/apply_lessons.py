@@ -2,6 +2,8 @@
 
 from datetime import UTC, datetime
 
+import anyio
+
 from bondsmith.features.actions.context import ActionContext
 from bondsmith.learning.knowledge import Fit, add_entry
 from bondsmith.learning.reviews import learning_in, remember
@@ -9,18 +11,18 @@ from bondsmith.learning.rule_proposals import propose_rules, proposed_rules
 from bondsmith.review.candidates import LessonCandidate
 
 
-async def run(errand: ActionContext) -> None:
-    sources = errand.sources
-    learning = learning_in(errand.documents, sources.scope)
+async def run(context: ActionContext) -> None:
+    home = context.sources.home
+    learning = learning_in(context.documents, context.scope)
     for each in learning.accepted_lessons:
-        path = add_entry(sources.home, each.lesson.id, _fit(each), each.lesson.title, each.text)
-        errand.say(f"Stored the lesson {path}")
+        path = await anyio.to_thread.run_sync(add_entry, home, each.lesson.id, _fit(each), each.lesson.title, each.text)
+        context.say(f"Stored the lesson {path}")
     for repo in learning.accepted_rules:
-        await propose_rules(sources, learning, repo)
-        if proposed := await proposed_rules(sources, repo, learning.branch_for(repo)):
-            errand.say(f"Proposed Triage rules for {repo}: {proposed[0]}")
+        await propose_rules(context.remotes, learning, repo)
+        if proposed := await proposed_rules(context.remotes, learning, repo):
+            context.say(f"Proposed Triage rules for {repo}: {proposed[0]}")
     for settled in learning.settled("accept", "edit", "reject"):  # last: a rule that was not pushed comes up again
-        remember(sources.home, settled)
+        await anyio.to_thread.run_sync(remember, home, settled)
 
 
 def _fit(candidate: LessonCandidate) -> Fit:

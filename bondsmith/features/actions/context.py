@@ -1,9 +1,16 @@
-"""What an action is given. It must be safe to repeat, since a crash can come just after it."""
+"""What an action is given, and how it fails."""
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
+from bondsmith.base.frozen import Frozen
+from bondsmith.base.redaction import Redactor
+from bondsmith.facts.scope import Scope
 from bondsmith.facts.tasks import Task
+from bondsmith.forges.branches import FeatureBranch, changed_repos
+from bondsmith.forges.records import write_document
+from bondsmith.forges.remote import Remotes
+from bondsmith.gather.forges import remotes_of
 from bondsmith.gather.sources import Sources
 from bondsmith.home.paths import DocumentFolder
 
@@ -18,6 +25,25 @@ class ActionContext:
     bases: dict[str, str]  # by repo: the commit of the base branch that the Feature builds on
     tasks: tuple[Task, ...]  # every Task that is integrated
     say: Callable[[str], None] = lambda text: None  # tells the user, through an event
+
+    @property
+    def scope(self) -> Scope:
+        return self.sources.scope
+
+    @property
+    def remotes(self) -> Remotes:
+        return remotes_of(self.sources)
+
+    async def changed_branches(self) -> list[FeatureBranch]:
+        """The Feature's branch in each repo that it has changed, in the order of merging."""
+        heads = {repo: self.scope.commits[repo].head for repo in changed_repos(self.scope, self.tasks)}
+        return [FeatureBranch(await self.remotes.require(repo), head, self.documents) for repo, head in heads.items()]
+
+    def redacted(self, text: str) -> str:
+        return Redactor(self.sources.env).text(text)
+
+    async def write(self, name: str, content: str | Frozen) -> None:
+        await write_document(self.documents, name, content)
 
 
 class ActionFailed(Exception):

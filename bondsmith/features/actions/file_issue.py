@@ -1,51 +1,46 @@
 """Files the diagnosis as an issue. With plain git, it only becomes the Feature's own `issue.md`."""
 
-from bondsmith.base.redaction import Redactor
 from bondsmith.features.actions.context import ActionContext, ActionFailed
-from bondsmith.forges.description import headline
-from bondsmith.forges.feature_issue import issue_ref, take_down
-from bondsmith.forges.issues import IssueRef
-from bondsmith.forges.markdown import inert, inert_markdown
+from bondsmith.forges.addresses import ForgeRepo
+from bondsmith.forges.issues import IssueRef, issue_ref, save_issue
+from bondsmith.forges.markdown import headline, inert, inert_markdown
 from bondsmith.forges.records import ISSUE_TEXT, read_document
-from bondsmith.forges.remote import Remote, connect_to
-from bondsmith.forges.sites import Site
 
 DIAGNOSIS = "diagnosis.md"
 
 
-async def run(errand: ActionContext) -> None:
-    sources = errand.sources
-    if not (diagnosis := Redactor(sources.env).text(read_document(errand.documents, DIAGNOSIS)).strip()):
-        raise ActionFailed(f"there is nothing to file: write {errand.documents.own / DIAGNOSIS}")
-    if ref := await (_add_to_given_issue if errand.issue else _file)(errand, diagnosis):
-        errand.say(f"the diagnosis is at {(await take_down(ref, sources, errand.documents)).url}")
+async def run(context: ActionContext) -> None:
+    if not (diagnosis := context.redacted(read_document(context.documents, DIAGNOSIS)).strip()):
+        raise ActionFailed(f"there is nothing to file: write {context.documents.own / DIAGNOSIS}")
+    if ref := await (_add_to_given_issue if context.issue else _file)(context, diagnosis):
+        context.say(f"the diagnosis is at {(await save_issue(ref, context.remotes, context.documents)).url}")
     else:
-        errand.documents.write(ISSUE_TEXT, diagnosis)
-        errand.say("no repo is on a known forge, so no issue was filed")
+        await context.write(ISSUE_TEXT, diagnosis)
+        context.say("no repo is on a known forge, so no issue was filed")
 
 
-def _key(errand: ActionContext) -> str:
-    """The same on a repeat, and another for a later Feature of this name."""
-    return "\n".join((errand.branch, errand.brief, *errand.bases.values()))
+def _key(context: ActionContext) -> str:
+    """Identifies the diagnosis: the same on a repeat, and another for a later Feature of this name."""
+    return "\n".join((context.branch, context.brief, *context.bases.values()))
 
 
-async def _add_to_given_issue(errand: ActionContext, diagnosis: str) -> IssueRef | None:
-    if ref := await issue_ref(errand.sources, errand.issue):
-        async with connect_to(ref.site, errand.sources) as forge:
-            await forge.comment(ref.number, _key(errand), inert_markdown(diagnosis))
+async def _add_to_given_issue(context: ActionContext, diagnosis: str) -> IssueRef | None:
+    if ref := await issue_ref(context.remotes, context.documents, context.issue):
+        async with context.remotes.connect(ref.forge_repo) as forge:
+            await forge.comment(ref.number, _key(context), inert_markdown(diagnosis))
     return ref
 
 
-async def _file(errand: ActionContext, diagnosis: str) -> IssueRef | None:
-    if not (site := await _first_site(errand)):
+async def _file(context: ActionContext, diagnosis: str) -> IssueRef | None:
+    if not (forge_repo := await _first_forge_repo(context)):
         return None
     first, _, rest = diagnosis.partition("\n")
-    title, body = (first, rest.strip()) if first.startswith("# ") else (errand.brief or first, diagnosis)
-    async with connect_to(site, errand.sources) as forge:
-        issue = await forge.file_issue(_key(errand), inert(headline(title)), inert_markdown(body))
-    return IssueRef(site, issue.number)
+    title, body = (first, rest.strip()) if first.startswith("# ") else (context.brief or first, diagnosis)
+    async with context.remotes.connect(forge_repo) as forge:
+        issue = await forge.file_issue(_key(context), inert(headline(title)), inert_markdown(body))
+    return IssueRef(forge_repo, issue.number)
 
 
-async def _first_site(errand: ActionContext) -> Site | None:
-    remotes = [await Remote.find(errand.sources, repo) for repo in errand.sources.scope.repos]
-    return next((remote.site for remote in remotes if remote and remote.site), None)
+async def _first_forge_repo(context: ActionContext) -> ForgeRepo | None:
+    remotes = [await context.remotes.find(repo) for repo in context.scope.repos]
+    return next((remote.forge_repo for remote in remotes if remote and remote.forge_repo), None)

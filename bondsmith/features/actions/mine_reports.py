@@ -15,15 +15,15 @@ MAX_PAST = 2000
 MAX_PAST_TEXT = 300  # of each problem, fix and reason, so that the document stays within its limit
 
 
-async def run(errand: ActionContext) -> None:
-    rules = {repo: await current_rules(errand.sources, repo) for repo in errand.sources.scope.repos}
-    history = await anyio.to_thread.run_sync(_history, errand, rules)
-    errand.documents.write(HISTORY, history.written)
+async def run(context: ActionContext) -> None:
+    rules = {repo: await current_rules(context.remotes, repo) for repo in context.scope.repos}
+    history = await anyio.to_thread.run_sync(_history, context, rules)
+    await context.write(HISTORY, history.written)
 
 
-def _history(errand: ActionContext, rules: Mapping[str, tuple[Rule, ...]]) -> History:
-    home = errand.sources.home
-    names = {repo.origin: repo.name for repo in errand.sources.scope.repos.values()}
+def _history(context: ActionContext, rules: Mapping[str, tuple[Rule, ...]]) -> History:
+    home = context.sources.home
+    names = {repo.origin: repo.name for repo in context.scope.repos.values()}
     past = [
         each for review in all_reviews(home) if review.origin in names for each in review.past(names[review.origin])
     ]

@@ -4,7 +4,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from bondsmith.base.errors import BadInput
-from bondsmith.forges.records import Link, links_in
+from bondsmith.forges.records import PullRequestLink, links_in
 from bondsmith.home.paths import DocumentFolder
 from bondsmith.home.sessions import SessionRecord, doing_now, sessions_of_attempt
 from bondsmith.ui.charts.graph import Graph, draw
@@ -105,7 +105,7 @@ def _asked(feature: FeatureView) -> list[Asked]:
     ]
 
 
-def _pulls(feature: FeatureView) -> dict[str, Link]:
+def _pulls(feature: FeatureView) -> dict[str, PullRequestLink]:
     with suppress(BadInput):  # the document itself can still be opened
         return links_in(DocumentFolder(feature.folder))
     return {}

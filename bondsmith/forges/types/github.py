@@ -1,4 +1,4 @@
-"""GitHub's dialect, which GitHub Enterprise shares."""
+"""GitHub and GitHub Enterprise."""
 
 import re
 from collections.abc import Sequence
@@ -6,17 +6,26 @@ from contextlib import suppress
 from typing import ClassVar
 
 from bondsmith.base.errors import BondsmithError
+from bondsmith.config.forges import ForgeSettings
 from bondsmith.facts.forges import CiResult
-from bondsmith.forges.api import Query
-from bondsmith.forges.failures import Busy, Rejected
-from bondsmith.forges.replies import CommentReply, Json, PullReply, Repository, ReviewReply
-from bondsmith.forges.rest import RestForge
+from bondsmith.forges.addresses import ForgeRepo, is_hosted_by_github
+from bondsmith.forges.api import Api, Busy, Query, Rejected
+from bondsmith.forges.port import Forge
+from bondsmith.forges.rest import CommentReply, Json, PullReply, Repository, RestForge, ReviewReply
 
 MAX_ANNOTATIONS = 50
 MAX_LOG_LINES = 150
 _CHECK = "check-"
 _METHOD_BARRED = re.compile(r"merges are not allowed|merge commits|merge method", re.IGNORECASE)
 _TIMESTAMP = re.compile(r"^\ufeff?\d{4}-\d\d-\d\dT[\d:.]+Z ", re.MULTILINE)
+
+
+def api_url(forge: ForgeSettings) -> str:
+    return f"https://api.{forge.host}" if is_hosted_by_github(forge.host) else f"{forge.url}/api/v3"
+
+
+def open_forge(api: Api, repo: ForgeRepo) -> Forge:
+    return GitHub(api, repo)
 
 
 class _Output(Json):
@@ -58,7 +67,7 @@ class GitHub(RestForge):
     page_size: ClassVar[Query] = {"per_page": 100}
 
     async def _pulls_from(self, branch: str, state: str) -> list[PullReply]:
-        """The owner is asked for, since the remote's address goes on working after a repo has moved."""
+        """Asks for the owner first, since the remote's address goes on working after a repo has moved."""
         owner = (await self.api.get(Repository, "")).full_name.partition("/")[0]
         return await self._list(list[PullReply], "/pulls", head=f"{owner}:{branch}", state=state)
 
@@ -68,7 +77,7 @@ class GitHub(RestForge):
         return [comment for comment in comments if comment.pull_request_review_id in submitted]
 
     async def ci(self, commit: str) -> list[CiResult]:
-        """A run that was cancelled in favour of a later one is still listed, and is no failure."""
+        """Adds the check runs, but for those that were cancelled in favour of a later one."""
         path = f"/commits/{commit}/check-runs"
         runs = await self.api.pages(lambda reply: reply.read(_CheckRuns).check_runs, path, self.page_size)
         latest = {run.name: run.id for run in sorted(runs, key=lambda run: run.id)}
@@ -85,8 +94,8 @@ class GitHub(RestForge):
         return "\n".join(lines)
 
     async def _methods(self) -> list[str]:
-        if self.site.forge.merge_method:
-            return [self.site.forge.merge_method]
+        if self.settings.merge_method:
+            return [self.settings.merge_method]
         repo = await self.api.get(Repository, "")
         offered = {
             "merge": repo.allow_merge_commit,
@@ -96,7 +105,7 @@ class GitHub(RestForge):
         return [method for method, allowed in offered.items() if allowed] or ["merge"]
 
     async def _send_merge(self, number: int, commit: str) -> None:
-        """A branch's rules can bar a method that the repo allows, and then the next one is tried."""
+        """Tries each method in turn, since a branch's rules can bar one that the repo allows."""
         methods = await self._methods()
         for method in methods:
             try:
@@ -110,7 +119,7 @@ class GitHub(RestForge):
 
 
 def _up_to_the_error(log: str) -> list[str]:
-    """A job's log goes on with its clean-up, which would push the failure out of view."""
+    """The end of a job's log, without the clean-up that follows the failure."""
     lines = _TIMESTAMP.sub("", log).splitlines()
     end = max((index + 1 for index, line in enumerate(lines) if line.startswith("##[error]")), default=len(lines))
     return lines[:end][-MAX_LOG_LINES:]

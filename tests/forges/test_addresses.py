@@ -4,8 +4,9 @@ import pytest
 
 from bondsmith.base.errors import BadInput, EnvironmentFailed
 from bondsmith.config.settings import Settings, load_settings
+from bondsmith.forges.addresses import GITHUB, find_forge_repo
+from bondsmith.forges.connection import api_url
 from bondsmith.forges.issues import locate
-from bondsmith.forges.sites import GITHUB, api_url, find_site
 from bondsmith.forges.tokens import find_token
 
 pytestmark = pytest.mark.anyio
@@ -34,8 +35,8 @@ SETTINGS = Settings(forges=FORGES)
     ],
 )
 def test_a_remote_names_its_forge(remote, api):
-    site = find_site(remote, SETTINGS, {"GH_HOST": "named.example.com"})
-    assert (api_url(site.forge), site.slug) == (api, "acme/shop")
+    forge_repo = find_forge_repo(remote, SETTINGS, {"GH_HOST": "named.example.com"})
+    assert (api_url(forge_repo.forge), forge_repo.slug) == (api, "acme/shop")
 
 
 @pytest.mark.parametrize(
@@ -55,7 +56,7 @@ def test_a_remote_names_its_forge(remote, api):
     ],
 )
 def test_any_other_remote_is_plain_git(remote):
-    assert find_site(remote, SETTINGS, {}) is None
+    assert find_forge_repo(remote, SETTINGS, {}) is None
 
 
 async def test_each_forge_gets_only_its_own_token():

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
-from bondsmith.config.forges import ForgeSettings
+from bondsmith.config.forges import PLAIN_GIT, ForgeSettings
 from bondsmith.config.settings import Settings
 
 GITHUB = ForgeSettings(type="github", url="https://github.com", ssh_host="ssh.github.com")
@@ -14,7 +14,7 @@ _SLUG = re.compile(r"(?!\.+/)[\w.-]+/(?!\.+$)[\w.-]+", re.ASCII)
 
 
 @dataclass(frozen=True)
-class Site:
+class ForgeRepo:
     """One repo on one forge."""
 
     forge: ForgeSettings
@@ -27,14 +27,6 @@ class Site:
 
 def is_hosted_by_github(host: str) -> bool:
     return host == GITHUB.host or host.endswith(".ghe.com")
-
-
-def api_url(forge: ForgeSettings) -> str:
-    if forge.api_url:
-        return forge.api_url
-    if forge.type == "gitea":
-        return f"{forge.url}/api/v1"
-    return f"https://api.{forge.host}" if is_hosted_by_github(forge.host) else f"{forge.url}/api/v3"
 
 
 def server_of(url: str) -> tuple[str, str, int]:
@@ -50,12 +42,12 @@ def known_forges(settings: Settings, env: Mapping[str, str]) -> Iterator[ForgeSe
     yield GITHUB
 
 
-def find_site(location: str, settings: Settings, env: Mapping[str, str]) -> Site | None:
-    """The repo that a git remote or a web address names, or None for plain git."""
+def find_forge_repo(location: str, settings: Settings, env: Mapping[str, str]) -> ForgeRepo | None:
+    """Returns the repo that a git remote or a web address names, or None for plain git."""
     for forge in known_forges(settings, env):
         slug = _path_on(forge, location).strip("/").removesuffix(".git")
         if _SLUG.fullmatch(slug):
-            return None if forge.type == "git" else Site(forge, slug)
+            return None if forge.type == PLAIN_GIT else ForgeRepo(forge, slug)
     return None
 
 

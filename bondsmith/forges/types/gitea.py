@@ -1,13 +1,22 @@
-"""Gitea's dialect."""
+"""Gitea."""
 
 from collections.abc import Sequence
 from typing import ClassVar
 
+from bondsmith.config.forges import ForgeSettings
 from bondsmith.facts.forges import PullRequest
-from bondsmith.forges.api import Query
-from bondsmith.forges.failures import Busy, Rejected
-from bondsmith.forges.replies import CommentReply, Json, PullReply, Repository, ReviewReply
-from bondsmith.forges.rest import RECENT, RestForge
+from bondsmith.forges.addresses import ForgeRepo
+from bondsmith.forges.api import Api, Busy, Query, Rejected
+from bondsmith.forges.port import Forge
+from bondsmith.forges.rest import RECENT, CommentReply, Json, PullReply, Repository, RestForge, ReviewReply
+
+
+def api_url(forge: ForgeSettings) -> str:
+    return f"{forge.url}/api/v1"
+
+
+def open_forge(api: Api, repo: ForgeRepo) -> Forge:
+    return Gitea(api, repo)
 
 
 class _Target(Json):
@@ -22,12 +31,12 @@ class Gitea(RestForge):
     page_size: ClassVar[Query] = {"limit": 50, "page": 1}  # with no page, some lists ignore the limit
 
     async def _pulls_from(self, branch: str, state: str) -> list[PullReply]:
-        """Gitea cannot filter by branch, and a fork's branch may have the same name."""
+        """Filters the whole list, since Gitea cannot. A fork's branch may have the same name."""
         pulls = await self._list(list[PullReply], "/pulls", RECENT if state == "closed" else 0, state=state)
         return [pull for pull in pulls if pull.head_label == branch and pull.head_repo == pull.base_repo]
 
     async def _pull(self, reply: PullReply) -> PullRequest:
-        """The head that Gitea reports follows the branch even after the merge. The ref stays at what was merged."""
+        """Takes an ended pull request's head from its ref, since the one that Gitea reports follows the branch."""
         if reply.state == "open":
             return reply.fact()
         refs = await self.api.get(list[_Ref], f"/git/refs/pull/{reply.number}/head")
@@ -40,7 +49,7 @@ class Gitea(RestForge):
     async def _send_merge(self, number: int, commit: str) -> None:
         repository = await self.api.get(Repository, "")
         fields = {
-            "Do": self.site.forge.merge_method or repository.default_merge_style,
+            "Do": self.settings.merge_method or repository.default_merge_style,
             "head_commit_id": commit,
             "delete_branch_after_merge": repository.default_delete_branch_after_merge,
         }
@@ -49,7 +58,6 @@ class Gitea(RestForge):
         except Rejected as rejected:
             if "try again later" in rejected.message:
                 fix = "see on its page whether it conflicts, or try again later"
-                raise Busy(
-                    "Gitea has not found the pull request mergeable yet", where=rejected.where, fix=fix
-                ) from None
+                what = "Gitea has not found the pull request mergeable yet"
+                raise Busy(what, where=rejected.where, fix=fix) from None
             raise

@@ -1,0 +1,82 @@
+"""A Feature's branch in each changed repo: its pull request, whether it is merged, and the order of merging."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import anyio
+
+from bondsmith.facts.forges import PullRequest, is_changed
+from bondsmith.facts.scope import Scope
+from bondsmith.facts.tasks import Task
+from bondsmith.forges.port import Refused
+from bondsmith.forges.records import links_in
+from bondsmith.forges.remote import Remote
+from bondsmith.git.merging import Conflict, merge_trees
+from bondsmith.home.paths import DocumentFolder
+
+
+@dataclass(frozen=True)
+class FeatureBranch:
+    remote: Remote
+    head: str
+    documents: DocumentFolder | None
+
+    @property
+    def repo(self) -> str:
+        return self.remote.repo
+
+    @property
+    def base(self) -> str:
+        return self.remote.remotes.scope.repos[self.repo].base_branch
+
+    async def pull(self) -> PullRequest | None:
+        """The pull request that `ship` opened, as it is now."""
+        link = links_in(self.documents).get(self.repo)
+        if not (link and self.remote.forge_repo):
+            return None
+        async with self.remote.forge() as forge:
+            return await forge.pull_request(link.number)
+
+    async def landed(self, pull: PullRequest | None) -> bool:
+        """Whether the head is merged, also with what people added to the pull request, or by a squash."""
+        if not self.remote.forge_repo:
+            return await self._is_in(self.base)
+        if not pull or pull.state != "merged":
+            return False
+        merged = pull.head if pull.head == self.head else await self.remote.fetch(pull.head)
+        return await self.remote.store.is_ancestor(self.head, merged) or await self._is_in(pull.base)
+
+    async def _is_in(self, base: str) -> bool:
+        store, tip = self.remote.store, await self.remote.fetch_tip(base)
+        if not tip:
+            return False
+        if await store.is_ancestor(self.head, tip):
+            return True
+        return await merge_trees(store, tip, self.head) == await anyio.to_thread.run_sync(store.tree, tip)
+
+    async def conflicts(self, base: str) -> tuple[str, ...]:
+        tip = await self.remote.fetch_tip(base)
+        merged = tip and await merge_trees(self.remote.store, tip, self.head)
+        return merged.files if isinstance(merged, Conflict) else ()
+
+
+def changed_repos(scope: Scope, tasks: Sequence[Task]) -> list[str]:
+    """The repos that the Feature has changed, in the order in which they are merged."""
+    return [repo for repo in merge_order(list(scope.commits), tasks) if is_changed(scope.commits[repo])]
+
+
+def must_not_be_closed(pull: PullRequest | None) -> None:
+    if pull and pull.state == "closed":
+        raise Refused("was closed without being merged", where=pull.url, fix="reopen it on the forge")
+
+
+def merge_order(repos: Sequence[str], tasks: Sequence[Task]) -> list[str]:
+    """Puts a repo after those that its Tasks need. Repos that need each other stay in the order given."""
+    repo_of = {task.id: task.repo for task in tasks}
+    needs: dict[str, set[str]] = {repo: set() for repo in (*repos, *repo_of.values())}
+    for task in tasks:
+        needs[task.repo].update(repo_of[need] for need in task.needs if need in repo_of)
+    for middle in needs:  # adds what is needed by way of another repo
+        for needed in needs.values():
+            needed.update(needs[middle] if middle in needed else ())
+    return sorted(repos, key=lambda repo: len(needs[repo] | {repo}))
