@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from bondsmith.base.environment import child_environment
 from bondsmith.base.redaction import is_secret
 from bondsmith.config.settings import Settings
-from bondsmith.runners.registry import bending_variables
+from bondsmith.runners.registry import dropped_variables
 
 # With one of these, all checkouts would share a cache or an environment, and one tree could answer for another.
 _SHARING = frozenset({"PYTHONPYCACHEPREFIX", "CARGO_TARGET_DIR", "CARGO_BUILD_TARGET_DIR", "UV_PROJECT_ENVIRONMENT"})
@@ -27,7 +27,7 @@ def less_forge_tokens(env: Mapping[str, str], settings: Settings) -> dict[str, s
 
 
 def less_bending(env: Mapping[str, str]) -> dict[str, str]:
-    dropped = _SHARING | bending_variables()
+    dropped = _SHARING | dropped_variables()
     return {name: value for name, value in env.items() if name not in dropped}
 
 

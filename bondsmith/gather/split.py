@@ -49,6 +49,9 @@ class Split:
         self.suite, self.store, self.old_commit, self.new_commit = suite, store, old, new
         self.old, self.new = tree_of(store, old), tree_of(store, new)
         changed = store.changed_paths(old, new)
+        for path in changed:
+            for runner in suite.runners.values():
+                runner.require_readable(path, self.old, self.new)
         self.test_files = [path for path in changed if suite.is_test(path)]
         self.code_files = [path for path in changed if not suite.is_test(path)]
         self.renames = {source: target for source, target in moves.items() if not suite.is_test(source)}

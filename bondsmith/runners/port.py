@@ -59,9 +59,13 @@ class Runner(ABC):
     config_paths: ClassVar[tuple[str, ...]] = ()  # its own config, which counts as tests whatever `paths` says
     loose_names: ClassVar[str] = "(?!)"  # names of test files that code could have too
     test_sign: ClassVar[bytes] = b"(?!)"  # what such a file holds if it is a test
-    bending: ClassVar[tuple[str, ...]] = ()  # inherited variables that change what it runs
+    dropped_variables: ClassVar[tuple[str, ...]] = ()  # inherited variables that change what it runs
     caches: ClassVar[tuple[str, ...]] = ()  # what it writes into a checkout as it runs
     warm: ClassVar[tuple[str, ...]] = ()  # those of its caches that may stay from one tree to the next
+    dependency_folders: ClassVar[
+        Mapping[str, tuple[str, ...]]
+    ] = {}  # each with the files that an install rewrites
+    search_paths: ClassVar[tuple[str, ...]] = ()  # variables that list the folders to import from
 
     def __init__(self, config: RepoConfig, gate: str) -> None:
         self.config, self.gate, self.tests = config, config.gates[gate], config.tests_of(gate)
@@ -115,6 +119,10 @@ class Runner(ABC):
     def follow(self, path: str, renames: Mapping[str, str], old: Tree, new: Tree) -> tuple[str, bytes]:
         """Where a test file of the old tree goes, and its content, once its imports follow the renamed modules."""
         return path, old.read(path) or b""
+
+    def require_readable(self, path: str, old: Tree, new: Tree) -> None:
+        """Raises `MissingFact` if a changed file has syntax that cannot be read, where that could hide something."""
+        return
 
     def named_like_tests(self, tree: Tree) -> Iterator[str]:
         """Such as ab_test.py: it is outside the test folders, holds no test, and code imports it."""

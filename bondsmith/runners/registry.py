@@ -23,11 +23,21 @@ def runner_of(config: RepoConfig, gate: str) -> Runner | None:
     return runners()[config.tests_of(gate).runner or ANY_JUNIT](config, gate) if config.has_report(gate) else None
 
 
-def bending_variables() -> frozenset[str]:
+def dropped_variables() -> frozenset[str]:
     """The inherited variables that no Gate is given."""
-    return frozenset(name for runner in runners().values() for name in runner.bending)
+    return frozenset(name for runner in runners().values() for name in runner.dropped_variables)
 
 
 def caches() -> tuple[str, ...]:
     """Patterns, as in .gitignore, of what runners write into a checkout."""
     return tuple(sorted({pattern for runner in runners().values() for pattern in runner.caches}))
+
+
+def dependency_folders() -> Mapping[str, tuple[str, ...]]:
+    """The names of the folders that packages are installed into, each with the files that an install rewrites."""
+    return {name: files for runner in runners().values() for name, files in runner.dependency_folders.items()}
+
+
+def search_paths() -> frozenset[str]:
+    """The variables that list the folders from which code is imported."""
+    return frozenset(name for runner in runners().values() for name in runner.search_paths)

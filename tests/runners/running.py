@@ -64,7 +64,7 @@ def run(runner, files, scratch, canaries=(), alone=False, env=None):
     report.unlink(missing_ok=True)
     if runner.name == "vitest" and not (scratch / "node_modules").exists():
         (scratch / "node_modules").symlink_to(TOOLS / "node_modules")
-    inherited = {name: value for name, value in os.environ.items() if name not in runner.bending}
+    inherited = {name: value for name, value in os.environ.items() if name not in runner.dropped_variables}
     done = subprocess.run(
         ["sh", "-c", runner.script(canaries, alone)],
         cwd=folder / runner.gate.cwd,

@@ -15,11 +15,11 @@ from bondsmith.git.command import ANY_CODE
 from bondsmith.git.origin import Origin
 from bondsmith.git.user_config import common_dir
 from bondsmith.hosts.runtime.files import place_for
+from bondsmith.runners.registry import dependency_folders, search_paths
 
 MAX_LISTINGS_KEPT = 64
 # Installing a Python project writes these into its source, and it may not import without them.
 _GENERATED = re.compile(r"(^|/)([^/]+\.egg-info|_{0,2}version_{0,2}\.py)$")
-_SEARCH_PATHS = ("PATH", "PYTHONPATH", "NODE_PATH", "MYPYPATH")
 _listings: dict[tuple[object, ...], list[str]] = {}
 
 
@@ -61,7 +61,7 @@ class UserDeps:
             return
         if venvs.is_venv(found):
             venvs.stand_in(found, target, hook)
-        elif found.name == "node_modules":
+        elif found.name in dependency_folders():
             node_modules.mirror(found, target, self.sources, root)
         else:
             shutil.copytree(found, target)
@@ -73,7 +73,7 @@ class UserDeps:
             return dict(env)
         moved = {
             name: os.pathsep.join(self._moved(entry, root, kept) for entry in env[name].split(os.pathsep))
-            for name in (*_SEARCH_PATHS, "VIRTUAL_ENV")
+            for name in ("PATH", "VIRTUAL_ENV", *search_paths())
             if env.get(name)
         }
         places = [kept / "venv", *(root / path for path in (*self.paths, *self.keep))]
@@ -132,12 +132,12 @@ async def _untracked(origin: Origin, env: Mapping[str, str], mark: str) -> list[
 
 
 def _is_installed(path: Path) -> bool:
-    return (path.name == "node_modules" and path.is_dir()) or venvs.is_venv(path)
+    return (path.name in dependency_folders() and path.is_dir()) or venvs.is_venv(path)
 
 
 def _last_changed(path: Path) -> list[int]:
-    # npm, pnpm and yarn rewrite a record of their own at each install. The folder's own time also moves with caches.
-    records = [path / name for name in (".package-lock.json", ".modules.yaml", ".yarn-integrity", ".yarn-state.yml")]
+    # A package manager rewrites a record of its own at each install. The folder's own time also moves with caches.
+    records = [path / name for name in dependency_folders().get(path.name, ())]
     watched = venvs.site_packages(path) or [each for each in records if each.exists()] or [path]
     return [each.stat().st_mtime_ns for each in watched if each.exists()]
 

@@ -36,7 +36,7 @@ class JavaScriptRunner(Runner):
     )
     loose_names = r"(test(-.*|Utils)?|.*[-_]test)\.\w+"
     test_sign = rb"(?<![.\w])(it|test|describe)(\.\w+)*\s*\(\s*['\"`]"
-    bending: ClassVar[tuple[str, ...]] = (
+    dropped_variables: ClassVar[tuple[str, ...]] = (
         "NODE_OPTIONS",
         "NODE_PATH",
         "NODE_TEST_CONTEXT",
@@ -45,6 +45,10 @@ class JavaScriptRunner(Runner):
         "npm_config_ignore_scripts",
     )
     caches: ClassVar[tuple[str, ...]] = ("node_modules/", ".nyc_output/", "/coverage/", "*.tsbuildinfo", ".eslintcache")
+    dependency_folders: ClassVar[Mapping[str, tuple[str, ...]]] = {
+        "node_modules": (".package-lock.json", ".modules.yaml", ".yarn-integrity", ".yarn-state.yml")
+    }
+    search_paths = ("NODE_PATH",)
     standalone_test: ClassVar[str]  # declares a test in any file: see `with_canary`
     has_subtests: ClassVar[bool] = False
     junit_joiner: ClassVar[str] = JOINER

@@ -38,7 +38,7 @@ class PythonRunner(Runner):
         "testdata/",
         "test_data/",
     )
-    bending: ClassVar[tuple[str, ...]] = (
+    dropped_variables: ClassVar[tuple[str, ...]] = (
         "PYTHONOPTIMIZE",
         "PYTHONWARNINGS",
         "PYTHONPYCACHEPREFIX",
@@ -55,6 +55,7 @@ class PythonRunner(Runner):
         ".ruff_cache/",
         "*.egg-info/",
     )
+    search_paths = ("PYTHONPATH", "MYPYPATH")
     loose_names = r"(test_.*|.*_test)\.py"
     test_sign = rb"def test"
     program: ClassVar[str]  # what a virtual environment must have to be of use

@@ -43,7 +43,7 @@ class CargoTest(Runner):
     )
     config_paths = ("nextest.toml",)
     loose_names = r"(tests?|test_.*|.*_tests?)\.rs"
-    bending = (
+    dropped_variables = (
         "CARGO_TARGET_DIR",
         "CARGO_BUILD_TARGET_DIR",
         "CARGO_BUILD_BUILD_DIR",

@@ -34,7 +34,7 @@ class GoTest(Runner):
         "testhelper/",
         "testhelpers/",
     )
-    bending = ("GOFLAGS", "GOWORK", "GOCACHEPROG")
+    dropped_variables = ("GOFLAGS", "GOWORK", "GOCACHEPROG")
 
     @classmethod
     def detect(cls, site: RepoFiles) -> Iterator[Proposal]:

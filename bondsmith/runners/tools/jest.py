@@ -9,7 +9,7 @@ class Jest(JavaScriptRunner):
     command = COMMANDS["jest"]
     test_paths = (*JavaScriptRunner.test_paths, *sources("jest[-.]*setup*", "setup-jest", "setupJest"))
     config_paths = ("jest.config.*", "jest.*.config.*", "jest-preset.*")
-    bending = (*JavaScriptRunner.bending, "JEST_JASMINE", "JEST_WORKER_ID")
+    dropped_variables = (*JavaScriptRunner.dropped_variables, "JEST_JASMINE", "JEST_WORKER_ID")
     standalone_test = "{ const specify = Reflect.get(globalThis, 'test'); specifyCALL }"
     junit_joiner = " "
 

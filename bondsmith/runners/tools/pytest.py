@@ -35,8 +35,8 @@ class Pytest(PythonRunner):
     name = program = "pytest"
     command = r"\bpy\.?test\b"
     config_paths = ("conftest.py", *_CONFIG_FILES)
-    bending = (
-        *PythonRunner.bending,
+    dropped_variables = (
+        *PythonRunner.dropped_variables,
         "PYTEST_ADDOPTS",
         "PYTEST_PLUGINS",
         "PYTEST_DISABLE_PLUGIN_AUTOLOAD",

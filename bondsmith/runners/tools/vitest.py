@@ -12,7 +12,7 @@ class Vitest(JavaScriptRunner):
     command = COMMANDS["vitest"]
     test_paths = (*JavaScriptRunner.test_paths, *sources("vitest[-.]*setup*", "setup-vitest", "setupVitest"))
     config_paths = ("vitest.config.*", "vitest.*.config.*", "vitest.workspace.*", "vitest.projects.*")
-    bending = (*JavaScriptRunner.bending, "UPDATE_SNAPSHOT", "VITEST", "VITEST_MODE")
+    dropped_variables = (*JavaScriptRunner.dropped_variables, "UPDATE_SNAPSHOT", "VITEST", "VITEST_MODE")
     standalone_test = "import { test as tTOKEN } from 'vitest'; tTOKENCALL"
 
     def regions(self, path: str, tree: Tree) -> Regions | None:
