@@ -9,6 +9,7 @@ COMMANDS = frozenset(  # a Phase with one of these names is run as `bondsmith ru
     | {"sync", "ui", "verify"}
 )
 LOCAL = "local"
+NO_TASK = "_"  # stands for "outside any Task" in a path; no name starts with it
 
 
 def check_name(name: str) -> str:

@@ -30,6 +30,11 @@ def storable(thing: object) -> str:
     return str(thing).encode(errors="replace").decode()
 
 
+def paragraphs(*parts: str) -> str:
+    """Joins the parts with blank lines, leaving out empty and repeated ones."""
+    return storable("\n\n".join(part.strip("\n") for part in dict.fromkeys(parts) if part.strip()))
+
+
 def plain(text: object) -> str:
     """Without escape sequences or control characters, but for newlines and tabs."""
     return _CONTROLS.sub("", _ESCAPES.sub("", str(text)))

@@ -20,8 +20,7 @@ from bondsmith.git.store import Store
 from bondsmith.git.trees import FOLDER
 from bondsmith.home.paths import Home
 from bondsmith.proof.statement import Predicate, ProvenStep, proven_repo
-from bondsmith.verbs.rules.formatting import to_allow
-from bondsmith.verbs.verdict import Verdict
+from bondsmith.verbs.verdict import Verdict, to_allow
 
 MAX_ALLOW_SHOWN = 20
 
@@ -99,7 +98,7 @@ def check_flow(home: Home, change: Change, name: str) -> Flow:
             flow = load_flow(name, search_path(home.flows, [root]))
         except BadInput as error:
             raise BadInput(str(error).replace(f"{root}/", f"{change.commits.base[:10]}:")) from None
-    if working := next((step for step in steps_of(flow) if step.crew or step.action), None):
+    if working := next((step for step in steps_of(flow) if step.all_workers or step.action), None):
         fix = "give it only conditions: `check` judges, and does no work"
         raise BadInput(f"its Step {working.name!r} has a Worker or an action", where=f"the Flow {name}", fix=fix)
     return flow

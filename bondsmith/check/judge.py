@@ -5,15 +5,16 @@ from contextlib import asynccontextmanager
 from typing import Any, Protocol
 
 from bondsmith.config.settings import Settings
-from bondsmith.facts.needs import Facts, MissingFact, Need
+from bondsmith.facts.needs import Facts, Need
 from bondsmith.facts.scope import Scope
+from bondsmith.flow import evaluation
 from bondsmith.flow.schema import Step
 from bondsmith.gates.service import GateService
 from bondsmith.gather.sources import Sources, gather
 from bondsmith.git.store import Store
 from bondsmith.home.paths import Home
 from bondsmith.hosts.pool import HostPool
-from bondsmith.verbs.conditions import judge, judge_or_raise, missing, needs
+from bondsmith.verbs.conditions import needs
 from bondsmith.verbs.verdict import Verdict
 
 
@@ -28,15 +29,14 @@ class Judge:
         self._sources, self._watcher = sources, watcher
 
     async def conditions(self, conditions: Sequence[str | Verdict], scope: Scope) -> list[Verdict]:
-        facts = await self._facts([each for each in conditions if isinstance(each, str)], scope)
-        return [judge(each, scope, facts) if isinstance(each, str) else each for each in conditions]
+        return evaluation.verdicts(conditions, scope, await self._facts(evaluation.unjudged(conditions), scope))
 
     async def steps(self, steps: Sequence[Step], scope: Scope) -> list[Verdict]:
-        """No work comes between these Steps, so all of their conditions are judged at once."""
-        guards = [text for step in steps for text in (*step.when, *step.unless)]
-        guards += [text for step in steps for group in step.post for text in group.when]
+        """Judges the conditions of all the Steps at once, since no work comes between them."""
+        guards = [text for step in steps for text in (*evaluation.step_guards(step), *evaluation.group_guards(step))]
         facts = await self._facts(guards, scope)
-        return await self.conditions([each for step in steps for each in _chosen(step, scope, facts)], scope)
+        chosen = [each for step in steps for each in evaluation.conditions_without_work(step, scope, facts)]
+        return await self.conditions(chosen, scope)
 
     async def _facts(self, conditions: Sequence[str], scope: Scope) -> Facts:
         wanted = needs(conditions, scope)
@@ -61,17 +61,3 @@ async def open_judge(
             return Sources(home, settings, scope, stores, gates, env, watcher.waits, on_fact=watcher.found, rerun=rerun)
 
         yield Judge(sources, watcher)
-
-
-def _chosen(step: Step, scope: Scope, facts: Facts) -> list[str | Verdict]:
-    """A `when` or `unless` whose Fact is missing stands as a failed Verdict."""
-    try:
-        if not _all_hold(step.when, scope, facts) or (step.unless and _all_hold(step.unless, scope, facts)):
-            return []
-        return [*step.pre, *(text for group in step.post if _all_hold(group.when, scope, facts) for text in group.post)]
-    except MissingFact as gap:
-        return [missing(f"when of {step.name}", gap)]
-
-
-def _all_hold(conditions: Sequence[str], scope: Scope, facts: Facts) -> bool:
-    return all(judge_or_raise(text, scope, facts).holds for text in conditions)

@@ -20,9 +20,7 @@ from bondsmith.proof.file import Signer
 from bondsmith.proof.statement import Predicate, ProvenStep
 from bondsmith.runners.registry import runners
 from bondsmith.verbs.conditions import parse
-from bondsmith.verbs.gate_verb import GateVerb
 from bondsmith.verbs.verdict import Verdict
-from bondsmith.verbs.vocabulary.commits import ShaIsAncestor
 
 _HOW_TO_FETCH = "fetch its branch; for a Feature of yours, `bondsmith status NAME` prints the command"
 
@@ -66,11 +64,11 @@ class Verifier:
 
     def _left_out(self, stores: Mapping[str, Store]) -> Iterator[str]:
         verdicts = [each for step in self.proof.steps for each in step.conditions]
-        if not any(map(_from_git, verdicts)):
+        if not any(map(_is_repeatable, verdicts)):
             yield "The proof has no Postcondition about Gates, so only its signature and commits were checked."
         if absent := [name for name in self.proof.repos if name not in stores]:
             yield f"Not run again: {named(absent)}. Name a clone of each with --repo."
-        if told := [parse(each.condition).verb.name for each in verdicts if not _from_git(each)]:
+        if told := [parse(each.condition).verb.name for each in verdicts if not _is_repeatable(each)]:
             yield f"Taken on the signer's word: {named(told)}."
 
     async def _stores(self, scratch: Home, clones: Sequence[Path]) -> dict[str, Store]:
@@ -111,7 +109,7 @@ class Verifier:
         return notices + ["The proof's Gates or test paths are not quite the repo's own."] * (repo.config not in own)
 
     async def _again(self, step: ProvenStep, stores: Mapping[str, Store], judge: Judge) -> tuple[Verdict, ...]:
-        conditions = [verdict.condition for verdict in step.conditions if _from_git(verdict)]
+        conditions = [verdict.condition for verdict in step.conditions if _is_repeatable(verdict)]
         commits = {name: each for name, each in step.commits.items() if name in stores}
         if not (conditions and commits):
             return ()
@@ -150,8 +148,8 @@ class Verifier:
         return Repo(name=name, origin=store.origin.location, config=earlier or proven.config, **told)
 
 
-def _from_git(verdict: Verdict) -> bool:
-    return issubclass(parse(verdict.condition).verb, GateVerb | ShaIsAncestor)
+def _is_repeatable(verdict: Verdict) -> bool:
+    return parse(verdict.condition).verb.repeatable
 
 
 def _check_runners(config: RepoConfig) -> None:

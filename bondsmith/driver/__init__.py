@@ -1,1 +1,7 @@
-"""A Feature's state and its transition function. Pure."""
+"""The Driver: a Feature's state, and the pure function that changes it.
+
+`transition(state, message)` returns the next state, the events to log and the effects to start. A Phase runs as lanes:
+one walk through a list of Steps for each Task, or one for the Phase itself. `phases` opens lanes, `stages` takes a lane
+through one Step, `outcomes` acts on the Step's verdicts, and `lanes` moves it on or back. Each effect has a new token,
+and a result whose token is no longer awaited is dropped. Nothing here reads a file, a clock or git.
+"""

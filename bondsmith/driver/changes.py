@@ -1,11 +1,18 @@
 """Collects what one message leads to."""
 
 from dataclasses import dataclass, field
+from typing import Literal
 
+from bondsmith.base.events import Cause, Event, Rest
+from bondsmith.base.frozen import FieldsOf
 from bondsmith.driver.effects import Effect, Judgement
-from bondsmith.driver.state import Lane, Rest, State
+from bondsmith.driver.state import Lane, State
 
-Event = dict[str, object]
+_RESTED: dict[Rest, Literal["step_held", "step_waiting", "step_interrupted"]] = {
+    "held": "step_held",
+    "waiting": "step_waiting",
+    "interrupted": "step_interrupted",
+}
 
 
 @dataclass
@@ -15,8 +22,8 @@ class Changes:
     effects: list[Effect] = field(default_factory=list)
     judgements: list[Judgement] = field(default_factory=list)
 
-    def change(self, **changes: object) -> None:
-        self.state = self.state.but(**changes)
+    def update(self, **fields: FieldsOf[State]) -> None:
+        self.state = self.state.model_copy(update=fields)
 
     def extend(self, later: "Changes") -> None:
         self.state = later.state
@@ -25,28 +32,19 @@ class Changes:
         self.judgements += later.judgements
 
     def put(self, lane: Lane) -> None:
-        self.change(lanes=self.state.lanes | {lane.task: lane})
+        self.update(lanes=self.state.lanes | {lane.task: lane})
 
     def drop(self, lane: Lane) -> None:
-        self.change(lanes={key: each for key, each in self.state.lanes.items() if key != lane.task})
+        self.update(lanes={key: each for key, each in self.state.lanes.items() if key != lane.task})
 
-    def count(self) -> int:
-        """A number that this Feature has not used before."""
-        self.change(counter=self.state.counter + 1)
+    def next_number(self) -> int:
+        """Returns a number that this Feature has not used before, for a token or a lineage."""
+        self.update(counter=self.state.counter + 1)
         return self.state.counter
 
-    def tell(self, kind: str, lane: Lane | None = None, /, **details: object) -> None:
-        place: Event = {}
-        if lane:
-            step = self.state.step_of(lane).name
-            place = {
-                "phase": lane.phase,
-                "task": lane.task or None,
-                "step": step,
-                "attempt": lane.attempts.get(step, 0),
-            }
-        self.events.append({"type": kind, **place, **details})
+    def emit(self, event: Event) -> None:
+        self.events.append(event)
 
-    def rest(self, lane: Lane, status: Rest, reason: str) -> None:
-        self.tell(f"step_{status}", lane, reason=reason)
-        self.put(lane.but(status=status, reason=reason, token=0, waits_for=""))
+    def rest(self, lane: Lane, status: Rest, cause: Cause, reason: str) -> None:
+        self.emit({"type": _RESTED[status], **self.state.place_of(lane), "reason": reason, "cause": cause})
+        self.put(lane.but(status=status, cause=cause, reason=reason, token=0, waits_for=""))

@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from bondsmith.base.events import Cause, EffectEvent, Heads, Rest
 from bondsmith.config.budget import Budget, Spent
 from bondsmith.driver.plan import Plan
-from bondsmith.driver.state import Heads, Rest
 from bondsmith.facts.decisions import Answer
 from bondsmith.facts.needs import Facts
 from bondsmith.facts.tasks import Task
@@ -78,7 +78,7 @@ class Worked:
     spent: Spent = field(default_factory=Spent)
     problem: str = ""
     gave_up: bool = False  # then `problem` is the Worker's reason
-    mishap: str = ""  # how a Worker ended, if not by finishing; it explains a failure, and causes none
+    worker_ending: str = ""  # how a Worker ended, if not by finishing
     over_budget: bool = False  # a Worker was stopped for it
 
 
@@ -92,6 +92,7 @@ class Failed:
     """The effect could not be carried out, which says nothing about the work."""
 
     status: Rest
+    cause: Cause
     reason: str
 
 
@@ -102,8 +103,7 @@ class Queued:
 
 @dataclass(frozen=True)
 class Noted:
-    type: str
-    details: Mapping[str, object]
+    event: EffectEvent
 
 
 Outcome = Gathered | Worked | GraphRead | Failed | Queued | Noted
@@ -111,7 +111,7 @@ Outcome = Gathered | Worked | GraphRead | Failed | Queued | Noted
 
 @dataclass(frozen=True)
 class Result:
-    """One whose token is no longer awaited is stale."""
+    """What an effect reports. It is stale, and dropped, if its token is no longer awaited."""
 
     token: int
     outcome: Outcome

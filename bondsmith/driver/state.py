@@ -1,25 +1,24 @@
 """A Feature's state. It holds only what is open, so it stays small however long the run."""
 
 from enum import StrEnum
-from typing import Literal
+from typing import Literal, get_args
 
 from pydantic import Field
 
 from bondsmith.base.errors import BadInput, nearest
-from bondsmith.base.frozen import Frozen
+from bondsmith.base.events import Cause, Heads, Place, Rest, Status
+from bondsmith.base.frozen import FieldsOf, Frozen
+from bondsmith.base.names import NO_TASK
 from bondsmith.config.budget import Budget, Spent
 from bondsmith.driver.plan import Plan
 from bondsmith.facts.decisions import Decision, Question
 from bondsmith.facts.scope import Commits, Scope
 from bondsmith.facts.tasks import Task
+from bondsmith.flow.evaluation import Chosen
 from bondsmith.flow.resolved import Part
 from bondsmith.flow.schema import Step
-from bondsmith.verbs.verdict import Verdict
 
-Heads = dict[str, str]  # a commit, by repo
-Rest = Literal["interrupted", "held", "waiting"]
-RESTS: tuple[Rest, ...] = ("interrupted", "held", "waiting")
-Status = Literal["ready", "running", "done"] | Rest
+RESTS: tuple[Rest, ...] = get_args(Rest)
 
 
 class Stage(StrEnum):
@@ -32,43 +31,55 @@ class Stage(StrEnum):
     POST = "post"
 
 
+class Attempt(Frozen):
+    """What a lane knows of its current attempt at a Step. Each new attempt starts with a blank one."""
+
+    skip_work: bool = False  # judge what is there
+    on_failure: Literal["retry", "retry_free", "hold", "hold_for_budget"] = "retry"
+    attended: bool = False  # the user has had the interactive session
+    began: Heads = Field(default_factory=dict)  # where it began, if it was cut off and has commits since
+    onto: str = ""  # the commit that the lane is being merged into
+    candidate: Heads = Field(default_factory=dict)  # judged in place of HEAD: a merge, or a read-only Step's commits
+    problem: str = ""  # the work itself failed, so no verdict can pass this attempt
+    gave_up: bool = False  # then `problem` is the Worker's reason
+    worker_ending: str = ""  # how a Worker ended, if not by finishing; it explains a failure, and causes none
+    chosen: Chosen = ()  # the Postconditions that apply
+
+
 class Lane(Frozen):
     """One walk through a list of Steps: a Task's, or a Phase's own."""
 
     phase: str
     part: Part
     task: str = ""
-    index: int = 0
+    index: int = 0  # of the current Step
     stage: Stage = Stage.WHEN
+    attempt: Attempt = Attempt()
     status: Literal["running"] | Rest = "running"
-    reason: str = ""  # why it rests
+    cause: Cause | None = None  # why it rests
+    reason: str = ""  # the same, for people
     waits_for: str = ""  # what it is queued for
     token: int = 0  # of the effect under way, or 0
 
     commits: dict[str, Commits]
-    candidate: Heads = Field(default_factory=dict)  # judged in place of its own: a merge, or a read-only Step's HEAD
-    onto: str = ""  # the commit that it is being merged into
     upstream: str = ""  # set on a lane that `sync` made: the base branch's new tip
     lineage: int = 0  # changes whenever the Driver moves HEAD itself, after which the Worker's clone is outdated
     starts: dict[str, Heads] = Field(default_factory=dict)  # by Step: where it began, unless it is the last one's start
 
-    attempts: dict[str, int] = Field(default_factory=dict)  # by Step: its latest attempt's number
-    tries: dict[str, int] = Field(default_factory=dict)  # by Step: failures since it last passed or was resumed
-    setbacks: dict[str, int] = Field(default_factory=dict)  # by Step: how often a failure sent work to it
+    attempt_numbers: dict[str, int] = Field(default_factory=dict)  # by Step: of its latest attempt
+    failures: dict[str, int] = Field(default_factory=dict)  # by Step: since it last passed or was resumed
+    retries: dict[str, int] = Field(default_factory=dict)  # by Step: how often a failure sent work to it
     spent: Spent = Spent()  # on this Step
-    failure: str = ""  # the attempt whose verdicts the next Worker is shown
-    note: str = ""
-
-    began: Heads = Field(default_factory=dict)  # where this attempt began, if it was cut off and has commits since
-    skip_work: bool = False  # judge what is there
-    on_failure: Literal["retry", "retry_free", "hold", "hold_for_budget"] = "retry"
-    attended: bool = False  # the user has had this attempt's interactive session
-    problem: str = ""  # the work itself failed, so no verdict can pass this attempt
-    mishap: str = ""
-    gave_up: bool = False
-    chosen: tuple[str | Verdict, ...] = ()  # the Postconditions that apply; a Verdict stands for an unknown `when`
+    failed_attempt: str = ""  # the folder of the attempt whose verdicts the next Worker is shown
+    note: str = ""  # the user's, for the next Worker
     questions: dict[str, Question] = Field(default_factory=dict)
     allowed_seen: int = 0  # how many tests the user had allowed when it was last judged
+
+    def with_attempt(self, **fields: FieldsOf[Attempt]) -> "Lane":
+        return self.but(attempt=self.attempt.model_copy(update=fields))
+
+    def running(self, stage: Stage) -> "Lane":
+        return self.but(stage=stage, status="running", cause=None, reason="", token=0)
 
     @property
     def heads(self) -> Heads:
@@ -145,7 +156,7 @@ class State(Frozen):
         return [each for each in self.questions.values() if each.open and (each.id, each.digest) not in answered]
 
     def question(self, named: str) -> Question:
-        """A Question can also be named without its Task, where that leaves no doubt."""
+        """Finds a Question by its id, which may leave out the Task where that leaves no doubt."""
         questions = self.questions
         keys = [named] if named in questions else [key for key in questions if key.partition("/")[2] == named]
         if len(keys) == 1:
@@ -168,19 +179,43 @@ class State(Frozen):
         allowed = {name for tasks in self.plan.graphs.values() for t in tasks.values() for name in t.may_change_tests}
         return Task(id=lane.task, goal=goal, repo=repo.name, kind="refactor", may_change_tests=tuple(sorted(allowed)))
 
-    def attempt_of(self, lane: Lane) -> str:
-        """The folder of its current attempt, among the Feature's attempts."""
+    def place_of(self, lane: Lane) -> Place:
         step = self.step_of(lane).name
-        return f"{lane.phase}/{lane.task or '_'}/{step}/{lane.attempts.get(step, 0)}"
+        return Place(phase=lane.phase, task=lane.task or None, step=step, attempt=lane.attempt_numbers.get(step, 0))
+
+    def attempt_of(self, lane: Lane) -> str:
+        """Returns the folder of the lane's current attempt, among the Feature's attempts."""
+        place = self.place_of(lane)
+        return f"{lane.phase}/{lane.task or NO_TASK}/{place['step']}/{place['attempt']}"
+
+    def rerun_of(self, lane: Lane) -> str:
+        """Returns the id under which a failed Gate's result may be used again.
+
+        It changes, so that the Gate runs again, after `resume`, and for a Step that has nothing else to try.
+        """
+        step = self.step_of(lane)
+        failures = 0 if step.all_workers or step.retry_from else lane.failures.get(step.name, 0)
+        return f"{self.name}@{self.made}/{self.resumes}/{failures}" if self.resumes or failures else ""
+
+    def outdated_documents(self, lane: Lane) -> tuple[str, ...]:
+        """Returns the documents that the lane's Workers must write afresh, and so are not given.
+
+        Those are a read-only Step's reports on a Task's earlier commits. One that just failed is kept, to be fixed.
+        """
+        step = self.step_of(lane)
+        just_failed = lane.failed_attempt.split("/")[-2:-1] == [step.name]
+        again = lane.task and lane.attempt_numbers[step.name] > 1
+        return step.documents if step.read_only and again and not just_failed else ()
 
 
 def scope_of(state: State, lane: Lane) -> Scope:
+    """Returns what the lane's conditions are about at its current Stage."""
     steps, task = state.steps_of(lane), state.task_of(lane)
     ended = lane.stage in (Stage.GROUPS, Stage.POST)
     record = steps[lane.index].record if ended else None
 
     def judged(repo: str, commits: Commits) -> Commits:
-        head = lane.candidate.get(repo, commits.head) if ended else commits.head
+        head = lane.attempt.candidate.get(repo, commits.head) if ended else commits.head
         records = commits.records | ({record: head} if record else {})
         return commits.but(head=head, records=records, fork=state.bases[repo])
 

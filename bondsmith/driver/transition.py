@@ -29,102 +29,116 @@ from bondsmith.facts.decisions import Decision
 
 
 def transition(state: State, message: Message) -> Changes:
-    """Raises `BadInput` for a command that the state does not allow."""
-    turn = Changes(state)
-    _receive(turn, message)
-    if isinstance(message, Start | Resume | Sync | Drain) or (isinstance(message, Result) and turn.state is not state):
-        _settle(turn)
-    if turn.state.status != "running" and (state.status == "running" or _ran(turn)):
-        turn.tell("feature_rested", state=turn.state.status)
-    return turn
+    """Returns what the message leads to. Raises `BadInput` for a command that the state does not allow."""
+    changes = Changes(state)
+    _receive(changes, message)
+    if isinstance(message, Start | Resume | Sync | Drain) or (
+        isinstance(message, Result) and changes.state is not state
+    ):
+        _settle(changes)
+    if changes.state.status != "running" and (state.status == "running" or _ran(changes)):
+        changes.emit({"type": "feature_rested", "state": changes.state.status})
+    return changes
 
 
-def _ran(turn: Changes) -> bool:
-    return any(event["type"] in ("phase_started", "resumed", "sync_started") for event in turn.events)
+def _ran(changes: Changes) -> bool:
+    return any(event["type"] in ("phase_started", "resumed", "sync_started") for event in changes.events)
 
 
-def _receive(turn: Changes, message: Message) -> None:
+def _receive(changes: Changes, message: Message) -> None:
     match message:
         case Start():
-            _adopt(turn, message.limits)
-            phases.start(turn, message)
+            _adopt(changes, message.limits)
+            phases.start(changes, message)
         case Resume():
-            _adopt(turn, message.limits)
-            resume(turn, message)
+            _adopt(changes, message.limits)
+            resume(changes, message)
         case Sync():
-            turn.change(draining=False)
-            phases.sync(turn, message)
+            changes.update(draining=False)
+            phases.sync(changes, message)
         case Stop():
-            _stop(turn, message.reason)
+            _stop(changes, message.reason)
         case Drain():
-            turn.change(draining=True)
+            changes.update(draining=True)
         case Decide():
-            _decide(turn, message)
+            _decide(changes, message)
         case Allow():
-            turn.change(allowed=tuple(dict.fromkeys((*turn.state.allowed, *message.tests))))
-            turn.tell("allowed", tests=list(message.tests))
+            changes.update(allowed=tuple(dict.fromkeys((*changes.state.allowed, *message.tests))))
+            changes.emit({"type": "allowed", "tests": list(message.tests)})
         case Result():
-            _deliver(turn, message)
+            _deliver(changes, message)
         case _:
             assert_never(message)
 
 
-def _adopt(turn: Changes, limits: Limits) -> None:
-    turn.change(width=limits.width, step_budget=limits.step_budget, draining=False)
+def _adopt(changes: Changes, limits: Limits) -> None:
+    changes.update(width=limits.width, step_budget=limits.step_budget, draining=False)
 
 
-def _settle(turn: Changes) -> None:
+def _settle(changes: Changes) -> None:
     """Goes on until everything waits for a result or rests."""
     while True:
-        if lane := next((each for each in turn.state.lanes.values() if stages.can_move(turn.state, each)), None):
-            stages.move(turn, lane)
-        elif not phases.schedule(turn):
+        if lane := next((each for each in changes.state.lanes.values() if stages.can_move(changes.state, each)), None):
+            stages.move(changes, lane)
+        elif not phases.schedule(changes):
             return
 
 
-def _stop(turn: Changes, reason: str) -> None:
-    if turn.state.graph_token:
-        turn.change(graph_token=0, halt=Halt(status="interrupted", reason=reason))
-    for lane in turn.state.lanes.values():
+def _stop(changes: Changes, reason: str) -> None:
+    if changes.state.graph_token:
+        changes.update(graph_token=0, halt=Halt(status="interrupted", reason=reason))
+    for lane in changes.state.lanes.values():
         if lane.status == "running":
-            turn.rest(lane, "interrupted", reason)
+            changes.rest(lane, "interrupted", "stopped", reason)
 
 
-def _decide(turn: Changes, message: Decide) -> None:
-    question = turn.state.question(message.question)
+def _decide(changes: Changes, message: Decide) -> None:
+    question = changes.state.question(message.question)
     decision = Decision(answer=message.answer, digest=question.digest, reason=message.reason)
-    turn.change(decisions=turn.state.decisions | {question.id: decision})
-    turn.tell("decided", id=question.id, summary=question.summary, **decision.model_dump())
+    changes.update(decisions=changes.state.decisions | {question.id: decision})
+    changes.emit(
+        {
+            "type": "decided",
+            "id": question.id,
+            "summary": question.summary,
+            "answer": decision.answer,
+            "digest": decision.digest,
+            "reason": decision.reason,
+        }
+    )
 
 
-def _deliver(turn: Changes, result: Result) -> None:
+def _deliver(changes: Changes, result: Result) -> None:
     if not result.token:
         return
-    if result.token == turn.state.graph_token:
-        _graph_outcome(turn, result.outcome)
-    elif lane := next((each for each in turn.state.lanes.values() if each.token == result.token), None):
-        _lane_outcome(turn, lane, result.outcome)
+    if result.token == changes.state.graph_token:
+        _graph_outcome(changes, result.outcome)
+    elif lane := next((each for each in changes.state.lanes.values() if each.token == result.token), None):
+        _lane_outcome(changes, lane, result.outcome)
 
 
-def _graph_outcome(turn: Changes, outcome: Outcome) -> None:
+def _graph_outcome(changes: Changes, outcome: Outcome) -> None:
     if isinstance(outcome, GraphRead):
-        turn.change(graph_token=0)
-        phases.graph_read(turn, outcome.tasks)
+        changes.update(graph_token=0)
+        phases.graph_read(changes, outcome.tasks)
     elif isinstance(outcome, Failed):
-        turn.change(graph_token=0, halt=Halt(status=outcome.status, reason=outcome.reason))
-        turn.tell("phase_halted", phase=turn.state.phase, reason=outcome.reason)
+        changes.update(graph_token=0, halt=Halt(status=outcome.status, reason=outcome.reason))
+        changes.emit(
+            {"type": "phase_halted", "phase": changes.state.phase, "reason": outcome.reason, "cause": outcome.cause}
+        )
 
 
-def _lane_outcome(turn: Changes, lane: Lane, outcome: Outcome) -> None:
+def _lane_outcome(changes: Changes, lane: Lane, outcome: Outcome) -> None:
     match outcome:
         case Gathered():
-            stages.gathered(turn, lane.but(token=0, waits_for=""), outcome.facts)
+            stages.gathered(changes, lane.but(token=0, waits_for=""), outcome.facts)
         case Worked():
-            stages.worked(turn, lane.but(token=0, waits_for=""), outcome)
+            stages.worked(changes, lane.but(token=0, waits_for=""), outcome)
         case Failed():
-            turn.rest(lane, outcome.status, outcome.reason)
+            changes.rest(lane, outcome.status, outcome.cause, outcome.reason)
         case Queued(waits_for) if waits_for != lane.waits_for:
-            turn.tell("step_queued" if waits_for else "step_running", lane, waits_for=waits_for)
-            turn.put(lane.but(waits_for=waits_for))
-        case Noted():
-            turn.tell(outcome.type, lane, **outcome.details)
+            place = changes.state.place_of(lane)
+            changes.emit({"type": "step_queued" if waits_for else "step_running", **place, "waits_for": waits_for})
+            changes.put(lane.but(waits_for=waits_for))
+        case Noted(event):
+            changes.emit(event)

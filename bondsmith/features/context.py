@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
+from bondsmith.base.events import EffectEvent, GateFinished, Place
 from bondsmith.config.settings import Settings
 from bondsmith.driver.effects import LaneEffect
 from bondsmith.driver.messages import Noted, Outcome, Queued
@@ -22,7 +23,7 @@ class Services:
 
     home: Home
     gates: GateService
-    crew: WorkerService
+    workers: WorkerService
 
 
 @dataclass(frozen=True)
@@ -48,24 +49,20 @@ class Context:
     def workspace(self, lane: Lane) -> Workspace:
         return Workspace(self.folder, self.state, lane, self.stores)
 
-    def note(self, kind: str, /, **details: object) -> None:
-        self.report(Noted(kind, details))
+    def emit(self, event: EffectEvent) -> None:
+        self.report(Noted(event))
 
     def on_wait(self, reason: str) -> None:
         self.report(Queued(reason))
 
     def sources(self, effect: LaneEffect) -> Sources:
-        state, lane, told = self.state, effect.lane, set[str]()
+        lane, logged = effect.lane, set[str]()
 
         def on_gate(result: GateResult, cached: bool) -> None:
-            if result.folder not in told:
-                told.add(result.folder)
-                details = result.model_dump(exclude={"format", "tests", "touched", "tail"})
-                self.note("gate_finished", cached=cached, **details)
+            if result.folder not in logged:
+                logged.add(result.folder)
+                self.emit(_gate_finished(self.state.place_of(lane), result, cached))
 
-        # A failed Gate is run again after `resume`, and by a Step that has nothing else to try.
-        step = state.step_of(lane)
-        tries = 0 if step.crew or step.retry_from else lane.tries.get(step.name, 0)
         return Sources(
             home=self.services.home,
             settings=self.caller.settings,
@@ -75,7 +72,7 @@ class Context:
             env=self.caller.env,
             on_wait=self.on_wait,
             on_gate=on_gate,
-            rerun=f"{state.name}@{state.made}/{state.resumes}/{tries}" if state.resumes or tries else "",
+            rerun=self.state.rerun_of(lane),
             documents=DocumentFolder(self.folder, lane.task),
             clones=self.workspace(lane).prepared(),
         )
@@ -83,3 +80,20 @@ class Context:
 
 def stores_of(home: Home, state: State) -> dict[str, Store]:
     return {name: Store.of(home, repo.origin) for name, repo in state.plan.repos.items()}
+
+
+def _gate_finished(place: Place, result: GateResult, cached: bool) -> GateFinished:
+    return {
+        "type": "gate_finished",
+        **place,
+        "cached": cached,
+        "gate": result.gate,
+        "tree": result.tree,
+        "host": result.host,
+        "folder": result.folder,
+        "ending": result.ending,
+        "exit_code": result.exit_code,
+        "seconds": result.seconds,
+        "report_problem": result.report_problem,
+        "flaky": result.flaky,
+    }

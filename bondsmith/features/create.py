@@ -10,6 +10,7 @@ from pathlib import Path
 
 from bondsmith.base import atomic
 from bondsmith.base.errors import BadInput
+from bondsmith.base.events import FeatureCreated
 from bondsmith.base.userfiles import read_bytes, read_text
 from bondsmith.config.budget import Budget
 from bondsmith.config.routes import Routing
@@ -54,18 +55,20 @@ class InitOptions:
     budget: Budget
 
 
-async def create(home: Home, wish: InitOptions, env: Mapping[str, str]) -> State:
-    folder, caller = home.folder_for(wish.name), Caller(load_settings(home.settings), env)
+async def create(home: Home, options: InitOptions, env: Mapping[str, str]) -> State:
+    folder, caller = home.folder_for(options.name), Caller(load_settings(home.settings), env)
     if folder.path.exists():
         raise _taken(folder)
-    if len(wish.brief) > MAX_BRIEF_LENGTH:
+    if len(options.brief) > MAX_BRIEF_LENGTH:
         raise BadInput(f"is longer than {MAX_BRIEF_LENGTH:,} characters", where="--brief", fix="give it with --doc")
-    documents = dict(_documents(wish.documents))
-    state = await _first_state(home, wish, caller)
-    given = {path.name: Given(path=str(path.resolve()), digest=digest(documents[path.name])) for path in wish.documents}
+    documents = dict(_documents(options.documents))
+    state = await _first_state(home, options, caller)
+    given = {
+        path.name: Given(path=str(path.resolve()), digest=digest(documents[path.name])) for path in options.documents
+    }
     state = state.but(plan=state.plan.but(given=given))
-    await _check_inputs(state.plan, {path.name: path for path in wish.documents}, caller)
-    check_routes(caller.settings, wish.routing, state.plan.flow.roles, env)
+    await _check_inputs(state.plan, {path.name: path for path in options.documents}, caller)
+    check_routes(caller.settings, options.routing, state.plan.flow.roles, env)
     _write(home, folder, state, documents)
     try:
         for repo, store in stores_of(home, state).items():
@@ -94,11 +97,11 @@ def _documents(paths: tuple[Path, ...]) -> Iterator[tuple[str, bytes]]:
             raise BadInput(str(error), where=path, fix="rename the file") from None
 
 
-async def _origins(wish: InitOptions, env: Mapping[str, str]) -> dict[str, Origin]:
-    if len(wish.repos) > MAX_REPOS:
+async def _origins(options: InitOptions, env: Mapping[str, str]) -> dict[str, Origin]:
+    if len(options.repos) > MAX_REPOS:
         raise BadInput(f"a Feature has at most {MAX_REPOS} repos", where="--repo", fix="split the Feature")
     origins: dict[str, Origin] = {}
-    for given in wish.repos or (".",):
+    for given in options.repos or (".",):
         origin = await find_origin(given, env)
         if origins.setdefault(origin.name, origin) != origin:
             what = f"two repos are named {origin.name!r}, and a Task names its repo by that"
@@ -106,31 +109,31 @@ async def _origins(wish: InitOptions, env: Mapping[str, str]) -> dict[str, Origi
     return origins
 
 
-async def _first_state(home: Home, wish: InitOptions, caller: Caller) -> State:
-    config_file = str(wish.config.resolve()) if wish.config else ""
-    origins = await _origins(wish, caller.env)
+async def _first_state(home: Home, options: InitOptions, caller: Caller) -> State:
+    config_file = str(options.config.resolve()) if options.config else ""
+    origins = await _origins(options, caller.env)
     stores = {name: await Store.open(home, origin) for name, origin in origins.items()}
-    bases = {name: await pin.fetch_base(store, wish.base, caller) for name, store in stores.items()}
+    bases = {name: await pin.fetch_base(store, options.base, caller) for name, store in stores.items()}
     heads = {name: commit for name, (_, commit) in bases.items()}
     source = (
-        wish.flow
-        if is_flow_name(wish.flow) and not os.path.isdir(wish.flow)
-        else os.path.abspath(os.path.expanduser(wish.flow))
+        options.flow
+        if is_flow_name(options.flow) and not os.path.isdir(options.flow)
+        else os.path.abspath(os.path.expanduser(options.flow))
     )
     plan = Plan(
-        flow=pin.pin_flow(home, wish.flow, {stores[name]: head for name, head in heads.items()}),
+        flow=pin.pin_flow(home, options.flow, {stores[name]: head for name, head in heads.items()}),
         flow_source=source,
         config_file=config_file,
         repos={name: await pin.pin_repo(store, *bases[name], config_file, caller) for name, store in stores.items()},
         stores={name: str(store.git.relative_to(home.path)) for name, store in stores.items()},
-        brief=wish.brief,
-        issue=wish.issue,
-        kind=wish.kind,
-        routing=wish.routing,
+        brief=options.brief,
+        issue=options.issue,
+        kind=options.kind,
+        routing=options.routing,
     )
     made = datetime.now(UTC).isoformat(timespec="milliseconds")
-    budget = wish.budget.over(caller.settings.budget)
-    return State(name=wish.name, made=made, plan=plan, bases=heads, heads=heads, budget=budget)
+    budget = options.budget.over(caller.settings.budget)
+    return State(name=options.name, made=made, plan=plan, bases=heads, heads=heads, budget=budget)
 
 
 def _write(home: Home, folder: FeatureFolder, state: State, documents: Mapping[str, bytes]) -> None:
@@ -141,7 +144,7 @@ def _write(home: Home, folder: FeatureFolder, state: State, documents: Mapping[s
         for name, content in documents.items():
             atomic.replace(draft.documents() / name, content, durable=True)
         configs = {name: repo.config_source for name, repo in state.plan.repos.items()}
-        made = {"type": "feature_created", "flow": state.plan.flow.name, "bases": state.bases, "configs": configs}
+        made = FeatureCreated(type="feature_created", flow=state.plan.flow.name, bases=state.bases, configs=configs)
         Journal(home, draft).save(state, [made])
         os.rename(draft.path, folder.path)
         atomic.sync_folder(home.features)
@@ -168,12 +171,12 @@ async def _check_inputs(plan: Plan, documents: Mapping[str, Path], caller: Calle
 
 
 def _require_something_to_do(plan: Plan) -> None:
-    step = next((step for step in plan.flow.steps if step.crew or step.action), None)
-    if not step or (step.crew and step.crew[0].interactive):
+    step = next((step for step in plan.flow.steps if step.all_workers or step.action), None)
+    if not step or (step.all_workers and step.all_workers[0].interactive):
         return
     if step.action and "issue.md" in ACTIONS[step.action].writes:
         raise BadInput(f"the Flow {plan.flow.name!r} starts from an issue", fix="add --issue NUMBER_OR_URL")
-    used = Prompts.of(plan.flow.prompts).variables_in(step.crew[0].prompt) if step.crew else set()
+    used = Prompts.of(plan.flow.prompts).variables_in(step.all_workers[0].prompt) if step.all_workers else set()
     if used & {"brief", "task"}:
         fix = 'say what to do with --brief "...", or give a Task graph with --doc tasks.json'
         raise BadInput(f"the Flow {plan.flow.name!r} has nothing to work from", fix=fix)

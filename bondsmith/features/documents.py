@@ -47,7 +47,7 @@ def take_back(documents: DocumentFolder, step: Step, attempt: Path) -> None:
         documents.own.mkdir(parents=True, exist_ok=True)  # the user may write there what the Worker did not
     taken: dict[str, bytes | None] = {}
     for name in step.documents:
-        writers = [worker for worker in step.crew if name in step.writes or name in worker.writes]
+        writers = [worker for worker in step.all_workers if name in step.writes or name in worker.writes]
         versions = [_plain_file(copy_for(attempt, worker) / name) for worker in writers]
         old = _plain_file(before[name]) if name in before else None
         taken[name] = next((each for each in versions if each not in (old, None)), versions[0] if versions else old)
@@ -67,7 +67,7 @@ def _without_clashes(taken: Mapping[str, bytes | None]) -> dict[str, bytes | Non
 
 
 def reason_to_give_up(step: Step, attempt: Path) -> str:
-    for worker in step.crew:
+    for worker in step.all_workers:
         if (content := _plain_file(copy_for(attempt, worker) / BLOCKED)) is not None:
             return content.decode("utf-8-sig", "replace").strip()[:MAX_REASON_LENGTH] or "it gave no reason"
     return ""

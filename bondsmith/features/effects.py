@@ -5,6 +5,7 @@ import logging
 from typing import assert_never
 
 from bondsmith.base.errors import BondsmithError, Exit, first_cause
+from bondsmith.base.events import Cause
 from bondsmith.driver.effects import Act, Effect, Gather, Launch, Merge, ReadGraph
 from bondsmith.driver.messages import Failed, Gathered, GraphRead, Outcome, Worked
 from bondsmith.features import actions
@@ -12,6 +13,7 @@ from bondsmith.features.actions.context import Action, ActionContext, ActionFail
 from bondsmith.features.context import Context
 from bondsmith.features.pin import read_graph
 from bondsmith.features.run_workers import launch
+from bondsmith.gates.clone_setup import SetupFailed
 from bondsmith.gather.sources import gather
 from bondsmith.git.merging import Conflict
 from bondsmith.home.paths import DocumentFolder
@@ -28,11 +30,14 @@ async def run_effect(context: Context, effect: Effect) -> Outcome:
 
 def failure(error: BaseException) -> Failed:
     if isinstance(error, BondsmithError):
-        return Failed("interrupted" if error.exit_code is Exit.INTERRUPTED else "held", str(error))
+        cause: Cause = "setup" if isinstance(error, SetupFailed) else "error"
+        return Failed("interrupted" if error.exit_code is Exit.INTERRUPTED else "held", cause, str(error))
     if isinstance(error, OSError):
-        return Failed("interrupted", f"{error}\n  fix: check the free disk space and the home's permissions")
+        return Failed("interrupted", "error", f"{error}\n  fix: check the free disk space and the home's permissions")
     _log.error("a bug", exc_info=error)
-    return Failed("interrupted", f"a bug in Bondsmith: {error!r}. The home's run/supervisor.log has the traceback")
+    return Failed(
+        "interrupted", "error", f"a bug in Bondsmith: {error!r}. The home's run/supervisor.log has the traceback"
+    )
 
 
 async def _run_effect(context: Context, effect: Effect) -> Outcome:
@@ -55,10 +60,13 @@ async def _merge(context: Context, effect: Merge) -> Worked:
     lane, task = effect.lane, effect.scope.task
     ((repo, head),) = lane.heads.items()
     if lane.upstream:
-        sides, message = (head, lane.onto), f"Merge {effect.scope.repos[repo].base_branch} into {context.state.branch}"
+        sides, message = (
+            (head, lane.attempt.onto),
+            f"Merge {effect.scope.repos[repo].base_branch} into {context.state.branch}",
+        )
     else:
         sides, message = (
-            (lane.onto, head),
+            (lane.attempt.onto, head),
             f"Merge Task {lane.task}" + (f": {task.title}" if task and task.title else ""),
         )
     merged = await context.stores[repo].merge(*sides, message, context.caller.env)
@@ -85,7 +93,7 @@ async def _act(context: Context, effect: Act) -> Worked:
         branch=state.branch,
         bases=state.bases,
         tasks=tuple(done),
-        say=lambda text: context.note("said", text=text),
+        say=lambda text: context.emit({"type": "said", **state.place_of(effect.lane), "text": text}),
     )
     try:
         await action(errand)

@@ -5,10 +5,10 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from bondsmith.base import atomic
+from bondsmith.base.events import Heads
 from bondsmith.base.userfiles import decode, read_bytes, read_text
 from bondsmith.driver.plan import Given, Plan
 from bondsmith.driver.reload import require_rest
-from bondsmith.driver.state import Heads
 from bondsmith.facts.scope import Repo
 from bondsmith.facts.tasks import Task, parse_tasks
 from bondsmith.features.context import Caller, Context

@@ -2,18 +2,18 @@
 
 import json
 import re
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
 from pathlib import Path
 
 from bondsmith.driver.effects import LaneEffect
-from bondsmith.facts.scope import Scope
 from bondsmith.features import documents
 from bondsmith.features.context import Context
+from bondsmith.flow.evaluation import possible_postconditions
 from bondsmith.flow.prompts import Prompts
-from bondsmith.flow.schema import Step, Worker
+from bondsmith.flow.schema import Worker
 from bondsmith.gather.sources import Sources
 from bondsmith.home.paths import DocumentFolder
 from bondsmith.home.state import load_evidence
@@ -44,9 +44,9 @@ async def write_prompt(
     variables = _variables(context, effect) | learnt.values | {"docs": docs, "writes": (*step.writes, *worker.writes)}
     shown = {name: "" for name in ("failure", "note") if name in wanted}
     footer = {
-        "postconditions": list(_postconditions(step, effect.scope)),
+        "postconditions": [(text, parse(text).verb.meaning()) for text in possible_postconditions(step, effect.scope)],
         "read_only": step.read_only,
-        "side_by_side": len(step.crew) > 1,
+        "side_by_side": len(step.all_workers) > 1,
     }
     parts = prompts.render(worker.prompt, variables), _engine_prompts().render(_FOOTER, variables | shown | footer)
     return "\n\n".join(part.strip() for part in parts) + "\n", learnt.knowledge
@@ -61,7 +61,7 @@ def _variables(context: Context, effect: LaneEffect) -> dict[str, object]:
         "feature": state.name,
         "phase": lane.phase,
         "step": step.name,
-        "attempt": lane.attempts[step.name],
+        "attempt": lane.attempt_numbers[step.name],
         "brief": state.plan.brief,
         "issue": state.plan.issue,
         "task": scope.task,
@@ -80,16 +80,9 @@ def _variables(context: Context, effect: LaneEffect) -> dict[str, object]:
         "test_paths": list(dict.fromkeys(path for gate in tested for path in config.tests_of(gate).paths)),
         "allowed": scope.allowed,
         "decisions": scope.decisions,
-        "failure": _failure(context.folder.attempts / lane.failure) if lane.failure else "",
+        "failure": _failure(context.folder.attempts / lane.failed_attempt) if lane.failed_attempt else "",
         "note": lane.note,
     }
-
-
-def _postconditions(step: Step, scope: Scope) -> Iterator[tuple[str, str]]:
-    other_kind = f"task_kind:{'refactor' if scope.kind == 'behaviour' else 'behaviour'}"
-    for group in step.post:
-        if other_kind not in ("".join(text.split()) for text in group.when):
-            yield from ((text, parse(text).verb.meaning()) for text in group.post)
 
 
 def _failure(attempt: Path) -> str:

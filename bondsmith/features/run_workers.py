@@ -7,10 +7,10 @@ from pathlib import Path
 import anyio
 
 from bondsmith.base import atomic
+from bondsmith.base.events import Heads, WorkerFinished, WorkerStarted
 from bondsmith.base.redaction import Redactor
 from bondsmith.driver.effects import LaneEffect, Launch
 from bondsmith.driver.messages import Worked
-from bondsmith.driver.state import Heads
 from bondsmith.facts.needs import MissingFact
 from bondsmith.features import documents
 from bondsmith.features.context import Context
@@ -25,8 +25,8 @@ from bondsmith.workers.interactive import interactive_process
 
 async def launch(context: Context, effect: Launch) -> Worked:
     step, attempt = context.state.step_of(effect.lane), _attempt(context, effect)
-    waiting = [worker for worker in step.crew if not _receipt(attempt, worker).exists()]
-    if waiting and not effect.lane.attended:
+    waiting = [worker for worker in step.all_workers if not _receipt(attempt, worker).exists()]
+    if waiting and not effect.lane.attempt.attended:
         await context.workspace(effect.lane).prepare(disposable=step.read_only)
         async with anyio.create_task_group() as group:
             for worker in waiting:
@@ -38,7 +38,7 @@ async def for_terminal(context: Context, effect: Launch) -> Process:
     """The interactive Worker, for the user's own command to run."""
     step = context.state.step_of(effect.lane)
     await context.workspace(effect.lane).prepare_for_user()
-    assignment = await _assignment(context, effect, context.sources(effect), step.crew[0])
+    assignment = await _assignment(context, effect, context.sources(effect), step.all_workers[0])
     return await interactive_process(assignment)
 
 
@@ -52,15 +52,20 @@ def _receipt(attempt: Path, worker: Worker) -> Path:
 
 
 async def _run(context: Context, effect: Launch, worker: Worker) -> None:
+    place, name = context.state.place_of(effect.lane), worker.name
+
     def on_start(launcher: str, model: str | None) -> None:
-        context.note("worker_started", worker=worker.name, role=worker.role, launcher=launcher, model=model)
+        context.emit(
+            WorkerStarted(type="worker_started", **place, worker=name, role=worker.role, launcher=launcher, model=model)
+        )
 
     assignment = await _assignment(context, effect, context.sources(effect), worker)
-    outcome = await context.services.crew.work(assignment, context.on_wait, on_start)
+    outcome = await context.services.workers.work(assignment, context.on_wait, on_start)
     receipt = json.dumps({"how": outcome.how, "summary": outcome.summary, "over_budget": outcome.over_budget})
     atomic.replace(_receipt(assignment.folder, worker), receipt, durable=True)
-    context.note(
-        "worker_finished", worker=worker.name, how=outcome.how, summary=outcome.summary, **outcome.spent.model_dump()
+    how, summary, usd, tokens = outcome.how, outcome.summary, outcome.spent.usd, outcome.spent.tokens
+    context.emit(
+        WorkerFinished(type="worker_finished", **place, worker=name, how=how, summary=summary, usd=usd, tokens=tokens)
     )
 
 
@@ -68,7 +73,7 @@ async def _assignment(context: Context, effect: Launch, sources: Sources, worker
     state, lane, settings = context.state, effect.lane, context.caller.settings
     step, attempt, workspace = state.step_of(lane), _attempt(context, effect), context.workspace(lane)
     docs = documents.copy_for(attempt, worker)
-    documents.hand_out(DocumentFolder(context.folder, lane.task), docs, _outdated(context, effect))
+    documents.hand_out(DocumentFolder(context.folder, lane.task), docs, state.outdated_documents(lane))
     prompt, knowledge = await write_prompt(context, effect, sources, worker, docs)
     own = {repo: (workspace.root / repo, head) for repo, head in lane.heads.items()}
     others = [workspace.root / repo for repo in state.plan.repos if repo not in own]
@@ -79,7 +84,7 @@ async def _assignment(context: Context, effect: Launch, sources: Sources, worker
         phase=lane.phase,
         task=lane.task,
         step=step.name,
-        attempt=lane.attempts[step.name],
+        attempt=lane.attempt_numbers[step.name],
         folder=attempt,
         prompt=prompt,
         cwd=workspace.cwd,
@@ -90,7 +95,7 @@ async def _assignment(context: Context, effect: Launch, sources: Sources, worker
         worker=worker.name,
         role=worker.role,
         routing=state.plan.routing,
-        failed=lane.setbacks.get(step.name, 0),
+        failed=lane.retries.get(step.name, 0),
         timeout=worker.timeout or settings.worker_timeout,
         silence=worker.silence or settings.worker_silence,
         budget=effect.budget.less(spent_in(attempt)),
@@ -98,13 +103,6 @@ async def _assignment(context: Context, effect: Launch, sources: Sources, worker
         knowledge=knowledge,
         set_up=partial(context.services.gates.set_up_clones, sources, own),
     )
-
-
-def _outdated(context: Context, effect: Launch) -> tuple[str, ...]:
-    """A Task's report on earlier commits must not pass for one on these. One that has just failed is to be mended."""
-    lane, step = effect.lane, context.state.step_of(effect.lane)
-    mending = Path(lane.failure).parent.name == step.name
-    return step.documents if step.read_only and lane.task and lane.attempts[step.name] > 1 and not mending else ()
 
 
 async def _collect(context: Context, effect: Launch) -> Worked:
@@ -118,15 +116,17 @@ async def _collect(context: Context, effect: Launch) -> Worked:
         await _require_history(context, effect, heads)
     except MissingFact as gap:
         return Worked(spent=spent, problem=reason or str(gap), gave_up=bool(reason))
-    ends = [json.loads(path.read_bytes()) for worker in step.crew if (path := _receipt(attempt, worker)).exists()]
-    mishap = next((f"the Worker {end['summary']}" for end in ends if end["how"] != "finished"), "")
+    ends = [
+        json.loads(path.read_bytes()) for worker in step.all_workers if (path := _receipt(attempt, worker)).exists()
+    ]
+    ending = next((f"the Worker {end['summary']}" for end in ends if end["how"] != "finished"), "")
     over_budget = any(end["over_budget"] for end in ends)
-    return Worked(heads, spent, problem=reason, gave_up=bool(reason), over_budget=over_budget, mishap=mishap)
+    return Worked(heads, spent, problem=reason, gave_up=bool(reason), over_budget=over_budget, worker_ending=ending)
 
 
 async def _keep_diff(context: Context, effect: Launch, heads: Heads) -> None:
     """From where the attempt began, which is further back than the lane's HEAD if it was cut off."""
-    before = effect.lane.began or effect.lane.heads
+    before = effect.lane.attempt.began or effect.lane.heads
     patches = [
         await context.stores[repo].diff(before[repo], head) for repo, head in heads.items() if head != before[repo]
     ]

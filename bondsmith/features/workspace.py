@@ -7,11 +7,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from bondsmith.base import atomic
-from bondsmith.driver.state import Heads, Lane, State
+from bondsmith.base.events import Heads
+from bondsmith.base.names import NO_TASK
+from bondsmith.driver.state import Lane, State
 from bondsmith.facts.needs import MissingFact
 from bondsmith.git.clone import Clone
 from bondsmith.git.store import Store
-from bondsmith.home.paths import NO_TASK, FeatureFolder
+from bondsmith.home.paths import FeatureFolder
 from bondsmith.runners.registry import caches
 
 

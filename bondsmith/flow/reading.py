@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
-from bondsmith.base.errors import BadInput
 from bondsmith.base.frozen import Frozen
 from bondsmith.base.userfiles import Mistake, Mistakes, parse_json, read_text, validate
 from bondsmith.flow.folders import FLOW_FILE
@@ -13,7 +12,7 @@ from bondsmith.flow.resolved import PARTS, Part
 from bondsmith.flow.schema import FORMAT, MAX_PHASES, MAX_STEPS, FlowFile, Phase, Step
 
 C = TypeVar("C", bound=Frozen)
-_STAND_INS = {"name": "unnamed", "format": FORMAT, "phases": ["unread"], "steps": ["unread"]}
+_STAND_INS = {"name": "unnamed", "format": FORMAT.number, "phases": ["unread"], "steps": ["unread"]}
 
 
 @dataclass(frozen=True)
@@ -56,10 +55,7 @@ class WrittenFlow:
 
 def read_flow(folder: Path, mistakes: list[Mistake]) -> WrittenFlow:
     place = Place(folder / FLOW_FILE)
-    data = parse_json(read_text(place.file), place.file)
-    if isinstance(data, dict) and isinstance(data.get("format"), int) and data["format"] > FORMAT:
-        what = f"has format {data['format']}, and this Bondsmith reads format {FORMAT}"
-        raise BadInput(what, where=place.file, fix="upgrade Bondsmith")
+    data = FORMAT.migrate(parse_json(read_text(place.file), place.file), place.file)
     head, _ = _salvage(FlowFile, _without_entries(data, "phases"), place, mistakes)
     phases = _entries(data, "phases", place, MAX_PHASES)
     return WrittenFlow(head, [_read_phase(entry, at, mistakes) for at, entry in phases])

@@ -47,4 +47,4 @@ class Flow(Frozen):
 
     @property
     def roles(self) -> frozenset[str]:
-        return frozenset(worker.role for step in self.steps for worker in step.crew)
+        return frozenset(worker.role for step in self.steps for worker in step.all_workers)

@@ -4,11 +4,12 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
+from bondsmith.base.formats import Format
 from bondsmith.base.frozen import Frozen, Name
 from bondsmith.config.budget import Budget
 from bondsmith.facts.tasks import TASKS
 
-FORMAT = 1
+FORMAT = Format()
 MAX_STEPS = 2000
 MAX_PHASES = 100
 MAX_ATTEMPTS = 100
@@ -72,12 +73,12 @@ class Step(Frozen):
     budget: Budget = Field(default=Budget(), description="`usd` and `tokens`, over all of its attempts.")
 
     @property
-    def crew(self) -> tuple[Worker, ...]:
+    def all_workers(self) -> tuple[Worker, ...]:
         return (self.worker,) if self.worker else self.workers
 
     @property
     def documents(self) -> tuple[str, ...]:
-        return (*self.writes, *(name for worker in self.crew for name in worker.writes))
+        return (*self.writes, *(name for worker in self.all_workers for name in worker.writes))
 
 
 class Phase(Frozen):

@@ -9,19 +9,20 @@ from pathlib import Path
 
 from bondsmith.base import atomic
 from bondsmith.base.errors import EnvironmentFailed
+from bondsmith.base.events import Event
 from bondsmith.driver.effects import Judgement
 from bondsmith.driver.plan import Plan
 from bondsmith.driver.state import State
 from bondsmith.home import event_log
-from bondsmith.home.event_log import Event
+from bondsmith.home.migrations import STATE_FORMAT
 from bondsmith.home.paths import VERDICTS, FeatureFolder, Home
-from bondsmith.home.sealed import FORMAT, Damaged, Stored, digest, read_pinned, read_sealed, seal_key, sealed
+from bondsmith.home.sealed import Damaged, Stored, digest, read_pinned, read_unmigrated, seal_key, sealed
 from bondsmith.home.state import Evidence, state_of
 from bondsmith.home.summary import summary
 
 
 class Journal:
-    """After a failed `save`, make a new one and `load`."""
+    """The only writer of one Feature's state and log. After a failed `save`, make a new one and `load`."""
 
     def __init__(self, home: Home, folder: FeatureFolder) -> None:
         self._folder, self._key = folder, seal_key(home, make=True)
@@ -31,12 +32,17 @@ class Journal:
         self._stamps: dict[Path, object] = {}
 
     def load(self) -> State:
-        """Also completes a log that a crash tore."""
+        """Reads the state, and completes a log that a crash tore. A state of an older format is backed up first."""
         folder = self._folder
-        self._stored = read_sealed(folder.state, folder.name, self._key)
+        self._stored = read_unmigrated(folder.state, folder.name, self._key)
+        found = self._stored["format"]
+        STATE_FORMAT.migrate(self._stored, folder.state)
         state, log = state_of(folder, self._stored), event_log.true_log(folder, self._stored)
         for copy in (folder, folder.spare):
             _put(copy.events, log)
+        if found != STATE_FORMAT.number:
+            _put(folder.state.with_name(f"state.format-{found}.json"), folder.state.read_bytes())
+            _put(folder.state, sealed(self._stored, self._key))
         _put(folder.spare.state, sealed(self._stored, self._key))
         self._log, self._plan = hashlib.sha256(log), state.plan
         self._stamp()
@@ -50,7 +56,7 @@ class Journal:
         numbered = [{"seq": seq, "time": now, **event} for seq, event in enumerate(happened, before["seq"] + 1)]
         self._log.update(lines := event_log.lines(numbered))
         self._stored = {
-            "format": FORMAT,
+            "format": STATE_FORMAT.number,
             "name": state.name,
             "created": before["created"],
             "updated": now,
@@ -87,10 +93,10 @@ class Journal:
         return edited
 
     def restore(self) -> list[str]:
-        """The same for a Feature at rest. What was there is kept beside it, as NAME.edited."""
+        """Puts back the edited files of a Feature at rest. What was there is kept beside it, as NAME.edited."""
         for copy in (self._folder, self._folder.spare):
             with suppress(Damaged):
-                return _put_back(self._folder, read_sealed(copy.state, self._folder.name, self._key), self._key)
+                return _put_back(self._folder, read_unmigrated(copy.state, self._folder.name, self._key), self._key)
         raise _past_restoring(self._folder)
 
 

@@ -13,7 +13,6 @@ from bondsmith.base.locks import is_held
 from bondsmith.base.names import check_name
 
 INSIDE = "BONDSMITH_INSIDE"  # the home that started this process, whose user-only commands it may not call
-NO_TASK = "_"  # no Task has this id, since a name starts with a letter or digit
 
 SOCKET = "supervisor.sock"
 SUPERVISOR_FILE = "supervisor.json"

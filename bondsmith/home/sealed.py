@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import Any
 
 from bondsmith.base import atomic
-from bondsmith.base.errors import BadInput, EnvironmentFailed
+from bondsmith.base.errors import EnvironmentFailed
+from bondsmith.home.migrations import STATE_FORMAT
 from bondsmith.home.paths import FeatureFolder, Home
 
-FORMAT = 1
 Stored = dict[str, Any]
 _SEAL = b',"seal":'
 
@@ -47,18 +47,20 @@ def _with_seal(body: bytes, key: bytes) -> bytes:
 
 
 def read_sealed(path: Path, name: str, key: bytes) -> Stored:
+    """Reads a state, checks its seal, and migrates it in memory."""
+    return STATE_FORMAT.migrate(read_unmigrated(path, name, key), path)
+
+
+def read_unmigrated(path: Path, name: str, key: bytes) -> Stored:
     try:
         with open(path, "rb") as file:
             stored: Stored = json.loads(raw := file.read())
-        number = stored.get("format")
+        seal = stored.pop("seal", None)
     except OSError as error:
         raise Damaged(f"cannot be read: {error.strerror}", path, name) from None
-    except (ValueError, RecursionError, AttributeError):
+    except (ValueError, RecursionError, AttributeError, TypeError):
         raise Damaged("is damaged: it is not the JSON that the Driver wrote", path, name) from None
-    if isinstance(number, int) and number > FORMAT:
-        what = f"has format {number}, and this Bondsmith reads up to format {FORMAT}"
-        raise BadInput(what, where=path, fix="upgrade Bondsmith")
-    seal = stored.pop("seal", None)
+    STATE_FORMAT.check(stored, path)
     # The second test is slower, and passes a file that was only laid out anew.
     if stored.get("name") != name or not (
         raw == _with_seal(raw.rpartition(_SEAL)[0], key) or seal == json.loads(sealed(stored, key))["seal"]

@@ -8,11 +8,11 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any, Literal
 
-from bondsmith.base.errors import BadInput
+from bondsmith.base.formats import Format
 from bondsmith.base.locks import is_held
 from bondsmith.home.paths import FeatureFolder
 
-FORMAT = 1
+FORMAT = Format()
 RECORD, ACTIONS, LOG, PROMPT = "record.json", "actions.jsonl", "session.log", "prompt.md"
 _OUTCOMES = (None, "ok", "failed")
 ActionKind = Literal["read", "edit", "command", "other"]
@@ -61,7 +61,7 @@ class SessionRecord:
     doing: str = ""
     unread_lines: int = 0
     knowledge: tuple[str, ...] = ()
-    format: int = FORMAT
+    format: int = FORMAT.number
 
 
 @dataclass(frozen=True)
@@ -142,9 +142,7 @@ def _in_order(folders: Iterable[Path]) -> list[Session]:
 
 
 def _record(data: dict[str, Any], folder: Path) -> SessionRecord:
-    if data["format"] > FORMAT:
-        what = f"has format {data['format']}, and this Bondsmith reads up to {FORMAT}"
-        raise BadInput(what, where=folder / RECORD, fix="upgrade Bondsmith")
+    FORMAT.migrate(data, folder / RECORD)
     known = {each.name: data[each.name] for each in fields(SessionRecord) if each.name in data}
     known.update(tokens=Tokens(**data["tokens"]), knowledge=tuple(data["knowledge"]))
     return SessionRecord(**known)

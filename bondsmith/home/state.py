@@ -7,14 +7,14 @@ from bondsmith.driver.plan import Plan
 from bondsmith.driver.state import State
 from bondsmith.facts.scope import Scope
 from bondsmith.home.paths import VERDICTS, FeatureFolder, Home
-from bondsmith.home.sealed import FORMAT, Stored, read_pinned, read_sealed, seal_key
+from bondsmith.home.sealed import Stored, read_pinned, read_sealed, seal_key
 from bondsmith.verbs.verdict import Verdict
 
 
 class Evidence(Frozen):
     """An attempt's `verdicts.json`."""
 
-    format: int = FORMAT
+    format: int = 1
     scope: Scope
     verdicts: tuple[Verdict, ...]
     problem: str = ""  # what went wrong with the work itself

@@ -3,8 +3,6 @@
 from typing import Any
 
 from bondsmith.base.names import COMMANDS
-from bondsmith.driver.outcomes import BUDGET_USED_UP
-from bondsmith.driver.stages import TERMINAL
 from bondsmith.driver.state import Lane, State
 
 
@@ -53,15 +51,16 @@ def _lane(state: State, lane: Lane) -> dict[str, Any]:
         "phase": lane.phase,
         "task": lane.task or None,
         "step": step.name,
-        "attempt": lane.attempts.get(step.name, 0),
+        "attempt": lane.attempt_numbers.get(step.name, 0),
         "state": "queued" if lane.waits_for else lane.status,
+        "cause": lane.cause,
         "reason": lane.reason,
         "waits_for": lane.waits_for,
         "steps_done": lane.index,
         "steps": len(state.steps_of(lane)),
         "writes": step.documents,
         "read_only": step.read_only,
-        "needs_terminal": lane.reason == TERMINAL,
+        "needs_terminal": lane.cause == "terminal",
     }
 
 
@@ -76,7 +75,7 @@ def _next(state: State) -> str | None:
             return f"bondsmith attach {name}"
         case "waiting" if state.open_questions:
             return f"bondsmith decide {name}"
-        case "held" if any(BUDGET_USED_UP in lane.reason for lane in state.lanes.values()):
+        case "held" if any(lane.cause == "feature_budget" for lane in state.lanes.values()):
             usd, tokens = state.budget.usd, state.budget.tokens
             more_usd = f" --budget {2 * max(usd, state.spent.usd, 0.5):.2f}" if usd is not None else ""
             more_tokens = (

@@ -104,11 +104,7 @@ def _name(data: bytes, armored: str, home: Home, settings: Settings, allowed_sig
 
 
 def _refuse_newer(document: dict[str, Any], path: Path) -> None:
-    predicate = document.get("predicate")
-    if isinstance(predicate, dict) and isinstance(number := predicate.get("format"), int) and number > FORMAT:
-        raise BadInput(
-            f"has format {number}, and this Bondsmith reads up to {FORMAT}", where=path, fix="upgrade Bondsmith"
-        )
+    FORMAT.migrate(document.get("predicate"), path)
 
 
 def _canonical(document: object) -> bytes:

@@ -6,6 +6,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from bondsmith import __version__
+from bondsmith.base.formats import Format
 from bondsmith.base.frozen import Frozen
 from bondsmith.config.repo import RepoConfig
 from bondsmith.facts.decisions import Decision
@@ -13,7 +14,7 @@ from bondsmith.facts.scope import Commits, Repo, Scope
 from bondsmith.facts.tasks import Kind
 from bondsmith.verbs.verdict import Verdict
 
-FORMAT = 1
+FORMAT = Format()
 Sha = Annotated[str, Field(pattern=r"^[0-9a-f]{40}$")]
 
 

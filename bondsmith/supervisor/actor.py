@@ -8,11 +8,12 @@ from dataclasses import dataclass, field
 import anyio
 
 from bondsmith.base.errors import BadInput, BondsmithError, first_cause
+from bondsmith.base.events import Heads
 from bondsmith.base.locks import holding
 from bondsmith.driver.changes import Changes
 from bondsmith.driver.effects import Effect
 from bondsmith.driver.messages import Limits, Message, Outcome, Result, Resume, Stop
-from bondsmith.driver.state import Heads, State
+from bondsmith.driver.state import State
 from bondsmith.driver.transition import transition
 from bondsmith.features.context import Caller, Context, Services, stores_of
 from bondsmith.features.effects import run_effect
@@ -114,7 +115,7 @@ class Actor:
     async def _handle(self, letters: Sequence[Envelope], *, quietly: bool = False) -> None:
         batch = Changes(self.state)
         if edited := self._journal.undo_edits():
-            batch.tell("edit_detected", files=edited)
+            batch.emit({"type": "edit_detected", "files": edited})
             reason = f"{' and '.join(edited)} changed during the run: edited, not by the Driver, which has undone that"
             letters = [Envelope(Stop(reason)), *letters]
         for letter in letters:

@@ -12,10 +12,9 @@ from bondsmith.base.errors import BondsmithError, EnvironmentFailed, Exit, first
 from bondsmith.base.locks import is_held
 from bondsmith.config.budget import Budget
 from bondsmith.config.settings import Settings, load_settings
-from bondsmith.driver.effects import Launch
 from bondsmith.driver.messages import Allow, Decide, Drain, Limits, Resume, Start, Stop, Sync
 from bondsmith.driver.resume import resting_lanes
-from bondsmith.driver.state import scope_of
+from bondsmith.driver.stages import launch_at_terminal
 from bondsmith.driver.transition import transition
 from bondsmith.facts.decisions import Answer
 from bondsmith.features import pin, run_workers, user_clone
@@ -139,7 +138,7 @@ class Requests:
         async with self._running(name) as actor:
             actor.caller = self._caller
             (lane,) = [each for each in resting_lanes(actor.state) if each.task == task]
-            effect = Launch(0, lane, scope_of(actor.state, lane), Budget())
+            effect = launch_at_terminal(actor.state, lane)
             process = asdict(await run_workers.for_terminal(actor.context(), effect))
             return {"argv": process["argv"], "cwd": process["cwd"], "env": process["inherited"] | process["env"]}
 

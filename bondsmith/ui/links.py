@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 from urllib.parse import quote, urlencode
 
-from bondsmith.home.paths import NO_TASK
+from bondsmith.base.names import NO_TASK
 
 
 def with_query(path: str, query: Mapping[str, object]) -> str:

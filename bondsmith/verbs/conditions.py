@@ -3,7 +3,7 @@
 import importlib
 import pkgutil
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
@@ -14,7 +14,7 @@ from bondsmith.facts.needs import Facts, MissingFact, Need
 from bondsmith.facts.scope import Scope
 from bondsmith.verbs import vocabulary as package
 from bondsmith.verbs.verb import Param, Verb
-from bondsmith.verbs.verdict import Verdict
+from bondsmith.verbs.verdict import Verdict, combine
 
 MAX_CONDITION_LENGTH = 1000
 _FORMS = {
@@ -99,17 +99,4 @@ def missing(text: str, gap: MissingFact) -> Verdict:
 def judge_or_raise(text: str, scope: Scope, facts: Facts) -> Verdict:
     """For `when`, which must tell a condition that is false from one whose Fact is missing."""
     verdicts = {verb.repo_name: verb.judge(facts) for verb in parse(text).bind(scope)}
-    verdict = next(iter(verdicts.values())) if len(verdicts) == 1 else _across_repos(verdicts)
-    return verdict.but(condition=text)
-
-
-def _across_repos(verdicts: dict[str, Verdict]) -> Verdict:
-    shown = {repo: verdict for repo, verdict in verdicts.items() if not verdict.holds} or verdicts
-    parts: Sequence[Verdict] = list(shown.values())
-    return parts[0].but(
-        found="; ".join(f"{repo}: {verdict.found}" for repo, verdict in shown.items()),
-        evidence="\n\n".join(verdict.evidence for verdict in parts if verdict.evidence),
-        allow=tuple(name for verdict in parts for name in verdict.allow),
-        questions=tuple(question for verdict in verdicts.values() for question in verdict.questions),
-        runs=tuple(run for verdict in verdicts.values() for run in verdict.runs),
-    )
+    return combine(verdicts).but(condition=text)

@@ -1,6 +1,6 @@
 """What the verbs about Gates share: choosing Gates, and making one Verdict of several."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from bondsmith.facts.edits import ChangedTests, EditedTests, Versions
@@ -8,12 +8,11 @@ from bondsmith.facts.needs import Facts, MissingFact, Need
 from bondsmith.facts.results import GateResult, function_of
 from bondsmith.facts.runs import Baseline, BaselineRun, GateRun
 from bondsmith.facts.selector import TestSelector
-from bondsmith.verbs.rules.formatting import joined, summary, to_allow
+from bondsmith.verbs.rules.formatting import summary
 from bondsmith.verbs.rules.matching import Matching, known_tests, match_tests
 from bondsmith.verbs.verb import Param, Verb
-from bondsmith.verbs.verdict import Cell, CitedRun, Verdict
+from bondsmith.verbs.verdict import Cell, CitedRun, Verdict, combine
 
-_BLAME = ("environment", "tests", "code")  # of several faults, the first has to be mended first
 NO_REPORTS = Verdict(
     holds=False,
     required="",
@@ -24,6 +23,8 @@ NO_REPORTS = Verdict(
 
 
 class GateVerb(Verb):
+    repeatable = True
+
     @property
     def allowed(self) -> TestSelector:
         return TestSelector.of(self.scope.allowed)
@@ -92,24 +93,9 @@ class FourWayVerb(GateVerb):
 
 def every(required: str, verdicts: Mapping[str, Verdict]) -> Verdict:
     """Holds if it holds for every Gate."""
-    failing = {gate: verdict for gate, verdict in verdicts.items() if not verdict.holds}
-    return _merged(required, failing or verdicts, verdicts)
+    return (combine(verdicts) if verdicts else NO_REPORTS).but(required=required)
 
 
 def some(required: str, verdicts: Mapping[str, Verdict]) -> Verdict:
     """Holds if it holds for one Gate."""
-    holding = {gate: verdict for gate, verdict in verdicts.items() if verdict.holds}
-    return _merged(required, holding or verdicts, verdicts)
-
-
-def _merged(required: str, shown: Mapping[str, Verdict], verdicts: Mapping[str, Verdict]) -> Verdict:
-    parts: Sequence[Verdict] = list(shown.values()) or [NO_REPORTS]
-    return parts[0].but(
-        required=required,
-        found="; ".join(f"{gate}: {each.found}" if len(verdicts) > 1 else each.found for gate, each in shown.items())
-        or NO_REPORTS.found,
-        evidence=joined(*(each.evidence for each in parts)),
-        allow=to_allow(name for each in parts for name in each.allow),
-        fault=min((each.fault for each in parts), key=_BLAME.index),
-        runs=tuple(run for each in verdicts.values() for run in each.runs),
-    )
+    return (combine(verdicts, one_is_enough=True) if verdicts else NO_REPORTS).but(required=required)

@@ -35,6 +35,8 @@ class Verb(ABC):
     name: ClassVar[str]
     params: ClassVar[tuple[Param, ...]] = ()
     optional: ClassVar[int] = 0  # how many of the last params may be left out
+    repeatable: ClassVar[bool] = False  # whether `verify` can judge it again from the commits and a proof alone
+    known_before_work: ClassVar[bool] = False  # no work can change its verdict, and it needs no Facts
 
     args: tuple[str, ...]
     scope: Scope

@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from bondsmith.base.names import NO_TASK
 from bondsmith.home.event_log import Event
-from bondsmith.home.paths import NO_TASK
 
 Row = dict[str, Any]
 _STATES = {

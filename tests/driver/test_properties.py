@@ -36,7 +36,7 @@ COMMANDS = [
 
 def some_outcome(world, effect, random):
     if random.random() < 0.1:
-        return random.choice([Failed("interrupted", "lost"), Failed("held", "refused")])
+        return random.choice([Failed("interrupted", "error", "lost"), Failed("held", "error", "refused")])
     if isinstance(effect, Gather):
         facts = {need: random.choices(["text", "", Missing("gone"), None], [12, 1, 1, 1])[0] for need in effect.needs}
         return Gathered(Facts({need: fact for need, fact in facts.items() if fact is not None}))
@@ -54,13 +54,13 @@ def check_proven(before, turn, effect, outcome):
     if turn.state.heads != before.heads:
         assert [event["step"] for event in advanced] in (["spec"], ["integrate"])
     for event in advanced:
-        assert isinstance(outcome, Gathered) and not effect.lane.problem
+        assert isinstance(outcome, Gathered) and not effect.lane.attempt.problem
         judged = before.step_of(effect.lane)
         assert (event["task"] or "", event["step"]) == (effect.lane.task, judged.name)
         for text in (text for group in judged.post for text in group.post):
             assert outcome.facts[Document(text.removeprefix("non_empty: "))] == "text"
         if judged.action:
-            assert effect.lane.upstream or effect.lane.onto == before.heads["shop"]
+            assert effect.lane.upstream or effect.lane.attempt.onto == before.heads["shop"]
             assert turn.state.heads["shop"] == effect.scope.commits["shop"].head
 
 

@@ -43,7 +43,7 @@ def test_one_merge_at_a_time_per_repo():
     assert [effect.lane.task for effect in world.pending] == ["a", "c"]
     assert world.state.lanes["b"].waits_for == "its turn in the merge queue"
     world.answer(world.pending[0], Worked({"shop": "first"}))
-    assert world.run(lambda effect: effect.lane.task == "b").lane.onto == "first"
+    assert world.run(lambda effect: effect.lane.task == "b").lane.attempt.onto == "first"
 
 
 def test_after_a_conflict_the_base_moves_and_a_worker_merges():

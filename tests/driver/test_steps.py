@@ -44,7 +44,7 @@ def test_resume_judges_first_and_that_costs_no_attempt():
     world.failing = {"prove"}
     world.start()
     again = world.resume(launches, note="Look at price.py")
-    assert (again.lane.note, again.lane.failure) == ("Look at price.py", "work/t1/prove/2")
+    assert (again.lane.note, again.lane.failed_attempt) == ("Look at price.py", "work/t1/prove/2")
     world.failing = set()
     world.run()
     assert (world.state.status, world.launched) == ("done", ["red", "green", "green"])
@@ -151,7 +151,9 @@ def test_a_read_only_step_is_judged_on_its_commits_and_then_drops_them():
 
 def test_a_failed_environment_spends_no_attempt_and_ended_work_is_not_done_again():
     world = World(each_task(step("a", worker=WORKER)))
-    world.answer(world.start(lambda effect: isinstance(effect, Gather)), Failed("interrupted", "the disk is full"))
+    world.answer(
+        world.start(lambda effect: isinstance(effect, Gather)), Failed("interrupted", "error", "the disk is full")
+    )
     assert world.state.status == "interrupted"
     world.resume()
     assert (world.launched, world.told("step_advanced", "attempt")) == (["a"], [1])

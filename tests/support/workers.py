@@ -60,7 +60,7 @@ class Bench:
             yield work
 
     async def work(self, settings, **changes):
-        async with self.crew(settings) as work:
+        async with self.all_workers(settings) as work:
             return await work(**changes)
 
     @property

@@ -87,7 +87,7 @@ def _flow_lines(flow: Flow) -> Iterator[str]:
 
 
 def _traits(step: Step, part: str) -> Iterator[str]:
-    yield ", ".join(f"Worker ({worker.role})" for worker in step.crew) or (
+    yield ", ".join(f"Worker ({worker.role})" for worker in step.all_workers) or (
         f"action {step.action}" if step.action else "no work"
     )
     yield from [f"once, {part} the Tasks"] * (part != "steps")

@@ -37,5 +37,5 @@ def _history(context: ActionContext, rules: Mapping[str, tuple[Rule, ...]]) -> H
 
 def _shortened(past: Past) -> Past:
     finding = past.finding
-    texts = {"problem": finding.problem.strip()[:MAX_PAST_TEXT], "fix": finding.fix and finding.fix[:MAX_PAST_TEXT]}
-    return past.but(finding=finding.but(**texts), reason=past.reason[:MAX_PAST_TEXT])
+    problem, fix = finding.problem.strip()[:MAX_PAST_TEXT], finding.fix and finding.fix[:MAX_PAST_TEXT]
+    return past.but(finding=finding.but(problem=problem, fix=fix), reason=past.reason[:MAX_PAST_TEXT])

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from bondsmith.home.paths import NO_TASK
+from bondsmith.base.names import NO_TASK
 from bondsmith.home.sessions import Session, sessions_of_attempt
 from bondsmith.ui.files import NotFound, address_of
 from bondsmith.ui.pages import runs

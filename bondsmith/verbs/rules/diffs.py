@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from difflib import unified_diff
 
+from bondsmith.base.text import paragraphs
 from bondsmith.facts.edits import Versions
 from bondsmith.facts.results import TestFunction
-from bondsmith.verbs.rules.formatting import joined
 
 MAX_DIFFS = 5
 MAX_DIFF_LENGTH = 4000
@@ -18,7 +18,7 @@ def diffs_of(tests: Sequence[TestFunction], changed: Mapping[str, Versions]) -> 
     files = [file for file in dict.fromkeys(test.file for test in tests) if file in changed][:MAX_DIFFS]
     touching = (_diff(changed[file], [test.title for test in tests if test.file == file]) for file in files)
     others_first = sorted(changed, key=lambda file: file in files)
-    return joined(*touching) or joined(*(_diff(changed[file], [""]) for file in others_first[:MAX_DIFFS]))
+    return paragraphs(*touching) or paragraphs(*(_diff(changed[file], [""]) for file in others_first[:MAX_DIFFS]))
 
 
 def _diff(versions: Versions, titles: Sequence[str]) -> str:

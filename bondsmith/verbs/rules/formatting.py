@@ -1,15 +1,14 @@
 """Puts tests and their output into the bounded text of a Verdict."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
-from bondsmith.base.text import storable
+from bondsmith.base.text import paragraphs
 from bondsmith.facts.results import GateResult, TestResult, id_of
 
 MAX_LINES = 50
 MAX_OUTPUTS = 8
 MAX_OUTPUT_LENGTH = 2000
-MAX_ALLOW = 200
 _ENDINGS = {
     "timeout": "a timeout",
     "signalled": "killed by a signal",
@@ -39,20 +38,12 @@ def summary(result: GateResult) -> str:
 
 def outputs(tests: Sequence[TestResult]) -> str:
     shown = [f"{test.outcome.upper()} {id_of(test)}\n{_ends(test.output)}".rstrip() for test in tests[:MAX_OUTPUTS]]
-    return joined(*shown, listed("Also:", [id_of(test) for test in tests[MAX_OUTPUTS:]]))
+    return paragraphs(*shown, listed("Also:", [id_of(test) for test in tests[MAX_OUTPUTS:]]))
 
 
 def output_of(result: GateResult) -> str:
     tail = result.tail.strip()[-MAX_OUTPUT_LENGTH:]
     return f"The end of the output of the Gate {result.gate}:\n{tail}" if tail else ""
-
-
-def joined(*parts: str) -> str:
-    return storable("\n\n".join(part.strip("\n") for part in dict.fromkeys(parts) if part.strip()))
-
-
-def to_allow(things: Iterable[object]) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(map(storable, things)))[:MAX_ALLOW]
 
 
 def _ends(text: str) -> str:

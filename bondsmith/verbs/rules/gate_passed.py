@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 
-from bondsmith.base.text import counted, named
+from bondsmith.base.text import counted, named, paragraphs
 from bondsmith.facts.results import GateResult, TestResult, failures, function_of, id_of, passes, ran
 from bondsmith.facts.runs import Baseline, RunAndBaseline
 from bondsmith.facts.selector import TestSelector
-from bondsmith.verbs.rules.formatting import ending_of, joined, listed, output_of, outputs, summary, to_allow
-from bondsmith.verbs.verdict import Verdict
+from bondsmith.verbs.rules.formatting import ending_of, listed, output_of, outputs, summary
+from bondsmith.verbs.verdict import Fault, Verdict, to_allow
 
 PASSING = Verdict(holds=True, required="0", found="0")
 FAILING = PASSING.but(holds=False)
@@ -60,7 +60,7 @@ def could_not_check(result: GateResult) -> Verdict:
     fix = _FIXES.get(result.ending) or (
         _REPORT_FIX if result.tests is None else "Make the Gate find and load its tests."
     )
-    evidence = joined(f"fix: {fix}", outputs(failures(result.tests)) or output_of(result))
+    evidence = paragraphs(f"fix: {fix}", outputs(failures(result.tests)) or output_of(result))
     return FAILING.but(found=f"could not check: {_cause(result)}", evidence=evidence, fault="environment")
 
 
@@ -74,7 +74,9 @@ def unreadable(result: GateResult, baseline: Baseline) -> Verdict:
 def touched_tests(result: GateResult) -> Verdict:
     fix = "A test may not write what it is judged by. Commit the expected files, and write scratch files elsewhere."
     found = f"the run wrote {counted(len(result.touched), 'test file')}: {named(result.touched)}"
-    return FAILING.but(found=found, evidence=joined(listed("Written as it ran:", result.touched), fix), fault="tests")
+    return FAILING.but(
+        found=found, evidence=paragraphs(listed("Written as it ran:", result.touched), fix), fault="tests"
+    )
 
 
 def _cause(result: GateResult) -> str:
@@ -94,7 +96,7 @@ def _by_exit_code(result: GateResult) -> Verdict:
 def _without_tests(result: GateResult, baseline: Baseline | None) -> Verdict:
     if baseline and (baseline.result.tests is None if result.tests is None else not baseline.usable):
         return could_not_check(result)
-    fault = "tests" if baseline and baseline.untested and result.tests is not None else "code"
+    fault: Fault = "tests" if baseline and baseline.untested and result.tests is not None else "code"
     return FAILING.but(found=f"{result.exit_code}, with {_cause(result)}", evidence=output_of(result), fault=fault)
 
 
@@ -107,7 +109,7 @@ def _by_report(result: GateResult, baseline: Baseline | None, allowed: TestSelec
             return could_not_check(result)
         return _with_failures(result, left, [test for test in old if id_of(test) not in excused], allowed)
     if result.exit_code != 0 and not (excused and baseline and result.exit_code == baseline.result.exit_code):
-        evidence = joined("No failed test in the report accounts for this exit code.", output_of(result))
+        evidence = paragraphs("No failed test in the report accounts for this exit code.", output_of(result))
         return FAILING.but(found=str(result.exit_code), evidence=evidence)
     if result.touched:
         return touched_tests(result)
@@ -122,7 +124,7 @@ def _with_failures(
     result: GateResult, failed: Sequence[TestResult], old: Sequence[TestResult], allowed: TestSelector
 ) -> Verdict:
     found = str(result.exit_code) if result.exit_code else f"0, but the report has {counted(len(failed), 'failure')}"
-    evidence = joined(listed("These already fail at the baseline:", [id_of(test) for test in old]), outputs(failed))
+    evidence = paragraphs(listed("These already fail at the baseline:", [id_of(test) for test in old]), outputs(failed))
     # Only red may edit a test, so one that the user lets change, and that still fails, goes back there.
     awaits_edit = all(allowed.test(test) and not allowed.file(test.file) for test in failed)
     allow = to_allow(function_of(test) for test in old if test.file or test.name)

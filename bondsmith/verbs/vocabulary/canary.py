@@ -3,12 +3,12 @@
 from collections.abc import Iterable
 from typing import Any
 
-from bondsmith.base.text import named
+from bondsmith.base.text import named, paragraphs
 from bondsmith.facts.needs import Facts, Need
 from bondsmith.facts.results import failures, passes, unloaded, within
 from bondsmith.facts.runs import BaselineRun, CanaryRun, CanaryWithNewTests, GateRun, OldTestsOnNewCode
 from bondsmith.verbs.gate_verb import FourWayVerb, every
-from bondsmith.verbs.rules.formatting import ending_of, joined, output_of, outputs
+from bondsmith.verbs.rules.formatting import ending_of, output_of, outputs
 from bondsmith.verbs.rules.gate_passed import FAILING, PASSING, could_not_check
 from bondsmith.verbs.verdict import CitedRun, Verdict
 
@@ -77,4 +77,6 @@ def _problem(run: CanaryRun, tests: str) -> Verdict | None:
         found = f"its file does not import or compile, with the {tests} tests"
         return FAILING.but(found=found, evidence=outputs(failures(result.tests)))
     told = f"reported as {'passed' if 'passed' in outcomes else min(outcomes)}" if outcomes else "not reported"
-    return FAILING.but(found=f"{told}, with the {tests} tests", evidence=joined(_BENT.format(hosts=named(run.hosts))))
+    return FAILING.but(
+        found=f"{told}, with the {tests} tests", evidence=paragraphs(_BENT.format(hosts=named(run.hosts)))
+    )

@@ -29,6 +29,7 @@ class ShaIsAncestor(Verb):
 
     name = "sha_is_ancestor"
     params = (Param.COMMIT, Param.COMMIT)
+    repeatable = True
 
     @property
     def ancestry(self) -> IsAncestor:

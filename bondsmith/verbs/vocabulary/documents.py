@@ -61,6 +61,7 @@ class TaskKind(FeatureVerb):
 
     name = "task_kind"
     params = (Param.KIND,)
+    known_before_work = True
 
     def judge(self, facts: Facts) -> Verdict:
         return Verdict(holds=self.scope.kind == self.args[0], required=self.args[0], found=self.scope.kind)

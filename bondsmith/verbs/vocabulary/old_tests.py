@@ -3,17 +3,17 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from bondsmith.base.text import named
+from bondsmith.base.text import named, paragraphs
 from bondsmith.facts.edits import EditedTests, GainedImports
 from bondsmith.facts.needs import Facts, Need
 from bondsmith.facts.results import GateResult, TestFunction, failures, function_of, passes, within
 from bondsmith.facts.runs import OldTestsOnNewCode
 from bondsmith.verbs.gate_verb import FourWayVerb, every
 from bondsmith.verbs.rules.diffs import diffs_of
-from bondsmith.verbs.rules.formatting import joined, listed, outputs, to_allow
+from bondsmith.verbs.rules.formatting import listed, outputs
 from bondsmith.verbs.rules.gate_passed import FAILING, PASSING, touched_tests, unreadable
 from bondsmith.verbs.rules.regressions import Regression, regressed
-from bondsmith.verbs.verdict import Verdict
+from bondsmith.verbs.verdict import Verdict, to_allow
 
 
 class OldTestsPassOnNewCode(FourWayVerb):
@@ -35,10 +35,10 @@ class OldTestsPassOnNewCode(FourWayVerb):
         if not (imports := [f"{code} imports {test}" for code, test in gained if not self.allowed.file(code)]):
             return verdict
         found = f"the code leans on the tests: {named(imports)}"
-        evidence = joined(listed("Code is shipped without its tests, so move what it needs out of them:", imports))
+        evidence = paragraphs(listed("Code is shipped without its tests, so move what it needs out of them:", imports))
         if verdict.holds:
             return verdict.but(holds=False, required="code that imports no test file", found=found, evidence=evidence)
-        return verdict.but(found=f"{verdict.found}; {found}", evidence=joined(evidence, verdict.evidence))
+        return verdict.but(found=f"{verdict.found}; {found}", evidence=paragraphs(evidence, verdict.evidence))
 
     def _judge(self, gate: str, facts: Facts) -> Verdict:
         baseline = self.baseline(gate, facts)
@@ -85,7 +85,7 @@ class OldTestsPassOnNewCode(FourWayVerb):
         if not meant:
             return verdict
         diffs = diffs_of([loss.function for loss in meant], self.changed(facts))
-        evidence = joined(listed("In their old form, on the new code:", losses), causes, diffs)
+        evidence = paragraphs(listed("In their old form, on the new code:", losses), causes, diffs)
         return verdict.but(evidence=evidence, allow=to_allow(self._to_allow(gate, meant, facts)))
 
     def _to_allow(self, gate: str, losses: Sequence[Regression], facts: Facts) -> Iterator[object]:

@@ -3,18 +3,18 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from bondsmith.base.text import counted, named
+from bondsmith.base.text import counted, named, paragraphs
 from bondsmith.facts.edits import ChangedTests
 from bondsmith.facts.needs import Facts, Need
 from bondsmith.facts.results import TestFunction, unloaded
 from bondsmith.verbs.gate_verb import FourWayVerb, GateVerb, every
 from bondsmith.verbs.rules.diffs import diffs_of
-from bondsmith.verbs.rules.formatting import joined, listed, outputs, to_allow
+from bondsmith.verbs.rules.formatting import listed, outputs
 from bondsmith.verbs.rules.gate_passed import FAILING, PASSING, unreadable
 from bondsmith.verbs.rules.matching import Matching
 from bondsmith.verbs.rules.regressions import Regression, uncollected, weakened
 from bondsmith.verbs.verb import Param
-from bondsmith.verbs.verdict import Verdict
+from bondsmith.verbs.verdict import Verdict, to_allow
 
 
 class KeptTests(FourWayVerb):
@@ -50,7 +50,7 @@ class KeptTests(FourWayVerb):
         causes = list(dict.fromkeys(test for loss in losses for test in loss.failures))
         return FAILING.but(
             found=named(losses),
-            evidence=joined(listed("Not kept:", losses), diffs, outputs(causes)) if meant else outputs(causes),
+            evidence=paragraphs(listed("Not kept:", losses), diffs, outputs(causes)) if meant else outputs(causes),
             allow=to_allow(meant),
             fault="tests" if meant and changed else "code",
         )
@@ -61,7 +61,7 @@ def _kept(pairing: Matching) -> Verdict:
     gone, edited = [test.function for test in pairing.gone], pairing.edited
     notes = [f"{len(pairing.kept)} kept, {len(pairing.added)} added"]
     notes += [f"{label}: {named(tests)}" for label, tests in (("edited", edited), ("allowed to go", gone)) if tests]
-    evidence = joined(listed("Edited:", edited), listed("Moved or renamed:", moved), listed("Allowed to go:", gone))
+    evidence = paragraphs(listed("Edited:", edited), listed("Moved or renamed:", moved), listed("Allowed to go:", gone))
     return PASSING.but(found="; ".join(notes), evidence=evidence)
 
 
@@ -95,6 +95,6 @@ class UnchangedTests(GateVerb):
             holds=False,
             required=required,
             found=f"{counted(len(frozen), 'file')} changed: {named(frozen)}",
-            evidence=joined(listed(advice, frozen), diffs_of([TestFunction(path, "") for path in frozen], changed)),
+            evidence=paragraphs(listed(advice, frozen), diffs_of([TestFunction(path, "") for path in frozen], changed)),
             allow=to_allow(frozen),
         )

@@ -1,0 +1,221 @@
+"""Every event that a Feature's log can hold, and the causes for which a Step rests.
+
+Events are plain dicts, so that readers need only the standard library. A key may be added, and none is ever removed.
+"""
+
+from typing import Literal, NotRequired, TypedDict
+
+Heads = dict[str, str]  # a commit, by repo
+Rest = Literal["interrupted", "held", "waiting"]
+Status = Literal["ready", "running", "done"] | Rest
+
+# Code branches on the cause. The `reason` beside it is a sentence for people.
+Cause = Literal[
+    "postcondition",  # a Postcondition fails, and there is no more to say than its verdict does
+    "precondition",
+    "work",  # the Worker, the action or the merge itself went wrong
+    "gave_up",  # the Worker wrote blocked.md
+    "could_not_check",
+    "setup",  # the repo's [setup] failed in the Worker's clone
+    "feature_budget",
+    "step_budget",
+    "decision",
+    "terminal",  # an interactive Worker waits for one
+    "stopped",  # by the user, or with the supervisor
+    "error",  # an effect could not be carried out
+]
+
+
+class _Numbered(TypedDict, total=False):
+    """The journal adds these, so every event that is read has them."""
+
+    seq: int
+    time: str
+
+
+class Place(_Numbered):
+    """One attempt at one Step."""
+
+    phase: str
+    task: str | None
+    step: str
+    attempt: int
+
+
+class StepStarted(Place):
+    type: Literal["step_started"]
+
+
+class StepResumed(Place):
+    type: Literal["step_started"]
+    resumed: bool
+
+
+class StepQueued(Place):
+    type: Literal["step_queued", "step_running"]
+    waits_for: NotRequired[str]  # format 1 may lack it in step_running
+
+
+class StepLeft(Place):
+    type: Literal["step_skipped", "step_failed"]
+    reason: str
+
+
+class StepRested(Place):
+    type: Literal["step_held", "step_waiting", "step_interrupted"]
+    reason: str
+    cause: NotRequired[Cause]  # format 1 has none
+
+
+class StepMoved(Place):
+    type: Literal["step_advanced", "commits_adopted"]
+    heads: Heads
+
+
+class WentBack(Place):
+    type: Literal["went_back"]
+    to: str
+    left: Heads
+    rewound: bool
+
+
+class ConditionChecked(Place):
+    type: Literal["precondition_checked", "postcondition_checked"]
+    index: int
+    condition: str
+    holds: bool
+    required: str
+    found: str
+
+
+class WorkerStarted(Place):
+    type: Literal["worker_started"]
+    worker: str
+    role: str
+    launcher: str
+    model: str | None
+
+
+class WorkerFinished(Place):
+    type: Literal["worker_finished"]
+    worker: str
+    how: str
+    summary: str
+    usd: float
+    tokens: int
+
+
+class GateFinished(Place):
+    type: Literal["gate_finished"]
+    cached: bool
+    gate: str
+    tree: str
+    host: str
+    folder: str
+    ending: str
+    exit_code: int | None
+    seconds: float
+    report_problem: str
+    flaky: bool
+
+
+class Said(Place):
+    type: Literal["said"]
+    text: str
+
+
+class FeatureCreated(_Numbered):
+    type: Literal["feature_created"]
+    flow: str
+    bases: Heads
+    configs: dict[str, str]
+
+
+class FeatureRested(_Numbered):
+    type: Literal["feature_rested"]
+    state: Status
+
+
+class PhaseMoved(_Numbered):
+    type: Literal["phase_started", "phase_finished", "phase_set_aside"]
+    phase: str
+
+
+class PhaseHalted(_Numbered):
+    type: Literal["phase_halted"]
+    phase: str
+    reason: str
+    cause: NotRequired[Cause]  # format 1 has none
+
+
+class TasksRead(_Numbered):
+    type: Literal["tasks_read"]
+    phase: str
+    tasks: list[str]
+
+
+class TaskFinished(_Numbered):
+    type: Literal["task_finished"]
+    phase: str
+    task: str
+    heads: Heads
+
+
+class TaskDropped(_Numbered):
+    type: Literal["task_dropped"]
+    phase: str
+    task: str
+    left: Heads
+
+
+class BranchMoved(_Numbered):
+    type: Literal["branch_moved"]
+    heads: Heads
+
+
+class EditDetected(_Numbered):
+    type: Literal["edit_detected"]
+    files: list[str]
+
+
+class Resumed(_Numbered):
+    type: Literal["resumed"]
+    note: str
+    from_step: str
+    no_worker: bool
+    budget: dict[str, float]
+
+
+class Reloaded(_Numbered):
+    type: Literal["reloaded"]
+    changed: list[str]
+    configs: dict[str, str]
+
+
+class Decided(_Numbered):
+    type: Literal["decided"]
+    id: str
+    summary: str
+    answer: str
+    digest: str
+    reason: str
+
+
+class Allowed(_Numbered):
+    type: Literal["allowed"]
+    tests: list[str]
+
+
+class SyncStarted(_Numbered):
+    type: Literal["sync_started"]
+    task: str
+    repo: str
+    tip: str
+
+
+EffectEvent = WorkerStarted | WorkerFinished | GateFinished | Said  # reported by an effect while it runs
+StateEvent = StepStarted | StepResumed | StepQueued | StepLeft | StepRested
+StepEvent = StateEvent | StepMoved | WentBack | ConditionChecked | EffectEvent
+PhaseEvent = PhaseMoved | PhaseHalted | TasksRead | TaskFinished | TaskDropped
+UserEvent = Resumed | Reloaded | Decided | Allowed | SyncStarted
+Event = StepEvent | PhaseEvent | UserEvent | FeatureCreated | FeatureRested | BranchMoved | EditDetected
