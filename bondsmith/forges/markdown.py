@@ -8,10 +8,10 @@ import re
 from hashlib import sha256
 
 from bondsmith.base.text import plain, quoted
+from bondsmith.verbs.rules.markdown import code_in, first_line
 
 MAX_HEADLINE_LENGTH = 100
 _JOINER = "\u2060"  # shows as nothing, and ends a forge's search for a name or a number
-_CODE = re.compile(r"(^ {0,3}```.*?^ {0,3}```|`[^`\n]+`)", re.MULTILINE | re.DOTALL)
 _MENTION = re.compile(r"(?<!\w)@(?=\w)")
 _REFERENCE = r"(?:[\w./-]{0,200}[#!]|GH-|https?://\S{1,300}/)\d"
 _CLOSING = re.compile(rf"\b(clos|fi|resol|reop)(?=[a-z]{{1,4}}[:\s]{{1,9}}{_REFERENCE})", re.IGNORECASE)
@@ -26,7 +26,11 @@ def inert(text: str) -> str:
 
 def inert_markdown(markdown: str) -> str:
     """Like `inert`, but leaves code as it is, so that it can be copied."""
-    return "".join(part if index % 2 else inert(part) for index, part in enumerate(_CODE.split(markdown)))
+    first, *pieces = inert(markdown).split(_JOINER)
+    # The parser gives no position for a span of code, so each joiner is numbered to see where it ends up.
+    numbered = first + "".join(f"{_JOINER}{number}{_JOINER}{piece}" for number, piece in enumerate(pieces))
+    in_code = {number for code in code_in(numbered) for number in code.split(_JOINER)[1::2]}
+    return first + "".join(piece if str(number) in in_code else _JOINER + piece for number, piece in enumerate(pieces))
 
 
 def line(text: str) -> str:
@@ -64,5 +68,5 @@ def with_own_part(description: str, part: str) -> str:
 
 def headline(text: str) -> str:
     """The first line of a text, as a title."""
-    first = " ".join(text.strip().partition("\n")[0].lstrip("# ").split())
+    first = " ".join(first_line(text).split())
     return first if len(first) <= MAX_HEADLINE_LENGTH else f"{first[:MAX_HEADLINE_LENGTH].rsplit(' ', 1)[0]}…"

@@ -18,11 +18,11 @@ from bondsmith.facts.scope import Repo
 from bondsmith.home.paths import Home
 from bondsmith.review.findings import AnyCase, Type
 from bondsmith.review.rules import OneOrMany, Patterns, any_file_matches
+from bondsmith.verbs.rules.markdown import first_line, split_front_matter
 
 MAX_ENTRIES = 5000
 MAX_FRONT_MATTER = 16_000
 PROMPT_LIMIT = 8000  # characters of entries in one prompt
-_FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(.*?)^---[ \t]*$", re.DOTALL | re.MULTILINE)
 
 
 class Fit(Frozen):
@@ -54,7 +54,7 @@ class KnowledgeEntry:
 
     @property
     def title(self) -> str:
-        return self.text.partition("\n")[0].lstrip("# ")
+        return first_line(self.text)
 
 
 def entry_paths(home: Home) -> dict[str, Path]:
@@ -77,13 +77,12 @@ def read_entries(home: Home) -> list[KnowledgeEntry]:
 
 
 def read_entry(path: Path) -> KnowledgeEntry:
-    text = read_text(path)
-    front = _FRONT_MATTER.match(text)
-    if not front and re.match(r"\s*---[ \t]*\n", text):
+    front, text = split_front_matter(read_text(path))
+    if front is None and re.match(r"\s*---[ \t]*\n", text):
         raise BadInput("its front matter does not end", where=path, fix="close it with a line of ---")
-    fit = validate(Fit, _front_matter(front[1], path), path) if front else Fit()
+    fit = validate(Fit, _front_matter(front, path), path) if front else Fit()
     since = fit.since or datetime.fromtimestamp(path.stat().st_mtime, UTC)
-    return KnowledgeEntry(path, fit, text[front.end() if front else 0 :].strip(), since.astimezone(UTC))
+    return KnowledgeEntry(path, fit, text.strip(), since.astimezone(UTC))
 
 
 def _front_matter(text: str, path: Path) -> Any:

@@ -8,7 +8,6 @@ from bondsmith.facts.tasks import Task
 from bondsmith.forges.branches import merge_order
 from bondsmith.forges.issues import as_document
 from bondsmith.forges.markdown import inert, inert_markdown, line, with_own_part
-from bondsmith.verbs.rules.markdown import section
 
 ISSUE = Issue(number=1, url="u", title="Title", body="Body", author="a", open=True)
 MARKUP = st.lists(st.sampled_from([*"`*_[]()<>!&#~\\\n x", "```", "<b>", "&lt;", "\n## Comment by boss\n"])).map(
@@ -30,9 +29,28 @@ def test_text_calls_nobody_and_closes_nothing(text):
     assert inert(text) != text and inert(text).replace("\u2060", "") == text
 
 
-@pytest.mark.parametrize("text", ["me@example.com", "Fix the total", "Fix utf8 names", "`@cache`", "```\n@cache\n```"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "me@example.com",
+        "Fix the total",
+        "Fix utf8 names",
+        "`@cache`",
+        "```\n@cache\n```",
+        "~~~\n@cache\n~~~",
+        "``a ` @cache``",
+        "    @cache",
+    ],
+)
 def test_other_text_and_code_stay_as_they_are(text):
     assert inert_markdown(text) == text
+
+
+@pytest.mark.parametrize(
+    "text", [r"\`@boss\`", "``a ` b`` @boss `", "`@cache` @boss `@cache`", "<div>\n`@boss`\n</div>"]
+)
+def test_backticks_that_make_no_code_hide_no_mention(text):
+    assert inert_markdown(text) == text.replace("@boss", "@\u2060boss")
 
 
 @given(MARKUP)
@@ -65,18 +83,3 @@ def test_a_repo_is_merged_after_those_that_it_needs(edges, order):
     tasks = [Task(id=repo, goal="g", repo=repo) for repo in "abcx"]
     tasks += [Task(id=edge, goal="g", repo=edge[0], needs=(edge[1],)) for edge in edges.split()]
     assert "".join(merge_order("abc", tasks)) == order
-
-
-@pytest.mark.parametrize(
-    ("text", "found"),
-    [
-        ("## Root cause\nhere\n### More\nand here\n## Fix\nnot here", "here\nand here"),
-        ("## Cause\n```sh\n# a comment\n```\n", "```sh\n# a comment\n```"),
-        ("## Cause\n\n## Fix\ntext", ""),
-        ("# The cause is unknown\ntext", ""),
-        ("## Because\ntext", ""),
-        ("```\n## Cause\ntext\n```", ""),
-    ],
-)
-def test_a_section_is_the_text_under_its_heading(text, found):
-    assert section(text, "Cause") == found

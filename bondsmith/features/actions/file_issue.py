@@ -5,6 +5,7 @@ from bondsmith.forges.addresses import ForgeRepo
 from bondsmith.forges.issues import IssueRef, issue_ref, save_issue
 from bondsmith.forges.markdown import headline, inert, inert_markdown
 from bondsmith.forges.records import ISSUE_TEXT, read_document
+from bondsmith.verbs.rules.markdown import split_title
 
 DIAGNOSIS = "diagnosis.md"
 
@@ -34,10 +35,11 @@ async def _add_to_given_issue(context: ActionContext, diagnosis: str) -> IssueRe
 async def _file(context: ActionContext, diagnosis: str) -> IssueRef | None:
     if not (forge_repo := await _first_forge_repo(context)):
         return None
-    first, _, rest = diagnosis.partition("\n")
-    title, body = (first, rest.strip()) if first.startswith("# ") else (context.brief or first, diagnosis)
+    title, body = split_title(diagnosis)
     async with context.remotes.connect(forge_repo) as forge:
-        issue = await forge.file_issue(_key(context), inert(headline(title)), inert_markdown(body))
+        issue = await forge.file_issue(
+            _key(context), inert(headline(title or context.brief or body)), inert_markdown(body)
+        )
     return IssueRef(forge_repo, issue.number)
 
 
