@@ -1,25 +1,58 @@
-"""Replaces a file so that a reader sees the old content or the new, and never a part."""
+"""Writes files and folders so that a reader sees all of the new content or none. Also runs on remote hosts."""
+
+from __future__ import annotations
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import takewhile
 from pathlib import Path
 
+from bondsmith.base.files import remove
 
-def replace(path: Path, data: str | bytes, *, durable: bool = False) -> None:
+DRAFTS = ".*.tmp"  # matches what a crash can leave behind
+
+
+def replace(path: Path, data: str | bytes, *, durable: bool = False, draft_in: Path | None = None) -> None:
     """With `durable`, the new content also survives a power cut once this returns."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{os.urandom(6).hex()}.tmp")
+    new_folders = list(takewhile(lambda folder: not folder.exists(), path.parents))
+    if new_folders:
+        path.parent.mkdir(parents=True, exist_ok=True)
+    draft = _draft(draft_in or path.parent)
     try:
-        with draft.open("wb") as file:
-            file.write(data.encode(errors="replace") if isinstance(data, str) else data)
-            if durable:
-                file.flush()
-                os.fsync(file.fileno())
+        append(draft, data.encode(errors="replace") if isinstance(data, str) else data, durable=durable)
         os.replace(draft, path)
     except BaseException:
         draft.unlink(missing_ok=True)
         raise
     if durable:
-        sync_folder(path.parent)
+        for made in (path, *new_folders):
+            sync_folder(made.parent)
+
+
+@contextmanager
+def new_folder(path: Path) -> Iterator[Path]:
+    """Yields a draft to fill, and then renames it to `path`. If another process made that first, theirs stays."""
+    draft = _draft(path.parent)
+    draft.mkdir(parents=True)
+    try:
+        yield draft
+        try:
+            draft.rename(path)
+        except OSError:
+            if not path.is_dir():
+                raise
+    finally:
+        remove(draft)
+
+
+def append(path: Path, data: bytes, *, durable: bool = False) -> None:
+    """A crash can leave a part of `data`, so the reader must be able to tell."""
+    with path.open("ab") as file:
+        file.write(data)
+        if durable and data:
+            file.flush()
+            os.fsync(file.fileno())
 
 
 def sync_folder(folder: Path) -> None:
@@ -30,10 +63,5 @@ def sync_folder(folder: Path) -> None:
         os.close(descriptor)
 
 
-def append(path: Path, data: bytes, *, durable: bool = False) -> None:
-    """A crash can leave a part of `data`, so the reader must be able to tell."""
-    with path.open("ab") as file:
-        file.write(data)
-        if durable and data:
-            file.flush()
-            os.fsync(file.fileno())
+def _draft(folder: Path) -> Path:
+    return folder / DRAFTS.replace("*", os.urandom(6).hex())

@@ -1,4 +1,7 @@
-"""Shows that a process is alive by a lock, which the system drops however that process ends."""
+"""Locks on files and folders. Also runs on remote hosts.
+
+The system drops a lock however its process ends, so a held lock also shows that the process is alive.
+"""
 
 import fcntl
 import os
@@ -7,15 +10,38 @@ from contextlib import asynccontextmanager, contextmanager
 from pathlib import Path
 
 
+def lock(descriptor: int, *, wait: bool = True) -> None:
+    """Locks an open file until it is closed. Without `wait`, raises `BlockingIOError` if another holds the lock."""
+    fcntl.flock(descriptor, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
+
+
 @contextmanager
-def holding(path: Path, *, wait: bool = True) -> Iterator[None]:
-    """Without `wait`, raises `BlockingIOError` where another holds it."""
-    descriptor = os.open(path, os.O_RDONLY if path.is_dir() else os.O_RDWR | os.O_CREAT, 0o600)
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
-        yield
-    finally:
-        os.close(descriptor)
+def holding(path: Path, *, wait: bool = True) -> Iterator[int]:
+    """Holds the lock on a file or folder, and yields its descriptor."""
+    with _opened(path) as descriptor:
+        lock(descriptor, wait=wait)
+        yield descriptor
+
+
+@asynccontextmanager
+async def locked(path: Path) -> AsyncIterator[int]:
+    """Like `holding`, but waits without blocking the event loop."""
+    import anyio  # readers and remote hosts import this module too
+
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with _opened(path) as descriptor:
+        try:
+            lock(descriptor, wait=False)
+        except BlockingIOError:
+            # The thread has a descriptor of its own: a cancelled wait leaves it behind, and it then lets go at once.
+            copy = os.fdopen(os.dup(descriptor), "rb", buffering=0)
+
+            def wait() -> None:
+                with copy:
+                    lock(copy.fileno())
+
+            await anyio.to_thread.run_sync(wait, abandon_on_cancel=True, limiter=anyio.CapacityLimiter(1))
+        yield descriptor
 
 
 def is_held(path: Path) -> bool:
@@ -32,29 +58,11 @@ def is_held(path: Path) -> bool:
     return False
 
 
-@asynccontextmanager
-async def locked(path: Path) -> AsyncIterator[int]:
-    """Waits for the lock on this file, and gives its descriptor."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
+@contextmanager
+def _opened(path: Path) -> Iterator[int]:
+    descriptor = os.open(path, os.O_RDONLY if path.is_dir() else os.O_RDWR | os.O_CREAT, 0o600)
     try:
-        await _acquire(descriptor)
         yield descriptor
     finally:
+        fcntl.flock(descriptor, fcntl.LOCK_UN)  # a child that is just starting has a copy, so closing is not enough
         os.close(descriptor)
-
-
-async def _acquire(descriptor: int) -> None:
-    import anyio  # readers import this module, and no event loop
-
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        # The thread has a descriptor of its own: a cancelled wait leaves it behind, and it then lets go at once.
-        copy = open(os.dup(descriptor), "rb", buffering=0)  # noqa: SIM115
-
-        def wait() -> None:
-            with copy:
-                fcntl.flock(copy, fcntl.LOCK_EX)
-
-        await anyio.to_thread.run_sync(wait, abandon_on_cancel=True, limiter=anyio.CapacityLimiter(1))

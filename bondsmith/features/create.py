@@ -1,7 +1,6 @@
 """Makes a Feature: whole, or not at all."""
 
 import os
-import shutil
 import tempfile
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -11,6 +10,7 @@ from pathlib import Path
 from bondsmith.base import atomic
 from bondsmith.base.errors import BadInput
 from bondsmith.base.events import FeatureCreated
+from bondsmith.base.files import remove
 from bondsmith.base.userfiles import read_bytes, read_text
 from bondsmith.config.budget import Budget
 from bondsmith.config.routes import Routing
@@ -26,7 +26,6 @@ from bondsmith.flow.prompts import Prompts
 from bondsmith.flow.schema import document_name
 from bondsmith.git.origin import Origin, find_origin
 from bondsmith.git.store import Store
-from bondsmith.git.submodules import absent_submodules
 from bondsmith.home.journal import Journal
 from bondsmith.home.paths import FeatureFolder, Home
 from bondsmith.home.sealed import digest
@@ -74,7 +73,7 @@ async def create(home: Home, options: InitOptions, env: Mapping[str, str]) -> St
         for repo, store in stores_of(home, state).items():
             await store.set_ref(f"refs/heads/{state.branch}", state.heads[repo])
     except BaseException:
-        shutil.rmtree(folder.path, ignore_errors=True)
+        remove(folder.path, ignore_errors=True)
         raise
     return state
 
@@ -153,7 +152,7 @@ def _write(home: Home, folder: FeatureFolder, state: State, documents: Mapping[s
             raise _taken(folder) from None
         raise
     finally:
-        shutil.rmtree(draft.path, ignore_errors=True)
+        remove(draft.path, ignore_errors=True)
 
 
 async def _check_inputs(plan: Plan, documents: Mapping[str, Path], caller: Caller) -> None:
@@ -186,7 +185,7 @@ def warnings(home: Home, state: State) -> Iterator[str]:
     """What is likely to hold a Step."""
     plan = state.plan
     for name, store in stores_of(home, state).items():
-        for path in absent_submodules(store, state.bases[name]):
+        for path in store.absent_submodules(state.bases[name]):
             yield f"the submodule {path} of {name} could not be fetched, so it stays empty"
     texts = [text for step in plan.flow.steps for text in (*step.pre, *(t for group in step.post for t in group.post))]
     for selector in dict.fromkeys(gate for text in texts for gate in parse(text).args_of(Param.GATE)):

@@ -6,6 +6,7 @@ import stat
 from collections.abc import Container, Mapping
 from pathlib import Path
 
+from bondsmith.base import atomic
 from bondsmith.base.errors import BadInput
 from bondsmith.base.userfiles import MAX_FILE_BYTES, decode, read_text
 from bondsmith.flow.schema import BLOCKED, Step, Worker
@@ -22,12 +23,10 @@ def copy_for(attempt: Path, worker: Worker) -> Path:
 def hand_out(documents: DocumentFolder, copy: Path, withheld: Container[str] = ()) -> None:
     """An attempt that was cut off keeps the copy that it had."""
     if not copy.exists():
-        draft = copy.with_name(f".{copy.name}")
-        draft.mkdir(parents=True, exist_ok=True)
-        for name, path in documents.paths().items():
-            if name != BLOCKED and name not in withheld:
-                shutil.copyfile(path, draft / name)
-        draft.rename(copy)
+        with atomic.new_folder(copy) as draft:
+            for name, path in documents.paths().items():
+                if name != BLOCKED and name not in withheld:
+                    shutil.copyfile(path, draft / name)
 
 
 def texts(documents: DocumentFolder) -> dict[str, str]:

@@ -15,7 +15,7 @@ from bondsmith.features.pin import read_graph
 from bondsmith.features.run_workers import launch
 from bondsmith.gates.clone_setup import SetupFailed
 from bondsmith.gather.sources import gather
-from bondsmith.git.merging import Conflict
+from bondsmith.git.store import Conflict
 from bondsmith.home.paths import DocumentFolder
 
 _log = logging.getLogger(__name__)

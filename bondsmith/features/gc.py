@@ -7,15 +7,15 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from bondsmith.base.atomic import DRAFTS
 from bondsmith.base.errors import BondsmithError
+from bondsmith.base.files import is_real_folder, remove, small_text
 from bondsmith.base.locks import holding
-from bondsmith.features.unsaved import empty_clone
-from bondsmith.git import gitdir
+from bondsmith.features.unsaved import save_commits
 from bondsmith.git.clone import Clone
 from bondsmith.git.origin import Origin
-from bondsmith.git.refs import DRAFT, small_text
 from bondsmith.git.store import Store
-from bondsmith.git.worktree import NOTES
+from bondsmith.git.worktree import STATE_FOLDER
 from bondsmith.home.paths import FeatureFolder, Home
 from bondsmith.views import status
 
@@ -39,23 +39,21 @@ class GarbageCollector:
     dry_run: bool
 
     async def run(self) -> tuple[list[Usage], list[Usage]]:
-        """The usage of each Feature, and of each repo."""
+        """Returns the usage of each Feature, and of each repo."""
         if not self.home.repos.is_dir():
             return [], []
         with holding(self.home.repos):  # one gc at a time
-            return await self._all(status.overview(self.home))
+            features = status.overview(self.home)
+            users: dict[str, list[str]] = {}
+            for feature in features:
+                for repo in feature["repos"]:
+                    users.setdefault(Origin.parse(repo["origin"]).slug, []).append(feature["state"])
+            repos = sorted(folder for folder in self.home.repos.glob("*") if folder.is_dir())
+            usages = [await self._feature(each) for each in features]
+            return [*usages, *self._abandoned()], [self._repo(each, users) for each in repos]
 
-    async def _all(self, features: Sequence[status.View]) -> tuple[list[Usage], list[Usage]]:
-        users: dict[str, list[str]] = {}
-        for feature in features:
-            for repo in feature["repos"]:
-                users.setdefault(Origin.parse(repo["origin"]).slug, []).append(feature["state"])
-        repos = sorted(folder for folder in self.home.repos.glob("*") if folder.is_dir())
-        usages = [await self._feature(each) for each in features]
-        return [*usages, *self._litter()], [self._repo(each, users) for each in repos]
-
-    def _litter(self) -> Iterator[Usage]:
-        """What an `init` or an `rm` left when it was killed."""
+    def _abandoned(self) -> Iterator[Usage]:
+        """Frees what an `init` or an `rm` left when it was killed."""
         for folder in filter(_is_idle, (*self.home.features.glob(".draft-*"), *self.home.features.glob(".trash-*"))):
             yield Usage(folder.name, "left by a crash", size(folder), self._free(folder))
 
@@ -69,7 +67,7 @@ class GarbageCollector:
                     if loss := await _loss(clone, folder.name):
                         kept.append(f"{clone.path}: {loss}")
                     else:
-                        freed += self._free(*clone.parts)
+                        freed += self._free(*clone.folders)
         return Usage(folder.name, view["state"], used, freed, tuple(kept))
 
     def _repo(self, folder: Path, users: Mapping[str, Sequence[str]]) -> Usage:
@@ -91,20 +89,21 @@ class GarbageCollector:
         return freed
 
     def _free(self, *paths: Path) -> int:
-        """Each is renamed first, so that a gc that is killed leaves nothing that looks whole and is not."""
-        freed, doomed = sum(map(size, paths)), self.home.path / ".freed"
-        for path in () if self.dry_run else filter(os.path.lexists, paths):
-            gitdir.remove(doomed)
-            gitdir.remove(path.rename(doomed))
+        """Removes paths, and returns their size. Each is renamed first, so that a killed gc leaves no half of one."""
+        freed, trash = sum(map(size, paths)), self.home.path / ".freed"
+        if not self.dry_run:
+            for path in filter(os.path.lexists, paths):
+                remove(trash)
+                remove(path.rename(trash))
         return freed
 
 
 def size(path: Path) -> int:
-    """The disk space of a file or folder. What vanishes meanwhile counts as nothing."""
+    """Measures the disk space of a file or folder. What vanishes meanwhile counts as nothing."""
     total = 0
     with suppress(OSError):
         total += path.lstat().st_blocks * 512
-        if not path.is_symlink() and path.is_dir():
+        if is_real_folder(path):
             total += sum(size(path / name) for name in os.listdir(path))
     return total
 
@@ -117,17 +116,18 @@ def _clones(feature: FeatureFolder, stores: Mapping[str, Store]) -> Iterator[Clo
 
 async def _loss(clone: Clone, feature: str) -> str:
     try:
-        return await empty_clone(clone, feature, untracked=False)
+        return await save_commits(clone, feature, untracked=False)
     except (BondsmithError, OSError) as error:
         return f"it could not be checked: {error}"
 
 
 def _leftovers(store: Store) -> Iterator[Path]:
-    """The notes on clones that are gone, and what was being written at a crash."""
-    for noted in store.folder.glob(f"{NOTES}/*/path"):
-        if not os.path.lexists(small_text(noted)) and _is_idle(noted):
-            yield noted.parent
-    yield from filter(_is_idle, (*store.git.glob("objects/*/tmp_*"), *store.git.glob(f"{DRAFT}*")))
+    """Yields the state of clones that are gone, and what was being written at a crash."""
+    for record in store.folder.glob(f"{STATE_FOLDER}/*/path"):
+        if not os.path.lexists(small_text(record)) and _is_idle(record):
+            yield record.parent
+    for pattern in (DRAFTS, f"git/{DRAFTS}", f"git/objects/*/{DRAFTS}", "git/objects/*/tmp_*"):
+        yield from filter(_is_idle, store.folder.glob(pattern))
 
 
 def _is_idle(path: Path) -> bool:

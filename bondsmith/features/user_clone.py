@@ -1,4 +1,4 @@
-"""The clone in which the user can mend things by hand."""
+"""The clone in which the user can fix things by hand."""
 
 from collections.abc import Mapping
 
@@ -10,16 +10,16 @@ from bondsmith.features.workspace import Workspace
 
 
 async def clone_for_user(context: Context, task: str) -> dict[str, object]:
-    """Its path, and whether `resume` takes up commits that are made there."""
+    """Returns its path, and whether `resume` takes up commits that are made there."""
     lane = _open_lane(context.state, task)
-    workspace = context.workspace(lane or _view_of_branch(context.state, task))
+    workspace = context.workspace(lane or _lane_at_branch(context.state, task))
     running = lane is not None and lane.status == "running"
     path = workspace.cwd if running and workspace.cwd.exists() else await workspace.prepare_for_user()
     return {"path": str(path), "open": lane is not None}
 
 
-async def mind_left_overs(workspace: Workspace, how: Mapping[str, object]) -> str:
-    """What a `resume` of this kind means for uncommitted files, if there are any."""
+async def before_resume(workspace: Workspace, how: Mapping[str, object]) -> str:
+    """Sets uncommitted files aside if this `resume` would clear them. Returns a note on any that there are."""
     if how.get("from_step") and (folder := await workspace.set_aside()):
         return f"going back clears the clone; what was not committed there is now in {folder}"
     if how.get("no_worker") and (files := await workspace.left_over()):
@@ -40,7 +40,7 @@ def _open_lane(state: State, task: str) -> Lane | None:
     return lanes[0] if lanes else None
 
 
-def _view_of_branch(state: State, task: str) -> Lane:
+def _lane_at_branch(state: State, task: str) -> Lane:
     tasks = {key: each for graph in state.plan.graphs.values() for key, each in graph.items()}
     if task and task not in tasks:
         fix = nearest(task, tasks) if tasks else f"bondsmith path {state.name}"

@@ -11,7 +11,7 @@ from bondsmith.facts.tasks import Task
 from bondsmith.forges.port import Refused
 from bondsmith.forges.records import links_in
 from bondsmith.forges.remote import Remote
-from bondsmith.git.merging import Conflict, merge_trees
+from bondsmith.git.store import Conflict
 from bondsmith.home.paths import DocumentFolder
 
 
@@ -52,11 +52,11 @@ class FeatureBranch:
             return False
         if await store.is_ancestor(self.head, tip):
             return True
-        return await merge_trees(store, tip, self.head) == await anyio.to_thread.run_sync(store.tree, tip)
+        return await store.merge_trees(tip, self.head) == await anyio.to_thread.run_sync(store.tree, tip)
 
     async def conflicts(self, base: str) -> tuple[str, ...]:
         tip = await self.remote.fetch_tip(base)
-        merged = tip and await merge_trees(self.remote.store, tip, self.head)
+        merged = tip and await self.remote.store.merge_trees(tip, self.head)
         return merged.files if isinstance(merged, Conflict) else ()
 
 

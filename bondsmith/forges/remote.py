@@ -14,8 +14,8 @@ from bondsmith.forges.addresses import ForgeRepo, find_forge_repo
 from bondsmith.forges.port import Forge, Proposal, Refused
 from bondsmith.forges.tokens import find_token, git_environment
 from bondsmith.git import transfer
-from bondsmith.git.branches import HEADS, REACH
-from bondsmith.git.command import ANY_CODE, GitFailed, run_git
+from bondsmith.git.branches import HEADS
+from bondsmith.git.command import ANY_CODE, CHECK_REMOTE, GitFailed, run_git
 from bondsmith.git.origin import Origin, upstream
 from bondsmith.git.store import Store
 from bondsmith.hosts.port import OnWait
@@ -82,12 +82,12 @@ class Remote:
         env = self.origin.access(await self._env()) | {"GIT_DIR": str(self.store.git)}
         listed = await run_git(("ls-remote", "--", self.origin.location, HEADS + branch), env, codes=ANY_CODE)
         if listed.code:
-            raise await self._unreachable(f"git cannot read this repo: {listed.said}")
+            raise await self._unreachable(f"git cannot read this repo: {listed.stderr}")
         rows = (line.split("\t") for line in listed.text.splitlines())
         return next((commit for commit, ref in rows if ref == HEADS + branch), None)
 
     async def fetch(self, commit: str) -> str:
-        await transfer.fetch(self.store, self.origin, commit, await self._env())
+        await self.store.fetch_commit(self.origin, commit, await self._env())
         return commit
 
     async def fetch_tip(self, branch: str) -> str | None:
@@ -144,7 +144,7 @@ class Remote:
     async def _unreachable(self, what: str) -> EnvironmentFailed:
         where = self.origin.location
         if not (self.forge_repo and where.startswith("http") and _ACCESS_DENIED.search(what)):
-            return EnvironmentFailed(what, where=where, fix=REACH)
+            return EnvironmentFailed(what, where=where, fix=CHECK_REMOTE)
         token = await find_token(self.forge_repo.forge, self.remotes.settings, self.remotes.env)
         cause = (
             f"the token from {token.source} has expired, or may not write here" if token.secret else "there is no token"

@@ -1,7 +1,6 @@
 """The runs of one key, on disk: RESULTS/KEY/N/ holds `output.log`, `result.json` and, written last, `run.json`."""
 
 import json
-import shutil
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -9,6 +8,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from bondsmith.base import atomic
+from bondsmith.base.files import remove
 from bondsmith.facts.results import GateResult
 
 MAX_FAILURES_KEPT = 20
@@ -48,9 +48,9 @@ class ResultCache:
         """An empty one. The caller holds the key's lock, so any that is unfinished is from a run that was cut off."""
         runs = self._runs()
         for old in [run for run in runs if not run.passed][:-MAX_FAILURES_KEPT]:
-            shutil.rmtree(old.folder, ignore_errors=True)
+            remove(old.folder, ignore_errors=True)
         folder = self.folder / str(int(runs[-1].folder.name) + 1 if runs else 1)
-        shutil.rmtree(folder, ignore_errors=True)
+        remove(folder, ignore_errors=True)
         folder.mkdir(parents=True)
         return folder
 

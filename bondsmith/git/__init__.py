@@ -1,1 +1,9 @@
-"""The Driver's git store, its checkouts, and the Workers' clones."""
+"""Keeps each repo's commits in a store, and gives Workers clones of it that are never trusted.
+
+An `Origin` is the user's checkout or a URL. Its `Store` is a bare repo in the home, which fetches, merges, pushes and
+holds the Features' refs. A `Clone` borrows the store's objects. Its `.git` is written anew for each attempt and read
+only as data: git always runs under the store's config, and checks each object that it copies back.
+
+Objects are read through GitPython in `objects` and `trees`. Those reads block, so async code makes them in a thread.
+All else is a git command, run by `command`. `gitdir` and `plumbing` also run on remote hosts.
+"""

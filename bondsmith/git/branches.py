@@ -4,12 +4,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from bondsmith.base.errors import BadInput, EnvironmentFailed, nearest
-from bondsmith.git.command import ANY_CODE, Env, GitOutput, run_git
+from bondsmith.git.command import ANY_CODE, CHECK_REMOTE, Env, GitOutput, run_git
 from bondsmith.git.origin import Origin
 from bondsmith.git.refs import SHA
 
 HEADS, REMOTES = "refs/heads/", "refs/remotes/"
-REACH = "check the URL, the network, and that `git ls-remote` reaches it with no prompt"
 _TRUNKS = ("main", "master", "trunk", "develop")
 
 
@@ -22,20 +21,20 @@ class Branches:
     remote_default: str = ""  # what a checkout's remote calls its default branch
 
     def find(self, name: str) -> str | None:
-        """The ref that a user means by a name. As for `git switch`, a remote's branch needs no prefix."""
+        """Finds the ref that a user means by a name. As for `git switch`, a remote's branch needs no prefix."""
         exact = (name, f"{HEADS}{name}", f"refs/tags/{name}", f"{REMOTES}{name}", f"{REMOTES}origin/{name}")
         elsewhere = (ref for ref in self.commits if ref.startswith(REMOTES) and _branch(ref) == name)
         return next((ref for ref in exact if ref in self.commits), None) or next(elsewhere, None)
 
     def default(self) -> str:
-        """The branch that work is merged into."""
+        """Returns the branch that work is merged into."""
         others = [ref for ref in self.commits if ref.startswith(HEADS) and ref != self.current]
         usual = next(filter(None, map(self.find, _TRUNKS)), "")
         return self.remote_default or usual or (others[0] if len(others) == 1 else self.current)
 
 
 async def resolve(origin: Origin, ref: str | None, env: Env, store: Path) -> tuple[str, str]:
-    """With no `ref`, what the origin has checked out, as for `git clone`. A bare commit gets the default branch."""
+    """Returns the branch and commit of `ref`, or of the origin's HEAD. A tag or commit gets the default branch."""
     branches = await (_local_branches(origin, env) if origin.is_local else remote_branches(origin, env, store))
     named = (branches.current or "HEAD") if ref in (None, "", "HEAD") else branches.find(ref or "")
     if named in branches.commits and named.startswith((HEADS, REMOTES)):
@@ -45,7 +44,7 @@ async def resolve(origin: Origin, ref: str | None, env: Env, store: Path) -> tup
 
 
 async def default_base(origin: Origin, env: Env) -> str:
-    """What a checkout's HEAD is compared with: the default branch, at the later of its local and its remote tip."""
+    """Names what HEAD is compared with: the default branch, at the later of its local and its remote tip."""
     branches = await _local_branches(origin, env)
     name = _branch(branches.default())
     tips = [ref for ref in branches.commits if ref.startswith((HEADS, REMOTES)) and _branch(ref) == name]
@@ -66,8 +65,8 @@ async def _behind(origin: Origin, ref: str, other: str, env: Env) -> bool:
 
 async def _commit(origin: Origin, revision: str, env: Env, branches: Branches) -> str:
     if origin.is_local:
-        question = ("rev-parse", "--verify", "--quiet", "--end-of-options", f"{revision}^{{commit}}")
-        commit = (await origin.ask(env, *question, codes=ANY_CODE)).text
+        args = ("rev-parse", "--verify", "--quiet", "--end-of-options", f"{revision}^{{commit}}")
+        commit = (await origin.ask(env, *args, codes=ANY_CODE)).text
     else:
         commit = branches.commits.get(branches.find(revision) or "", revision.lower())
     if SHA.fullmatch(commit):
@@ -88,18 +87,18 @@ async def _local_branches(origin: Origin, env: Env) -> Branches:
     defaults = {ref: target for _, _, ref, target in rows if target and ref.startswith(REMOTES)}
     return Branches(
         {ref: commit for _, commit, ref, target in rows if not target},
-        next((ref for mark, _, ref, _ in rows if mark == "*"), ""),
+        next((ref for star, _, ref, _ in rows if star == "*"), ""),
         defaults.get(f"{REMOTES}origin/HEAD") or next(iter(defaults.values()), ""),
     )
 
 
 async def remote_branches(origin: Origin, env: Env, store: Path) -> Branches:
-    question = ("ls-remote", "--symref", "--", origin.location, "HEAD", f"{HEADS}*", "refs/tags/*")
-    listed = await run_git(question, origin.access(env) | {"GIT_DIR": str(store)}, codes=ANY_CODE)
+    args = ("ls-remote", "--symref", "--", origin.location, "HEAD", f"{HEADS}*", "refs/tags/*")
+    listed = await run_git(args, origin.access(env) | {"GIT_DIR": str(store)}, codes=ANY_CODE)
     if listed.code:
-        no_repo = "does not appear to be a git repo" in listed.said or "not found" in listed.said.lower()
+        no_repo = "does not appear to be a git repo" in listed.stderr or "not found" in listed.stderr.lower()
         failure = BadInput if no_repo else EnvironmentFailed
-        raise failure(f"git cannot read this repo: {listed.said}", where=origin.location, fix=REACH)
+        raise failure(f"git cannot read this repo: {listed.stderr}", where=origin.location, fix=CHECK_REMOTE)
     rows = _rows(listed)
     commits = {ref.removesuffix("^{}"): value for value, ref in rows if SHA.fullmatch(value)}
     return Branches(commits, next((value[5:] for value, ref in rows if ref == "HEAD" and value[:5] == "ref: "), ""))

@@ -1,76 +1,65 @@
-"""Writes the `.git` of a working tree from nothing, so that whatever was done to the last one is gone."""
+"""Writes git directories as plain files: those of stores, of clones and of Gate checkouts."""
 
+from __future__ import annotations
+
+import hashlib
 import os
 import shutil
-import stat
+import zlib
 from collections.abc import Mapping
-from contextlib import suppress
 from pathlib import Path
 
-from bondsmith.git import user_config
-from bondsmith.git.refs import small_text
-from bondsmith.git.transfer import quoted
-from bondsmith.hosts.runtime.files import remove
+from bondsmith.base import atomic
+from bondsmith.base.files import small_text
 
-__all__ = ["make_folder", "rebuild", "remove"]
-
-_SETTINGS = {"core.repositoryformatversion": "0", "core.bare": "false", "gc.auto": "0", "maintenance.auto": "false"}
+ALTERNATES = "objects/info/alternates"
+_SETTINGS = {"core.repositoryformatversion": "0", "gc.auto": "0", "maintenance.auto": "false"}
 
 
-def rebuild(git: Path, store: Path, index: Path, commit: str, branch: str | None, extra: Mapping[str, bytes]) -> None:
-    """It borrows the store's objects and has no remote. HEAD is never absent, so a crash cannot lose its place."""
-    make_folder(git)
-    _set_head(git, commit)
-    for name in os.listdir(git):
-        if name != "HEAD":
-            remove(git / name)
-    texts = {
-        "config": _config(_SETTINGS | dict(user_config.identity(store))),
-        "objects/info/alternates": f"{_alternate(store / 'objects')}\n",
-        "info/exclude": small_text(store / "info/exclude"),
-        "shallow": small_text(store / "shallow"),
-        f"refs/heads/{branch}": f"{commit}\n" if branch else "",
-    }
-    os.mkdir(git / "refs")
-    for name, data in ({name: os.fsencode(text) for name, text in texts.items() if text} | dict(extra)).items():
-        (git / name).parent.mkdir(parents=True, exist_ok=True)
-        (git / name).write_bytes(data)
-    shutil.copy2(index, git / "index")  # with its time, which git needs to tell whether it can trust the index
-    if branch:
-        _set_head(git, f"ref: refs/heads/{branch}")
+def create_bare(git: Path, settings: Mapping[str, str]) -> None:
+    _create(git, "ref: refs/heads/unborn", {"core.bare": "true", **settings}, durable=True)
 
 
-def make_folder(path: Path) -> bool:
-    """Makes sure that a real, open folder is there, not a link to one. True if it is new."""
-    with suppress(FileNotFoundError):
-        mode = path.lstat().st_mode
-        if stat.S_ISDIR(mode):
-            if mode & stat.S_IRWXU != stat.S_IRWXU:
-                path.chmod(mode | stat.S_IRWXU)
-            return False
-        path.unlink()
-    path.mkdir(parents=True)
-    return True
+def create_borrowing(git: Path, store: Path, head: str, index: Path, settings: Mapping[str, str]) -> None:
+    """Writes the `.git` of a working tree, which borrows a store's objects and has no remote."""
+    atomic.replace(git / ALTERNATES, os.fsencode(alternates(store)))
+    shutil.copy2(index, git / "index")  # with its time, from which git tells whether it can trust the index
+    _create(git, head, {"core.bare": "false", **settings}, durable=False)
 
 
-def _set_head(git: Path, value: str) -> None:
-    draft, head = git / "HEAD.new", git / "HEAD"
-    remove(draft)
-    draft.write_bytes(os.fsencode(f"{value}\n"))
-    if head.is_dir():
-        remove(head)
-    draft.replace(head)
-
-
-def _alternate(objects: Path) -> str:
-    """Plain where it can be, since other programs that read git repos know no quoting."""
-    return quoted(objects) if "\n" in str(objects) else str(objects)
-
-
-def _config(settings: Mapping[str, str]) -> str:
-    lines = []
-    for key, value in settings.items():
+def _create(git: Path, head: str, settings: Mapping[str, str], *, durable: bool) -> None:
+    for folder in ("objects", "refs/heads"):
+        (git / folder).mkdir(parents=True, exist_ok=True)
+    config = ""
+    for key, value in {**_SETTINGS, **settings}.items():
         section, *subsection, name = key.split(".")
         heading = f'{section} "{".".join(subsection)}"' if subsection else section
-        lines.append(f"[{heading}]\n\t{name} = {quoted(value)}\n")
-    return "".join(lines)
+        config += f"[{heading}]\n\t{name} = {quoted(value)}\n"
+    atomic.replace(git / "config", os.fsencode(config), durable=durable)
+    atomic.replace(git / "HEAD", os.fsencode(f"{head}\n"), durable=durable)
+
+
+def loose_object(kind: str, data: bytes) -> tuple[str, str, bytes]:
+    """Returns an object's id, and the path and content of its file in a git directory."""
+    whole = f"{kind} {len(data)}\0".encode() + data
+    oid = hashlib.sha1(whole, usedforsecurity=False).hexdigest()
+    return oid, f"objects/{oid[:2]}/{oid[2:]}", zlib.compress(whole, 1)
+
+
+def alternates(store: Path) -> str:
+    """Returns the line that names a store's objects. It is quoted only if it must be, as few programs can read that."""
+    objects = str(store / "objects")
+    return (quoted(objects) if "\n" in objects else objects) + "\n"
+
+
+def quoted(text: Path | str) -> str:
+    """Quotes a value for a config or a list of alternates."""
+    return '"{}"'.format(str(text).replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n"))
+
+
+def common_dir(working_tree: Path) -> Path:
+    """Finds the git directory with a checkout's objects. A linked worktree and a submodule have theirs elsewhere."""
+    git = working_tree / ".git"
+    if link := small_text(git).removeprefix("gitdir: ").rstrip("\n"):
+        git = working_tree / link
+    return git / small_text(git / "commondir").rstrip("\n")

@@ -26,7 +26,7 @@ class Origin:
 
     @classmethod
     def parse(cls, text: str) -> "Origin":
-        """From an absolute path or a URL."""
+        """Takes an absolute path or a URL."""
         url = _URL.fullmatch(text)
         if not url:
             return cls(text)
@@ -58,7 +58,7 @@ class Origin:
         return Path(self.location) if self.is_local and os.path.exists(f"{self.location}/.git") else None
 
     def access(self, env: Env) -> dict[str, str]:
-        """The user's environment, in which git answers this host with the URL's credential and stores it nowhere."""
+        """Returns an environment in which git gives this host the URL's credential, and stores it nowhere."""
         url = _URL.fullmatch(self.location)
         if not (url and self.login):
             return child_environment(env)
@@ -90,18 +90,18 @@ def is_url(text: str) -> bool:
 
 
 async def find_origin(given: str, env: Env, cwd: Path | None = None) -> Origin:
-    """What `--repo` names. Any folder within a checkout names that checkout."""
+    """Finds the repo that `--repo` names. Any folder within a checkout names that checkout."""
     path = os.path.join(cwd or os.getcwd(), os.path.expanduser(given))
     if is_url(given) and not os.path.exists(path):
         return _checked_url(given)
     if not os.path.isdir(path):
         raise BadInput("there is no such folder", where=given, fix=_NAME_ONE)
     folder = Origin(os.path.realpath(path))
-    questions = ("--show-object-format", "--is-inside-work-tree", "--absolute-git-dir", "--show-cdup")
-    answer = await folder.ask(env, "rev-parse", *questions, codes=ANY_CODE)
+    options = ("--show-object-format", "--is-inside-work-tree", "--absolute-git-dir", "--show-cdup")
+    answer = await folder.ask(env, "rev-parse", *options, codes=ANY_CODE)
     if answer.code:
-        plain = "not a git repository" in answer.said
-        raise BadInput("is not a git repo" if plain else answer.said, where=folder.location, fix=_NAME_ONE)
+        plain = "not a git repository" in answer.stderr
+        raise BadInput("is not a git repo" if plain else answer.stderr, where=folder.location, fix=_NAME_ONE)
     hashing, in_checkout, places = answer.text.split("\n", 2)
     if hashing != "sha1":
         raise BadInput(f"its objects are named by {hashing}", where=folder.location, fix="use a SHA-1 repo")
@@ -125,7 +125,7 @@ def _is_host(text: str) -> bool:
 
 
 async def upstream(origin: Origin, env: Env) -> Origin | None:
-    """Where the repo is published: a checkout's remote, or else the origin itself."""
+    """Finds where the repo is published: a checkout's remote, or else the origin itself."""
     if not origin.working_tree:
         return origin
     found = await origin.ask(env, "config", "-z", "--get-regexp", r"^remote\..*\.url$", codes=(0, 1))
@@ -137,7 +137,7 @@ async def upstream(origin: Origin, env: Env) -> Origin | None:
 
 
 async def user_changes(origin: Origin, env: Env) -> tuple[str, ...]:
-    """What is uncommitted in the user's own checkout."""
+    """Lists the uncommitted paths in the user's own checkout."""
     if not origin.working_tree:
         return ()
     status = await origin.ask(env, "status", "--porcelain", "-z", "--no-renames", "--untracked-files=normal")

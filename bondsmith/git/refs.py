@@ -1,20 +1,18 @@
-"""Refs as plain files. Reading them runs nothing, and replacing one needs no lock that a crash could leave behind."""
+"""Reads and writes refs as plain files, which runs no program and needs no lock that a crash could leave."""
 
 import os
 import re
-from contextlib import suppress
 from pathlib import Path
 
 from bondsmith.base import atomic
+from bondsmith.base.files import small_text
 
-MAX_REFS_BYTES = 64 * 2**20
-DRAFT = "tmp_ref_"
 SHA = re.compile(r"[0-9a-f]{40}")
 _PACKED = re.compile(r"^([0-9a-f]{40}) (refs/.+)$", re.MULTILINE)
 
 
 def read(git: Path, name: str) -> str | None:
-    """The commit of HEAD, or of a ref by its full name."""
+    """Returns the commit of HEAD, or of a ref by its full name."""
     for _ in range(5):
         value = small_text(git / name).strip() or _packed(git).get(name, "")
         if SHA.fullmatch(value):
@@ -26,7 +24,7 @@ def read(git: Path, name: str) -> str | None:
 
 
 def under(git: Path, prefix: str) -> dict[str, str]:
-    """The ref of this name, and all that are below it."""
+    """Returns the ref of this name, and all that are below it."""
     prefix = prefix.rstrip("/")
     loose = [os.path.relpath(f"{folder}/{name}", git) for folder, _, names in os.walk(git / prefix) for name in names]
     packed = [name for name in _packed(git) if name.startswith(f"{prefix}/")]
@@ -35,17 +33,8 @@ def under(git: Path, prefix: str) -> dict[str, str]:
 
 
 def write(git: Path, name: str, commit: str) -> None:
-    """The draft lies outside refs/, where git would take one that a crash left for a broken ref."""
-    path, draft = git / name, git / f"{DRAFT}{os.urandom(6).hex()}"
-    new_folders = [folder for folder in path.parents if not folder.exists()]
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with draft.open("w") as file:
-        file.write(f"{commit}\n")
-        file.flush()
-        os.fsync(file.fileno())
-    draft.replace(path)
-    for made in (path, *new_folders):
-        atomic.sync_folder(made.parent)
+    # The draft lies outside refs/, where git would take one that a crash left for a broken ref.
+    atomic.replace(git / name, f"{commit}\n", durable=True, draft_in=git)
 
 
 def delete(git: Path, prefix: str) -> None:
@@ -59,14 +48,6 @@ def delete(git: Path, prefix: str) -> None:
     for folder, _, _ in os.walk(git / prefix, topdown=False):
         if not os.listdir(folder):
             os.rmdir(folder)
-
-
-def small_text(path: Path) -> str:
-    """A regular file's text. Anything else, such as a pipe that would never answer, reads as empty."""
-    with suppress(FileNotFoundError, PermissionError):
-        if os.path.isfile(path) and path.stat().st_size <= MAX_REFS_BYTES:
-            return os.fsdecode(path.read_bytes())
-    return ""
 
 
 def _packed(git: Path) -> dict[str, str]:

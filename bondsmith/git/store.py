@@ -1,54 +1,57 @@
-"""The Driver's own bare repo for one origin, shared by every Feature on it and by `check`.
+"""The bare repo in the home for one origin, shared by every Feature on it and by `check`.
 
-A method that only reads objects is not async: it starts no process. Where it takes a commit, a tree will do.
+The methods that are not async only read. They block, and any number of threads may call them at once.
+Where one takes a commit, a tree will do.
 """
 
+import hashlib
 import os
-import shutil
 from collections import deque
 from collections.abc import Container, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple, Self
 
-import anyio
+from anyio.to_thread import run_sync
 
 from bondsmith.base import atomic
+from bondsmith.base.environment import child_environment
+from bondsmith.base.errors import BondsmithError
+from bondsmith.base.files import remove
 from bondsmith.base.locks import locked
-from bondsmith.git import branches, refs, transfer, trees, user_config
-from bondsmith.git.command import Env, GitOutput, isolated_environment, run_git
-from bondsmith.git.merging import Conflict, commit_tree, merge_trees
+from bondsmith.git import branches, gitdir, refs, submodules, transfer, trees, user_config
+from bondsmith.git.command import ANY_CODE, Env, GitOutput, run_git
 from bondsmith.git.objects import Objects
-from bondsmith.git.origin import Origin
-from bondsmith.git.submodules import fetch_submodules, submodules
+from bondsmith.git.origin import Origin, upstream, with_config
+from bondsmith.git.plumbing import isolated_environment
 from bondsmith.git.trees import Overrides, TreeEntry
 from bondsmith.home.paths import Home
-
-__all__ = ["ChangedPath", "Conflict", "Store", "TreeEntry"]
 
 MAX_DIFF_BYTES = 2 * 2**20
 _NEARBY_COMMITS = 20
 # Nothing is ever pruned, since clones borrow these objects. Caches that a clone could forge are not read.
-_CONFIG = """\
-[core]
-\trepositoryformatversion = 0
-\tbare = true
-\tfsync = committed
-\tcommitGraph = false
-\tmultiPackIndex = false
-\tquotePath = false
-[pack]
-\tuseBitmaps = false
-[gc]
-\tauto = 0
-\tpruneExpire = never
-[maintenance]
-\tauto = false
-[receive]
-\thideRefs = refs
-[uploadpack]
-\tallowAnySHA1InWant = true
-"""
+_SETTINGS = {
+    "core.fsync": "committed",
+    "core.commitGraph": "false",
+    "core.multiPackIndex": "false",
+    "core.quotePath": "false",
+    "pack.useBitmaps": "false",
+    "gc.pruneExpire": "never",
+    "receive.hideRefs": "refs",
+    "uploadpack.allowAnySHA1InWant": "true",
+}
+
+
+@dataclass(frozen=True)
+class Conflict:
+    tree: str  # with conflict markers in its files
+    stages: tuple[str, ...]  # the sides of each conflict, as `git update-index --index-info` reads them
+    text: str  # git's messages about them
+
+    @property
+    def files(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(stage.partition("\t")[2] for stage in self.stages))
 
 
 class ChangedPath(NamedTuple):
@@ -61,12 +64,12 @@ class ChangedPath(NamedTuple):
 class Store:
     def __init__(self, folder: Path, origin: Origin) -> None:
         self.folder, self.origin = folder, origin
-        self.git = folder / "git"
+        self.git, self._lock = folder / "git", folder / "fetch.lock"
         self.objects = Objects(self.git)
 
     @classmethod
     def of(cls, home: Home, origin: Origin | str) -> Self:
-        """The store of an origin, or of its location, whether or not it has been made."""
+        """Returns the store of an origin, or of its location, whether or not it has been made."""
         origin = Origin.parse(origin) if isinstance(origin, str) else origin
         return cls(home.repos / origin.slug, origin)
 
@@ -74,9 +77,9 @@ class Store:
     async def open(cls, home: Home, origin: Origin | str) -> Self:
         store = cls.of(home, origin)
         if not store.git.exists():
-            async with locked(store.folder / "fetch.lock"):
+            async with locked(store._lock):
                 if not store.git.exists():
-                    await anyio.to_thread.run_sync(_create, store.git, store.origin)
+                    await run_sync(_create, store.git, store.origin)
         os.utime(store.folder / "origin")  # tells `gc` that it is in use
         return store
 
@@ -87,22 +90,45 @@ class Store:
         return await run_git(args, env, stdin=stdin, codes=codes, limit=limit)
 
     async def fetch_base(self, ref: str | None, env: Env, source: Origin | None = None) -> tuple[str, str]:
-        """Fetches a branch, tag or commit with its submodules. Gives the branch that it stands for, and its commit."""
+        """Fetches a branch, tag or commit with its submodules. Returns its branch and its commit."""
         source = source or self.origin
         branch, commit = await branches.resolve(source, ref, env, self.git)
-        await transfer.fetch(self, source, commit, env)
+        await self.fetch_commit(source, commit, env)
         await self.set_ref(f"refs/fetched/{commit}", commit)
-        await fetch_submodules(self, source, commit, env)
+        await self._fetch_submodules(source, commit, env)
         if source == self.origin:
-            await user_config.learn(self.git, source, env)
+            await user_config.save(self.git, source, env)
         return branch, commit
 
     async def fetch(self, revision: str, env: Env, source: Origin | None = None) -> str:
         return (await self.fetch_base(revision, env, source))[1]
 
+    async def fetch_commit(self, source: Origin, commit: str, env: Env) -> None:
+        """Makes sure that the store has a commit, with as much of its history as the source has."""
+        async with locked(self._lock):
+            if (self.git / "shallow").exists() or not await run_sync(self.has, commit):
+                await transfer.fetch(self.git, source, commit, env)
+                if not await run_sync(self.has, commit):
+                    raise transfer.fetch_failure(source, commit, "it was not sent")
+
+    async def _fetch_submodules(self, source: Origin, commit: str, env: Env) -> None:
+        if not await run_sync(self.absent_submodules, commit):
+            return
+        args = ("config", "-z", "--no-includes", "--list", f"--blob={commit}:.gitmodules")
+        urls = submodules.urls((await self.run(*args, codes=ANY_CODE)).fields)
+        published = await upstream(source, env) or source
+        restricted = {"GIT_ALLOW_PROTOCOL": submodules.allowed_protocols(source), **env}
+        for path, pinned in (await run_sync(submodules.pinned, self.objects, commit)).items():
+            for candidate in submodules.sources(source, published, path, urls.get(path)):
+                with suppress(BondsmithError):
+                    await self.fetch_commit(candidate, pinned, restricted)
+                    await self.set_ref(f"refs/modules/{hashlib.sha256(os.fsencode(path)).hexdigest()[:16]}", pinned)
+                    await self._fetch_submodules(candidate, pinned, env)
+                    break
+
     async def push(self, remote: Origin, commit: str, branch: str, env: Env, replacing: str | None = None) -> None:
         """Raises `PushRejected` unless the branch moves forward, or is at the commit `replacing`."""
-        await transfer.push(self, remote, commit, branch, env, replacing)
+        await transfer.push(self.git, remote, commit, branch, env, replacing)
         await self.set_ref(f"refs/pushed/{commit}", commit)
 
     def has(self, oid: str) -> bool:
@@ -118,17 +144,21 @@ class Store:
         return self.objects.get(oid).data
 
     def read(self, commit: str, path: str) -> bytes | None:
-        """A file's bytes, or a symlink's target. None where the path is neither."""
+        """Returns a file's bytes or a symlink's target, or None if the path is neither."""
         entry = self.entry(commit, path)
         return self.blob(entry.oid) if entry and entry.mode not in (trees.FOLDER, trees.SUBMODULE) else None
 
     def files(self, commit: str) -> Mapping[str, TreeEntry]:
-        """Every file, symlink and submodule, in the order of their paths."""
+        """Returns every file, symlink and submodule, in the order of their paths."""
         return trees.files(self.objects, self.tree(commit))
 
     def changed_paths(self, old: str, new: str) -> tuple[str, ...]:
-        """A renamed file is here under both of its names."""
+        """Lists the files that differ, a renamed one under both of its names."""
         return tuple(sorted(trees.changed_paths(self.objects, self.tree(old), self.tree(new))))
+
+    def absent_submodules(self, commit: str) -> list[str]:
+        """Lists those that could not be fetched. Their folders stay empty, as they do in a plain `git clone`."""
+        return submodules.absent(self.objects, commit)
 
     async def changes(self, old: str, new: str) -> list[ChangedPath]:
         fields = iter((await self.run("diff-tree", "-r", "-z", "-M", "-l5000", "--name-status", old, new)).fields)
@@ -140,45 +170,65 @@ class Store:
         ]
 
     async def diff(self, old: str, new: str, paths: Sequence[str] = ()) -> str:
-        if self.tree(old) == self.tree(new):
+        if await run_sync(lambda: self.tree(old) == self.tree(new)):
             return ""
         patch = (await self.run("diff-tree", "-p", "-M", old, new, "--", *paths, limit=MAX_DIFF_BYTES)).out
         cut = f"\n[the diff is cut off at {MAX_DIFF_BYTES >> 20} MiB]\n" if len(patch) == MAX_DIFF_BYTES else ""
         return patch.decode(errors="replace") + cut
 
     async def is_ancestor(self, ancestor: str, descendant: str) -> bool:
-        """A commit is its own ancestor. Most answers are a few commits away, and need no process."""
+        """A commit counts as its own ancestor."""
+        if (answer := await run_sync(self._is_near_ancestor, ancestor, descendant)) is not None:
+            return answer
+        return not (await self.run("merge-base", "--is-ancestor", ancestor, descendant, codes=(0, 1))).code
+
+    def _is_near_ancestor(self, ancestor: str, descendant: str) -> bool | None:
+        """Answers from the last few commits, which starts no process. Returns None if they do not tell."""
         pending = deque([descendant])
         for _ in range(_NEARBY_COMMITS):
             if not pending or ancestor in pending:
                 return bool(pending)
             pending.extend(self.objects.parents(pending.popleft()))
-        return not (await self.run("merge-base", "--is-ancestor", ancestor, descendant, codes=(0, 1))).code
+        return None
 
     async def merge_base(self, one: str, other: str) -> str | None:
         return (await self.run("merge-base", one, other, codes=(0, 1))).text or None
 
     async def compose(self, base: str, overrides: Overrides) -> str:
-        """The tree of `base` with files replaced or added, and those given as None dropped."""
-        return await anyio.to_thread.run_sync(trees.compose, self.objects, self.tree(base), overrides)
+        """Writes the tree of `base` with files replaced or added, and those given as None dropped."""
+        return await run_sync(trees.compose, self.objects, base, overrides)
 
     async def with_submodules(self, commit: str) -> str:
-        """One tree, in which each submodule that the store has is a plain folder."""
-        pinned = [(path, inner) for path, inner in submodules(self, commit).items() if self.has(inner)]
-        folders = {path: TreeEntry(trees.FOLDER, await self.with_submodules(inner)) for path, inner in pinned}
-        return await self.compose(commit, folders) if folders else self.tree(commit)
+        """Writes a commit's tree with each submodule that the store has as a plain folder."""
+        return await run_sync(submodules.expand, self.objects, commit)
 
     async def commit(self, tree: str, parents: Sequence[str], message: str, env: Env) -> str:
-        return await commit_tree(self, tree, tuple(parents), message, env)
+        """Makes a commit as the user, signed if theirs are."""
+        settings = user_config.identity(self.git)
+        signs = settings.get("commit.gpgsign", "").lower() in ("true", "yes", "on", "1")
+        args = ("commit-tree", "-S" if signs else "--no-gpg-sign", *(f"-p{parent}" for parent in parents), tree)
+        as_user = with_config(child_environment(env, {"GIT_DIR": str(self.git)}), *settings.items())
+        text = f"{message.rstrip()}\n".replace("\0", "").encode(errors="replace")
+        return (await run_git(args, as_user, stdin=text)).text
 
     async def merge(self, ours: str, theirs: str, message: str, env: Env) -> str | Conflict:
-        """A commit that contains both. Where one already contains the other, it is that one."""
+        """Returns a commit that contains both. Where one already contains the other, it is that one."""
         if await self.is_ancestor(ours, theirs):
             return theirs
         if await self.is_ancestor(theirs, ours):
             return ours
-        merged = await merge_trees(self, ours, theirs)
+        merged = await self.merge_trees(ours, theirs)
         return merged if isinstance(merged, Conflict) else await self.commit(merged, (ours, theirs), message, env)
+
+    async def merge_trees(self, ours: str, theirs: str) -> str | Conflict:
+        args = ("merge-tree", "--write-tree", "-z", "--allow-unrelated-histories", ours, theirs)
+        merged = await self.run(*args, codes=(0, 1))
+        tree, *rest = merged.fields
+        if not merged.code:
+            return tree
+        end = rest.index("")
+        messages = (field for field in rest[end:] if field.startswith("CONFLICT") and field.endswith("\n"))
+        return Conflict(tree, tuple(rest[:end]), "".join(messages).strip())
 
     def get_ref(self, name: str) -> str | None:
         return refs.read(self.git, name)
@@ -187,33 +237,25 @@ class Store:
         return refs.under(self.git, prefix)
 
     async def set_ref(self, name: str, commit: str) -> None:
-        """Durable once it returns. The name is a full one, such as refs/heads/bondsmith/login."""
+        """Sets a ref durably, by its full name, such as refs/heads/bondsmith/login."""
         if self.get_ref(name) != commit:
-            self.objects.get(commit)  # a ref to nothing would break every fetch from the store
-            await anyio.to_thread.run_sync(refs.write, self.git, name, commit)
+            await run_sync(self.objects.get, commit)  # a ref to nothing would break every fetch from the store
+            await run_sync(refs.write, self.git, name, commit)
 
     async def delete_refs(self, *prefixes: str) -> None:
-        async with locked(self.folder / "fetch.lock"):
+        async with locked(self._lock):
             for prefix in prefixes:
-                refs.delete(self.git, prefix)
+                await run_sync(refs.delete, self.git, prefix)
 
 
 def _create(git: Path, origin: Origin) -> None:
-    """Builds the repo beside its place and renames it, so that nobody sees half of one."""
-    draft = git.with_name("draft")
-    shutil.rmtree(draft, ignore_errors=True)
-    for folder in ("objects", "refs/heads"):
-        (draft / folder).mkdir(parents=True)
-    if origin.is_local:
-        source = user_config.common_dir(origin.working_tree) if origin.working_tree else Path(origin.location)
-        try:
-            transfer.link_objects(source / "objects", draft / "objects")
-        except OSError:  # all is fetched instead
-            with suppress(FileNotFoundError):
-                shutil.rmtree(draft / "objects")
-            (draft / "objects").mkdir()
-    atomic.replace(draft / "config", _CONFIG, durable=True)
-    atomic.replace(draft / "HEAD", "ref: refs/heads/unborn\n", durable=True)
-    atomic.replace(git.with_name("origin"), os.fsencode(origin.location), durable=True)
-    draft.rename(git)
+    with atomic.new_folder(git) as draft:
+        if origin.is_local:
+            source = gitdir.common_dir(origin.working_tree) if origin.working_tree else Path(origin.location)
+            try:
+                transfer.link_objects(source / "objects", draft / "objects")
+            except OSError:  # all is fetched instead
+                remove(draft / "objects")
+        gitdir.create_bare(draft, _SETTINGS)
+        atomic.replace(git.with_name("origin"), os.fsencode(origin.location), durable=True)
     atomic.sync_folder(git.parent)

@@ -1,18 +1,17 @@
 """Walks, compares and builds git trees."""
 
 import os
-import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from functools import lru_cache
+from io import BytesIO
 from types import MappingProxyType
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from bondsmith.git.objects import Objects, Unreadable
 
 FOLDER, FILE, EXECUTABLE, SYMLINK, SUBMODULE = "40000", "100644", "100755", "120000", "160000"
 MAX_ENTRIES = 1_000_000
-_ENTRY = re.compile(rb"0*(\d+) ([^\0]+)\0(.{20})", re.DOTALL)
 
 
 class TreeEntry(NamedTuple):
@@ -26,9 +25,14 @@ Overrides = Mapping[str, TreeEntry | bytes | None]
 
 @lru_cache(512)
 def listing(objects: Objects, tree: str | None) -> Listing:
-    """What is directly in a tree."""
-    found = _ENTRY.findall(objects.get(tree).data) if tree else []
-    return {os.fsdecode(name): TreeEntry(mode.decode(), oid.hex()) for mode, name, oid in found}
+    """Returns the entries that are directly in a tree."""
+    from git.objects.fun import tree_entries_from_data
+
+    try:
+        entries = tree_entries_from_data(objects.get(tree).data) if tree else []
+    except ValueError as error:
+        raise Unreadable(f"the tree {tree} is malformed: {error}", fix="commit one that `git fsck` accepts") from None
+    return {name: TreeEntry(f"{mode:o}", oid.hex()) for oid, mode, name in entries}
 
 
 def entry_at(objects: Objects, tree: str, path: str) -> TreeEntry | None:
@@ -53,7 +57,7 @@ def changed_paths(objects: Objects, old: str, new: str) -> Iterator[str]:
 
 
 def _differing_folders(objects: Objects, old: str | None, new: str) -> Iterator[tuple[str, Listing, Listing]]:
-    """Each one's path, with what it holds on both sides. Equal folders are never opened."""
+    """Yields each such folder's path, and its entries on both sides. Equal folders are never opened."""
     pending: list[tuple[str, str | None, str | None]] = [("", old, new)]
     seen = 0
     while pending:
@@ -67,13 +71,12 @@ def _differing_folders(objects: Objects, old: str | None, new: str) -> Iterator[
                 pending.append((f"{prefix}{name}/", was, now))
 
 
-def compose(objects: Objects, tree: str, overrides: Overrides) -> str:
-    composed = _compose(objects, tree, overrides)
-    return composed or objects.add("tree", b"")
+def compose(objects: Objects, base: str, overrides: Overrides) -> str:
+    return _compose(objects, objects.tree(base), overrides) or objects.add("tree", b"")
 
 
 def _compose(objects: Objects, tree: str | None, overrides: Overrides) -> str | None:
-    """None stands for a folder with nothing left in it."""
+    """Returns None for a folder with nothing left in it."""
     entries = dict(listing(objects, tree))
     below: dict[str, dict[str, TreeEntry | bytes | None]] = defaultdict(dict)
     for path, content in overrides.items():
@@ -99,9 +102,14 @@ def _as_entry(objects: Objects, content: TreeEntry | bytes, replaced: TreeEntry 
 
 
 def _serialise(entries: Mapping[str, TreeEntry]) -> bytes:
-    # Git sorts a folder as if its name ended in a slash.
+    from git.objects.fun import tree_to_stream
+
+    # Git sorts a folder as if its name ended in a slash. Names go as bytes, since they need not be UTF-8.
     names = sorted(entries, key=lambda name: os.fsencode(f"{name}/" if _subtree(entries[name]) else name))
-    return b"".join(os.fsencode(f"{entries[name].mode} {name}\0") + bytes.fromhex(entries[name].oid) for name in names)
+    rows: list[Any] = [(bytes.fromhex(entries[n].oid), int(entries[n].mode, 8), os.fsencode(n)) for n in names]
+    data = BytesIO()
+    tree_to_stream(rows, data.write)
+    return data.getvalue()
 
 
 def _subtree(entry: TreeEntry | None) -> str | None:

@@ -1,4 +1,4 @@
-"""A clone's files, which the Driver's git only ever sees through the Driver's own config and index."""
+"""Writes and compares a clone's files, through the store's config and an index that the Worker cannot reach."""
 
 import hashlib
 import os
@@ -8,16 +8,17 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-import anyio
+from anyio.to_thread import run_sync
 
+from bondsmith.base import atomic
+from bondsmith.base.files import make_folder, remove, small_text
 from bondsmith.base.locks import locked
-from bondsmith.git import gitdir
-from bondsmith.git.command import GitFailed, GitOutput, isolated_environment, run_git
-from bondsmith.git.refs import small_text
+from bondsmith.git import gitdir, submodules, user_config
+from bondsmith.git.command import GitFailed, GitOutput, run_git
+from bondsmith.git.plumbing import isolated_environment
 from bondsmith.git.store import Store
-from bondsmith.git.submodules import submodules
 
-NOTES = "trees"
+STATE_FOLDER = "trees"
 
 
 @dataclass(frozen=True)
@@ -26,75 +27,87 @@ class WorkTree:
     path: Path
 
     @cached_property
-    def notes(self) -> Path:
-        """The Driver's index and notes on it, out of reach of whatever runs in it."""
-        return self.store.folder / NOTES / hashlib.sha256(os.fsencode(self.path)).hexdigest()[:20]
+    def state(self) -> Path:
+        """The folder, beside the store, with the index and what is recorded about these files."""
+        return self.store.folder / STATE_FOLDER / hashlib.sha256(os.fsencode(self.path)).hexdigest()[:20]
 
     async def listed(self, tree: str, *options: str) -> tuple[str, ...]:
-        """What `git ls-files` lists with these options when its index is this tree, in submodules too."""
-        async with locked(self.notes / "lock") as lock:
+        """Returns what `git ls-files` lists with these options when its index is this tree, in submodules too."""
+        async with locked(self.state / "lock") as lock:
             await self._read_tree(tree, lock)
             found = (await self._git("ls-files", "-z", *options, lock=lock)).fields
-        for path, commit, inner in self._submodules(tree):
+        for path, commit, inner in await self._submodules(tree):
             if inner.path.is_dir() and path not in found:
                 found += [f"{path}/{name}" for name in await inner.listed(commit, *options)]
         return tuple(sorted(set(found)))
 
     async def fill(self, tree: str) -> None:
         """Writes the files of a tree, and drops all others that are not ignored."""
-        async with locked(self.notes / "lock") as lock:
+        async with locked(self.state / "lock") as lock:
             try:
                 await self._fill(tree, lock)
-            except GitFailed:  # something in there is beyond git, such as a read-only folder
-                await anyio.to_thread.run_sync(gitdir.remove, self.path)
+            except GitFailed:  # git cannot undo everything, such as a read-only folder
+                await run_sync(remove, self.path)
                 await self._fill(tree, lock)
-        for path, commit, inner in self._submodules(tree):
+        for path, commit, inner in await self._submodules(tree):
             for parent in reversed(Path(path).parents):  # a link on the way could lead anywhere
-                gitdir.make_folder(self.path / parent)
+                make_folder(self.path / parent)
             await inner.fill(commit)
-            inner.rebuild(commit, None, {})
+            await run_sync(inner.rebuild, commit, None, {})
 
     async def index(self, tree: str, stages: Sequence[str] = ()) -> None:
         """Makes the index that of a tree, with the sides of any conflicts, and leaves the files alone."""
-        async with locked(self.notes / "lock") as lock:
+        async with locked(self.state / "lock") as lock:
             await self._read_tree(tree, lock)
             if stages:
                 cleared = [f"0 {'0' * 40}\t{stage.partition(chr(9))[2]}" for stage in stages]
                 rows = os.fsencode("".join(f"{row}\0" for row in (*cleared, *stages)))
                 await self._git("update-index", "-z", "--index-info", stdin=rows, lock=lock)
 
-    def rebuild(self, commit: str, branch: str | None, extra: Mapping[str, bytes]) -> None:
-        gitdir.rebuild(self.path / ".git", self.store.git, self.notes / "index", commit, branch, extra)
+    def rebuild(self, commit: str, branch: str | None, files: Mapping[str, str]) -> None:
+        """Writes `.git` anew, with these files in it. HEAD is never absent, so a crash cannot lose its commit."""
+        git, store = self.path / ".git", self.store.git
+        make_folder(git)
+        if (git / "HEAD").is_dir():
+            remove(git / "HEAD")
+        atomic.replace(git / "HEAD", f"{commit}\n")
+        for name in set(os.listdir(git)) - {"HEAD"}:
+            remove(git / name)
+        texts = {name: text for name in ("info/exclude", "shallow") if (text := small_text(store / name))}
+        if branch:
+            texts[f"refs/heads/{branch}"] = f"{commit}\n"
+        for name, text in {**texts, **files}.items():
+            atomic.replace(git / name, os.fsencode(text))
+        head = f"ref: refs/heads/{branch}" if branch else commit
+        gitdir.create_borrowing(git, store, head, self.state / "index", user_config.identity(store))
 
-    def _submodules(self, tree: str) -> list[tuple[str, str, "WorkTree"]]:
-        """The path, commit and files of each submodule that the store has."""
-        pinned = submodules(self.store, tree).items()
-        return [
-            (path, commit, WorkTree(self.store, self.path / path)) for path, commit in pinned if self.store.has(commit)
-        ]
+    async def _submodules(self, tree: str) -> list[tuple[str, str, "WorkTree"]]:
+        """Returns the path, commit and files of each submodule that the store has."""
+        present = await run_sync(submodules.present, self.store.objects, tree)
+        return [(path, commit, WorkTree(self.store, self.path / path)) for path, commit in present.items()]
 
     async def _fill(self, tree: str, lock: int) -> None:
-        if is_new := gitdir.make_folder(self.path):
-            (self.notes / "index").unlink(missing_ok=True)
-            (self.notes / "path").write_bytes(os.fsencode(self.path))
+        if is_new := make_folder(self.path):
+            (self.state / "index").unlink(missing_ok=True)
+            (self.state / "path").write_bytes(os.fsencode(self.path))
         await self._read_tree(tree, lock, "-u")
         if not is_new:
             await self._git("clean", "-ffdq", lock=lock)
 
     async def _read_tree(self, tree: str, lock: int, *options: str) -> None:
-        """The index is noted with its tree and checksum. That spares reading it again, and shows one that is torn."""
-        index, note, oid = self.notes / "index", self.notes / "holds", self.store.tree(tree)
-        held, _, checksum = small_text(note).partition(" ")
+        """Reads a tree into the index, unless it is there. A recorded checksum shows an index that a crash tore."""
+        index, record, oid = self.state / "index", self.state / "holds", await run_sync(self.store.tree, tree)
+        held, _, checksum = small_text(record).partition(" ")
         if not checksum or checksum != _checksum(index):
             index.unlink(missing_ok=True)
         elif held == oid and not options:
             return
-        (self.notes / "index.lock").unlink(missing_ok=True)  # we hold the real lock, so a dead git left this one
+        (self.state / "index.lock").unlink(missing_ok=True)  # we hold the real lock, so a dead git left this one
         await self._git("read-tree", "--reset", *options, oid, lock=lock)
-        note.write_text(f"{oid} {_checksum(index)}")
+        record.write_text(f"{oid} {_checksum(index)}")
 
     async def _git(self, *args: str, lock: int, stdin: bytes = b"") -> GitOutput:
-        env = isolated_environment(GIT_DIR=self.store.git, GIT_WORK_TREE=self.path, GIT_INDEX_FILE=self.notes / "index")
+        env = isolated_environment(GIT_DIR=self.store.git, GIT_WORK_TREE=self.path, GIT_INDEX_FILE=self.state / "index")
         return await run_git(args, env, cwd=self.path, stdin=stdin, lock=lock)
 
 

@@ -6,12 +6,12 @@ from contextlib import nullcontext, suppress
 
 import anyio
 
+from bondsmith.base import files
 from bondsmith.base.errors import BadInput, BondsmithError
 from bondsmith.config.settings import Settings
 from bondsmith.driver.messages import Stop
 from bondsmith.features.context import Caller, Context
 from bondsmith.features.unsaved import feature_refs, unsaved_work
-from bondsmith.git import gitdir
 from bondsmith.git.origin import Origin
 from bondsmith.git.store import Store
 from bondsmith.home.sealed import seal_key
@@ -35,7 +35,7 @@ async def remove(supervisor: Supervisor, name: str, env: Mapping[str, str], *, f
     folder.path.rename(trash)
     for git in home.repos.glob("*/git"):
         await Store(git.parent, Origin("")).delete_refs(*feature_refs(name))
-    await anyio.to_thread.run_sync(gitdir.remove, trash)
+    await anyio.to_thread.run_sync(files.remove, trash)
 
 
 async def _refuse_loss(context: Context, env: Mapping[str, str]) -> None:

@@ -122,7 +122,7 @@ class Requests:
                 await actor.effects_ended()
             lanes = resting_lanes(actor.state, how.get("task", ""))
             found = {lane.task: await context.workspace(lane).found() for lane in lanes}
-            notes = [note for lane in lanes if (note := await user_clone.mind_left_overs(context.workspace(lane), how))]
+            notes = [note for lane in lanes if (note := await user_clone.before_resume(context.workspace(lane), how))]
             limit = Budget.model_validate(budget or {})
             await self._begin(actor, Resume(found, reloaded=plan, budget=limit, limits=self._limits, **how))
             return notes

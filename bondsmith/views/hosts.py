@@ -1,6 +1,5 @@
 """What pools publish about their hosts, for readers. It imports no engine."""
 
-import fcntl
 import json
 import os
 from contextlib import suppress
@@ -8,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from bondsmith.base.errors import BadInput
+from bondsmith.base.locks import is_held
 from bondsmith.base.names import LOCAL
 from bondsmith.home.paths import Home
 
@@ -29,12 +29,7 @@ def notice_file(home: Path) -> Path:
 
 def is_live(pool: Path) -> bool:
     """A pool holds a lock on its file's twin for as long as its process lives."""
-    try:
-        with pool.with_suffix(".lock").open("rb") as lock:
-            fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
-    except OSError as error:
-        return isinstance(error, BlockingIOError)
-    return False
+    return is_held(pool.with_suffix(".lock"))
 
 
 def read_hosts(home: Path) -> list[dict[str, Any]]:

@@ -1,9 +1,9 @@
 """The Session log: both of a Worker's streams as they come, redacted, and never mixed within a line."""
 
-import fcntl
 from collections.abc import Mapping
 from pathlib import Path
 
+from bondsmith.base.locks import lock
 from bondsmith.base.redaction import Redactor
 
 MAX_LINE_BYTES = 8 * 2**20  # a longer line is kept in the log, and not read
@@ -15,7 +15,7 @@ class SessionLog:
     def __init__(self, path: Path, env: Mapping[str, str]) -> None:
         self.folder = path.parent
         self._file = path.open("wb")
-        fcntl.flock(self._file, fcntl.LOCK_EX)  # tells readers that the session is live
+        lock(self._file.fileno())  # tells readers that the session is live
         self._out, self._err = Redactor(env), Redactor(env)
         self._line = bytearray()  # standard output since its last newline
         self._overlong = False

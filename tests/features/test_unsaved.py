@@ -3,6 +3,7 @@ import shutil
 
 import pytest
 
+from bondsmith.base.files import remove
 from bondsmith.features.unsaved import unsaved_work
 from bondsmith.git.clone import Clone
 from bondsmith.git.origin import Origin
@@ -61,5 +62,5 @@ async def test_a_pushed_branch_is_saved_but_hand_work_is_not(clone, store, base,
 async def test_a_clone_that_cannot_be_read_may_hold_work_and_one_that_is_gone_holds_none(clone, base):
     shutil.rmtree(clone.path / ".git")
     assert "deleted or replaced" in (await unsaved(clone, base))[0]
-    clone.remove()
+    remove(clone.path)
     assert await unsaved(clone, base) == []

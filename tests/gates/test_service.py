@@ -5,6 +5,7 @@ import tracemalloc
 
 import pytest
 
+from bondsmith.base.files import remove
 from bondsmith.gates import output
 from bondsmith.gates.clone_setup import SetupFailed
 from bondsmith.gates.environment import expand
@@ -241,7 +242,7 @@ async def test_a_workers_clone_is_set_up_once_and_a_failure_is_named(shop):
     assert (clone.path / "deps/.env").read_text() == "A=1\n" and len(shop.tallied()) == 1
     assert await clone.uncommitted(shop.head) == await clone.untracked(shop.head) == ()
     assert subprocess.run([sys.executable, "-c", ""], env=env, capture_output=True).stderr == b""
-    clone.remove()
+    remove(clone.path)
     await ready(setup)
     assert len(shop.tallied()) == 2
     with pytest.raises(SetupFailed, match="exited with 7\nbroken"):

@@ -2,6 +2,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from bondsmith.base.files import remove
 from bondsmith.facts.needs import ChangedFiles, Document, Documents, IsAncestor, MissingFact, RepoFile, Uncommitted
 from bondsmith.gather import documents, git
 from bondsmith.home.paths import DocumentFolder, FeatureFolder
@@ -23,7 +24,7 @@ async def test_facts_about_commits(clone, store, base):
         await git.repo_file(RepoFile("shop", tip, "a.txt"), sources)
     with pytest.raises(MissingFact, match="no commit 1111"):
         await git.is_ancestor(IsAncestor("shop", "1" * 40, "1" * 40), sources)
-    clone.remove()
+    remove(clone.path)
     with pytest.raises(MissingFact, match="deleted"):
         await git.uncommitted(Uncommitted("shop", tip), sources)
 

@@ -3,6 +3,7 @@ import subprocess
 
 import pytest
 
+from bondsmith.base.files import remove
 from bondsmith.facts.needs import MissingFact
 from bondsmith.git.clone import Clone
 from tests.support.repos import IDENTITY, commit, git, write
@@ -25,7 +26,7 @@ async def test_a_worker_commits_with_no_identity(clone, store):
     assert worker(clone, "git status --porcelain --branch") == f"## {BRANCH}"
     tip = worker(clone, "git config user.useConfigOnly true; echo 2 >a.txt; git commit -qam Two; git rev-parse HEAD")
     assert await clone.collect() == tip
-    clone.remove()
+    remove(clone.path)
     assert store.read(tip, "a.txt") == b"2\n"
     git(store.git, "fsck", "--strict", tip)
 

@@ -4,7 +4,6 @@ import shutil
 import pytest
 
 from bondsmith.git.clone import Clone
-from bondsmith.git.submodules import absent_submodules
 from tests.support.repos import commit, git, make_repo, write
 from tests.support.stores import fetched
 
@@ -61,11 +60,11 @@ async def test_a_workers_change_to_a_submodule_is_seen_and_collected(home, neste
 async def test_a_submodule_that_cannot_be_had_is_named_and_left_empty(home, nested, tmp_path):
     shutil.move(tmp_path / "deep", tmp_path / "away")
     store, _, base = await fetched(home, nested)
-    assert absent_submodules(store, base) == ["vendor/my lib/deep"]
+    assert store.absent_submodules(base) == ["vendor/my lib/deep"]
     await Clone(store, home / "clone").prepare(base, "bondsmith/fix")
     assert os.listdir(home / "clone/vendor/my lib/deep") == []
     shutil.move(tmp_path / "away", tmp_path / "deep")
-    assert absent_submodules(store, await store.fetch("main", os.environ)) == []
+    assert store.absent_submodules(await store.fetch("main", os.environ)) == []
 
 
 async def test_a_link_in_place_of_a_submodules_parent_is_not_followed(home, nested, tmp_path):

@@ -16,6 +16,7 @@ from pathlib import Path
 import click
 
 from bondsmith.base.errors import BadInput, EnvironmentFailed, Exit
+from bondsmith.base.files import remove
 from bondsmith.cli.terminal import paint
 from bondsmith.home.paths import Home
 from bondsmith.home.sessions import sessions_of
@@ -105,7 +106,7 @@ def _stage(keep: Path | None) -> Iterator[Stage]:
         if keep:
             _say(f"To look around: export BONDSMITH_HOME={shlex.quote(str(stage.home.path))}")
         else:
-            shutil.rmtree(stage.folder, ignore_errors=True)
+            remove(stage.folder, ignore_errors=True)
             _say("The demo's folder is deleted. To keep it next time: bondsmith demo --keep FOLDER")
 
 

@@ -12,8 +12,8 @@ from pathlib import Path
 from bondsmith.config.repo import RepoConfig
 from bondsmith.gates.user_deps import node_modules, venvs
 from bondsmith.git.command import ANY_CODE
+from bondsmith.git.gitdir import common_dir
 from bondsmith.git.origin import Origin
-from bondsmith.git.user_config import common_dir
 from bondsmith.hosts.runtime.files import place_for
 from bondsmith.runners.registry import dependency_folders, search_paths
 

@@ -1,0 +1,52 @@
+"""Reads, makes and removes paths that a Worker or a Gate may have changed. Also runs on remote hosts."""
+
+import os
+import stat
+from contextlib import suppress
+from pathlib import Path
+
+MAX_TEXT_BYTES = 64 * 2**20
+
+
+def small_text(path: Path) -> str:
+    """Returns a regular file's text. Anything else, such as a pipe that would block, reads as empty."""
+    with suppress(FileNotFoundError, PermissionError):
+        if os.path.isfile(path) and path.stat().st_size <= MAX_TEXT_BYTES:
+            return os.fsdecode(path.read_bytes())
+    return ""
+
+
+def is_real_folder(path: Path) -> bool:
+    """Unlike `is_dir`, this is false for a link to a folder."""
+    return os.path.isdir(path) and not os.path.islink(path)
+
+
+def make_folder(path: Path) -> bool:
+    """Makes sure that a writable folder is there, in place of any file or link. Returns whether it is new."""
+    if is_real_folder(path):
+        _make_writable(path)
+        return False
+    path.unlink(missing_ok=True)
+    path.mkdir(parents=True)
+    return True
+
+
+def remove(path: Path, *, ignore_errors: bool = False) -> None:
+    """Removes a file, a link or a whole folder, even a read-only one. Follows no link."""
+    import shutil  # slow to load, and readers never need it
+
+    if not is_real_folder(path):
+        path.unlink(missing_ok=True)
+        return
+    try:
+        shutil.rmtree(path, ignore_errors)
+    except PermissionError:
+        _make_writable(path)
+        for entry in path.iterdir():
+            remove(entry)
+        path.rmdir()
+
+
+def _make_writable(folder: Path) -> None:
+    if (mode := folder.stat().st_mode) & stat.S_IRWXU != stat.S_IRWXU:
+        folder.chmod(mode | stat.S_IRWXU)
