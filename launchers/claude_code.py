@@ -1,4 +1,4 @@
-"""Claude Code."""
+"""Starts Claude Code, and reads its `stream-json` output."""
 
 import json
 import subprocess
@@ -29,7 +29,7 @@ _TOTALS = ("inputTokens", "outputTokens", "cacheReadInputTokens", "cacheCreation
 _REMEMBERED_REPLIES = 1000
 
 
-class Stream(Reader):
+class ClaudeCodeReader(Reader):
     def __init__(self) -> None:
         self._used = Used()
         self._replies: dict[str, None] = {}
@@ -116,7 +116,7 @@ class ClaudeCode(Launcher):
         return [request.program, prompt, *_options(request)]  # a list such as --add-dir would swallow a later prompt
 
     def reader(self, request: Request) -> Reader:
-        return Stream()
+        return ClaudeCodeReader()
 
     def environment(self, request: Request) -> Mapping[str, str]:
         # A background command would keep the session open after its last reply. With fewer retries it gives up by

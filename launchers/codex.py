@@ -1,4 +1,4 @@
-"""Codex."""
+"""Starts Codex, and reads the output of `codex exec --json`."""
 
 import json
 import re
@@ -7,19 +7,7 @@ import tomllib
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
-from bondsmith.workers.port import (
-    Began,
-    Ended,
-    Event,
-    Finished,
-    Launcher,
-    Model,
-    Reader,
-    Report,
-    Request,
-    Said,
-    Used,
-)
+from bondsmith.workers.port import Began, Ended, Event, Finished, Launcher, Model, Reader, Report, Request, Said, Used
 
 from .trouble import trouble_from
 
@@ -40,7 +28,7 @@ class Rollout:
         self._path: Path | None = None
         self._offset = 0
 
-    def news(self) -> Iterator[Report]:
+    def new_reports(self) -> Iterator[Report]:
         self._path = self._path or next(self._folder.glob(self._pattern), None)
         for line in self._new_lines(self._path) if self._path else ():
             if re.search(rb'"type":"(turn_context|token_usage_record)"', line[:200]) and line.endswith(b"\n"):
@@ -55,7 +43,7 @@ class Rollout:
                 yield line
 
 
-class Stream(Reader):
+class CodexReader(Reader):
     def __init__(self, folder: Path | None) -> None:
         self._folder = folder
         self._rollout: Rollout | None = None
@@ -85,7 +73,7 @@ class Stream(Reader):
         return self._from_rollout()
 
     def _from_rollout(self) -> Iterator[Report]:
-        return self._rollout.news() if self._rollout else iter(())
+        return self._rollout.new_reports() if self._rollout else iter(())
 
     def _item(self, item: Event, *, ended: bool) -> Iterator[Report]:
         if item["id"] not in self._running:
@@ -137,7 +125,7 @@ class Codex(Launcher):
         return [request.program, "--no-daemon", *_options(request, sandbox="workspace-write"), prompt]
 
     def reader(self, request: Request) -> Reader:
-        return Stream(_folder(request.env) if request.local else None)
+        return CodexReader(_folder(request.env) if request.local else None)
 
     def billing(self, request: Request) -> str | None:
         config, login = _folder(request.env) / "config.toml", _folder(request.env) / "auth.json"
@@ -160,14 +148,8 @@ def _options(request: Request, sandbox: str) -> list[str]:
     folders = [word for folder in (*request.folders, *gits) for word in ("--add-dir", folder)]
     model = ["--model", request.model] if request.model else []
     chosen = any(arg.partition("=")[0] in _CHOOSES_SANDBOX for arg in request.args)
-    return [
-        *([] if chosen else ["--sandbox", sandbox]),
-        *folders,
-        "-c",
-        "allow_login_shell=false",
-        *model,
-        *request.args,
-    ]
+    sandboxing = [] if chosen else ["--sandbox", sandbox]
+    return [*sandboxing, *folders, "-c", "allow_login_shell=false", *model, *request.args]
 
 
 def _folder(env: Mapping[str, str]) -> Path:

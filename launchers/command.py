@@ -15,7 +15,7 @@ _SHELL_WORDS = re.compile(
 )
 
 
-class Output(Reader):
+class CommandReader(Reader):
     """The end of the output is what the Worker said. A line such as `{"bondsmith": "used", ...}` is a report."""
 
     _tail = ""
@@ -44,7 +44,7 @@ class Output(Reader):
 
 
 class Command(Launcher):
-    install = "install it, or mend `run` in its table in the home's config.toml"
+    install = "install it, or fix `run` in its table in the home's config.toml"
     login = "log in to the program that it runs, or set its key"
 
     def command(self, request: Request) -> Sequence[str]:
@@ -54,7 +54,7 @@ class Command(Launcher):
         return self.command(request)
 
     def reader(self, request: Request) -> Reader:
-        return Output()
+        return CommandReader()
 
     def needs(self, request: Request) -> str:
         if not request.run or not request.run.strip():

@@ -1,4 +1,4 @@
-"""Pi."""
+"""Starts Pi, and reads the output of `--mode json`."""
 
 import json
 import re
@@ -18,8 +18,8 @@ _TOOLS: Tools = {
 }
 
 
-class Stream(Reader):
-    """Pi exits 0 when its model fails, so only the last reply tells."""
+class PiReader(Reader):
+    """Takes a failure from the last reply, since Pi exits 0 when its model fails."""
 
     def __init__(self) -> None:
         self._used = Used()
@@ -71,7 +71,7 @@ class Pi(Launcher):
         return [request.program, *_options(request), prompt]
 
     def reader(self, request: Request) -> Reader:
-        return Stream()
+        return PiReader()
 
     def billing(self, request: Request) -> str | None:
         env = request.env

@@ -1,13 +1,12 @@
-"""What a tool call comes to, for harnesses whose tools have a name and arguments."""
+"""Turns a tool call into an action, for harnesses whose tools have a name and arguments."""
 
 from collections.abc import Mapping
 from typing import Any, Literal
 
 from bondsmith.workers.port import Began
 
-Tools = Mapping[
-    str, tuple[Literal["read", "edit", "command"], str]
-]  # a tool's kind, and the argument that is its target
+# By a tool's name: its kind, and the argument that is its target.
+Tools = Mapping[str, tuple[Literal["read", "edit", "command"], str]]
 
 
 def began(call_id: str, tool: str, arguments: Mapping[str, Any], tools: Tools) -> Began:

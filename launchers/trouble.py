@@ -40,7 +40,7 @@ def trouble_from(
 
 
 def seconds_until_reset(message: str, now: datetime) -> float | None:
-    """From "try again in 2h 5m", "resets 3pm (Europe/Oslo)" or "try again at Jan 2nd, 2027 3:45 PM"."""
+    """Reads "try again in 2h 5m", "resets 3pm (Europe/Oslo)" or "try again at Jan 2nd, 2027 3:45 PM"."""
     if after := _AFTER.search(message):
         return sum(float(number) * _UNITS[unit] for number, unit in re.findall(_SPAN, after[1].lower()))
     try:

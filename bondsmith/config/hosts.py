@@ -7,13 +7,13 @@ from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from bondsmith.base.frozen import Frozen, Name
 
-MAX_HOST_SLOTS = 10_000
+MAX_SLOTS = 10_000
 _SSH_ADDRESS = re.compile(r"(?:ssh://)?(?:(?P<user>\S+)@)?(?P<host>\w[\w.-]*|\[[\w:.%]+\])(?::(?P<port>\d{1,5}))?/?")
 
 
 def _check_slots(count: object) -> object:
-    if count != "auto" and not (type(count) is int and 0 <= count <= MAX_HOST_SLOTS):
-        raise ValueError(f'{count!r:.60} is no count of slots: write a number from 0 to {MAX_HOST_SLOTS}, or "auto"')
+    if count != "auto" and not (type(count) is int and 0 <= count <= MAX_SLOTS):
+        raise ValueError(f'{count!r:.60} is no count of slots: write a number from 0 to {MAX_SLOTS}, or "auto"')
     return count
 
 
@@ -52,7 +52,7 @@ class HostSettings(Frozen):
         return address
 
     @model_validator(mode="after")
-    def _one_way_in(self) -> Self:
+    def _has_one_transport(self) -> Self:
         if (self.ssh is None) == (self.dask is None):
             raise ValueError("a host needs either `ssh` or `dask`: give it one of them")
         if (self.tls_ca or self.tls_cert or self.tls_key) and not (self.dask or "").startswith("tls://"):

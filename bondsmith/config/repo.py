@@ -17,7 +17,7 @@ MAX_COMMAND_CHARS = 20_000
 MAX_SECONDS = 7 * 24 * 3600
 
 
-def _inside(path: str) -> str:
+def _inside_repo(path: str) -> str:
     if "\\" in path:
         raise ValueError(f"{path!r} has a backslash: write paths with '/'")
     if path.startswith(("/", "~")) or posixpath.normpath(path).partition("/")[0] == "..":
@@ -25,7 +25,7 @@ def _inside(path: str) -> str:
     return posixpath.normpath(path)
 
 
-def _below(path: str) -> str:
+def _not_the_root(path: str) -> str:
     if path == ".":
         raise ValueError("is the whole repo: name a file or folder in it")
     return path
@@ -41,12 +41,12 @@ def _glob(pattern: str) -> str:
         raise ValueError(f"{pattern!r} has a backslash: write globs with '/'")
     if re.search(r"(?<!\\)\{.*,.*\}", glob):
         raise ValueError(f"{pattern!r} has braces, which a glob does not expand: write one glob for each choice")
-    if re.search(r"(?<!\\)\[[^\]]*$", glob) or not _compiles(glob):
-        raise ValueError(f"{pattern!r} has a broken [...] range: mend it, or write '\\[' for a bracket")
+    if re.search(r"(?<!\\)\[[^\]]*$", glob) or not _ranges_ascend(glob):
+        raise ValueError(f"{pattern!r} has a broken [...] range: fix it, or write '\\[' for a bracket")
     return pattern.strip().removesuffix(glob) + re.sub(r"^\./", "/", glob)
 
 
-def _compiles(glob: str) -> bool:
+def _ranges_ascend(glob: str) -> bool:
     return all(
         low <= high for inside in re.findall(r"(?<!\\)\[(.*?)\]", glob) for low, high in re.findall("(.)-(.)", inside)
     )
@@ -85,10 +85,10 @@ def _as_text(value: object) -> object:
 
 Text = Annotated[str, Field(max_length=MAX_COMMAND_CHARS), AfterValidator(_no_nul)]
 Command = Annotated[Text, AfterValidator(_command)]
-RepoPath = Annotated[Text, AfterValidator(_inside)]
+RepoPath = Annotated[Text, AfterValidator(_inside_repo)]
 Glob = Annotated[str, Field(max_length=MAX_PATTERN_CHARS), AfterValidator(_no_nul), AfterValidator(_glob)]
 Globs = Annotated[tuple[Glob, ...], Field(max_length=MAX_PATTERNS)]
-InnerPath = Annotated[RepoPath, AfterValidator(_below)]
+InnerPath = Annotated[RepoPath, AfterValidator(_not_the_root)]
 RepoPaths = Annotated[tuple[InnerPath, ...], Field(max_length=MAX_PATTERNS)]
 Variables = dict[Annotated[str, AfterValidator(_variable)], Annotated[Text, BeforeValidator(_as_text)]]
 Seconds = Annotated[float, Field(gt=0, le=MAX_SECONDS, strict=True)]

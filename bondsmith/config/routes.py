@@ -10,7 +10,7 @@ MAX_RUNGS = 20
 MAX_WAIT = 30 * 24 * 3600
 
 
-def _fit_for_a_process(text: str) -> str:
+def _no_nul(text: str) -> str:
     if "\0" in text:
         raise ValueError("holds a NUL character, which no command line can: remove it")
     return text
@@ -22,7 +22,7 @@ def _model_name(name: str) -> str:
     return name
 
 
-Word = Annotated[str, Field(max_length=100_000), AfterValidator(_fit_for_a_process)]
+Word = Annotated[str, Field(max_length=100_000), AfterValidator(_no_nul)]
 ModelName = Annotated[str, AfterValidator(_model_name)]
 Dollars = Annotated[float, Field(ge=0, le=1e9, allow_inf_nan=False)]
 

@@ -9,21 +9,16 @@ from bondsmith.base.frozen import Frozen, Name
 from bondsmith.base.userfiles import parse_toml, read_text, validate
 from bondsmith.config.budget import Budget
 from bondsmith.config.forges import ForgeSettings, token_variables
-from bondsmith.config.hosts import HostSettings
+from bondsmith.config.hosts import MAX_SLOTS, HostSettings
 from bondsmith.config.routes import LauncherSettings, Price, Role
 
-MAX_SLOTS = 10_000
+NoticeState = Literal["held", "waiting", "interrupted", "ready", "done"]
 
 
 class Notice(Frozen):
     run: str | None = None
     webhook: str | None = Field(default=None, pattern=r"^https?://")
-    on: tuple[Literal["held", "waiting", "interrupted", "ready", "done"], ...] = (
-        "held",
-        "waiting",
-        "interrupted",
-        "done",
-    )
+    on: tuple[NoticeState, ...] = ("held", "waiting", "interrupted", "done")
 
 
 class Settings(Frozen):

@@ -37,7 +37,7 @@ class Feedback(Frozen):
         return tuple(item for item in self.items if item.key not in self.handled)
 
     def next_round(self, found: Sequence[FeedbackItem]) -> "Feedback":
-        """What a round took up and never answered comes up again."""
+        """Starts a round with as many unhandled items as fit. One that an earlier round left unanswered is new."""
         new = list({item.key: item for item in found if item.key not in self.handled}.values())
         fitting = sum(total <= MAX_ROUND_LENGTH for total in accumulate(item.length for item in new[:MAX_ITEMS]))
         items = tuple(item.but(id=f"F{number}") for number, item in enumerate(new[: max(fitting, 1)], 1))
@@ -64,7 +64,7 @@ def parse_replies(text: str) -> tuple[FeedbackReply, ...]:
     return validate(Replies, parse_json(text, REPLIES), REPLIES).replies
 
 
-def gaps(feedback: Feedback, tasks: Sequence[Task], replies: Sequence[FeedbackReply]) -> Iterator[str]:
+def plan_faults(feedback: Feedback, tasks: Sequence[Task], replies: Sequence[FeedbackReply]) -> Iterator[str]:
     """What is wrong with a plan for the round."""
     ids = {item.id for item in feedback.open}
     covered, replied = {each for task in tasks for each in task.covers}, {reply.to for reply in replies}
@@ -75,8 +75,7 @@ def gaps(feedback: Feedback, tasks: Sequence[Task], replies: Sequence[FeedbackRe
             yield f"{item.id} is in no Task's covers, and has no reply"
     yield from (f"a reply is to {to!r}, which is no item of this round" for to in sorted(replied - ids))
     for task in tasks:
-        yield from (
-            f"{task.id} covers {each!r}, which is no item of this round" for each in task.covers if each not in ids
-        )
+        unknown = (each for each in task.covers if each not in ids)
+        yield from (f"{task.id} covers {each!r}, which is no item of this round" for each in unknown)
         if not task.covers:
             yield f"{task.id} covers no item"

@@ -21,8 +21,7 @@ from bondsmith.learning.knowledge import KnowledgeEntry, read_entries, select
 from bondsmith.learning.reviews import triage_in
 from bondsmith.review.findings import Finding
 from bondsmith.review.rules import write_rules
-from bondsmith.review.triage import Triage
-from bondsmith.review.units import ReviewUnit
+from bondsmith.review.triage import ReviewUnit, Triage
 from bondsmith.verbs.conditions import parse
 
 MAX_FAILURE_LENGTH = 30_000

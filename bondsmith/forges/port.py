@@ -14,7 +14,7 @@ class Refused(BondsmithError):
 
 
 @dataclass(frozen=True)
-class Proposal:
+class NewPullRequest:
     """A pull request to open."""
 
     branch: str
@@ -46,7 +46,7 @@ class Forge(Protocol):
     async def find_pull_request(self, branch: str, commit: str) -> PullRequest | None:
         """The branch's open pull request; else the one that ended at this commit."""
 
-    async def open_pull_request(self, proposal: Proposal) -> PullRequest:
+    async def open_pull_request(self, proposal: NewPullRequest) -> PullRequest:
         """Opens it, or finds the first try's."""
 
     async def caught_up(self, pull: PullRequest, commit: str) -> PullRequest:

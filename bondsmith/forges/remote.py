@@ -11,7 +11,7 @@ from bondsmith.config.settings import Settings
 from bondsmith.facts.forges import PullRequest
 from bondsmith.facts.scope import Scope
 from bondsmith.forges.addresses import ForgeRepo, find_forge_repo
-from bondsmith.forges.port import Forge, Proposal, Refused
+from bondsmith.forges.port import Forge, NewPullRequest, Refused
 from bondsmith.forges.tokens import find_token, git_environment
 from bondsmith.git import transfer
 from bondsmith.git.branches import HEADS
@@ -116,7 +116,7 @@ class Remote:
         except GitFailed as failed:
             raise await self._unreachable(failed.what) from None
 
-    async def propose(self, proposal: Proposal) -> PullRequest | None:
+    async def propose(self, proposal: NewPullRequest) -> PullRequest | None:
         """Pushes the branch, and opens its pull request or finds the first try's. Plain git has none."""
         if self.forge_repo and not await self.tip(proposal.base):
             what = f"has no branch {proposal.base} to merge into"

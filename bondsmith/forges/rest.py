@@ -11,7 +11,7 @@ from bondsmith.facts.forges import CiResult, Comment, Issue, PullRequest, Review
 from bondsmith.forges.addresses import ForgeRepo
 from bondsmith.forges.api import Api, Busy, Query, Rejected
 from bondsmith.forges.markdown import is_own, marker, with_marker, with_own_part
-from bondsmith.forges.port import Proposal, Refused
+from bondsmith.forges.port import NewPullRequest, Refused
 
 MAX_HUNK_LINES = 20
 _MEMBERS = ("OWNER", "MEMBER", "COLLABORATOR")
@@ -214,7 +214,7 @@ class RestForge(ABC):
         ended = [await self._pull(reply) for reply in await self._pulls_from(branch, "closed")]
         return next((pull for pull in ended if pull.head == commit), None)
 
-    async def open_pull_request(self, proposal: Proposal) -> PullRequest:
+    async def open_pull_request(self, proposal: NewPullRequest) -> PullRequest:
         body = with_own_part("", _cut(proposal.body, MAX_BODY_LENGTH))
         title = _cut(proposal.title, MAX_TITLE_LENGTH)
         fields = {"head": proposal.branch, "base": proposal.base, "title": title, "body": body}

@@ -85,9 +85,8 @@ async def _from_gh(forge: ForgeSettings, settings: Settings, env: Mapping[str, s
 def _checked(token: Token) -> Token:
     """Refuses a malformed token, which the HTTP library would quote in its error."""
     if not re.fullmatch(r"[!-~]{0,4096}", token.secret):
-        raise EnvironmentFailed(
-            "is no token: it holds a space or a special character", where=token.source, fix=token.fix
-        )
+        what = "is no token: it holds a space or a special character"
+        raise EnvironmentFailed(what, where=token.source, fix=token.fix)
     return token
 
 

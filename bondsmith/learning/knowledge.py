@@ -26,7 +26,7 @@ PROMPT_LIMIT = 8000  # characters of entries in one prompt
 
 
 class Fit(Frozen):
-    """A key that is left out fits anything."""
+    """Where an entry applies. A key that is left out matches anything."""
 
     repos: Annotated[tuple[str, ...], OneOrMany] = ()  # names or origins
     roles: Annotated[tuple[str, ...], OneOrMany] = ()
@@ -102,7 +102,7 @@ def _front_matter(text: str, path: Path) -> Any:
 
 
 def add_entry(home: Home, id: str, fit: Fit, title: str, text: str) -> Path:
-    """Safe to repeat. An entry that has taken the id meanwhile keeps its words, and gains these."""
+    """Stores a lesson, once. If an entry has taken the id meanwhile, the lesson is added to it."""
     path = entry_paths(home).get(id, home.knowledge / f"{id}.md")
     front = yaml.safe_dump(fit.model_dump(mode="json", exclude_defaults=True), sort_keys=False, allow_unicode=True)
     before = read_text(path) if path.exists() else f"---\n{front}---\n"

@@ -20,8 +20,7 @@ from bondsmith.review.candidates import LESSONS
 from bondsmith.review.findings import REPORTS
 from bondsmith.review.history import HISTORY, PastReview, Settled, UnitOutcome
 from bondsmith.review.learning import Learning
-from bondsmith.review.triage import Triage
-from bondsmith.review.units import UNITS
+from bondsmith.review.triage import UNITS, Triage
 from bondsmith.views.status import snapshot
 
 Record = TypeVar("Record", PastReview, Settled)
@@ -56,7 +55,7 @@ def learning_in(documents: DocumentFolder, scope: Scope) -> Learning:
 
 
 def _scopes(home: Home, folder: FeatureFolder) -> Iterator[Scope]:
-    """The Feature's own, then each Task's, with the decisions as they are now."""
+    """The Feature's own Scope, then each Task's, with the decisions as they are now."""
     now = snapshot(folder, seal_key(home))
     plan, repos = now.plan(), now.stored["summary"]["repos"]
     commits = {repo["name"]: Commits(base=repo["base"], head=repo["head"], start=repo["base"]) for repo in repos}
@@ -69,7 +68,7 @@ def _scopes(home: Home, folder: FeatureFolder) -> Iterator[Scope]:
 
 
 def reviews_of(home: Home, folder: FeatureFolder) -> list[PastReview]:
-    """One for each Task that has valid reports."""
+    """Reads a Feature's reviews: one for each Task that has valid reports."""
     reviews = []
     for scope in _scopes(home, folder):
         documents = DocumentFolder(folder, scope.task.id if scope.task else "")
@@ -101,7 +100,7 @@ def _outcomes(triage: Triage) -> tuple[UnitOutcome, ...]:
 
 
 def _rejected_in(home: Home, folder: FeatureFolder) -> list[Settled]:
-    """A rejection counts from when it is made, even if the Feature is never resumed."""
+    """The rejected candidates. They count at once, even if the Feature is never resumed."""
     documents = DocumentFolder(folder)
     if HISTORY not in documents.paths():
         return []
@@ -109,7 +108,7 @@ def _rejected_in(home: Home, folder: FeatureFolder) -> list[Settled]:
 
 
 def all_reviews(home: Home) -> list[PastReview]:
-    """Of every Feature that the home has or had, oldest first."""
+    """Reads the reviews of every Feature that the home has or had, oldest first."""
     reviews = remembered(home, PastReview)
     for name in home.feature_names():
         with suppress(BondsmithError):  # a damaged Feature takes no other down
@@ -126,7 +125,7 @@ def all_settled(home: Home) -> list[Settled]:
 
 
 def keep_reviews(home: Home, folder: FeatureFolder) -> None:
-    """Before a Feature is deleted, so that the user's decisions in it still count."""
+    """Saves a Feature's reviews before it is deleted, so that the user's decisions in it still count."""
     records: list[PastReview | Settled] = []
     with suppress(BondsmithError):
         records += reviews_of(home, folder)

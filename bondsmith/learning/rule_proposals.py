@@ -6,7 +6,7 @@ import anyio
 
 from bondsmith.base.userfiles import decode
 from bondsmith.forges.markdown import line
-from bondsmith.forges.port import Proposal, Refused
+from bondsmith.forges.port import NewPullRequest, Refused
 from bondsmith.forges.remote import Remotes
 from bondsmith.git.store import Store
 from bondsmith.review.candidates import EVIDENCE_SHOWN, RuleCandidate
@@ -37,7 +37,7 @@ async def propose_rules(remotes: Remotes, learning: Learning, repo: str) -> None
     commit = store.get_ref(ref) or await _commit(remotes, repo, candidates, title)
     await store.set_ref(ref, commit)  # so that a repeat pushes the same commit
     base = remotes.scope.repos[repo].base_branch
-    await (await remotes.require(repo)).propose(Proposal(branch, commit, base, title, _description(candidates)))
+    await (await remotes.require(repo)).propose(NewPullRequest(branch, commit, base, title, _description(candidates)))
 
 
 async def _commit(remotes: Remotes, repo: str, candidates: Sequence[RuleCandidate], title: str) -> str:

@@ -32,15 +32,19 @@ class Signer:
 
 def signing_key(home: Home, settings: Settings, named: Path | None = None) -> Path:
     """The key that the user names, or else the home's own, which is made on first use."""
-    if not (path := named or (settings.signing_key and home.path / Path(settings.signing_key).expanduser())):
+    if not (path := named or _configured_key(home, settings)):
         return signing.make_key(signing.own_key(home))
     if not path.is_file():
         raise BadInput("there is no such key", where=path, fix="name an SSH key, or none to have one made")
     return path
 
 
+def _configured_key(home: Home, settings: Settings) -> Path | None:
+    return home.path / Path(settings.signing_key).expanduser() if settings.signing_key else None
+
+
 def check_target(path: Path) -> None:
-    """Before the work, so that none is lost."""
+    """Refuses a path at which no proof can be written. Call it before the work, so that none is lost."""
     if path.is_dir() or not path.absolute().parent.is_dir():
         raise BadInput("a proof cannot be written here", where=path, fix="name a file in a folder that exists")
 
@@ -48,9 +52,7 @@ def check_target(path: Path) -> None:
 def write_proof(path: Path, predicate: Predicate, key: Path) -> Key:
     statement = Statement.about(predicate)
     document = statement.model_dump(mode="json")
-    if (
-        len(json.dumps(document, indent=1)) > MAX_FILE_BYTES * 0.99
-    ):  # the tests' output gives way, and `verify` shows it
+    if len(json.dumps(document, indent=1)) > MAX_FILE_BYTES * 0.99:  # `verify` shows the tests' output anyway
         document = statement.model_dump(mode="json", exclude=_NO_OUTPUT)
     armored = signing.sign(_canonical(document), key)
     signer = Key.of_signature(armored)
@@ -60,7 +62,7 @@ def write_proof(path: Path, predicate: Predicate, key: Path) -> Key:
 
 
 def read_proof(path: Path, home: Home, settings: Settings, allowed_signers: Path | None) -> tuple[Predicate, Signer]:
-    """Nothing in the Statement is looked at until its signature is found good."""
+    """Reads a proof and its signer. Nothing in the Statement is looked at until its signature is found good."""
     document = parse_json(read_text(path), path)
     if not isinstance(document, dict) or not {"predicate", "signature"} & set(document):
         raise BadInput("is not a proof", where=path, fix=_GET_IT_AGAIN)
@@ -69,9 +71,8 @@ def read_proof(path: Path, home: Home, settings: Settings, allowed_signers: Path
     if not isinstance(armored, str):
         raise Unsigned("has no signature", where=path, fix=_GET_IT_AGAIN)
     if not (key := _signed_by(data, armored, signature)):
-        raise Unsigned(
-            "its signature does not match: it was changed after it was signed", where=path, fix=_GET_IT_AGAIN
-        )
+        what = "its signature does not match: it was changed after it was signed"
+        raise Unsigned(what, where=path, fix=_GET_IT_AGAIN)
     signer = Signer(key, _name(data, armored, home, settings, allowed_signers))
     if allowed_signers and not signer.name:
         fix = f"if you trust that key, add this line to {allowed_signers}: NAME {key}"
@@ -90,13 +91,10 @@ def _signed_by(data: bytes, armored: str, signature: dict[str, Any]) -> Key | No
 
 
 def _name(data: bytes, armored: str, home: Home, settings: Settings, allowed_signers: Path | None) -> str | None:
-    """A file that the user names is all their trust. With none, they trust their own keys and the home's list."""
+    """The signer's name, by the file that the user gives; with none, by their own keys and the home's list."""
     if allowed_signers:
         return signing.principal(data, armored, allowed_signers)
-    own = [
-        signing.own_key(home),
-        *([home.path / Path(settings.signing_key).expanduser()] if settings.signing_key else []),
-    ]
+    own = filter(None, (signing.own_key(home), _configured_key(home, settings)))
     if any(signing.is_key_at(Key.of_signature(armored), path) for path in own):
         return "you"
     listed = home.path / "allowed_signers"

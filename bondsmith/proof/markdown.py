@@ -27,7 +27,7 @@ def proof_markdown(home: Home, scope: Scope, repo_name: str) -> str:
 
 
 def bounded(blocks: Sequence[str]) -> str:
-    """Whole blocks only, so that no fence is left open."""
+    """Joins as many blocks as fit. Only whole ones are taken, so that no fence is left open."""
     room = MAX_LENGTH - 200
     kept: list[str] = []
     for block in blocks:
@@ -64,14 +64,14 @@ def table(verdicts: Sequence[Verdict]) -> str:
 def evidence(verdicts: Sequence[Verdict]) -> Iterator[str]:
     first_with = {verdict.evidence: verdict for verdict in reversed(verdicts) if verdict.evidence}
     for verdict in (verdict for verdict in verdicts if first_with.get(verdict.evidence) is verdict):
-        summary = f"<details{' open' * (not verdict.holds)}><summary>{verdict.condition.partition(':')[0]}</summary>"
-        yield f"{summary}\n\n{fenced(verdict.evidence[:MAX_EVIDENCE])}\n\n</details>"
+        tag, verb = "<details>" if verdict.holds else "<details open>", verdict.condition.partition(":")[0]
+        yield f"{tag}<summary>{verb}</summary>\n\n{fenced(verdict.evidence[:MAX_EVIDENCE])}\n\n</details>"
 
 
 def _cells(verdict: Verdict) -> str:
-    found = (
-        code(verdict.found) if verdict.holds else f"{code(verdict.found)}, where {code(verdict.required)} is required"
-    )
+    found = code(verdict.found)
+    if not verdict.holds:
+        found += f", where {code(verdict.required)} is required"
     cells = (code(verdict.condition), "holds" if verdict.holds else "**fails**", found)
     return "| " + " | ".join(cell.replace("|", "\\|") for cell in cells) + " |"
 

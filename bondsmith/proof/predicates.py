@@ -1,4 +1,4 @@
-"""What a proof says, from a Feature or from a `check`."""
+"""Builds what a proof says from a Feature's event log and evidence."""
 
 from bondsmith.base.errors import BadInput, EnvironmentFailed
 from bondsmith.facts.scope import Repo
@@ -11,13 +11,12 @@ _JUDGED = ("passed", "held", "waiting")
 
 
 def of_feature(home: Home, name: str) -> Predicate:
-    """The last attempt of each Step that was judged. It holds only when no Phase is left half done."""
+    """Takes the last attempt of each Step that was judged. The proof holds only if no Phase is left half done."""
     folder = home.feature(name)
     state = load_state(home, folder)
     if not (judged := judged_steps(home, folder, state.plan.repos)):
-        raise BadInput(
-            "no Step has been judged yet, so there is nothing to prove", where=name, fix=f"bondsmith start {name}"
-        )
+        what = "no Step has been judged yet, so there is nothing to prove"
+        raise BadInput(what, where=name, fix=f"bondsmith start {name}")
     repos = state.plan.repos
     return Predicate(
         feature=name,
@@ -36,7 +35,7 @@ def judged_steps(home: Home, folder: FeatureFolder, repos: dict[str, Repo]) -> l
 
 
 def _proven(folder: FeatureFolder, row: steps.Row, repos: dict[str, Repo]) -> ProvenStep:
-    """The event log is sealed and the evidence is not, so the two must agree before anything is signed."""
+    """Reads an attempt's evidence. That is not sealed, so it must agree with the event log, which is."""
     attempt = folder.attempts / steps.attempt_path(row)
     evidence = load_evidence(attempt)
     logged = [(each["condition"], each["holds"]) for each in row["conditions"]]

@@ -10,6 +10,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from bondsmith.base.environment import child_environment
 from bondsmith.base.errors import BadInput, EnvironmentFailed
 from bondsmith.base.userfiles import read_text
 from bondsmith.home.paths import Home
@@ -45,22 +46,24 @@ def own_key(home: Home) -> Path:
 
 
 def sign(data: bytes, key: Path) -> str:
-    """With a public key, the private one is asked of the SSH agent."""
+    """Returns an armored signature. Given a public key, it asks the SSH agent for the private one."""
     done = _ssh_keygen("-Y", "sign", "-n", NAMESPACE, "-f", key, stdin=data)
     if done.returncode:
         fix = "name a private SSH key that only you can read, or a public one whose private key is in your SSH agent"
-        raise BadInput(f"cannot sign: {_said(done)}", where=key, fix=fix)
+        raise BadInput(f"cannot sign: {_last_error_line(done)}", where=key, fix=fix)
     return done.stdout.decode()
 
 
 def make_key(path: Path) -> Path:
-    """Of several commands that make it at once, the first one's key stays."""
+    """Makes a key if there is none. Of several commands that do so at once, the first one's key stays."""
     if not path.exists():
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
             done = _ssh_keygen("-q", "-t", "ed25519", "-N", "", "-C", "bondsmith", "-f", f"{scratch}/key")
             if done.returncode:
-                raise EnvironmentFailed(f"cannot make a key: {_said(done)}", where=path, fix="check the folder")
+                raise EnvironmentFailed(
+                    f"cannot make a key: {_last_error_line(done)}", where=path, fix="check the folder"
+                )
             with suppress(FileExistsError):
                 os.link(f"{scratch}/key", path)
                 os.replace(f"{scratch}/key.pub", f"{path}.pub")
@@ -83,15 +86,14 @@ def principal(data: bytes, armored: str, allowed_signers: Path) -> str | None:
         signers.write(_checked_signers(allowed_signers))
         signers.flush()
         for name in _with_signature(armored, "find-principals", "-f", signers.name).stdout.decode().splitlines():
-            if not _with_signature(
-                armored, "verify", "-n", NAMESPACE, "-f", signers.name, "-I", name, stdin=data
-            ).returncode:
+            done = _with_signature(armored, "verify", "-n", NAMESPACE, "-f", signers.name, "-I", name, stdin=data)
+            if not done.returncode:
                 return name
     return None
 
 
 def _checked_signers(path: Path) -> str:
-    """ssh-keygen reads only plain UTF-8, and passes over a line that it cannot make sense of."""
+    """Reads an allowed-signers file, and refuses a line that ssh-keygen would silently skip."""
     text = read_text(path)
     for number, line in enumerate(map(str.strip, text.splitlines()), 1):
         if line and not line.startswith("#") and not re.search(r"\S\s+(ssh|ecdsa|sk)-\S+\s+AAAA\S+", line):
@@ -109,10 +111,12 @@ def _with_signature(armored: str, action: str, *args: str, stdin: bytes = b"") -
 
 def _ssh_keygen(*args: str | Path, stdin: bytes = b"") -> subprocess.CompletedProcess[bytes]:
     try:
-        return subprocess.run(["ssh-keygen", *args], input=stdin, capture_output=True, check=False)
+        return subprocess.run(
+            ["ssh-keygen", *args], input=stdin, capture_output=True, env=child_environment(os.environ)
+        )
     except FileNotFoundError:
         raise EnvironmentFailed("ssh-keygen is not installed", fix="install OpenSSH's client, 8.2 or later") from None
 
 
-def _said(done: subprocess.CompletedProcess[bytes]) -> str:
+def _last_error_line(done: subprocess.CompletedProcess[bytes]) -> str:
     return done.stderr.decode(errors="replace").strip().rpartition("\n")[2]

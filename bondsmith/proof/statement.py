@@ -105,7 +105,7 @@ def _subjects(predicate: Predicate) -> tuple[Subject, ...]:
 
 
 def proven_repo(repo: Repo, base: str, head: str) -> ProvenRepo:
-    """Less its origin, which may be a path on this machine."""
+    """Describes a repo without its origin, which may be a path on this machine."""
     return ProvenRepo(
         base_branch=repo.base_branch, base=base, head=head, config=repo.config, config_source=repo.config_source
     )

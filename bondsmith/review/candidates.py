@@ -12,8 +12,8 @@ from pydantic import Field
 from bondsmith.base.frozen import Name
 from bondsmith.base.userfiles import parse_json, validate
 from bondsmith.facts.decisions import Decision, Question, digest_of
-from bondsmith.review.findings import WrittenFinding
-from bondsmith.review.history import Past, Settled, tally
+from bondsmith.review.findings import WorkerWritten
+from bondsmith.review.history import PastFinding, Settled, tally
 from bondsmith.review.rules import OneOrMany, Patterns, Rule
 
 LESSONS = "lessons.json"
@@ -22,7 +22,7 @@ MAX_LESSON_LENGTH = 2000
 EVIDENCE_SHOWN = 20
 
 
-class Lesson(WrittenFinding):
+class Lesson(WorkerWritten):
     id: Name
     title: str = Field(pattern=r"^ *[^\x00-\x20][^\x00-\x1f]*$", max_length=200)
     text: str = Field(pattern=r"\S", max_length=MAX_LESSON_LENGTH)
@@ -32,19 +32,19 @@ class Lesson(WrittenFinding):
     any_repo: bool = False
 
 
-def reach(**limits: Sequence[str]) -> str:
+def applies_to(**limits: Sequence[str]) -> str:
     """Where a lesson applies, in words."""
     return "; ".join(f"{key}: {', '.join(values) or 'any'}" for key, values in limits.items())
 
 
-class Lessons(WrittenFinding):
+class Lessons(WorkerWritten):
     lessons: tuple[Lesson, ...] = Field(max_length=MAX_LESSONS)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Candidate(ABC):
     id: str  # of its Question
-    evidence: tuple[Past, ...]
+    evidence: tuple[PastFinding, ...]
     origins: tuple[str, ...]
     decision: Decision | None = None
     refused: str | None = None  # why it cannot be taken as the user left it
@@ -59,12 +59,12 @@ class Candidate(ABC):
 
     @property
     @abstractmethod
-    def marks(self) -> tuple[str, ...]:
-        """What it is known by when it comes up again, perhaps in other words."""
+    def fingerprints(self) -> tuple[str, ...]:
+        """Digests by which it is recognised when it comes up again, perhaps in other words."""
 
     @property
-    def rests_on(self) -> tuple[str, ...]:
-        """The Findings that cannot bring it up again."""
+    def cited_findings(self) -> tuple[str, ...]:
+        """The Findings that it cites. Once it is answered, these alone do not bring it up again."""
         return ()
 
     @property
@@ -100,16 +100,16 @@ class Candidate(ABC):
             summary=self.summary,
             reason=decision.reason,
             origins=self.origins,
-            marks=self.marks,
-            evidence=self.rests_on,
+            marks=self.fingerprints,
+            evidence=self.cited_findings,
         )
 
     def repeats(self, settled: Settled) -> bool:
-        nothing_new = bool(self.rests_on) and set(self.rests_on) <= set(settled.evidence)
-        return nothing_new or not set(self.marks).isdisjoint(settled.marks)
+        nothing_new = bool(self.cited_findings) and set(self.cited_findings) <= set(settled.evidence)
+        return nothing_new or not set(self.fingerprints).isdisjoint(settled.marks)
 
     def answered(self, decisions: Mapping[str, Decision]) -> Self:
-        """A Question that is asked again after a refusal has a longer digest, so that the Driver sees it as open."""
+        """Adds the user's decision. After a refusal the Question has a longer digest, so that it is open again."""
         decision = decisions.get(self.id)
         return replace(self, decision=decision) if decision and decision.digest.startswith(self.digest) else self
 
@@ -132,12 +132,12 @@ class RuleCandidate(Candidate):
         return json.dumps(self.mined.written)
 
     @property
-    def marks(self) -> tuple[str, ...]:
+    def fingerprints(self) -> tuple[str, ...]:
         return (digest_of([self.origins, self.mined.then, self.mined.when.model_dump()]),)
 
     @property
     def rule(self) -> Rule:
-        """An edit is JSON with the keys to change, or else the rule's new reason."""
+        """The rule with the user's edit: JSON with the keys to change, or else its new reason."""
         changes = parse_json(self.edit, "the edit") if self.edit.startswith("{") else {"reason": self.edit}
         return validate(Rule, self.mined.written | changes, "the edit") if self.edit else self.mined
 
@@ -154,15 +154,15 @@ class LessonCandidate(Candidate):
     def content(self) -> str:
         lesson = self.lesson
         repos = () if lesson.any_repo else sorted({each.repo for each in self.evidence})
-        return f"{lesson.title}\n{lesson.text}\n({reach(repos=repos, roles=lesson.roles, files=lesson.files)})"
+        return f"{lesson.title}\n{lesson.text}\n({applies_to(repos=repos, roles=lesson.roles, files=lesson.files)})"
 
     @property
-    def marks(self) -> tuple[str, ...]:
+    def fingerprints(self) -> tuple[str, ...]:
         wordings = (self.lesson.id, self.lesson.title, self.lesson.text)
         return tuple(digest_of(re.findall(r"[^\W_]+", wording.casefold())) for wording in wordings)
 
     @property
-    def rests_on(self) -> tuple[str, ...]:
+    def cited_findings(self) -> tuple[str, ...]:
         return self.lesson.evidence
 
     @property

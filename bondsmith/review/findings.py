@@ -36,13 +36,13 @@ Type = Literal["bug", "security", "performance", "design", "style", "test", "doc
 Severity = Literal["low", "medium", "high", "critical"]
 
 
-class WrittenFinding(Frozen):
-    """What a Worker writes. A key of its own decides nothing, so it is not worth a new attempt."""
+class WorkerWritten(Frozen):
+    """JSON that a Worker writes. An unknown key is ignored: it decides nothing, and is not worth a new attempt."""
 
     model_config = ConfigDict(extra="ignore", coerce_numbers_to_str=True)
 
 
-class Finding(WrittenFinding):
+class Finding(WorkerWritten):
     id: Id
     type: Annotated[Type, AnyCase]
     severity: Annotated[Severity, AnyCase]
@@ -64,19 +64,19 @@ class Finding(WrittenFinding):
         return f"{self.id}: {self.headline}" + (f"\n  fix: {self.fix}" if self.fix else "")
 
 
-class ReviewReport(WrittenFinding):
+class ReviewReport(WorkerWritten):
     findings: tuple[Finding, ...] = Field(max_length=MAX_FINDINGS)
 
 
-def refuse_doubles(ids: Sequence[str], source: object, what: str) -> None:
-    if doubles := [each for each, uses in Counter(ids).items() if uses > 1]:
+def refuse_duplicate_ids(ids: Sequence[str], source: object, what: str) -> None:
+    if duplicates := [each for each, uses in Counter(ids).items() if uses > 1]:
         fix = f"give each {what} its own id"
-        raise Mistakes([Mistake(str(source), "", f"the id {each!r} is used twice", fix) for each in doubles])
+        raise Mistakes([Mistake(str(source), "", f"the id {each!r} is used twice", fix) for each in duplicates])
 
 
 def parse_report(text: str, source: object) -> tuple[Finding, ...]:
     findings = validate(ReviewReport, parse_json(text, source), source).findings
-    refuse_doubles([finding.id for finding in findings], source, "Finding")
+    refuse_duplicate_ids([finding.id for finding in findings], source, "Finding")
     return findings
 
 
@@ -91,7 +91,7 @@ def read_findings(documents: Mapping[str, str]) -> tuple[Finding, ...]:
 
 
 def rename_clashes(documents: Mapping[str, str]) -> dict[str, str]:
-    """The reports that use an id of an earlier one, rewritten so that they do not. Names give the order."""
+    """Rewrites the reports that use an id of an earlier one, by order of name, and returns those."""
     reports = dict(_valid_reports(documents))
     taken = {finding.id for findings in reports.values() for finding in findings}
     earlier: set[str] = set()

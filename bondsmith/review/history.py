@@ -1,4 +1,4 @@
-"""What reviews came to in the past: the record of one Task, and `history.json`, which the Driver mines from those."""
+"""The outcomes of past reviews: the record of one Task, and `history.json`, which the Driver gathers from those."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -26,7 +26,7 @@ class UnitOutcome(Frozen):
     reason: str
 
 
-class Past(Frozen):
+class PastFinding(Frozen):
     """A Finding, with the decision on it."""
 
     ref: str  # the same in every Feature that mines it
@@ -59,14 +59,14 @@ class PastReview(Frozen):
 
     @property
     def key(self) -> str:
-        """The time tells apart Features that had the same name, one after the other."""
+        """Identifies it. The time tells apart Features that had the same name, one after the other."""
         return digest_of([self.feature, self.task, self.time.timestamp()])
 
-    def past(self, repo: str) -> Iterator[Past]:
+    def past(self, repo: str) -> Iterator[PastFinding]:
         outcomes = {each: unit for unit in self.units for each in unit.findings}
         for finding in self.findings:
             unit = outcomes.get(finding.id)
-            yield Past(
+            yield PastFinding(
                 ref=digest_of([self.key, finding.id])[:10],
                 repo=repo,
                 feature=self.feature,
@@ -87,12 +87,12 @@ class Settled(Frozen):
     summary: str
     reason: str = ""
     origins: tuple[str, ...]
-    marks: tuple[str, ...]  # a candidate that shares one of these is the same one
+    marks: tuple[str, ...]  # its fingerprints: a candidate that shares one is the same
     evidence: tuple[str, ...] = ()  # so is a lesson that rests on nothing but these Findings
 
 
 class History(Frozen):
-    past: tuple[Past, ...]
+    past: tuple[PastFinding, ...]
     rules: dict[str, tuple[Rule, ...]]  # by repo, as its base branch has them now
     known: dict[str, str]  # the titles of the Knowledge base's entries, by id
     settled: tuple[Settled, ...]
@@ -102,8 +102,8 @@ class History(Frozen):
         return self.model_dump_json(indent=1, exclude_defaults=True) + "\n"
 
 
-def tally(evidence: Sequence[Past]) -> str:
-    """The Driver's count of what a candidate rests on."""
+def tally(evidence: Sequence[PastFinding]) -> str:
+    """Counts the Findings, Features and decisions behind a candidate, in words."""
     decisions = Counter(
         decision for _, decision in {(each.unit, each.decision) for each in evidence if each.by == "user"}
     )

@@ -1,4 +1,4 @@
-"""One Feature's candidates, from its documents and the user's decisions."""
+"""Works out what a Feature can learn, from its documents and the user's decisions."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -11,8 +11,8 @@ from bondsmith.facts.decisions import Answer, digest_of
 from bondsmith.facts.needs import Need
 from bondsmith.facts.scope import Scope
 from bondsmith.review.candidates import LESSONS, Candidate, Lesson, LessonCandidate, Lessons, RuleCandidate
-from bondsmith.review.findings import refuse_doubles
-from bondsmith.review.history import HISTORY, History, Past, Settled
+from bondsmith.review.findings import refuse_duplicate_ids
+from bondsmith.review.history import HISTORY, History, PastFinding, Settled
 from bondsmith.review.mining import refusal, repeated_decisions, replayed
 from bondsmith.review.rules import Rule
 
@@ -22,6 +22,9 @@ class Learned:
     entries: Mapping[str, str]  # the text of each Knowledge entry, by id
     rules: Mapping[str, tuple[Rule, ...]]  # by repo: those that the Feature's pull request of rules would leave it with
     places: tuple[str, ...]  # the URLs of those pull requests; with plain git, the branches
+
+    def has_lesson(self, candidate: LessonCandidate) -> bool:
+        return candidate.text in self.entries.get(candidate.lesson.id, "")
 
 
 @dataclass(frozen=True)
@@ -34,7 +37,7 @@ C = TypeVar("C", bound=Candidate)
 
 @dataclass(frozen=True)
 class Learning:
-    """Each part raises `BadInput` where a document that it rests on is wrong."""
+    """The candidates of one Feature. Each property raises `BadInput` where a document that it reads is wrong."""
 
     documents: Mapping[str, str]
     scope: Scope
@@ -50,7 +53,7 @@ class Learning:
         if LESSONS not in self.documents:
             return ()
         lessons = validate(Lessons, parse_json(self.documents[LESSONS], LESSONS), LESSONS).lessons
-        refuse_doubles([lesson.id.casefold() for lesson in lessons], LESSONS, "lesson")
+        refuse_duplicate_ids([lesson.id.casefold() for lesson in lessons], LESSONS, "lesson")
         return lessons
 
     @property
@@ -101,11 +104,11 @@ class Learning:
         return [each.settled_by(decision) for each, decision in decided if decision.answer in answers]
 
     def branch_for(self, repo: str) -> str:
-        """Named by its rules, so that a repeat finds the first try's, and other rules never need a forced push."""
+        """Names the branch after its rules, so that a repeat finds it, and other rules need no forced push."""
         digest = digest_of([candidate.rule.written for candidate in self.accepted_rules[repo]])
         return f"bondsmith-rules/{self.scope.feature}-{digest[:6]}"
 
-    def _past(self, repo: str) -> list[Past]:
+    def _past(self, repo: str) -> list[PastFinding]:
         return [each for each in self.history.past if each.repo == repo]
 
     @cached_property
@@ -135,7 +138,7 @@ class Learning:
         return [each.answered(self.scope.decisions) for each in fresh]
 
     def _refusal(self, candidate: RuleCandidate, before: Sequence[RuleCandidate]) -> str | None:
-        """An edit is checked like a mined rule, and can also shadow a later candidate."""
+        """Why an accepted rule cannot be added: the user's edit, or one to an earlier candidate, may break it."""
         if not candidate.accepted:
             return None
         added = [each.rule for each in before if each.accepted and each.repo == candidate.repo]

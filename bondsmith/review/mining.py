@@ -6,13 +6,13 @@ from itertools import count, product
 from typing import get_args
 
 from bondsmith.review.findings import Severity, Type
-from bondsmith.review.history import Past
+from bondsmith.review.history import PastFinding
 from bondsmith.review.rules import Rule, Then, When, rule_for, rule_may_decide
 
 LIKE_DECISIONS = 3
 
 
-def repeated_decisions(past: Sequence[Past], rules: Sequence[Rule]) -> Iterator[Rule]:
+def repeated_decisions(past: Sequence[PastFinding], rules: Sequence[Rule]) -> Iterator[Rule]:
     """A rule for each type and severity that the user has decided alike often enough. Some will be refused."""
     units: dict[tuple[Then, Severity, Type], set[str]] = defaultdict(set)
     for each in past:
@@ -30,12 +30,12 @@ def _free_id(wanted: str, rules: Sequence[Rule]) -> str:
     return next(each for number in count(1) if (each := wanted if number == 1 else f"{wanted}-{number}") not in taken)
 
 
-def replayed(rule: Rule, past: Sequence[Past]) -> list[Past]:
+def replayed(rule: Rule, past: Sequence[PastFinding]) -> list[PastFinding]:
     """The user's decisions that this rule would have made instead."""
     return [each for each in past if each.by == "user" and rule.when.matches(each.finding)]
 
 
-def refusal(rule: Rule, earlier: Sequence[Rule], past: Sequence[Past]) -> str | None:
+def refusal(rule: Rule, earlier: Sequence[Rule], past: Sequence[PastFinding]) -> str | None:
     """Why this rule may not be added after the earlier ones."""
     kinds = [kind for kind in product(get_args(Type), get_args(Severity)) if rule.when.covers(*kind)]
     if not all(rule_may_decide(*kind) for kind in kinds):
@@ -51,12 +51,12 @@ def refusal(rule: Rule, earlier: Sequence[Rule], past: Sequence[Past]) -> str | 
 
 
 def _shadows(
-    rule: Rule, kinds: Sequence[tuple[Type, Severity]], earlier: Sequence[Rule], replay: Sequence[Past]
+    rule: Rule, kinds: Sequence[tuple[Type, Severity]], earlier: Sequence[Rule], replay: Sequence[PastFinding]
 ) -> list[str]:
     """The earlier rules that take all that this one could match, or all that it would have matched."""
     files = set(rule.when.file)
     wider = [other for other in earlier if not other.when.file or (files and files <= set(other.when.file))]
     by_kind = [next((other for other in wider if other.when.covers(*kind)), None) for kind in kinds]
     by_replay = [rule_for([each.finding], earlier) for each in replay]
-    takers = next((each for each in (by_kind, by_replay) if each and all(each)), [])
-    return list(dict.fromkeys(other.id for other in takers if other))
+    shadowing = next((each for each in (by_kind, by_replay) if each and all(each)), [])
+    return list(dict.fromkeys(other.id for other in shadowing if other))

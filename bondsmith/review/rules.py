@@ -11,7 +11,7 @@ from pydantic import AfterValidator, BeforeValidator, Field
 from bondsmith.base.errors import BadInput
 from bondsmith.base.frozen import Frozen
 from bondsmith.base.userfiles import parse_json, validate
-from bondsmith.review.findings import AnyCase, Finding, Id, Severity, Type, refuse_doubles
+from bondsmith.review.findings import AnyCase, Finding, Id, Severity, Type, refuse_duplicate_ids
 
 RULES_PATH = ".bondsmith/triage.json"
 MAX_RULES = 1000
@@ -19,7 +19,7 @@ Then = Literal["accept", "reject", "ask"]
 
 
 def rule_may_decide(type: Type, severity: Severity) -> bool:
-    """The floor. What it leaves out is the user's to decide, whatever the rules say."""
+    """Whether a Finding is below the floor. Any other is the user's to decide, whatever the rules say."""
     return type != "security" and severity in ("low", "medium")
 
 
@@ -29,7 +29,7 @@ def _spec(patterns: tuple[str, ...]) -> GitIgnoreSpec:
 
 
 def any_file_matches(patterns: tuple[str, ...], files: Iterable[str]) -> bool:
-    """Patterns are written as in `.gitignore`."""
+    """Matches files against patterns that are written as in `.gitignore`."""
     return any(map(_spec(patterns).match_file, files))
 
 
@@ -85,12 +85,12 @@ def parse_rules(text: str, source: object = RULES_PATH) -> tuple[Rule, ...]:
     if not isinstance(data := parse_json(text, source), list):
         raise BadInput("is not a list of Triage rules", where=source, fix="put the rules in square brackets")
     rules = validate(_Rules, {"rules": data}, source).rules
-    refuse_doubles([rule.id for rule in rules], source, "rule")
+    refuse_duplicate_ids([rule.id for rule in rules], source, "rule")
     return rules
 
 
 def write_rules(rules: Sequence[Rule]) -> str:
-    """One rule a line, so that a new rule is a small diff."""
+    """Writes one rule a line, so that a new rule is a small diff."""
     lines = ",\n".join(f"  {json.dumps(rule.written, ensure_ascii=False)}" for rule in rules)
     return f"[\n{lines}\n]\n" if rules else "[]\n"
 

@@ -1,19 +1,118 @@
-"""One Task's review, from its documents: what the verbs, the prompts and the readers all go by."""
+"""Triages one Task's review: checks the Review units that a Worker wrote, and derives the decision on each."""
 
-from collections.abc import Mapping
+import json
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Annotated, get_args
+
+from pydantic import Field
 
 from bondsmith.base.errors import BadInput
+from bondsmith.base.userfiles import parse_json, validate
+from bondsmith.facts.decisions import Decision, Question, digest_of
 from bondsmith.facts.scope import Scope
-from bondsmith.review.findings import Finding, read_findings
-from bondsmith.review.rules import Rule, parse_rules
-from bondsmith.review.units import UNITS, Claim, ReviewUnit, derive, grouping_faults, parse_claims
+from bondsmith.review.findings import (
+    MAX_FINDINGS,
+    AnyCase,
+    Finding,
+    Id,
+    Severity,
+    WorkerWritten,
+    read_findings,
+    refuse_duplicate_ids,
+)
+from bondsmith.review.history import UnitOutcome
+from bondsmith.review.rules import Rule, Then, parse_rules, rule_for
+
+UNITS = "units.json"
+MAX_UNITS = 16 * MAX_FINDINGS
+
+
+class Claim(WorkerWritten):
+    """A Review unit in the Worker's words. Only its grouping is ever used: the rest is compared."""
+
+    id: Id
+    findings: tuple[Id, ...] = Field(min_length=1)
+    decision: Annotated[Then, AnyCase]
+    rule: str | None = None
+
+
+class _Claims(WorkerWritten):
+    units: tuple[Claim, ...] = Field(max_length=MAX_UNITS)
+
+
+def _parse_claims(text: str) -> tuple[Claim, ...]:
+    claims = validate(_Claims, parse_json(text, UNITS), UNITS).units
+    refuse_duplicate_ids([claim.id for claim in claims], UNITS, "Review unit")
+    return claims
+
+
+def _grouping_faults(claims: Sequence[Claim], findings: Sequence[Finding]) -> Iterator[str]:
+    uses = Counter(each for claim in claims for each in claim.findings)
+    for finding in findings:
+        if (times := uses.pop(finding.id, 0)) != 1:
+            yield f"{finding.id} is in no unit" if times == 0 else f"{finding.id} is listed {times} times"
+    yield from (f"{unknown} is in no report" for unknown in uses)
+
+
+@dataclass(frozen=True)
+class ReviewUnit:
+    id: str  # of its Question
+    findings: tuple[Finding, ...]
+    rule: Rule | None
+    decision: Decision | None = None  # the user's, which outranks the rule
+
+    @property
+    def derived(self) -> Then:
+        return self.rule.then if self.rule else "ask"
+
+    @property
+    def outcome(self) -> Then:
+        """The decision that stands. An edit accepts the Findings, with the user's own fix."""
+        if self.decision:
+            return "reject" if self.decision.answer == "reject" else "accept"
+        return self.derived
+
+    @property
+    def question(self) -> Question:
+        worst = max(self.findings, key=lambda finding: get_args(Severity).index(finding.severity))
+        more = f" (and {len(self.findings) - 1} more)" if len(self.findings) > 1 else ""
+        ruled = f"{self.derived}ed by the rule {self.rule.id}: " if self.rule and self.derived != "ask" else ""
+        return Question(
+            id=self.id,
+            summary=ruled + worst.headline[:300] + more,
+            digest=_digest(self.findings),
+            open=self.outcome == "ask",
+            detail="\n".join(map(str, self.findings)),
+        )
+
+    @property
+    def record(self) -> UnitOutcome:
+        return UnitOutcome(
+            id=self.id,
+            findings=tuple(finding.id for finding in self.findings),
+            decision=self.outcome,
+            by="user" if self.decision else "rule" if self.outcome != "ask" else None,
+            rule=self.rule.id if self.rule else None,
+            reason=self.decision.reason if self.decision else self.rule.reason if self.rule else "",
+        )
+
+
+def _digest(findings: Sequence[Finding]) -> str:
+    return digest_of(sorted(json.dumps(finding.model_dump(exclude={"id"})) for finding in findings))
+
+
+def _derive(claim: Claim, findings: Mapping[str, Finding], rules: Sequence[Rule], scope: Scope) -> ReviewUnit:
+    members = tuple(findings[each] for each in claim.findings if each in findings)
+    question_id = scope.question_id(claim.id)
+    return ReviewUnit(question_id, members, rule_for(members, rules), scope.decision(question_id, _digest(members)))
 
 
 @dataclass(frozen=True)
 class Triage:
-    """Each part raises `BadInput` where a document that it rests on is wrong."""
+    """One Task's review. Each property raises `BadInput` where a document that it reads is wrong."""
 
     documents: Mapping[str, str]
     scope: Scope
@@ -24,7 +123,7 @@ class Triage:
 
     @cached_property
     def rules(self) -> tuple[Rule, ...]:
-        """Those that were pinned. A review of several repos at once has none, since a Finding names no repo."""
+        """The pinned rules. A review of several repos at once has none, since a Finding names no repo."""
         repo, *others = self.scope.commits
         return () if others else parse_rules(self.scope.repos[repo].triage)
 
@@ -34,11 +133,13 @@ class Triage:
         if UNITS not in self.documents:
             raise BadInput("was not written", where=UNITS, fix="write it, with every Finding in one Review unit")
         findings = {finding.id: finding for finding in self.findings}
-        return {claim: derive(claim, findings, self.rules, self.scope) for claim in parse_claims(self.documents[UNITS])}
+        return {
+            claim: _derive(claim, findings, self.rules, self.scope) for claim in _parse_claims(self.documents[UNITS])
+        }
 
     @property
     def faults(self) -> list[str]:
-        return list(grouping_faults(list(self.claims), self.findings))
+        return list(_grouping_faults(list(self.claims), self.findings))
 
     @property
     def units(self) -> tuple[ReviewUnit, ...]:

@@ -62,9 +62,7 @@ class Runner(ABC):
     dropped_variables: ClassVar[tuple[str, ...]] = ()  # inherited variables that change what it runs
     caches: ClassVar[tuple[str, ...]] = ()  # what it writes into a checkout as it runs
     warm: ClassVar[tuple[str, ...]] = ()  # those of its caches that may stay from one tree to the next
-    dependency_folders: ClassVar[
-        Mapping[str, tuple[str, ...]]
-    ] = {}  # each with the files that an install rewrites
+    dependency_folders: ClassVar[Mapping[str, tuple[str, ...]]] = {}  # each with the files that an install rewrites
     search_paths: ClassVar[tuple[str, ...]] = ()  # variables that list the folders to import from
 
     def __init__(self, config: RepoConfig, gate: str) -> None:

@@ -7,7 +7,7 @@ from pathlib import Path
 from bondsmith.config.budget import Budget, Spent
 from bondsmith.config.routes import Routing
 from bondsmith.config.settings import Settings
-from bondsmith.home.sessions import SessionState, sessions_of_attempt
+from bondsmith.home.sessions import SessionRecord, SessionState, sessions_of_attempt
 from bondsmith.hosts.port import Slot
 
 
@@ -45,7 +45,7 @@ class Assignment:
 
 @dataclass(frozen=True)
 class WorkerResult:
-    """Says nothing about the work: only Postconditions do."""
+    """How a Worker ended, and what it spent. Only Postconditions say whether its work is good."""
 
     spent: Spent  # by all of its sessions, those that were cut off too
     how: SessionState
@@ -56,7 +56,11 @@ class WorkerResult:
         return self.how == "budget"
 
 
+def spent_by(record: SessionRecord) -> Spent:
+    return Spent(usd=record.cost_usd or 0, tokens=record.tokens.total or 0)
+
+
 def spent_in(attempt: Path, worker: str | None = None) -> Spent:
-    """What an attempt's sessions are known to have spent, also when a stop or a crash left no Outcome."""
-    records = [each.record for each in sessions_of_attempt(attempt) if worker in (None, each.record.worker)]
-    return sum((Spent(usd=each.cost_usd or 0, tokens=each.tokens.total or 0) for each in records), Spent())
+    """What an attempt's sessions are known to have spent, also when a stop or a crash left no result."""
+    records = (session.record for session in sessions_of_attempt(attempt))
+    return sum((spent_by(record) for record in records if worker in (None, record.worker)), Spent())

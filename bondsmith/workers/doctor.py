@@ -4,30 +4,34 @@ import re
 import subprocess
 from collections.abc import Iterator, Mapping
 
+from bondsmith.base.environment import child_environment
 from bondsmith.base.errors import BondsmithError
 from bondsmith.base.health import Health, HealthCheck
 from bondsmith.config.routes import Routing
 from bondsmith.config.settings import Settings
 from bondsmith.workers.routing import Choice, choice_of, every_choice, has_remote_workers, launcher_types, load_launcher
 
-PATIENCE_SECONDS = 60
+TIMEOUT_SECONDS = 60
 
 
 def version_of(program: str, env: Mapping[str, str]) -> str:
-    """Raises OSError with the reason when the program does not run."""
+    """Asks a program for its version. Raises OSError with the reason when it does not run."""
+    argv, env = [program, "--version"], child_environment(env)
     try:
-        asked = [program, "--version"]
-        done = subprocess.run(asked, env=env, input=b"", capture_output=True, timeout=PATIENCE_SECONDS)
+        done = subprocess.run(
+            argv, env=env, input="", capture_output=True, encoding="utf-8", errors="replace", timeout=TIMEOUT_SECONDS
+        )
     except subprocess.TimeoutExpired:
-        raise OSError(f"no answer in {PATIENCE_SECONDS} s") from None
+        raise OSError(f"no answer in {TIMEOUT_SECONDS} s") from None
     if done.returncode:
-        raise OSError(done.stderr.decode(errors="replace").strip()[-200:] or f"exit {done.returncode}")
-    number = re.search(rb"\d+(\.\d+)+", done.stdout + done.stderr)
-    return number[0].decode() if number else "of unknown version"
+        raise OSError(done.stderr.strip()[-200:] or f"exit {done.returncode}")
+    number = re.search(r"\d+(\.\d+)+", done.stdout + done.stderr)
+    return number[0] if number else "of unknown version"
 
 
 def check_launchers(settings: Settings, env: Mapping[str, str]) -> Iterator[HealthCheck]:
-    """Trouble with a Launcher that no role is routed to is only a note."""
+    """Checks each role's route and each Launcher. A fault in one that no role uses is only a note."""
+    env = child_environment(env, tokens=settings.forge_token_variables)  # as for a Worker
     used: dict[str, None] = {}
     for role in dict.fromkeys(["default", *settings.roles]):
         try:
@@ -38,28 +42,28 @@ def check_launchers(settings: Settings, env: Mapping[str, str]) -> Iterator[Heal
         used |= {name: None for name, _ in route}
         yield HealthCheck(f"role {role}", "ok", ", then ".join(" ".join(filter(None, each)) for each in route))
     for name in dict.fromkeys([*used, *settings.launchers, *launcher_types()]):
-        trouble: Health = "problem" if name in used and not has_remote_workers(settings) else "note"
+        severity: Health = "problem" if name in used and not has_remote_workers(settings) else "note"
         try:
             if name in used or name in settings.launchers or load_launcher(name).program:
-                yield _check(choice_of(settings, name), env, trouble)
+                yield _check(choice_of(settings, name), env, severity)
         except BondsmithError as error:
-            yield HealthCheck.of_error(name, error, trouble)
+            yield HealthCheck.of_error(name, error, severity)
 
 
-def _check(choice: Choice, env: Mapping[str, str], trouble: Health) -> HealthCheck:
+def _check(choice: Choice, env: Mapping[str, str], severity: Health) -> HealthCheck:
     launcher, request, path = choice.launcher, choice.request(env), choice.path(env)
     if choice.needs(env) and not path:
-        return HealthCheck(choice.name, trouble, f"{choice.needs(env)} is not on PATH", launcher.install)
+        return HealthCheck(choice.name, severity, f"{choice.needs(env)} is not on PATH", launcher.install)
     if not launcher.program or not path:
         return HealthCheck(choice.name, "ok", f"runs {path or 'a command'}")
     try:
         found = f"{version_of(path, request.env)} at {path}"
     except OSError as error:
-        return HealthCheck(choice.name, trouble, f"{path} does not run: {error}", launcher.install)
+        return HealthCheck(choice.name, severity, f"{path} does not run: {error}", launcher.install)
     try:
         billing = launcher.billing(request)
     except Exception:  # another version of the harness may keep its login another way
         billing = "unknown"
     if billing is None:
-        return HealthCheck(choice.name, trouble, f"{found}; no key or login was found", launcher.login)
+        return HealthCheck(choice.name, severity, f"{found}; no key or login was found", launcher.login)
     return HealthCheck(choice.name, "ok", f"{found}; bills: {billing}")

@@ -16,7 +16,7 @@ MAX_PROMPT_ARGUMENT = 100_000  # Linux takes 128 KiB in one argument
 
 
 async def interactive_process(assignment: Assignment) -> Process:
-    """To be run with the terminal as its standard streams, and with `inherited` and `env` as its environment."""
+    """Describes the process. Run it on the terminal, with `inherited` and `env` as its environment."""
     choice = choices(assignment.settings, assignment.routing, assignment.role, assignment.failed, assignment.env)[0]
     if choice.needs(assignment.env) and not choice.path(assignment.env):
         raise choice.missing(assignment.env)

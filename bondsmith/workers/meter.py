@@ -1,4 +1,4 @@
-"""Holds Workers that run side by side to their budgets together. The Driver learns what one spent only at its end."""
+"""Counts what Workers spend while they run, so that those that run side by side keep to their budgets together."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -25,8 +25,9 @@ class Meter:
     def used_up(self) -> str:
         """Why the Worker must stop; empty while it may go on."""
         left = self.left
-        unit = "dollars" if left.usd == 0 else "tokens" if left.tokens == 0 else ""
-        return unit and f"was stopped: its budget in {unit} is used up"
+        if left.usd != 0 and left.tokens != 0:
+            return ""
+        return f"was stopped: its budget in {'dollars' if left.usd == 0 else 'tokens'} is used up"
 
 
 class Meters:

@@ -2,31 +2,83 @@
 
 Subclass `Launcher`, and name the class in the entry-point group `bondsmith.launchers`. A Launcher says how its harness
 is started and what its output means. Bondsmith runs the process, and does limits, logs, redaction, parking and budgets.
+What it reads is given as reports. Each is validated, so a line of the wrong shape is skipped.
 """
 
 import json
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, ClassVar
+from typing import Annotated, Any, ClassVar
 
-from bondsmith.workers.reports import Began, Ended, Finished, Model, Report, Said, Trouble, Used
+from pydantic import Field
+from pydantic.dataclasses import dataclass as validated
 
-__all__ = [
-    "Began",
-    "Ended",
-    "Event",
-    "Finished",
-    "Launcher",
-    "Model",
-    "Reader",
-    "Report",
-    "Request",
-    "Said",
-    "Trouble",
-    "Used",
-]
+from bondsmith.home.sessions import ActionKind, TroubleKind
+
+Count = Annotated[int, Field(ge=0, le=10**15)]
+Amount = Annotated[float, Field(ge=0, le=1e12, allow_inf_nan=False)]
 Event = dict[str, Any]
+
+
+@validated(frozen=True)
+class Model:
+    name: str
+
+
+@validated(frozen=True)
+class Began:
+    """An action. `Ended` with the same id gives its outcome; several may share one."""
+
+    id: str
+    kind: ActionKind
+    target: str
+
+
+@validated(frozen=True)
+class Ended:
+    id: str
+    ok: bool
+
+
+@validated(frozen=True)
+class Said:
+    """The Worker's latest message."""
+
+    text: str
+
+
+@validated(frozen=True)
+class Used:
+    """The session's totals so far. None is "not reported". `input` excludes cached tokens."""
+
+    input: Count | None = None
+    output: Count | None = None
+    cache_read: Count | None = None
+    cache_write: Count | None = None
+    usd: Amount | None = None
+
+    def __add__(self, other: "Used") -> "Used":
+        pairs = zip(vars(self).values(), vars(other).values(), strict=True)
+        return Used(*(ours if theirs is None else (ours or 0) + theirs for ours, theirs in pairs))
+
+
+@validated(frozen=True)
+class Trouble:
+    """A request to the model failed. Any later action, or `Finished`, shows that the failure has passed."""
+
+    kind: TroubleKind
+    message: str
+    retrying: bool = False  # the harness is about to try again by itself
+    wait: Amount | None = None  # seconds until the limit resets
+
+
+@validated(frozen=True)
+class Finished:
+    """The model has given its last reply."""
+
+
+Report = Model | Began | Ended | Said | Used | Trouble | Finished
 
 
 @dataclass(frozen=True, kw_only=True)

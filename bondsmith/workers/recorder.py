@@ -9,12 +9,10 @@ from typing import Any, assert_never
 
 from bondsmith.base import atomic
 from bondsmith.base.text import storable
-from bondsmith.config.budget import Spent
 from bondsmith.config.routes import Price
 from bondsmith.home.sessions import ACTIONS, RECORD, SessionRecord, Tokens
 from bondsmith.workers.log import SessionLog
-from bondsmith.workers.port import Reader
-from bondsmith.workers.reports import Began, Ended, Finished, Model, Report, Said, Trouble, Used
+from bondsmith.workers.port import Began, Ended, Finished, Model, Reader, Report, Said, Trouble, Used
 
 MAX_SAID = 20_000
 MAX_TARGET = 2000
@@ -23,13 +21,13 @@ MAX_OPEN_ACTIONS = 10_000
 _DOING = {"read": "reading", "edit": "editing", "command": "running", "other": "using"}
 
 
-class Recorder:
-    """Holds only totals in memory: the log and the actions go to disk as they come."""
+class SessionRecorder:
+    """Keeps only totals in memory: the log and the actions go to disk as they come."""
 
     def __init__(
         self, log: SessionLog, record: SessionRecord, reader: Reader, cwd: str, prices: Mapping[str, Price]
     ) -> None:
-        self._log, self._reader, self._cwd, self._prices = log, reader, cwd, prices
+        self.log, self._reader, self._cwd, self._prices = log, reader, cwd, prices
         self._actions = (log.folder / ACTIONS).open("w")
         self._open: dict[str, list[int]] = {}
         self._record, self._used = record, Used()
@@ -40,14 +38,10 @@ class Recorder:
         self.finished = False
 
     @property
-    def errors(self) -> str:
-        return self._log.errors
-
-    @property
     def record(self) -> SessionRecord:
         used = self._used
         tokens = Tokens(used.input, used.output, used.cache_read, used.cache_write)
-        estimate = priced(tokens, (self._model, self._record.asked_model), self._prices)
+        estimate = _estimated_cost(tokens, (self._model, self._record.asked_model), self._prices)
         return replace(
             self._record,
             model=self._model,
@@ -56,38 +50,33 @@ class Recorder:
             cost_source="harness" if used.usd is not None else None if estimate is None else "prices",
             said=self._said or None,
             doing=" ".join(self._doing[:MAX_DOING].split()),
-            unread_lines=self._reader.unread_lines + self._log.overlong_lines,
+            unread_lines=self._reader.unread_lines + self.log.overlong_lines,
         )
 
-    @property
-    def spent(self) -> Spent:
-        record = self.record
-        return Spent(usd=record.cost_usd or 0, tokens=record.tokens.total or 0)
-
     def output(self, chunk: bytes) -> None:
-        if lines := self._log.output(chunk):
+        if lines := self.log.output(chunk):
             self._take(lambda: self._reader.lines(lines))
 
     def error(self, chunk: bytes) -> None:
-        self._log.error(chunk)
+        self.log.error(chunk)
 
     def drain(self) -> None:
-        """The process has ended: reads what is left."""
-        lines = self._log.drain()
+        """Reads what is left once the process has ended."""
+        lines = self.log.drain()
         self._take(lambda: self._reader.lines(lines))
-        self._take(lambda: self._reader.close(self.errors))
+        self._take(lambda: self._reader.close(self.log.errors))
 
     def save(self, **changes: Any) -> None:
         self._record = replace(self._record, **changes)
         self._actions.flush()
-        save_record(self._log.folder, self.record)
+        save_record(self.log.folder, self.record)
 
     def close(self, **ending: Any) -> None:
         self._doing = ""
         try:
             self.save(**ending)
         finally:
-            self._log.close()
+            self.log.close()
             self._actions.close()
 
     def _take(self, read: Callable[[], Iterable[Report]]) -> None:
@@ -141,8 +130,8 @@ def _line(**entry: object) -> str:
     return json.dumps(entry) + "\n"
 
 
-def priced(tokens: Tokens, models: Iterable[str | None], prices: Mapping[str, Price]) -> float | None:
-    """By the first of the model's names that has a price, with or without its `provider/`. None is unknown."""
+def _estimated_cost(tokens: Tokens, models: Iterable[str | None], prices: Mapping[str, Price]) -> float | None:
+    """Prices tokens by the first name in the table, with or without its `provider/`. None is unknown."""
     names = (spelling for model in models if model for spelling in (model, model.partition("/")[2]))
     price = next((prices[name] for name in names if name in prices), None)
     if price is None or tokens.total is None:

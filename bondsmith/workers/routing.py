@@ -17,7 +17,7 @@ _found: dict[str, EntryPoint] = {}
 
 
 def launcher_types(wanted: str = "") -> list[str]:
-    """Bondsmith's own come first. A miss looks again: a package may be installed while the supervisor runs."""
+    """Lists the installed types, Bondsmith's own first. It looks again for one that may be newly installed."""
     if not _found or (wanted and wanted not in _found):
         for entry in sorted(entry_points(group=GROUP), key=lambda each: (not _is_shipped(each), each.name)):
             _found.setdefault(entry.name, entry)
@@ -101,7 +101,7 @@ def choices(settings: Settings, routing: Routing, role: str, failed: int, env: M
 
 
 def check_routes(settings: Settings, routing: Routing, roles: Iterable[str], env: Mapping[str, str]) -> None:
-    """Raises BadInput for an unknown or ill-set Launcher, and EnvironmentFailed for a missing harness."""
+    """Raises BadInput for an unknown or misconfigured Launcher, and EnvironmentFailed for a missing harness."""
     for choice in every_choice(settings, routing, roles, env):
         if choice.needs(env) and not has_remote_workers(settings) and not choice.path(env):
             raise choice.missing(env)
@@ -124,7 +124,7 @@ def _layers(role: Role | None, failed: int) -> list[Route]:
 
 
 def _merged(layers: list[Route]) -> Route:
-    """The first layer to name a thing wins, but a model that was meant for another Launcher does not carry over."""
+    """Takes each value from the first layer that has it. A model meant for another Launcher does not carry over."""
     meant_for = [next((each.launcher for each in layers[at:] if each.launcher), None) for at in range(len(layers))]
     models = (each.model for each, launcher in zip(layers, meant_for, strict=True) if launcher == meant_for[0])
     label = next((each.label for each in layers if each.label), None)

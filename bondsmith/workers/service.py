@@ -1,4 +1,4 @@
-"""Sees a Worker through: a slot, a session, and more sessions when one is lost to no fault of the work."""
+"""Runs a Worker to its end: one session in a slot, and another each time that one is cut off from outside."""
 
 import math
 from collections.abc import Callable
@@ -27,15 +27,15 @@ _CARRY_ON = (
 
 
 class WorkerService:
-    """One per supervisor, so that all Features share what it learns of rate limits and outages."""
+    """Runs Workers. A supervisor has one, so that all Features share what it learns of rate limits and outages."""
 
     def __init__(self, pool: HostPool) -> None:
-        self._pool, self._parking, self._meters = pool, Backoff(), Meters()
+        self._pool, self._backoff, self._meters = pool, Backoff(), Meters()
 
     async def work(self, assignment: Assignment, on_wait: OnWait, on_start: OnStart) -> WorkerResult:
-        """Raises EnvironmentFailed for a refused key, a missing harness, or an outage that does not end."""
+        """Runs a Worker. Raises EnvironmentFailed for a refused key, a missing harness, or an endless outage."""
         with self._meters.running(assignment) as meter:
-            result = await _WorkerRun(self._pool, self._parking, assignment, meter, on_wait, on_start).see_through()
+            result = await _WorkerRun(self._pool, self._backoff, assignment, meter, on_wait, on_start).run()
             return WorkerResult(meter.spent, result.state, result.summary)
 
 
@@ -44,7 +44,7 @@ class _WorkerRun:
     """One Worker's sessions."""
 
     pool: HostPool
-    parking: Backoff
+    backoff: Backoff
     assignment: Assignment
     meter: Meter
     on_wait: OnWait
@@ -52,11 +52,11 @@ class _WorkerRun:
     give_up_at: float = math.inf
     hosts_lost: int = 0
 
-    async def see_through(self) -> SessionResult:
+    async def run(self) -> SessionResult:
         given = self.assignment
         chain = choices(given.settings, given.routing, given.role, given.failed, given.env)
         while not self.meter.used_up:
-            choice = await self.parking.first_free(chain, self.on_wait, self.give_up_at)
+            choice = await self.backoff.first_free(chain, self.on_wait, self.give_up_at)
             result = await self._session(choice)
             if result and result.state not in ("rate_limit", "outage", "host_lost"):
                 return result
@@ -65,34 +65,34 @@ class _WorkerRun:
         return SessionResult("budget", self.meter.used_up, None, acted=False)
 
     async def _session(self, choice: Choice) -> SessionResult | None:
-        """None if another Worker met a limit while this one queued."""
+        """Runs one session. Returns None if another Worker met a limit while this one waited for a slot."""
         choice.needs(self.assignment.env)  # raises if its table was edited into nonsense since the run began
         owner = self.assignment.feature
         async with self.pool.lease("worker", owner=owner, label=choice.label, on_wait=self.on_wait) as slot:
-            if self.parking.is_parked(choice) or self.meter.used_up:
+            if self.backoff.is_parked(choice) or self.meter.used_up:
                 return None
             self.on_start(choice.name, choice.model)
             try:
                 result = await run_session(self.assignment, choice, slot, self.meter)
             finally:
                 _redact_documents(self.assignment, choice)
-            self._learn(choice, result)  # before the slot goes to the next Worker
-        _raise_if_hopeless(choice, result, self.hosts_lost)
+            self._note_result(choice, result)  # before the slot goes to the next Worker
+        _raise_if_permanent(choice, result, self.hosts_lost)
         return result
 
-    def _learn(self, choice: Choice, result: SessionResult) -> None:
+    def _note_result(self, choice: Choice, result: SessionResult) -> None:
         self.hosts_lost += result.state == "host_lost"
         if result.acted or result.state == "finished":
-            self.parking.worked(choice)
+            self.backoff.worked(choice)
         if result.acted or result.state == "rate_limit":  # the provider answers, so any outage is over
             self.give_up_at = math.inf
         if result.state == "outage":
             self.give_up_at = min(self.give_up_at, anyio.current_time() + choice.table.give_up_after)
         if result.trouble and result.state in ("rate_limit", "outage"):
-            self.parking.park(choice, result.trouble)
+            self.backoff.park(choice, result.trouble)
 
 
-def _raise_if_hopeless(choice: Choice, result: SessionResult, hosts_lost: int) -> None:
+def _raise_if_permanent(choice: Choice, result: SessionResult, hosts_lost: int) -> None:
     where = f"the Launcher {choice.name}"
     if result.state == "bad_key":
         raise EnvironmentFailed(f"is not logged in: {result.summary}", where=where, fix=choice.launcher.login)
@@ -105,7 +105,7 @@ def _raise_if_hopeless(choice: Choice, result: SessionResult, hosts_lost: int) -
 
 
 def _redact_documents(assignment: Assignment, choice: Choice) -> None:
-    """The Driver stores the documents that it takes back, and a Worker may have put its environment in one."""
+    """Removes keys from the Worker's documents, which are stored. It may have written its environment in one."""
     redactor = Redactor(choice.request(assignment.env).env)
     for path in () if assignment.docs.is_symlink() else assignment.docs.glob("*"):
         with suppress(PermissionError):

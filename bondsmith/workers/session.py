@@ -1,4 +1,4 @@
-"""One session: runs a harness in a slot, records it, and ends it early when going on is of no use."""
+"""Runs one session: starts a harness in a slot, records it, and ends it early on a budget or a lasting failure."""
 
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
@@ -12,12 +12,12 @@ from bondsmith.base.names import LOCAL
 from bondsmith.base.redaction import Redactor
 from bondsmith.home.sessions import LOG, PROMPT, SessionRecord, SessionState
 from bondsmith.hosts.port import Ending, HostLost, Process, Slot
-from bondsmith.workers.assignment import Assignment
+from bondsmith.workers.assignment import Assignment, spent_by
 from bondsmith.workers.log import SessionLog
 from bondsmith.workers.meter import Meter
+from bondsmith.workers.port import Trouble
 from bondsmith.workers.process import process_for, request_for
-from bondsmith.workers.recorder import Recorder
-from bondsmith.workers.reports import Trouble
+from bondsmith.workers.recorder import SessionRecorder
 from bondsmith.workers.routing import Choice
 
 SAVE_EVERY = 0.25  # seconds between two saves of a live record, at least
@@ -34,7 +34,7 @@ class SessionResult:
 
 
 def open_session(assignment: Assignment, choice: Choice, host: str = LOCAL) -> tuple[Path, SessionRecord]:
-    """A new folder with the prompt in it, and the record that it starts with."""
+    """Makes a session's folder, with the prompt in it. Returns that and the record that it starts with."""
     folders = (assignment.folder / "sessions" / f"{assignment.worker}-{number}" for number in count(1))
     folder = next(each for each in folders if not each.exists())
     atomic.replace(folder / PROMPT, Redactor(choice.request(assignment.env).env).text(assignment.prompt))
@@ -65,16 +65,16 @@ async def run_session(assignment: Assignment, choice: Choice, slot: Slot, meter:
     # The host's keys are kept out of the log as well as this machine's.
     keys = {**request.env, **{f"{slot.host}_{name}": value for name, value in slot.inherited({}).items()}}
     log, cwd = SessionLog(folder / LOG, keys), slot.path_of(assignment.cwd)
-    recorder = Recorder(log, record, choice.launcher.reader(request), cwd, assignment.settings.prices)
-    watch = _Watch(recorder, meter)
-    result = await watch.run(slot, process)
-    if watch.ending and watch.ending.how == "no_program":
+    recorder = SessionRecorder(log, record, choice.launcher.reader(request), cwd, assignment.settings.prices)
+    session = _RunningSession(recorder, meter)
+    result = await session.run(slot, process)
+    if session.ending and session.ending.how == "no_program":
         raise choice.missing(assignment.env, "" if slot.local else slot.host)
     return result
 
 
-class _Watch:
-    def __init__(self, recorder: Recorder, meter: Meter) -> None:
+class _RunningSession:
+    def __init__(self, recorder: SessionRecorder, meter: Meter) -> None:
         self._recorder, self._meter, self._spent_before = recorder, meter, meter.spent
         self._scope, self._changed = anyio.CancelScope(), anyio.Event()
         self._stopped_for: Trouble | None = None
@@ -88,8 +88,8 @@ class _Watch:
             await self._run_live(slot, process)
         finally:
             recorder.drain()
-            self._meter.spent = self._spent_before + recorder.spent
-            state, summary = self._conclusion(process)
+            self._meter.spent = self._spent_before + spent_by(recorder.record)
+            state, summary = self._how_it_ended(process)
             seconds = self.ending.seconds if self.ending else anyio.current_time() - began
             recorder.close(
                 state=state,
@@ -118,7 +118,7 @@ class _Watch:
 
     def _output(self, chunk: bytes) -> None:
         self._recorder.output(chunk)
-        self._meter.spent = self._spent_before + self._recorder.spent
+        self._meter.spent = self._spent_before + spent_by(self._recorder.record)
         self._changed.set()
         if not self._stopped_for and (reason := self._reason_to_stop()):
             self._stopped_for = reason
@@ -136,7 +136,7 @@ class _Watch:
             return Trouble("budget", reason)
         return None
 
-    def _conclusion(self, process: Process) -> tuple[SessionState, str]:
+    def _how_it_ended(self, process: Process) -> tuple[SessionState, str]:
         if self._lost:
             return "host_lost", f"lost its host: {self._lost}"
         if not self.ending and not self._stopped_for:
@@ -151,7 +151,7 @@ class _Watch:
             case Ending(how="exited", code=0):
                 return "finished", "finished"
             case Ending(how="exited", code=code):
-                return "failed", ": ".join(filter(None, [f"exited with {code}", self._recorder.errors[-300:]]))
+                return "failed", ": ".join(filter(None, [f"exited with {code}", self._recorder.log.errors[-300:]]))
             case Ending(how="no_program"):
                 return "failed", "found no program to start"
         return "failed", "was ended by a signal"

@@ -37,7 +37,7 @@ def _measure(argv, **options):
 
 
 def _record(folder):
-    """A Crew whose "Claude Code" plays the stream back."""
+    """A WorkerService whose "Claude Code" plays the stream back."""
     from bondsmith.base.event_loop import run_async
     from tests.support.workers import Bench
 

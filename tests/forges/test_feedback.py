@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bondsmith.facts.feedback import Feedback, FeedbackItem, FeedbackReply, gaps
+from bondsmith.facts.feedback import Feedback, FeedbackItem, FeedbackReply, plan_faults
 from bondsmith.facts.tasks import Task
 from tests.support.github import TOKEN, serving
 from tests.support.repos import commit
@@ -129,4 +129,4 @@ def test_a_round_takes_what_fits_in_a_prompt(length, taken):
 def test_a_plan_must_deal_with_each_item_and_nothing_else(covers, replied, faults):
     feedback = Feedback().next_round([item(1), item(2, "commits")])
     tasks = [Task(id=f"t{number}", goal="g", covers=each) for number, each in enumerate(covers)]
-    assert list(gaps(feedback, tasks, [FeedbackReply(to=to, text="t") for to in replied])) == faults
+    assert list(plan_faults(feedback, tasks, [FeedbackReply(to=to, text="t") for to in replied])) == faults

@@ -1,4 +1,4 @@
-"""A real Crew on a real pool, with one clone to work in."""
+"""A real WorkerService on a real pool, with one clone to work in."""
 
 import json
 import os
@@ -45,17 +45,19 @@ class Bench:
         folders = {"cwd": self.clone, "clones": (self.clone,), "docs": self.docs}
         given = place | folders | {"folder": self.feature.attempts / f"implement/t1/green/{attempt}"}
         given |= {"settings": Settings.model_validate(tomllib.loads(settings)), "env": self.env | IDENTITY}
-        return Assignment(**given | {"prompt": "Mend add()."} | changes)
+        return Assignment(**given | {"prompt": "Fix add()."} | changes)
 
     @asynccontextmanager
-    async def crew(self, settings):
-        """Gives a function that has one Crew do a Worker's work."""
+    async def service(self, settings):
+        """Gives a function that has one WorkerService do a Worker's work."""
         async with HostPool(self.home) as pool:
             pool.configure(Settings.model_validate(tomllib.loads(settings)))
-            crew = WorkerService(pool)
+            service = WorkerService(pool)
 
             async def work(on_wait=self.waits.append, **changes):
-                return await crew.work(self.assignment(settings, **changes), on_wait, lambda *s: self.starts.append(s))
+                return await service.work(
+                    self.assignment(settings, **changes), on_wait, lambda *s: self.starts.append(s)
+                )
 
             yield work
 

@@ -36,20 +36,20 @@ async def test_edits_tests_and_commits_and_all_of_it_is_recorded(bench, model, s
     if sandbox == "on":
         program("bwrap")
     other = make_repo(bench.feature.clones / "other", {"README": "Another repo of the Feature.\n"})
-    test, commit = "python -Bc 'import calc; assert calc.add(1, 2) == 3'", "git commit -qam Mend"
+    test, commit = "python -Bc 'import calc; assert calc.add(1, 2) == 3'", "git commit -qam Fix"
     model.script = [
         ("shell", test),
         ("read", "calc.py"),
         ("read", f"{other}/README"),
         ("edit", "calc.py", "    return a - b", "    return a + b"),
-        ("write", f"{bench.docs}/notes.md", "Mended.\n"),
+        ("write", f"{bench.docs}/notes.md", "Fixed.\n"),
         ("shell", f"{test} && {commit} && env"),
     ]
     outcome = await bench.work(settings(f'sandbox = "{sandbox}"'), readable=(other,))
     [session] = bench.sessions
     assert (outcome.how, session.record.exit_code) == ("finished", 0), session.log.read_text()
     assert "a + b" in git(bench.clone, "show", "HEAD:calc.py")
-    assert (bench.docs / "notes.md").read_text() == "Mended.\n"
+    assert (bench.docs / "notes.md").read_text() == "Fixed.\n"
     assert [tuple(action.values()) for action in session.actions()] == [
         ("command", test, "failed"),
         ("read", "calc.py", "ok"),
@@ -61,7 +61,7 @@ async def test_edits_tests_and_commits_and_all_of_it_is_recorded(bench, model, s
     assert asdict(session.record.tokens) == dict(model.billed)
     assert outcome.spent.tokens == model.billed.total()
     assert (session.record.model, session.record.said) == (model.requests[-1]["model"], LAST_WORDS)
-    assert "Mend add()." in str(model.requests[0])
+    assert "Fix add()." in str(model.requests[0])
     assert b"BONDSMITH_STEP=green" in bench.stored()
     assert KEY.encode() not in bench.stored()
 

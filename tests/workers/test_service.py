@@ -1,4 +1,4 @@
-"""The Crew, with shell commands as Workers."""
+"""The WorkerService, with shell commands as Workers."""
 
 import json
 import os
@@ -35,7 +35,7 @@ async def test_a_worker_gets_its_prompt_its_place_and_no_forge_token(bench):
     forge = '[forges.own]\ntype = "gitea"\nurl = "https://forge.invalid"\ntoken_env = "OWN_FORGE"'
     bench.env |= {"GITHUB_TOKEN": "t", "OWN_FORGE": "t", "GIT_DIR": "/elsewhere", "COLOUR": "teal"}
     dump = f"cat > prompt; '{sys.executable}' -c 'import json, os; print(json.dumps(dict(os.environ)))' > env"
-    prompt = "Mend $(it) {{ now }} é\n" * 20_000
+    prompt = "Fix $(it) {{ now }} é\n" * 20_000
     await bench.work(
         only(dump, 'model = "m1"', f'env = {{ EXTRA = "1" }}\n{forge}'), prompt=prompt, writes=("a.md", "b")
     )
@@ -46,6 +46,16 @@ async def test_a_worker_gets_its_prompt_its_place_and_no_forge_token(bench):
     told |= {"DOCS": str(bench.docs), "WRITES": "a.md\nb"}
     assert {name: env[f"BONDSMITH_{name}"] for name in told} == told
     assert (env["COLOUR"], env["EXTRA"]) == ("teal", "1")
+
+
+@pytest.mark.parametrize("name", ["GITHUB_TOKEN", "GITEA_TOKEN", "OWN_FORGE"])
+async def test_a_worker_gets_no_forge_token_under_a_second_name(bench, name):
+    forge = '[forges.own]\ntype = "gitea"\nurl = "https://forge.invalid"\ntoken_env = "OWN_FORGE"'
+    token = "a-made-up-token"
+    bench.env |= {name: token, "COPY": token, "MIRROR": f"https://me:{token}@forge.invalid", "COLOUR": "teal"}
+    await bench.work(only("env > env", more=forge))  # into the clone, where nothing is redacted
+    seen = (bench.clone / "env").read_text()
+    assert "COLOUR=teal" in seen and token not in seen
 
 
 @pytest.mark.parametrize(
@@ -102,7 +112,7 @@ async def test_a_record_of_a_newer_format_is_refused_and_a_broken_one_skipped(be
 
 async def test_a_rate_limit_parks_the_launcher_for_every_feature_and_frees_the_slot(bench):
     settings = only(LIMITED, "worker_slots = 1", command("other", "true") + '[roles.free]\nlauncher = "other"')
-    async with bench.crew(settings) as work, anyio.create_task_group() as tasks:
+    async with bench.service(settings) as work, anyio.create_task_group() as tasks:
         for feature, waits in (("fix", 1), ("another", 2)):
             tasks.start_soon(lambda feature=feature: work(feature=feature))
             await until(lambda waits=waits: len(bench.waits) == waits)
@@ -142,7 +152,7 @@ async def test_workers_side_by_side_or_queued_share_the_features_budget(bench, s
     wait_for_all = f'touch "$BONDSMITH_ATTEMPT.up"; until [ $(ls *.up | wc -l) -ge {slots} ]; do sleep 0.05; done'
     chatter = "while :; do echo thinking; sleep 0.05; done" if slots > 1 else "true"
     script = f"{wait_for_all}; {reports(bondsmith='used', usd=0.6)}; {chatter}"
-    async with bench.crew(only(script, f"worker_slots = {slots}")) as work, anyio.create_task_group() as tasks:
+    async with bench.service(only(script, f"worker_slots = {slots}")) as work, anyio.create_task_group() as tasks:
         for _ in range(3):
             tasks.start_soon(lambda: work(feature_budget=Budget(usd=1)))
     assert [each.record.state for each in bench.sessions][1:] == ["budget"] * (sessions - 1)
@@ -186,7 +196,7 @@ async def test_a_harness_that_has_gone_says_how_to_install_it(bench):
 
 async def test_an_interactive_command_finds_its_prompt_in_a_file(bench):
     process = await interactive_process(bench.assignment(only('cat "$BONDSMITH_PROMPT_FILE"')))
-    assert subprocess.check_output(process.argv, env={**process.inherited, **process.env}) == b"Mend add()."
+    assert subprocess.check_output(process.argv, env={**process.inherited, **process.env}) == b"Fix add()."
     assert bench.sessions[0].record.state == "interactive"
 
 

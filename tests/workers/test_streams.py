@@ -15,7 +15,7 @@ from bondsmith.config.settings import Settings
 from bondsmith.home.sessions import LOG, SessionRecord, read_session
 from bondsmith.workers.log import SessionLog
 from bondsmith.workers.port import Request, Trouble, Used
-from bondsmith.workers.recorder import Recorder
+from bondsmith.workers.recorder import SessionRecorder
 from bondsmith.workers.routing import choice_of, load_launcher
 from tests.support.harnesses import PROGRAMS, harness_env
 from tests.support.model_server import ScriptedModel
@@ -48,7 +48,7 @@ def stream_of(tmp_path_factory):
 def recorded(folder, name, data):
     record = SessionRecord("implement", "t1", "red", 1, "worker", "default", name, None, "2030-01-01T00:00:00+00:00")
     reader = choice_of(Settings(), name).launcher.reader(Request(local=False))
-    recorder = Recorder(SessionLog(folder / LOG, {}), record, reader, "/clone", {})
+    recorder = SessionRecorder(SessionLog(folder / LOG, {}), record, reader, "/clone", {})
     recorder.output(data)
     recorder.drain()
     recorder.close(state="finished")

@@ -25,7 +25,7 @@ def site(tmp_path, monkeypatch):
 
 @pytest.mark.slow
 async def test_the_example_works_as_soon_as_it_is_installed(bench, site, tmp_path, monkeypatch):
-    commit(bench.clone, {"calc.py": "def add(a, b):\n    return a + b\n"}, "Mend add")
+    commit(bench.clone, {"calc.py": "def add(a, b):\n    return a + b\n"}, "Fix add")
     patch = git(bench.clone, "format-patch", "-1", "-o", tmp_path)
     git(bench.clone, "reset", "--hard", "HEAD~")
     settings = f'launcher = "patch"\nmodel = "{patch}"'
@@ -39,8 +39,8 @@ async def test_the_example_works_as_soon_as_it_is_installed(bench, site, tmp_pat
     outcome = await bench.work(settings)
 
     [session] = bench.sessions
-    assert (outcome.how, session.record.launcher, session.record.said) == ("finished", "patch", "Mend add")
-    assert list(session.actions()) == [{"kind": "other", "target": "Applying: Mend add", "outcome": "ok"}]
+    assert (outcome.how, session.record.launcher, session.record.said) == ("finished", "patch", "Fix add")
+    assert list(session.actions()) == [{"kind": "other", "target": "Applying: Fix add", "outcome": "ok"}]
     assert "a + b" in git(bench.clone, "show", "HEAD:calc.py")
 
 

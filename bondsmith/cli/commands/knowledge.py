@@ -122,10 +122,10 @@ def _write_new(home: Home, id: str) -> bool:
 
 def _summary(entry: KnowledgeEntry, trends: list[Trend]) -> str:
     from bondsmith.learning.knowledge import PROMPT_LIMIT
-    from bondsmith.review.candidates import reach
+    from bondsmith.review.candidates import applies_to
 
     fit = entry.fit
-    lines = [reach(repos=fit.repos, roles=fit.roles, files=fit.files), *map(str, trends)]
+    lines = [applies_to(repos=fit.repos, roles=fit.roles, files=fit.files), *map(str, trends)]
     if not 0 < len(entry.text) <= PROMPT_LIMIT:
         lines.append(f"goes into no prompt: it has {len(entry.text):,} characters, not 1 to {PROMPT_LIMIT:,}")
     head = f"{paint(one_line(entry.id), bold=True)}  {one_line(entry.title)}"

@@ -8,7 +8,7 @@ from bondsmith.features.actions.context import ActionContext
 from bondsmith.learning.knowledge import read_entries
 from bondsmith.learning.reviews import all_reviews, all_settled
 from bondsmith.learning.rule_proposals import current_rules
-from bondsmith.review.history import HISTORY, History, Past
+from bondsmith.review.history import HISTORY, History, PastFinding
 from bondsmith.review.rules import Rule
 
 MAX_PAST = 2000
@@ -35,7 +35,7 @@ def _history(context: ActionContext, rules: Mapping[str, tuple[Rule, ...]]) -> H
     )
 
 
-def _shortened(past: Past) -> Past:
+def _shortened(past: PastFinding) -> PastFinding:
     finding = past.finding
     problem, fix = finding.problem.strip()[:MAX_PAST_TEXT], finding.fix and finding.fix[:MAX_PAST_TEXT]
     return past.but(finding=finding.but(problem=problem, fix=fix), reason=past.reason[:MAX_PAST_TEXT])

@@ -12,7 +12,7 @@ from bondsmith.forges.addresses import ForgeRepo
 from bondsmith.forges.branches import FeatureBranch, must_not_be_closed
 from bondsmith.forges.issues import IssueRef, issue_ref
 from bondsmith.forges.markdown import headline, inert, line
-from bondsmith.forges.port import Proposal
+from bondsmith.forges.port import NewPullRequest
 from bondsmith.forges.records import (
     ISSUE,
     PULL_REQUESTS,
@@ -118,7 +118,7 @@ async def _send(context: ActionContext, branch: FeatureBranch, description: Desc
         return earlier
     base = earlier.base if earlier and earlier.state == "open" else branch.base
     title = context.redacted(description.title)
-    proposal = Proposal(context.branch, branch.head, base, title, await _body(context, branch, description))
+    proposal = NewPullRequest(context.branch, branch.head, base, title, await _body(context, branch, description))
     if pull := await branch.remote.propose(proposal):
         await _record(context, {branch.repo: PullRequestLink(number=pull.number, url=pull.url)})
         context.say(f"{branch.repo}: {pull.url}")

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from bondsmith.base.text import counted
-from bondsmith.facts.feedback import FEEDBACK, REPLIES, REVISIONS, Feedback, gaps, parse_feedback, parse_replies
+from bondsmith.facts.feedback import FEEDBACK, REPLIES, REVISIONS, Feedback, parse_feedback, parse_replies, plan_faults
 from bondsmith.facts.needs import Document, Facts, Need
 from bondsmith.facts.tasks import parse_tasks
 from bondsmith.verbs.verb import ParsingVerb, unless_faults
@@ -41,7 +41,7 @@ class FeedbackCovered(FeedbackVerb):
     def judge_parsed(self, facts: Facts) -> Verdict:
         tasks = parse_tasks(facts[Document(REVISIONS)], REVISIONS, list(self.scope.repos))
         replies = parse_replies(facts[Document(REPLIES)])
-        faults = list(gaps(self.feedback(facts), tasks, replies))
+        faults = list(plan_faults(self.feedback(facts), tasks, replies))
         found = f"{counted(len(tasks), 'Task')}, {len(replies)} replied to"
         return unless_faults(faults, "a Task or a reply for each item of feedback", found)
 

@@ -75,14 +75,8 @@ class LessonsApplied(LearningVerb):
         learning, applied = self.learning(facts), facts[Applied()]
         lessons = learning.accepted_lessons
         rules = [each for candidates in learning.accepted_rules.values() for each in candidates]
-        faults = [
-            *(f"{each.id} is not decided" for each in learning.candidates if each.open),
-            *(
-                f"{each.id} is not stored"
-                for each in lessons
-                if each.text not in applied.entries.get(each.lesson.id, "")
-            ),
-            *(f"{each.id} is not proposed" for each in rules if each.rule not in applied.rules.get(each.repo, ())),
-        ]
+        faults = [f"{each.id} is not decided" for each in learning.candidates if each.open]
+        faults += [f"{each.id} is not stored" for each in lessons if not applied.has_lesson(each)]
+        faults += [f"{each.id} is not proposed" for each in rules if each.rule not in applied.rules.get(each.repo, ())]
         found = ", ".join([f"{counted(len(lessons), 'lesson')} stored", f"{counted(len(rules), 'rule')} proposed"])
         return unless_faults(faults, "every accepted candidate applied", " ".join([found, *applied.places]))

@@ -103,9 +103,12 @@ class PlanApproved(GraphVerb):
         return once_answered(questions, required, f"{len(questions)} accepted" if questions else "none is proposed")
 
     def _asks(self, task: Task) -> list[str]:
-        refactor = task.kind == "refactor" and self.scope.kind != "refactor"  # else `init --kind` has said so
-        tests = ", ".join(task.may_change_tests)
-        return ["is a refactor, with no failing test first"] * refactor + [f"may change {tests}"] * bool(tests)
+        asks = []
+        if task.kind == "refactor" and self.scope.kind != "refactor":  # else `init --kind` has said so
+            asks.append("is a refactor, with no failing test first")
+        if tests := ", ".join(task.may_change_tests):
+            asks.append(f"may change {tests}")
+        return asks
 
     def _question(self, task: Task) -> Question:
         asked = self.scope.question_id(f"{PurePosixPath(self.args[0]).stem}/{task.id}")

@@ -8,8 +8,7 @@ from bondsmith.base.text import counted
 from bondsmith.facts.needs import ChangedFiles, Document, Documents, Facts, Need
 from bondsmith.review.findings import REPORTS, parse_report
 from bondsmith.review.rules import rule_may_decide
-from bondsmith.review.triage import Triage
-from bondsmith.review.units import UNITS, Claim, ReviewUnit
+from bondsmith.review.triage import UNITS, Claim, ReviewUnit, Triage
 from bondsmith.verbs.verb import FeatureVerb, Param, ParsingVerb, once_answered, unless_faults
 from bondsmith.verbs.verdict import Verdict
 
