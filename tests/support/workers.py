@@ -62,7 +62,7 @@ class Bench:
             yield work
 
     async def work(self, settings, **changes):
-        async with self.all_workers(settings) as work:
+        async with self.service(settings) as work:
             return await work(**changes)
 
     @property
