@@ -52,7 +52,7 @@ def _ranges_ascend(glob: str) -> bool:
     )
 
 
-def _no_nul(text: str) -> str:
+def no_nul(text: str) -> str:
     if "\0" in text:
         raise ValueError("holds a NUL character, which no program can be given: remove it")
     return text
@@ -83,10 +83,10 @@ def _as_text(value: object) -> object:
     return str(value).lower() if isinstance(value, int | float) else value
 
 
-Text = Annotated[str, Field(max_length=MAX_COMMAND_CHARS), AfterValidator(_no_nul)]
+Text = Annotated[str, Field(max_length=MAX_COMMAND_CHARS), AfterValidator(no_nul)]
 Command = Annotated[Text, AfterValidator(_command)]
 RepoPath = Annotated[Text, AfterValidator(_inside_repo)]
-Glob = Annotated[str, Field(max_length=MAX_PATTERN_CHARS), AfterValidator(_no_nul), AfterValidator(_glob)]
+Glob = Annotated[str, Field(max_length=MAX_PATTERN_CHARS), AfterValidator(no_nul), AfterValidator(_glob)]
 Globs = Annotated[tuple[Glob, ...], Field(max_length=MAX_PATTERNS)]
 InnerPath = Annotated[RepoPath, AfterValidator(_not_the_root)]
 RepoPaths = Annotated[tuple[InnerPath, ...], Field(max_length=MAX_PATTERNS)]

@@ -5,15 +5,10 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from bondsmith.base.frozen import Frozen
+from bondsmith.config.repo import no_nul
 
 MAX_RUNGS = 20
 MAX_WAIT = 30 * 24 * 3600
-
-
-def _no_nul(text: str) -> str:
-    if "\0" in text:
-        raise ValueError("holds a NUL character, which no command line can: remove it")
-    return text
 
 
 def _model_name(name: str) -> str:
@@ -22,7 +17,7 @@ def _model_name(name: str) -> str:
     return name
 
 
-Word = Annotated[str, Field(max_length=100_000), AfterValidator(_no_nul)]
+Word = Annotated[str, Field(max_length=100_000), AfterValidator(no_nul)]
 ModelName = Annotated[str, AfterValidator(_model_name)]
 Dollars = Annotated[float, Field(ge=0, le=1e9, allow_inf_nan=False)]
 

@@ -72,13 +72,10 @@ def author_of(comment: Comment) -> str:
 
 def as_document(issue: Issue, comments: Sequence[Comment]) -> str:
     """Writes an issue as Markdown. Each text is fenced, so that none can pass for another person's."""
-    parts = [f"# Issue {issue.number}, by {issue.author}\n\n{issue.url}", _quote(f"{issue.title}\n\n{issue.body}")]
-    sections = [f"## Comment by {author_of(comment)}\n\n{_quote(comment.body)}" for comment in comments]
-    return "\n\n".join([*parts, *_both_ends(sections)]) + "\n"
-
-
-def _quote(text: str) -> str:
-    return quoted_within(text, MAX_TEXT_LENGTH)
+    heading = f"# Issue {issue.number}, by {issue.author}\n\n{issue.url}"
+    body = quoted_within(f"{issue.title}\n\n{issue.body}", MAX_TEXT_LENGTH)
+    thread = [f"## Comment by {author_of(each)}\n\n{quoted_within(each.body, MAX_TEXT_LENGTH)}" for each in comments]
+    return "\n\n".join([heading, body, *_both_ends(thread)]) + "\n"
 
 
 def _both_ends(sections: list[str]) -> list[str]:

@@ -127,9 +127,11 @@ class Remote:
         async with self.forge() as forge:
             return await forge.caught_up(await forge.open_pull_request(proposal), proposal.commit)
 
-    def _refused(self, said: str, branch: str) -> Refused:
+    def _refused(self, output: str, branch: str) -> Refused:
         where, feature = self.origin.location, self.remotes.scope.feature
-        what = "\n".join(line.rstrip() for line in said.splitlines() if not line.startswith(("hint:", "error: failed")))
+        what = "\n".join(
+            line.rstrip() for line in output.splitlines() if not line.startswith(("hint:", "error: failed"))
+        )
         if "[remote rejected]" in what:
             fix = f"do as the remote says; if {branch} is protected there, allow yourself to push to it"
             return Refused(what, where=where, fix=fix)

@@ -77,7 +77,7 @@ def read_proof(path: Path, home: Home, settings: Settings, allowed_signers: Path
     if allowed_signers and not signer.name:
         fix = f"if you trust that key, add this line to {allowed_signers}: NAME {key}"
         raise Unsigned(f"was signed by {key.fingerprint}, which is not an allowed signer", where=path, fix=fix)
-    _refuse_newer(document, path)
+    FORMAT.migrate(document.get("predicate"), path)
     return validate(Statement, document, path).predicate, signer
 
 
@@ -99,10 +99,6 @@ def _name(data: bytes, armored: str, home: Home, settings: Settings, allowed_sig
         return "you"
     listed = home.path / "allowed_signers"
     return signing.principal(data, armored, listed) if listed.exists() else None
-
-
-def _refuse_newer(document: dict[str, Any], path: Path) -> None:
-    FORMAT.migrate(document.get("predicate"), path)
 
 
 def _canonical(document: object) -> bytes:

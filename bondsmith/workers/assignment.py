@@ -60,7 +60,6 @@ def spent_by(record: SessionRecord) -> Spent:
     return Spent(usd=record.cost_usd or 0, tokens=record.tokens.total or 0)
 
 
-def spent_in(attempt: Path, worker: str | None = None) -> Spent:
+def spent_in(attempt: Path) -> Spent:
     """What an attempt's sessions are known to have spent, also when a stop or a crash left no result."""
-    records = (session.record for session in sessions_of_attempt(attempt))
-    return sum((spent_by(record) for record in records if worker in (None, record.worker)), Spent())
+    return sum((spent_by(session.record) for session in sessions_of_attempt(attempt)), Spent())

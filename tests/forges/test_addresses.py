@@ -35,8 +35,8 @@ SETTINGS = Settings(forges=FORGES)
     ],
 )
 def test_a_remote_names_its_forge(remote, api):
-    forge_repo = find_forge_repo(remote, SETTINGS, {"GH_HOST": "named.example.com"})
-    assert (api_url(forge_repo.forge), forge_repo.slug) == (api, "acme/shop")
+    repo = find_forge_repo(remote, SETTINGS, {"GH_HOST": "named.example.com"})
+    assert (api_url(repo.forge), repo.slug) == (api, "acme/shop")
 
 
 @pytest.mark.parametrize(

@@ -95,7 +95,7 @@ def test_a_prompt_takes_the_newest_whole_entries_that_fit_its_limit(home):
 @pytest.mark.anyio
 @pytest.mark.parametrize(
     ("goal", "read_only", "expected"),
-    [("Do it.", True, {"tax"}), ("Do it.", False, {"cart", "tax", "web"}), ("Mend cart.py.", False, {"cart", "tax"})],
+    [("Do it.", True, {"tax"}), ("Do it.", False, {"cart", "tax", "web"}), ("Fix cart.py.", False, {"cart", "tax"})],
 )
 async def test_the_files_of_a_step_are_those_changed_or_named(home, tmp_path, goal, read_only, expected):
     repo = make_repo(tmp_path / "shop", {"shop/cart.py": "", "web/page.js": ""})

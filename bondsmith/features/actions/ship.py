@@ -65,7 +65,8 @@ class Description:
 
     def _tasks(self, repo: str) -> Iterator[str]:
         own = [task for task in self.tasks if task.repo == repo and task.goal.strip() != self.brief.strip()]
-        yield from ["### Tasks", ""] if own else []
+        if own:
+            yield "### Tasks\n"
         yield from (f"- {line(headline(task.title or task.goal))}" for task in own[:MAX_TASKS_SHOWN])
         if len(own) > MAX_TASKS_SHOWN:
             yield f"- and {len(own) - MAX_TASKS_SHOWN} more"
