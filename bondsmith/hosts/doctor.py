@@ -3,7 +3,7 @@
 import anyio
 
 from bondsmith.base.errors import BondsmithError, EnvironmentFailed
-from bondsmith.base.health import HealthCheck
+from bondsmith.base.health import Health, HealthCheck
 from bondsmith.config.hosts import HostSettings
 from bondsmith.config.settings import Settings
 from bondsmith.home.paths import Home
@@ -13,7 +13,7 @@ from bondsmith.hosts.runtime import sandbox
 
 
 async def check_hosts(home: Home, settings: Settings) -> list[HealthCheck]:
-    """This machine's sandbox first."""
+    """Reports on this machine's sandbox, and then on each host."""
     reports = {}
 
     async def check(name: str) -> None:
@@ -25,31 +25,30 @@ async def check_hosts(home: Home, settings: Settings) -> list[HealthCheck]:
     return [_sandbox_report("sandbox", settings.sandbox, sandbox.problem()), *map(reports.__getitem__, settings.hosts)]
 
 
-def _sandbox_report(name: str, mode: str, problem: str, first: str = "") -> HealthCheck:
+def _sandbox_report(name: str, mode: str, problem: str, prefix: str = "") -> HealthCheck:
     if mode == "off":
-        return HealthCheck(name, "ok", f'{first}no sandbox, since sandbox = "off"')
+        return HealthCheck(name, "ok", f'{prefix}no sandbox, since sandbox = "off"')
     if problem:
-        return HealthCheck(
-            name, "problem" if mode == "on" else "note", f"{first}no sandbox: {problem}", jobs.GET_A_SANDBOX
-        )
-    return HealthCheck(name, "ok", f"{first}bubblewrap hides the home from Workers and Gates")
+        state: Health = "problem" if mode == "on" else "note"
+        return HealthCheck(name, state, f"{prefix}no sandbox: {problem}", jobs.GET_A_SANDBOX)
+    return HealthCheck(name, "ok", f"{prefix}bubblewrap hides the home from Workers and Gates")
 
 
-async def _check(name: str, settings: HostSettings, terms: PoolOptions) -> HealthCheck:
+async def _check(name: str, settings: HostSettings, options: PoolOptions) -> HealthCheck:
     from bondsmith.hosts.remote.host import RemoteHost
 
-    host, title = RemoteHost(name, settings, terms), f"host {name}"
-    heard: list[Offer | BondsmithError] = [
+    host, title = RemoteHost(name, settings, options), f"host {name}"
+    statuses: list[Offer | BondsmithError] = [
         EnvironmentFailed("it has no room for work", fix="check that the cluster has a worker with a free thread")
     ]
     with anyio.move_on_after(2 * settings.lost_after) as scope:
 
-        def tell(news: Offer | BondsmithError) -> None:
-            heard.append(news)
+        def report(status: Offer | BondsmithError) -> None:
+            statuses.append(status)
             scope.cancel()
 
-        await host.watch(tell)
-    if not isinstance(news := heard[-1], Offer):
-        return HealthCheck(title, "problem", news.what, news.fix)
-    slots = f"{news.platform}; slots: {news.slots['gate']} for Gates, {news.slots['worker']} for Workers; "
-    return _sandbox_report(title, terms.sandbox, host.machine.no_sandbox, slots)
+        await host.watch(report)
+    if not isinstance(status := statuses[-1], Offer):
+        return HealthCheck(title, "problem", status.what, status.fix)
+    slots = f"{status.platform}; slots: {status.slots['gate']} for Gates, {status.slots['worker']} for Workers; "
+    return _sandbox_report(title, options.sandbox, host.machine.no_sandbox, slots)

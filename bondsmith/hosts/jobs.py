@@ -1,30 +1,32 @@
-"""Both ends of a talk with a keeper, near or far: the job that it is given, and its replies."""
+"""Makes the job that a monitor is given, and reads its replies, on this machine or another."""
 
 import os
 from collections.abc import Awaitable, Callable
 from typing import Any
 
+from bondsmith.base.environment import child_environment
 from bondsmith.base.errors import EnvironmentFailed
 from bondsmith.home.paths import INSIDE
-from bondsmith.hosts.port import Ending, Process, Sink
+from bondsmith.hosts.port import Ending, PoolOptions, Process, Sink
 from bondsmith.hosts.runtime.monitor import AFTER_SECONDS
-from bondsmith.hosts.runtime.reaping import MARK
+from bondsmith.hosts.runtime.reaping import JOB_ID
 
 Job = dict[str, Any]
 GRACE_SECONDS = 5
 GET_A_SANDBOX = "install bubblewrap, and allow it user namespaces"
 
 
-def job_for(process: Process, home: str, mark: str) -> Job:
-    """`mark` is the pool's, so that a sweep finds the processes of one pool only."""
-    env = {**process.inherited, **process.env, INSIDE: home, MARK: f"{mark}-{os.urandom(6).hex()}"}
+def job_for(process: Process, options: PoolOptions) -> Job:
+    """Gives the job an id that starts with the pool's, so that the processes of a dead pool can be found."""
+    ours = {INSIDE: str(options.home), JOB_ID: f"{options.pool_id}-{os.urandom(6).hex()}"}
+    env = child_environment(process.inherited, {**process.env, **ours})
     if "PWD" in env:
         env["PWD"] = process.cwd
     return {**vars(process), "env": env, "inherited": None}
 
 
 async def follow(receive: Callable[[], Awaitable[Any]], stdout: Sink, stderr: Sink) -> Ending | bytes:
-    """Passes output on until the job ends. If the keeper dies first, it gives what that complained of."""
+    """Passes output on until the job ends. If the monitor dies first, returns its standard error."""
     while True:
         match await receive():
             case ("stdout", data):
@@ -33,14 +35,14 @@ async def follow(receive: Callable[[], Awaitable[Any]], stdout: Sink, stderr: Si
                 stderr(data)
             case ("ending", *fields):
                 return Ending(*fields)
-            case ("died", complaint):
-                return bytes(complaint)
+            case ("died", errors):
+                return bytes(errors)
             case _:
                 return b""
 
 
 def seconds_to_end(job: Job) -> float:
-    """How long a keeper may take once its lifeline is cut."""
+    """How long a monitor may take once its input is closed."""
     return GRACE_SECONDS + (AFTER_SECONDS if job["after"] else 0)
 
 
@@ -51,9 +53,9 @@ def confined(mode: str, problem: str, host: str) -> bool:
     return mode != "off" and not problem
 
 
-def without_keeper(complaint: bytes, seconds: float, host: str) -> Ending:
-    """A keeper that was killed says nothing. One that could not start says why."""
-    if complaint:
-        what = f"a process could not be started: {complaint.decode(errors='replace').strip()[-500:]}"
+def monitor_failed(errors: bytes, seconds: float, host: str) -> Ending:
+    """Handles a monitor that gave no ending. One that was killed printed nothing; one that failed says why."""
+    if errors:
+        what = f"a process could not be started: {errors.decode(errors='replace').strip()[-500:]}"
         raise EnvironmentFailed(what, where=f"host {host}", fix="run `bondsmith doctor`")
     return Ending("signalled", None, seconds)

@@ -1,4 +1,4 @@
-"""Which host a piece of work goes to, and what it waits for until then."""
+"""Chooses the host for a piece of work, and the order in which waiting work is served."""
 
 import itertools
 from collections import Counter
@@ -32,51 +32,53 @@ class SlotRequest:
     repo: str
     like: HostAffinity
 
-    def fits(self, member: HostState) -> bool:
-        return member.serves(self.kind, self.label) and self.like.admits(member.platform)
+    def fits(self, host: HostState) -> bool:
+        return host.serves(self.kind, self.label) and self.like.admits(host.platform)
 
-    def free_among(self, members: list[HostState]) -> list[HostState]:
-        able = list(filter(self.fits, members))
-        alike = [member for member in able if member.build == self.like.build and not member.problem]
-        return [member for member in alike or able if member.free(self.kind) > 0]
+    def free_among(self, hosts: list[HostState]) -> list[HostState]:
+        able = list(filter(self.fits, hosts))
+        alike = [host for host in able if host.build == self.like.build and not host.problem]
+        return [host for host in alike or able if host.free(self.kind) > 0]
 
-    def take_best_of(self, members: list[HostState]) -> HostState:
-        """One with a warm checkout, or else the one with the most room."""
-        best = max(self.free_among(members), key=lambda member: (self.repo in member.has_run, member.free(self.kind)))
+    def take_best_of(self, hosts: list[HostState]) -> HostState:
+        """Takes a slot on a host with a warm checkout, or else on the one with the most room."""
+        best = max(self.free_among(hosts), key=lambda host: (self.repo in host.warm_repos, host.free(self.kind)))
         best.take(self.kind, self.repo)
         self.like.platform, self.like.build = best.platform, best.build
         return best
 
-    def waits_for(self, members: list[HostState], settings: Path) -> str:
-        """Raises where waiting could not help."""
-        if not (able := [member for member in members if self.fits(member)]):
-            raise self._no_host(members, settings)
-        if all(member.given_up for member in able):
+    def waits_for(self, hosts: list[HostState], settings: Path) -> str:
+        """Says what the work waits for. Raises where waiting could not help."""
+        if not (able := [host for host in hosts if self.fits(host)]):
+            raise self._no_host(hosts, settings)
+        if all(host.given_up for host in able):
             problem = able[0].problem
             assert problem
             kind = BadInput if isinstance(problem, BadInput) else EnvironmentFailed
             raise kind(problem.what, where=problem.where, fix=problem.fix)
-        if any(member.offer for member in able):
+        if any(host.offer for host in able):
             return f"a {self.kind.title()} slot" + (f" on a host labelled {self.label}" if self.label else "")
-        first = next(member for member in able if not member.given_up)
+        first = next(host for host in able if not host.given_up)
         if first.name == LOCAL:
             return ""  # it is about to answer
         return f"host {first.name}" + (f": {first.problem.what}" if first.problem else " to answer")
 
-    def _no_host(self, members: list[HostState], settings: Path) -> BadInput:
+    def _no_host(self, hosts: list[HostState], settings: Path) -> BadInput:
         what, fix = f"no host has a {self.kind.title()} slot", f"set {self.kind}_slots to 1 or more"
-        labels = {label for member in members for label in (member.name, *member.settings.labels)}
+        labels = {label for host in hosts for label in (host.name, *host.settings.labels)}
         if self.label and self.label not in labels:
             fix = f"add it to the `labels` of a host, or {nearest(self.label, labels)}"
             return BadInput(f"no host has the label {self.label!r}", where=settings, fix=fix)
         if self.label:
             what, fix = f"{what} and the label {self.label!r}", f"{fix} on the host with that label"
-        elif any(member.serves(self.kind, None) for member in members):
+        elif any(host.serves(self.kind, None) for host in hosts):
             what, fix = f"{what} on {self.like.platform}, where this proof began", "resume, to make the proof again"
         return BadInput(what, where=settings, fix=fix)
 
 
 class FairQueue(Generic[T]):
+    """Serves first the owner that holds the fewest slots, and then the one that was served longest ago."""
+
     def __init__(self) -> None:
         self._waiting: dict[str, dict[T, None]] = {}  # each an ordered set
         self._held: Counter[str] = Counter()

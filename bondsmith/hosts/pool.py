@@ -1,4 +1,4 @@
-"""The bounded slots of all hosts, shared fairly."""
+"""Leases the slots of all hosts to the work that waits for one."""
 
 import os
 from collections import Counter
@@ -27,7 +27,7 @@ PUBLISH_SECONDS = 0.25  # changes are gathered for this long
 
 @dataclass(eq=False)
 class _Waiter:
-    wish: SlotRequest
+    request: SlotRequest
     woken: anyio.Event = field(default_factory=anyio.Event)
     granted: HostState | None = None
 
@@ -35,14 +35,14 @@ class _Waiter:
 class HostPool:
     def __init__(self, home: Home) -> None:
         self._settings_file = home.settings
-        self._terms = PoolOptions(home.path, os.urandom(6).hex())
-        self._members: dict[str, HostState] = {}
+        self._options = PoolOptions(home.path, os.urandom(6).hex())
+        self._hosts: dict[str, HostState] = {}
         self._queues: dict[SlotKind, FairQueue[_Waiter]] = {kind: FairQueue() for kind in KINDS}
 
     async def __aenter__(self) -> Self:
         async with AsyncExitStack() as stack:
-            stack.enter_context(status_file.presence(self._terms))
-            status_file.sweep(self._terms)
+            stack.enter_context(status_file.presence(self._options))
+            status_file.sweep(self._options)
             self._tasks = await stack.enter_async_context(anyio.create_task_group())
             stack.callback(self._tasks.cancel_scope.cancel)
             self._unpublished = anyio.Event()
@@ -59,26 +59,26 @@ class HostPool:
             raise BadInput(
                 f"hosts.{LOCAL}: that name is this machine's", where=self._settings_file, fix="choose another"
             )
-        self._terms.sandbox = settings.sandbox
-        status_file.publish_notice(self._terms)
+        self._options.sandbox = settings.sandbox
+        status_file.publish_notice(self._options)
         wanted = tables_of(settings)
-        if wanted == {name: member.settings for name, member in self._members.items()}:
+        if wanted == {name: state.settings for name, state in self._hosts.items()}:
             return
-        before, self._members = self._members, {}
+        before, self._hosts = self._hosts, {}
         for name, each in wanted.items():
             if name in before and before[name].settings == each:
-                self._members[name] = before.pop(name)
+                self._hosts[name] = before.pop(name)
             else:
                 busy = before[name].busy if name in before else Counter[SlotKind]()
-                self._members[name] = HostState(name, each, self._terms, busy)
-        for member in before.values():
-            member.retire()
+                self._hosts[name] = HostState(name, each, self._options, busy)
+        for state in before.values():
+            state.retire()
         self._hosts_changed()
 
     @property
     def sandbox(self) -> str:
         """The sandbox setting that is in force."""
-        return self._terms.sandbox
+        return self._options.sandbox
 
     @property
     def is_confined(self) -> bool:
@@ -86,13 +86,13 @@ class HostPool:
         return self.sandbox != "off" and not sandbox.problem()
 
     def build_of(self, name: str, label: str | None) -> str | None:
-        """None unless there is such a host, with that label."""
-        member = self._members.get(name)
-        return member.build if member and member.has_label(label) else None
+        """Returns None unless there is such a host, with that label."""
+        state = self._hosts.get(name)
+        return state.build if state and state.has_label(label) else None
 
     def extra_local_slot(self) -> AbstractAsyncContextManager[Slot]:
-        """Beyond the bounds, for work that the user sits and waits for."""
-        return LocalHost(self._terms, {}).open("worker", lambda reason: None)
+        """Opens a slot beyond the bounds, for work that the user is waiting for."""
+        return LocalHost(self._options, {}).open("worker", lambda reason: None)
 
     @asynccontextmanager
     async def lease(
@@ -106,11 +106,11 @@ class HostPool:
         like: HostAffinity | None = None,
     ) -> AsyncIterator[Slot]:
         """Waits for a slot. A host that has run work for `repo` is preferred, and one unlike `like` is passed over."""
-        wish = SlotRequest(kind, owner, label, repo, like or HostAffinity())
+        request = SlotRequest(kind, owner, label, repo, like or HostAffinity())
         for losses in range(1, MAX_LOSSES + 1):
-            member, slot = await self._take(wish, on_wait), None
+            state, slot = await self._take(request, on_wait), None
             try:
-                async with member.host.open(kind, on_wait) as slot:
+                async with state.host.open(kind, on_wait) as slot:
                     yield slot
                     return
             except HostLost as loss:
@@ -119,51 +119,51 @@ class HostPool:
                 if losses == MAX_LOSSES:
                     raise EnvironmentFailed(loss.what, where=loss.where, fix=loss.fix) from None
             finally:
-                self._give_back(wish, member)
+                self._give_back(request, state)
 
-    async def _take(self, wish: SlotRequest, on_wait: OnWait) -> HostState:
-        waiter, told, granted = _Waiter(wish), "", False
-        self._queues[wish.kind].join(wish.owner, waiter)
+    async def _take(self, request: SlotRequest, on_wait: OnWait) -> HostState:
+        waiter, reported, granted = _Waiter(request), "", False
+        self._queues[request.kind].join(request.owner, waiter)
         try:
-            self._watch(wish, again=True)
-            self._dispatch(wish.kind)
+            self._watch(request, again=True)
+            self._dispatch(request.kind)
             while not waiter.granted:
-                if (reason := wish.waits_for(list(self._members.values()), self._settings_file)) != told:
-                    on_wait(told := reason)
+                if (reason := request.waits_for(list(self._hosts.values()), self._settings_file)) != reported:
+                    on_wait(reported := reason)
                 await waiter.woken.wait()
                 waiter.woken = anyio.Event()
-                self._watch(wish, again=False)
-            if told:
+                self._watch(request, again=False)
+            if reported:
                 on_wait("")
             granted = True
             return waiter.granted
         finally:
-            self._queues[wish.kind].leave(wish.owner, waiter)
+            self._queues[request.kind].leave(request.owner, waiter)
             if waiter.granted and not granted:
-                self._give_back(wish, waiter.granted)
+                self._give_back(request, waiter.granted)
 
-    def _watch(self, wish: SlotRequest, *, again: bool) -> None:
-        """Gets in touch with the hosts that could do this work. If all have failed, new work tries them `again`."""
-        able = [member for member in self._members.values() if wish.fits(member)]
-        hopeless = again and all(member.given_up for member in able)
-        for member in able:
-            if not member.watched or hopeless:
-                member.start(self._tasks, self._hosts_changed)
+    def _watch(self, request: SlotRequest, *, again: bool) -> None:
+        """Connects to the hosts that could do this work. If all have failed, new work tries them `again`."""
+        able = [state for state in self._hosts.values() if request.fits(state)]
+        all_failed = again and all(state.given_up for state in able)
+        for state in able:
+            if not state.watched or all_failed:
+                state.start(self._tasks, self._hosts_changed)
 
     def _dispatch(self, kind: SlotKind) -> None:
-        queue, members = self._queues[kind], list(self._members.values())
-        while any(member.free(kind) > 0 for member in members):
-            if not (waiter := next((each for each in queue if each.wish.free_among(members)), None)):
+        queue, hosts = self._queues[kind], list(self._hosts.values())
+        while any(state.free(kind) > 0 for state in hosts):
+            if not (waiter := next((each for each in queue if each.request.free_among(hosts)), None)):
                 break
-            waiter.granted = waiter.wish.take_best_of(members)
-            queue.serve(waiter.wish.owner, waiter)
+            waiter.granted = waiter.request.take_best_of(hosts)
+            queue.serve(waiter.request.owner, waiter)
             waiter.woken.set()
         self._unpublished.set()
 
-    def _give_back(self, wish: SlotRequest, member: HostState) -> None:
-        member.give_back(wish.kind)
-        self._queues[wish.kind].give_back(wish.owner)
-        self._dispatch(wish.kind)
+    def _give_back(self, request: SlotRequest, state: HostState) -> None:
+        state.give_back(request.kind)
+        self._queues[request.kind].give_back(request.owner)
+        self._dispatch(request.kind)
 
     def _hosts_changed(self) -> None:
         for kind, queue in self._queues.items():
@@ -175,5 +175,5 @@ class HostPool:
         while True:
             await self._unpublished.wait()
             self._unpublished = anyio.Event()
-            status_file.publish(self._terms, [member.describe() for member in self._members.values()])
+            status_file.publish(self._options, [state.describe() for state in self._hosts.values()])
             await anyio.sleep(PUBLISH_SECONDS)

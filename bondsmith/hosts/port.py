@@ -1,23 +1,20 @@
-"""The host port: what it takes to run a process somewhere."""
+"""What every kind of host provides, and the values that go in and out."""
 
 from collections.abc import Callable, Mapping
+from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Concatenate, Literal, ParamSpec, Protocol, TypeVar
+from typing import Concatenate, Literal, ParamSpec, Protocol, TypeVar
 
 from bondsmith.base.errors import BondsmithError, EnvironmentFailed
-
-if TYPE_CHECKING:
-    from contextlib import AbstractAsyncContextManager
-
-    from bondsmith.hosts.runtime.lease import Lease
+from bondsmith.hosts.runtime.lease import Lease
 
 T = TypeVar("T")
+P = ParamSpec("P")
 
 Sink = Callable[[bytes], None]
 OnWait = Callable[[str], None]  # told what is waited for, and then "" when the wait is over
 SlotKind = Literal["gate", "worker"]
-P = ParamSpec("P")
 
 
 class HostLost(EnvironmentFailed):
@@ -64,42 +61,42 @@ class Slot(Protocol):
     number: int  # no other slot of this kind on its machine has it now
 
     def inherited(self, here: Mapping[str, str]) -> Mapping[str, str]:
-        """What a process in this slot inherits, given what it would on this machine."""
+        """Returns what a process in this slot inherits, given what it would on this machine."""
 
     async def run(self, process: Process, stdout: Sink, stderr: Sink) -> Ending:
-        """Runs a process whose paths are this machine's. Its folders travel to the host, and its own come back."""
+        """Runs a process whose paths are this machine's. Its folders are copied to the host, and its own back."""
 
     async def execute(self, process: Process, stdout: Sink, stderr: Sink) -> Ending:
         """Runs a process whose paths and whole environment are already the host's."""
 
-    async def call(self, function: "Callable[Concatenate[Lease, P], T]", *args: P.args, **kwargs: P.kwargs) -> T:
+    async def call(self, function: Callable[Concatenate[Lease, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
         """Calls a function of `hosts.runtime` on the host."""
 
     async def send_objects(self, store: Path, wanted: list[str]) -> str:
-        """Makes sure that the host has these trees or commits of a git store, and gives the path of its own store."""
+        """Makes sure that the host has these trees or commits of a git store, and returns its own store's path."""
 
     async def send(self, folder: Path, paths: tuple[str, ...], target: str) -> None:
         """Copies files and folders from a folder here into one on the host."""
 
     async def read(self, path: str, limit: int) -> bytes | None:
-        """Up to `limit` bytes of a file on the host. None unless it is a regular file."""
+        """Reads up to `limit` bytes of a file on the host. Returns None unless it is a regular file."""
 
     def path_of(self, folder: Path) -> str:
-        """Where `run` puts a folder of the home on the host."""
+        """Returns where `run` puts a folder of the home on the host."""
 
 
 class Host(Protocol):
-    async def watch(self, tell: Callable[[Offer | BondsmithError], None]) -> None:
-        """Tells what the host offers or why it does not answer, whenever that changes. Slots open only meanwhile."""
+    async def watch(self, report: Callable[[Offer | BondsmithError], None]) -> None:
+        """Reports what the host offers or why it does not answer, whenever that changes. Slots open only meanwhile."""
 
-    def open(self, kind: SlotKind, on_wait: OnWait) -> "AbstractAsyncContextManager[Slot]":
-        """A slot. The pool asks for no more of them than were offered."""
+    def open(self, kind: SlotKind, on_wait: OnWait) -> AbstractAsyncContextManager[Slot]:
+        """Opens a slot. The pool asks for no more of them than were offered."""
 
 
 @dataclass
 class PoolOptions:
-    """The pool keeps these up to date as the settings change."""
+    """What a pool shares with its hosts, and keeps up to date as the settings change."""
 
     home: Path
-    mark: str  # names the pool, and starts the mark of each process that it runs
+    pool_id: str
     sandbox: str = "auto"

@@ -26,13 +26,13 @@ class Fault:
         def listen(event, args):
             change = self.describe(event, args)
             if change and "/features/" in change:
-                started[:] = [True]  # the supervisor's own start is no part of a Task's life
+                started[:] = [True]  # the supervisor's own start is no part of a Task's run
             if change and started:
                 number = next(numbers)
                 if self.number < 0 or number <= self.number:
                     os.write(log, f"{change}\n".encode())
                 if number == self.number:
-                    self.strike()
+                    self.inject()
 
         def audited_fsync(descriptor):
             sys.audit("fsync")
@@ -53,7 +53,7 @@ class Fault:
                 return "fsync"
         return None
 
-    def strike(self):
+    def inject(self):
         if self.how == "kill":
             os.kill(os.getpid(), signal.SIGKILL)
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))

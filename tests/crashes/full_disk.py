@@ -1,4 +1,4 @@
-"""The scene of `test_full_disk`. Its home is a small file system, which only this process and its children see."""
+"""The scenario of `test_full_disk`. Its home is a small file system, which only this process and its children see."""
 
 import errno
 import os
@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from bondsmith.base.locks import holding
-from tests.crashes.scenario import NAME, Scene
+from tests.crashes.scenario import NAME, Scenario
 from tests.support.forked import run_forked
 from tests.support.runs import until
 
@@ -23,22 +23,22 @@ def fill(path):
 
 
 def main(folder):
-    expected = Scene(folder / "calm", TASKS, settings=SETTINGS).undisturbed()
-    scene = Scene(folder / "full", TASKS, settings=SETTINGS)
-    supervisor = scene.serve()
-    with holding(scene.folder / "curtain"):
-        run_forked(scene, ("start", NAME))
-        until((scene.folder / "at-last").exists)
-        fill(scene.home / "filler")
-    until(lambda: scene.status()["state"] != "running" and not scene.jobs())
-    assert scene.json("status", NAME)["state"] == "interrupted"
-    assert "space" in scene.run("resume", NAME, code=4).stderr
+    expected = Scenario(folder / "expected", TASKS, settings=SETTINGS).run_to_end()
+    scenario = Scenario(folder / "full", TASKS, settings=SETTINGS)
+    supervisor = scenario.serve()
+    with holding(scenario.folder / "pause.lock"):
+        run_forked(scenario, ("start", NAME))
+        until((scenario.folder / "at-last").exists)
+        fill(scenario.home / "filler")
+    until(lambda: scenario.status()["state"] != "running" and not scenario.jobs())
+    assert scenario.json("status", NAME)["state"] == "interrupted"
+    assert "space" in scenario.run("resume", NAME, code=4).stderr
     supervisor.terminate()
     supervisor.join()
-    assert "space" in scene.run("resume", NAME, code=4).stderr
-    (scene.home / "filler").unlink()
-    scene.undisturbed()
-    scene.check_like(*expected)
+    assert "space" in scenario.run("resume", NAME, code=4).stderr
+    (scenario.home / "filler").unlink()
+    scenario.run_to_end()
+    scenario.assert_same_as(*expected)
 
 
 if __name__ == "__main__":

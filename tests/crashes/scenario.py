@@ -19,25 +19,25 @@ LONG = bool(os.environ.get("BONDSMITH_LONG"))
 NAME = "night"
 # Each Worker and Gate leaves a process behind, in a session of its own. That of a Worker holds its Step's lock, so a
 # later attempt finds out if anything of an earlier one is still there.
-STRAY = "setsid sleep 1000 >/dev/null 2>&1 </dev/null &"
+DETACHED = "setsid sleep 1000 >/dev/null 2>&1 </dev/null &"
 WORKER = f"""
-    exec 9>"$SCENE/lock.$BONDSMITH_TASK.$BONDSMITH_STEP"
-    flock -n 9 || echo "$BONDSMITH_TASK $BONDSMITH_STEP" >>"$SCENE/overlaps"
-    echo "$BONDSMITH_TASK $BONDSMITH_STEP" >>"$SCENE/launches"
-    {STRAY}
-    if [ "$BONDSMITH_TASK" = last ]; then touch "$SCENE/at-last"; flock "$SCENE/curtain" true; fi
+    exec 9>"$SCENARIO/lock.$BONDSMITH_TASK.$BONDSMITH_STEP"
+    flock -n 9 || echo "$BONDSMITH_TASK $BONDSMITH_STEP" >>"$SCENARIO/overlaps"
+    echo "$BONDSMITH_TASK $BONDSMITH_STEP" >>"$SCENARIO/launches"
+    {DETACHED}
+    if [ "$BONDSMITH_TASK" = last ]; then touch "$SCENARIO/at-last"; flock "$SCENARIO/pause.lock" true; fi
     {COMMIT}
 """
-GATE = {".bondsmith/config.toml": f'[gates.lint]\nrun = "{STRAY} test -s README"\n'}
+GATE = {".bondsmith/config.toml": f'[gates.lint]\nrun = "{DETACHED} test -s README"\n'}
 
 
-class Scene(User):
-    """The Worker of a Task named `last` waits for the lock on `curtain`."""
+class Scenario(User):
+    """The Worker of a Task named `last` waits for the lock on `pause.lock`."""
 
     def __init__(self, folder, tasks, repos=1, steps=(WORK, INTEGRATE), settings="", files=GATE):
         super().__init__(folder)
         program("flock"), program("setsid")
-        self.env["SCENE"] = str(folder)
+        self.env["SCENARIO"] = str(folder)
         self.worker(WORKER, settings)
         flow = make_flow(folder / "flow", list(steps), each="task")
         run_forked(self, init(NAME, flow, make_repos(folder, repos, files), "--doc", make_tasks(folder, tasks)))
@@ -54,7 +54,7 @@ class Scene(User):
     def stored(self):
         return json.loads((self.home / "features" / NAME / "state.json").read_bytes())
 
-    def go_on(self):
+    def next_command(self):
         """The command that takes the run further."""
         return ("go" if self.stored()["summary"]["state"] in ("ready", "done") else "resume", NAME)
 
@@ -72,7 +72,7 @@ class Scene(User):
         for process in psutil.process_iter():
             with suppress(psutil.Error):
                 env = process.environ()
-                if env.get("SCENE") == str(self.folder) and {"BONDSMITH_STEP", "BONDSMITH_SLOT"} & env.keys():
+                if env.get("SCENARIO") == str(self.folder) and {"BONDSMITH_STEP", "BONDSMITH_SLOT"} & env.keys():
                     found.append(process)
         return found
 
@@ -84,7 +84,7 @@ class Scene(User):
         assert set(advances.values()) <= {1}
         return advances
 
-    def check_like(self, trees, advances):
+    def assert_same_as(self, trees, advances):
         """It ended as a run did in which nothing went wrong."""
         status = self.status()
         assert (status["state"], self.trees(), self.check_log()) == ("done", trees, advances)
@@ -93,16 +93,16 @@ class Scene(User):
             assert git(repo["git"], "rev-parse", repo["branch"]) == repo["head"]
             git(repo["git"], "fsck", "--no-dangling")
 
-    def undisturbed(self):
-        """Runs to the end, and gives what `check_like` compares with."""
+    def run_to_end(self):
+        """Runs to the end, and returns what `assert_same_as` compares with."""
         supervisor = self.serve()
-        run_forked(self, self.go_on(), ("supervisor", "stop"))
+        run_forked(self, self.next_command(), ("supervisor", "stop"))
         supervisor.join()
         return self.trees(), self.check_log()
 
 
 def kill(supervisor):
-    """Gives the processes that it had. It is stopped first, so that it can start no more."""
+    """Returns the processes that it had. It is stopped first, so that it can start no more."""
     process = psutil.Process(supervisor.pid)
     process.suspend()
     descendants = process.children(recursive=True)

@@ -1,4 +1,4 @@
-"""A failure at each write, rename and git update of one Task's life: all in the long form, and a sample otherwise."""
+"""A failure at each write, rename and git update of one Task's run: all in the long form, and a sample otherwise."""
 
 import random
 
@@ -6,7 +6,7 @@ import pytest
 
 from bondsmith.home.paths import Home, running_supervisor
 from tests.crashes.faults import Fault
-from tests.crashes.scenario import LONG, NAME, Scene
+from tests.crashes.scenario import LONG, NAME, Scenario
 from tests.support.forked import fork
 from tests.support.runs import until
 
@@ -15,30 +15,30 @@ TASKS = [{"id": "t1"}]
 SAMPLE = 5
 
 
-def run_with(scene, number=-1, how=""):
-    """Runs until the Feature rests or its supervisor dies, and gives the changes up to the one that failed."""
-    supervisor = scene.serve(Fault(scene.home, scene.folder / "changes", number, how))
-    client = fork(scene, ("go", NAME))
+def run_with(scenario, number=-1, how=""):
+    """Runs until the Feature stops or its supervisor dies, and returns the changes up to the one that failed."""
+    supervisor = scenario.serve(Fault(scenario.home, scenario.folder / "changes", number, how))
+    client = fork(scenario, ("go", NAME))
     until(lambda: not (client.is_alive() and supervisor.is_alive()))
     if supervisor.is_alive():
         client.join()
-        assert client.exitcode in (0, 4), scene.status()
+        assert client.exitcode in (0, 4), scenario.status()
         supervisor.terminate()
     supervisor.join()
     client.join()
-    if running_supervisor(Home(scene.home)):  # the client has started another
-        scene.leave()
-    return scene.lines("changes")
+    if running_supervisor(Home(scenario.home)):  # the client has started another
+        scenario.leave()
+    return scenario.lines("changes")
 
 
 @pytest.fixture(scope="module")
-def life(tmp_path_factory):
-    scene = Scene(tmp_path_factory.mktemp("calm"), TASKS)
-    return run_with(scene), (scene.trees(), scene.check_log())
+def fault_free(tmp_path_factory):
+    scenario = Scenario(tmp_path_factory.mktemp("expected"), TASKS)
+    return run_with(scenario), (scenario.trees(), scenario.check_log())
 
 
-def test_a_tasks_life_has_every_kind_of_change(life):
-    changes = "\n".join(life[0])
+def test_a_tasks_run_has_every_kind_of_change(fault_free):
+    changes = "\n".join(fault_free[0])
     for sign in (
         "state.json",
         "events.jsonl",
@@ -52,20 +52,20 @@ def test_a_tasks_life_has_every_kind_of_change(life):
 
 @pytest.mark.timeout(3600 if LONG else 300)
 @pytest.mark.parametrize("how", ["error", "kill"])
-def test_a_run_goes_on_after_a_failed_change(life, how, tmp_path):
-    changes, expected = life
+def test_a_run_goes_on_after_a_failed_change(fault_free, how, tmp_path):
+    changes, expected = fault_free
     numbers = range(len(changes)) if LONG else random.Random(how).sample(range(len(changes)), SAMPLE)
-    failures, struck = [], 0
+    failures, injected = [], 0
     for number in numbers:
-        scene = Scene(tmp_path / str(number), TASKS)
+        scenario = Scenario(tmp_path / str(number), TASKS)
         try:
-            struck += len(run_with(scene, number, how)) > number
-            assert scene.status()["state"] in ("ready", "interrupted", "done")
-            until(lambda scene=scene: not scene.jobs())
-            scene.undisturbed()
-            scene.check_like(*expected)
+            injected += len(run_with(scenario, number, how)) > number
+            assert scenario.status()["state"] in ("ready", "interrupted", "done")
+            until(lambda scenario=scenario: not scenario.jobs())
+            scenario.run_to_end()
+            scenario.assert_same_as(*expected)
         except AssertionError as error:
-            failures.append(f"change {number}, {scene.lines('changes')[-1]}: {error}")
-            scene.leave()
+            failures.append(f"change {number}, {scenario.lines('changes')[-1]}: {error}")
+            scenario.leave()
     assert failures == []
-    assert struck > len(numbers) / 2  # a run saves its state less often when messages come together
+    assert injected > len(numbers) / 2  # a run saves its state less often when messages come together

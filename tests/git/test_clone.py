@@ -71,7 +71,7 @@ async def test_a_push_does_not_reach_the_store(clone, store):
     assert contents(store.git) == before
 
 
-UNDERSTOOD = {
+HARMLESS = {
     "another branch": "git switch -qc other",
     "detached": "git switch -q --detach",
     "packed": "git gc -q --prune=now",
@@ -96,10 +96,10 @@ UNDERSTOOD = {
 }
 
 
-@pytest.mark.parametrize("mess", UNDERSTOOD)
-async def test_a_changed_git_folder_hides_nothing_and_runs_nothing(clone, store, base, mess):
+@pytest.mark.parametrize("change", HARMLESS)
+async def test_a_changed_git_folder_hides_nothing_and_runs_nothing(clone, store, base, change):
     tip = commit(clone.path, {"a.txt": "committed\n"})
-    worker(clone, UNDERSTOOD[mess])
+    worker(clone, HARMLESS[change])
     write(clone.path, {"a.txt": "different\n", "new": ""})
     assert await clone.collect() == tip
     assert await store.is_ancestor(base, tip)
@@ -113,7 +113,7 @@ async def test_a_changed_git_folder_hides_nothing_and_runs_nothing(clone, store,
 
 
 OBJECT = "o() { echo .git/objects/$(git rev-parse $1 | sed 's,..,&/,'); }; "
-BEYOND_READING = {
+UNREADABLE = {
     "deleted": 'rm -rf "$PWD"',
     "no .git": "rm -rf .git",
     "a .git file": 'mv .git ../moved; echo "gitdir: ../moved" >.git',
@@ -138,10 +138,10 @@ BEYOND_READING = {
 }
 
 
-@pytest.mark.parametrize("mess", BEYOND_READING)
-async def test_a_wrecked_clone_is_a_missing_fact_and_is_made_again(clone, base, mess):
+@pytest.mark.parametrize("change", UNREADABLE)
+async def test_a_broken_clone_is_a_missing_fact_and_is_made_again(clone, base, change):
     commit(clone.path, {"x": "x", "y": "y"})
-    worker(clone, BEYOND_READING[mess])
+    worker(clone, UNREADABLE[change])
     with pytest.raises(MissingFact):
         await clone.collect()
     await clone.prepare(base, BRANCH)
@@ -169,7 +169,7 @@ async def test_commits_that_only_the_clone_has_are_kept(clone, store, base):
     assert set(store.refs(f"refs/{BRANCH}/kept").values()) == {side, tip, *stashes}
 
 
-async def test_the_drivers_index_is_mended_after_a_crash(clone, store, base):
+async def test_the_drivers_index_is_repaired_after_a_crash(clone, store, base):
     (index,) = store.folder.glob("trees/*/index")
     write(index.parent, {"index": b"torn", "index.lock": ""})
     assert await clone.uncommitted(base) == ()

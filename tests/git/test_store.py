@@ -46,12 +46,12 @@ async def test_changes_know_renames(store, repo, base):
 
 async def test_composed_trees_are_those_that_git_makes(store, repo):
     """The names are chosen so that folders and files take each other's places, and sort differently."""
-    chance, names = random.Random(5), ["a", "a.b", "a-", "a0", "b"]
+    rng, names = random.Random(5), ["a", "a.b", "a-", "a0", "b"]
     previous = await committed(store, repo, {})
     for _ in range(25):
         git(repo, "rm", "-rq", "--ignore-unmatch", ".")
-        paths = {"/".join(chance.choices(names, k=chance.randint(1, 3))) for _ in range(chance.randint(0, 8))}
-        files = {p: chance.choice([b"1", b"2"]) for p in paths if not any(o.startswith(f"{p}/") for o in paths)}
+        paths = {"/".join(rng.choices(names, k=rng.randint(1, 3))) for _ in range(rng.randint(0, 8))}
+        files = {p: rng.choice([b"1", b"2"]) for p in paths if not any(o.startswith(f"{p}/") for o in paths)}
         composed = await store.compose(previous, dict.fromkeys(store.files(previous)) | files)
         tip = await committed(store, repo, files)
         assert composed == git(repo, "rev-parse", "HEAD^{tree}")
@@ -78,6 +78,28 @@ async def test_ancestry_near_and_far(store, repo, base):
     pairs = [(base, base), (base, line[2]), (base, line[-1]), (line[2], base), (side, line[2]), (side, line[-1])]
     assert [await store.is_ancestor(*pair) for pair in pairs] == [True] * 3 + [False] * 3
     assert await store.merge_base(side, line[-1]) == base
+
+
+def add_commit(store, base, extra_header):
+    """Writes a commit with no parent, and one more line in its header."""
+    who = "A <a@example.com> 1 +0000"
+    text = f"tree {store.tree(base)}\nauthor {who}\ncommitter {who}\n{extra_header}\n\nOdd\n"
+    return store.objects.add("commit", text.encode())
+
+
+async def test_a_parent_line_that_git_ignores_makes_no_ancestor(store, base):
+    forged = add_commit(store, base, f"parent {base}")
+    assert git(store.git, "log", "--format=%H", forged) == forged
+    assert not await store.is_ancestor(base, forged)
+
+
+async def test_a_commit_in_an_unknown_encoding_is_read(store, base):
+    assert store.read(add_commit(store, base, "encoding no-such-encoding"), "a.txt") == b"a\n"
+
+
+async def test_a_malformed_tree_is_unreadable_and_not_empty(store):
+    with pytest.raises(Unreadable, match="malformed"):
+        store.files(store.objects.add("tree", b"100644 cut short"))
 
 
 async def fork(store, repo, ours, theirs):

@@ -1,9 +1,12 @@
 import os
 import shutil
+import threading
 
 import pytest
 
+from bondsmith.features.unsaved import unsaved_work
 from bondsmith.git.clone import Clone
+from bondsmith.git.objects import Objects
 from tests.support.repos import commit, git, make_repo, write
 from tests.support.stores import fetched
 
@@ -77,3 +80,24 @@ async def test_a_link_in_place_of_a_submodules_parent_is_not_followed(home, nest
     await clone.prepare(base, "bondsmith/fix", fresh=True)
     assert (tmp_path / "outside/my lib/precious").exists()
     assert await clone.uncommitted(base) == ()
+
+
+async def test_no_object_is_read_and_nothing_is_synced_on_the_event_loop(home, nested, monkeypatch):
+    threads = set()
+
+    def recorded(function):
+        return lambda *args: threads.add(threading.current_thread()) or function(*args)
+
+    monkeypatch.setattr(Objects, "find", recorded(Objects.find))
+    monkeypatch.setattr(os, "fsync", recorded(os.fsync))
+    store, _, base = await fetched(home, nested)
+    clone = Clone(store, home / "clone")
+    await clone.prepare(base, "bondsmith/fix")
+    commit(clone.path, {"a.txt": "new"})
+    tip = await clone.collect()
+    assert await store.diff(await store.with_submodules(base), await store.compose(tip, {"x": b"x"}))
+    await clone.prepare(base, "bondsmith/fix", merging=tip)
+    assert await unsaved_work(store, "fix", base, [clone.path], os.environ)
+    git(store.git, "pack-refs", "--all")
+    await store.delete_refs("refs/fetched")
+    assert threads and threading.current_thread() not in threads

@@ -2,7 +2,7 @@ from contextlib import closing
 
 import pytest
 
-from tests.support.hosts import Cable, Cluster, Sshd, Witness
+from tests.support.hosts import Cluster, ProcessTracker, Proxy, Sshd
 
 
 @pytest.fixture(scope="session")
@@ -35,14 +35,14 @@ def cluster(shared_cluster):
 
 
 @pytest.fixture
-def cable(sshd, tmp_path):
+def proxy(sshd, tmp_path):
     """With `table`, a host behind it."""
-    with closing(Cable(sshd.port)) as relay:
-        (tmp_path / "ssh_config").write_text(sshd.entry("box", relay.port))
-        relay.table = sshd.table(ssh_config=str(tmp_path / "ssh_config"), lost_after=3)
-        yield relay
+    with closing(Proxy(sshd.port)) as proxy:
+        (tmp_path / "ssh_config").write_text(sshd.entry("box", proxy.port))
+        proxy.table = sshd.table(ssh_config=str(tmp_path / "ssh_config"), lost_after=3)
+        yield proxy
 
 
 @pytest.fixture
-def witness(tmp_path):
-    return Witness(tmp_path / "witness")
+def tracker(tmp_path):
+    return ProcessTracker(tmp_path / "tracker")

@@ -24,7 +24,7 @@ async def shop(request, tmp_path):
         settings |= {"gate_slots": 0, "worker_slots": 0, "hosts": {"far": table}}
     files = {"a.txt": "one\n", "b.txt": "b\n", ".gitignore": ".env\ndeps/\n"}
     async with Shop(tmp_path, files).open(**settings) as opened:
-        opened.is_far = "hosts" in settings
+        opened.is_remote = "hosts" in settings
         yield opened
 
 
@@ -42,7 +42,7 @@ async def test_input_output_and_the_exit_code(shop):
     assert (ending.how, ending.code, out == given, err.decode()) == ("exited", 3, True, f"é {shop.home.path}")
 
 
-async def test_each_way_of_ending_is_told_and_leaves_nothing(shop, witness):
+async def test_each_way_of_ending_is_told_and_leaves_nothing(shop, tracker):
     assert (await run(shop, ("no-such-program",)))[0].how == "no_program"
     for script, limits, how in [
         ("true", {}, "exited"),
@@ -50,22 +50,22 @@ async def test_each_way_of_ending_is_told_and_leaves_nothing(shop, witness):
         ("yes", {"timeout": 0.2, "sink": len}, "timeout"),
         ("sleep 600", {"silence": 0.2}, "silent"),
     ]:
-        assert (await run(shop, f"{witness.scatter}; {script}", **limits))[0].how == how
-        assert witness.all_ended()
+        assert (await run(shop, f"{tracker.detach}; {script}", **limits))[0].how == how
+        assert tracker.all_ended()
 
 
-async def test_output_is_live_and_a_stop_ends_all_but_still_runs_after(shop, witness):
+async def test_output_is_live_and_a_stop_ends_all_but_still_runs_after(shop, tracker):
     with anyio.CancelScope() as scope:
         after = ("sh", "-c", 'echo after > "$TALLY"')
-        await run(shop, f"{witness.scatter}; echo live; sleep 600", lambda data: scope.cancel(), after=after)
-    assert scope.cancelled_caught and witness.all_ended() and shop.tallied() == ["after"]
+        await run(shop, f"{tracker.detach}; echo live; sleep 600", lambda data: scope.cancel(), after=after)
+    assert scope.cancelled_caught and tracker.all_ended() and shop.tallied() == ["after"]
     assert (await run(shop, "echo next"))[1] == b"next\n"
 
 
 async def test_a_host_has_its_own_environment_and_gets_only_named_keys(shop):
     shop.env |= {"WHERE": "here", "SOME_API_KEY": "mine"}
     said = (await run(shop, 'echo "$WHERE $SOME_API_KEY"; test -n "$TALLY" || echo unnamed'))[1]
-    assert said == (b"far \n" if shop.is_far else b"here mine\n")
+    assert said == (b"far \n" if shop.is_remote else b"here mine\n")
 
 
 async def test_gates_get_their_trees_set_up_and_slots_and_give_their_reports(shop):
@@ -75,12 +75,12 @@ async def test_gates_get_their_trees_set_up_and_slots_and_give_their_reports(sho
     gate = f"cat a.txt .env deps/x; test ! -e left && touch left && {report}"
     results = await together(*(shop.run(gate, {"a.txt": f"{n}\n"}, setup=setup) for n in range(5)))
     assert [each.tail for each in results] == [f"{n}\ncopied\nmade\n" for n in range(5)]
-    host = "far" if shop.is_far else "local"
+    host = "far" if shop.is_remote else "local"
     assert {(each.host, each.touched, each.tests[0].outcome) for each in results} == {(host, ("left",), "passed")}
     assert len(shop.tallied()) <= 2
 
 
-async def test_a_workers_commits_files_and_documents_come_home_even_when_it_is_stopped(shop):
+async def test_a_workers_commits_files_and_documents_come_back_even_when_it_is_stopped(shop):
     library = make_repo(shop.folder / "library", {"lib.txt": "lib\n"})
     git(shop.repo, "-c", "protocol.file.allow=always", "submodule", "add", "-q", library, "vendor")
     commit(shop.repo, {})

@@ -16,9 +16,9 @@ STEP = {"name": "work", "worker": {"prompt": "prompt.md"}, "writes": ["notes.md"
 STEP["post"] = ["committed", "non_empty: notes.md", "exit_zero: gate:lint"]
 
 
-def begin(user, witness, hosts, hangs="gate", code=0):
-    """The first Gate or Worker scatters processes and hangs. A Gate that runs to its end exits with `code`."""
-    hang = f"if mkdir '{user.folder}/once' 2>/dev/null; then {witness.scatter}; sleep 600; fi"
+def begin(user, tracker, hosts, hangs="gate", code=0):
+    """The first Gate or Worker starts detached processes and hangs. A Gate that runs to its end exits with `code`."""
+    hang = f"if mkdir '{user.folder}/once' 2>/dev/null; then {tracker.detach}; sleep 600; fi"
     tables = {name: {"gate_slots": 1, "worker_slots": 1, **table} for name, table in hosts.items()}
     work = f'{hang if hangs == "worker" else ""}\n{COMMIT}\necho "said $WHERE" | tee "$BONDSMITH_DOCS/notes.md"'
     user.worker(work, tomlkit.dumps({"gate_slots": 0, "worker_slots": 0, "hosts": tables}))
@@ -28,13 +28,13 @@ def begin(user, witness, hosts, hangs="gate", code=0):
     )
     user.run(*init("f", make_flow(user.folder / "flow", [STEP, INTEGRATE], each="task"), [repo]))
     user.run("start", "f")
-    witness.wait_for_start()
+    tracker.wait_for_start()
 
 
-def finish(user, witness, code=0):
-    """Gives the hosts of its Gate results."""
+def finish(user, tracker, code=0):
+    """Returns the hosts of its Gate results."""
     user.run("attach", "f", code=code)
-    witness.wait_for_end()
+    tracker.wait_for_end()
     status = user.json("status", "f")
     step, repo = status["steps"][0], status["repos"][0]
     assert (step["attempt"], [each["holds"] for each in step["conditions"]]) == (1, [True, True, not code])
@@ -44,40 +44,40 @@ def finish(user, witness, code=0):
     return [json.loads(file.read_text())["host"] for file in user.home.glob("repos/*/results/*/*/result.json")]
 
 
-def test_when_the_sshd_is_killed_during_a_gate_it_runs_on_another_host(user, witness, own_sshd):
+def test_when_the_sshd_is_killed_during_a_gate_it_runs_on_another_host(user, tracker, own_sshd):
     first, second = own_sshd(), own_sshd()
     second.kill()
-    begin(user, witness, {"first": first.table(), "second": second.table()})
+    begin(user, tracker, {"first": first.table(), "second": second.table()})
     first.kill()
     second.start()
-    assert finish(user, witness) == ["second"]
+    assert finish(user, tracker) == ["second"]
 
 
-def test_when_the_only_sshd_is_killed_during_a_worker_it_is_waited_for(user, witness, own_sshd):
+def test_when_the_only_sshd_is_killed_during_a_worker_it_is_waited_for(user, tracker, own_sshd):
     server = own_sshd()
-    begin(user, witness, {"far": server.table()}, hangs="worker")
+    begin(user, tracker, {"far": server.table()}, hangs="worker")
     server.kill()
-    witness.wait_for_end()
+    tracker.wait_for_end()
     server.start()
-    assert finish(user, witness) == ["far"]
+    assert finish(user, tracker) == ["far"]
 
 
-def test_when_the_link_goes_silent_a_failing_gate_still_fails_by_its_own_word(user, witness, cable):
-    begin(user, witness, {"far": cable.table}, code=9)
-    cable.cut()
-    assert finish(user, witness, code=1) == ["far"]
+def test_when_the_link_goes_silent_a_failing_gate_still_fails_with_its_own_exit_code(user, tracker, proxy):
+    begin(user, tracker, {"far": proxy.table}, code=9)
+    proxy.cut()
+    assert finish(user, tracker, code=1) == ["far"]
     assert "9" in user.json("status", "f")["steps"][0]["conditions"][2]["found"]
 
 
-def test_when_a_dask_worker_is_killed_during_a_gate_the_other_takes_over(user, witness, cluster):
-    begin(user, witness, {"far": cluster.table()})
+def test_when_a_dask_worker_is_killed_during_a_gate_the_other_takes_over(user, tracker, cluster):
+    begin(user, tracker, {"far": cluster.table()})
     cluster.kill_worker_that_runs("sleep")
-    assert finish(user, witness) == ["far"]
+    assert finish(user, tracker) == ["far"]
 
 
 @pytest.mark.parametrize("host", ["sshd", "cluster"])
-def test_nothing_keeps_running_there_after_a_crash_here(user, witness, request, host):
-    begin(user, witness, {"far": request.getfixturevalue(host).table(lost_after=3)})
+def test_nothing_keeps_running_there_after_a_crash_here(user, tracker, request, host):
+    begin(user, tracker, {"far": request.getfixturevalue(host).table(lost_after=3)})
     end([psutil.Process(running_supervisor(Home(user.home))["pid"])])
-    witness.wait_for_end()
+    tracker.wait_for_end()
     assert user.json("status", "f")["state"] == "interrupted"

@@ -12,7 +12,7 @@ from bondsmith.home.paths import Home
 from bondsmith.hosts import jobs
 from bondsmith.hosts.doctor import check_hosts
 from bondsmith.hosts.pool import HostPool
-from bondsmith.hosts.port import Process
+from bondsmith.hosts.port import PoolOptions, Process
 from bondsmith.hosts.runtime import frames, sandbox
 from bondsmith.views.hosts import read_hosts, sandbox_notice
 from tests.support.hosts import end
@@ -57,49 +57,49 @@ async def run(pool, script, **options):
         return await slot.run(Process(("sh", "-c", script), "/", inherited=os.environ, **options), len, len)
 
 
-def supervise(folder, mode, script, witness):
+def supervise(folder, mode, script, tracker):
     supervisor = psutil.Popen([sys.executable, "-c", SUPERVISOR, folder / "home", mode, script])
-    witness.wait_for_start()
+    tracker.wait_for_start()
     return supervisor
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("mode", ["auto", "off"])
-def test_nothing_outlives_a_killed_supervisor(tmp_path, witness, mode):
-    supervisor = supervise(tmp_path, mode, f"{witness.scatter}; yes", witness)
-    assert not witness.all_ended()
+def test_nothing_outlives_a_killed_supervisor(tmp_path, tracker, mode):
+    supervisor = supervise(tmp_path, mode, f"{tracker.detach}; yes", tracker)
+    assert not tracker.all_ended()
     supervisor.kill()
-    witness.wait_for_end()
+    tracker.wait_for_end()
     supervisor.wait()
     assert [(host["state"], host["busy"]["worker"]) for host in read_hosts(tmp_path / "home")] == [("unused", 0)]
 
 
 @pytest.mark.slow
-async def test_the_next_pool_ends_what_a_dead_pools_dead_keeper_left_and_nothing_of_a_live_one(tmp_path, witness):
-    supervisor = supervise(tmp_path, "off", f"{witness.hold}; setsid sleep 600 & echo >&9; wait", witness)
+async def test_the_next_pool_ends_what_a_dead_pools_dead_monitor_left_and_nothing_of_a_live_one(tmp_path, tracker):
+    supervisor = supervise(tmp_path, "off", f"{tracker.hold}; setsid sleep 600 & echo >&9; wait", tracker)
     async with pool_in(tmp_path):
-        assert len(supervisor.children(recursive=True)) == 3 and not witness.all_ended()
-    keepers = supervisor.children()
+        assert len(supervisor.children(recursive=True)) == 3 and not tracker.all_ended()
+    monitors = supervisor.children()
     supervisor.suspend()
-    end([*keepers, supervisor])
+    end([*monitors, supervisor])
     supervisor.wait()
-    assert not witness.all_ended()
+    assert not tracker.all_ended()
     async with pool_in(tmp_path):
-        await witness.ended()
+        await tracker.ended()
 
 
-async def test_a_job_whose_keeper_is_killed_is_ended_and_is_no_red(tmp_path, witness):
+async def test_a_job_whose_monitor_is_killed_is_ended_and_counts_as_signalled(tmp_path, tracker):
     async with pool_in(tmp_path, sandbox="off") as pool:
-        ending = await run(pool, f"{witness.hold}; setsid sleep 600 & kill -9 $PPID; sleep 600")
+        ending = await run(pool, f"{tracker.hold}; setsid sleep 600 & kill -9 $PPID; sleep 600")
     assert ending.how == "signalled"
-    await witness.ended()
+    await tracker.ended()
 
 
-async def test_without_linux_groups_marks_and_parents_still_find_everything(tmp_path, witness, portable):
+async def test_without_linux_groups_job_ids_and_parents_still_find_everything(tmp_path, tracker, portable):
     detached = "sleep 600 & (setsid sleep 600 &); (env -i sleep 600 &); setsid sh -c 'setsid env -i sleep 600 & wait' &"
     async with pool_in(tmp_path) as pool:
-        assert (await run(pool, f"{witness.hold}; {detached} exit 5")).code == 5
-    await witness.ended()
+        assert (await run(pool, f"{tracker.hold}; {detached} exit 5")).code == 5
+    await tracker.ended()
 
 
 async def test_a_missing_sandbox_is_stated_and_is_an_error_only_where_it_is_demanded(tmp_path, portable):
@@ -112,14 +112,14 @@ async def test_a_missing_sandbox_is_stated_and_is_an_error_only_where_it_is_dema
     assert [report.state for report in reports] == ["note", "problem", "ok"]
 
 
-def test_time_that_the_machine_sleeps_counts_towards_no_limit():
+def test_time_that_the_machine_sleeps_counts_towards_no_limit(tmp_path):
     start = "import itertools; from bondsmith.hosts.runtime import monitor; "
     start += "monitor.time.monotonic = itertools.count(step=86400).__next__; monitor.main()"
     process = Process(("sh", "-c", "cat; exit 7"), "/", inherited=os.environ, stdin=b"x", timeout=3000, silence=3000)
-    with subprocess.Popen([sys.executable, "-c", start], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as keeper:
-        keeper.stdin.write(frames.pack({**jobs.job_for(process, "", "mark"), "held": []}))
-        keeper.stdin.flush()
-        replies = bytearray(keeper.stdout.read())
+    with subprocess.Popen([sys.executable, "-c", start], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as monitor:
+        monitor.stdin.write(frames.pack({**jobs.job_for(process, PoolOptions(tmp_path, "pool")), "held": []}))
+        monitor.stdin.flush()
+        replies = bytearray(monitor.stdout.read())
     assert [frames.take(replies)[:3] for _ in range(2)] == [("stdout", b"x"), ("ending", "exited", 7)]
 
 

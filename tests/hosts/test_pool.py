@@ -1,4 +1,4 @@
-"""Who gets which slot when, with hosts that are stand-ins and a virtual clock."""
+"""Who gets which slot when, with hosts that are fakes and a virtual clock."""
 
 import re
 import subprocess
@@ -29,16 +29,16 @@ def anyio_backend():
     return "trio", {"clock": trio.testing.MockClock(autojump_threshold=0)}
 
 
-class StandIn:
+class FakeHost:
     def __init__(self, name, settings, down):
         self.name, self.settings, self.down = name, settings, down
 
-    async def watch(self, tell):
+    async def watch(self, report):
         while self.name in self.down:
-            tell(self.down[self.name])
+            report(self.down[self.name])
             await anyio.sleep(1)
-        self.tell = tell
-        tell(Offer("darwin" if self.name == "mac" else "linux", self.settings.slots))
+        self.report = report
+        report(Offer("darwin" if self.name == "mac" else "linux", self.settings.slots))
 
     @asynccontextmanager
     async def open(self, kind, on_wait):
@@ -47,8 +47,8 @@ class StandIn:
 
 @pytest.fixture
 async def pool(tmp_path, monkeypatch):
-    def make_host(name, settings, terms):
-        opened.hosts[name] = StandIn(name, settings, opened.down)
+    def make_host(name, settings, options):
+        opened.hosts[name] = FakeHost(name, settings, opened.down)
         return opened.hosts[name]
 
     monkeypatch.setattr(host_state, "make_host", make_host)
@@ -62,9 +62,9 @@ def configure(pool, gate_slots=0, **hosts):
     pool.configure(Settings.model_validate({"gate_slots": gate_slots, "hosts": tables}))
 
 
-async def work(pool, owner="f", seconds=1, after=0, **wish):
+async def work(pool, owner="f", seconds=1, after=0, **request):
     await anyio.sleep(after)
-    async with pool.lease("gate", owner=owner, **wish) as host:
+    async with pool.lease("gate", owner=owner, **request) as host:
         pool.log.append(owner)
         await anyio.sleep(seconds)
         return host
@@ -90,14 +90,14 @@ async def test_a_queued_lease_says_what_it_waits_for_and_readers_see_the_slots(p
     assert [(host["name"], host["busy"]["gate"], host["slots"]["gate"]) for host in seen] == [("local", 1, 1)]
 
 
-@pytest.mark.parametrize("patience", [0.5, 1])
-async def test_a_lease_that_is_given_up_loses_no_slot(pool, patience):
-    async def impatient():
-        with anyio.move_on_after(patience):
+@pytest.mark.parametrize("seconds", [0.5, 1])
+async def test_a_lease_that_is_given_up_loses_no_slot(pool, seconds):
+    async def give_up():
+        with anyio.move_on_after(seconds):
             await work(pool, after=0.1)
 
     configure(pool, 1)
-    await together(work(pool), impatient())
+    await together(work(pool), give_up())
     assert await work(pool) == "local"
 
 
@@ -138,12 +138,12 @@ async def test_a_proof_whose_host_is_lost_moves_to_another_build_but_never_anoth
     configure(pool, first={"labels": ["a"]}, second={}, mac={"gate_slots": 5})
     like = HostAffinity()
     assert [await work(pool, label="mac"), await work(pool, label="a", like=like)] == ["mac", "first"]
-    pool.hosts["first"].tell(HostLost("it went silent"))
+    pool.hosts["first"].report(HostLost("it went silent"))
     assert await together(work(pool, like=like), work(pool, like=like)) == ["second"] * 2
 
 
 async def test_work_waits_for_a_lost_host_but_not_for_ever(pool):
-    async def mend():
+    async def recover():
         await anyio.sleep(3)
         pool.down.clear()
 
@@ -152,7 +152,7 @@ async def test_work_waits_for_a_lost_host_but_not_for_ever(pool):
     with pytest.raises(EnvironmentFailed, match="it went silent") as failure:
         await work(pool, on_wait=told.append)
     assert told == ["host big to answer", "host big: it went silent"] and not isinstance(failure.value, HostLost)
-    assert (await together(work(pool), mend()))[0] == "big"
+    assert (await together(work(pool), recover()))[0] == "big"
 
 
 async def test_a_host_that_refuses_troubles_no_work_that_another_can_do(pool):

@@ -12,7 +12,7 @@ from bondsmith.home.paths import Home
 from bondsmith.hosts.doctor import check_hosts
 from bondsmith.hosts.remote import slot as remote_slot
 from bondsmith.hosts.runtime import archives, clone_sync
-from bondsmith.hosts.runtime.lease import Lease, LeaseFailed
+from bondsmith.hosts.runtime.lease import HostError, Lease
 from tests.support.gates import Shop, together
 from tests.support.hosts import keygen
 from tests.support.programs import program
@@ -97,9 +97,11 @@ async def test_many_slots_share_few_connections(own_sshd, tmp_path, more, slots,
     assert numbers == set(range(slots))
 
 
-async def test_only_the_objects_that_a_host_lacks_travel(sshd, tmp_path, monkeypatch):
-    sizes, carry = [], remote_slot.carry
-    monkeypatch.setattr(remote_slot, "carry", lambda *args: sizes.append(os.path.getsize(args[2])) or carry(*args))
+async def test_only_the_objects_that_a_host_lacks_are_sent(sshd, tmp_path, monkeypatch):
+    sizes, copy_file = [], remote_slot.copy_file
+    monkeypatch.setattr(
+        remote_slot, "copy_file", lambda *args: sizes.append(os.path.getsize(args[2])) or copy_file(*args)
+    )
     files = {f"data/{number}": os.urandom(1000) for number in range(150)}
     async with Shop(tmp_path, files).open(gate_slots=0, hosts={"far": sshd.table(env={"A": "$WHERE!"})}) as shop:
         assert await shop.says("ls data | wc -l; echo $A") == "150\nfar!"
@@ -110,21 +112,21 @@ async def test_only_the_objects_that_a_host_lacks_travel(sshd, tmp_path, monkeyp
 
 
 @pytest.mark.parametrize("name", ["../outside/x", "/outside/x", "link/x"])
-def test_what_comes_home_stays_in_its_folder(tmp_path, name):
+def test_what_is_extracted_stays_in_its_folder(tmp_path, name):
     (tmp_path / "outside").mkdir()
-    with tarfile.open(tmp_path / "parcel", "w") as tar:
+    with tarfile.open(tmp_path / "archive", "w") as tar:
         link = tarfile.TarInfo("link")
         link.type, link.linkname = tarfile.SYMTYPE, str(tmp_path / "outside")
         tar.addfile(link)
         tar.addfile(tarfile.TarInfo(f"{tmp_path}{name}" if name[0] == "/" else name), io.BytesIO())
     try:
-        archives.extract(Lease(str(tmp_path)), str(tmp_path / "parcel"), str(tmp_path / "clone"))
-    except LeaseFailed as refusal:
+        archives.extract(Lease(str(tmp_path)), str(tmp_path / "archive"), str(tmp_path / "clone"))
+    except HostError as refusal:
         assert "is not a path inside" in str(refusal)
     assert os.listdir(tmp_path / "outside") == []
 
 
-def test_a_clone_that_names_another_store_does_not_travel(tmp_path):
+def test_a_clone_that_names_another_store_is_not_sent(tmp_path):
     write(tmp_path, {"clone/.git/objects/info/alternates": f"{tmp_path}/other/objects\n"})
-    with pytest.raises(LeaseFailed, match="no longer borrows from its store"):
+    with pytest.raises(HostError, match="no longer borrows from its store"):
         clone_sync.survey(Lease(str(tmp_path)), str(tmp_path / "clone"), [str(tmp_path / "store")])

@@ -29,7 +29,7 @@ def end(processes):
             process.kill()
 
 
-class Witness:
+class ProcessTracker:
     """A FIFO that is held open by all that a script starts. It reads to its end only when they have all ended."""
 
     def __init__(self, path):
@@ -37,7 +37,7 @@ class Witness:
         self.path, self._fifo = path, os.open(path, os.O_RDONLY | os.O_NONBLOCK)
         self.hold = f"exec 9> '{path}'"
         # The third is in no process group of ours, and has none of our variables.
-        self.scatter = f"{self.hold}; sleep 600 & setsid sleep 600 & (setsid env -i sleep 600 &); echo >&9"
+        self.detach = f"{self.hold}; sleep 600 & setsid sleep 600 & (setsid env -i sleep 600 &); echo >&9"
 
     async def started(self):
         await anyio.wait_readable(self._fifo)
@@ -121,8 +121,8 @@ def _name(process):
     return ""
 
 
-class Cable:
-    """A TCP relay. Once cut, its connections stay open and carry nothing; new ones work."""
+class Proxy:
+    """A TCP proxy. Once cut, its connections stay open and carry nothing; new ones work."""
 
     def __init__(self, port):
         self._server, self._target = socket.create_server(("127.0.0.1", 0)), port

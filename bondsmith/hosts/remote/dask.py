@@ -1,4 +1,4 @@
-"""A Dask cluster. Each wire is one task, which Dask places, and two queues on the scheduler."""
+"""A Dask cluster. Each channel is one task, which Dask places, and two queues on the scheduler."""
 
 import asyncio
 import logging
@@ -13,7 +13,7 @@ import distributed
 
 from bondsmith.base.errors import BadInput, BondsmithError
 from bondsmith.config.hosts import HostSettings
-from bondsmith.hosts.remote.transport import START, Ended
+from bondsmith.hosts.remote.transport import START, ProcessEnded
 
 QUEUED = 8  # messages on the scheduler, each way
 _dask: Any = distributed  # which is mostly untyped
@@ -28,13 +28,13 @@ class Dask:
         self._client: Any = None
         self._connecting = asyncio.Lock()
 
-    def wire(self) -> "DaskWire":
-        return DaskWire(self)
+    def channel(self) -> "DaskChannel":
+        return DaskChannel(self)
 
     async def capacity(self) -> int:
         client = await self.client()
         try:
-            async with answering(self.settings.lost_after):
+            async with _deadline(self.settings.lost_after):
                 return max(sum((await client.nthreads()).values()), 1)  # one task wakes a cluster that scales itself
         except OSError:
             await self.close()
@@ -44,7 +44,7 @@ class Dask:
         if client := self._client:
             self._client = None
             with suppress(OSError):
-                async with answering(2):
+                async with _deadline(2):
                     await client.close()
 
     async def client(self) -> Any:
@@ -53,7 +53,7 @@ class Dask:
                 await self.close()
                 settings, security = self.settings, self._security()
                 wait = min(settings.lost_after, 3)  # Dask keeps trying for this long, even when it is refused
-                async with answering(wait + settings.lost_after):
+                async with _deadline(wait + settings.lost_after):
                     self._client = _dask.Client(
                         settings.dask, asynchronous=True, set_as_default=False, security=security, timeout=wait
                     )
@@ -61,7 +61,7 @@ class Dask:
             return self._client
 
     def _security(self) -> Any:
-        """What the table does not say comes from Dask's own config."""
+        """Builds the TLS settings. What the host's table leaves out comes from Dask's own config."""
         settings = self.settings
         if not (settings.dask or "").startswith("tls://"):
             return None
@@ -82,7 +82,7 @@ class Dask:
         raise BadInput(problem, where=self._where, fix="name PEM files in tls_ca, tls_cert and tls_key")
 
 
-class DaskWire:
+class DaskChannel:
     def __init__(self, cluster: Dask) -> None:
         self._cluster, self._seconds = cluster, cluster.settings.lost_after
         self._queues: list[Any] = []
@@ -93,37 +93,37 @@ class DaskWire:
         # Sent as source, so that the cluster needs nothing of ours installed.
         call = f"\nrelay({name!r}, {self._cluster.settings.python!r}, {START!r}, {2 * self._seconds})"
         source = Path(__file__).with_name("dask_task.py").read_text(encoding="utf-8") + call
-        async with answering(self._seconds):
+        async with _deadline(self._seconds):
             for way in ("in", "out"):
                 self._queues.append(await _dask.Queue(f"{name}-{way}", client, maxsize=QUEUED))
             await self._queues[0].put("first")
             self._task = client.submit(exec, source, {}, key=name, pure=False)
         while not await self._has_started():
             if self._task.done():
-                raise Ended(f"its task failed: {await self._task.exception()}")
+                raise ProcessEnded(f"its task failed: {await self._task.exception()}")
 
     async def _has_started(self) -> bool:
-        async with answering(self._seconds):
+        async with _deadline(self._seconds):
             with suppress(TimeoutError):
-                if (said := await self._queues[1].get(timeout=self._seconds / 2)) != "started":
-                    raise Ended(said)
+                if (message := await self._queues[1].get(timeout=self._seconds / 2)) != "started":
+                    raise ProcessEnded(message)
                 return True
         return False
 
     async def write(self, data: bytes) -> None:
-        async with answering(None):
+        async with _deadline(None):
             await self._queues[0].put(data, timeout=2 * self._seconds)
 
     async def read(self) -> bytes:
-        async with answering(None):
+        async with _deadline(None):
             data: bytes | str = await self._queues[1].get(timeout=2 * self._seconds)
         if isinstance(data, str):
-            raise Ended(data)
+            raise ProcessEnded(data)
         return bytes(data)
 
     async def close(self, broken: bool) -> None:
         with suppress(OSError):
-            async with answering(1):
+            async with _deadline(1):
                 await self._queues[0].put("end")
         for queue in self._queues:
             queue.close()
@@ -132,12 +132,12 @@ class DaskWire:
 
 
 @asynccontextmanager
-async def answering(seconds: float | None) -> AsyncIterator[None]:
-    """Dask has many ways of saying that the cluster is gone, and this makes them one."""
+async def _deadline(seconds: float | None) -> AsyncIterator[None]:
+    """Sets a time limit, and turns Dask's many errors for a lost cluster into `ConnectionError`."""
     try:
         async with asyncio.timeout(seconds):
             yield
-    except (Ended, TimeoutError, BondsmithError):
+    except (ProcessEnded, TimeoutError, BondsmithError):
         raise
     except Exception as error:
         cause = error.__cause__ if isinstance(error.__cause__, ssl.SSLError) else error

@@ -1,6 +1,6 @@
 """Runs as a task on a Dask worker: starts a process, and relays its input and output through two queues.
 
-Bytes are data, and text is a word to the other end. The process's input closes with the worker, however that ends.
+Bytes are data, and text is a control message. The process's input closes with the worker, however that ends.
 """
 
 import os
@@ -15,33 +15,33 @@ import distributed
 _dask: Any = distributed
 
 
-def relay(name: str, python: "str | None", arguments: "tuple[str, ...]", patience: float) -> None:
+def relay(name: str, python: "str | None", arguments: "tuple[str, ...]", timeout: float) -> None:
     client = _dask.get_client()
-    with closing(_dask.Queue(f"{name}-in", client)) as given, closing(_dask.Queue(f"{name}-out", client)) as said:
+    with closing(_dask.Queue(f"{name}-in", client)) as inbox, closing(_dask.Queue(f"{name}-out", client)) as outbox:
         try:
-            # Dask runs the task of a dead worker again, whatever it is told. Only the first run finds this word.
-            if given.get(timeout=patience) != "first":
+            # Dask runs the task of a dead worker again, whatever it is told. Only the first run finds this message.
+            if inbox.get(timeout=timeout) != "first":
                 raise ChildProcessError("its Dask worker died")
-            last_words = _run([os.path.expanduser(python or sys.executable), *arguments], given, said, patience)
+            error_text = _run([os.path.expanduser(python or sys.executable), *arguments], inbox, outbox, timeout)
         except OSError as error:
-            last_words = str(error)
+            error_text = str(error)
         with suppress(OSError):
-            said.put(last_words, timeout=1)
+            outbox.put(error_text, timeout=1)
 
 
-def _run(argv: "list[str]", given: Any, said: Any, patience: float) -> str:
+def _run(argv: "list[str]", inbox: Any, outbox: Any, timeout: float) -> str:
     pipe = subprocess.PIPE
     with subprocess.Popen(argv, stdin=pipe, stdout=pipe, stderr=pipe, start_new_session=True) as process:
         assert process.stdout and process.stderr
-        said.put("started", timeout=patience)
-        threading.Thread(target=_feed, args=(process.stdin, given, patience), daemon=True).start()
+        outbox.put("started", timeout=timeout)
+        threading.Thread(target=_feed, args=(process.stdin, inbox, timeout), daemon=True).start()
         while data := os.read(process.stdout.fileno(), 2**20):
-            said.put(data, timeout=patience)
+            outbox.put(data, timeout=timeout)
         return process.stderr.read().decode(errors="replace").strip()[-500:]
 
 
-def _feed(stdin: Any, given: Any, patience: float) -> None:
+def _feed(stdin: Any, inbox: Any, timeout: float) -> None:
     with suppress(Exception), stdin:  # whatever went wrong, closing the input is the answer
-        while not isinstance(data := given.get(timeout=patience), str):
+        while not isinstance(data := inbox.get(timeout=timeout), str):
             stdin.write(data)
             stdin.flush()

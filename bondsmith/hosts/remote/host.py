@@ -1,4 +1,4 @@
-"""A remote host, by whatever transport: its links, and the watch on whether it answers."""
+"""A remote host, by whatever transport: opens and reuses its links, and watches whether it answers."""
 
 import hashlib
 import os
@@ -10,14 +10,15 @@ from math import inf
 
 import anyio
 
-from bondsmith.base.errors import BondsmithError
+from bondsmith.base.errors import BondsmithError, EnvironmentFailed
 from bondsmith.config.hosts import HostSettings
 from bondsmith.hosts.port import HostLost, Offer, OnWait, PoolOptions, Slot, SlotKind
 from bondsmith.hosts.remote.bridge import in_asyncio
 from bondsmith.hosts.remote.link import CLOSE_SECONDS, Link, Machine, as_failure
 from bondsmith.hosts.remote.slot import RemoteSlot
-from bondsmith.hosts.remote.transport import transport_for
-from bondsmith.hosts.runtime import lease, machine
+from bondsmith.hosts.remote.transport import Transport
+from bondsmith.hosts.runtime import machine
+from bondsmith.hosts.runtime.lease import Lease
 
 FIRST_RETRY_SECONDS, LAST_RETRY_SECONDS = 0.25, 30
 REFUSED_RETRY_SECONDS = 300  # a server may ban those who keep failing to log in
@@ -27,27 +28,27 @@ SHARED_SECONDS = 2  # how long an idle link keeps its place on a cluster, and ho
 class RemoteHost:
     machine: Machine  # the last that answered
 
-    def __init__(self, name: str, settings: HostSettings, terms: PoolOptions) -> None:
-        self._name, self._settings, self._terms = name, settings, terms
+    def __init__(self, name: str, settings: HostSettings, options: PoolOptions) -> None:
+        self._name, self._settings, self._options = name, settings, options
         self._idle: dict[Link, anyio.CancelScope] = {}
         self._opening = 0
         self._sending: defaultdict[tuple[str, str], anyio.Lock] = defaultdict(anyio.Lock)
         self._lost = anyio.Event()
 
-    async def watch(self, tell: Callable[[Offer | BondsmithError], None]) -> None:
-        self._tell = tell
+    async def watch(self, report: Callable[[Offer | BondsmithError], None]) -> None:
+        self._report = report
         try:
-            self._transport = await anyio.to_thread.run_sync(transport_for, self._name, self._settings)
+            self._transport = await anyio.to_thread.run_sync(_transport_for, self._name, self._settings)
         except BondsmithError as error:
-            return tell(error)
+            return report(error)
         try:
             async with anyio.create_task_group() as self._tasks:
-                await self._keep_in_touch()
+                await self._connect_forever()
         finally:
             with anyio.move_on_after(CLOSE_SECONDS, shield=True):
                 await in_asyncio(self._transport.close())
 
-    async def _keep_in_touch(self) -> None:
+    async def _connect_forever(self) -> None:
         pause = FIRST_RETRY_SECONDS
         while True:
             try:
@@ -55,32 +56,32 @@ class RemoteHost:
                 pause = FIRST_RETRY_SECONDS
                 await self._offer_until_lost()
             except (OSError, BondsmithError) as error:
-                self._tell(failure := as_failure(error, f"host {self._name}"))
+                self._report(failure := as_failure(error, f"host {self._name}"))
                 pause = pause if isinstance(failure, HostLost) else REFUSED_RETRY_SECONDS
             await anyio.sleep(pause)
             pause = min(2 * pause, LAST_RETRY_SECONDS)
 
     async def _probe(self) -> None:
-        """Through a new link, since the idle ones may be dead without knowing it yet."""
+        """Tries the host through a new link, since the idle ones may be dead without knowing it yet."""
         while self._idle:
             self._take_idle().close()
         link = await self._new_link()
         try:
-            await link.call(machine.forget_old_mirrors)
+            await link.call(machine.remove_old_mirrors)
         finally:
             self._put_back(link)
         self.machine, self._lost = link.machine, anyio.Event()
 
     async def _offer_until_lost(self) -> None:
-        told = None
+        offered = None
         while True:
             room = await in_asyncio(self._transport.capacity()) or self.machine.cores
             if self._lost.is_set():
                 return
             asked = self._settings.slots.items()
             offer = Offer(self.machine.platform, {kind: room if count == "auto" else count for kind, count in asked})
-            if offer != told:
-                self._tell(told := offer)
+            if offer != offered:
+                self._report(offered := offer)
             with anyio.move_on_after(SHARED_SECONDS if self._transport.shared else inf):
                 await self._lost.wait()
 
@@ -89,17 +90,17 @@ class RemoteHost:
         link = self._take_idle() if self._idle else await self._new_link_waited_for(on_wait)
         released = False
         try:
-            number = await link.call(lease.take_number, kind)
-            yield RemoteSlot(self._name, self._settings, self._terms, link, kind, number, self._sending)
-            with suppress(HostLost):  # the work is done, and its result is home
+            number = await link.call(Lease.claim_slot, kind)
+            yield RemoteSlot(self._name, self._settings, self._options, link, kind, number, self._sending)
+            with suppress(HostLost):  # the work is done, and its result has arrived
                 if not link.expects_reply:
-                    await link.call(lease.release)
+                    await link.call(Lease.close)
                     released = True
         finally:
             if released:
                 self._put_back(link)
             else:
-                self._notice(link)
+                self._check_failure(link)
                 link.close()
 
     async def _new_link_waited_for(self, on_wait: OnWait) -> Link:
@@ -107,19 +108,19 @@ class RemoteHost:
             on_wait(f"a free thread on {self._name}")
         try:
             return await self._new_link()
-        except BondsmithError as error:  # the watch will find out whether it is for good
-            self._report(error)
+        except BondsmithError as error:  # the watch will find out whether it is permanent
+            self._fail(error)
             raise HostLost(error.what, where=error.where, fix=error.fix) from None
         finally:
             if self._transport.shared:
                 on_wait("")
 
     async def _new_link(self) -> Link:
-        link = Link(self._name, self._transport.wire(), self._settings.lost_after)
-        self._tasks.start_soon(self._carry, link)
+        link = Link(self._name, self._transport.channel(), self._settings.lost_after)
+        self._tasks.start_soon(self._run_link, link)
         self._opening += 1
         try:
-            link.machine = Machine(**await link.call(machine.describe, str(self._terms.home)))
+            link.machine = Machine(**await link.call(machine.describe, str(self._options.home)))
         except BaseException:
             link.close()
             raise
@@ -127,22 +128,22 @@ class RemoteHost:
             self._opening -= 1
         return link
 
-    async def _carry(self, link: Link) -> None:
-        """Each home has a folder of its own on the host."""
-        home = hashlib.sha256(os.fsencode(f"{platform.node()}:{self._terms.home}")).hexdigest()[:12]
-        await link.carry(f"{self._settings.folder}/{home}")
+    async def _run_link(self, link: Link) -> None:
+        # Each home has a folder of its own on the host.
+        home = hashlib.sha256(os.fsencode(f"{platform.node()}:{self._options.home}")).hexdigest()[:12]
+        await link.run(f"{self._settings.folder}/{home}")
         if link in self._idle:
             self._idle.pop(link).cancel()
-            self._notice(link)
+            self._check_failure(link)
             link.close()
 
-    def _notice(self, link: Link) -> None:
+    def _check_failure(self, link: Link) -> None:
         if link.failure:
-            self._report(link.failure)
+            self._fail(link.failure)
 
-    def _report(self, failure: BondsmithError) -> None:
+    def _fail(self, failure: BondsmithError) -> None:
         self._lost.set()
-        self._tell(failure)
+        self._report(failure)
 
     def _take_idle(self) -> Link:
         link, expiry = self._idle.popitem()
@@ -163,3 +164,16 @@ class RemoteHost:
         if self._idle.get(link) is expiry:
             del self._idle[link]
             link.close()
+
+
+def _transport_for(name: str, settings: HostSettings) -> Transport:
+    if settings.ssh:
+        from bondsmith.hosts.remote.ssh import Ssh
+
+        return Ssh(name, settings)
+    try:
+        from bondsmith.hosts.remote.dask import Dask
+    except ImportError as error:
+        fix = "install Bondsmith with its extra `dask`: pip install 'bondsmith[dask]'"
+        raise EnvironmentFailed(f"needs Dask: {error}", where=f"host {name}", fix=fix) from None
+    return Dask(name, settings)

@@ -1,4 +1,4 @@
-"""SSH, by the user's own config, agent, jump hosts and known hosts. Each wire is a session on a pooled connection."""
+"""SSH, with the user's own config, agent, jump hosts and known hosts. Sessions share a few connections."""
 
 import asyncio
 import os
@@ -11,7 +11,7 @@ from typing import Any
 
 from bondsmith.base.errors import BadInput, EnvironmentFailed
 from bondsmith.config.hosts import HostSettings
-from bondsmith.hosts.remote.transport import START, Ended
+from bondsmith.hosts.remote.transport import START, ProcessEnded
 from bondsmith.hosts.runtime.frames import CHUNK
 
 with warnings.catch_warnings(action="ignore"):  # of old ciphers, which it offers but we do not choose
@@ -35,8 +35,8 @@ class Ssh:
         self._connections: list[_Connection] = []
         self._connecting = asyncio.Lock()  # sshd drops logins when more than ten are under way
 
-    def wire(self) -> "SshWire":
-        return SshWire(self)
+    def channel(self) -> "SshChannel":
+        return SshChannel(self)
 
     async def capacity(self) -> None:
         return None
@@ -55,7 +55,7 @@ class Ssh:
 
     async def _connect(self) -> asyncssh.SSHClientConnection:
         settings = self.settings
-        mend = f"check that `ssh {settings.ssh} true` works with no question asked"
+        check = f"check that `ssh {settings.ssh} true` works with no question asked"
         try:
             with _as_os_errors(but=(asyncssh.HostKeyNotVerifiable, asyncssh.PermissionDenied)):
                 async with asyncio.timeout(settings.lost_after):
@@ -64,10 +64,10 @@ class Ssh:
             fix = "if you trust its key, connect once with `ssh`, which shows it and adds it to your known hosts"
             raise EnvironmentFailed("its host key is unknown or has changed", where=self._where, fix=fix) from None
         except asyncssh.PermissionDenied:
-            fix = f"add your key to the agent with `ssh-add`, and {mend}"
+            fix = f"add your key to the agent with `ssh-add`, and {check}"
             raise EnvironmentFailed("it refused the login", where=self._where, fix=fix) from None
         except (ValueError, FileNotFoundError, IsADirectoryError, NotADirectoryError, PermissionError) as error:
-            raise BadInput(f"its SSH config cannot be used: {error}", where=self._where, fix=mend) from None
+            raise BadInput(f"its SSH config cannot be used: {error}", where=self._where, fix=check) from None
 
     def _options(self) -> dict[str, Any]:
         settings = self.settings
@@ -82,7 +82,7 @@ class Ssh:
         return {**given, **alive, "known_hosts": known or ([], [], []), "agent_forwarding": False}
 
 
-class SshWire:
+class SshChannel:
     def __init__(self, host: Ssh) -> None:
         self._host = host
         self._connection: _Connection | None = None
@@ -114,7 +114,7 @@ class SshWire:
         with _as_os_errors():
             if data := await self._process.stdout.read(CHUNK):
                 return data
-            raise Ended((await self._process.stderr.read()).decode(errors="replace").strip()[-500:])
+            raise ProcessEnded((await self._process.stderr.read()).decode(errors="replace").strip()[-500:])
 
     async def close(self, broken: bool) -> None:
         if self._process:

@@ -1,4 +1,4 @@
-"""Files, folders and links as one file. What comes out of one stays inside the folder that it is meant for."""
+"""Packs files, folders and links into a tar file, and extracts one with no write outside its folder."""
 
 from __future__ import annotations
 
@@ -6,31 +6,31 @@ import os
 import shutil
 import stat
 import tarfile
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from .files import place_for
-from .lease import Lease, LeaseFailed
+from .lease import HostError, Lease
 
 MAX_BYTES = 4 * 2**30
-Keeps = Callable[[str], bool]
+Filter = Callable[[str], bool]
 
 
-def write(lease: Lease, folder: str, paths: Iterable[str], keeps: Keeps = bool, follow: bool = False) -> str:
-    """Follows a link only if it is one of `paths` and `follow` says so. Sockets and the like are left out."""
+def write(lease: Lease, folder: str, paths: Iterable[str], keep: Filter = bool, follow: bool = False) -> str:
+    """Returns the archive's path. `follow` applies only to links in `paths`. Sockets and the like are left out."""
     with tarfile.open(archive := lease.scratch_file(), "w") as tar:
         for name in paths:
-            _add(tar, Path(folder, name).resolve() if follow else Path(folder, name), name, keeps)
+            _add(tar, Path(folder, name).resolve() if follow else Path(folder, name), name, keep)
     return archive
 
 
-def _add(tar: tarfile.TarFile, path: Path, name: str, keeps: Keeps) -> None:
-    if not keeps(name) or not os.path.lexists(path):
+def _add(tar: tarfile.TarFile, path: Path, name: str, keep: Filter) -> None:
+    if not keep(name) or not os.path.lexists(path):
         return
     found, entry = path.lstat(), tarfile.TarInfo(name)
     entry.mode, entry.mtime = found.st_mode & 0o777, int(found.st_mtime)
     if tar.offset + found.st_size > MAX_BYTES:
-        raise LeaseFailed(f"{path} takes what has to travel past the limit of {MAX_BYTES >> 30} GiB")
+        raise HostError(f"{path} takes the files to be copied past the limit of {MAX_BYTES >> 30} GiB")
     if stat.S_ISREG(found.st_mode):
         entry.size = found.st_size
         with path.open("rb") as file:
@@ -42,7 +42,7 @@ def _add(tar: tarfile.TarFile, path: Path, name: str, keeps: Keeps) -> None:
         entry.type = tarfile.DIRTYPE
         tar.addfile(entry)
         for inner in sorted(os.listdir(path)):
-            _add(tar, path / inner, f"{name}/{inner}", keeps)
+            _add(tar, path / inner, f"{name}/{inner}", keep)
 
 
 def extract(lease: Lease, archive: str, folder: str) -> None:
@@ -60,7 +60,3 @@ def extract(lease: Lease, archive: str, folder: str) -> None:
                     shutil.copyfileobj(content, file)
                 place.chmod(entry.mode & 0o777 | 0o600)
                 os.utime(place, (entry.mtime, entry.mtime))
-
-
-def of_named(lease: Lease, folder: str, paths: Sequence[str]) -> str:
-    return write(lease, folder, paths, follow=True)

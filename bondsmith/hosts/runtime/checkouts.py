@@ -12,19 +12,19 @@ import hashlib
 import json
 import os
 import re
-import shutil
-import zlib
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from .files import remove
-from .gitcall import git
-from .lease import Lease, LeaseFailed
+from bondsmith.base.files import remove
+from bondsmith.git import gitdir
+
+from .lease import HostError, Lease
+from .store import git
 
 MAX_TOUCHED = 50_000
 _BYTECODE = ("__pycache__/", "*.pyc")
-_NOBODY = "Bondsmith <bondsmith@localhost> 1000000000 +0000"
+_AUTHOR = "Bondsmith <bondsmith@localhost> 1000000000 +0000"
 
 
 class Checkout:
@@ -42,16 +42,16 @@ class Checkout:
     def git(self, *args: str) -> str:
         return git(self.store, *args, GIT_WORK_TREE=self.tree, GIT_INDEX_FILE=self.folder / "index")
 
-    def listed(self, *options: str, less: Sequence[str] = ()) -> list[str]:
-        return self.git("ls-files", "-z", *options, *(f"--exclude={each}" for each in less)).split("\0")[:-1]
+    def listed(self, *options: str, exclude: Sequence[str] = ()) -> list[str]:
+        return self.git("ls-files", "-z", *options, *(f"--exclude={each}" for each in exclude)).split("\0")[:-1]
 
-    def spared(self) -> list[str]:
-        """Patterns of all that outlives a run: what the config keeps, and what the set-up made."""
+    def kept(self) -> list[str]:
+        """Returns patterns of all that outlives a run: what the config keeps, and what the set-up made."""
         return [*self.notes["keep"], *("/" + re.sub(r"([^\w/])", r"\\\1", path) for path in self.notes["made"])]
 
-    def tracked_among_spared(self) -> str:
-        """A tree that has files in a kept folder changes that folder, which must then be made again."""
-        rows = self.listed("--stage", "--cached", "--ignored", less=self.spared()) if self.spared() else []
+    def tracked_among_kept(self) -> str:
+        """Digests the tree's files in kept folders. If they change, the set-up must run again."""
+        rows = self.listed("--stage", "--cached", "--ignored", exclude=self.kept()) if self.kept() else []
         return hashlib.sha256(os.fsencode("".join(rows))).hexdigest()
 
     def is_set_up(self, keep: Sequence[str], stamp: str) -> bool:
@@ -59,15 +59,15 @@ class Checkout:
         return same and all(os.path.lexists(self.tree / path) for path in self.notes["made"])
 
     def move_to(self, tree: str, keep: Sequence[str], stamp: str) -> bool:
-        """Leaves exactly this tree and what is spared. False if nothing was spared, so that it needs its set-up."""
+        """Leaves exactly this tree and what is kept. Returns False if nothing was, so that it needs its set-up."""
         was, set_up = dict(self.notes), self.is_set_up(keep, stamp)
         self.note(tree=tree, clean=False)
         if set_up and not was["clean"]:
-            self.git("clean", "-ffdxq", *(f"--exclude={each}" for each in self.spared()))
+            self.git("clean", "-ffdxq", *(f"--exclude={each}" for each in self.kept()))
         if was.get("tree") != tree or not was["clean"]:
             # From a tree that is known to be whole, git need look only at the files that differ.
             self.git("read-tree", "--reset", "-u", *([was["tree"]] if was.get("clean") else []), tree)
-            set_up = set_up and self.tracked_among_spared() == was["tracked"]
+            set_up = set_up and self.tracked_among_kept() == was["tracked"]
         if not set_up:
             self.note(stamp=None, keep=list(keep), made=[])
             remove(self.folder / "kept")
@@ -81,21 +81,17 @@ class Checkout:
         self.notes = {}
 
     def renew_git_folder(self, tree: str) -> None:
-        """One commit of the tree and no history, since a result must depend on nothing but the tree."""
-        body = f"tree {tree}\nauthor {_NOBODY}\ncommitter {_NOBODY}\n\nThe tree under test\n".encode()
-        whole = f"commit {len(body)}\0".encode() + body
-        commit, folder = hashlib.sha1(whole).hexdigest(), self.tree / ".git"
-        remove(folder)
-        for part in ("refs", "objects/info", f"objects/{commit[:2]}"):
-            (folder / part).mkdir(parents=True)
-        (folder / "objects" / commit[:2] / commit[2:]).write_bytes(zlib.compress(whole))
-        (folder / "objects/info/alternates").write_bytes(os.fsencode(f"{self.store}/objects\n"))
-        (folder / "HEAD").write_text(f"{commit}\n")
-        shutil.copy2(self.folder / "index", folder / "index")
+        """Writes a `.git` with one commit and no history, since a result must depend on nothing but the tree."""
+        body = f"tree {tree}\nauthor {_AUTHOR}\ncommitter {_AUTHOR}\n\nThe tree under test\n".encode()
+        commit, path, content = gitdir.loose_object("commit", body)
+        remove(folder := self.tree / ".git")
+        gitdir.create_borrowing(folder, Path(self.store), commit, self.folder / "index", {})
+        (folder / path).parent.mkdir()
+        (folder / path).write_bytes(content)
 
 
 def claim(lease: Lease, store: str, tree: str, keep: Sequence[str], stamp: str) -> tuple[str, bool]:
-    """A checkout of the tree for this lease alone, and whether it has had the set-up with this stamp."""
+    """Returns a checkout of the tree for this lease alone, and whether it has had the set-up with this stamp."""
     folder = Path(store).with_name("checkouts")
     warm = {int(each.name): Checkout(each, store).notes for each in folder.glob("*") if each.name.isdigit()}
     best = sorted(warm, key=lambda n: (warm[n].get("stamp") != stamp, warm[n].get("tree") != tree, n))
@@ -104,7 +100,7 @@ def claim(lease: Lease, store: str, tree: str, keep: Sequence[str], stamp: str) 
         if not checkout.notes or checkout.tree.is_symlink():
             checkout.start_over()
         set_up = checkout.move_to(tree, keep, stamp)
-    except (LeaseFailed, OSError):  # something in there is beyond git, such as a read-only folder or a stale lock
+    except (HostError, OSError):  # git cannot undo everything, such as a read-only folder or a stale lock
         checkout.start_over()
         set_up = checkout.move_to(tree, keep, stamp)
     checkout.renew_git_folder(tree)
@@ -115,20 +111,20 @@ def claim(lease: Lease, store: str, tree: str, keep: Sequence[str], stamp: str) 
 
 
 def note_set_up(lease: Lease, store: str, folder: str, stamp: str, did_anything: bool) -> None:
-    """From now on, what the set-up made is spared. What it did to the tree's own files is undone."""
+    """Keeps what the set-up made from now on, and undoes what it did to the tree's own files."""
     checkout = Checkout(Path(folder), store)
     if did_anything:
         checkout.git("read-tree", "--reset", "-u", checkout.notes["tree"])
-        checkout.note(made=[path.rstrip("/") for path in checkout.listed("--others", "--directory", less=_BYTECODE)])
-    checkout.note(stamp=stamp, tracked=checkout.tracked_among_spared())
+        checkout.note(made=[path.rstrip("/") for path in checkout.listed("--others", "--directory", exclude=_BYTECODE)])
+    checkout.note(stamp=stamp, tracked=checkout.tracked_among_kept())
 
 
 def finish(lease: Lease, store: str, folder: str, caches: Sequence[str]) -> list[str]:
-    """Gives the files that a run changed, deleted or added, less caches. The tree's .gitignore does not count."""
+    """Returns the files that a run changed, deleted or added, but for caches. The tree's .gitignore does not count."""
     checkout = Checkout(Path(folder), store)
     remove(checkout.folder / "out")  # the report may hold secrets
-    if not checkout.listed("--modified", "--others", "--directory", less=checkout.spared()):
+    if not checkout.listed("--modified", "--others", "--directory", exclude=checkout.kept()):
         checkout.note(clean=True)  # so the next run need not look again
         return []
-    changed = checkout.listed("--modified", "--others", less=[*checkout.spared(), *caches, *_BYTECODE])
+    changed = checkout.listed("--modified", "--others", exclude=[*checkout.kept(), *caches, *_BYTECODE])
     return sorted(set(changed), key=lambda path: (path.count("/"), path))[:MAX_TOUCHED]

@@ -11,7 +11,7 @@ from .lease import Lease
 
 
 def entries_unless_set_up(lease: Lease, clone: str, stamp: str) -> list[str] | None:
-    """None if it has had this set-up and still has what that made; or else what is in it now."""
+    """Lists what is in a clone. Returns None if it has had this set-up, and still has what that made."""
     try:
         noted, made = json.loads(_note(clone).read_bytes())
         if noted == stamp and all(os.path.lexists(os.path.join(clone, path)) for path in made):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import marshal
 import os
 
-TYPE_CHECKING = False  # importing `typing` would double the time that a keeper takes to start
+TYPE_CHECKING = False  # importing `typing` would double the time that a monitor takes to start
 if TYPE_CHECKING:
     from typing import Any
 
@@ -20,7 +20,7 @@ def pack(*message: Any) -> bytes:
 
 
 def take(buffer: bytearray) -> Any:
-    """Removes the first message from a buffer and gives it, or None while it is incomplete."""
+    """Removes the first message from a buffer and returns it, or None while it is incomplete."""
     end = HEADER + int.from_bytes(buffer[:HEADER], "big")
     if len(buffer) < end:
         return None
@@ -30,7 +30,7 @@ def take(buffer: bytearray) -> Any:
 
 
 def read(descriptor: int, buffer: bytearray) -> Any:
-    """The next message, or None at the end of the stream."""
+    """Reads the next message. Returns None at the end of the stream."""
     while (message := take(buffer)) is None:
         if not (data := os.read(descriptor, CHUNK)):
             return None

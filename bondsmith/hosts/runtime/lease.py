@@ -1,23 +1,24 @@
-"""What one lease holds on its host."""
+"""The locks and scratch files that one slot holds on its host, and the command that starts its monitor."""
 
 from __future__ import annotations
 
-import fcntl
 import itertools
 import os
-import platform
 import sys
 import tempfile
 from collections.abc import Iterable
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
 
+from bondsmith.base.locks import holding
+
 from . import frames, sandbox
 
-_START_KEEPER = "import sys; sys.path.append(sys.argv[1]); from runtime.monitor import main; main()"
+_START_MONITOR = "import sys; sys.path.append(sys.argv[1]); from runtime.monitor import main; main()"
 
 
-class LeaseFailed(Exception):
+class HostError(Exception):
     """Something on the host failed that is no fault of the work."""
 
 
@@ -25,55 +26,39 @@ class Lease:
     def __init__(self, home: str) -> None:
         self.home = Path(home)  # on a remote host, the folder that stands in for it
         self.hidden = [home]
-        self.held: list[int] = []
-        self.scratch: list[str] = []
+        self.scratch = ExitStack()
+        self._locks = ExitStack()
+        self._held: list[int] = []
 
     def claim(self, folder: Path, preferred: Iterable[int] = ()) -> int:
-        """A number that nobody else holds in this folder, in any process, until the lease ends."""
+        """Takes a number that no other lease has in this folder, in any process."""
         folder.mkdir(parents=True, exist_ok=True)
-        return next(n for n in itertools.chain(preferred, itertools.count()) if self._lock(folder / f"{n}.lock"))
+        numbers = itertools.chain(preferred, itertools.count())
+        while True:
+            number = next(numbers)
+            with suppress(BlockingIOError):
+                self._held.append(self._locks.enter_context(holding(folder / f"{number}.lock", wait=False)))
+                return number
 
-    def _lock(self, path: Path) -> bool:
-        descriptor = os.open(path, os.O_CREAT | os.O_RDWR, 0o600)
-        try:
-            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            os.close(descriptor)
-            return False
-        self.held.append(descriptor)
-        return True
+    def claim_slot(self, kind: str) -> int:
+        return self.claim(self.home / "run" / "slots" / kind)
 
     def scratch_file(self) -> str:
-        """An empty file, for as long as the lease lasts."""
+        """Makes an empty file that lasts as long as the lease."""
         (folder := self.home / "run" / "scratch").mkdir(parents=True, exist_ok=True)
         descriptor, path = tempfile.mkstemp(dir=folder)
         os.close(descriptor)
-        self.scratch.append(path)
+        self.scratch.callback(Path(path).unlink, missing_ok=True)
         return path
 
-    def keeper(self, job: dict[str, Any], confined: bool) -> tuple[list[str], bytes]:
-        """A keeper's command line and its first input. Pass it `held`, so that nothing is reused while it lives."""
+    def monitor_command(self, job: dict[str, Any], confined: bool) -> tuple[list[str], dict[str, Any], bytes]:
+        """Returns a monitor's command line, `Popen` options and input. It shares the locks while it lives."""
         wrapper = sandbox.wrapper(self.hidden, job["own"], job["readable"]) if confined else []
-        argv = [*wrapper, sys.executable, "-ISc", _START_KEEPER, str(Path(__file__).parent.parent)]
-        return argv, frames.pack({**job, "held": self.held})
+        argv = [*wrapper, sys.executable, "-ISc", _START_MONITOR, str(Path(__file__).parent.parent)]
+        options = {"cwd": "/", "env": sandbox.environment(), "start_new_session": True, "pass_fds": self._held}
+        return argv, options, frames.pack({**job, "held": self._held})
 
-
-def keeper_environment() -> dict[str, str]:
-    """No more than it needs, since the job can read it."""
-    names = ("PATH", "LD_LIBRARY_PATH", "LANG", "LC_ALL", "LC_CTYPE", "BONDSMITH_PORTABLE")
-    return {name: os.environ[name] for name in names if name in os.environ}
-
-
-def this_platform() -> str:
-    return f"{platform.system()}-{platform.machine()}".lower()
-
-
-def take_number(lease: Lease, kind: str) -> int:
-    return lease.claim(lease.home / "run" / "slots" / kind)
-
-
-def release(lease: Lease) -> None:
-    while lease.held:
-        os.close(lease.held.pop())
-    while lease.scratch:
-        Path(lease.scratch.pop()).unlink(missing_ok=True)
+    def close(self) -> None:
+        self._held.clear()
+        self._locks.close()
+        self.scratch.close()

@@ -1,7 +1,7 @@
-"""The keeper: runs one job, relays its output, holds it to its limits, and leaves nothing of it behind.
+"""Runs one job, relays its output, holds it to its limits, and leaves no process of it behind.
 
-Its standard input is a lifeline. The job comes on it, and when it closes, for whatever reason, the job is ended.
-One keeper starts per process, so it imports as little as it can.
+The job comes on standard input, and is ended when that closes, for whatever reason.
+One monitor starts per job, so it imports as little as it can.
 """
 
 from __future__ import annotations
@@ -17,28 +17,28 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-LIFELINE, REPLIES = 0, 1
+STDIN, STDOUT = 0, 1
 AFTER_SECONDS = 60
 FOREVER = 1e8
-NAPS = 20  # a limit is waited out in this many naps
+WAITS = 20  # a time limit is split into this many waits
 
 
-class Keeper:
+class Monitor:
     def __init__(self, job: dict[str, Any]) -> None:
         self.job = job
-        self.cut = False  # the lifeline is closed, so nobody listens
+        self.stopped = False  # the input is closed, so nobody listens
         self.leaders: list[int] = []
         self.pipes = {name: os.pipe() for name in ("stdout", "stderr")}
         self.streams = {ends[0]: name for name, ends in self.pipes.items()}
         self.signals, wake = os.pipe()
-        for descriptor in (wake, REPLIES, *self.streams):
+        for descriptor in (wake, STDOUT, *self.streams):
             os.set_blocking(descriptor, False)
         signal.set_wakeup_fd(wake, warn_on_full_buffer=False)
         signal.signal(signal.SIGCHLD, lambda *_: None)
         for number in (signal.SIGTERM, signal.SIGHUP, signal.SIGINT):
-            signal.signal(number, lambda *_: setattr(self, "cut", True))
+            signal.signal(number, lambda *_: setattr(self, "stopped", True))
 
-    def keep(self) -> None:
+    def run_job(self) -> None:
         job, adopts = self.job, reaping.adopt_orphans()
         try:
             ending = self.run_in_order()
@@ -48,8 +48,8 @@ class Keeper:
             if adopts:
                 reaping.end_adopted()
             else:
-                reaping.end_marked(job["env"][reaping.MARK], self.leaders)
-        for _ in range(NAPS):  # bounded, in case something that could not be ended still writes
+                reaping.end_jobs(job["env"][reaping.JOB_ID], self.leaders)
+        for _ in range(WAITS):  # bounded, in case something that could not be ended still writes
             if not self.relay(select.select(list(self.streams), [], [], 0)[0]):
                 break
         self.reply("ending", *ending)
@@ -66,34 +66,34 @@ class Keeper:
         pid, feed = self.spawn(argv)
         if not pid:
             return "no_program", None, 0.0
-        unfed, timeout, silence = memoryview(stdin), timeout or FOREVER, silence or FOREVER
+        unsent, timeout, silence = memoryview(stdin), timeout or FOREVER, silence or FOREVER
         spent = quiet = 0.0
         while (status := reap(pid)) is None:
-            if spent >= timeout or quiet >= silence or (self.cut and not to_the_end):
+            if spent >= timeout or quiet >= silence or (self.stopped and not to_the_end):
                 reaping.kill(-pid)
                 return "timeout" if spent >= timeout else "silent" if quiet >= silence else "signalled", None, spent
-            if feed and not unfed:
+            if feed and not unsent:
                 os.close(feed)
                 feed = 0
-            nap = min(min(timeout, silence) / NAPS, timeout - spent, silence - quiet)
+            interval = min(min(timeout, silence) / WAITS, timeout - spent, silence - quiet)
             began = time.monotonic()
-            readable, writable = self.wait(list(self.streams), [feed] if feed else [], nap)
-            spoke = self.relay(readable)
-            # A nap that took longer than it should means that the machine slept, which does not count.
-            awake = min(time.monotonic() - began, nap + 0.001)
-            spent, quiet = spent + awake, 0.0 if spoke else quiet + awake
+            readable, writable = self.wait(list(self.streams), [feed] if feed else [], interval)
+            has_output = self.relay(readable)
+            # A wait that took longer than it should means that the machine slept, which does not count.
+            awake = min(time.monotonic() - began, interval + 0.001)
+            spent, quiet = spent + awake, 0.0 if has_output else quiet + awake
             if writable:
-                unfed = unfed[write_some(feed, unfed) :]
+                unsent = unsent[write_some(feed, unsent) :]
         if os.WIFSIGNALED(status):
             return "signalled", os.WTERMSIG(status), spent
         return "exited", os.WEXITSTATUS(status), spent
 
     def spawn(self, argv: list[str]) -> tuple[int, int]:
-        """The new process's id, or 0 if it could not start, and the pipe to its standard input."""
+        """Returns the new process's id, or 0 if it could not start, and the pipe to its standard input."""
         (stdin, feed), (failure, failed) = os.pipe(), os.pipe()
         if not (pid := os.fork()):
             try:
-                self.become(argv, stdin)
+                self.exec_child(argv, stdin)
             except (OSError, ValueError) as error:
                 os.write(failed, f"cannot start {argv[0]}: {error}\n".encode(errors="replace")[:4000])
             finally:
@@ -106,7 +106,7 @@ class Keeper:
             self.reply("stderr", problem)
         return 0 if problem else pid, feed
 
-    def become(self, argv: list[str], stdin: int) -> None:
+    def exec_child(self, argv: list[str], stdin: int) -> None:
         os.setsid()
         for target, source in enumerate((stdin, self.pipes["stdout"][1], self.pipes["stderr"][1])):
             os.dup2(source, target)
@@ -116,13 +116,13 @@ class Keeper:
         os.execvpe(argv[0], argv, self.job["env"])
 
     def wait(self, reading: list[int], writing: list[int], seconds: float) -> tuple[list[int], list[int]]:
-        """Also wakes when a child ends or the lifeline closes."""
-        alarms = [self.signals] if self.cut else [self.signals, LIFELINE]
-        readable, writable, _ = select.select(reading + alarms, writing, [], seconds)
+        """Also wakes when a child ends or the input closes."""
+        wakers = [self.signals] if self.stopped else [self.signals, STDIN]
+        readable, writable, _ = select.select(reading + wakers, writing, [], seconds)
         if self.signals in readable:
             os.read(self.signals, 4096)
-        if LIFELINE in readable:
-            self.cut = True
+        if STDIN in readable:
+            self.stopped = True
         return [each for each in readable if each in reading], writable
 
     def relay(self, readable: list[int]) -> bool:
@@ -132,13 +132,13 @@ class Keeper:
 
     def reply(self, *message: object) -> None:
         unsent = memoryview(frames.pack(*message))
-        while unsent and not self.cut:
-            if self.wait([], [REPLIES], FOREVER)[1]:
-                unsent = unsent[write_some(REPLIES, unsent) :]
+        while unsent and not self.stopped:
+            if self.wait([], [STDOUT], FOREVER)[1]:
+                unsent = unsent[write_some(STDOUT, unsent) :]
 
 
 def write_some(descriptor: int, data: memoryview) -> int:
-    """How many of the bytes are dealt with."""
+    """Returns how many of the bytes were written, or all if nobody reads them."""
     try:
         return os.write(descriptor, data)
     except BlockingIOError:
@@ -148,7 +148,7 @@ def write_some(descriptor: int, data: memoryview) -> int:
 
 
 def reap(pid: int) -> int | None:
-    """Collects every child that has ended, adopted ones too, and gives this one's status if it is among them."""
+    """Collects every child that has ended, adopted ones too, and returns this one's status if it is among them."""
     while (ended := os.waitpid(-1, os.WNOHANG))[0]:
         if ended[0] == pid:
             return ended[1]
@@ -156,8 +156,8 @@ def reap(pid: int) -> int | None:
 
 
 def main() -> None:
-    if message := frames.read(LIFELINE, bytearray()):
+    if message := frames.read(STDIN, bytearray()):
         for held in message[0]["held"]:
             os.set_inheritable(held, False)
-        Keeper(message[0]).keep()
+        Monitor(message[0]).run_job()
     os._exit(0)

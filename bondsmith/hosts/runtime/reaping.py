@@ -1,11 +1,11 @@
-"""Ends everything that a keeper's commands started, however it was detached."""
+"""Ends everything that a monitor's commands started, however it was detached."""
 
 from __future__ import annotations
 
 import os
 import sys
 
-MARK = "BONDSMITH_MARK"  # inherited by all that a keeper starts, to find what slipped out of its process tree
+JOB_ID = "BONDSMITH_MARK"  # every process of a job inherits this, which finds those that left its process tree
 SIGKILL = 9
 _SET_CHILD_SUBREAPER = 36
 
@@ -34,10 +34,10 @@ def end_adopted() -> None:
             return
 
 
-def end_marked(mark: str, leaders: list[int] | None = None) -> None:
-    """Ends the processes whose mark starts with `mark`, those in the groups of `leaders`, and their descendants."""
+def end_jobs(prefix: str, leaders: list[int] | None = None) -> None:
+    """Ends the processes whose job id starts with `prefix`, those in the groups of `leaders`, and their descendants."""
     ended: set[int] = set()
-    while found := _family(f"{MARK}={mark}".encode(), leaders or []) - ended:
+    while found := _matching(f"{JOB_ID}={prefix}".encode(), leaders or []) - ended:
         for pid in found:
             kill(pid)
         ended |= found
@@ -55,16 +55,16 @@ def _children() -> list[int]:
         return [int(pid) for pid in listing.read().split()]
 
 
-def _family(mark: bytes, leaders: list[int]) -> set[int]:
+def _matching(variable: bytes, leaders: list[int]) -> set[int]:
     rows = _processes()
-    found = {pid for pid, _, group, environment in rows if mark in environment or group in leaders}
+    found = {pid for pid, _, group, environment in rows if variable in environment or group in leaders}
     while more := {pid for pid, parent, _, _ in rows if parent in found} - found:
         found |= more
     return found
 
 
 def _processes() -> list[tuple[int, int, int, bytes]]:
-    """Each process's id, parent, group and environment."""
+    """Lists each process's id, parent, group and environment."""
     if os.path.exists("/proc/self/environ") and not os.environ.get("BONDSMITH_PORTABLE"):
         return [row for name in os.listdir("/proc") if name.isdigit() and (row := _from_proc(name))]
     import subprocess

@@ -1,14 +1,14 @@
-"""The deputy: serves one slot on a remote host, over its standard input and output.
+"""Serves one slot on a remote host, over its standard input and output.
 
-It calls functions of this package and starts keepers. Each side sends beats. When its input ends or goes silent,
-it ends all that it started, and itself.
+It calls functions of this package and starts monitors. Each side sends heartbeats. When its input ends or goes
+silent, it ends all that it started, and itself.
 """
 
 from __future__ import annotations
 
 import contextlib
-import importlib
 import os
+import pkgutil
 import queue
 import select
 import subprocess
@@ -18,17 +18,17 @@ import traceback
 from typing import Any
 
 from . import frames, monitor, reaping
-from .lease import Lease, LeaseFailed, keeper_environment, release
+from .lease import HostError, Lease
 
-GREETING = b"\0bondsmith deputy\0"  # anything before it is from the user's shell
-BEATS = 3  # in the time after which a silent link is lost
+GREETING = b"\0bondsmith server\0"  # anything before it is from the user's shell
+HEARTBEATS = 3  # in the time after which a silent link is lost
 
 
-class Deputy:
+class Server:
     def __init__(self, home: str, lost_after: float) -> None:
         self.lease, self.lost_after = Lease(home), lost_after
         self.requests: queue.SimpleQueue[Any] = queue.SimpleQueue()
-        self.keeper: subprocess.Popen[bytes] | None = None
+        self.running: subprocess.Popen[bytes] | None = None
         self.writing = threading.Lock()
 
     def listen(self) -> None:
@@ -38,16 +38,16 @@ class Deputy:
             buffer += data
             while message := frames.take(buffer):
                 if message[0] == "run":
-                    self.start_keeper(*message[1:])
+                    self.start_monitor(*message[1:])
                 elif message[0] == "stop":
-                    self.cut_lifeline()
+                    self.stop_monitor()
                 elif message[0] == "call":
                     self.requests.put((self.call, message[1:]))
 
-    def beat(self) -> None:
+    def send_heartbeats(self) -> None:
         while True:
-            self.send(frames.pack("beat"))
-            time.sleep(self.lost_after / BEATS)
+            self.send(frames.pack("heartbeat"))
+            time.sleep(self.lost_after / HEARTBEATS)
 
     def work(self) -> None:
         try:
@@ -56,51 +56,41 @@ class Deputy:
                 action(*arguments)
         except Exception:
             traceback.print_exc()  # the home shows the end of it
-            self.leave()
+            self.exit()
 
-    def call(self, module: str, name: str, args: list[Any], kwargs: dict[str, Any]) -> None:
+    def call(self, name: str, args: list[Any], kwargs: dict[str, Any]) -> None:
         try:
-            function = getattr(importlib.import_module(f".{module}", __package__), name)
-            self.send(frames.pack("value", function(self.lease, *args, **kwargs)))
-        except (LeaseFailed, OSError) as error:
+            self.send(frames.pack("value", pkgutil.resolve_name(name)(self.lease, *args, **kwargs)))
+        except (HostError, OSError) as error:
             self.send(frames.pack("failed", str(error)))
 
-    def start_keeper(self, job: dict[str, Any], confined: bool) -> None:
-        argv, order = self.lease.keeper(job, confined)
+    def start_monitor(self, job: dict[str, Any], confined: bool) -> None:
+        argv, options, request = self.lease.monitor_command(job, confined)
         pipe = subprocess.PIPE
-        self.keeper = started = subprocess.Popen(
-            argv,
-            stdin=pipe,
-            stdout=pipe,
-            stderr=pipe,
-            cwd="/",
-            env=keeper_environment(),
-            start_new_session=True,
-            pass_fds=self.lease.held,
-        )
+        self.running = started = subprocess.Popen(argv, stdin=pipe, stdout=pipe, stderr=pipe, **options)
         assert started.stdin
         with contextlib.suppress(BrokenPipeError):
-            started.stdin.write(order)
+            started.stdin.write(request)
             started.stdin.flush()
-        self.requests.put((self.relay, (started, job["env"][reaping.MARK])))
+        self.requests.put((self.relay, (started, job["env"][reaping.JOB_ID])))
 
-    def relay(self, started: subprocess.Popen[bytes], mark: str) -> None:
-        """Passes the keeper's replies on, and holds the last back until nothing of the job is left."""
+    def relay(self, started: subprocess.Popen[bytes], job_id: str) -> None:
+        """Passes the monitor's replies on, and holds the last back until nothing of the job is left."""
         assert started.stdout and started.stderr
         buffer = bytearray()
         with started:
             while (message := frames.read(started.stdout.fileno(), buffer)) and message[0] != "ending":
                 self.send(frames.pack(*message))
-            complaint = started.stderr.read()
-            self.cut_lifeline()
+            errors = started.stderr.read()
+            self.stop_monitor()
         if started.returncode:
-            reaping.end_marked(mark)
-        self.send(frames.pack(*(message or ("died", complaint))))
+            reaping.end_jobs(job_id)
+        self.send(frames.pack(*(message or ("died", errors))))
 
-    def cut_lifeline(self) -> None:
-        if self.keeper and self.keeper.stdin:
+    def stop_monitor(self) -> None:
+        if self.running and self.running.stdin:
             with contextlib.suppress(OSError):
-                self.keeper.stdin.close()
+                self.running.stdin.close()
 
     def send(self, data: bytes) -> None:
         unsent = memoryview(data)
@@ -108,24 +98,24 @@ class Deputy:
             while unsent:
                 unsent = unsent[monitor.write_some(1, unsent) :]
 
-    def leave(self) -> None:
-        self.cut_lifeline()
+    def exit(self) -> None:
+        self.stop_monitor()
         with contextlib.suppress(subprocess.TimeoutExpired):
-            if self.keeper:
-                self.keeper.wait(2 * monitor.AFTER_SECONDS)
+            if self.running:
+                self.running.wait(2 * monitor.AFTER_SECONDS)
         with contextlib.suppress(OSError):
-            release(self.lease)
+            self.lease.scratch.close()  # the locks stay with a monitor that is stuck
         reaping.kill(-os.getpid())  # with any git that it is waiting for
 
 
 def serve(home: str, lost_after: float) -> None:
     if os.getpgrp() != os.getpid():
         os.setpgid(0, 0)
-    deputy = Deputy(home, lost_after)
-    deputy.send(GREETING)
-    for duty in (deputy.beat, deputy.work):
-        threading.Thread(target=duty, daemon=True).start()
+    server = Server(home, lost_after)
+    server.send(GREETING)
+    for task in (server.send_heartbeats, server.work):
+        threading.Thread(target=task, daemon=True).start()
     try:
-        deputy.listen()
+        server.listen()
     finally:
-        deputy.leave()
+        server.exit()
