@@ -1,6 +1,6 @@
 """Reads a store's objects through GitPython, and writes new ones. Neither starts a process per object.
 
-GitPython is imported at the first read, since it is slow to load and fails to where git is not installed.
+GitPython is imported at the first read, since it is slow to load, and cannot be loaded where git is missing.
 """
 
 import threading

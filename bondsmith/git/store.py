@@ -17,11 +17,11 @@ from anyio.to_thread import run_sync
 
 from bondsmith.base import atomic
 from bondsmith.base.environment import child_environment
-from bondsmith.base.errors import BondsmithError
+from bondsmith.base.errors import BondsmithError, EnvironmentFailed
 from bondsmith.base.files import remove
 from bondsmith.base.locks import locked
 from bondsmith.git import branches, gitdir, refs, submodules, transfer, trees, user_config
-from bondsmith.git.command import ANY_CODE, Env, GitOutput, run_git
+from bondsmith.git.command import ANY_CODE, CHECK_REMOTE, Env, GitOutput, run_git
 from bondsmith.git.objects import Objects
 from bondsmith.git.origin import Origin, upstream, with_config
 from bondsmith.git.plumbing import isolated_environment
@@ -106,10 +106,12 @@ class Store:
     async def fetch_commit(self, source: Origin, commit: str, env: Env) -> None:
         """Makes sure that the store has a commit, with as much of its history as the source has."""
         async with locked(self._lock):
-            if (self.git / "shallow").exists() or not await run_sync(self.has, commit):
-                await transfer.fetch(self.git, source, commit, env)
-                if not await run_sync(self.has, commit):
-                    raise transfer.fetch_failure(source, commit, "it was not sent")
+            if not (self.git / "shallow").exists() and await run_sync(self.has, commit):
+                return
+            fetched = await transfer.fetch(self.git, source, commit, env)
+        if fetched.code or not await run_sync(self.has, commit):
+            what = f"git could not fetch {commit}: {fetched.stderr}"
+            raise EnvironmentFailed(what, where=source.location, fix=CHECK_REMOTE)
 
     async def _fetch_submodules(self, source: Origin, commit: str, env: Env) -> None:
         if not await run_sync(self.absent_submodules, commit):
@@ -177,7 +179,8 @@ class Store:
         return patch.decode(errors="replace") + cut
 
     async def is_ancestor(self, ancestor: str, descendant: str) -> bool:
-        """A commit counts as its own ancestor."""
+        if ancestor == descendant:
+            return True
         if (answer := await run_sync(self._is_near_ancestor, ancestor, descendant)) is not None:
             return answer
         return not (await self.run("merge-base", "--is-ancestor", ancestor, descendant, codes=(0, 1))).code

@@ -5,8 +5,7 @@ import os
 import tempfile
 from pathlib import Path
 
-from bondsmith.base.errors import EnvironmentFailed
-from bondsmith.git.command import ANY_CODE, CHECK_REMOTE, Env, GitFailed, run_git
+from bondsmith.git.command import ANY_CODE, CHECK_REMOTE, Env, GitFailed, GitOutput, run_git
 from bondsmith.git.gitdir import quoted
 from bondsmith.git.origin import Origin, with_config
 from bondsmith.git.plumbing import PACK, isolated_environment, revisions, unpack_command
@@ -31,19 +30,13 @@ def link_objects(source: Path, target: Path) -> None:
                 os.link(f"{source}/{name}/{file}", f"{target}/{name}/{file}")
 
 
-async def fetch(git: Path, source: Origin, commit: str, env: Env) -> None:
+async def fetch(git: Path, source: Origin, commit: str, env: Env) -> GitOutput:
     """Fetches into one pack, and touches no ref, so that a killed fetch breaks nothing. Needs the store's lock."""
     (git / "shallow.lock").unlink(missing_ok=True)
     settings = with_config(source.access(env), ("protocol.version", "2"), ("fetch.unpackLimit", "1"))
     depth = "--unshallow" if (git / "shallow").exists() else "--update-shallow"
     args = ("fetch", *_OBJECTS_ONLY, depth, "--", source.location, commit)
-    fetched = await run_git(args, settings | {"GIT_DIR": str(git)}, codes=ANY_CODE)
-    if fetched.code:
-        raise fetch_failure(source, commit, fetched.stderr)
-
-
-def fetch_failure(source: Origin, commit: str, cause: str) -> EnvironmentFailed:
-    return EnvironmentFailed(f"git could not fetch {commit}: {cause}", where=source.location, fix=CHECK_REMOTE)
+    return await run_git(args, settings | {"GIT_DIR": str(git)}, codes=ANY_CODE)
 
 
 async def copy_untrusted(git: Path, objects: Path, commit: str, known: list[str]) -> None:

@@ -4,9 +4,8 @@ import os
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from functools import lru_cache
-from io import BytesIO
 from types import MappingProxyType
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from bondsmith.git.objects import Objects, Unreadable
 
@@ -23,7 +22,7 @@ Listing = Mapping[str, TreeEntry]
 Overrides = Mapping[str, TreeEntry | bytes | None]
 
 
-@lru_cache(512)
+@lru_cache(4096)  # the trees that are compared share most of their folders
 def listing(objects: Objects, tree: str | None) -> Listing:
     """Returns the entries that are directly in a tree."""
     from git.objects.fun import tree_entries_from_data
@@ -102,14 +101,9 @@ def _as_entry(objects: Objects, content: TreeEntry | bytes, replaced: TreeEntry 
 
 
 def _serialise(entries: Mapping[str, TreeEntry]) -> bytes:
-    from git.objects.fun import tree_to_stream
-
-    # Git sorts a folder as if its name ended in a slash. Names go as bytes, since they need not be UTF-8.
+    # Git sorts a folder as if its name ended in a slash.
     names = sorted(entries, key=lambda name: os.fsencode(f"{name}/" if _subtree(entries[name]) else name))
-    rows: list[Any] = [(bytes.fromhex(entries[n].oid), int(entries[n].mode, 8), os.fsencode(n)) for n in names]
-    data = BytesIO()
-    tree_to_stream(rows, data.write)
-    return data.getvalue()
+    return b"".join(os.fsencode(f"{entries[name].mode} {name}\0") + bytes.fromhex(entries[name].oid) for name in names)
 
 
 def _subtree(entry: TreeEntry | None) -> str | None:

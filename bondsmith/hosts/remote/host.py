@@ -13,10 +13,9 @@ import anyio
 from bondsmith.base.errors import BondsmithError, EnvironmentFailed
 from bondsmith.config.hosts import HostSettings
 from bondsmith.hosts.port import HostLost, Offer, OnWait, PoolOptions, Slot, SlotKind
-from bondsmith.hosts.remote.bridge import in_asyncio
 from bondsmith.hosts.remote.link import CLOSE_SECONDS, Link, Machine, as_failure
 from bondsmith.hosts.remote.slot import RemoteSlot
-from bondsmith.hosts.remote.transport import Transport
+from bondsmith.hosts.remote.transport import Transport, in_asyncio
 from bondsmith.hosts.runtime import machine
 from bondsmith.hosts.runtime.lease import Lease
 

@@ -13,8 +13,7 @@ import anyio
 import bondsmith
 from bondsmith.base.errors import BondsmithError, EnvironmentFailed, first_cause
 from bondsmith.hosts.port import HostLost, P, T
-from bondsmith.hosts.remote.bridge import in_asyncio
-from bondsmith.hosts.remote.transport import Channel, ProcessEnded
+from bondsmith.hosts.remote.transport import Channel, ProcessEnded, in_asyncio
 from bondsmith.hosts.runtime import frames
 from bondsmith.hosts.runtime.lease import Lease
 from bondsmith.hosts.runtime.server import GREETING, HEARTBEATS
