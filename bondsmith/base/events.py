@@ -22,6 +22,7 @@ Cause = Literal[
     "decision",
     "terminal",  # an interactive Worker waits for one
     "stopped",  # by the user, or with the supervisor
+    "abandoned",  # the supervisor died, which only a reader or the next supervisor can say
     "error",  # an effect could not be carried out
 ]
 
@@ -56,13 +57,13 @@ class StepQueued(Place):
     waits_for: NotRequired[str]  # format 1 may lack it in step_running
 
 
-class StepLeft(Place):
-    type: Literal["step_skipped", "step_failed"]
+class StepSkipped(Place):
+    type: Literal["step_skipped"]
     reason: str
 
 
-class StepRested(Place):
-    type: Literal["step_held", "step_waiting", "step_interrupted"]
+class StepStopped(Place):
+    type: Literal["step_failed", "step_held", "step_waiting", "step_interrupted"]
     reason: str
     cause: NotRequired[Cause]  # format 1 has none
 
@@ -214,7 +215,7 @@ class SyncStarted(_Numbered):
 
 
 EffectEvent = WorkerStarted | WorkerFinished | GateFinished | Said  # reported by an effect while it runs
-StateEvent = StepStarted | StepResumed | StepQueued | StepLeft | StepRested
+StateEvent = StepStarted | StepResumed | StepQueued | StepSkipped | StepStopped
 StepEvent = StateEvent | StepMoved | WentBack | ConditionChecked | EffectEvent
 PhaseEvent = PhaseMoved | PhaseHalted | TasksRead | TaskFinished | TaskDropped
 UserEvent = Resumed | Reloaded | Decided | Allowed | SyncStarted

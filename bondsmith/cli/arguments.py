@@ -1,6 +1,7 @@
 """Arguments and options that several commands take."""
 
 import math
+from pathlib import Path
 
 import click
 
@@ -17,7 +18,10 @@ def _finite(context: click.Context, parameter: click.Parameter, amount: float | 
     return amount
 
 
+FILE = click.Path(path_type=Path)
 feature = click.argument("name", shell_complete=feature_names)
+optional_feature = click.argument("name", required=False, shell_complete=feature_names)
+signing_key = click.option("--key", type=FILE, metavar="FILE", help="The SSH key that signs it. Default: the home's.")
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 through = click.option("--all", "through", is_flag=True, help="Go on through the later Phases too.")
 budget = click.option(

@@ -1,13 +1,11 @@
 """Shows what `check` found: for a person, for a program, and for a pull request."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 from bondsmith.base.errors import Exit
 from bondsmith.base.text import counted, plain
-from bondsmith.check.check import CheckResult, exit_code_of
-from bondsmith.cli.terminal import paint
-from bondsmith.cli.verdicts import verdict_lines
+from bondsmith.check.check import CheckResult, exit_code_of, predicate_of
+from bondsmith.cli.terminal import paint, verdict_lines
 from bondsmith.verbs.verdict import Verdict
 
 
@@ -28,14 +26,14 @@ def as_lines(checked: CheckResult) -> Iterator[str]:
     if request.allowed:
         yield paint(f"allowed: {', '.join(request.allowed)}", dim=True)
     yield ""
-    yield from verdict_lines([verdict.model_dump() for verdict in checked.verdicts])
+    yield from verdict_lines(checked.verdicts)
     yield ""
     yield from (paint(notice, "yellow") for notice in checked.notices)
     yield paint(f"{outcome(checked.verdicts)}.", "red" if checked.exit_code else "green", bold=True)
     yield from (plain(f"{question}:\n  {command}") for question, command in checked.ways_on.items())
 
 
-def as_json(checked: CheckResult) -> dict[str, Any]:
+def as_json(checked: CheckResult) -> dict[str, object]:
     change = checked.change
     return {
         "holds": checked.exit_code == Exit.PASSED,
@@ -52,7 +50,6 @@ def as_json(checked: CheckResult) -> dict[str, Any]:
 
 
 def as_markdown(checked: CheckResult) -> str:
-    from bondsmith.check.check import predicate_of
     from bondsmith.proof import markdown
 
     change, code = checked.change, markdown.code

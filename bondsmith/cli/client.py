@@ -9,6 +9,7 @@ from contextlib import chdir, nullcontext
 from typing import Any
 
 from bondsmith import __version__
+from bondsmith.base.environment import child_environment
 from bondsmith.base.errors import BondsmithError, EnvironmentFailed, Exit, NotTheUser
 from bondsmith.base.locks import holding
 from bondsmith.base.redaction import is_secret
@@ -20,12 +21,12 @@ MAX_LOG_BYTES = 10 * 2**20
 
 
 def refuse_workers(home: Home) -> None:
-    if home.is_around_us:
+    if home.started_this_process:
         raise NotTheUser
 
 
 def ask(home: Home, op: str, /, **args: object) -> Any:
-    """Every request is safe to repeat, so one that meets a supervisor as it leaves is made again."""
+    """Sends a request and returns its result. Each is safe to repeat, so one that gets no reply is sent again."""
     refuse_workers(home)
     if "name" in args:
         home.feature(str(args["name"]))
@@ -90,11 +91,11 @@ def _start(home: Home) -> socket.socket:
 
 
 def _spawn(home: Home) -> None:
-    """It gets no secret: each request brings the environment of its own command."""
+    """Starts a supervisor. It gets no secret: each request brings the environment of its own command."""
     path = home.run / "supervisor.log"
     if path.exists() and path.stat().st_size > MAX_LOG_BYTES:
         path.replace(path.with_suffix(".log.old"))
-    env = {name: value for name, value in os.environ.items() if not is_secret(name)}
+    env = child_environment(os.environ, keep=lambda name: not is_secret(name))
     argv = [sys.executable, "-P", "-m", "bondsmith.supervisor", str(home.path)]
     with path.open("ab") as log:
         starter = subprocess.Popen(

@@ -59,8 +59,8 @@ def main() -> None:
     output = sys.stdout
     try:
         code = bondsmith.main(prog_name="bondsmith", standalone_mode=False)
-    except SystemExit as leaving:  # when a pipe closes, click wraps the streams and leaves with 1, which means held
-        code = leaving.code if sys.stdout is output else 128 + signal.SIGPIPE
+    except SystemExit as exiting:  # when a pipe closes, click wraps the streams and exits with 1, which means held
+        code = exiting.code if sys.stdout is output else 128 + signal.SIGPIPE
     except (Exception, BaseExceptionGroup) as error:
         code = _report(first_cause(error))
     gc.freeze()  # spares the last collection

@@ -16,16 +16,13 @@ from bondsmith.facts.needs import Need
 from bondsmith.facts.results import GateResult, ran
 from bondsmith.verbs.rules.formatting import summary
 
-_SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
-_FRAMES_A_SECOND = 8
-_NOT_RUN = "not run"
-Row = tuple[str, str]
+RunName = tuple[str, str]  # a Gate, and what it runs on
 
 
 @dataclass
 class Progress:
     echo: bool
-    rows: dict[Row, str] = field(default_factory=dict)  # a Gate and what it runs on, then what that gave
+    rows: dict[RunName, str] = field(default_factory=dict)  # each run's result, once it has one
     waiting: str = ""
     began: float = field(default_factory=time.monotonic)
 
@@ -34,33 +31,31 @@ class Progress:
 
     def found(self, need: Need[Any], fact: object) -> None:
         if (row := _row(need)) and self.rows.get(row) == "":
-            self.rows[row] = _told(fact)
-            if self.echo and self.rows[row] != _NOT_RUN:
-                click.echo(one_line(f"{row[0]}: {row[1]}: {self.rows[row]}"), err=True)
+            self.rows[row] = (result := _result(fact)) or "not run"
+            if self.echo and result:
+                click.echo(one_line(": ".join((*row, result))), err=True)
 
     def waits(self, reason: str) -> None:
         self.waiting = reason
 
-    def frame(self) -> str:
-        elapsed = time.monotonic() - self.began
-        spinner = _SPINNER[int(elapsed * _FRAMES_A_SECOND) % len(_SPINNER)]
-        lines = table([(" " if told else spinner, *row, told) for row, told in list(self.rows.items())])
+    def frame(self, spinner: object) -> str:
+        lines = table([(" " if result else spinner, *row, result) for row, result in list(self.rows.items())])
         waits = f"; a run waits for {one_line(self.waiting)}" if self.waiting else ""
-        return "\n".join([*lines, f"{elapsed:.0f} s{waits}"])
+        return "\n".join([*lines, f"{time.monotonic() - self.began:.0f} s{waits}"])
 
 
-def _told(fact: object) -> str:
+def _result(fact: object) -> str | None:
     match fact:
         case runs.CanaryRun(canary=(canary, *_)) if not ran(fact.result.tests):
             return f"the canary {canary.outcome}, in {fact.result.seconds:.1f} s"
         case runs.CanaryRun() | runs.Baseline() | runs.RunAndBaseline():
-            return _told(fact.result)
+            return _result(fact.result)
         case GateResult():
             return f"{summary(fact)}, in {fact.seconds:.1f} s"
-    return _NOT_RUN
+    return None
 
 
-def _row(need: Need[Any]) -> Row | None:
+def _row(need: Need[Any]) -> RunName | None:
     match need:
         case runs.BaselineRun():
             return need.gate, "old tests on old code"
@@ -77,19 +72,19 @@ def _row(need: Need[Any]) -> Row | None:
 
 @contextmanager
 def progress(*, quiet: bool) -> Iterator[Progress]:
-    """On standard error. `quiet` drops the plain lines, for output that a program reads."""
+    """Shows the runs on standard error. `quiet` drops the plain lines, for output that a program reads."""
     if not sys.stderr.isatty():
         yield Progress(echo=not quiet)
         return
     from rich.console import Console
     from rich.live import Live
+    from rich.spinner import Spinner
     from rich.text import Text
 
-    shown = Progress(echo=False)
-    with Live(
-        get_renderable=lambda: Text(shown.frame(), no_wrap=True),
-        console=Console(stderr=True),
-        refresh_per_second=_FRAMES_A_SECOND,
-        transient=True,
-    ):
+    shown, spinner = Progress(echo=False), Spinner("dots")
+
+    def frame() -> Text:
+        return Text(shown.frame(spinner.render(time.time())), no_wrap=True)
+
+    with Live(get_renderable=frame, console=Console(stderr=True), refresh_per_second=8, transient=True):
         yield shown

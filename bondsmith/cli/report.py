@@ -1,136 +1,112 @@
-"""Says where a Feature stands, why, and what to run next."""
+"""Lays out where a Feature stands, why, and what to run next."""
 
 from collections.abc import Iterator
 from itertools import groupby
 
+from bondsmith.base.events import Event, StepEvent
 from bondsmith.base.text import one_line, plain
-from bondsmith.cli.terminal import paint, table
-from bondsmith.cli.verdicts import verdict_lines
-from bondsmith.home.event_log import Event
-from bondsmith.views.event_text import place
+from bondsmith.cli.terminal import paint, table, verdict_lines
 from bondsmith.views.next_commands import next_commands
-from bondsmith.views.status import View
+from bondsmith.views.status import FeatureStatus, FeatureSummary, most_urgent_step
+from bondsmith.views.steps import RESTING, STATE_AFTER, StepView, shown_reason, step_name
 
-COLOURS = {"passed": "green", "done": "green", "held": "red", "failed": "red", "running": "cyan", "ready": "green"}
-RESTING = ("held", "waiting", "interrupted")
-MAX_CAUSES = 10
-
-_STATES = {"step_advanced": "passed", "step_started": "running"}
-COLOURS |= dict.fromkeys(("waiting", "interrupted", "queued"), "yellow")
+MAX_RESTING = 10
+_COLOURS = {"passed": "green", "done": "green", "ready": "green", "held": "red", "failed": "red", "running": "cyan"}
+_COLOURS |= dict.fromkeys(("waiting", "interrupted", "queued"), "yellow")
 
 
-def coloured(state: str, width: int = 0) -> str:
-    return paint(state.ljust(width), COLOURS.get(state), dim=state not in COLOURS)
+def _coloured(state: str, width: int = 0) -> str:
+    return paint(state.ljust(width), _COLOURS.get(state), dim=state not in _COLOURS)
 
 
-def headline(view: View) -> str:
+def headline(view: FeatureSummary) -> str:
     phase = f", Phase {view['phase']}" if view["state"] != "done" else ""
-    return f"{paint(view['name'], bold=True)} is {coloured(view['state'])} (Flow {view['flow']}{phase})"
+    return f"{paint(view['name'], bold=True)} is {_coloured(view['state'])} (Flow {view['flow']}{phase})"
 
 
-def step_lines(view: View) -> Iterator[str]:
-    for (phase, task), rows in groupby(view["steps"], key=lambda row: (row["phase"], row["task"])):
-        steps, title = list(rows), f"{phase}, Task {task}" if task else phase
-        if all(row["state"] == "pending" and not row["attempt"] for row in steps):
+def step_lines(view: FeatureStatus) -> Iterator[str]:
+    for (phase, task), group in groupby(view["steps"], key=lambda step: (step["phase"], step["task"])):
+        steps, title = list(group), f"{phase}, Task {task}" if task else phase
+        if all(step["state"] == "pending" and not step["attempt"] for step in steps):
             waits = f"waits for {steps[0]['waits_for']}" if steps[0]["waits_for"] else "pending"
             yield f"{title}  {paint(waits, dim=True)}"
             continue
         yield title
-        width = max(len(row["step"]) for row in steps)
-        for row in steps:
-            notes = [f"attempt {row['attempt']}"] * (row["attempt"] > 1) + [f"waits for {row['waits_for']}"] * bool(
-                row["waits_for"]
-            )
-            yield f"  {coloured(row['state'], 11)}  {row['step'].ljust(width)}  {one_line(', '.join(notes))}".rstrip()
+        width = max(len(step["step"]) for step in steps)
+        for step in steps:
+            notes = [f"attempt {step['attempt']}"] if step["attempt"] > 1 else []
+            if step["waits_for"]:
+                notes.append(f"waits for {step['waits_for']}")
+            yield f"  {_coloured(step['state'], 11)}  {step['step']:{width}}  {one_line(', '.join(notes))}".rstrip()
 
 
-def outcome_lines(view: View) -> Iterator[str]:
-    """The cause of each rest, then the way on."""
-    resting = [row for row in view["steps"] if row["state"] in RESTING]
-    for row in resting[:MAX_CAUSES]:
-        yield from ("", *_cause(row))
-    if len(resting) > MAX_CAUSES:
-        yield from ("", f"and {len(resting) - MAX_CAUSES} more Steps, which --json has")
+def outcome_lines(view: FeatureStatus) -> Iterator[str]:
+    """Why each Step rests, then the next commands. The likeliest comes last, nearest to the prompt."""
+    resting = [step for step in view["steps"] if step["state"] in RESTING]
+    for step in resting[:MAX_RESTING]:
+        yield from ("", *_why(step))
+    if len(resting) > MAX_RESTING:
+        yield from ("", f"and {len(resting) - MAX_RESTING} more Steps, which --json has")
     if view["reason"] and not resting:
         yield from ("", plain(view["reason"]))
     if view["decisions"]:
-        yield from (
-            "",
-            "To decide:",
-            *(f"  {one_line(each['id'])}  {one_line(each['summary'])}" for each in view["decisions"]),
-        )
+        yield from ("", "To decide:")
+        yield from (f"  {one_line(each['id'])}  {one_line(each['summary'])}" for each in view["decisions"])
     yield ""
-    yield from _way_lines(view)
-
-
-def _cause(row: View) -> Iterator[str]:
-    attempt = f" on attempt {row['attempt']}" if row["attempt"] else ""
-    obvious = row["reason"].startswith("failed: ") and "budget" not in row["reason"]
-    reason = "" if obvious else f"{' for' if row['state'] == 'waiting' else ':'} {plain(row['reason'])}"
-    yield f"{paint(place(row), bold=True)} is {coloured(row['state'])}{attempt}{reason}"
-    if row["state"] != "interrupted":
-        yield from verdict_lines(row["conditions"])
-
-
-def _way_lines(view: View) -> Iterator[str]:
-    """The likeliest way comes last, where the eye ends."""
-    ways = [way for way in next_commands(view) if way.command != view["next"]]
-    yield from (f"{plain(way.label)}: {paint(way.command, bold=True)}" for way in ways)
+    others = [each for each in next_commands(view) if each.command != view["next"]]
+    yield from (f"{plain(each.label)}: {paint(each.command, bold=True)}" for each in others)
     if view["next"]:
         yield f"Next: {paint(view['next'], bold=True)}"
-    elif not ways:
+    elif not others:
         yield "No repo was changed."
 
 
-def overview_lines(views: list[View]) -> list[str]:
+def _why(step: StepView) -> Iterator[str]:
+    attempt = f" on attempt {step['attempt']}" if step["attempt"] else ""
+    if reason := shown_reason(step):
+        reason = f"{' for' if step['state'] == 'waiting' else ':'} {plain(reason)}"
+    yield f"{paint(step_name(step), bold=True)} is {_coloured(step['state'])}{attempt}{reason}"
+    if step["state"] != "interrupted":
+        yield from verdict_lines(step["conditions"])
+
+
+def overview_lines(views: list[FeatureSummary]) -> list[str]:
     rows = [(view["name"], view["state"], view["phase"] or "", _now(view), view["next"] or "") for view in views]
     return table([("FEATURE", "STATE", "PHASE", "NOW", "NEXT"), *rows])
 
 
-def _now(view: View) -> str:
-    lanes = sorted(view["open"], key=lambda lane: lane["state"] not in RESTING)
-    if not lanes:
+def _now(view: FeatureSummary) -> str:
+    if not (step := most_urgent_step(view)):
         return one_line(view["reason"], 100)
-    lane = lanes[0]
-    awaited = lane["reason"] if lane["state"] == "waiting" else lane["waits_for"]
-    why = f" waits for {awaited}" if awaited else f": {lane['reason']}" if lane["reason"] else ""
-    return one_line(f"{place(lane)}{why}", 100) + (f" (+{len(lanes) - 1})" if len(lanes) > 1 else "")
+    awaited = step["reason"] if step["state"] == "waiting" else step["waits_for"]
+    why = f" waits for {awaited}" if awaited else f": {step['reason']}" if step["reason"] else ""
+    others = len(view["open"]) - 1
+    return one_line(f"{step_name(step)}{why}", 100) + (f" (+{others})" if others else "")
 
 
 def event_headline(event: Event) -> str | None:
-    """For someone who watches a run. None for an event that is only of interest later."""
-    kind = event["type"]
-    if kind in (
-        "step_started",
-        "step_advanced",
-        "step_skipped",
-        "step_failed",
-        "step_held",
-        "step_waiting",
-        "step_interrupted",
-        "step_queued",
-    ):
-        state = _STATES.get(kind, kind.removeprefix("step_"))
-        return f"{coloured(state, 11)}  {place(event)}{_remark(event)}"
-    match kind:
+    """A line for someone who watches a run. None for an event that is only of interest later."""
+    match event["type"]:
+        case "step_started" | "step_advanced":
+            return _step_headline(event)
+        case "step_queued":
+            return _step_headline(event, f"waits for {event['waits_for']}")
+        case "step_skipped" | "step_failed" | "step_held" | "step_waiting" | "step_interrupted":
+            return _step_headline(event, event["reason"].removeprefix("failed: "))
         case "phase_started":
             return f"Phase {event['phase']}"
         case "reloaded":
             return f"Reloaded. Changed: {', '.join(event['changed']) or 'nothing'}"
         case "said":
             return f"{'':11}  {one_line(event['text'], 1000)}"
-        case "worker_finished" if event["how"] != "finished":
-            return f"{'':11}  the Worker {one_line(event['summary'])}"
+        case "worker_finished":
+            return None if event["how"] == "finished" else f"{'':11}  the Worker {one_line(event['summary'])}"
         case "edit_detected":
             return f"Edited, not by the Driver, and put back: {', '.join(event['files'])}"
     return None
 
 
-def _remark(event: Event) -> str:
+def _step_headline(event: StepEvent, why: str = "") -> str:
     attempt = f" (attempt {event['attempt']})" if event["attempt"] > 1 and event["type"] != "step_skipped" else ""
-    why = (
-        f"waits for {event['waits_for']}"
-        if event.get("waits_for")
-        else event.get("reason", "").removeprefix("failed: ")
-    )
-    return f"{attempt}: {one_line(why)}" if why else attempt
+    line = f"{_coloured(STATE_AFTER[event['type']], 11)}  {step_name(event)}{attempt}"
+    return f"{line}: {one_line(why)}" if why else line

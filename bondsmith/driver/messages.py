@@ -48,6 +48,7 @@ class Sync:
 @dataclass(frozen=True)
 class Stop:
     reason: str
+    cause: Cause = "stopped"
 
 
 @dataclass(frozen=True)

@@ -85,6 +85,7 @@ def _fail(changes: Changes, lane: Lane, step: Step, failing: Sequence[Verdict]) 
     lane = _rebased(lane.but(failures=lane.failures | {step.name: failures}))
     reason = attempt.problem or f"failed: {'; '.join(verdict.condition for verdict in failing)}"
     reason = f"{attempt.worker_ending}; {reason}" if attempt.worker_ending else reason
+    cause: Cause = "work" if attempt.problem or attempt.worker_ending else "postcondition"
     if attempt.gave_up:
         changes.rest(lane, "held", "gave_up", f"the Worker gave up: {attempt.problem}")
     elif any(verdict.fault == "environment" for verdict in failing):
@@ -93,12 +94,12 @@ def _fail(changes: Changes, lane: Lane, step: Step, failing: Sequence[Verdict]) 
         cause, reason = over or ("feature_budget", "the Feature's budget is used up: its Worker was stopped")
         changes.rest(lane, "held", cause, reason)
     elif attempt.on_failure != "hold" and failures < step.attempts:
-        changes.emit({"type": "step_failed", **changes.state.place_of(lane), "reason": reason})
+        changes.emit({"type": "step_failed", **changes.state.place_of(lane), "reason": reason, "cause": cause})
         _retry(changes, lane, step, tests_at_fault=any(verdict.fault == "tests" for verdict in failing))
     elif over:
         changes.rest(lane, "held", over[0], f"{reason}; {over[1]}")
     else:
-        changes.rest(lane, "held", "work" if attempt.problem or attempt.worker_ending else "postcondition", reason)
+        changes.rest(lane, "held", cause, reason)
 
 
 def _rebased(lane: Lane) -> Lane:

@@ -57,7 +57,7 @@ def _receive(changes: Changes, message: Message) -> None:
             changes.update(draining=False)
             phases.sync(changes, message)
         case Stop():
-            _stop(changes, message.reason)
+            _stop(changes, message)
         case Drain():
             changes.update(draining=True)
         case Decide():
@@ -84,12 +84,12 @@ def _settle(changes: Changes) -> None:
             return
 
 
-def _stop(changes: Changes, reason: str) -> None:
+def _stop(changes: Changes, stop: Stop) -> None:
     if changes.state.graph_token:
-        changes.update(graph_token=0, halt=Halt(status="interrupted", reason=reason))
+        changes.update(graph_token=0, halt=Halt(status="interrupted", reason=stop.reason))
     for lane in changes.state.lanes.values():
         if lane.status == "running":
-            changes.rest(lane, "interrupted", "stopped", reason)
+            changes.rest(lane, "interrupted", stop.cause, stop.reason)
 
 
 def _decide(changes: Changes, message: Decide) -> None:

@@ -57,7 +57,7 @@ class GarbageCollector:
         for folder in filter(_is_idle, (*self.home.features.glob(".draft-*"), *self.home.features.glob(".trash-*"))):
             yield Usage(folder.name, "left by a crash", size(folder), self._free(folder))
 
-    async def _feature(self, view: status.View) -> Usage:
+    async def _feature(self, view: status.FeatureSummary) -> Usage:
         folder = self.home.folder_for(view["name"])
         used, freed, kept = size(folder.path), 0, []
         if view["state"] == "done" and folder.clones.is_dir():

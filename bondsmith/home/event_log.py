@@ -1,17 +1,15 @@
-"""Reads `events.jsonl`, and holds it against the state, which says what it must contain."""
+"""Reads `events.jsonl`, and checks it against the size and the digest that the state has for it."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any
 
+from bondsmith.base.events import Event
 from bondsmith.home.paths import FeatureFolder
 from bondsmith.home.sealed import Damaged, Stored, digest
 
-Event = dict[str, Any]
 
-
-def lines(events: Iterable[Event]) -> bytes:
+def lines(events: Iterable[Mapping[str, object]]) -> bytes:
     return "".join(f"{json.dumps(event)}\n" for event in events).encode()
 
 
@@ -30,8 +28,8 @@ def completed(found: bytes, stored: Stored) -> bytes | None:
     return whole if digest(whole) == stored["log_digest"] and whole.startswith(written) else None
 
 
-def true_log(folder: FeatureFolder, stored: Stored, *, growing: bool = False) -> bytes:
-    """With `growing`, a running Driver may have gone past this state."""
+def verified(folder: FeatureFolder, stored: Stored, *, growing: bool = False) -> bytes:
+    """The log up to this state. Raises `Damaged` if it was edited. With `growing`, a Driver may have added to it."""
     found = content(folder.events)
     whole = completed(found, stored)
     if whole is None:  # a log that only lost its end is still sound
@@ -43,7 +41,7 @@ def true_log(folder: FeatureFolder, stored: Stored, *, growing: bool = False) ->
 
 
 def _has_event(extra: bytes) -> bool:
-    """Anything else past the end is a torn line."""
+    """Whether there is a whole event past the log's end. Anything else there is a torn line."""
     return any(line.rstrip().endswith(b"}") for line in extra.splitlines(keepends=True) if line.endswith(b"\n"))
 
 
@@ -53,7 +51,7 @@ def parse(log: bytes) -> list[Event]:
 
 
 def read_from(path: Path, offset: int) -> tuple[list[Event], int]:
-    """For following a log: the whole events past an offset, and the next offset."""
+    """The whole events past an offset, and the next offset. They are not verified, so other lines are left out."""
     try:
         with path.open("rb") as file:
             file.seek(offset)
@@ -65,5 +63,4 @@ def read_from(path: Path, offset: int) -> tuple[list[Event], int]:
 
 
 def _is_event(found: object) -> bool:
-    """A follower is ahead of the check that `true_log` makes, so it may meet a line that the Driver never wrote."""
     return isinstance(found, dict) and isinstance(found.get("seq"), int) and {"time", "type"} <= found.keys()

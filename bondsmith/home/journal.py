@@ -37,7 +37,7 @@ class Journal:
         self._stored = read_unmigrated(folder.state, folder.name, self._key)
         found = self._stored["format"]
         STATE_FORMAT.migrate(self._stored, folder.state)
-        state, log = state_of(folder, self._stored), event_log.true_log(folder, self._stored)
+        state, log = state_of(folder, self._stored), event_log.verified(folder, self._stored)
         for copy in (folder, folder.spare):
             _put(copy.events, log)
         if found != STATE_FORMAT.number:

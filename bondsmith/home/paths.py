@@ -5,7 +5,7 @@ import os
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TypedDict
 
 from bondsmith.base import atomic
 from bondsmith.base.errors import BadInput, nearest
@@ -70,7 +70,7 @@ class Home:
         return cls(user_state_path("bondsmith").resolve())
 
     @property
-    def is_around_us(self) -> bool:
+    def started_this_process(self) -> bool:
         """Whether this process belongs to one of the home's own Workers or Gates."""
         return os.environ.get(INSIDE) == str(self.path)
 
@@ -119,7 +119,7 @@ class Home:
 
     def feature(self, name: str) -> FeatureFolder:
         folder = self.folder_for(name)
-        if self.is_around_us and not folder.state.exists():
+        if self.started_this_process and not folder.state.exists():
             raise BadInput(
                 "is hidden from Workers and Gates", where=self.path, fix="use the documents in $BONDSMITH_DOCS"
             )
@@ -132,6 +132,8 @@ class Home:
 
 @dataclass(frozen=True)
 class DocumentFolder:
+    """The documents that a Task sees: the Feature's, with its own laid over them."""
+
     feature: FeatureFolder
     task: str = ""
 
@@ -151,10 +153,14 @@ class DocumentFolder:
         (self.own / name).unlink(missing_ok=True)
 
 
-def running_supervisor(home: Home) -> dict[str, Any] | None:
-    """The pid and version of the home's supervisor, if one runs."""
+class RunningSupervisor(TypedDict):
+    pid: int
+    version: str
+
+
+def running_supervisor(home: Home) -> RunningSupervisor | None:
     try:
-        card: dict[str, Any] = json.loads((home.run / SUPERVISOR_FILE).read_bytes())
+        found: RunningSupervisor = json.loads((home.run / SUPERVISOR_FILE).read_bytes())
     except (OSError, ValueError):
         return None
-    return card if is_held(home.run / SUPERVISOR_FILE) else None
+    return found if is_held(home.run / SUPERVISOR_FILE) else None

@@ -1,12 +1,13 @@
-"""Reads Session records, live ones too. Standard library only, since `status` imports it."""
+"""Reads Session records, live ones too. Standard library only, since readers import it."""
 
 import json
 import time
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field, fields, replace
 from datetime import datetime
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, TypedDict
 
 from bondsmith.base.formats import Format
 from bondsmith.base.locks import is_held
@@ -14,10 +15,17 @@ from bondsmith.home.paths import FeatureFolder
 
 FORMAT = Format()
 RECORD, ACTIONS, LOG, PROMPT = "record.json", "actions.jsonl", "session.log", "prompt.md"
-_OUTCOMES = (None, "ok", "failed")
 ActionKind = Literal["read", "edit", "command", "other"]
 TroubleKind = Literal["rate_limit", "outage", "bad_key", "refused", "budget", "failed"]
 SessionState = Literal["running", "finished", "timeout", "silent", "stopped", "host_lost", "interactive"] | TroubleKind
+ActionOutcome = Literal["ok", "failed"] | None  # None: it has not ended
+_OUTCOMES: tuple[ActionOutcome, ...] = (None, "ok", "failed")
+
+
+class SessionAction(TypedDict):
+    kind: ActionKind
+    target: str
+    outcome: ActionOutcome
 
 
 @dataclass(frozen=True)
@@ -78,15 +86,11 @@ class Session:
         return self.folder / PROMPT
 
     @property
-    def attempt_folder(self) -> Path:
-        return self.folder.parent.parent
-
-    @property
     def diff(self) -> Path:
-        return self.attempt_folder / "diff.patch"
+        return self.folder.parent.parent / "diff.patch"
 
-    def actions(self) -> Iterator[dict[str, Any]]:
-        """In order, each with `kind`, `target` and `outcome`: "ok", "failed", or None if it never ended."""
+    def actions(self) -> Iterator[SessionAction]:
+        """Joins the line that begins each action with the later one that ends it."""
         outcomes = bytearray()  # one byte each, since there can be millions
         for entry in self._entries():
             if "kind" in entry:
@@ -94,19 +98,23 @@ class Session:
             elif entry["of"] < len(outcomes):
                 outcomes[entry["of"]] = _OUTCOMES.index("ok" if entry["ok"] else "failed")
         begun = (entry for entry in self._entries() if "kind" in entry)
-        return (entry | {"outcome": _OUTCOMES[code]} for code, entry in zip(outcomes, begun, strict=False))
+        for code, entry in zip(outcomes, begun, strict=False):
+            yield {"kind": entry["kind"], "target": entry["target"], "outcome": _OUTCOMES[code]}
 
-    def summary(self) -> dict[str, Any]:
+    def summary(self) -> dict[str, object]:
         """What `sessions --json` prints, less the actions and the texts of the prompt and the diff."""
         diff = str(self.diff) if self.diff.exists() else None
         return asdict(self.record) | {"log": str(self.log), "prompt_file": str(self.prompt), "diff_file": diff}
 
     def _entries(self) -> Iterator[dict[str, Any]]:
-        try:
-            with (self.folder / ACTIONS).open("rb") as file:
-                yield from filter(None, map(_object, file))
-        except FileNotFoundError:
-            return
+        with suppress(FileNotFoundError), (self.folder / ACTIONS).open("rb") as file:
+            for line in file:
+                try:
+                    entry = json.loads(line)
+                except ValueError:  # the line that a kill tore
+                    continue
+                if entry and isinstance(entry, dict):
+                    yield entry
 
 
 def read_session(folder: Path) -> Session | None:
@@ -146,11 +154,3 @@ def _record(data: dict[str, Any], folder: Path) -> SessionRecord:
     known = {each.name: data[each.name] for each in fields(SessionRecord) if each.name in data}
     known.update(tokens=Tokens(**data["tokens"]), knowledge=tuple(data["knowledge"]))
     return SessionRecord(**known)
-
-
-def _object(line: bytes) -> dict[str, Any] | None:
-    try:
-        found = json.loads(line)
-    except ValueError:  # the line that a kill tore
-        return None
-    return found if isinstance(found, dict) else None

@@ -1,12 +1,59 @@
-"""What readers are told of a state. It is stored with it, so that they need no engine."""
+"""What readers are told of a state. It is stored with the state, so that they need not import the Driver."""
 
-from typing import Any
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Literal, NotRequired, TypedDict
 
+from bondsmith.base.events import Cause, Place, Rest, Status
 from bondsmith.base.names import COMMANDS
-from bondsmith.driver.state import Lane, State
+
+if TYPE_CHECKING:
+    from bondsmith.driver.state import Lane, State
 
 
-def summary(state: State) -> dict[str, Any]:
+class RepoSummary(TypedDict):
+    name: str
+    git: str  # its store: under the home, until a reader makes that absolute
+    branch: str
+    base: str
+    head: str
+    origin: str
+    base_branch: str
+    config: str
+    fetch: NotRequired[str]  # added by a reader
+
+
+class OpenStep(Place):
+    """The Step that a lane is at."""
+
+    state: Literal["running", "queued"] | Rest
+    reason: str
+    cause: Cause | None
+    waits_for: str
+    steps_done: int
+    steps: int
+    writes: Sequence[str]
+    read_only: bool
+    needs_terminal: bool
+    documents: NotRequired[str]  # added by a reader
+
+
+class Summary(TypedDict):
+    name: str
+    flow: str | None
+    phase: str | None
+    state: Status
+    next: str | None
+    reason: str
+    brief: str
+    repos: list[RepoSummary]
+    open: list[OpenStep]
+    decisions: list[dict[Literal["id", "summary"], str]]
+    progress: dict[Literal["phases_done", "phases", "tasks_done", "tasks"], int] | None
+    spent: dict[Literal["usd", "tokens"], float] | None
+    budget: dict[Literal["usd", "tokens"], float | None] | None
+
+
+def summary(state: "State") -> Summary:
     phase = state.next_phase or (state.finished[-1] if state.finished else "")
     graph = state.plan.graphs.get(state.phase, {}) if state.part in ("steps", "after") else {}
     return {
@@ -14,7 +61,7 @@ def summary(state: State) -> dict[str, Any]:
         "flow": state.plan.flow.name,
         "phase": phase or None,
         "state": state.status,
-        "next": _next(state),
+        "next": next_command(state),
         "reason": state.halt.reason if state.halt else "",
         "brief": state.plan.brief[:200],
         "repos": [_repo(state, name) for name in state.plan.repos],
@@ -26,12 +73,12 @@ def summary(state: State) -> dict[str, Any]:
             "tasks_done": len(state.done_tasks),
             "tasks": len(graph),
         },
-        "spent": state.spent.model_dump(),
-        "budget": state.budget.model_dump(),
+        "spent": {"usd": state.spent.usd, "tokens": state.spent.tokens},
+        "budget": {"usd": state.budget.usd, "tokens": state.budget.tokens},
     }
 
 
-def _repo(state: State, name: str) -> dict[str, Any]:
+def _repo(state: "State", name: str) -> RepoSummary:
     repo = state.plan.repos[name]
     return {
         "name": name,
@@ -45,7 +92,7 @@ def _repo(state: State, name: str) -> dict[str, Any]:
     }
 
 
-def _lane(state: State, lane: Lane) -> dict[str, Any]:
+def _lane(state: "State", lane: "Lane") -> OpenStep:
     step = state.step_of(lane)
     return {
         "phase": lane.phase,
@@ -53,8 +100,8 @@ def _lane(state: State, lane: Lane) -> dict[str, Any]:
         "step": step.name,
         "attempt": lane.attempt_numbers.get(step.name, 0),
         "state": "queued" if lane.waits_for else lane.status,
-        "cause": lane.cause,
         "reason": lane.reason,
+        "cause": lane.cause,
         "waits_for": lane.waits_for,
         "steps_done": lane.index,
         "steps": len(state.steps_of(lane)),
@@ -64,7 +111,8 @@ def _lane(state: State, lane: Lane) -> dict[str, Any]:
     }
 
 
-def _next(state: State) -> str | None:
+def next_command(state: "State") -> str | None:
+    """The command that the user most likely wants now."""
     name, phase = state.name, state.next_phase
     match state.status:
         case "done":
@@ -76,10 +124,10 @@ def _next(state: State) -> str | None:
         case "waiting" if state.open_questions:
             return f"bondsmith decide {name}"
         case "held" if any(lane.cause == "feature_budget" for lane in state.lanes.values()):
-            usd, tokens = state.budget.usd, state.budget.tokens
-            more_usd = f" --budget {2 * max(usd, state.spent.usd, 0.5):.2f}" if usd is not None else ""
-            more_tokens = (
-                f" --budget-tokens {2 * max(tokens, state.spent.tokens, 500_000)}" if tokens is not None else ""
+            budget, spent = state.budget, state.spent
+            usd = "" if budget.usd is None else f" --budget {2 * max(budget.usd, spent.usd, 0.5):.2f}"
+            tokens = (
+                "" if budget.tokens is None else f" --budget-tokens {2 * max(budget.tokens, spent.tokens, 500_000)}"
             )
-            return f"bondsmith resume {name}{more_usd}{more_tokens}"
+            return f"bondsmith resume {name}{usd}{tokens}"
     return f"bondsmith resume {name}"

@@ -100,7 +100,7 @@ class HostState:
             self.offer, self.problem, self._failing_since = None, status, min(self._failing_since, now)
             self.given_up = not isinstance(status, HostLost) or now - self._failing_since >= self._timeout
 
-    def describe(self) -> dict[str, object]:
+    def describe(self) -> hosts.HostStatus:
         row = hosts.unused(self.name, self.settings) | {"busy": {kind: self.busy[kind] for kind in KINDS}}
         if self.offer:
             return row | {"state": "up", "platform": self.offer.platform, "slots": self.offer.slots}

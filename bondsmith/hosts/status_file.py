@@ -40,7 +40,7 @@ def _remove(lock: Path) -> None:
     lock.unlink(missing_ok=True)
 
 
-def publish(options: PoolOptions, rows: list[dict[str, object]]) -> None:
+def publish(options: PoolOptions, rows: list[hosts.HostStatus]) -> None:
     with suppress(OSError):  # a full disk must not end runs that can do without it
         text = json.dumps({"format": hosts.FORMAT, "hosts": rows})
         atomic.replace(hosts.pools_folder(options.home) / f"{options.pool_id}.json", text)

@@ -34,7 +34,7 @@ def judged_steps(home: Home, folder: FeatureFolder, repos: dict[str, Repo]) -> l
     return [_proven(folder, row, repos) for row in rows]
 
 
-def _proven(folder: FeatureFolder, row: steps.Row, repos: dict[str, Repo]) -> ProvenStep:
+def _proven(folder: FeatureFolder, row: steps.StepView, repos: dict[str, Repo]) -> ProvenStep:
     """Reads an attempt's evidence. That is not sealed, so it must agree with the event log, which is."""
     attempt = folder.attempts / steps.attempt_path(row)
     evidence = load_evidence(attempt)

@@ -96,7 +96,7 @@ class Actor:
     async def _take_letters(self, *, restarted: bool) -> None:
         if self.state.status == "running":
             again = Resume(only_interrupted=True, limits=Limits(self.state.width, self.state.step_budget))
-            await self._handle([Envelope(Stop(ABANDONED)), *[Envelope(again)] * restarted], quietly=True)
+            await self._handle([Envelope(Stop(ABANDONED, "abandoned")), *[Envelope(again)] * restarted], quietly=True)
         while self.users or self._under_way or self._mailbox.statistics().current_buffer_used:
             self._in_hand = [await self._mailbox.receive(), *self._drain()]
             await self._handle(self._in_hand)

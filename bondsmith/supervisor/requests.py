@@ -22,7 +22,7 @@ from bondsmith.features.context import Caller
 from bondsmith.features.effects import failure
 from bondsmith.features.pin import read_graph
 from bondsmith.home.journal import Journal
-from bondsmith.home.summary import summary
+from bondsmith.home.summary import Summary, summary
 from bondsmith.supervisor import removal
 from bondsmith.supervisor.actor import Actor
 from bondsmith.supervisor.supervisor import Supervisor
@@ -86,7 +86,7 @@ class Requests:
         async with self.supervisor.actor(name, Caller(Settings(), self.env)) as actor:
             yield actor
 
-    async def start(self, name: str, phase: str = "", through: bool = False) -> dict[str, Any]:
+    async def start(self, name: str, phase: str = "", through: bool = False) -> Summary:
         async with self._running(name) as actor:
             message, plan = Start(phase, through, self._limits), actor.state.plan
             trial = transition(actor.state, message)

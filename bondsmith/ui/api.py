@@ -12,8 +12,7 @@ from bondsmith.base.errors import BadInput
 from bondsmith.home.paths import Home
 from bondsmith.ui import files
 from bondsmith.ui.stream.cursor import Cursor
-from bondsmith.ui.stream.feeds import feed_changes, feed_events
-from bondsmith.ui.stream.response import EventStream
+from bondsmith.ui.stream.feeds import EventStream, feed_changes, feed_events
 from bondsmith.ui.stream.watch import Watch
 from bondsmith.ui.text import logs
 from bondsmith.views import status

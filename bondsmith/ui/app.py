@@ -23,40 +23,40 @@ from bondsmith.home.paths import Home
 from bondsmith.ui import api
 from bondsmith.ui.files import NotFound
 from bondsmith.ui.guard import Guard
-from bondsmith.ui.pages import cost, documents, feature, history, overview, review, step
+from bondsmith.ui.pages import documents, feature, history, overview, review, step
 from bondsmith.ui.pages.page import Page, PageRequest
 from bondsmith.ui.rendering import render
 from bondsmith.ui.stream.watch import Watch
 
-Shown = Callable[[PageRequest], Page]
-PAGES: dict[str, Shown] = {
+PageFunction = Callable[[PageRequest], Page]
+PAGES: dict[str, PageFunction] = {
     "/": overview.show,
     "/review": review.show_all,
     "/knowledge": review.show_knowledge,
-    "/cost": cost.show_all,
+    "/cost": history.show_all_costs,
     "/features/{name}": feature.show,
     "/features/{name}/timeline": history.show_timeline,
     "/features/{name}/events": history.show_events,
     "/features/{name}/documents": documents.show,
     "/features/{name}/review": review.show,
-    "/features/{name}/cost": cost.show,
+    "/features/{name}/cost": history.show_cost,
     "/features/{name}/tasks/{phase}/{task}": feature.show_task,
     "/features/{name}/steps/{phase}/{task}/{step}": step.show,
     "/features/{name}/steps/{phase}/{task}/{step}/{attempt:int}": step.show,
 }
 
 
-def serve(home: Home, listener: socket.socket, token: str, lifeline: socket.socket) -> None:
-    """Returns once the other end of the lifeline is closed."""
-    run_async(_serve, home, listener, token, lifeline)
+def serve(home: Home, listener: socket.socket, token: str, stop: socket.socket) -> None:
+    """Serves until the other end of `stop` is closed."""
+    run_async(_serve, home, listener, token, stop)
 
 
-async def _serve(home: Home, listener: socket.socket, token: str, lifeline: socket.socket) -> None:
+async def _serve(home: Home, listener: socket.socket, token: str, stop: socket.socket) -> None:
     watch = Watch(home)
     app = Guard(_routes(home, watch), token, listener.getsockname()[1])
     async with anyio.create_task_group() as group:
         group.start_soon(watch.run)
-        stopped = partial(anyio.wait_readable, lifeline)
+        stopped = partial(anyio.wait_readable, stop)
         await hypercorn.trio.serve(cast(Framework, app), _config(listener), shutdown_trigger=stopped, mode="asgi")
         group.cancel_scope.cancel()
 
@@ -72,17 +72,17 @@ def _config(listener: socket.socket) -> Config:
 
 
 def _routes(home: Home, watch: Watch) -> Starlette:
-    pages = [Route(path, _page(home, watch, shown)) for path, shown in PAGES.items()]
+    pages = [Route(path, _page(home, watch, show)) for path, show in PAGES.items()]
     static = Mount("/static", StaticFiles(directory=Path(__file__).parent / "static"))
     handlers = dict.fromkeys((BondsmithError, OSError, HTTPException), partial(_refuse, home, watch))
     return Starlette(routes=[*api.routes(home, watch), *pages, static], exception_handlers=handlers)
 
 
-def _page(home: Home, watch: Watch, shown: Shown) -> Callable[[Request], Awaitable[Response]]:
+def _page(home: Home, watch: Watch, show: PageFunction) -> Callable[[Request], Awaitable[Response]]:
     async def respond(request: Request) -> Response:
         watch.sweep()
-        visit = PageRequest.of(home, request, watch.overview())
-        return await anyio.to_thread.run_sync(lambda: render(visit, shown(visit)))
+        asked = PageRequest.of(home, request, watch.overview())
+        return await anyio.to_thread.run_sync(lambda: render(asked, show(asked)))
 
     return respond
 

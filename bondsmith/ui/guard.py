@@ -62,8 +62,8 @@ class Guard:
         if not _LOOPBACK.fullmatch(request.headers.get("host", "")):
             return PlainTextResponse("The dashboard answers only as 127.0.0.1 or localhost.\n", 403)
         if not hmac.compare_digest(self._offered(request).encode(errors="replace"), self.token.encode()):
-            told = "The token is missing or wrong. Open the URL that `bondsmith ui` printed.\n"
-            return PlainTextResponse(told, 401, {"WWW-Authenticate": "Bearer"})
+            text = "The token is missing or wrong. Open the URL that `bondsmith ui` printed.\n"
+            return PlainTextResponse(text, 401, {"WWW-Authenticate": "Bearer"})
         if request.method != "GET":
             return PlainTextResponse("The dashboard only reads.\n", 405, {"Allow": "GET"})
         return None

@@ -1,9 +1,9 @@
 """The address of everything that has a page."""
 
 from collections.abc import Mapping
-from typing import Any
 from urllib.parse import quote, urlencode
 
+from bondsmith.base.events import Place
 from bondsmith.base.names import NO_TASK
 
 
@@ -21,7 +21,7 @@ def task_url(name: str, phase: str, task: str) -> str:
     return feature_url(name, "tasks", phase, task)
 
 
-def step_url(name: str, place: Mapping[str, Any], attempt: int | None = None, **query: object) -> str:
+def step_url(name: str, place: Place, attempt: int | None = None, **query: object) -> str:
     """With no attempt, the page shows whichever is the latest."""
     parts = (place["phase"], place["task"] or NO_TASK, place["step"], *([attempt] if attempt else []))
     return feature_url(name, "steps", *parts, **query)

@@ -1,5 +1,7 @@
 """Fills a page's template. Every value is escaped, and loses its control characters."""
 
+import time
+from functools import partial
 from urllib.parse import quote
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -7,11 +9,33 @@ from markupsafe import Markup
 from starlette.responses import HTMLResponse
 
 from bondsmith.base.text import counted, one_line, plain
-from bondsmith.ui import formats, links
+from bondsmith.ui.links import feature_url, step_url, task_url
 from bondsmith.ui.pages.page import Page, PageRequest
 from bondsmith.ui.text.ansi import coloured
 from bondsmith.ui.text.markdown import is_web_address, markdown
-from bondsmith.ui.urgency import NEEDING, count_needing
+from bondsmith.views.amounts import dollars, duration, lasted, seconds_of, short_count
+from bondsmith.views.status import count_resting
+from bondsmith.views.steps import shown_reason
+
+_UNKNOWN = "–"
+_AGES = (("d", 86400), ("h", 3600), ("m", 60))
+
+
+def age(timestamp: str | None) -> str:
+    if not timestamp:
+        return _UNKNOWN
+    seconds = lasted(timestamp)
+    return next((f"{seconds // span:.0f}{unit}" for unit, span in _AGES if seconds >= span), "<1m")
+
+
+def clock(when: str | float, form: str = "%H:%M:%S") -> str:
+    """In this machine's time zone, which is the reader's."""
+    return time.strftime(form, time.localtime(seconds_of(when) if isinstance(when, str) else when))
+
+
+def percent(part: float | None, whole: float | None = 1) -> str:
+    """A length in a chart."""
+    return f"{100 * part / whole:.3f}%" if part and whole else "0"
 
 
 def _as_text(value: object) -> object:
@@ -28,25 +52,16 @@ _TEMPLATES = Environment(
     auto_reload=False,
 )
 _TEMPLATES.filters.update(
-    {
-        each.__name__: each
-        for each in (
-            *(formats.age, formats.clock, formats.dollars, formats.duration, formats.percent, formats.tokens),
-            *(coloured, counted, markdown, one_line, quote),
-        )
-    }
+    {each.__name__: each for each in (age, clock, percent, coloured, counted, markdown, one_line, quote, shown_reason)},
+    dollars=partial(dollars, unknown=_UNKNOWN, cents_from=0.01),
+    duration=partial(duration, unknown=_UNKNOWN),
+    short_count=partial(short_count, unknown=_UNKNOWN),
 )
 _TEMPLATES.tests["web_address"] = is_web_address
-_TEMPLATES.globals.update(
-    feature_url=links.feature_url,
-    task_url=links.task_url,
-    step_url=links.step_url,
-    lasted=formats.lasted,
-    NEEDING=NEEDING,
-)
+_TEMPLATES.globals.update(feature_url=feature_url, task_url=task_url, step_url=step_url, lasted=lasted)
 
 
-def render(visit: PageRequest, page: Page) -> HTMLResponse:
+def render(request: PageRequest, page: Page) -> HTMLResponse:
     template = _TEMPLATES.get_template(f"{page.template}.html")
-    text = template.render(page.values, visit=visit, page=page, needing=count_needing(visit.summaries))
+    text = template.render(page.values, request=request, page=page, needing=count_resting(request.summaries))
     return HTMLResponse(text.encode(errors="replace"), page.status)

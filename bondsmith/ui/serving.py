@@ -22,16 +22,16 @@ TOKEN_VARIABLE = "BONDSMITH_UI_TOKEN"
 
 @contextmanager
 def serving(home: Home, port: int | None = None) -> Iterator[str]:
-    """Gives the URL to open, which takes requests at once. With no port: the default one if it is free, or any."""
+    """Serves, and yields the URL to open. With no port: the default one if it is free, or any."""
     token, listener = _token(), _listener(port)
     url = f"http://{LOOPBACK}:{listener.getsockname()[1]}/?token={token}"
-    lifeline, far_end = socket.socketpair()
-    with ThreadPoolExecutor(1, "dashboard") as thread, lifeline, far_end:
+    near_end, far_end = socket.socketpair()  # closing one end stops the server
+    with ThreadPoolExecutor(1, "dashboard") as thread, near_end, far_end:
         server = thread.submit(_serve, home, listener, token, far_end)
         try:
             yield url
         finally:
-            lifeline.close()
+            near_end.close()
             server.result()
 
 
@@ -44,15 +44,13 @@ def until_stopped() -> None:
     signal.signal(signal.SIGTERM, before)
 
 
-def _serve(home: Home, listener: socket.socket, token: str, lifeline: socket.socket) -> None:
+def _serve(home: Home, listener: socket.socket, token: str, stop: socket.socket) -> None:
     try:
         from bondsmith.ui.app import serve
 
-        serve(home, listener, token, lifeline)
+        serve(home, listener, token, stop)
     except BaseException:
-        signal.pthread_kill(
-            main_thread().ident or 0, signal.SIGINT
-        )  # wakes the main thread, which then reports the cause
+        signal.pthread_kill(main_thread().ident or 0, signal.SIGINT)  # the main thread then reports the cause
         raise
 
 
@@ -70,6 +68,5 @@ def _listener(port: int | None) -> socket.socket:
         if port is None and error.errno == errno.EADDRINUSE:
             return _listener(0)
         what = f"cannot be listened on: {os.strerror(error.errno or 0)}"
-        raise EnvironmentFailed(
-            what, where=f"port {port}", fix="choose another, or any: bondsmith ui --port 0"
-        ) from None
+        fix = "choose another, or any: bondsmith ui --port 0"
+        raise EnvironmentFailed(what, where=f"port {port}", fix=fix) from None

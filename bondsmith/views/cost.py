@@ -1,52 +1,124 @@
-"""Where the tokens, the money and the time went. `cost` and the dashboard both show this."""
+"""Where the tokens, the money and the time went."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict, fields
-from typing import Any
+from typing import Literal, TypedDict, TypeVar
 
 from bondsmith.base.errors import BondsmithError
-from bondsmith.home.paths import Home
-from bondsmith.home.sessions import SessionRecord, Tokens
-from bondsmith.views.cost_advice import advise
-from bondsmith.views.cost_history import FeatureHistory, Stint, feature_history, place_of
+from bondsmith.base.events import ConditionChecked, Event, Place
+from bondsmith.home.paths import FeatureFolder, Home
+from bondsmith.home.sessions import SessionRecord, Tokens, sessions_of
+from bondsmith.views.cost_advice import Advice, advise
+from bondsmith.views.status import history
 from bondsmith.views.steps import attempt_path
+from bondsmith.views.worker_attempts import WorkerAttempt, worker_attempts
 
-Figures = dict[str, Any]
 MAX_LINKS = 20
-GROUPINGS: dict[str, Callable[[str, SessionRecord], str]] = {
-    "feature": lambda feature, _: feature,
-    "phase": lambda _, record: record.phase,
-    "step": lambda _, record: f"{record.phase}/{record.step}",
-    "role": lambda _, record: record.role,
-    "launcher": lambda _, record: record.launcher,
-    "model": lambda _, record: record.model or "unknown",
-}
+Number = TypeVar("Number", int, float)
 
 
-def cost_report(home: Home, name: str | None = None) -> Figures:
-    """`cost --json`, for one Feature or for all. A figure that no session reports is None."""
-    histories, unread = [], []
+class Figures(TypedDict):
+    """A figure that no session reports is None."""
+
+    sessions: int
+    tokens: dict[str, int | None]  # each field of `Tokens`, and "total"
+    cost_usd: float | None
+    sessions_of_unknown_cost: int
+    seconds: float | None
+    first_tries: int
+    first_try_passes: int
+    first_try_pass_rate: float | None
+
+
+class GroupFigures(Figures):
+    name: str
+
+
+class TaskFigures(Figures):
+    feature: str
+    phase: str
+    task: str
+
+
+class FailedAttempt(Place):
+    feature: str
+    found: str
+    folder: str
+
+
+class FailingCondition(TypedDict):
+    condition: str
+    failures: int
+    checks: int
+    attempts: list[FailedAttempt]  # the latest
+
+
+class CostReport(TypedDict):
+    """`cost --json`."""
+
+    total: Figures
+    by_feature: list[GroupFigures]
+    by_phase: list[GroupFigures]
+    by_step: list[GroupFigures]
+    by_role: list[GroupFigures]
+    by_launcher: list[GroupFigures]
+    by_model: list[GroupFigures]
+    proven_tasks: list[TaskFigures]
+    failing_postconditions: list[FailingCondition]  # those that fail most come first
+    recommendations: list[Advice]
+    unread: list[dict[Literal["feature", "problem"], str]]
+
+
+def cost_report(home: Home, name: str | None = None) -> CostReport:
+    """For one Feature, or for all that can be read."""
+    attempts: list[WorkerAttempt] = []
+    proven: list[TaskFigures] = []
+    unread: list[dict[Literal["feature", "problem"], str]] = []
+    checks, failures = Counter[str](), defaultdict[str, list[FailedAttempt]](list)
     for folder in map(home.feature, [name] if name is not None else home.feature_names()):
         try:
-            histories.append(feature_history(home, folder))
+            now, events = history(home, folder)
+            own = list(worker_attempts(folder.name, now.plan(), events, (each.record for each in sessions_of(folder))))
         except BondsmithError as error:
             if name is not None:
                 raise
             unread.append({"feature": folder.name, "problem": error.what})
-    stints = [stint for each in histories for stint in each.stints]
+            continue
+        attempts += own
+        proven += _proven_tasks(folder.name, own, events)
+        for event in events:
+            if event["type"] == "postcondition_checked":
+                checks[event["condition"]] += 1
+                if not event["holds"]:
+                    failures[event["condition"]].append(_failed_attempt(folder, event))
     return {
-        "total": _figures([record for stint in stints for record in stint.records], stints),
-        **{f"by_{word}": _grouped(stints, key) for word, key in GROUPINGS.items()},
-        "proven_tasks": [task for each in histories for task in _proven_tasks(each)],
-        "failing_postconditions": _failing(histories),
-        "recommendations": [asdict(advice) for advice in advise(stints)],
+        "total": _figures(attempts),
+        "by_feature": _grouped(attempts, lambda feature, _: feature),
+        "by_phase": _grouped(attempts, lambda _, record: record.phase),
+        "by_step": _grouped(attempts, lambda _, record: f"{record.phase}/{record.step}"),
+        "by_role": _grouped(attempts, lambda _, record: record.role),
+        "by_launcher": _grouped(attempts, lambda _, record: record.launcher),
+        "by_model": _grouped(attempts, lambda _, record: record.model or "unknown"),
+        "proven_tasks": proven,
+        "failing_postconditions": [
+            {
+                "condition": condition,
+                "failures": len(failed),
+                "checks": checks[condition],
+                "attempts": sorted(failed, key=lambda each: each["time"], reverse=True)[:MAX_LINKS],
+            }
+            for condition, failed in sorted(failures.items(), key=lambda item: (-len(item[1]), item[0]))
+        ],
+        "recommendations": advise(attempts),
         "unread": unread,
     }
 
 
-def _figures(records: Sequence[SessionRecord], stints: Iterable[Stint]) -> Figures:
-    firsts = [stint.passed for stint in stints if stint.is_first]
+def _figures(attempts: Sequence[WorkerAttempt], records: Sequence[SessionRecord] | None = None) -> Figures:
+    """The pass rate of these attempts, and the sums of these records. By default those are the attempts' own."""
+    records = records or [record for attempt in attempts for record in attempt.records]
+    firsts = [attempt.passed for attempt in attempts if attempt.is_first]
     tokens = Tokens(*(_sum(getattr(each.tokens, kind.name) for each in records) for kind in fields(Tokens)))
     return {
         "sessions": len(records),
@@ -60,47 +132,33 @@ def _figures(records: Sequence[SessionRecord], stints: Iterable[Stint]) -> Figur
     }
 
 
-def _sum(amounts: Iterable[Any]) -> Any:
+def _sum(amounts: Iterable[Number | None]) -> Number | None:
     known = [amount for amount in amounts if amount is not None]
     return round(sum(known), 8) if known else None
 
 
-def _grouped(stints: Iterable[Stint], key: Callable[[str, SessionRecord], str]) -> list[Figures]:
-    """The dearest first. A session counts where it ran, and a verdict where the last session of its attempt did."""
+def _grouped(attempts: Iterable[WorkerAttempt], key: Callable[[str, SessionRecord], str]) -> list[GroupFigures]:
+    """The costliest first. A session counts where it ran, and a verdict where the last session of its attempt did."""
     records, judged = defaultdict(list), defaultdict(list)
-    for stint in stints:
-        judged[key(stint.feature, stint.last)].append(stint)
-        for record in stint.records:
-            records[key(stint.feature, record)].append(record)
-    rows = [{"name": name, **_figures(own, judged[name])} for name, own in sorted(records.items())]
+    for attempt in attempts:
+        judged[key(attempt.feature, attempt.last)].append(attempt)
+        for record in attempt.records:
+            records[key(attempt.feature, record)].append(record)
+    rows: list[GroupFigures] = [{"name": name, **_figures(judged[name], own)} for name, own in sorted(records.items())]
     return sorted(rows, key=lambda row: (-(row["cost_usd"] or 0), -(row["tokens"]["total"] or 0)))
 
 
-def _proven_tasks(history: FeatureHistory) -> Iterable[Figures]:
+def _proven_tasks(feature: str, attempts: Iterable[WorkerAttempt], events: Iterable[Event]) -> Iterable[TaskFigures]:
     by_task = defaultdict(list)
-    for stint in history.stints:
-        by_task[stint.last.phase, stint.last.task].append(stint)
-    for phase, task in dict.fromkeys(history.proven):
-        stints = by_task[phase, task]
-        figures = _figures([record for stint in stints for record in stint.records], stints)
-        yield {"feature": history.folder.name, "phase": phase, "task": task, **figures}
+    for attempt in attempts:
+        by_task[attempt.last.phase, attempt.last.task].append(attempt)
+    for phase, task in dict.fromkeys(
+        (each["phase"], each["task"]) for each in events if each["type"] == "task_finished"
+    ):
+        yield {"feature": feature, "phase": phase, "task": task, **_figures(by_task[phase, task])}
 
 
-def _failing(histories: Iterable[FeatureHistory]) -> list[Figures]:
-    """Those that fail most come first, each with its latest attempts."""
-    checks, failures = Counter[str](), defaultdict(list)
-    for history in histories:
-        checks.update(event["condition"] for event in history.checks)
-        for event in (event for event in history.checks if not event["holds"]):
-            where = {"feature": history.folder.name, **place_of(event)._asdict(), "time": event["time"]}
-            folder = str(history.folder.attempts / attempt_path(event))
-            failures[event["condition"]].append(where | {"found": event["found"], "folder": folder})
-    return [
-        {
-            "condition": condition,
-            "failures": len(attempts),
-            "checks": checks[condition],
-            "attempts": sorted(attempts, key=lambda each: each["time"], reverse=True)[:MAX_LINKS],
-        }
-        for condition, attempts in sorted(failures.items(), key=lambda item: (-len(item[1]), item[0]))
-    ]
+def _failed_attempt(folder: FeatureFolder, event: ConditionChecked) -> FailedAttempt:
+    place = Place(phase=event["phase"], task=event["task"], step=event["step"], attempt=event["attempt"])
+    path = str(folder.attempts / attempt_path(place))
+    return {"feature": folder.name, **place, "time": event["time"], "found": event["found"], "folder": path}

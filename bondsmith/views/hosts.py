@@ -1,10 +1,10 @@
-"""What pools publish about their hosts, for readers. It imports no engine."""
+"""Reads what the running pools publish about their hosts."""
 
 import json
-import os
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Literal, TypedDict
 
 from bondsmith.base.errors import BadInput
 from bondsmith.base.locks import is_held
@@ -16,10 +16,23 @@ if TYPE_CHECKING:
     from bondsmith.config.settings import Settings
 
 FORMAT = 1
+SlotCounts = Mapping[Literal["gate", "worker"], int]
+
+
+class HostStatus(TypedDict):
+    name: str
+    type: str
+    address: str
+    labels: list[str]
+    state: Literal["unused", "connecting", "up", "down"]
+    problem: str
+    platform: str | None
+    slots: SlotCounts
+    busy: SlotCounts
 
 
 def pools_folder(home: Path) -> Path:
-    """One file per pool, named by its mark. `check` has a pool of its own."""
+    """One file per pool, named by its id. `check` has a pool of its own."""
     return home / "run" / "pools"
 
 
@@ -28,13 +41,13 @@ def notice_file(home: Path) -> Path:
 
 
 def is_live(pool: Path) -> bool:
-    """A pool holds a lock on its file's twin for as long as its process lives."""
+    """Whether its process still runs, and so holds the lock beside its file."""
     return is_held(pool.with_suffix(".lock"))
 
 
-def read_hosts(home: Path) -> list[dict[str, Any]]:
-    """Each host as the running pools know it, or as the settings have it when none runs. See `unused` for the keys."""
-    hosts: dict[str, dict[str, Any]] = {}
+def read_hosts(home: Path) -> list[HostStatus]:
+    """Each host as the running pools know it, or as the settings have it when none runs."""
+    hosts: dict[str, HostStatus] = {}
     for pool in filter(is_live, sorted(pools_folder(home).glob("*.json"))):
         with suppress(OSError, ValueError, KeyError):
             for host in json.loads(pool.read_bytes())["hosts"]:
@@ -43,7 +56,7 @@ def read_hosts(home: Path) -> list[dict[str, Any]]:
     return list(hosts.values()) or _configured(home)
 
 
-def _configured(home: Path) -> list[dict[str, Any]]:
+def _configured(home: Path) -> list[HostStatus]:
     from bondsmith.config.settings import load_settings
 
     try:
@@ -53,15 +66,15 @@ def _configured(home: Path) -> list[dict[str, Any]]:
 
 
 def tables_of(settings: "Settings") -> "dict[str, HostSettings]":
-    """With one for this machine, which has no address."""
+    """Each host's settings, this machine's too."""
     from bondsmith.config.hosts import HostSettings
 
     here = HostSettings.model_construct(gate_slots=settings.gate_slots, worker_slots=settings.worker_slots)
     return {LOCAL: here, **settings.hosts}
 
 
-def unused(name: str, table: "HostSettings") -> dict[str, Any]:
-    """The row of a host that no work has needed yet. Its state then becomes connecting, up or down."""
+def unused(name: str, table: "HostSettings") -> HostStatus:
+    """The status of a host that no work has needed yet."""
     return {
         "name": name,
         "type": "ssh" if table.ssh else "dask" if table.dask else LOCAL,
@@ -78,6 +91,6 @@ def unused(name: str, table: "HostSettings") -> dict[str, Any]:
 def sandbox_notice(home: Path) -> str:
     """One sentence if the last Workers and Gates on this machine ran without a sandbox, or else ""."""
     try:
-        return os.fsdecode(notice_file(home).read_bytes())
+        return notice_file(home).read_text("utf-8", "replace")
     except OSError:
         return ""

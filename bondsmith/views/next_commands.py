@@ -1,13 +1,14 @@
-"""The commands that lead on from where a Feature stands."""
+"""The commands that a user can run next. The likeliest is stored with the state, by `home.summary`."""
 
 import shlex
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from bondsmith.base.text import plain
-from bondsmith.views.status import View
+from bondsmith.views.status import FeatureStatus
+from bondsmith.views.steps import StepView
 
-_NEXT = {
+_LABELS = {
     "held": "Try again",
     "waiting": "Answer it",
     "interrupted": "Go on",
@@ -21,34 +22,32 @@ class NextCommand(NamedTuple):
     command: str
 
 
-def next_commands(status: View) -> Iterator[NextCommand]:
+def next_commands(status: FeatureStatus) -> Iterator[NextCommand]:
     if status["next"]:
-        yield NextCommand(_NEXT[status["state"]], status["next"])
+        yield NextCommand(_LABELS[status["state"]], status["next"])
     if status["state"] == "done":
         changed = (repo for repo in status["repos"] if repo["head"] != repo["base"])
         yield from (NextCommand(f"Get the branch, in {repo['name']}", repo["fetch"]) for repo in changed)
     if held := [step for step in status["steps"] if step["state"] == "held"]:
-        yield from _out_of_a_hold(status, held)
+        yield from _past_a_hold(status, held)
 
 
-def _out_of_a_hold(status: View, held: list[View]) -> Iterator[NextCommand]:
+def _past_a_hold(status: FeatureStatus, held: list[StepView]) -> Iterator[NextCommand]:
     name, first, verdicts = status["name"], held[0], [verdict for step in held for verdict in step["conditions"]]
     if tests := [test for verdict in verdicts for test in verdict.get("allow", ())]:
         yield NextCommand("If the changes to tests are meant", _command("allow", name, *dict.fromkeys(tests)))
-    if "[setup]" in first["reason"] or any(verdict.get("fault") == "environment" for verdict in verdicts):
+    if first["cause"] == "setup" or any(verdict.get("fault") == "environment" for verdict in verdicts):
         configs = ", ".join(dict.fromkeys(repo["config"] for repo in status["repos"]))
         yield NextCommand(f"After a change to the config ({configs})", f"{_command('resume', name)} --reload")
-    elif first["conditions"] and (
-        lane := next((each for each in status["open"] if each["task"] == first["task"]), None)
-    ):
+    elif first["conditions"] and (lane := {each["task"]: each for each in status["open"]}.get(first["task"])):
         if lane["writes"]:
             yield NextCommand(f"To write {', '.join(lane['writes'])} yourself", f"cd {shlex.quote(lane['documents'])}")
         if not lane["read_only"]:
-            yield NextCommand("To mend it by hand, commit in", _command("path", name, *filter(None, [first["task"]])))
+            yield NextCommand("To fix it by hand, commit in", _command("path", name, *filter(None, [first["task"]])))
         yield NextCommand("To have that judged", f"{_command('resume', name)} --no-worker")
 
 
-def answers(name: str, question: str) -> list[NextCommand]:
+def answer_commands(name: str, question: str) -> list[NextCommand]:
     return [NextCommand(answer.title(), _command("decide", name, question, answer)) for answer in ("accept", "reject")]
 
 

@@ -1,41 +1,85 @@
-"""What `status`, `attach`, `log` and the dashboard show. Files only, and the standard library only."""
+"""Where each Feature stands, read from its files: what `status`, `attach`, `log` and the dashboard show."""
 
 import json
 import os
 import shlex
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
+from functools import cached_property
+from typing import NotRequired, cast
 
 from bondsmith.base.errors import BondsmithError
+from bondsmith.base.events import Event
 from bondsmith.base.locks import is_held
 from bondsmith.home import event_log
-from bondsmith.home.event_log import Event
 from bondsmith.home.paths import VERDICTS, FeatureFolder, Home
 from bondsmith.home.sealed import Damaged, Stored, read_pinned, read_sealed, seal_key
-from bondsmith.views import steps
+from bondsmith.home.summary import OpenStep, Summary
 from bondsmith.views.hosts import sandbox_notice
+from bondsmith.views.plan import PinnedPlan, tasks_in
+from bondsmith.views.steps import BY_URGENCY, RESTING, AttemptView, StepView, VerdictView, attempt_path, fold
 
-View = dict[str, Any]
-ORDER = ("held", "waiting", "interrupted", "ready", "running", "done")  # what needs the user comes first
 ABANDONED = "its supervisor ended, or could not write to the disk"
+_ORDER = (*RESTING, "ready", "running", "done")
+
+
+class FeatureSummary(Summary):
+    """One entry of `status --json`."""
+
+    created: str | None
+    updated: str | None
+    seq: int | None
+    damaged: NotRequired[bool]  # its state cannot be read, so whatever can be None is
+
+
+class FeatureStatus(FeatureSummary):
+    """`status NAME --json`."""
+
+    steps: list[StepView]
+    sandbox: str | None
 
 
 @dataclass(frozen=True)
 class Snapshot:
+    """A Feature's stored state at one moment."""
+
     folder: FeatureFolder
     stored: Stored
     driven: bool  # a Driver has it open
+
+    @property
+    def seq(self) -> int:
+        return int(self.stored["seq"])
+
+    @property
+    def open_phase(self) -> str:
+        return str(self.stored["driver"].get("phase", ""))
+
+    @property
+    def finished_phases(self) -> list[str]:
+        return list(self.stored["driver"].get("finished", ()))
 
     @property
     def log_lags(self) -> bool:
         """The state's last events are not in the file yet: they are being written, or a crash came first."""
         return not self.folder.events.exists() or self.folder.events.stat().st_size < self.stored["log_size"]
 
-    def plan(self) -> dict[str, Any]:
-        """The pinned Flow, repos and Task graphs, less the keys that have their default."""
-        plan: dict[str, Any] = json.loads(read_pinned(self.folder, self.stored))
+    def plan(self) -> PinnedPlan:
+        plan: PinnedPlan = json.loads(read_pinned(self.folder, self.stored))
         return plan
+
+    def unmet(self, needs: Iterable[str]) -> list[str]:
+        """Those of the open Phase's Tasks that are not done."""
+        return [need for need in needs if need not in self._done_tasks]
+
+    @cached_property
+    def _done_tasks(self) -> set[str]:
+        return set(self.stored["driver"].get("done_tasks", ()))
+
+    def question_details(self) -> dict[str, str]:
+        lanes = self.stored["driver"].get("lanes", {}).values()
+        return {id: each.get("detail", "") for lane in lanes for id, each in lane.get("questions", {}).items()}
 
 
 def snapshot(folder: FeatureFolder, key: bytes) -> Snapshot:
@@ -55,85 +99,107 @@ def history(home: Home, folder: FeatureFolder) -> tuple[Snapshot, list[Event]]:
     while True:
         now = snapshot(folder, key)
         try:
-            return now, event_log.parse(event_log.true_log(folder, now.stored, growing=now.driven))
+            return now, event_log.parse(event_log.verified(folder, now.stored, growing=now.driven))
         except Damaged:
-            if snapshot(folder, key).stored["seq"] == now.stored["seq"]:
+            if snapshot(folder, key).seq == now.seq:
                 raise
 
 
-def summary(home: Home, now: Snapshot) -> View:
-    stored = now.stored
-    view: View = stored["summary"] | {"created": stored["created"], "updated": stored["updated"], "seq": stored["seq"]}
+def summary(home: Home, now: Snapshot) -> FeatureSummary:
+    """The stored summary, with what only a reader knows: where the home is, and whether a Driver still runs."""
+    view: FeatureSummary = now.stored["summary"] | {key: now.stored[key] for key in ("created", "updated", "seq")}
     for repo in view["repos"]:
         repo["git"] = os.path.join(home.path, repo["git"])
         repo["fetch"] = f"git fetch {shlex.quote(repo['git'])} {repo['branch']}:{repo['branch']}"
     if view["state"] == "running" and not now.driven:
-        view |= {"state": "interrupted", "reason": ABANDONED, "next": f"bondsmith resume {view['name']}"}
+        view.update({"state": "interrupted", "reason": ABANDONED, "next": f"bondsmith resume {view['name']}"})
         _abandon(view["open"])
     return view
 
 
-def _abandon(rows: list[View]) -> None:
-    for row in rows:
-        if row["state"] in ("running", "queued"):
-            row.update(state="interrupted", reason=ABANDONED, waits_for="")
+def _abandon(steps: Sequence[OpenStep | StepView], attempts: Iterable[AttemptView] = ()) -> None:
+    for step in steps:
+        step["waits_for"] = ""
+    for each in (*steps, *attempts):
+        if each["state"] in ("running", "queued"):
+            each["state"], each["reason"], each["cause"] = "interrupted", ABANDONED, "abandoned"
 
 
-def feature_summary(home: Home, name: str, key: bytes) -> View:
-    """A damaged Feature gives a summary too, which says so."""
-    folder = FeatureFolder(home.features / name)
+def feature_summary(home: Home, name: str, key: bytes) -> FeatureSummary:
+    """Also for a damaged Feature, whose summary says so."""
     try:
-        return summary(home, snapshot(folder, key))
+        return summary(home, snapshot(FeatureFolder(home.features / name), key))
     except BondsmithError as error:
-        cure = f"bondsmith resume {name} --restore" if isinstance(error, Damaged) else None
+        restore = f"bondsmith resume {name} --restore" if isinstance(error, Damaged) else None
         unknown = dict.fromkeys(("flow", "phase", "progress", "spent", "budget", "created", "updated", "seq"))
         found = {"name": name, "state": "interrupted", "damaged": True, "reason": f"{error.where}: {error.what}"}
-        return found | unknown | {"next": cure, "brief": "", "repos": [], "open": [], "decisions": []}
+        return cast(
+            FeatureSummary, found | unknown | {"next": restore, "brief": "", "repos": [], "open": [], "decisions": []}
+        )
 
 
-def overview(home: Home) -> list[View]:
+def overview(home: Home) -> list[FeatureSummary]:
     key = seal_key(home)
-    return sorted((feature_summary(home, name, key) for name in home.feature_names()), key=_urgency)
+    return most_urgent_first(feature_summary(home, name, key) for name in home.feature_names())
 
 
-def _urgency(view: View) -> int:
-    return ORDER.index(view["state"])
+def most_urgent_first(summaries: Iterable[FeatureSummary]) -> list[FeatureSummary]:
+    return sorted(summaries, key=lambda view: _ORDER.index(view["state"]))
 
 
-def status(home: Home, name: str) -> View:
-    """`status NAME --json`."""
+def count_resting(summaries: Iterable[Summary]) -> int:
+    return sum(view["state"] in RESTING for view in summaries)
+
+
+def most_urgent_step(view: Summary) -> OpenStep | None:
+    return min(view["open"], key=lambda step: BY_URGENCY.index(step["state"]), default=None)
+
+
+def share_done(view: Summary) -> float:
+    """How much of its Flow is done, from 0 to 1."""
+    if not (progress := view["progress"]):
+        return 0
+    begun = sum(step["steps_done"] / step["steps"] for step in view["open"])
+    of_phase = (progress["tasks_done"] + begun) / (progress["tasks"] or 1)
+    return min(1, (progress["phases_done"] + of_phase) / (progress["phases"] or 1))
+
+
+def status(home: Home, name: str) -> FeatureStatus:
     return status_of(home, *history(home, home.feature(name)))
 
 
-def status_of(home: Home, now: Snapshot, happened: list[Event]) -> View:
+def status_of(home: Home, now: Snapshot, events: list[Event]) -> FeatureStatus:
     view, plan = summary(home, now), now.plan()
-    rows = steps.fold(plan, happened)
+    steps = fold(plan, events)
     if not now.driven:
-        _abandon([*rows, *(attempt for row in rows for attempt in row["attempts"])])
-    for lane in view["open"]:
-        lane["documents"] = str(now.folder.documents(lane["task"] or ""))
-    _name_waits(rows, view, plan, set(now.stored["driver"].get("done_tasks", ())))
-    for row in rows:
-        if row["state"] in ("held", "waiting") and row["conditions"]:
-            row["conditions"] = verdicts(now.folder, steps.attempt_path(row)) or row["conditions"]
-    return view | {"steps": rows, "sandbox": sandbox_notice(home.path) or None}
+        _abandon(steps, (attempt for step in steps for attempt in step["attempts"]))
+    for opened in view["open"]:
+        opened["documents"] = str(now.folder.documents(opened["task"] or ""))
+    _name_waits(steps, view, plan, now)
+    causes = {attempt_path(opened): opened["cause"] for opened in view["open"]}
+    for step in steps:
+        if step["state"] in RESTING and not step["cause"]:  # format 1 logged none, but a migrated state has one
+            step["cause"] = causes.get(attempt_path(step))
+        if step["state"] in ("held", "waiting") and step["conditions"]:
+            step["conditions"] = verdicts(now.folder, attempt_path(step)) or step["conditions"]
+    return {**view, "steps": steps, "sandbox": sandbox_notice(home.path) or None}
 
 
-def verdicts(folder: FeatureFolder, attempt: str) -> list[View]:
+def verdicts(folder: FeatureFolder, attempt: str) -> list[VerdictView]:
     """An attempt's verdicts with their evidence; none where they cannot be read."""
     with suppress(OSError, ValueError, KeyError, TypeError):
         return list(json.loads((folder.attempts / attempt / VERDICTS).read_bytes())["verdicts"])
     return []
 
 
-def _name_waits(rows: list[View], view: View, plan: dict[str, Any], done: set[str]) -> None:
-    """Says why each Task of the open Phase has not begun."""
-    graph = plan.get("graphs", {}).get(view["phase"], {}) if view["progress"]["tasks"] else {}
-    seen = done | {lane["task"] for lane in view["open"]}
-    for row in rows:
-        if row["phase"] == view["phase"] and row["task"] in graph and row["task"] not in seen:
-            seen.add(row["task"])
-            if lacking := [need for need in graph[row["task"]].get("needs", ()) if need not in done]:
-                row["waits_for"] = f"the Task{'s' * (len(lacking) > 1)} {', '.join(lacking)}"
+def _name_waits(steps: list[StepView], view: Summary, plan: PinnedPlan, now: Snapshot) -> None:
+    """Says, on its first Step, why each Task of the open Phase has not begun."""
+    graph = tasks_in(plan, now.open_phase) if view["progress"] and view["progress"]["tasks"] else {}
+    not_begun = set(now.unmet(graph)) - {step["task"] for step in view["open"]}
+    for step in steps:
+        if step["phase"] == now.open_phase and (task := step["task"]) and task in not_begun:
+            not_begun.remove(task)
+            if unmet := now.unmet(graph[task].get("needs", ())):
+                step["waits_for"] = f"the {'Tasks' if len(unmet) > 1 else 'Task'} {', '.join(unmet)}"
             elif view["state"] == "running":
-                row.update(state="queued", waits_for="a slot, which the Feature's other Tasks fill")
+                step.update({"state": "queued", "waits_for": "a slot, which the Feature's other Tasks fill"})

@@ -1,13 +1,17 @@
-"""Every Step of a Feature, with its attempts, folded from its plan and its events. Standard library only."""
+"""Every Step of a Feature, with its attempts, folded from its plan and its events."""
 
 from collections.abc import Iterable, Iterator
-from typing import Any
+from itertools import dropwhile
+from typing import Literal, NotRequired, TypedDict, TypeGuard, assert_never
 
+from bondsmith.base.events import Cause, Event, Place, Rest, StepEvent
 from bondsmith.base.names import NO_TASK
-from bondsmith.home.event_log import Event
+from bondsmith.views.plan import PARTS, PinnedPlan
 
-Row = dict[str, Any]
-_STATES = {
+StepState = Literal["pending", "queued", "running", "passed", "skipped", "failed"] | Rest
+RESTING = ("held", "waiting", "interrupted")  # these need the user
+BY_URGENCY = (*RESTING, "running", "queued", "pending", "passed", "skipped")
+STATE_AFTER: dict[str, StepState] = {
     "step_started": "running",
     "step_running": "running",
     "step_queued": "queued",
@@ -20,65 +24,147 @@ _STATES = {
 }
 
 
-def attempt_path(row: Row, attempt: int | None = None) -> str:
-    """Under the Feature's `attempts`."""
-    return f"{row['phase']}/{row['task'] or NO_TASK}/{row['step']}/{attempt or row['attempt']}"
+class CitedRunView(TypedDict):
+    cell: str
+    repo: str
+    gate: str
+    folder: str
+    summary: str
 
 
-def fold(plan: dict[str, Any], events: Iterable[Event]) -> list[Row]:
-    rows = {key: _row(*key) for key in _planned(plan)}
-    syncs: set[str] = set()
+class VerdictView(TypedDict):
+    """The JSON of a `Verdict`. One from an event has only the first four keys."""
+
+    condition: str
+    holds: bool
+    required: str
+    found: str
+    evidence: NotRequired[str]
+    allow: NotRequired[list[str]]
+    fault: NotRequired[str]
+    runs: NotRequired[list[CitedRunView]]
+
+
+class Standing(TypedDict):
+    """Where a Step or one of its attempts stands, and why."""
+
+    state: StepState
+    conditions: list[VerdictView]
+    reason: str
+    cause: Cause | None
+
+
+class AttemptView(Standing):
+    attempt: int
+    started: str
+    ended: str | None
+
+
+class StepView(Place, Standing):
+    """Its `attempt` is the latest, or 0."""
+
+    attempts: list[AttemptView]
+    waits_for: str
+
+
+def is_about_step(event: Event) -> TypeGuard[StepEvent]:
+    return "step" in event
+
+
+def step_name(place: Place) -> str:
+    return f"{place['task'] or place['phase']}/{place['step']}"
+
+
+def attempt_path(place: Place, attempt: int | None = None) -> str:
+    """Its folder, under the Feature's `attempts`."""
+    return f"{place['phase']}/{place['task'] or NO_TASK}/{place['step']}/{attempt or place['attempt']}"
+
+
+def shown_reason(standing: Standing) -> str:
+    """The reason, unless it only repeats which Postconditions fail."""
+    return "" if standing["cause"] == "postcondition" else standing["reason"]
+
+
+def combined_state(steps: Iterable[StepView]) -> str:
+    """The state of a Task or a Phase: the most urgent among its Steps."""
+    return min((step["state"] for step in steps), key=BY_URGENCY.index, default="pending")
+
+
+def fold(plan: PinnedPlan, events: Iterable[Event]) -> list[StepView]:
+    steps = {key: _new(*key) for key in _planned(plan)}
+    syncs: set[str] = set()  # their Steps are in no plan
     for event in events:
-        key = (event.get("phase", ""), event.get("task"), event.get("step", ""))
         if event["type"] == "sync_started":
             syncs.add(event["task"])
-        elif event["type"] in ("went_back", "phase_set_aside"):
-            _undo(rows.values(), event)
-        elif key in rows or (key[1] in syncs and key[2]):
-            _apply(rows.get(key) or rows.setdefault(key, _row(*key)), event)
-    return list(rows.values())
+        elif event["type"] == "phase_set_aside":
+            _reset(each for each in steps.values() if (each["phase"], each["task"]) == (event["phase"], None))
+        elif is_about_step(event):
+            if (key := (event["phase"], event["task"], event["step"])) not in steps and event["task"] in syncs:
+                steps[key] = _new(*key)
+            if key in steps:
+                _apply(steps[key], event, steps.values())
+    return list(steps.values())
 
 
-def _planned(plan: dict[str, Any]) -> Iterator[tuple[str, str | None, str]]:
+def _planned(plan: PinnedPlan) -> Iterator[tuple[str, str | None, str]]:
     for phase in plan["flow"]["phases"]:
-        tasks = plan.get("graphs", {}).get(phase["name"], [None])
-        for part, owners in (("before", [None]), ("steps", tasks), ("after", [None])):
-            yield from ((phase["name"], task, step["name"]) for task in owners for step in phase.get(part, ()))
+        for part in PARTS:
+            for task in plan.get("graphs", {}).get(phase["name"], [None]) if part == "steps" else [None]:
+                yield from ((phase["name"], task, step["name"]) for step in phase.get(part, ()))
 
 
-def _row(phase: str, task: str | None, step: str) -> Row:
-    return {"phase": phase, "task": task, "step": step, "attempt": 0, "attempts": [], **_blank()}
+def _new(phase: str, task: str | None, step: str) -> StepView:
+    return {**Place(phase=phase, task=task, step=step, attempt=0), "attempts": [], **_pending(), "waits_for": ""}
 
 
-def _blank() -> Row:
-    return {"state": "pending", "conditions": [], "reason": "", "waits_for": ""}
+def _pending() -> Standing:
+    return {"state": "pending", "conditions": [], "reason": "", "cause": None}
 
 
-def _apply(row: Row, event: Event) -> None:
-    kind = event["type"]
-    if kind == "step_started" and event["attempt"] != row["attempt"]:
-        row.update(_blank(), attempt=event["attempt"])
-        row["attempts"].append({"attempt": event["attempt"], "started": event["time"], "ended": None})
-    if kind.endswith("condition_checked"):
-        verdict = {key: event[key] for key in ("condition", "holds", "required", "found")}
-        row["conditions"] = [*row["conditions"][: event["index"]], verdict]
-    elif kind in _STATES:
-        state, latest = _STATES[kind], row["attempts"][-1] if row["attempts"] else {}
-        is_open = latest.get("state") not in ("passed", "failed") and kind != "step_skipped"
-        row.update(state=state, reason=event.get("reason", ""), waits_for=event.get("waits_for", ""))
-        if latest and is_open:
-            ended = None if state in ("running", "queued") else event["time"]
-            latest.update(state=state, ended=ended, reason=row["reason"], conditions=row["conditions"])
-        if state == "failed":
-            row.update(_blank())
-        if state == "skipped":
-            row["conditions"] = []
+def _reset(steps: Iterable[StepView]) -> None:
+    """Makes Steps pending again. Their earlier attempts stay."""
+    for step in steps:
+        step.update({"state": "pending", "conditions": [], "reason": "", "cause": None, "waits_for": ""})
 
 
-def _undo(rows: Iterable[Row], event: Event) -> None:
-    """The Steps from the one gone back to are to be done again. Their earlier attempts stay."""
-    reached = "to" not in event
-    for row in rows:
-        if (row["phase"], row["task"]) == (event["phase"], event.get("task")):
-            reached = reached or row["step"] == event["to"]
-            row.update(_blank() if reached or row["step"] == event["step"] else {})
+def _apply(step: StepView, event: StepEvent, steps: Iterable[StepView]) -> None:
+    match event["type"]:
+        case "step_started":
+            if (number := event["attempt"]) != step["attempt"]:
+                _reset([step])
+                step["attempt"] = number
+                step["attempts"].append({"attempt": number, "started": event["time"], "ended": None, **_pending()})
+            _enter(step, event)
+        case "step_running" | "step_queued":
+            _enter(step, event, waits_for=event.get("waits_for", ""))
+        case "step_advanced":
+            _enter(step, event)
+        case "step_failed" | "step_held" | "step_waiting" | "step_interrupted":
+            _enter(step, event, event["reason"], event.get("cause"))
+            if event["type"] == "step_failed":
+                _reset([step])
+        case "step_skipped":
+            _reset([step])
+            step["state"], step["reason"] = "skipped", event["reason"]
+        case "precondition_checked" | "postcondition_checked":
+            verdict = VerdictView(
+                condition=event["condition"], holds=event["holds"], required=event["required"], found=event["found"]
+            )
+            step["conditions"] = [*step["conditions"][: event["index"]], verdict]
+        case "went_back":
+            lane = (each for each in steps if (each["phase"], each["task"]) == (step["phase"], step["task"]))
+            to = event["to"]
+            _reset([step, *dropwhile(lambda each: each["step"] != to, lane)])
+        case "commits_adopted" | "worker_started" | "worker_finished" | "gate_finished" | "said":
+            pass
+        case _:
+            assert_never(event["type"])
+
+
+def _enter(step: StepView, event: StepEvent, reason: str = "", cause: Cause | None = None, waits_for: str = "") -> None:
+    """Puts a Step, and its latest attempt unless that is over, in the state that follows from the event."""
+    state = STATE_AFTER[event["type"]]
+    step.update({"state": state, "reason": reason, "cause": cause, "waits_for": waits_for})
+    if step["attempts"] and (latest := step["attempts"][-1])["state"] not in ("passed", "failed"):
+        latest["ended"] = None if state in ("running", "queued") else event["time"]
+        latest.update({"state": state, "conditions": step["conditions"], "reason": reason, "cause": cause})

@@ -9,11 +9,11 @@ from dataclasses import asdict
 from bondsmith.home.paths import Home
 from bondsmith.home.sessions import LOG, RECORD, SessionRecord
 from tests.support.driver import WORKER, each_task, step, task
+from tests.support.homes import ScriptedFeature
 from tests.support.measuring import compare, new_user
 from tests.support.repos import write
 from tests.ui.browsing import chromium
 from tests.ui.client import dashboard_command
-from tests.ui.homes import Played
 
 ROUNDS = 5
 OPENED = """selector => new Promise(function look(done) {
@@ -38,12 +38,14 @@ PAGES = {
 def make_home(home):
     """Written by the real Driver with no Workers. The graph's Tasks have nine Steps each, and all have run."""
     for number in range(999):
-        Played(home, f"f{number}", brief="Mend one of many things.").finish(failing=["check"] * (number % 10 == 9))
+        ScriptedFeature(home, f"f{number}", brief="Fix one of many things.").finish(
+            failing=["check"] if number % 10 == 9 else []
+        )
     choose = random.Random(1)
     tasks = [
         task(f"t{n}", *{f"t{choose.randrange(max(0, n - 20), n)}" for _ in range(2 * bool(n))}) for n in range(200)
     ]
-    Played(home, "graph", each_task(*(step(f"s{n}", worker=WORKER) for n in range(9))), tasks=tasks).finish()
+    ScriptedFeature(home, "graph", each_task(*(step(f"s{n}", worker=WORKER) for n in range(9))), tasks=tasks).finish()
     session = home.feature("f0").attempts / "work/t1/write/1/sessions/worker-1"
     started = time.strftime("%Y-%m-%dT%H:%M:%S+00:00")
     record = SessionRecord("work", "t1", "write", 1, "worker", "default", "script", None, started, state="finished")

@@ -42,7 +42,7 @@ def test_the_wheel_has_every_file_and_runs_the_demo(tmp_path):
     shutil.rmtree(source)
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", venv], check=True)
     subprocess.run([*pip, "--python", venv / "bin/python", "install", "--no-deps", wheel], check=True)
-    # A plain path lends the dependencies, and not the hook that points at this checkout.
+    # A plain path gives it the dependencies, and not the hook that points at this checkout.
     (next(venv.glob("lib/*/site-packages")) / "dependencies.pth").write_text(sysconfig.get_path("purelib"))
     env = {"PATH": os.environ["PATH"], "HOME": str(tmp_path)}
     shown = subprocess.run([venv / "bin/bondsmith", "demo"], cwd=tmp_path, env=env, capture_output=True, text=True)

@@ -5,7 +5,7 @@ from bondsmith.home.paths import Home
 from tests.ui.browsing import chromium
 from tests.ui.client import dashboard_of
 
-PATIENCE = 120_000  # milliseconds, for a machine under load
+TIMEOUT = 120_000  # milliseconds, for a machine under load
 
 
 @pytest.fixture
@@ -22,7 +22,7 @@ def dashboard(home):
 @pytest.fixture(scope="module")
 def browser():
     """No longer than a module: Playwright keeps an event loop running on this thread."""
-    expect.set_options(timeout=PATIENCE)
+    expect.set_options(timeout=TIMEOUT)
     with chromium() as opened:
         yield opened
 
@@ -34,7 +34,7 @@ def page(browser):
         browser.new_context(permissions=["clipboard-read", "clipboard-write"], reduced_motion="reduce"),
         [],
     )
-    context.set_default_timeout(PATIENCE)
+    context.set_default_timeout(TIMEOUT)
     context.on("weberror", lambda error: faults.append(str(error.error)))
     context.on("console", lambda said: "Content Security Policy" in said.text and faults.append(said.text))
     yield context.new_page()

@@ -9,11 +9,11 @@ from playwright.sync_api import expect
 from bondsmith.home.paths import Home
 from bondsmith.ui.pages import overview
 from tests.support.forked import run_forked
+from tests.support.homes import ScriptedFeature
 from tests.support.repos import make_repo, write
 from tests.support.runs import init, make_flow
 from tests.ui.client import dashboard_of
-from tests.ui.homes import Played
-from tests.ui.marked import SHOP
+from tests.ui.with_markup import SHOP
 
 pytestmark = pytest.mark.slow
 STEP = {"name": "green", "worker": {"prompt": "prompt.md"}, "post": ["exit_zero: role:test"]}
@@ -58,7 +58,7 @@ def test_a_run_goes_from_running_to_held_to_done_with_no_reload(user, page):
         expect(page.locator(".said")).to_contain_text("It is not evidence. All tests pass.")
         page.get_by_role("button", name="bondsmith resume price", exact=True).click()
         command = page.evaluate("navigator.clipboard.readText()")
-        write(user.folder, {"worker.sh": "echo 'PRICE = 1  # mended' >shop.py; git commit -qam Mend"})
+        write(user.folder, {"worker.sh": "echo 'PRICE = 1  # fixed' >shop.py; git commit -qam Fix"})
         run_forked(user, command.split()[1:])
         expect(page.locator(".feature-name .state")).to_have_text("done")
         expect(page).to_have_title("price · Bondsmith")
@@ -67,7 +67,7 @@ def test_a_run_goes_from_running_to_held_to_done_with_no_reload(user, page):
 
 def test_a_dropped_stream_shows_and_the_page_catches_up(home, page, monkeypatch):
     monkeypatch.setenv("BONDSMITH_UI_TOKEN", "the-same-after-a-restart")
-    feature = Played(home, "a")
+    feature = ScriptedFeature(home, "a")
     with dashboard_of(home) as dashboard:
         page.goto(dashboard.url)
         expect(page.locator("#pulse")).to_have_text("Live")
@@ -85,7 +85,7 @@ def test_a_dropped_stream_shows_and_the_page_catches_up(home, page, monkeypatch)
 
 
 def test_more_tabs_than_a_browser_has_connections_all_see_a_supervisor_die(home, dashboard, page):
-    feature = Played(home, "a").drive()
+    feature = ScriptedFeature(home, "a").drive()
     tabs = [page, *(page.context.new_page() for _ in range(6))]
     for tab in tabs:
         tab.goto(dashboard.url)
@@ -97,8 +97,8 @@ def test_more_tabs_than_a_browser_has_connections_all_see_a_supervisor_die(home,
 
 
 def test_a_damaged_feature_says_so_and_hides_no_other(home, dashboard, page):
-    Played(home, "sound").finish()
-    damaged = Played(home, "torn").finish()
+    ScriptedFeature(home, "sound").finish()
+    damaged = ScriptedFeature(home, "torn").finish()
     damaged.folder.state.write_text("{")
     page.goto(dashboard.url)
     expect(page.locator("li.row .state")).to_have_text(["damaged", "done"])
@@ -109,15 +109,15 @@ def test_a_damaged_feature_says_so_and_hides_no_other(home, dashboard, page):
 
 
 def test_the_keyboard_searches_and_opens_and_keeps_its_place_through_changes(home, dashboard, page):
-    for name, brief in (("login", "Mend the form."), ("tax", "Round the tax."), ("vat", "Show the tax.")):
-        Played(home, name, brief=brief).finish()
+    for name, brief in (("login", "Fix the form."), ("tax", "Round the tax."), ("vat", "Show the tax.")):
+        ScriptedFeature(home, name, brief=brief).finish()
     page.goto(dashboard.url)
     page.keyboard.type("/TAX")
     expect(page.locator("[data-row]")).to_have_text(["vat", "tax"])
     expect(page).to_have_url(re.compile(r"/\?q=TAX$"))
     page.get_by_role("searchbox").blur()
     page.keyboard.type("jj")
-    Played(home, "duty", brief="A new tax.").finish()
+    ScriptedFeature(home, "duty", brief="A new tax.").finish()
     expect(page.locator("[data-row]")).to_have_text(["duty", "vat", "tax"])
     page.keyboard.press("Enter")
     expect(page.get_by_role("heading", level=1)).to_have_text("tax")
@@ -128,7 +128,7 @@ def test_the_keyboard_searches_and_opens_and_keeps_its_place_through_changes(hom
 def test_a_long_overview_grows_as_it_is_scrolled(home, dashboard, page, monkeypatch):
     monkeypatch.setattr(overview, "FIRST_ROWS", 10)
     for number in range(15):
-        Played(home, f"f{number}")
+        ScriptedFeature(home, f"f{number}")
     page.goto(dashboard.url)
     expect(page.locator("li.row")).to_have_count(10)
     page.evaluate("scrollBy(0, 100)")
@@ -147,7 +147,7 @@ def test_the_chosen_theme_stays(dashboard, page):
 
 
 def test_a_long_log_scrolls_in_order_and_a_match_has_an_address(home, dashboard, page):
-    folder = Played(home, "a").folder
+    folder = ScriptedFeature(home, "a").folder
     (folder.documents() / "long.txt").write_text("".join(f"line {number}.\n" for number in range(100_000)))
     page.goto(f"{dashboard.origin}/features/a/documents?token={dashboard.token}")
     lines = page.locator(".log-lines p")

@@ -8,9 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bondsmith.ui.charts import graph
-from bondsmith.ui.charts.spans import spans_of, totals
-from bondsmith.ui.charts.timeline import Scale, staircase
-from bondsmith.views.status import ABANDONED
+from bondsmith.ui.charts.timeline import Scale, spans_of, staircase, totals
 
 
 @st.composite
@@ -40,8 +38,9 @@ def test_a_need_that_follows_from_others_is_not_drawn():
 
 
 def spans(*happened, end):
+    place = {"phase": "p", "task": "t", "step": "s", "attempt": 1}
     events = [
-        {"time": datetime.fromtimestamp(second, UTC).isoformat(), "type": kind, "phase": "p", "task": "t", **details}
+        {"time": datetime.fromtimestamp(second, UTC).isoformat(), "type": kind, **place, **details}
         for second, kind, details in happened
     ]
     return spans_of(events, end)["p", "t"]
@@ -73,7 +72,7 @@ def test_a_night_after_a_crash_is_no_work_and_takes_little_room():
     found = spans(
         (0, "step_started", {}),
         (50, "gate_finished", {}),
-        (40_000, "step_interrupted", {"reason": ABANDONED}),
+        (40_000, "step_interrupted", {"cause": "abandoned"}),
         (40_000, "step_started", {}),
         end=40_050,
     )

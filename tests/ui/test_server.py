@@ -14,23 +14,23 @@ from bondsmith.home.paths import Home
 from bondsmith.ui import serving
 from bondsmith.ui.app import PAGES
 from bondsmith.views import status
+from tests.support.homes import ScriptedFeature
 from tests.support.repos import write
 from tests.ui.client import dashboard_command, dashboard_of
-from tests.ui.homes import Played
 
 LOG = "features/a/attempts/work/t1/write/1/sessions/worker-1/session.log"
 
 
 def test_the_api_gives_what_status_gives(home, dashboard):
     assert dashboard.get("/api/features").json() == []
-    Played(home, "done").finish()
-    Played(home, "held").finish(failing=["check"])
+    ScriptedFeature(home, "done").finish()
+    ScriptedFeature(home, "held").finish(failing=["check"])
     assert dashboard.get("/api/features").json() == status.overview(home)
     assert dashboard.get("/api/features/held").json() == status.status(home, "held")
 
 
 def test_errors_say_what_where_and_the_fix(home, dashboard):
-    Played(home, "login").finish().folder.state.write_text("{")
+    ScriptedFeature(home, "login").finish().folder.state.write_text("{")
     assert dashboard.get("/api/features/logon", 404).json()["error"]["fix"] == "did you mean 'login'?"
     assert "resume login --restore" in dashboard.get("/api/features/login", 409).json()["error"]["fix"]
     assert dashboard.get("/api/features").json()[0]["damaged"]
@@ -67,7 +67,7 @@ def test_it_only_reads_under_a_strict_policy(dashboard):
 
 
 def test_it_serves_records_and_no_other_file(home, dashboard):
-    folder = Played(home, "a").finish().folder
+    folder = ScriptedFeature(home, "a").finish().folder
     write(home.path, {LOG: "<b>said</b>", "config.toml": "private", "features/a/clones/t1/shop/.env": "private"})
     (folder.documents() / "link.md").symlink_to(home.settings)
     (folder.path / "task-docs").mkdir()
@@ -85,7 +85,7 @@ def test_it_serves_records_and_no_other_file(home, dashboard):
 
 
 def test_no_page_writes_to_the_home(home, dashboard):
-    Played(home, "a").finish(failing=["check"])
+    ScriptedFeature(home, "a").finish(failing=["check"])
     before = {path: path.stat().st_mtime_ns for path in home.path.rglob("*")}
     for path in PAGES:
         dashboard.get(path.replace(":int", "").format(name="a", phase="work", task="t1", step="check", attempt=1))
@@ -120,7 +120,7 @@ def test_open_hands_the_url_to_the_browser(home, monkeypatch):
 
 @pytest.mark.slow
 def test_the_command_prints_its_url_and_ends_cleanly_with_a_stream_open(user):
-    Played(Home(user.home), "a")
+    ScriptedFeature(Home(user.home), "a")
     with dashboard_command(user) as dashboard, dashboard.stream() as stream:
         assert stream.take(1) == [("a", 1)]
         server = dashboard.server
@@ -129,3 +129,9 @@ def test_the_command_prints_its_url_and_ends_cleanly_with_a_stream_open(user):
         assert "bondsmith ui --port 0" in user.run("ui", "--port", listener.laddr.port, code=4).stderr
         server.terminate()
         assert (server.wait(), server.stderr.read()) == (0, "")
+
+
+@pytest.mark.parametrize("path", ["/review", "/features/a/review"])
+def test_the_review_pages_are_titled_review(home, dashboard, path):
+    ScriptedFeature(home, "a")
+    assert "<title>Review · " in dashboard.get(path).text

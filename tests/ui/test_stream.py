@@ -17,8 +17,8 @@ from bondsmith.ui.stream import watch
 from bondsmith.ui.stream.cursor import Cursor
 from bondsmith.ui.stream.feeds import missed_frames
 from bondsmith.ui.stream.tail import Moment, Tail
+from tests.support.homes import ScriptedFeature
 from tests.ui.client import Stream, dashboard_of
-from tests.ui.homes import Played
 
 
 def logged(*features):
@@ -34,15 +34,15 @@ def append(folder, first_seq, *milliseconds, **details):
 
 
 def test_it_gives_the_history_and_then_what_happens(home, dashboard):
-    old = Played(home, "old").finish()
+    old = ScriptedFeature(home, "old").finish()
     with dashboard.stream() as stream:
         assert stream.take(len(logged(old))) == logged(old)
-        new = Played(home, "new")
+        new = ScriptedFeature(home, "new")
         assert next(iter(stream)) == json.loads(new.folder.events.read_text()) | {"feature": "new"}
 
 
 def test_after_now_skips_the_history(home, dashboard):
-    feature = Played(home, "a").drive()
+    feature = ScriptedFeature(home, "a").drive()
     with dashboard.stream(path="/api/events?after=now") as stream:
         stream.opened()
         feature.say()
@@ -50,13 +50,13 @@ def test_after_now_skips_the_history(home, dashboard):
 
 
 def test_it_resumes_on_a_new_server_from_any_event(home):
-    first, second = Played(home, "a").drive(), Played(home, "b").drive()
+    first, second = ScriptedFeature(home, "a").drive(), ScriptedFeature(home, "b").drive()
     before = len(logged(first, second))
     with dashboard_of(home) as dashboard, dashboard.stream() as stream:
         got = [(stream.take(1)[0], stream.id) for _ in range(before)]
     second.say()
     first.say()
-    third = Played(home, "c").finish()
+    third = ScriptedFeature(home, "c").finish()
     everything = logged(first, second, third)
     with dashboard_of(home) as dashboard:
         for count, (_, last_id) in enumerate(got, 1):
@@ -65,17 +65,17 @@ def test_it_resumes_on_a_new_server_from_any_event(home):
 
 
 def test_a_new_feature_of_an_old_name_starts_from_its_first_event(home, dashboard):
-    old = Played(home, "a").finish()
+    old = ScriptedFeature(home, "a").finish()
     with dashboard.stream() as stream:
         stream.take(len(logged(old)))
     shutil.rmtree(old.folder.path)
-    new = Played(home, "a").finish()
+    new = ScriptedFeature(home, "a").finish()
     with dashboard.stream(stream.id) as resumed:
         assert resumed.take(len(logged(new))) == logged(new)
 
 
 def test_events_that_a_crash_kept_from_the_log_come_once(home, dashboard):
-    feature = Played(home, "a").drive()
+    feature = ScriptedFeature(home, "a").drive()
     feature.say()
     feature.die()
     whole, everything = feature.folder.events.read_bytes(), logged(feature)
@@ -153,7 +153,7 @@ def test_no_gap_and_no_double_wherever_a_client_is_cut_off(tmp_path_factory, rou
 
 
 def test_the_page_hears_of_a_supervisor_that_died_and_of_a_removed_feature(home, dashboard):
-    feature = Played(home, "a").drive()
+    feature = ScriptedFeature(home, "a").drive()
     with dashboard.stream(path="/api/changes") as stream:
         changes = iter(stream)
         assert next(changes) == {"features": [], "needing": 0}

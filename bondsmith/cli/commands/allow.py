@@ -1,5 +1,3 @@
-"""`bondsmith allow`."""
-
 import click
 
 from bondsmith.base.text import plain
@@ -11,7 +9,7 @@ from bondsmith.views import status
 MAX_TESTS = 10_000
 
 
-@click.command("allow")
+@click.command()
 @arguments.feature
 @click.argument("tests", nargs=-1, required=True, metavar="TEST_OR_FILE...")
 def command(name: str, tests: tuple[str, ...]) -> None:
@@ -27,7 +25,7 @@ def command(name: str, tests: tuple[str, ...]) -> None:
         raise click.BadParameter(f"name up to {MAX_TESTS:,} tests or files, each in printable text")
     ask(home := Home.find(), "allow", name=name, tests=tests)
     view = status.status(home, name)
-    asked = " ".join(test for row in view["steps"] for each in row["conditions"] for test in each.get("allow", ()))
-    for test in (test for test in tests if test not in asked):
+    offered = " ".join(test for row in view["steps"] for each in row["conditions"] for test in each.get("allow", ()))
+    for test in (test for test in tests if test not in offered):
         click.echo(plain(f"note: no held Step names {test}, so check its spelling"), err=True)
     click.echo(plain(f"Allowed: {', '.join(tests)}") + (f"\nNext: {view['next']}" if view["next"] else ""))

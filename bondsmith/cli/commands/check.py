@@ -7,9 +7,9 @@ import click
 
 from bondsmith.base.errors import BadInput
 from bondsmith.base.event_loop import run_async
-from bondsmith.check.check import predicate_of
-
-_FILE = click.Path(path_type=Path)
+from bondsmith.cli import arguments
+from bondsmith.cli.terminal import echo_json
+from bondsmith.home.paths import Home
 
 
 @click.command()
@@ -24,13 +24,13 @@ _FILE = click.Path(path_type=Path)
 @click.option(
     "--allow", "allowed", metavar="TEST_OR_FILE", multiple=True, help="May change, go or keep failing. Repeats."
 )
-@click.option("--config", type=_FILE, metavar="FILE", help="A repo config to use in place of the repo's own.")
+@click.option("--config", type=arguments.FILE, metavar="FILE", help="A repo config to use in place of the repo's own.")
 @click.option("--flow", metavar="FLOW", default="check", help="The Flow that holds the conditions.")
-@click.option("--json", "as_json", is_flag=True, help="Print the verdicts as JSON.")
+@arguments.as_json
 @click.option("--markdown", is_flag=True, help="Print a summary for a pull request.")
-@click.option("--proof", type=_FILE, metavar="FILE", help="Also write a signed proof.")
-@click.option("--key", type=_FILE, metavar="FILE", help="The SSH key that signs it. Default: the home's.")
-def command(as_json: bool, markdown: bool, proof: Path | None, key: Path | None, **asked: Any) -> int:
+@click.option("--proof", type=arguments.FILE, metavar="FILE", help="Also write a signed proof.")
+@arguments.signing_key
+def command(as_json: bool, markdown: bool, proof: Path | None, key: Path | None, **options: Any) -> int:
     """Prove the current branch, whoever wrote it.
 
     Runs the old and the new tests on the old and the new code. Only commits are judged, and your checkout is left as
@@ -44,19 +44,17 @@ def command(as_json: bool, markdown: bool, proof: Path | None, key: Path | None,
     """
 
     from bondsmith.check.change import CheckOptions
-    from bondsmith.check.check import check
+    from bondsmith.check.check import check, predicate_of
     from bondsmith.cli import check_output as show
     from bondsmith.cli.progress import progress
-    from bondsmith.cli.terminal import echo_json
     from bondsmith.config.settings import load_settings
-    from bondsmith.home.paths import Home
 
     if as_json and markdown:
         raise BadInput("--json and --markdown both ask for standard output", fix="choose one")
     if key and not proof:
         raise BadInput("--key has no proof to sign", fix="add --proof FILE")
     home = Home.find()
-    if home.is_around_us:  # a Worker may check its own work, but no result of that reaches the Driver
+    if home.started_this_process:  # a Worker may check its own work, but no result of that reaches the Driver
         home = Home(Path(click.get_current_context().with_resource(tempfile.TemporaryDirectory())).resolve())
     settings = load_settings(home.settings)
     if proof:
@@ -65,7 +63,7 @@ def command(as_json: bool, markdown: bool, proof: Path | None, key: Path | None,
         file.check_target(proof)
         key = file.signing_key(home, settings, key)
     with progress(quiet=as_json or markdown) as watcher:
-        checked = run_async(check, home, settings, CheckOptions(Path.cwd(), dict(os.environ), **asked), watcher)
+        checked = run_async(check, home, settings, CheckOptions(Path.cwd(), dict(os.environ), **options), watcher)
     if as_json:
         echo_json(show.as_json(checked))
     else:

@@ -1,10 +1,8 @@
-"""`bondsmith completion`."""
-
 import click
 from click.shell_completion import get_completion_class
 
 
-@click.command("completion")
+@click.command()
 @click.argument("shell", type=click.Choice(["bash", "zsh", "fish"]))
 @click.pass_context
 def command(context: click.Context, shell: str) -> None:

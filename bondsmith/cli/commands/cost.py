@@ -1,27 +1,23 @@
-"""`bondsmith cost`: where the tokens, the money and the time went, and what to route where."""
-
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 import click
 
-from bondsmith.base.errors import Exit
 from bondsmith.base.text import one_line, plain
 from bondsmith.cli import arguments
 from bondsmith.cli.terminal import echo_json, paint, table
 from bondsmith.home.paths import Home
 from bondsmith.views.amounts import dollars, duration, tokens
+from bondsmith.views.cost import CostReport, FailingCondition, Figures, cost_report
+from bondsmith.views.cost_advice import Advice
 
 ROWS_SHOWN, FAILURES_SHOWN, LINKS_SHOWN = 20, 5, 3
 _COLUMNS = ("sessions", "tokens", "cost", "time", "passed first try")
-_TITLES = {"feature": "Feature", "phase": "Phase", "step": "Step", "role": "Role", "model": "Model"}
-Figures = dict[str, Any]
 
 
 @click.command()
-@click.argument("name", required=False, shell_complete=arguments.feature_names)
+@arguments.optional_feature
 @arguments.as_json
-def command(name: str | None, as_json: bool) -> int:
+def command(name: str | None, as_json: bool) -> None:
     """Shows tokens, dollars and time, pass rates, and a route to recommend for each role.
 
     \b
@@ -29,29 +25,22 @@ def command(name: str | None, as_json: bool) -> int:
       bondsmith cost               every Feature of this home
       bondsmith cost fix --json    one Feature, for a script
     """
-    from bondsmith.views.cost import cost_report
-
     home = Home.find()
     report = cost_report(home, name)
     if as_json:
         echo_json(report)
     else:
         click.echo("\n\n".join("\n".join(section) for section in _sections(report, home) if section))
-    return Exit.PASSED
 
 
-def _sections(report: Figures, home: Home) -> Iterator[list[str]]:
+def _sections(report: CostReport, home: Home) -> Iterator[list[str]]:
     yield list(_total(report["total"], home))
-    for word, title in _TITLES.items():
-        yield _table(title, [(row["name"], row) for row in report[f"by_{word}"]])
-    yield _table(
-        "Proven Task", [(f"{row['feature']} {row['phase']}/{row['task']}", row) for row in report["proven_tasks"]]
-    )
-    if failing := report["failing_postconditions"][:FAILURES_SHOWN]:
-        yield [
-            paint("Postconditions that fail most", bold=True),
-            *(line for each in failing for line in _failure(each)),
-        ]
+    for key in ("by_feature", "by_phase", "by_step", "by_role", "by_model"):
+        yield _table(key.removeprefix("by_").title(), [(row["name"], row) for row in report[key]])
+    tasks = [(f"{row['feature']} {row['phase']}/{row['task']}", row) for row in report["proven_tasks"]]
+    yield _table("Proven Task", tasks)
+    if failing := [line for each in report["failing_postconditions"][:FAILURES_SHOWN] for line in _failure(each)]:
+        yield [paint("Postconditions that fail most", bold=True), *failing]
     yield from (list(_advice(advice, home)) for advice in report["recommendations"])
     yield [one_line(f"{each['feature']} is left out: its record {each['problem']}") for each in report["unread"]]
 
@@ -62,9 +51,8 @@ def _total(total: Figures, home: Home) -> Iterator[str]:
         return
     yield "; ".join(f"{column}: {cell}" for column, cell in zip(_COLUMNS, _cells(total), strict=True))
     if unknown := total["sessions_of_unknown_cost"]:
-        yield plain(
-            f"Sessions of unknown cost: {unknown}. Prices for later ones go in [prices.MODEL] of {home.settings}."
-        )
+        prices = f"Prices for later ones go in [prices.MODEL] of {home.settings}."
+        yield plain(f"Sessions of unknown cost: {unknown}. {prices}")
 
 
 def _cells(row: Figures) -> list[str]:
@@ -87,12 +75,12 @@ def _table(title: str, rows: Sequence[tuple[str, Figures]]) -> list[str]:
     return [paint(head, bold=True), *body, *more]
 
 
-def _failure(failing: Figures) -> Iterator[str]:
+def _failure(failing: FailingCondition) -> Iterator[str]:
     yield f"  {one_line(failing['condition'])}: failed {failing['failures']} of {failing['checks']} checks"
     yield from (paint(f"    {attempt['folder']}", dim=True) for attempt in failing["attempts"][:LINKS_SHOWN])
 
 
-def _advice(advice: Figures, home: Home) -> Iterator[str]:
+def _advice(advice: Advice, home: Home) -> Iterator[str]:
     yield paint(f"Route for the role {advice['role']} (sample: {advice['sample']} judged attempts)", bold=True)
     for route in advice["routes"]:
         name = " ".join(filter(None, (route["launcher"], route["model"])))

@@ -1,9 +1,8 @@
-"""`bondsmith decide`: records what only the user may say."""
-
 import click
 
 from bondsmith.base.errors import BadInput, Exit
 from bondsmith.cli import arguments
+from bondsmith.cli.client import refuse_workers
 from bondsmith.home.paths import Home
 
 
@@ -25,16 +24,14 @@ def command(name: str, id: str | None, answer: str | None, reason: str) -> int:
       bondsmith decide login u3 reject --reason "That input is checked upstream."
       bondsmith decide login u4 edit --reason "Raise an error instead of returning None."
     """
-    from bondsmith.cli.client import refuse_workers
-    from bondsmith.cli.deciding import record, say_next, walk
+    from bondsmith.cli.questions import echo_next, prompt_each, record
 
-    home = Home.find()
-    refuse_workers(home)
+    refuse_workers(home := Home.find())
     folder = home.feature(name)
     if id is None or answer is None:
         if reason:
             raise BadInput("--reason needs an answer", where=name, fix="give an id, then accept, reject or edit")
-        return walk(home, folder, id)
+        return prompt_each(home, folder, id)
     record(home, folder, id, answer, reason)
-    say_next(home, folder)
+    echo_next(home, folder)
     return Exit.PASSED

@@ -1,5 +1,3 @@
-"""`bondsmith demo`."""
-
 import json
 import os
 import shlex
@@ -15,8 +13,11 @@ from pathlib import Path
 
 import click
 
+from bondsmith.base import atomic
+from bondsmith.base.environment import child_environment
 from bondsmith.base.errors import BadInput, EnvironmentFailed, Exit
 from bondsmith.base.files import remove
+from bondsmith.cli import arguments
 from bondsmith.cli.terminal import paint
 from bondsmith.home.paths import Home
 from bondsmith.home.sessions import sessions_of
@@ -29,9 +30,9 @@ CHECKOUT_TASKS = [
 ]
 
 
-@click.command("demo")
+@click.command()
 @click.option("--ui", is_flag=True, help="Run several Features, and show them on the dashboard.")
-@click.option("--keep", type=click.Path(path_type=Path), help="Work in this new folder, and leave it to look at.")
+@click.option("--keep", type=arguments.FILE, help="Work in this new folder, and leave it to look at.")
 def command(ui: bool, keep: Path | None) -> None:
     """Watch a scripted Worker be held for a false "All tests pass", then do the work.
 
@@ -42,13 +43,13 @@ def command(ui: bool, keep: Path | None) -> None:
       bondsmith demo
       bondsmith demo --ui
     """
-    with _stage(keep) as stage:
+    with _prepared(keep) as demo:
         _say("The Worker here is a script, not a model. The repo, its tests and every check are real.")
-        (_several_features if ui else _one_feature)(stage)
+        (_several_features if ui else _one_feature)(demo)
 
 
 @dataclass(frozen=True)
-class Stage:
+class Demo:
     folder: Path
 
     @property
@@ -58,33 +59,32 @@ class Stage:
     def run(self, *args: str, expect: Exit = Exit.PASSED, pace: float = 0, quiet: bool = False) -> None:
         if not quiet:
             click.echo(f"\n{paint(f'$ bondsmith {shlex.join(args)}', bold=True)}")
-        env = os.environ | {"BONDSMITH_HOME": str(self.home.path), "DEMO_PACE": str(pace)}
+        env = child_environment(os.environ, {"BONDSMITH_HOME": str(self.home.path), "DEMO_PACE": str(pace)})
         argv, output = [sys.executable, "-P", "-m", "bondsmith", *args], subprocess.DEVNULL if quiet else None
         if (code := subprocess.run(argv, cwd=self.folder / "shop", env=env, stdout=output).returncode) != expect:
-            raise EnvironmentFailed(
-                f"the demo's `{args[0]}` exited with {code}, not {expect.value}", fix="bondsmith doctor"
-            )
+            what = f"the demo's `{args[0]}` exited with {code}, not {expect.value}"
+            raise EnvironmentFailed(what, fix="bondsmith doctor")
 
 
-def _one_feature(stage: Stage) -> None:
-    stage.run("init", "discount", "--flow", "quick", "--brief", BRIEF)
-    stage.run("implement", "discount", expect=Exit.HELD)
-    said = sessions_of(stage.home.feature("discount"))[-1].record.said
+def _one_feature(demo: Demo) -> None:
+    demo.run("init", "discount", "--flow", "quick", "--brief", BRIEF)
+    demo.run("implement", "discount", expect=Exit.HELD)
+    said = sessions_of(demo.home.feature("discount"))[-1].record.said
     _say(f'The Worker said "{said}" Bondsmith ran the tests itself, so nothing reached the branch.')
-    stage.run("resume", "discount", "--note", "It is a percentage, not a number of cents.")
+    demo.run("resume", "discount", "--note", "It is a percentage, not a number of cents.")
     _say("Now a test that fails on the old code passes on the new, and the branch has moved.")
 
 
-def _several_features(stage: Stage) -> None:
+def _several_features(demo: Demo) -> None:
     from bondsmith.ui.serving import serving, until_stopped
 
-    (stage.folder / "tasks.json").write_text(json.dumps({"tasks": CHECKOUT_TASKS}))
-    with serving(stage.home, port=0) as url:
+    (demo.folder / "tasks.json").write_text(json.dumps({"tasks": CHECKOUT_TASKS}))
+    with serving(demo.home, port=0) as url:
         _say(f"Open {url}\nCtrl-C ends the demo.")
-        stage.run("init", "discount", "--brief", BRIEF)
-        stage.run("init", "coupon", "--brief", "Accept the WELCOME coupon.")
-        stage.run("init", "checkout", "--doc", "../tasks.json")
-        stage.run("start", "discount", "coupon", "checkout", pace=1)
+        demo.run("init", "discount", "--brief", BRIEF)
+        demo.run("init", "coupon", "--brief", "Accept the WELCOME coupon.")
+        demo.run("init", "checkout", "--doc", "../tasks.json")
+        demo.run("start", "discount", "coupon", "checkout", pace=1)
         until_stopped()
 
 
@@ -93,37 +93,34 @@ def _say(text: str) -> None:
 
 
 @contextmanager
-def _stage(keep: Path | None) -> Iterator[Stage]:
+def _prepared(keep: Path | None) -> Iterator[Demo]:
     if keep and keep.exists():
         raise BadInput("exists already", where=keep, fix="name a new folder")
-    stage = Stage(Path(keep or tempfile.mkdtemp(prefix="bondsmith-demo-")).resolve())
+    demo = Demo(Path(keep or tempfile.mkdtemp(prefix="bondsmith-demo-")).resolve())
     try:
-        _set_up(stage)
-        yield stage
+        _set_up(demo)
+        yield demo
     finally:
-        if stage.home.run.exists():
-            stage.run("supervisor", "stop", quiet=True)
+        if demo.home.run.exists():
+            demo.run("supervisor", "stop", quiet=True)
         if keep:
-            _say(f"To look around: export BONDSMITH_HOME={shlex.quote(str(stage.home.path))}")
+            _say(f"To look around: export BONDSMITH_HOME={shlex.quote(str(demo.home.path))}")
         else:
-            remove(stage.folder, ignore_errors=True)
+            remove(demo.folder, ignore_errors=True)
             _say("The demo's folder is deleted. To keep it next time: bondsmith demo --keep FOLDER")
 
 
-def _set_up(stage: Stage) -> None:
-    source, shop = Path(str(files("bondsmith_demo"))), stage.folder / "shop"
+def _set_up(demo: Demo) -> None:
+    import tomlkit
+
+    source, shop = Path(str(files("bondsmith_demo"))), demo.folder / "shop"
     shutil.copytree(source / "shop", shop, ignore=shutil.ignore_patterns("__pycache__"), copy_function=shutil.copyfile)
-    tests, worker = (
-        json.dumps(shlex.join([sys.executable, *args]), ensure_ascii=False)
-        for args in (["-m", "unittest"], [str(source / "worker.py")])
-    )
-    for path, text in {
-        shop / ".bondsmith/config.toml": f'[gates.test]\nrun = {tests}\n\n[tests]\nrunner = "unittest"\n',
-        stage.home.settings: f'launcher = "scripted"\n\n[launchers.scripted]\ntype = "command"\nrun = {worker}\n',
-    }.items():
-        path.parent.mkdir(parents=True)
-        path.write_text(text, encoding="utf-8")
-    env = {"PATH": os.environ["PATH"], "GIT_CONFIG_NOSYSTEM": "1"}
+    tests, worker = (shlex.join([sys.executable, *args]) for args in (["-m", "unittest"], [str(source / "worker.py")]))
+    config = {"gates": {"test": {"run": tests}}, "tests": {"runner": "unittest"}}
+    settings = {"launcher": "scripted", "launchers": {"scripted": {"type": "command", "run": worker}}}
+    atomic.replace(shop / ".bondsmith/config.toml", tomlkit.dumps(config))
+    atomic.replace(demo.home.settings, tomlkit.dumps(settings))
+    env = child_environment(os.environ, {"GIT_CONFIG_NOSYSTEM": "1"}, keep=lambda name: name == "PATH")
     identity = ["-c", "user.name=Demo", "-c", "user.email=demo@example.com"]
     for args in (["init", "-qb", "main"], ["add", "."], [*identity, "commit", "-qm", "Start the shop"]):
         subprocess.run(["git", *args], cwd=shop, env=env, check=True)

@@ -1,22 +1,15 @@
-"""`bondsmith doctor`: whether this machine is ready for a run, and the fix for whatever is not."""
-
-from __future__ import annotations
-
 import os
 from dataclasses import asdict
-from typing import TYPE_CHECKING
 
 import click
 
 from bondsmith.base.errors import BadInput, Exit
 from bondsmith.base.event_loop import run_async
+from bondsmith.base.health import HealthCheck
 from bondsmith.base.text import one_line, plain
 from bondsmith.cli import arguments
 from bondsmith.cli.terminal import echo_json, paint
 from bondsmith.home.paths import Home
-
-if TYPE_CHECKING:
-    from bondsmith.base.health import HealthCheck
 
 _COLOURS = {"ok": "green", "note": "yellow", "problem": "red"}
 
@@ -35,14 +28,13 @@ def command(no_gates: bool, as_json: bool) -> int:
       bondsmith doctor --no-gates --json
     """
 
-    from bondsmith.base.health import HealthCheck
     from bondsmith.check.doctor import examine
     from bondsmith.cli.progress import Progress
     from bondsmith.config.settings import Settings, load_settings
 
     home, checks, on_problem = Home.find(), list[HealthCheck](), Exit.INTERRUPTED
 
-    def tell(check: HealthCheck) -> None:
+    def show(check: HealthCheck) -> None:
         checks.append(check)
         if not as_json:
             click.echo(_lines(check))
@@ -51,9 +43,9 @@ def command(no_gates: bool, as_json: bool) -> int:
         settings = load_settings(home.settings)
     except BadInput as error:
         settings, on_problem = Settings(), Exit.BAD_INPUT
-        tell(HealthCheck.of_error("settings", error))
+        show(HealthCheck.of_error("settings", error))
     watcher = None if no_gates else Progress(echo=False)
-    run_async(examine, home, settings, dict(os.environ), tell, watcher)
+    run_async(examine, home, settings, dict(os.environ), show, watcher)
     problems = sum(check.state == "problem" for check in checks)
     if as_json:
         echo_json({"ok": not problems, "checks": [asdict(check) for check in checks]})

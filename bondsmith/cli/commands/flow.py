@@ -1,5 +1,3 @@
-"""`bondsmith flow`."""
-
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -8,16 +6,15 @@ import click
 from bondsmith.base.errors import BadInput
 from bondsmith.base.text import plain
 from bondsmith.cli import arguments
-from bondsmith.cli.terminal import echo_json, paint, table
+from bondsmith.cli.terminal import echo_json, echo_lines, paint, table
 from bondsmith.flow import folders
-from bondsmith.flow.folders import copy_flow
 from bondsmith.flow.loading import load_flow
 from bondsmith.flow.resolved import PARTS, Flow
 from bondsmith.flow.schema import FlowFile, Step
 from bondsmith.home.paths import Home
 
 
-@click.group("flow")
+@click.group()
 def command() -> None:
     """List, show, check and copy Flows.
 
@@ -36,7 +33,7 @@ def _repo_roots() -> list[Path]:
     return [folder for folder in (Path.cwd(), *Path.cwd().parents) if (folder / ".git").exists()][:1]
 
 
-def _places() -> tuple[Path, ...]:
+def _search_path() -> tuple[Path, ...]:
     return folders.search_path(Home.find().flows, _repo_roots())
 
 
@@ -44,7 +41,7 @@ def _places() -> tuple[Path, ...]:
 @arguments.as_json
 def list_flows(as_json: bool) -> None:
     """List the Flows that a name would find."""
-    flows = [_listed(name, folder) for name, folder in folders.known_flows(_places()).items()]
+    flows = [_listed(name, folder) for name, folder in folders.known_flows(_search_path()).items()]
     if as_json:
         echo_json(flows)
         return
@@ -53,12 +50,12 @@ def list_flows(as_json: bool) -> None:
         (each["name"], "shipped" if each["folder"].startswith(shipped) else each["folder"], each["description"])
         for each in flows
     ]
-    click.echo("\n".join(table([("FLOW", "FROM", "DESCRIPTION"), *rows])))
+    echo_lines(table([("FLOW", "FROM", "DESCRIPTION"), *rows]))
 
 
 def _listed(name: str, folder: Path) -> dict[str, str]:
     try:
-        description = load_flow(name, _places()).description
+        description = load_flow(name, _search_path()).description
     except BadInput:
         description = f"has mistakes: bondsmith flow check {name}"
     return {"name": name, "folder": str(folder), "description": description}
@@ -69,17 +66,17 @@ def _listed(name: str, folder: Path) -> dict[str, str]:
 @arguments.as_json
 def show(flow: str, as_json: bool) -> None:
     """List a Flow's Phases, Steps and Postconditions."""
-    loaded = load_flow(flow, _places())
+    loaded = load_flow(flow, _search_path())
     if as_json:
         echo_json(loaded.model_dump(mode="json", exclude={"prompts"}))
     else:
-        click.echo("\n".join(_flow_lines(loaded)))
+        echo_lines(_flow_lines(loaded))
 
 
 def _flow_lines(flow: Flow) -> Iterator[str]:
     yield f"{paint(flow.name, bold=True)}  {plain(flow.description)}".rstrip()
     for phase in flow.phases:
-        traits = f"{', for each Task' * bool(phase.each)}{', as often as asked' * phase.repeat}"
+        traits = (", for each Task" if phase.each else "") + (", as often as asked" if phase.repeat else "")
         yield from ("", f"Phase {paint(phase.name, bold=True)}{traits}  {plain(phase.description)}".rstrip())
         for part, step in [(name, each) for name in PARTS for each in phase.part(name)]:
             yield f"  {paint(step.name, 'cyan')}  {plain('; '.join(_traits(step, part)))}"
@@ -87,45 +84,46 @@ def _flow_lines(flow: Flow) -> Iterator[str]:
 
 
 def _traits(step: Step, part: str) -> Iterator[str]:
-    yield ", ".join(f"Worker ({worker.role})" for worker in step.all_workers) or (
-        f"action {step.action}" if step.action else "no work"
-    )
-    yield from [f"once, {part} the Tasks"] * (part != "steps")
-    yield from [f"{step.attempts} attempts"] * (step.attempts > 1)
-    yield from [f"writes {', '.join(step.documents)}"] * bool(step.documents)
-    yield from (
-        f"{key} {value}" for key in ("record", "retry_from", "retry_tests_from") if (value := getattr(step, key))
-    )
+    workers = ", ".join(f"Worker ({worker.role})" for worker in step.all_workers)
+    yield workers or (f"action {step.action}" if step.action else "no work")
+    if part != "steps":
+        yield f"once, {part} the Tasks"
+    if step.attempts > 1:
+        yield f"{step.attempts} attempts"
+    if step.documents:
+        yield f"writes {', '.join(step.documents)}"
+    for key in ("record", "retry_from", "retry_tests_from"):
+        if value := getattr(step, key):
+            yield f"{key} {value}"
 
 
 def _condition_lines(step: Step) -> Iterator[str]:
     for key in ("when", "unless", "pre"):
         yield from (f"{key:<6} {text}" for text in getattr(step, key))
     for group in step.post:
-        yield from (f"post   {text}" + f"  (when {', '.join(group.when)})" * bool(group.when) for text in group.post)
+        when = f"  (when {', '.join(group.when)})" if group.when else ""
+        yield from (f"post   {text}{when}" for text in group.post)
 
 
 @command.command()
 @click.argument("flow")
 def check(flow: str) -> None:
     """Find every mistake in a Flow, without running anything."""
-    loaded = load_flow(flow, _places())
+    loaded = load_flow(flow, _search_path())
     click.echo(f"{loaded.name} has no mistake: {len(loaded.phases)} Phase(s), {len(loaded.steps)} Step(s).")
 
 
 @command.command()
 @click.argument("flow")
 @click.argument("name")
-@click.option(
-    "--repo", "in_repo", is_flag=True, help="Put it in the current repo's .bondsmith/flows/, not in the home."
-)
+@click.option("--repo", "in_repo", is_flag=True, help="Put it in this repo's .bondsmith/flows/, not in the home.")
 def copy(flow: str, name: str, in_repo: bool) -> None:
     """Copy a Flow to edit it. NAME is a new name in the home's flows/, or the path of a new folder."""
     if in_repo and not _repo_roots():
         raise BadInput("is in no git repo", where=Path.cwd(), fix="run this in a repo, or leave out --repo")
-    place = _places()[0] if in_repo else Home.find().flows
+    place = _search_path()[0] if in_repo else Home.find().flows
     target = place / name if folders.is_flow_name(name) else Path(name).expanduser().resolve()
-    copy_flow(folders.find_flow(flow, _places()), target)
+    folders.copy_flow(folders.find_flow(flow, _search_path()), target)
     click.echo(plain(target))
 
 

@@ -1,27 +1,26 @@
-"""`bondsmith init`."""
-
 import os
-from pathlib import Path
 from typing import Any
 
 import click
 
 from bondsmith.base.event_loop import run_async
-from bondsmith.base.text import plain
+from bondsmith.base.text import plain, storable
 from bondsmith.cli import arguments
+from bondsmith.cli.client import refuse_workers
 from bondsmith.home.paths import Home
+from bondsmith.home.summary import next_command
 
 
-@click.command("init")
+@click.command()
 @click.argument("name")
 @click.option("--flow", default="quick", show_default=True, help="A Flow's name, or its folder.")
 @click.option("--repo", "repos", multiple=True, metavar="PATH_OR_URL", help="Repeats. Default: the current repo.")
-@click.option("--brief", default="", help="What to do.")
+@click.option("--brief", default="", type=storable, metavar="TEXT", help="What to do.")
 @click.option("--issue", default="", metavar="REF", help="An issue's number or URL.")
-@click.option("--doc", "documents", multiple=True, type=click.Path(path_type=Path), help="A document. Repeats.")
+@click.option("--doc", "documents", multiple=True, type=arguments.FILE, help="A document. Repeats.")
 @click.option("--base", metavar="REF", help="What to build on. Default: the branch that the repo is on.")
 @click.option("--kind", type=click.Choice(["behaviour", "refactor"]), default="behaviour", help="Of the brief's Task.")
-@click.option("--config", type=click.Path(path_type=Path), help="In place of the repo's .bondsmith/config.toml.")
+@click.option("--config", type=arguments.FILE, help="In place of the repo's .bondsmith/config.toml.")
 @click.option("--launcher", help="For every role, in place of the home's routes.")
 @click.option("--model", help="The same, for the model.")
 @click.option("--role", "roles", multiple=True, metavar="ROLE=LAUNCHER[:MODEL]", help="For one role. Repeats.")
@@ -42,25 +41,23 @@ def command(
     """
 
     from bondsmith.base.userfiles import validate
-    from bondsmith.cli.client import refuse_workers
     from bondsmith.config.budget import Budget
     from bondsmith.config.routes import Routing
     from bondsmith.features.create import InitOptions, create, warnings
-    from bondsmith.home.summary import summary
 
     refuse_workers(home := Home.find())
     routes = {"launcher": launcher, "model": model, "roles": dict(map(_role, roles))}
-    given["brief"] = os.fsencode(given["brief"]).decode(errors="replace")
-    wish = InitOptions(routing=validate(Routing, routes, "the options"), budget=Budget(usd=usd, tokens=tokens), **given)
-    state = run_async(create, home, wish, dict(os.environ))
+    routing = validate(Routing, routes, "the options")
+    options = InitOptions(routing=routing, budget=Budget(usd=usd, tokens=tokens), **given)
+    state = run_async(create, home, options, dict(os.environ))
     click.echo(f"Made {state.name}, with the Flow {state.plan.flow.name}.")
     for name, repo in state.plan.repos.items():
         gates = f"Gates {', '.join(repo.config.gates)} ({repo.config_source})"
         click.echo(plain(f"  {name}: on {repo.base_branch} at {state.bases[name][:10]}; {gates}"))
     for warning in warnings(home, state):
         click.echo(plain(f"warning: {warning}"), err=True)
-    if next_command := summary(state)["next"]:
-        click.echo(f"Next: {next_command}")
+    if following := next_command(state):
+        click.echo(f"Next: {following}")
 
 
 def _role(text: str) -> tuple[str, dict[str, str | None]]:

@@ -1,13 +1,13 @@
-"""`bondsmith knowledge`: the Knowledge base, and whether it helps."""
-
 from __future__ import annotations
 
 from dataclasses import asdict
+from datetime import UTC, datetime
 from typing import TYPE_CHECKING
 
 import click
 
-from bondsmith.base.errors import BadInput, Exit
+from bondsmith.base import atomic
+from bondsmith.base.errors import BadInput
 from bondsmith.base.names import check_name
 from bondsmith.base.text import one_line, plain
 from bondsmith.cli import arguments
@@ -37,7 +37,7 @@ What to do, and why.
 @click.group(invoke_without_command=True)
 @arguments.as_json
 @click.pass_context
-def command(context: click.Context, as_json: bool) -> int:
+def command(context: click.Context, as_json: bool) -> None:
     """Lists, shows and edits the lessons that go into Workers' prompts.
 
     \b
@@ -46,12 +46,13 @@ def command(context: click.Context, as_json: bool) -> int:
       bondsmith knowledge show money-in-cents
       bondsmith knowledge edit money-in-cents     change it, or write a new one
     """
-    return Exit.PASSED if context.invoked_subcommand else context.invoke(list_entries, as_json=as_json)
+    if not context.invoked_subcommand:
+        context.invoke(list_entries, as_json=as_json)
 
 
 @command.command("list")
 @arguments.as_json
-def list_entries(as_json: bool) -> int:
+def list_entries(as_json: bool) -> None:
     """Lists the entries, with whether each one's Findings have become rarer."""
     from bondsmith.learning.knowledge import read_entries
     from bondsmith.learning.reviews import all_reviews
@@ -66,13 +67,12 @@ def list_entries(as_json: bool) -> int:
         click.echo("\n\n".join(_summary(entry, trends(entry, reviews)) for entry in entries))
     else:
         click.echo("No entries yet. learn-from-reports offers some; `bondsmith knowledge edit ID` writes one.")
-    return Exit.PASSED
 
 
 @command.command()
 @click.argument("id")
 @arguments.as_json
-def show(id: str, as_json: bool) -> int:
+def show(id: str, as_json: bool) -> None:
     """Shows one entry in full."""
     from bondsmith.learning.knowledge import entry_path, read_entry
     from bondsmith.learning.reviews import all_reviews
@@ -85,12 +85,11 @@ def show(id: str, as_json: bool) -> int:
         echo_json(_record(entry, found))
     else:
         click.echo(f"{_summary(entry, found)}\n  {paint(entry.path, dim=True)}\n\n{plain(entry.text)}")
-    return Exit.PASSED
 
 
 @command.command()
 @click.argument("id")
-def edit(id: str) -> int:
+def edit(id: str) -> None:
     """Opens an entry in $VISUAL or $EDITOR, and checks it afterwards. A new id makes a new entry."""
     from bondsmith.learning.knowledge import entry_paths, read_entry
 
@@ -99,16 +98,11 @@ def edit(id: str) -> int:
         click.edit(filename=str(path))
     elif not _write_new(home, id):
         click.echo("Nothing was saved.")
-        return Exit.PASSED
+        return
     click.echo(plain(f"Saved {read_entry(entry_paths(home)[id]).path}"))
-    return Exit.PASSED
 
 
 def _write_new(home: Home, id: str) -> bool:
-    from datetime import UTC, datetime
-
-    from bondsmith.base import atomic
-
     try:
         path = home.knowledge / f"{check_name(id)}.md"
     except ValueError as error:

@@ -1,16 +1,15 @@
-"""`bondsmith log`."""
-
 import json
 
 import click
 
 from bondsmith.cli import arguments
+from bondsmith.cli.terminal import echo_lines
 from bondsmith.home.paths import Home
 from bondsmith.views import status
 from bondsmith.views.event_text import log_line
 
 
-@click.command("log")
+@click.command()
 @arguments.feature
 @arguments.as_json
 def command(name: str, as_json: bool) -> None:
@@ -23,4 +22,4 @@ def command(name: str, as_json: bool) -> None:
     """
     home = Home.find()
     _, events = status.history(home, home.feature(name))
-    click.echo("\n".join(map(json.dumps if as_json else log_line, events)))
+    echo_lines(map(json.dumps if as_json else log_line, events))

@@ -1,5 +1,3 @@
-"""`bondsmith path`."""
-
 import click
 
 from bondsmith.cli import arguments
@@ -7,11 +5,11 @@ from bondsmith.cli.client import ask
 from bondsmith.home.paths import Home
 
 
-@click.command("path")
+@click.command()
 @arguments.feature
 @click.argument("task", default="")
 def command(name: str, task: str) -> None:
-    """Print the clone in which to mend things by hand.
+    """Print the clone in which to fix things by hand.
 
     Commit there, then run `bondsmith resume NAME --no-worker`.
 

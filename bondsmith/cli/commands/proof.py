@@ -4,14 +4,14 @@ import click
 
 from bondsmith.base.errors import Exit
 from bondsmith.base.text import plain
-
-_FILE = click.Path(path_type=Path)
+from bondsmith.cli import arguments
+from bondsmith.home.paths import Home
 
 
 @click.command()
 @click.argument("name")
-@click.option("-o", "--output", type=_FILE, metavar="FILE", required=True, help="The JSON file to write.")
-@click.option("--key", type=_FILE, metavar="FILE", help="The SSH key that signs it. Default: the home's.")
+@click.option("-o", "--output", type=arguments.FILE, metavar="FILE", required=True, help="The JSON file to write.")
+@arguments.signing_key
 def command(name: str, output: Path, key: Path | None) -> int:
     """Write a Feature's signed proof, which `verify` checks in any clone.
 
@@ -23,7 +23,6 @@ def command(name: str, output: Path, key: Path | None) -> int:
       bondsmith proof login -o proof.json --key ~/.ssh/id_ed25519
     """
     from bondsmith.config.settings import load_settings
-    from bondsmith.home.paths import Home
     from bondsmith.proof import file, predicates
 
     home = Home.find()

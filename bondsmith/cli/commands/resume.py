@@ -1,27 +1,24 @@
-"""`bondsmith resume`."""
-
-import os
 from typing import Any
 
 import click
 
 from bondsmith.base.errors import Exit
-from bondsmith.base.text import one_line
+from bondsmith.base.text import one_line, storable
 from bondsmith.cli import arguments
-from bondsmith.cli.attaching import attach, mark
 from bondsmith.cli.client import ask, refuse_workers
+from bondsmith.cli.commands.attach import attach, last_seq
 from bondsmith.home.paths import Home
 
 MAX_NOTE_LENGTH = 20_000
 
 
-@click.command("resume")
+@click.command()
 @arguments.feature
-@click.option("--note", default="", help="Text for the next Worker's prompt.")
+@click.option("--note", default="", type=storable, metavar="TEXT", help="Text for the next Worker's prompt.")
 @click.option("--from", "from_step", default="", metavar="STEP", help="Go back to where an earlier Step began.")
 @click.option("--task", default="", help="Resume only this Task.")
 @click.option("--reload", is_flag=True, help="Adopt an edited Flow, Task graph or repo config.")
-@click.option("--no-worker", is_flag=True, help="Judge what you mended by hand.")
+@click.option("--no-worker", is_flag=True, help="Judge what you fixed by hand.")
 @click.option("--restore", is_flag=True, help="First put back a state or event log that was edited or damaged.")
 @click.option("--detach", is_flag=True, help="Return at once.")
 @arguments.budget
@@ -43,9 +40,10 @@ def command(
         raise click.BadParameter(f"a note is at most {MAX_NOTE_LENGTH:,} characters long", param_hint="--note")
     for file in ask(home, "restore", name=name) if restore else ():
         click.echo(f"Restored {file}. What was there is now {file}.edited.")
-    since, note = mark(home, name), os.fsencode(note).decode(errors="replace")
+    since = last_seq(home, name)
     for warning in ask(home, "resume", name=name, note=note, budget={"usd": usd, "tokens": tokens}, **how):
         click.echo(one_line(f"warning: {warning}", 1000), err=True)
     if detach:
         click.echo(f"To watch it: bondsmith attach {name}")
-    return Exit.PASSED if detach else attach(home, name, since)
+        return Exit.PASSED
+    return attach(home, name, since)

@@ -1,5 +1,3 @@
-"""`bondsmith rm`."""
-
 import click
 
 from bondsmith.cli import arguments
@@ -7,7 +5,7 @@ from bondsmith.cli.client import ask
 from bondsmith.home.paths import Home
 
 
-@click.command("rm")
+@click.command()
 @arguments.feature
 @click.option("-f", "--force", is_flag=True, help="Even if that loses commits.")
 def command(name: str, force: bool) -> None:

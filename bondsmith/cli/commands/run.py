@@ -1,5 +1,3 @@
-"""`bondsmith run PHASE NAME`, and `bondsmith PHASE NAME`."""
-
 from collections.abc import Sequence
 from difflib import get_close_matches
 
@@ -7,14 +5,14 @@ import click
 
 from bondsmith.base.errors import BadInput, Exit, nearest
 from bondsmith.cli import arguments
-from bondsmith.cli.attaching import attach
 from bondsmith.cli.client import ask
+from bondsmith.cli.commands.attach import attach
 from bondsmith.home.paths import Home
 from bondsmith.home.sealed import seal_key
 from bondsmith.views import status
 
 
-@click.command("run")
+@click.command()
 @click.argument("phase")
 @arguments.feature
 @arguments.through
@@ -37,20 +35,20 @@ def _run(phase: str, name: str, through: bool, commands: Sequence[str] = ()) -> 
     phases = [each["name"] for each in now.plan()["flow"]["phases"]]
     if phase not in phases:
         fix = nearest(phase, [*phases, *get_close_matches(phase, commands)])
-        raise BadInput(f"{phase!r} is no {'command, and no ' * bool(commands)}Phase of {name}'s Flow", fix=fix)
-    if finished := phase in now.stored["driver"].get("finished", ()):
+        raise BadInput(f"{phase!r} is no {'command, and no ' if commands else ''}Phase of {name}'s Flow", fix=fix)
+    if finished := phase in now.finished_phases:
         click.echo(f"The Phase {phase} of {name} is finished.")
         if not through:
-            if now.log_lags:  # loading the Feature mends that
+            if now.log_lags:  # loading the Feature completes the log
                 ask(home, "start", name=name, phase=phase)
             return Exit.PASSED
     ask(home, "start", name=name, phase="" if finished else phase, through=through)
-    return attach(home, name, None if now.driven else now.stored["seq"])
+    return attach(home, name, None if now.driven else now.seq)
 
 
 def phase_command(phase: str, commands: Sequence[str]) -> click.Command:
     @click.command(phase, context_settings={"ignore_unknown_options": True, "allow_extra_args": True})
-    @click.argument("name", required=False, shell_complete=arguments.feature_names)
+    @arguments.optional_feature
     @arguments.through
     @click.pass_context
     def run_phase(context: click.Context, name: str | None, through: bool) -> Exit:

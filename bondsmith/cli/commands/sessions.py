@@ -1,21 +1,19 @@
-"""`bondsmith sessions`: what each Worker read, changed, ran and spent."""
-
 import json
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 import click
 
-from bondsmith.base.errors import BadInput, Exit, nearest
+from bondsmith.base.errors import BadInput, nearest
 from bondsmith.base.text import one_line, plain
 from bondsmith.cli import arguments
-from bondsmith.cli.terminal import paint
+from bondsmith.cli.terminal import behind_bar, paint
 from bondsmith.home.paths import Home
 from bondsmith.home.sessions import Session, SessionRecord, sessions_of
 from bondsmith.views.amounts import dollars, duration, tokens
+from bondsmith.views.status import status
 
 ACTIONS_SHOWN, SAID_LINES_SHOWN = 40, 6
 MAX_TEXT_BYTES = 4 * 2**20
@@ -29,7 +27,7 @@ MAX_TEXT_BYTES = 4 * 2**20
 @click.option("--attempt", type=int, help="Only this attempt's.")
 @click.option("--full", is_flag=True, help="Every action, the prompt as sent, and the attempt's diff.")
 @arguments.as_json
-def command(name: str, full: bool, as_json: bool, **wanted: Any) -> int:
+def command(name: str, full: bool, as_json: bool, **filters: str | int | None) -> None:
     """Shows what each Worker read, changed, ran and spent, also while it runs.
 
     \b
@@ -38,17 +36,13 @@ def command(name: str, full: bool, as_json: bool, **wanted: Any) -> int:
       bondsmith sessions fix --step green     with the prompt as sent and the diff
       bondsmith sessions fix --json
     """
-    home, wanted = Home.find(), {key: value for key, value in wanted.items() if value is not None}
-    found = [
-        each
-        for each in sessions_of(home.feature(name))
-        if all(getattr(each.record, key) == value for key, value in wanted.items())
-    ]
+    home, wanted = Home.find(), {key: value for key, value in filters.items() if value is not None}
+    found = [each for each in sessions_of(home.feature(name)) if wanted.items() <= vars(each.record).items()]
     if wanted and not found:
         _check_names(home, name, wanted)
     if as_json:
         sys.stdout.writelines(_json(found))
-        return Exit.PASSED
+        return
     full = full or "step" in wanted
     for line in (line for each in found for line in _lines(each, full=full)):
         click.echo(line)
@@ -56,22 +50,19 @@ def command(name: str, full: bool, as_json: bool, **wanted: Any) -> int:
         click.echo("No such session yet." if wanted else "No Worker has run yet.")
     elif not full:
         click.echo(plain(f"With prompts and diffs: bondsmith sessions {name} --full"))
-    return Exit.PASSED
 
 
-def _check_names(home: Home, name: str, wanted: dict[str, Any]) -> None:
-    """Tells a slip of the hand from a Step that has not run yet."""
-    from bondsmith.views.status import status
-
-    rows = status(home, name)["steps"]
-    for key in wanted.keys() - {"attempt"}:
-        if wanted[key] not in (known := {row[key] for row in rows if row[key]}):
+def _check_names(home: Home, name: str, wanted: Mapping[str, object]) -> None:
+    """Refuses a name that the Feature does not have, to tell a typo from a Step that has not run yet."""
+    steps = status(home, name)["steps"]
+    for key in ("phase", "task", "step"):
+        if key in wanted and wanted[key] not in (known := {value for step in steps if (value := step[key])}):
             what = f"{name} has no {key.title()} {wanted[key]!r}"
-            raise BadInput(what, where=f"--{key}", fix=nearest(wanted[key], known))
+            raise BadInput(what, where=f"--{key}", fix=nearest(str(wanted[key]), known))
 
 
 def _json(sessions: Iterable[Session]) -> Iterator[str]:
-    """In pieces, so that a session of a million actions is never in memory."""
+    """The JSON in pieces, so that a session of a million actions is never in memory."""
     yield "["
     for number, session in enumerate(sessions):
         texts = {"prompt": _text(session.prompt), "diff": _text(session.diff)}
@@ -128,4 +119,4 @@ def _actions(session: Session, limit: int | None) -> Iterator[str]:
 def _quoted(title: str, text: str | None) -> Iterator[str]:
     if text:
         yield paint(f"  {title}:", dim=True)
-        yield from (f"  │ {line}".rstrip() for line in plain(text).rstrip().split("\n"))
+        yield from behind_bar(plain(text).rstrip().split("\n"))

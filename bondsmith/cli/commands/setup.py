@@ -7,10 +7,12 @@ from typing import TYPE_CHECKING
 
 import click
 
+from bondsmith.base import atomic
 from bondsmith.base.errors import BadInput, Exit
 from bondsmith.base.event_loop import run_async
 from bondsmith.base.text import one_line
-from bondsmith.cli.verdicts import verdict_lines
+from bondsmith.cli.terminal import verdict_lines
+from bondsmith.home.paths import Home
 
 if TYPE_CHECKING:
     from bondsmith.config.repo import RepoConfig
@@ -39,7 +41,6 @@ def command(force: bool, only_print: bool, no_try: bool) -> int:
     from bondsmith.cli.progress import progress
     from bondsmith.config.repo import CONFIG_PATH
     from bondsmith.config.settings import load_settings
-    from bondsmith.home.paths import Home
 
     home, env = Home.find(), dict(os.environ)
     origin = run_async(checkout_at, Path.cwd(), env)
@@ -69,8 +70,6 @@ def _target(working_tree: Path | None, name: str, force: bool) -> Path:
 
 
 def _write(path: Path, text: str) -> None:
-    from bondsmith.base import atomic
-
     if path.is_file() and path.read_bytes() != text.encode():
         atomic.replace(old := path.with_name(f"{path.name}.old"), path.read_bytes())
         click.echo(f"\nThe config that was there is now {old.name}.")
@@ -84,4 +83,4 @@ def _lines(config: RepoConfig, verdicts: dict[str, Verdict]) -> Iterator[str]:
         yield one_line(f"set-up: {config.setup.run}")
     if verdicts:
         yield ""
-        yield from verdict_lines([verdict.but(condition=name).model_dump() for name, verdict in verdicts.items()])
+        yield from verdict_lines(verdict.but(condition=name) for name, verdict in verdicts.items())

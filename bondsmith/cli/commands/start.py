@@ -1,5 +1,3 @@
-"""`bondsmith start`."""
-
 import click
 
 from bondsmith.base.errors import Exit
@@ -9,7 +7,7 @@ from bondsmith.cli.client import ask, refuse_workers
 from bondsmith.home.paths import Home
 
 
-@click.command("start")
+@click.command()
 @click.argument("names", nargs=-1, required=True, shell_complete=arguments.feature_names)
 @arguments.through
 def command(names: tuple[str, ...], through: bool) -> Exit:

@@ -1,5 +1,3 @@
-"""`bondsmith stop`."""
-
 import click
 
 from bondsmith.cli import arguments
@@ -7,7 +5,7 @@ from bondsmith.cli.client import ask
 from bondsmith.home.paths import Home
 
 
-@click.command("stop")
+@click.command()
 @arguments.feature
 def command(name: str) -> None:
     """End a Feature's Workers and Gates. Their commits are kept.

@@ -1,4 +1,5 @@
-"""`bondsmith supervisor`."""
+import time
+from contextlib import suppress
 
 import click
 
@@ -9,11 +10,11 @@ from bondsmith.cli.terminal import echo_json
 from bondsmith.home.paths import Home, running_supervisor
 
 
-@click.group("supervisor")
+@click.group()
 def command() -> None:
     """See, stop or run the home's supervisor.
 
-    The first command that needs one starts it, and it leaves when idle.
+    The first command that needs one starts it, and it exits when idle.
 
     \b
     Examples:
@@ -26,13 +27,13 @@ def command() -> None:
 @arguments.as_json
 def status(as_json: bool) -> None:
     """Say whether a supervisor runs."""
-    card = running_supervisor(Home.find())
+    running = running_supervisor(Home.find())
     if as_json:
-        echo_json(card or {"pid": None})
+        echo_json(running or {"pid": None})
+    elif running:
+        click.echo(f"The supervisor runs: pid {running['pid']}, Bondsmith {running['version']}.")
     else:
-        click.echo(
-            f"The supervisor runs: pid {card['pid']}, Bondsmith {card['version']}." if card else "No supervisor runs."
-        )
+        click.echo("No supervisor runs.")
 
 
 @command.command()
@@ -40,32 +41,28 @@ def status(as_json: bool) -> None:
 def stop(drain: bool) -> None:
     """Stop it. Its runs are then interrupted, and `resume` goes on."""
     home = Home.find()
-    card = running_supervisor(home)
+    running = running_supervisor(home)
     ask_if_running(home, "shut_down", drain=drain)
-    if card:
-        _await_exit(card["pid"])
-    click.echo("The supervisor has left." if card else "No supervisor runs.")
+    if running:
+        _await_exit(running["pid"])
+    click.echo("The supervisor has left." if running else "No supervisor runs.")
 
 
 def _await_exit(pid: int) -> None:
-    import time
-
     import psutil
 
-    try:
+    with suppress(psutil.NoSuchProcess):
         process = psutil.Process(pid)
         while process.status() != psutil.STATUS_ZOMBIE and process.is_running():
             time.sleep(0.01)
-    except psutil.NoSuchProcess:
-        return
 
 
 @command.command()
 def run() -> None:
     """Run it in the foreground until it is stopped, as a service manager does."""
     refuse_workers(home := Home.find())
-    if card := running_supervisor(home):
-        raise BadInput(f"a supervisor runs already, with pid {card['pid']}", fix="bondsmith supervisor stop")
+    if running := running_supervisor(home):
+        raise BadInput(f"a supervisor runs already, with pid {running['pid']}", fix="bondsmith supervisor stop")
     from bondsmith.supervisor import server
 
     make_run_folder(home)

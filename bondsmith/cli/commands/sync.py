@@ -1,15 +1,13 @@
-"""`bondsmith sync`."""
-
 import click
 
 from bondsmith.base.errors import Exit
 from bondsmith.cli import arguments
-from bondsmith.cli.attaching import attach, mark
 from bondsmith.cli.client import ask, refuse_workers
+from bondsmith.cli.commands.attach import attach, last_seq
 from bondsmith.home.paths import Home
 
 
-@click.command("sync")
+@click.command()
 @arguments.feature
 def command(name: str) -> Exit:
     """Merge the moved base branch in, through the gate pool.
@@ -21,7 +19,7 @@ def command(name: str) -> Exit:
       bondsmith sync login
     """
     refuse_workers(home := Home.find())
-    since = mark(home, name)
+    since = last_seq(home, name)
     if ask(home, "sync", name=name):
         return attach(home, name, since)
     click.echo(f"{name} has all that is on its base branch.")

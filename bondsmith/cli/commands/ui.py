@@ -1,15 +1,12 @@
-"""`bondsmith ui`: the dashboard."""
-
 import click
 
-from bondsmith.base.errors import Exit
 from bondsmith.home.paths import Home
 
 
 @click.command()
 @click.option("--port", type=click.IntRange(0, 65535), metavar="N", help="0 is any free port. Default: 7411, or any.")
 @click.option("--open", "opens", is_flag=True, help="Open the page in your browser.")
-def command(port: int | None, opens: bool) -> int:
+def command(port: int | None, opens: bool) -> None:
     """Serves the dashboard: one live page over every Feature.
 
     It only reads, needs no supervisor, and listens on this machine alone. The first line of output is the URL to
@@ -28,4 +25,3 @@ def command(port: int | None, opens: bool) -> int:
         if opens:
             click.launch(url)
         until_stopped()
-    return Exit.PASSED

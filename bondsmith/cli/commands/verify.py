@@ -3,28 +3,27 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import click
 
 from bondsmith.base.errors import Exit
 from bondsmith.base.event_loop import run_async
 from bondsmith.base.text import one_line, plain
-from bondsmith.cli.terminal import echo_json, paint
-from bondsmith.cli.verdicts import verdict_lines
+from bondsmith.cli import arguments
+from bondsmith.cli.terminal import echo_json, echo_lines, paint, verdict_lines
+from bondsmith.home.paths import Home
 
 if TYPE_CHECKING:
     from bondsmith.check.verify import Verified
     from bondsmith.proof.file import Signer
     from bondsmith.proof.statement import Predicate
 
-_FILE = click.Path(path_type=Path)
-
 
 @click.command()
-@click.argument("file", type=_FILE)
+@click.argument("file", type=arguments.FILE)
 @click.option(
-    "--allowed-signers", type=_FILE, metavar="FILE", help="Accept only these signers, in ssh-keygen's format."
+    "--allowed-signers", type=arguments.FILE, metavar="FILE", help="Accept only these signers, in ssh-keygen's format."
 )
 @click.option(
     "--repo",
@@ -34,7 +33,7 @@ _FILE = click.Path(path_type=Path)
     multiple=True,
     help="A clone that has the proof's commits. Repeats. Default: the current one.",
 )
-@click.option("--json", "as_json", is_flag=True, help="Print the verdicts as JSON.")
+@arguments.as_json
 def command(file: Path, allowed_signers: Path | None, clones: tuple[Path, ...], as_json: bool) -> int:
     """Check a proof's signature, and run its Gates again from git alone.
 
@@ -50,14 +49,13 @@ def command(file: Path, allowed_signers: Path | None, clones: tuple[Path, ...], 
     from bondsmith.check.verify import Verified, Verifier
     from bondsmith.cli.progress import progress
     from bondsmith.config.settings import load_settings
-    from bondsmith.home.paths import Home
     from bondsmith.proof.file import read_proof
 
     home = Home.find()
     settings = load_settings(home.settings)
     proof, signer = read_proof(file, home, settings, allowed_signers)
     if not as_json:
-        click.echo("\n".join(_heading(proof, signer)))
+        echo_lines(_heading(proof, signer))
     if proof.holds:
         verifier = Verifier(home, settings, dict(os.environ), proof, signer)
         with progress(quiet=True) as watcher:
@@ -68,7 +66,7 @@ def command(file: Path, allowed_signers: Path | None, clones: tuple[Path, ...], 
     if as_json:
         echo_json(_as_json(proof, signer, verified, code))
     else:
-        click.echo("\n".join(_lines(verified, code)))
+        echo_lines(_lines(verified, code))
     return code
 
 
@@ -86,15 +84,15 @@ def _heading(proof: Predicate, signer: Signer) -> Iterator[str]:
 def _lines(verified: Verified, code: Exit) -> Iterator[str]:
     for place, verdicts in verified.steps:
         yield from ("", paint(one_line(place), bold=True))
-        yield from verdict_lines([verdict.model_dump() for verdict in verdicts])
+        yield from verdict_lines(verdicts)
     yield ""
     yield from (paint(notice, "yellow") for notice in verified.notices)
     passed = f"Verified only in part: not {', '.join(verified.absent)}." if verified.absent else "Verified."
-    told = {Exit.PASSED: passed, Exit.HELD: "Not verified."}.get(code, "Could not check.")
-    yield paint(told, "red" if code else "green", bold=True)
+    outcome = {Exit.PASSED: passed, Exit.HELD: "Not verified."}.get(code, "Could not check.")
+    yield paint(outcome, "red" if code else "green", bold=True)
 
 
-def _as_json(proof: Predicate, signer: Signer, verified: Verified, code: Exit) -> dict[str, Any]:
+def _as_json(proof: Predicate, signer: Signer, verified: Verified, code: Exit) -> dict[str, object]:
     return {
         "holds": code == Exit.PASSED,
         "signer": {"name": signer.name, "key": str(signer.key), "fingerprint": signer.key.fingerprint},

@@ -1,1 +1,1 @@
-"""Works out where things go in a drawing. The templates draw them."""
+"""Works out the coordinates of the Task graph and the timeline. The templates draw them as SVG."""

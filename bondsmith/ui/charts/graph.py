@@ -2,14 +2,15 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 from graphlib import TopologicalSorter
 from itertools import accumulate, groupby
 
 from fast_sugiyama import from_edges
 
 WIDTH, HEIGHT = 184, 48  # of a Task
-COLUMN, ROW, LANE = WIDTH + 48, HEIGHT + 12, 14  # a lane is the room for an edge that passes a column
+COLUMN, ROW = WIDTH + 48, HEIGHT + 12
+GAP = 14  # the room for an edge that passes through a column
 LOOSE_PER_ROW = 4
 MAX_ROUTED = 500  # in a larger graph, edges take the direct way, behind the Tasks
 Needs = tuple[tuple[str, tuple[str, ...]], ...]
@@ -41,7 +42,7 @@ def draw(needs: Needs) -> Graph:
 
 
 def direct_needs(needs: Mapping[str, tuple[str, ...]]) -> Iterator[tuple[str, str]]:
-    """Less each need that follows from the others, which would add a line and say nothing."""
+    """Each (need, Task) but those that follow from the others, which would add a line and say nothing."""
     bits = {task: 1 << index for index, task in enumerate(needs)}
     before: dict[str, int] = {}
     for task in TopologicalSorter(needs).static_order():
@@ -54,29 +55,26 @@ def direct_needs(needs: Mapping[str, tuple[str, ...]]) -> Iterator[tuple[str, st
 
 
 def _layered(edges: list[Edge], tasks: int) -> tuple[dict[int, Point], list[Edge], int]:
-    """The middle of each left side, the edges from column to column, and the height. Numbers past `tasks` are lanes."""
+    """The middle of each left side, the edges from column to column, and the height. Numbers past `tasks` are gaps."""
     routed = tasks <= MAX_ROUTED
-    parts = (
-        from_edges(edges, ranking_type="up", transpose=routed, dummy_vertices=routed, check_layout=False)
-        if edges
-        else []
-    )
+    layout = partial(from_edges, ranking_type="up", transpose=routed, dummy_vertices=routed, check_layout=False)
     middles: dict[int, Point] = {}
-    segments, top, lanes = [] if routed else edges, 0, tasks
-    for positions, _, _, links in parts:
-        # Each part numbers its lanes afresh.
-        number = {int(node): int(node) + lanes * (int(node) >= tasks) for node, _ in positions}
-        lanes = max(lanes, *number.values())
+    segments, top, gaps = [] if routed else edges, 0, tasks
+    for positions, _, _, links in layout(edges) if edges else ():
+        # Each part numbers its gaps afresh.
+        number = {int(node): int(node) + (gaps if int(node) >= tasks else 0) for node, _ in positions}
+        gaps = max(gaps, *number.values())
         placed, height = _stacked([(-y, x, number[int(node)]) for node, (x, y) in positions], tasks, top)
         middles, top = middles | placed, top + height
-        segments += [(number[int(start)], number[int(end)]) for start, end in links or ()] if routed else []
+        if routed:
+            segments += [(number[int(start)], number[int(end)]) for start, end in links or ()]
     return middles, segments, top
 
 
 def _stacked(nodes: list[tuple[float, float, int]], tasks: int, top: int) -> tuple[dict[int, Point], int]:
     """Keeps each column's order and closes its gaps, so that more of a large graph is in view."""
     columns = [[node for _, _, node in column] for _, column in groupby(sorted(nodes), key=lambda each: each[0])]
-    rooms = [[ROW if node < tasks else LANE for node in column] for column in columns]
+    rooms = [[ROW if node < tasks else GAP for node in column] for column in columns]
     height = max(map(sum, rooms))
     return {
         node: (index * COLUMN, top + (height - sum(room)) // 2 + end - own // 2)
@@ -87,5 +85,5 @@ def _stacked(nodes: list[tuple[float, float, int]], tasks: int, top: int) -> tup
 
 def _curve(start: Point, end: Point, *, passes: bool) -> str:
     (x, y), (end_x, end_y) = (start[0] + WIDTH, start[1]), end
-    bend = (x + end_x) // 2
-    return f"M{x} {y}C{bend} {y} {bend} {end_y} {end_x} {end_y}" + (f"h{WIDTH}" if passes else "m-5 -4l5 4l-5 4")
+    middle = (x + end_x) // 2
+    return f"M{x} {y}C{middle} {y} {middle} {end_y} {end_x} {end_y}" + (f"h{WIDTH}" if passes else "m-5 -4l5 4l-5 4")

@@ -1,116 +1,89 @@
 """All that the pages of one Feature share: its status, its plan, its events, and its tree."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
-from bondsmith.home.event_log import Event
-from bondsmith.home.paths import FeatureFolder
+from bondsmith.base.events import Place
 from bondsmith.ui.files import feature_folder
 from bondsmith.ui.pages.page import Page, PageRequest
-from bondsmith.ui.urgency import state_of
 from bondsmith.views import status
-from bondsmith.views.status import View
-from bondsmith.views.steps import attempt_path
-
-_OVER = ("passed", "skipped")
+from bondsmith.views.plan import PinnedPhase, PinnedTask, tasks_in
+from bondsmith.views.steps import StepView, attempt_path, combined_state
 
 
 @dataclass(frozen=True)
-class Lane:
+class LaneView:
     """The Steps of one Task, or a Phase's own."""
 
     phase: str
     task: str | None
-    definition: View
-    steps: list[View]
+    definition: PinnedTask
+    steps: list[StepView]
+
+    @property
+    def needs(self) -> list[str]:
+        return self.definition.get("needs", [])
 
     @cached_property
     def state(self) -> str:
-        return state_of(self.steps)
+        return combined_state(self.steps)
 
     @cached_property
-    def at(self) -> View:
+    def at(self) -> StepView:
         """The Step that it has got to."""
-        speaking = (step for step in self.steps if step["state"] == self.state and self.state not in _OVER)
-        return next(speaking, self.steps[-1])
+        if self.state in ("passed", "skipped"):
+            return self.steps[-1]
+        return next(step for step in self.steps if step["state"] == self.state)
 
 
 @dataclass(frozen=True)
-class Phase:
+class PhaseView:
     name: str
-    definition: View
+    definition: PinnedPhase
     state: str
-    lanes: list[Lane]
+    lanes: list[LaneView]
 
     @cached_property
-    def tasks(self) -> list[Lane]:
+    def tasks(self) -> list[LaneView]:
         return [lane for lane in self.lanes if lane.definition]
 
     @property
-    def at(self) -> View:
+    def at(self) -> StepView:
         return next((lane for lane in self.lanes if lane.state == self.state), self.lanes[0]).at
 
 
-@dataclass(frozen=True)
 class FeatureView:
-    folder: FeatureFolder
-    status: View
-    plan: dict[str, Any]
-    driver: dict[str, Any]
-    events: list[Event]
-
-    @classmethod
-    def of(cls, visit: PageRequest) -> "FeatureView":
-        folder = feature_folder(visit.home, visit.params["name"])
-        now, events = status.history(visit.home, folder)
-        return cls(folder, status.status_of(visit.home, now, events), now.plan(), now.stored["driver"], events)
-
-    @property
-    def name(self) -> str:
-        return self.folder.name
-
-    @cached_property
-    def lanes(self) -> dict[tuple[str, str | None], Lane]:
-        lanes: dict[tuple[str, str | None], Lane] = {}
+    def __init__(self, request: PageRequest) -> None:
+        self.folder = feature_folder(request.home, request.params["name"])
+        self.snapshot, self.events = status.history(request.home, self.folder)
+        self.name, self.plan = self.folder.name, self.snapshot.plan()
+        self.status = status.status_of(request.home, self.snapshot, self.events)
+        self.lanes: dict[tuple[str, str | None], LaneView] = {}
         for step in self.status["steps"]:
-            if (key := (step["phase"], step["task"])) not in lanes:
-                lanes[key] = Lane(*key, self.plan.get("graphs", {}).get(key[0], {}).get(key[1], {}), [])
-            lanes[key].steps.append(step)
-        return lanes
-
-    @cached_property
-    def phases(self) -> list[Phase]:
+            if (key := (step["phase"], step["task"])) not in self.lanes:
+                self.lanes[key] = LaneView(*key, tasks_in(self.plan, key[0]).get(key[1] or "", {}), [])
+            self.lanes[key].steps.append(step)
         defined = {phase["name"]: phase for phase in self.plan["flow"]["phases"]}
         names = dict.fromkeys([*defined, *(phase for phase, _ in self.lanes)])
-        return [self._phase(name, defined.get(name, {})) for name in names]
+        self.phases = [self._phase(name, defined.get(name, {})) for name in names]
 
-    def _phase(self, name: str, definition: View) -> Phase:
+    def _phase(self, name: str, definition: PinnedPhase) -> PhaseView:
         lanes = [lane for lane in self.lanes.values() if lane.phase == name]
-        state = state_of(step for lane in lanes for step in lane.steps)
-        if name == self.driver.get("phase") or (name, "ready") == (self.status["phase"], self.status["state"]):
+        state = combined_state(step for lane in lanes for step in lane.steps)
+        if name == self.snapshot.open_phase or (name, "ready") == (self.status["phase"], self.status["state"]):
             state = self.status["state"]
-        elif name in self.driver.get("finished", ()) and state == "pending":
+        elif name in self.snapshot.finished_phases and state == "pending":
             state = "passed"
-        return Phase(name, definition, state, lanes)
+        return PhaseView(name, definition, state, lanes)
 
-    @property
-    def focus(self) -> Lane | None:
-        """The lane that the tree opens where the page is about none."""
-        state = state_of(self.status["steps"])
-        return next((lane for lane in self.lanes.values() if lane.state == state), None)
-
-    def attempt_folder(self, place: View, attempt: int | None = None) -> Path:
+    def attempt_folder(self, place: Place, attempt: int | None = None) -> Path:
         return self.folder.attempts / attempt_path(place, attempt)
 
-    def events_of(self, kind: str, place: View, *keys: str) -> Iterator[Event]:
-        """Those that agree with the place on these keys."""
-        of_kind = (event for event in self.events if event["type"] == kind)
-        return (event for event in of_kind if all(event.get(key) == place[key] for key in keys))
-
-    def page(self, template: str, title: str, lane: Lane | None = None, **values: object) -> Page:
-        values |= {"feature": self, "open_lane": lane or self.focus}
+    def page(self, template: str, title: str, lane: LaneView | None = None, **values: object) -> Page:
+        """The tree opens this lane, or else the most urgent."""
+        state = combined_state(self.status["steps"])
+        lane = lane or next((each for each in self.lanes.values() if each.state == state), None)
+        values |= {"feature": self, "open_lane": lane}
         full_title = f"{title} · {self.name}" if title else self.name
         return Page(template, full_title, values, follows=self.name, ticks=self.status["state"] == "running")

@@ -1,16 +1,17 @@
-"""What a page is asked, and what it answers."""
+"""A request for a page, the page that answers it, and the paging of a long list."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 from starlette.requests import Request
 
 from bondsmith.home.paths import Home
 from bondsmith.ui.links import with_query
-from bondsmith.views.status import View
+from bondsmith.views.status import FeatureSummary
 
 EVERY_FEATURE = "*"
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -19,10 +20,10 @@ class PageRequest:
     path: str
     params: Mapping[str, Any]
     query: Mapping[str, str]
-    summaries: list[View]
+    summaries: list[FeatureSummary]
 
     @classmethod
-    def of(cls, home: Home, request: Request, summaries: list[View]) -> "PageRequest":
+    def of(cls, home: Home, request: Request, summaries: list[FeatureSummary]) -> "PageRequest":
         query = {key: value for key, value in request.query_params.items() if key != "token"}
         path = "/" + request.scope["raw_path"].decode(errors="replace").lstrip("/\\")
         return cls(home, path, request.path_params, query, summaries)
@@ -44,3 +45,27 @@ class Page:
     follows: str = EVERY_FEATURE  # the Feature whose changes make it stale
     ticks: bool = False  # it shows work under way, which moves on between events
     status: int = 200
+
+
+@dataclass(frozen=True)
+class Listing(Generic[T]):
+    shown: list[T]
+    skipped: int
+    matching: int
+    number: int  # of the page, from 1
+
+    @property
+    def has_more(self) -> bool:
+        return self.skipped + len(self.shown) < self.matching
+
+
+def listing(request: PageRequest, things: Iterable[T], text_of: Callable[[T], str], size: int = 200) -> Listing[T]:
+    """The part of a list that the request asks for. A thing matches if its text has every word of the search."""
+    words, number = request.query.get("q", "").casefold().split(), request.number("page", least=1)
+    shown, matching, skipped = [], 0, (number - 1) * size
+    for thing in things:
+        if not words or all(map(text_of(thing).casefold().__contains__, words)):
+            if skipped <= matching < skipped + size:
+                shown.append(thing)
+            matching += 1
+    return Listing(shown, skipped, matching, number)

@@ -10,62 +10,61 @@ from bondsmith.learning.trend import trends
 from bondsmith.review.findings import Finding
 from bondsmith.review.history import PastReview, UnitOutcome
 from bondsmith.ui.pages.feature_view import FeatureView
-from bondsmith.ui.pages.listing import listing
-from bondsmith.ui.pages.page import Page, PageRequest
-from bondsmith.views.next_commands import NextCommand, answers
+from bondsmith.ui.pages.page import Page, PageRequest, listing
+from bondsmith.views.next_commands import NextCommand, answer_commands
 
 
 @dataclass(frozen=True)
-class Unit:
+class UnitView:
     review: PastReview
     findings: list[Finding]
     outcome: UnitOutcome | None  # None until triage has passed
-    ways: list[NextCommand]  # to answer it, while it is open
+    commands: list[NextCommand]  # to answer it, while it is open
 
     def __str__(self) -> str:
-        said = (self.review.feature, self.review.task, self.review.repo, *self.findings)
-        return " ".join(map(str, (*said, *(self.outcome.model_dump().values() if self.outcome else ()))))
+        words = (self.review.feature, self.review.task, self.review.repo, *self.findings)
+        return " ".join(map(str, (*words, *(self.outcome.model_dump().values() if self.outcome else ()))))
 
 
-def show_all(visit: PageRequest) -> Page:
-    return Page("review", "PastReview", _values(visit, all_reviews(visit.home)[::-1]))
+def show_all(request: PageRequest) -> Page:
+    return Page("review", "Review", _values(request, all_reviews(request.home)[::-1]))
 
 
-def show(visit: PageRequest) -> Page:
-    feature = FeatureView.of(visit)
-    return feature.page("review", "PastReview", None, **_values(visit, reviews_of(visit.home, feature.folder)))
+def show(request: PageRequest) -> Page:
+    feature = FeatureView(request)
+    return feature.page("review", "Review", None, **_values(request, reviews_of(request.home, feature.folder)))
 
 
-def _values(visit: PageRequest, reviews: list[PastReview]) -> dict[str, object]:
-    asked = {(each["name"], decision["id"]) for each in visit.summaries for decision in each["decisions"]}
-    units = sorted((unit for review in reviews for unit in _units(review, asked)), key=lambda unit: not unit.ways)
+def _values(request: PageRequest, reviews: list[PastReview]) -> dict[str, object]:
+    asked = {(each["name"], decision["id"]) for each in request.summaries for decision in each["decisions"]}
+    units = sorted((unit for review in reviews for unit in _units(review, asked)), key=lambda unit: not unit.commands)
     return {
         "reviews": len(reviews),
         "findings": sum(len(review.findings) for review in reviews),
-        "found": listing(visit, units, str, size=100),
-        "present": {each["name"] for each in visit.summaries},
+        "found": listing(request, units, str, size=100),
+        "present": {each["name"] for each in request.summaries},
     }
 
 
-def _units(review: PastReview, asked: set[tuple[str, str]]) -> Iterator[Unit]:
+def _units(review: PastReview, asked: set[tuple[str, str]]) -> Iterator[UnitView]:
     for outcome in review.units:
-        ways = answers(review.feature, outcome.id) if (review.feature, outcome.id) in asked else []
-        yield Unit(review, [each for each in review.findings if each.id in outcome.findings], outcome, ways)
+        commands = answer_commands(review.feature, outcome.id) if (review.feature, outcome.id) in asked else []
+        yield UnitView(review, [each for each in review.findings if each.id in outcome.findings], outcome, commands)
     if not review.units:
-        yield from (Unit(review, [finding], None, []) for finding in review.findings)
+        yield from (UnitView(review, [finding], None, []) for finding in review.findings)
 
 
-def show_knowledge(visit: PageRequest) -> Page:
+def show_knowledge(request: PageRequest) -> Page:
     problems: list[BadInput] = []
-    found = listing(visit, _entries(visit, problems), lambda entry: f"{entry.id} {entry.text}", size=50)
-    reviews = all_reviews(visit.home) if found.shown else []
+    found = listing(request, _entries(request, problems), lambda entry: f"{entry.id} {entry.text}", size=50)
+    reviews = all_reviews(request.home) if found.shown else []
     values = {"found": found, "problems": problems, "trends": {each.id: trends(each, reviews) for each in found.shown}}
     return Page("knowledge", "Knowledge", values)
 
 
-def _entries(visit: PageRequest, problems: list[BadInput]) -> Iterable[KnowledgeEntry]:
-    """One that cannot be read hides no other."""
-    for path in entry_paths(visit.home).values():
+def _entries(request: PageRequest, problems: list[BadInput]) -> Iterable[KnowledgeEntry]:
+    """The entries that can be read. What is wrong with the others goes into `problems`."""
+    for path in entry_paths(request.home).values():
         try:
             yield read_entry(path)
         except BadInput as problem:

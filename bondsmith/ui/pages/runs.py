@@ -6,22 +6,22 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import get_args
 
+from bondsmith.base.events import GateFinished
 from bondsmith.facts.results import GateResult, TestResult, function_of, id_of
-from bondsmith.home.event_log import Event
 from bondsmith.home.paths import Home
 from bondsmith.ui.files import NotFound, record
 from bondsmith.verbs.rules.formatting import summary
 from bondsmith.verbs.verdict import Cell
-from bondsmith.views.status import View
+from bondsmith.views.steps import VerdictView
 
 _CELLS = (*get_args(Cell), "")
 _CROSSED = {"new_tests_on_old_code", "old_tests_on_new_code"}
-_SAME_TESTS = {"old_tests_on_new_code": "baseline", "canary": "head"}  # but for the canary, which rides on these
+_SAME_TESTS = {"old_tests_on_new_code": "baseline", "canary": "head"}  # each pair differs only by the canary
 _WORST_FIRST = ("failed", "broken", "canary", "skipped", "passed")
 
 
 @dataclass(frozen=True)
-class Run:
+class RunView:
     cell: str  # empty for a run that no verdict rests on
     repo: str
     gate: str
@@ -35,29 +35,31 @@ class Run:
 
 
 @dataclass(frozen=True)
-class Test:
+class TestView:
     id: str
     outcome: str
     output: str
 
 
-def runs_of(home: Home, verdicts: Sequence[View], finished: Iterable[Event]) -> list[Run]:
-    runs: dict[tuple[str, str], Run] = {}
+def runs_of(home: Home, verdicts: Sequence[VerdictView], finished: Iterable[GateFinished]) -> list[RunView]:
+    runs: dict[tuple[str, str], RunView] = {}
     for verdict in sorted(verdicts, key=lambda each: len({run["cell"] for run in each.get("runs", ())})):
         for run in verdict.get("runs", ()):
             holds = None if run["cell"] == "baseline" else verdict["holds"]
-            cited = Run(run["cell"], run["repo"], run["gate"], run["folder"], run["summary"], holds)
+            cited = RunView(run["cell"], run["repo"], run["gate"], run["folder"], run["summary"], holds)
             runs.setdefault((cited.cell, cited.folder), cited)
     others = {event["folder"]: event["gate"] for event in finished}
     for folder in others.keys() - {run.folder for run in runs.values()}:
         result = result_of(home, folder)
-        runs["", folder] = Run("", "", others[folder], folder, summary(result) if result else "no longer kept", None)
+        runs["", folder] = RunView(
+            "", "", others[folder], folder, summary(result) if result else "no longer kept", None
+        )
     return sorted(runs.values(), key=lambda run: (not run.cell, run.repo, run.gate, _CELLS.index(run.cell), run.folder))
 
 
-def squares(runs: Iterable[Run]) -> list[dict[str, Run]]:
-    """One for each test Gate, by cell."""
-    by_gate: dict[tuple[str, str], dict[str, Run]] = {}
+def squares(runs: Iterable[RunView]) -> list[dict[str, RunView]]:
+    """The four-way square of each test Gate: its runs, by cell."""
+    by_gate: dict[tuple[str, str], dict[str, RunView]] = {}
     for run in runs:
         by_gate.setdefault((run.repo, run.gate), {}).setdefault(run.cell, run)
     return [cells for _, cells in sorted(by_gate.items()) if cells.keys() & _CROSSED]
@@ -69,14 +71,12 @@ def result_of(home: Home, folder: str) -> GateResult | None:
     return None
 
 
-def tests_of(home: Home, run: Run, result: GateResult, others: Iterable[Run]) -> list[Test]:
-    """The worst first."""
-    twins = (
-        each for each in others if (each.cell, each.repo, each.gate) == (_SAME_TESTS.get(run.cell), run.repo, run.gate)
-    )
-    twin = next((result_of(home, each.folder) for each in twins), None)
+def tests_of(home: Home, run: RunView, result: GateResult, others: Iterable[RunView]) -> list[TestView]:
+    """The tests of a run, the worst first."""
+    wanted = (_SAME_TESTS.get(run.cell), run.repo, run.gate)
+    twin = next((result_of(home, each.folder) for each in others if (each.cell, each.repo, each.gate) == wanted), None)
     usual = {function_of(test).title for test in twin.tests} if twin and twin.tests is not None else None
-    tests = [Test(id_of(test), _outcome(test, usual), test.output) for test in result.tests or ()]
+    tests = [TestView(id_of(test), _outcome(test, usual), test.output) for test in result.tests or ()]
     return sorted(tests, key=lambda test: _WORST_FIRST.index(test.outcome))
 
 

@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from bondsmith.base.errors import BadInput
-from bondsmith.ui.stream.tail import Entry, Moment
+from bondsmith.ui.stream.tail import Moment, StreamedEvent
 
 MAX_NAMED = 64
 _FORM = re.compile(r"[0-9]{1,15}\.[0-9a-f]{0,10}(_[0-9a-f]{10}\.[0-9]{1,15})*")
@@ -32,25 +32,25 @@ class Cursor:
     def __str__(self) -> str:
         return "_".join([f"{self.floor.time}.{self.floor.key}", *(f"{key}.{seq}" for key, seq in self.seqs.items())])
 
-    def has(self, entry: Entry) -> bool:
+    def has(self, entry: StreamedEvent) -> bool:
         seq = self.seqs.get(entry.moment.key)
         return entry.moment <= self.floor if seq is None else entry.seq <= seq
 
-    def is_ahead_of(self, entry: Entry) -> bool:
-        """For an event that has only now been written, whose time therefore says nothing."""
+    def is_ahead_of(self, entry: StreamedEvent) -> bool:
+        """Like `has`, for an event that has only now been written, whose time therefore says nothing."""
         return entry.seq <= self.seqs.get(entry.moment.key, 0)
 
-    def take(self, entry: Entry) -> None:
+    def take(self, entry: StreamedEvent) -> None:
         key = entry.moment.key
         self.seqs[key], self._moments[key] = entry.seq, max(entry.moment, self._moments.get(key, entry.moment))
 
-    def meet(self, lasts: Iterable[Entry]) -> None:
+    def refresh(self, lasts: Iterable[StreamedEvent]) -> None:
         """Learns, from each Feature's last event, which of those that it names are gone, and when the rest moved."""
         by_key = {last.moment.key: last for last in lasts}
         self.seqs = {key: seq for key, seq in self.seqs.items() if key in by_key}
         self._moments = {key: by_key[key].moment for key, seq in self.seqs.items() if by_key[key].seq == seq}
 
-    def fold(self, complete: Moment) -> None:
+    def compact(self, complete: Moment) -> None:
         """Raises the floor over the Features that moved longest ago. The client has every event before `complete`."""
         if (excess := len(self.seqs) - MAX_NAMED) > 0:
             for moment in sorted(each for each in self._moments.values() if each < complete)[:excess]:

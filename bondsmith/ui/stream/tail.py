@@ -1,4 +1,4 @@
-"""Reads a Feature's `events.jsonl` a piece at a time, as it grows, is mended, or gives way to a new Feature's."""
+"""Reads a Feature's `events.jsonl` a piece at a time, as it grows, is repaired, or gives way to a new Feature's."""
 
 import hashlib
 import json
@@ -6,10 +6,10 @@ import os
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from datetime import datetime
 from typing import BinaryIO, NamedTuple
 
 from bondsmith.home.paths import FeatureFolder
+from bondsmith.views.amounts import seconds_of
 
 PIECE_BYTES = 2**15
 MAX_LINE_BYTES = 2**22
@@ -22,7 +22,7 @@ class Moment(NamedTuple):
     key: str  # tells a Feature from every other, and from an earlier one of its name
 
 
-class Entry(NamedTuple):
+class StreamedEvent(NamedTuple):
     moment: Moment
     seq: int
     data: str  # the event with its Feature, as JSON
@@ -36,15 +36,15 @@ class Tail:
     key: str = ""
     inode: int = 0
     size: int = 0
-    last: Entry | None = None
-    unlogged: tuple[Entry, ...] = ()  # a crash left these in the state only
+    last: StreamedEvent | None = None
+    unlogged: tuple[StreamedEvent, ...] = ()  # a crash left these in the state only
 
     @property
     def seq(self) -> int:
         return self.last.seq if self.last else 0
 
-    def advance(self, *, skipping: bool = False) -> tuple["Tail", list[Entry]]:
-        """With `skipping`, it goes to the end and reads little on the way."""
+    def advance(self, *, skipping: bool = False) -> tuple["Tail", list[StreamedEvent]]:
+        """Reads what is new. With `skipping`, it goes to the end and reads little on the way."""
         try:
             with self.folder.events.open("rb") as file:
                 tail = self._rewound(file)
@@ -53,13 +53,13 @@ class Tail:
                 lines = [line for line in file if line.endswith(b"\n")]
         except OSError:
             return self, []
-        return replace(tail, size=start + sum(map(len, lines))).taking(lines)
+        return replace(tail, size=start + sum(map(len, lines))).with_lines(lines)
 
-    def taking(self, lines: Iterable[bytes]) -> tuple["Tail", list[Entry]]:
+    def with_lines(self, lines: Iterable[bytes]) -> tuple["Tail", list[StreamedEvent]]:
         fresh = [entry for entry in self._entries(lines) if entry.seq > self.seq]
         return replace(self, last=fresh[-1]) if fresh else self, fresh
 
-    def replay(self) -> Iterator[Entry]:
+    def replay(self) -> Iterator[StreamedEvent]:
         """All that has been read. No file stays open between pieces, since a thousand logs are merged at once."""
         offset = seq = 0
         while offset < self.size and (lines := self._piece(offset)):
@@ -88,12 +88,12 @@ class Tail:
                 return file.readlines(PIECE_BYTES)
         return []
 
-    def _entries(self, lines: Iterable[bytes]) -> Iterator[Entry]:
+    def _entries(self, lines: Iterable[bytes]) -> Iterator[StreamedEvent]:
         for line in lines:
             with suppress(ValueError, TypeError, KeyError, OverflowError, RecursionError):  # it is no event
                 event = json.loads(line)
-                moment = Moment(round(datetime.fromisoformat(event["time"]).timestamp() * 1000), self.key)
-                yield Entry(moment, int(event["seq"]), json.dumps(event | {"feature": self.folder.name}))
+                moment = Moment(round(seconds_of(event["time"]) * 1000), self.key)
+                yield StreamedEvent(moment, int(event["seq"]), json.dumps(event | {"feature": self.folder.name}))
 
 
 def _near_end(file: BinaryIO) -> int:

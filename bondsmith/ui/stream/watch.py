@@ -1,6 +1,6 @@
 """Keeps up with every Feature of a home, once for all clients.
 
-It looks at files' stamps, and only while a client listens. A file system's notices would not do: none tells of a
+It polls the files, and only while a client listens. A file system's notifications would not do: none tells of a
 supervisor's death, which only drops a lock.
 """
 
@@ -19,43 +19,42 @@ from bondsmith.base.locks import is_held
 from bondsmith.home import event_log
 from bondsmith.home.paths import FeatureFolder, Home
 from bondsmith.home.sealed import read_sealed, seal_key
-from bondsmith.ui.stream.tail import Entry, Moment, Tail
+from bondsmith.ui.stream.tail import Moment, StreamedEvent, Tail
 from bondsmith.views import status
 
-TICK = 0.02  # seconds between looks at the running Features
-SWEEP, SWEEP_PER_FEATURE = 0.05, 0.0003  # between looks at all of them
+TICK = 0.02  # seconds between polls of the running Features
+SWEEP, SWEEP_PER_FEATURE = 0.05, 0.0003  # between polls of all of them
 GRACE = 5  # seconds within which an event is on disk once it has its time
 RECENT = 4096  # a client that falls further behind reads the logs
 
 
 @dataclass(frozen=True)
-class Seen:
+class Watched:
     stamp: object
-    summary: status.View
+    summary: status.FeatureSummary
     tail: Tail
 
 
 class Watch:
     def __init__(self, home: Home) -> None:
         self._home = home
-        self._seen: dict[str, Seen] = {}
+        self._seen: dict[str, Watched] = {}
         self._running: set[str] = set()
-        self._recent: deque[Entry] = deque(maxlen=RECENT)
+        self._recent: deque[StreamedEvent] = deque(maxlen=RECENT)
         self._changed: dict[str, int] = {}  # by Feature: the version at which it last did
         self._listeners = 0
         self._news, self._wanted = anyio.Event(), anyio.Event()
         self.count = self.version = 0  # of events, and of changes
         self.sweep(skipping=True)
 
-    def overview(self) -> list[status.View]:
+    def overview(self) -> list[status.FeatureSummary]:
         """As `status --json` has it."""
-        summaries = (self._seen[name].summary for name in sorted(self._seen))
-        return sorted(summaries, key=lambda each: status.ORDER.index(each["state"]))
+        return status.most_urgent_first(self._seen[name].summary for name in sorted(self._seen))
 
     def tails(self) -> list[Tail]:
         return [seen.tail for seen in self._seen.values()]
 
-    def entries_since(self, count: int) -> list[Entry] | None:
+    def entries_since(self, count: int) -> list[StreamedEvent] | None:
         """None where some are no longer kept."""
         missed = self.count - count
         return list(islice(reversed(self._recent), missed))[::-1] if missed <= len(self._recent) else None
@@ -63,7 +62,7 @@ class Watch:
     def changed_since(self, version: int) -> list[str]:
         return [name for name, changed in self._changed.items() if changed > version]
 
-    async def passing(self, version: int) -> None:
+    async def wait_past(self, version: int) -> None:
         if self.version == version:
             await self._news.wait()
 
@@ -90,7 +89,7 @@ class Watch:
     async def _follow_running(self) -> None:
         while self._running:
             await anyio.sleep(TICK)
-            self._look(list(self._running))
+            self._poll(list(self._running))
         await anyio.sleep_forever()
 
     def sweep(self, *, skipping: bool = False) -> None:
@@ -99,10 +98,10 @@ class Watch:
             del self._seen[gone]
             self._running.discard(gone)
             self._announce(gone)
-        self._look(names, skipping=skipping)
+        self._poll(names, skipping=skipping)
         self.complete = Moment(int((began - GRACE) * 1000), "")  # every event before this has been read
 
-    def _look(self, names: Iterable[str], *, skipping: bool = False) -> None:
+    def _poll(self, names: Iterable[str], *, skipping: bool = False) -> None:
         features = str(self._home.features)
         for name in names:
             seen, stamp = self._seen.get(name), _stamp(f"{features}/{name}")
@@ -114,9 +113,9 @@ class Watch:
         summary = status.feature_summary(self._home, name, key)
         tail, fresh = tail.advance(skipping=skipping)
         if (summary["seq"] or 0) > tail.seq and not is_held(tail.folder.path):
-            tail, unlogged = tail.taking(_carried(tail.folder, key))
+            tail, unlogged = tail.with_lines(_events_in_state(tail.folder, key))
             tail, fresh = replace(tail, unlogged=tuple(unlogged)), [*fresh, *unlogged]
-        self._seen[name] = Seen(stamp, summary, tail)
+        self._seen[name] = Watched(stamp, summary, tail)
         (self._running.add if summary["state"] == "running" else self._running.discard)(name)
         self._recent.extend(fresh)
         self.count += len(fresh)
@@ -140,7 +139,7 @@ def _stamp_of(path: str) -> object:
     return found.st_ino, found.st_size, found.st_ctime_ns
 
 
-def _carried(folder: FeatureFolder, key: bytes) -> list[bytes]:
+def _events_in_state(folder: FeatureFolder, key: bytes) -> list[bytes]:
     """The events that the state carries, which a crash may have kept from the log."""
     try:
         return event_log.lines(read_sealed(folder.state, folder.name, key)["events"]).splitlines()

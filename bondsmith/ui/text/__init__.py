@@ -1,1 +1,1 @@
-"""Turns what Workers, Gates and users wrote into something to show, in which it stays text."""
+"""Prepares logs, colours, diffs and Markdown for a page. Whoever wrote the text, it never becomes markup."""

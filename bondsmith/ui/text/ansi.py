@@ -37,8 +37,8 @@ def _pieces(decoder: AnsiDecoder, line: str) -> Iterator[Piece]:
 @lru_cache(maxsize=256)
 def _classes(style: Style | str) -> str:
     assert isinstance(style, Style)
-    marks = [name for name in ("bold", "dim", "italic", "underline") if getattr(style, name)]
-    return " ".join([*marks, *_hue("fg", style.color), *_hue("bg", style.bgcolor)])
+    styles = [name for name in ("bold", "dim", "italic", "underline") if getattr(style, name)]
+    return " ".join([*styles, *_hue("fg", style.color), *_hue("bg", style.bgcolor)])
 
 
 def _hue(layer: str, colour: Color | None) -> list[str]:

@@ -14,7 +14,7 @@ MAX_LINES = 4000
 _KINDS = {"+": "added", "-": "removed"}
 
 
-class Line(NamedTuple):
+class DiffLine(NamedTuple):
     kind: str  # hunk, added, removed or kept
     old: int | None
     new: int | None
@@ -27,7 +27,7 @@ class FileDiff:
     note: str
     added: int
     removed: int
-    lines: list[Line]
+    lines: list[DiffLine]
 
 
 def read_diff(path: Path) -> list[FileDiff] | None:
@@ -53,10 +53,10 @@ def _file(patched: PatchedFile) -> FileDiff:
     return FileDiff(patched.path, note, patched.added, patched.removed, list(_lines(patched)))
 
 
-def _lines(patched: PatchedFile) -> Iterator[Line]:
+def _lines(patched: PatchedFile) -> Iterator[DiffLine]:
     for hunk in patched:
         span = f"-{hunk.source_start},{hunk.source_length} +{hunk.target_start},{hunk.target_length}"
-        yield Line("hunk", None, None, f"@@ {span} @@ {hunk.section_header}")
+        yield DiffLine("hunk", None, None, f"@@ {span} @@ {hunk.section_header}")
         for line in hunk:
             kind = _KINDS.get(line.line_type, "kept")
-            yield Line(kind, line.source_line_no, line.target_line_no, line.value.rstrip("\r\n"))
+            yield DiffLine(kind, line.source_line_no, line.target_line_no, line.value.rstrip("\r\n"))

@@ -22,7 +22,7 @@ _LINES = re.compile(rb"[^\n]*\n|[^\n]+")
 
 
 @dataclass(frozen=True)
-class Window:
+class LogWindow:
     """Whole lines, but for one that is longer than a window or is still being written."""
 
     size: int  # of the log
@@ -37,7 +37,7 @@ class Matches:
     next: int | None  # where to search on from, if there are more
 
 
-def window_from(path: Path, offset: int | None) -> Window:
+def window_from(path: Path, offset: int | None) -> LogWindow:
     """From the start of the line that the offset is in."""
     with path.open("rb") as file:
         size = file.seek(0, os.SEEK_END)
@@ -45,24 +45,25 @@ def window_from(path: Path, offset: int | None) -> Window:
         end = _whole_character(file, min(start + WINDOW_BYTES, size))
         lines = _LINES.findall(_between(file, start, end))
     is_cut = end < size and len(lines) > 1 and not lines[-1].endswith(b"\n")
-    return _window(size, start, lines[: len(lines) - is_cut][:WINDOW_LINES])
+    return _window(size, start, (lines[:-1] if is_cut else lines)[:WINDOW_LINES])
 
 
-def window_before(path: Path, offset: int | None) -> Window:
+def window_before(path: Path, offset: int | None) -> LogWindow:
     """With no offset, the log's end."""
     with path.open("rb") as file:
         size = file.seek(0, os.SEEK_END)
         end = size if offset is None else min(offset, size)
         start = _whole_character(file, max(0, end - WINDOW_BYTES))
         lines = _LINES.findall(_between(file, start, end))
-    lines = lines[start > 0 and len(lines) > 1 :][-WINDOW_LINES:]
+    is_cut = start > 0 and len(lines) > 1
+    lines = (lines[1:] if is_cut else lines)[-WINDOW_LINES:]
     return _window(size, end - sum(map(len, lines)), lines)
 
 
-def _window(size: int, start: int, lines: list[bytes]) -> Window:
+def _window(size: int, start: int, lines: list[bytes]) -> LogWindow:
     offsets = list(accumulate(map(len, lines), initial=start))
     pieces = coloured(line.decode(errors="replace") for line in lines)
-    return Window(size, start, offsets[-1], list(zip(offsets, pieces, strict=False)))
+    return LogWindow(size, start, offsets[-1], list(zip(offsets, pieces, strict=False)))
 
 
 def _between(file: BinaryIO, start: int, end: int) -> bytes:
@@ -84,7 +85,7 @@ def _whole_character(file: BinaryIO, offset: int) -> int:
 
 
 def search(path: Path, query: str, offset: int | None) -> Matches:
-    """For plain text. The case of ASCII letters does not matter."""
+    """Finds plain text. The case of ASCII letters does not matter."""
     if not 0 < len(query) <= MAX_QUERY_LENGTH:
         raise BadInput(f"a search is 1 to {MAX_QUERY_LENGTH} characters long", where="q", fix="search for less")
     with path.open("rb") as file:

@@ -15,6 +15,6 @@ async function copy(button) {
 addEventListener("click", async ({ target }) => {
   const button = target.closest("[data-copy]");
   if (!button) return;
-  document.getElementById("told").textContent = button.dataset.copied = await copy(button);
+  document.getElementById("announced").textContent = button.dataset.copied = await copy(button);
   setTimeout(() => delete button.dataset.copied, SHOWN);
 });

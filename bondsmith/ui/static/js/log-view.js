@@ -19,7 +19,7 @@ class LogView extends HTMLElement {
   }
 
   attributeChangedCallback() {
-    this.#lines?.follow(); // the Worker's last words
+    this.#lines?.follow(); // what the Worker wrote as it ended
   }
 
   #start() {

@@ -3,7 +3,7 @@ import { morph } from "./morph.js";
 
 const TICK = 1000; // while the page shows work under way
 const IDLE = 30_000; // for ages, and for files that change with no event
-const SHORTEST_REST = 150;
+const SHORTEST_PAUSE = 150;
 const page = document.getElementById("page");
 let timer, request;
 let isStale = false;
@@ -32,7 +32,7 @@ export async function load({ afresh = false } = {}) {
   if (own.signal.aborted) return false;
   if (fresh) show(fresh, afresh);
   request = null;
-  notBefore = performance.now() + Math.max(SHORTEST_REST, 2 * (performance.now() - began));
+  notBefore = performance.now() + Math.max(SHORTEST_PAUSE, 2 * (performance.now() - began));
   schedule();
   return Boolean(fresh);
 }

@@ -1,4 +1,4 @@
-"""Features for a dashboard to read, written by the real Driver and Journal. The test plays the supervisor."""
+"""Features for a reader, written by the real Driver and Journal. The test plays the supervisor."""
 
 from contextlib import ExitStack
 
@@ -10,7 +10,7 @@ from tests.support.driver import WORKER, World, each_task, step
 STEPS = (step("write", worker=WORKER), step("check"))
 
 
-class Played(World):
+class ScriptedFeature(World):
     """It is driven from `drive` until `die`."""
 
     def __init__(self, home, name, *phases, brief="", **more):
@@ -48,7 +48,8 @@ class Played(World):
 
     def say(self, text="Hello."):
         """One more event from a running Feature."""
-        self.send(Result(self.pending[0].token, Noted("said", {"text": text})))
+        effect = self.pending[0]
+        self.send(Result(effect.token, Noted({"type": "said", **self.state.place_of(effect.lane), "text": text})))
 
     def die(self):
         self._lock.close()

@@ -25,7 +25,7 @@ FIELDS = ("brief", "title", "goal", "allowed", "document", "name", "lesson", "re
 FIELDS += ("said", "action", "model", "code", "failure", "output", "blocked")
 
 
-def marked(field):
+def markup(field):
     return f"<script>window.ran=1</script><img src=x onerror=window.ran=1>{field}-text"
 
 
@@ -38,45 +38,45 @@ TEST = f"""import unittest
 import shop
 class Test(unittest.TestCase):
     def test_new(self):
-        print("\\x1b[31m{marked("output")}\\x1b[0m")
-        self.assertEqual(getattr(shop, "TAX", 0), 2, "{marked("failure")}")
+        print("\\x1b[31m{markup("output")}\\x1b[0m")
+        self.assertEqual(getattr(shop, "TAX", 0), 2, "{markup("failure")}")
 """
-FINDING = {"id": "f1", "type": "bug", "severity": "high"} | {key: marked(key) for key in ("problem", "fix", "file")}
+FINDING = {"id": "f1", "type": "bug", "severity": "high"} | {key: markup(key) for key in ("problem", "fix", "file")}
 STYLE = {"id": "f2", "type": "style", "severity": "low", "problem": "Terse."}
 UNITS = [
     {"id": "u1", "findings": ["f1"], "decision": "ask"},
     {"id": "u2", "findings": ["f2"], "decision": "reject", "rule": "no-style"},
 ]
 WORKER = f"""
-{_echo({"bondsmith": "model", "name": marked("model")})}
+{_echo({"bondsmith": "model", "name": markup("model")})}
 {_echo({"bondsmith": "used", "input": 900, "output": 100, "usd": 0.25})}
-{_echo({"bondsmith": "action", "kind": "command", "target": marked("action")})}
+{_echo({"bondsmith": "action", "kind": "command", "target": markup("action")})}
 case $BONDSMITH_TASK/$BONDSMITH_STEP/$BONDSMITH_WORKER in
-  quits/*) {_echo(marked("blocked"))} >"$BONDSMITH_DOCS/blocked.md" ;;
+  quits/*) {_echo(markup("blocked"))} >"$BONDSMITH_DOCS/blocked.md" ;;
   */red/*) {_echo(TEST)} >test_tax.py; git add -A; git commit -qm Red ;;
-  */green/*) {_echo(f"TAX = 2  # {marked('code')}")} >>shop.py; git commit -qam Green ;;
+  */green/*) {_echo(f"TAX = 2  # {markup('code')}")} >>shop.py; git commit -qam Green ;;
   */review/correctness) {_echo({"findings": [FINDING, STYLE]})} >"$BONDSMITH_DOCS/$BONDSMITH_WRITES" ;;
   */review/*) {_echo({"findings": []})} >"$BONDSMITH_DOCS/$BONDSMITH_WRITES" ;;
   */triage/*) {_echo({"units": UNITS})} >"$BONDSMITH_DOCS/units.json" ;;
 esac
-{_echo(marked("said"))}
+{_echo(markup("said"))}
 """
 TASKS = [
-    {"id": "tax", "title": marked("title"), "goal": marked("goal")},
+    {"id": "tax", "title": markup("title"), "goal": markup("goal")},
     {"id": "quits", "goal": "Give up."},
-    {"id": "later", "goal": "Wait.", "needs": ["tax", "quits"], "may_change_tests": [marked("allowed")]},
+    {"id": "later", "goal": "Wait.", "needs": ["tax", "quits"], "may_change_tests": [markup("allowed")]},
 ]
-RULES = [{"id": "no-style", "when": {"type": ["style"]}, "then": "reject", "reason": marked("reason")}]
+RULES = [{"id": "no-style", "when": {"type": ["style"]}, "then": "reject", "reason": markup("reason")}]
 PULLS = {"repos": {"shop": {"number": 7, "url": "javascript:window.ran=1"}}}
 
 
-def make_marked(user):
+def make_shop(user):
     """The Feature `shop`, with one Task that waits for a decision, one held, and one that needs both."""
     user.worker(WORKER)
     make_repo(user.folder / "shop", SHOP | {".bondsmith/triage.json": json.dumps(RULES)})
-    write(user.folder, {"tasks.json": json.dumps({"tasks": TASKS}), NAME: f"# Notes\n{marked('document')}"})
-    write(user.home, {"knowledge/lesson.md": f"# A lesson\n{marked('lesson')}"})
+    write(user.folder, {"tasks.json": json.dumps({"tasks": TASKS}), NAME: f"# Notes\n{markup('document')}"})
+    write(user.home, {"knowledge/lesson.md": f"# A lesson\n{markup('lesson')}"})
     documents = ("--doc", "tasks.json", "--doc", NAME)
-    run_forked(user, ("init", "shop", "--repo", "shop", "--brief", marked("brief"), *documents))
+    run_forked(user, ("init", "shop", "--repo", "shop", "--brief", markup("brief"), *documents))
     fork(user, ("implement", "shop")).join()
     write(user.home, {"features/shop/docs/pull-requests.json": json.dumps(PULLS), "knowledge/torn.md": "---\nrepos: ["})

@@ -11,7 +11,7 @@ from bondsmith.home.paths import Home
 from tests.support.programs import lacking
 from tests.support.user import User
 from tests.ui.client import dashboard_of
-from tests.ui.marked import FIELDS, make_marked
+from tests.ui.with_markup import FIELDS, make_shop
 
 pytestmark = pytest.mark.slow
 AXE = Path(__file__).parents[2] / ".tools/node_modules/axe-core/axe.min.js"
@@ -29,9 +29,9 @@ VIEWS = [
 
 @pytest.fixture(scope="module")
 def shop(tmp_path_factory):
-    user = User(tmp_path_factory.mktemp("marked"))
+    user = User(tmp_path_factory.mktemp("shop"))
     try:
-        make_marked(user)
+        make_shop(user)
     finally:
         user.leave()
     with dashboard_of(Home(user.home)) as dashboard:
@@ -39,7 +39,7 @@ def shop(tmp_path_factory):
 
 
 @pytest.fixture
-def visit(shop, page):
+def open_page(shop, page):
     def go(path):
         page.goto(f"{shop.origin}{path}")
         for log in page.locator("log-view").all():
@@ -59,10 +59,10 @@ def test_every_link_leads_to_a_page(shop):
     assert {f"{TAX}/green/1?view=log", "/features/shop/tasks/implement/later"} <= seen
 
 
-def test_text_is_never_markup(visit):
+def test_text_is_never_markup(open_page):
     shown = ""
     for path in VIEWS:
-        page = visit(path)
+        page = open_page(path)
         shown += page.locator("main").text_content()
         assert page.locator("main script, main img, [onerror], [href^=javascript]").count() == 0, path
         assert page.evaluate("window.ran") is None
@@ -70,8 +70,8 @@ def test_text_is_never_markup(visit):
 
 
 @pytest.mark.parametrize("path", VIEWS)
-def test_axe_finds_no_serious_fault_in_either_theme_and_a_phone_needs_no_sideways_scroll(visit, path):
-    page = visit(path)
+def test_axe_finds_no_serious_fault_in_either_theme_and_a_phone_needs_no_sideways_scroll(open_page, path):
+    page = open_page(path)
     page.evaluate(AXE.read_text() if AXE.exists() else lacking("axe-core"))
     for theme, width, options in (("light", 1280, {}), ("dark", 360, {"runOnly": BY_THEME_OR_WIDTH})):
         page.emulate_media(color_scheme=theme)
@@ -82,8 +82,8 @@ def test_axe_finds_no_serious_fault_in_either_theme_and_a_phone_needs_no_sideway
         assert page.evaluate("document.documentElement.scrollWidth") <= width
 
 
-def test_a_cell_of_the_square_opens_its_tests_and_its_output_in_colour(visit):
-    page = visit(f"{TAX}/prove")
+def test_a_cell_of_the_square_opens_its_tests_and_its_output_in_colour(open_page):
+    page = open_page(f"{TAX}/prove")
     expect(page.locator(".cell strong")).to_have_text(["1 passed", "1 passed, 1 failed", "1 passed", "2 passed"])
     page.get_by_role("link", name="must fail").click()
     expect(page.locator(".tests .state")).to_have_text(["failed", "passed"])
@@ -93,15 +93,17 @@ def test_a_cell_of_the_square_opens_its_tests_and_its_output_in_colour(visit):
     expect(page.locator(".tests .state")).to_have_text(["canary", "passed"])
 
 
-def test_a_feature_names_its_causes_its_waits_and_its_pull_request(visit):
-    page = visit("/features/shop")
+def test_a_feature_names_its_causes_its_waits_and_its_pull_request(open_page):
+    page = open_page("/features/shop")
     expect(page.locator(".cause h2")).to_have_text(["tax/decide waits for your decision", "quits/red is held"])
     expect(page.get_by_role("button", name="bondsmith decide shop tax/u1 accept")).to_be_visible()
     expect(page.locator(".node .doing")).to_have_text(["waiting · decide", "held · red", "waits for tax, quits"])
     expect(page.locator("#repos")).to_contain_text("#7")
 
 
-def test_review_says_who_decided_and_cost_adds_up(visit):
-    expect(visit("/review").locator(".unit > header")).to_contain_text(["for you to decide", "by the rule no-style"])
-    expect(visit("/cost").locator(".tiles dt + dd").first).to_have_text("$1.50")
-    expect(visit("/knowledge").locator(".notice")).to_contain_text("its front matter does not end")
+def test_review_says_who_decided_and_cost_adds_up(open_page):
+    expect(open_page("/review").locator(".unit > header")).to_contain_text(
+        ["for you to decide", "by the rule no-style"]
+    )
+    expect(open_page("/cost").locator(".tiles dt + dd").first).to_have_text("$1.50")
+    expect(open_page("/knowledge").locator(".notice")).to_contain_text("its front matter does not end")

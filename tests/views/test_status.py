@@ -1,0 +1,66 @@
+"""What readers make of a Feature's files."""
+
+import subprocess
+import sys
+
+import pytest
+
+from bondsmith.cli.report import overview_lines
+from bondsmith.driver.messages import Failed, Stop
+from bondsmith.home.paths import Home
+from bondsmith.views import status
+from bondsmith.views.next_commands import next_commands
+from bondsmith.views.steps import fold, shown_reason
+from tests.support.driver import WORKER, each_task, step, task
+from tests.support.homes import ScriptedFeature
+
+
+@pytest.fixture
+def home(tmp_path):
+    return Home(tmp_path)
+
+
+@pytest.mark.parametrize(("cause", "offered"), [("setup", True), ("error", False)])
+def test_a_reload_is_offered_for_the_cause_and_not_for_the_words(home, cause, offered):
+    feature = ScriptedFeature(home, "a").drive()
+    feature.answer(feature.pending[0], Failed("held", cause, "it broke" if offered else "[setup] is in a file's name"))
+    commands = [each.command for each in next_commands(status.status(home, "a"))]
+    assert ("bondsmith resume a --reload" in commands) == offered
+
+
+def test_a_reason_that_only_repeats_the_verdicts_is_not_shown(home):
+    ScriptedFeature(home, "a", each_task(step("budget", worker=WORKER, attempts=2))).finish(failing=["budget"])
+    (held,) = status.status(home, "a")["steps"]
+    assert [(each["state"], shown_reason(each)) for each in held["attempts"]] == [("failed", ""), ("held", "")]
+
+
+def test_an_event_with_no_cause_shows_its_reason(home):
+    feature = ScriptedFeature(home, "a").finish(failing=["check"])
+    now, events = status.history(home, feature.folder)
+    held = fold(now.plan(), [{key: event[key] for key in event.keys() - {"cause"}} for event in events])[-1]
+    assert shown_reason(held) == held["reason"] != ""
+
+
+def test_a_reader_and_the_next_supervisor_agree_on_a_run_that_was_abandoned(home):
+    feature = ScriptedFeature(home, "a").drive()
+    feature.die()
+    before = status.status(home, "a")["open"]
+    feature.send(Stop(status.ABANDONED, "abandoned"))
+    assert status.status(home, "a")["open"] == before
+    assert (before[0]["state"], before[0]["cause"]) == ("interrupted", "abandoned")
+
+
+def test_the_overview_names_a_held_step_ahead_of_an_interrupted_one(home):
+    feature = ScriptedFeature(home, "a", tasks=[task("t1"), task("t2")]).drive()
+    feature.run(until=lambda effect: hasattr(effect, "budget"))
+    first, second = feature.pending
+    feature.answer(first, Failed("interrupted", "error", "no network"))
+    feature.answer(second, Failed("held", "error", "no such program"))
+    assert "t2/write: no such program (+1)" in overview_lines(status.overview(home))[1]
+
+
+@pytest.mark.parametrize("command", ["status", "attach", "log", "cost", "sessions"])
+def test_a_command_that_only_reads_imports_no_engine(command):
+    code = f"import sys, bondsmith.cli.main, bondsmith.cli.commands.{command}; print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
+    assert {"pydantic", "anyio", "git", "rich", "bondsmith.driver"} & set(loaded) == set()
