@@ -16,8 +16,7 @@ from bondsmith.git.store import Store
 from bondsmith.home.paths import Home
 from bondsmith.runners.complete import complete
 from bondsmith.runners.config_template import render_config
-from bondsmith.runners.detect import config_of
-from bondsmith.runners.linters import linters
+from bondsmith.runners.detect import config_of, linters
 from bondsmith.runners.proposal import RepoFiles
 from bondsmith.verbs.verdict import Verdict
 
@@ -29,7 +28,7 @@ class DetectedGates:
     config: RepoConfig
 
     def text(self, verdicts: Mapping[str, Verdict]) -> str:
-        """A linter that fails today is left out. A test Gate stays, since nothing can be proved without it."""
+        """Writes the config, less the linters that fail today. A test Gate stays: nothing can be proved without it."""
         failing = {name: verdict for name, verdict in verdicts.items() if not verdict.holds}
         linters = (name for name in failing if not self.config.has_report(name))
         return render_config(self.config, {name: f"it was tried, and gave {failing[name].found}." for name in linters})
@@ -38,17 +37,20 @@ class DetectedGates:
 async def find_gates(home: Home, origin: Origin, env: Mapping[str, str]) -> DetectedGates:
     store = await Store.open(home, origin)
     head = await store.fetch("HEAD", env)
-    site = RepoFiles(tree_of(store, head), origin.working_tree, env, "file")
-    tests = await to_thread.run_sync(detect, [site])
-    others = dict.fromkeys(each for test in tests for each in linters(site, test))
-    return DetectedGates(store, head, config_of([*tests, *others]))
+    repo = RepoFiles(tree_of(store, head), origin.working_tree, env, "file")
+    return DetectedGates(store, head, await to_thread.run_sync(_config_with_linters, repo))
+
+
+def _config_with_linters(repo: RepoFiles) -> RepoConfig:
+    tests = detect([repo])
+    return config_of([*tests, *dict.fromkeys(each for test in tests for each in linters(repo, test))])
 
 
 async def try_gates(
     home: Home, settings: Settings, found: DetectedGates, env: Mapping[str, str], watcher: Watcher
 ) -> dict[str, Verdict]:
     origin, head = found.store.origin, found.head
-    config = complete(found.config, DETECTED, [tree_of(found.store, head)])
+    config = await to_thread.run_sync(complete, found.config, DETECTED, [tree_of(found.store, head)])
     repo = Repo(name=origin.name, origin=origin.location, base_branch="HEAD", config=config, config_source=DETECTED)
     scope = Scope(repos={repo.name: repo}, commits={repo.name: Commits(base=head, head=head, start=head, fork=head)})
     # A new mark has failed Gates run again: the user may have installed what was missing.

@@ -9,21 +9,15 @@ from bondsmith.config.repo import ANY_JUNIT, Gate, RepoConfig, Tests
 from bondsmith.runners.paths import literal, under
 from bondsmith.runners.port import Runner
 from bondsmith.runners.proposal import RepoFiles
-from bondsmith.runners.registry import runners
+from bondsmith.runners.registry import dependency_folders, runners
 from bondsmith.runners.tree import Tree, is_under, join
 
-_NEVER_TESTS = ("!node_modules/", "!.venv/")
 _HELPER = re.compile("help|util|support|fixture|common|data|mock|fake|stub", re.I)
-_STARTERS = {
-    r"\bmake\b": "Makefile",
-    r"\bjust\b": "justfile",
-    r"\b(npm|pnpm|yarn)\b": "package.json",
-    r"\btox\b": "tox.ini",
-}
+_SCRIPT_FILES = {r"\bmake\b": "Makefile", r"\bjust\b": "justfile"}
 
 
 def complete(config: RepoConfig, source: object, trees: Sequence[Tree]) -> RepoConfig:
-    """`trees` are those that the config will judge, the base first."""
+    """Checks and completes a config. `trees` are those that the config will judge, the base first."""
     if mistakes := list(_mistakes(config, str(source))):
         raise Mistakes(mistakes)
     named = config.but(gates={name: _with_runner(config, name, trees) for name in config.gates})
@@ -53,8 +47,9 @@ def _named_in(text: str) -> str | None:
 
 
 def _started_by(gate: Gate, trees: Sequence[Tree]) -> str | None:
-    """The runner in the script, Makefile or package.json that a command uses."""
-    files = [file for starter, file in _STARTERS.items() if re.search(starter, gate.run)] + gate.run.split()[:20]
+    """The runner in the script, Makefile or manifest that a command uses."""
+    known = _SCRIPT_FILES | dict(pair for runner in runners().values() for pair in runner.script_files.items())
+    files = [file for command, file in known.items() if re.search(command, gate.run)] + gate.run.split()[:20]
     for tree in trees:
         for file in files:
             path = join(gate.cwd, file)
@@ -64,10 +59,8 @@ def _started_by(gate: Gate, trees: Sequence[Tree]) -> str | None:
 
 
 def _detected(gate: Gate, tree: Tree, file: str) -> str | None:
-    if file != "package.json":
-        return None
-    site = RepoFiles(tree, None, {})
-    found = (each for runner in runners().values() if ".js" in runner.suffixes for each in runner.detect(site))
+    repo = RepoFiles(tree, None, {})
+    found = (each for runner in runners().values() if runner.manifest == file for each in runner.detect(repo))
     return next((each.tool for each in found if is_under(each.cwd, gate.cwd)), None)
 
 
@@ -79,13 +72,14 @@ def _with_paths(config: RepoConfig, name: str, trees: Sequence[Tree]) -> Gate:
     own_config = under(gate.cwd, kind.config_paths) + tuple(f"/{each}" for each in kind.config_paths if gate.cwd != ".")
     if tests.paths:
         return gate.but(paths=tuple(dict.fromkeys((*own_config, *_from_root(tests.paths, gate.cwd)))))
-    defaults = gate.but(paths=(*own_config, *under(gate.cwd, kind.test_paths), *_NEVER_TESTS))
+    installed = (f"!{folder}/" for folder in (*dependency_folders(), ".venv"))
+    defaults = gate.but(paths=(*own_config, *under(gate.cwd, kind.test_paths), *installed))
     runner = kind(config.but(gates={**config.gates, name: defaults}), name)
     return defaults.but(paths=(*defaults.paths, *(f"!{literal(path)}" for path in _really_code(runner, trees))))
 
 
 def _really_code(runner: Runner, trees: Sequence[Tree]) -> Iterator[str]:
-    """A change cannot make code of a test helper by importing it."""
+    """The code that is only named like tests. A change cannot make code of a test helper by importing it."""
     for index, tree in enumerate(trees):
         for path in runner.named_like_tests(tree):
             if not index or not (path in trees[0] or _HELPER.search(path.rpartition("/")[2])):
@@ -93,7 +87,7 @@ def _really_code(runner: Runner, trees: Sequence[Tree]) -> Iterator[str]:
 
 
 def _from_root(patterns: tuple[str, ...], cwd: str) -> Iterator[str]:
-    """People write a Gate's paths from the root or from its folder, so both are meant."""
+    """Reads each pattern from the root and from the Gate's folder, since people write both."""
     for pattern in patterns:
         yield pattern
         if not is_under(pattern.lstrip("!/"), cwd):

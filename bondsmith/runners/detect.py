@@ -6,30 +6,38 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from bondsmith.config.repo import Gate, RepoConfig, Setup, Tests
-from bondsmith.runners.proposal import Install, Proposal, RepoFiles, in_test_folder
+from bondsmith.runners.paths import in_test_folder
+from bondsmith.runners.proposal import Install, Proposal, RepoFiles
 from bondsmith.runners.registry import runners
 
 
-def propose(*sites: RepoFiles) -> list[Proposal]:
+def propose(*repos: RepoFiles) -> list[Proposal]:
     """The test Gates of the first tree that has tests, or else the best guess."""
     guesses: list[Proposal] = []
-    for site in sites:
-        found = [proposal for runner in runners().values() for proposal in runner.detect(site)]
+    for repo in repos:
+        found = [proposal for runner in runners().values() for proposal in runner.detect(repo)]
         if sure := [proposal for proposal in found if proposal.has_tests and proposal.has_manifest]:
             return sorted(sure, key=lambda proposal: proposal.cwd)
         guesses = [each for each in found if each.has_tests] or guesses or found
-    if not any(each.has_tests for each in guesses) and any(map(_has_unknown_tests, sites)):
+    if not any(each.has_tests for each in guesses) and any(map(_has_unknown_tests, repos)):
         return []
     return [each for each in guesses if each.has_manifest] or guesses
 
 
-def _has_unknown_tests(site: RepoFiles) -> bool:
-    tests = (path for path in site.tree.files if in_test_folder(path) or path.startswith("spec/"))
-    return any(site.tree.source(path).strip() for path in tests if not path.endswith((".py", ".md")))
+def linters(repo: RepoFiles, test: Proposal) -> list[Proposal]:
+    """Proposes at most one Gate of each role, among the linters of a test Gate's project."""
+    found = {role: (tool, run) for role, tool, run in reversed([*runners()[test.tool].linters(repo, test.cwd)])}
+    return [Proposal(tool, run, test.cwd, role, test.install) for role, (tool, run) in sorted(found.items())]
+
+
+def _has_unknown_tests(repo: RepoFiles) -> bool:
+    tests = (path for path in repo.tree.files if in_test_folder(path) or path.startswith("spec/"))
+    known = (".md", *(suffix for each in runners().values() if each.detects_every_test for suffix in each.suffixes))
+    return any(repo.tree.source(path).strip() for path in tests if not path.endswith(known))
 
 
 def config_of(proposals: Sequence[Proposal]) -> RepoConfig:
-    """A runner is named under [tests] if there is only one, and else in each test Gate."""
+    """Makes a config of proposals. A runner is named under [tests] if there is only one, and else in each test Gate."""
     tools = {proposal.tool for proposal in proposals if proposal.role == "test"}
     shared = tools.pop() if len(tools) == 1 else None
     gates = {name: _gate(name, proposal, shared) for name, proposal in zip(_names(proposals), proposals, strict=True)}
@@ -44,7 +52,7 @@ def _gate(name: str, proposal: Proposal, shared: str | None) -> Gate:
 
 
 def _names(proposals: Sequence[Proposal]) -> Iterable[str]:
-    """A Gate is named after its role, and where that is taken twice, its folder or its tool too."""
+    """Names each Gate after its role, and where that is taken twice, its folder or its tool too."""
     roles, seen = Counter(proposal.role for proposal in proposals), Counter[str]()
     for proposal in proposals:
         place = re.sub(r"[^\w-]+", "-", proposal.cwd.rpartition("/")[2]).strip("-")[:20] or proposal.tool

@@ -1,4 +1,4 @@
-"""Which files are tests, by the patterns of a repo's config."""
+"""Tells what a file is from its path: by the patterns of a repo's config, and by the names of its folders."""
 
 import re
 from collections.abc import Iterable
@@ -6,17 +6,25 @@ from functools import lru_cache
 
 from pathspec import PathSpec, Pattern
 
+_TEST_FOLDERS = frozenset({"test", "tests", "__tests__"})
+_SAMPLE_FOLDERS = frozenset(
+    {"fixture", "fixtures", "__fixtures__", "testdata", "test_data", "test-data", "template", "templates"}
+    | {"example", "examples", "sample", "samples"}
+)
+_FOREIGN_FOLDERS = _SAMPLE_FOLDERS | {"node_modules", "vendor", "third_party", "site-packages", "docs", "doc"}
+_DATA_FOLDERS = _SAMPLE_FOLDERS | {"data", "cases", "inputs", "resources", "invalid", "broken"}
+
 
 @lru_cache(maxsize=2**16)
 def matches(patterns: tuple[str, ...], path: str) -> bool:
-    """Patterns read as in .gitignore, and the last one that matches decides."""
+    """Whether the last pattern that matches, read as in .gitignore, includes the path."""
     spec, words = _compiled(patterns)
     return bool(words.search(path)) and spec.match_file(path)
 
 
 @lru_cache(maxsize=256)
 def _compiled(patterns: tuple[str, ...]) -> tuple["PathSpec[Pattern]", re.Pattern[str]]:
-    """With a quick test that most paths fail: each pattern's longest literal word."""
+    """Compiles the patterns, and a quick test that most paths fail: each pattern's longest literal word."""
     words = (max(re.findall(r"\w+", re.sub(r"\[.*\]", "*", each)), key=len, default="") for each in patterns)
     return PathSpec.from_lines("gitignore", patterns), re.compile("|".join(set(words)))
 
@@ -33,5 +41,23 @@ def under(folder: str, patterns: Iterable[str]) -> tuple[str, ...]:
 
 def _under(prefix: str, pattern: str) -> str:
     glob = pattern.removeprefix("!")
-    at_any_depth = "/" not in glob.rstrip("/")
-    return f"{pattern.removesuffix(glob)}{prefix}/{'**/' * at_any_depth}{glob.lstrip('/')}"
+    depth = "" if "/" in glob.rstrip("/") else "**/"
+    return f"{pattern.removesuffix(glob)}{prefix}/{depth}{glob.lstrip('/')}"
+
+
+def in_test_folder(path: str) -> bool:
+    return not _TEST_FOLDERS.isdisjoint(path.split("/")[:-1])
+
+
+def is_sample(path: str) -> bool:
+    """Whether a file is in a folder of things that tests or people read, and that no runner is meant to run."""
+    return not _SAMPLE_FOLDERS.isdisjoint(path.split("/")[:-1])
+
+
+def is_data(path: str) -> bool:
+    """Whether a file is where one that is broken on purpose would be."""
+    return not (_DATA_FOLDERS if in_test_folder(path) else _SAMPLE_FOLDERS).isdisjoint(path.split("/")[:-1])
+
+
+def is_foreign(path: str) -> bool:
+    return any(folder in _FOREIGN_FOLDERS or folder.startswith(".") for folder in path.split("/")[:-1])

@@ -1,4 +1,4 @@
-"""The runner port: all that the proof needs to know about one test Gate's runner and its language."""
+"""`Runner`: all that the proof needs to know about one test Gate's runner and its language."""
 
 import re
 from abc import ABC, abstractmethod
@@ -7,15 +7,21 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import ClassVar, Protocol
 
+from tree_sitter import Node
+
 from bondsmith.config.repo import RepoConfig
+from bondsmith.facts.needs import MissingFact
 from bondsmith.facts.results import TestResult
-from bondsmith.runners.paths import matches
-from bondsmith.runners.proposal import Proposal, RepoFiles, in_test_folder, is_sample
+from bondsmith.runners.paths import in_test_folder, is_data, is_sample, matches
+from bondsmith.runners.proposal import Linter, Proposal, RepoFiles
 from bondsmith.runners.script import Script
-from bondsmith.runners.tree import Tree, is_under
+from bondsmith.runners.syntax import errors
+from bondsmith.runners.tables import Tables
+from bondsmith.runners.tree import MAX_SOURCE_BYTES, Tree, is_under
 
 MAX_REPORT_BYTES = 64 * 2**20
 MAX_OUTPUT_CHARS = 4000
+_PLACEHOLDER = re.compile(rb"\{\{ ?[\w.]+ ?[}|]|\{%|<%")  # as a template has
 
 
 class UnusableReport(Exception):
@@ -43,34 +49,44 @@ class Regions(Protocol):
     """Splits a file that holds both code and tests. None stands for a file that is not there."""
 
     def tests(self, source: bytes | None) -> str:
-        """The test regions, in a form that is equal where they are. Empty if there are none."""
+        """The test regions as text to compare. Empty if there are none."""
 
     def blend(self, code: bytes | None, tests: bytes | None) -> bytes | None:
         """One file with the code of the first and the test regions of the second."""
 
 
 class Runner(ABC):
-    """Every path is from the repo's root. No method raises on source that does not parse."""
+    """Every path is from the repo's root. Only `require_readable` raises on source that does not parse."""
 
     name: ClassVar[str]
-    suffixes: ClassVar[tuple[str, ...]] = ()  # of the source files that it can read
-    command: ClassVar[str] = "(?!)"  # a pattern that finds it in a command line
-    test_paths: ClassVar[tuple[str, ...]] = ()  # the default, under the Gate's folder
-    config_paths: ClassVar[tuple[str, ...]] = ()  # its own config, which counts as tests whatever `paths` says
-    loose_names: ClassVar[str] = "(?!)"  # names of test files that code could have too
-    test_sign: ClassVar[bytes] = b"(?!)"  # what such a file holds if it is a test
-    dropped_variables: ClassVar[tuple[str, ...]] = ()  # inherited variables that change what it runs
-    caches: ClassVar[tuple[str, ...]] = ()  # what it writes into a checkout as it runs
-    warm: ClassVar[tuple[str, ...]] = ()  # those of its caches that may stay from one tree to the next
+    command = "(?!)"  # a pattern that finds it in a command line
+    script_files: ClassVar[Mapping[str, str]] = {}  # a pattern of a command that may start it, and the file it reads
+    manifest = ""  # the one of those files that `detect` understands
+    suffixes: tuple[str, ...] = ()  # of the source files that it can read
+    test_paths: tuple[str, ...] = ()  # the default, under the Gate's folder
+    config_paths: tuple[str, ...] = ()  # its own config, which counts as tests whatever `paths` says
+    ambiguous_names = "(?!)"  # names of test files that code could have too
+    test_sign = b"(?!)"  # a pattern of how a test begins
+    tests_in_code = False  # whether a file may be code though it holds tests
+    detects_every_test = False  # whether a file of its language holds no test unless `detect` found one
+    start_error = "(?!)"  # a pattern of output from a run that broke before it had a report; group 1 is the error
+    dropped_variables: tuple[str, ...] = ()  # no Gate inherits these, since they change what it runs
+    search_paths: tuple[str, ...] = ()  # variables that list the folders to import from
     dependency_folders: ClassVar[Mapping[str, tuple[str, ...]]] = {}  # each with the files that an install rewrites
-    search_paths: ClassVar[tuple[str, ...]] = ()  # variables that list the folders to import from
+    caches: tuple[str, ...] = ()  # what it writes into a checkout as it runs
+    warm: tuple[str, ...] = ()  # those of its caches that may stay from one tree to the next
 
     def __init__(self, config: RepoConfig, gate: str) -> None:
         self.config, self.gate, self.tests = config, config.gates[gate], config.tests_of(gate)
 
     @classmethod
-    def detect(cls, site: RepoFiles) -> Iterable[Proposal]:
+    def detect(cls, repo: RepoFiles) -> Iterable[Proposal]:
         """The Gates that this runner would have in a repo with no config."""
+        return ()
+
+    @classmethod
+    def linters(cls, repo: RepoFiles, folder: str) -> Iterable[Linter]:
+        """The linters and type checkers that the project in a folder is set up for, the best first."""
         return ()
 
     def script(self, canaries: Sequence[str] = (), alone: bool = False) -> str:
@@ -79,8 +95,8 @@ class Runner(ABC):
         It leaves a report in $BONDSMITH_REPORT, turns fail-fast off, and lets other files run when one is broken.
         `canaries` are the tokens of those in the tree; with `alone`, only they run, where the runner can be told so.
         """
-        script = Script(self.gate)
-        self._arm(script, canaries, alone and bool(canaries))
+        script = Script(self.gate, canaries, alone)
+        self._prepare(script)
         return script.text()
 
     def read(self, report: bytes | None, output: str, tree: Tree, checkout: str = "") -> tuple[TestResult, ...]:
@@ -88,20 +104,12 @@ class Runner(ABC):
         if report is not None and len(report) > MAX_REPORT_BYTES:
             raise UnusableReport(f"the report is over {MAX_REPORT_BYTES >> 20} MiB: have the runner log less in it")
         if report and report.strip():
-            return tuple(_portable(result, checkout) for result in self._parse(report, tree))
-        if broken := self._broken_at_start(output):
-            return (_portable(broken, checkout),)
-        raise UnusableReport(f"the Gate left no report: {self._report_fix}")
-
-    def declared(self, path: str, tree: Tree) -> tuple[Declared, ...]:
-        """The tests in a file's source, whether or not anything runs them."""
-        found = self._declared(path, tree) if path.endswith(self.suffixes) else ()
-        ours = self.owns(path) and not is_sample(path.removeprefix(f"{self.gate.cwd}/"))
-        return tuple(test if ours else replace(test, expected=False) for test in found)
-
-    def regions(self, path: str, tree: Tree) -> Regions | None:
-        """How to split a file that may hold tests beside code. None for one that cannot."""
-        return None
+            return tuple(_portable(result, checkout) for result in self._results(report, tree))
+        if error := re.search(self.start_error, output, re.M | re.S):
+            return (_portable(TestResult(file="", name="", outcome="broken", output=error[1]), checkout),)
+        start = f"start {self.name} with the environment that it is given, or"
+        fix = f'{"run to the end and" if self.gate.writes_report else start} write JUnit XML to "$BONDSMITH_REPORT"'
+        raise UnusableReport(f"the Gate left no report: its command must {fix}")
 
     @abstractmethod
     def canary(self, like: TestResult, token: str, tree: Tree) -> Canary | None:
@@ -110,34 +118,122 @@ class Runner(ABC):
         The token is lower-case letters and digits, and is in the `name` of the canary's result.
         """
 
+    def declared(self, path: str, tree: Tree) -> tuple[Declared, ...]:
+        """The tests in a file's source, whether or not anything runs them."""
+        found = tuple(self._declared(path, tree)) if path.endswith(self.suffixes) else ()
+        ours = self._owns(path) and not is_sample(path.removeprefix(f"{self.gate.cwd}/"))
+        if found and (not ours or self._is_broken_fixture(path, tree)):
+            return tuple(replace(test, expected=False) for test in found)
+        return found
+
+    def regions(self, path: str, tree: Tree) -> Regions | None:
+        """How to split a file that may hold tests beside code. None for one that cannot."""
+        return None
+
     def imports(self, path: str, tree: Tree) -> frozenset[str]:
         """The files of the tree that the code in this file imports."""
-        return frozenset()
+        return frozenset(self._imports(path, tree) if path.endswith(self.suffixes) else ())
 
     def follow(self, path: str, renames: Mapping[str, str], old: Tree, new: Tree) -> tuple[str, bytes]:
         """Where a test file of the old tree goes, and its content, once its imports follow the renamed modules."""
+        if path.endswith(self.suffixes):
+            return path, self._followed(path, renames, old, new)
         return path, old.read(path) or b""
 
     def require_readable(self, path: str, old: Tree, new: Tree) -> None:
-        """Raises `MissingFact` if a changed file has syntax that cannot be read, where that could hide something."""
-        return
+        """Raises `MissingFact` if a changed file has a part that cannot be read, and that part could hide something.
+
+        Other errors hold nothing: valid syntax may be newer than the grammar, and a fixture may be broken on purpose.
+        """
+        hidden = self._hidden(path, new)
+        known = self._hidden(path, old) if hidden else {}
+        what = next((what for source, what in hidden.items() if source not in known), None)
+        if what and not self._is_broken_fixture(path, new):
+            fix = "fix its syntax; if that is valid, write it in an older form or upgrade Bondsmith"
+            if len(new.read(path) or b"") > MAX_SOURCE_BYTES:
+                fix = f"split the file into parts of under {MAX_SOURCE_BYTES >> 20} MiB"
+            raise MissingFact(f"could not check {path}, which cannot be parsed where it {what}: {fix}")
 
     def named_like_tests(self, tree: Tree) -> Iterator[str]:
-        """Such as ab_test.py: it is outside the test folders, holds no test, and code imports it."""
-        sources, loose = tree.under(self.gate.cwd, self.suffixes), re.compile(self.loose_names)
+        """Yields code such as ab_test.py, which is outside the test folders, holds no test, and is imported by code."""
+        sources, ambiguous = tree.under(self.gate.cwd, self.suffixes), re.compile(self.ambiguous_names)
         for path in sources:
-            named = loose.fullmatch(path.rpartition("/")[2]) and not in_test_folder(path)
-            if named and not re.search(self.test_sign, tree.source(path)):
+            named = ambiguous.fullmatch(path.rpartition("/")[2]) and not in_test_folder(path)
+            if named and (self.tests_in_code or not re.search(self.test_sign, tree.source(path))):
                 code = (each for each in sources if not self.is_test(each))
                 if self._is_imported(path, code, tree):
                     yield path
 
-    def owns(self, path: str) -> bool:
-        """Whether a file is in the Gate's folder, and not in that of another test Gate further down."""
-        return is_under(path, self.gate.cwd) and not any(is_under(path, folder) for folder in self._inner_folders)
-
     def is_test(self, path: str) -> bool:
         return matches(self.tests.paths, path)
+
+    # What a runner defines, beside the methods above.
+
+    def _prepare(self, script: Script) -> None:
+        """Adds to the script what makes the runner report."""
+        return
+
+    @abstractmethod
+    def _results(self, report: bytes, tree: Tree) -> Iterable[TestResult]: ...
+
+    def _parse(self, path: str, source: bytes) -> Node | None:
+        return None
+
+    def _declared(self, path: str, tree: Tree) -> Iterable[Declared]:
+        return ()
+
+    def _imports(self, path: str, tree: Tree) -> Iterable[str]:
+        return ()
+
+    def _may_import(self, lines: str, path: str, tree: Tree) -> Iterable[str]:
+        """The files that some lines of a file name, judged by their words because they do not parse."""
+        return ()
+
+    def _followed(self, path: str, renames: Mapping[str, str], old: Tree, new: Tree) -> bytes:
+        return old.read(path) or b""
+
+    def _test_sign(self, tree: Tree) -> bytes:
+        return self.test_sign
+
+    # What all runners share.
+
+    def _hidden(self, path: str, tree: Tree) -> dict[bytes, str]:
+        """Maps each unreadable part of a file that could change a verdict to words for why."""
+        if not path.endswith(self.suffixes):
+            tables = None if self.is_test(path) else self.regions(path, tree)
+            if isinstance(tables, Tables) and tables.hides_keys(tree.read(path)):
+                return {tree.read(path) or b"": f"may hold settings of {self.name}"}
+            return {}
+        source, found = tree.read(path) or b"", dict[bytes, str]()
+        if not (spans := self._errors(path, tree)):
+            return {}
+        if self.is_test(path) or self.regions(path, tree):
+            for sign in re.finditer(self._test_sign(tree), source):
+                if span := next((each for each in spans if each[0] < sign.end() and sign.start() < each[1]), None):
+                    line = source.count(b"\n", 0, sign.start()) + 1
+                    found.setdefault(source[slice(*span)], f"may hold a test, at line {line}")
+        if not self.is_test(path):
+            named = set(self._may_import(_lines(source, spans).decode(errors="replace"), path, tree))
+            for file in filter(self.is_test, sorted(named - self.imports(path, tree))):
+                found[file.encode(errors="replace")] = f"may import the test file {file}"
+        return found
+
+    def _errors(self, path: str, tree: Tree) -> list[tuple[int, int]]:
+        if len(source := tree.read(path) or b"") > MAX_SOURCE_BYTES:
+            return [(0, len(source))]
+        return errors(root) if (root := self._parse(path, source)) else []
+
+    def _is_broken_fixture(self, path: str, tree: Tree) -> bool:
+        """Whether a file that does not parse is data or a template, which no source imports."""
+        if not path.endswith(self.suffixes):
+            return is_data(path) or bool(_PLACEHOLDER.search(tree.source(path)))
+        spans = self._errors(path, tree)
+        inert = spans and (is_data(path) or _PLACEHOLDER.search(_lines(tree.source(path), spans)))
+        return bool(inert) and not self._is_imported(path, set(tree.under(".", self.suffixes)) - {path}, tree)
+
+    def _owns(self, path: str) -> bool:
+        """Whether a file is in the Gate's folder, and not in that of another test Gate further down."""
+        return is_under(path, self.gate.cwd) and not any(is_under(path, folder) for folder in self._inner_folders)
 
     @cached_property
     def _inner_folders(self) -> list[str]:
@@ -154,38 +250,23 @@ class Runner(ABC):
         return self._is_imported(path, self._other_tests(path, tree), tree)
 
     def _is_imported(self, path: str, by: Iterable[str], tree: Tree) -> bool:
-        """Only the files that have its name in them are parsed."""
-        name = (
-            re.sub(r"/(index|__init__)\.\w+$", "", path).rpartition("/")[2].partition(".")[0].encode(errors="replace")
-        )
+        """Whether one of some files imports this one. Only those that have its name in them are parsed."""
+        stem = re.sub(r"/(index|__init__)\.\w+$", "", path).rpartition("/")[2].partition(".")[0]
+        name = stem.encode(errors="replace")
         return any(name in tree.source(each) and path in self.imports(each, tree) for each in by)
 
     def _other_tests(self, path: str, tree: Tree) -> Iterator[str]:
         return (each for each in tree.under(self.gate.cwd, self.suffixes) if each != path and self.is_test(each))
 
-    def _declared(self, path: str, tree: Tree) -> Iterable[Declared]:
-        return ()
 
-    @abstractmethod
-    def _arm(self, script: Script, canaries: Sequence[str], alone: bool) -> None: ...
-
-    @abstractmethod
-    def _parse(self, report: bytes, tree: Tree) -> Iterable[TestResult]: ...
-
-    def _broken_at_start(self, output: str) -> TestResult | None:
-        """The import or compile error that ended a run before it had a report, if the output shows one."""
-        return None
-
-    @property
-    def _report_fix(self) -> str:
-        own = 'write JUnit XML to "$BONDSMITH_REPORT"'
-        if self.gate.writes_report:
-            return f"its command must run to the end and {own}"
-        return f"its command must start {self.name} with the environment that it is given, or {own}"
+def _lines(source: bytes, spans: Iterable[tuple[int, int]]) -> bytes:
+    """The whole lines that some byte ranges touch."""
+    ends = {(source.rfind(b"\n", 0, start) + 1, source.find(b"\n", end) + 1 or len(source)) for start, end in spans}
+    return b"".join(source[start:end] for start, end in sorted(ends))
 
 
 def _portable(result: TestResult, checkout: str) -> TestResult:
-    """The same in whichever checkout it ran, and of a bounded size."""
+    """Makes a result the same in whichever checkout it ran, and bounds its size."""
     name, row, output = (text.replace(checkout or "\0", ".") for text in (result.name, result.row, result.output))
     if len(output) > MAX_OUTPUT_CHARS:
         output = f"{output[: MAX_OUTPUT_CHARS // 2]}\n[...]\n{output[-MAX_OUTPUT_CHARS // 2 :]}"

@@ -7,14 +7,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from bondsmith.runners.paths import in_test_folder, is_foreign
 from bondsmith.runners.tree import Tree, folder_of
 
-_TEST_FOLDERS = frozenset({"test", "tests", "__tests__"})
-_SAMPLE_FOLDERS = frozenset(
-    {"fixture", "fixtures", "__fixtures__", "testdata", "test_data", "test-data", "template", "templates"}
-    | {"example", "examples", "sample", "samples"}
-)
-_FOREIGN_FOLDERS = _SAMPLE_FOLDERS | {"node_modules", "vendor", "third_party", "site-packages", "docs", "doc"}
+Linter = tuple[str, str, str]  # role, tool, command
 
 
 @dataclass(frozen=True)
@@ -69,16 +65,3 @@ class RepoFiles:
         """The folders with one of these files, but for those that hold samples or other people's code."""
         folders = {folder_of(path) for name in manifests for path in self.tree.named(name) if not is_foreign(path)}
         return sorted(folder for folder in folders if not in_test_folder(f"{folder}/"))
-
-
-def in_test_folder(path: str) -> bool:
-    return not _TEST_FOLDERS.isdisjoint(path.split("/")[:-1])
-
-
-def is_sample(path: str) -> bool:
-    """Whether a file is in a folder of things that tests or people read, and that no runner is meant to run."""
-    return not _SAMPLE_FOLDERS.isdisjoint(path.split("/")[:-1])
-
-
-def is_foreign(path: str) -> bool:
-    return any(folder in _FOREIGN_FOLDERS or folder.startswith(".") for folder in path.split("/")[:-1])

@@ -19,7 +19,7 @@ def runners() -> Mapping[str, type[Runner]]:
 
 
 def runner_of(config: RepoConfig, gate: str) -> Runner | None:
-    """None for a Gate that gives only an exit code."""
+    """A Gate's runner, or None if it gives only an exit code."""
     return runners()[config.tests_of(gate).runner or ANY_JUNIT](config, gate) if config.has_report(gate) else None
 
 

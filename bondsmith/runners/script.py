@@ -2,6 +2,7 @@
 
 import posixpath
 import shlex
+from collections.abc import Sequence
 from functools import cache
 from importlib.resources import files
 
@@ -17,16 +18,17 @@ export BONDSMITH_SHIMS BONDSMITH_RESULTS BONDSMITH_CHECKOUT
 mkdir "$BONDSMITH_SHIMS/bin\""""
 # $onward is the PATH on which a shim finds the program that it stands in front of.
 _INTERCEPT = '#!/bin/sh\nonward=${PATH%%"${0%/*}":*}${PATH#*"${0%/*}":}\n'
-_ADOPT = """\
+_MOVE_REPORT = """\
 for found in "$BONDSMITH_RESULTS" "$BONDSMITH_RESULTS.xml"; do
   [ -s "$BONDSMITH_REPORT" ] || [ ! -s "$found" ] || mv "$found" "$BONDSMITH_REPORT"
 done"""
 
 
 class Script:
-    def __init__(self, gate: Gate) -> None:
-        self._gate = gate
+    def __init__(self, gate: Gate, canaries: Sequence[str], alone: bool) -> None:
+        self._gate, self.canaries, self.only = gate, canaries, canaries if alone else ()
         self._lines = [_START.format(root=shlex.quote(posixpath.relpath("/", f"/{gate.cwd}")))]
+        self.export("BONDSMITH_ONLY", "|".join(self.only))
 
     def add(self, line: str) -> None:
         self._lines.append(line)
@@ -36,7 +38,7 @@ class Script:
         self.add(f'printf %s {shlex.quote(text)} > "$BONDSMITH_SHIMS/{name}"')
 
     def carry(self, shim: str, name: str = "") -> None:
-        """Puts one of the files of `shims/` there."""
+        """Copies a file of `shims/` to $BONDSMITH_SHIMS."""
         self.write(name or shim, _shim(shim))
 
     def export(self, name: str, value: str) -> None:
@@ -50,8 +52,8 @@ class Script:
 
     def text(self) -> str:
         run = [f'PATH="$BONDSMITH_SHIMS/bin:$PATH" /bin/sh -c {shlex.quote(self._gate.run)}', "status=$?"]
-        adopt = [] if self._gate.writes_report else [_ADOPT]
-        return "\n".join([*self._lines, *run, *adopt, 'rm -rf "$BONDSMITH_SHIMS"', "exit $status"])
+        move = [] if self._gate.writes_report else [_MOVE_REPORT]
+        return "\n".join([*self._lines, *run, *move, 'rm -rf "$BONDSMITH_SHIMS"', "exit $status"])
 
 
 @cache

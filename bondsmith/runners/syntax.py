@@ -1,22 +1,18 @@
-"""Syntax trees from tree-sitter, whose grammars are loaded when a file first needs one."""
-
-from __future__ import annotations
+"""Parses source with tree-sitter, and edits it by byte ranges. A grammar is loaded when a file first needs it."""
 
 import importlib
-from collections.abc import Callable, Iterator
+import re
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache, lru_cache
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from tree_sitter import Language, Node
+from tree_sitter import Language, Node, Parser
 
+Edit = tuple[int, int, str]  # from, to, and what takes their place
 _CLOSERS = frozenset(")]}")
 
 
 @cache
-def _language(grammar: str) -> Language:
-    from tree_sitter import Language
-
+def language(grammar: str) -> Language:
     package, _, dialect = grammar.partition(".")
     module = importlib.import_module(f"tree_sitter_{package}")
     return Language(getattr(module, f"language_{dialect}" if dialect else "language")())
@@ -24,14 +20,18 @@ def _language(grammar: str) -> Language:
 
 @lru_cache(maxsize=64)
 def parse(grammar: str, source: bytes) -> Node:
-    """Source with mistakes gives a tree too, with what could be made out."""
-    from tree_sitter import Parser
+    """Returns the root, also for source with errors. Each call makes a parser, since threads cannot share one."""
+    return Parser(language(grammar)).parse(source).root_node
 
-    return Parser(_language(grammar)).parse(source).root_node
+
+def errors(root: Node) -> list[tuple[int, int]]:
+    """The byte ranges that did not parse. That of a missing token is empty."""
+    nodes = walk(root, lambda node: node.has_error and not node.is_error)
+    return [node.byte_range for node in nodes if node.is_error or node.is_missing]
 
 
 def walk(node: Node, enter: Callable[[Node], bool] = lambda node: True) -> Iterator[Node]:
-    """In the order of the source, and without recursion, so depth does no harm."""
+    """Yields nodes in the order of the source, without recursion, so that depth does no harm."""
     waiting = [node]
     while waiting:
         yield (node := waiting.pop())
@@ -48,15 +48,15 @@ def field(node: Node, name: str) -> str:
 
 
 def is_comment(node: Node) -> bool:
-    return node.type.endswith("comment")
+    return node.type.endswith(("comment", "line_continuation"))
 
 
 def parts(node: Node | None) -> list[Node]:
     return [child for child in node.named_children if not is_comment(child)] if node else []
 
 
-def plain(*nodes: Node | None) -> str:
-    """Without comments, and without what a formatter changes: layout, quotes, semicolons and last commas."""
+def normalized(*nodes: Node | None) -> str:
+    """The text without comments, and without what a formatter changes: layout, quotes, semicolons and last commas."""
     words: list[str] = []
     for leaf in (each for node in nodes if node for each in walk(node, _has_words) if not _has_words(each)):
         word = f'"{text(leaf)[1:-1]}"' if leaf.type == "string" else text(leaf)
@@ -69,3 +69,22 @@ def plain(*nodes: Node | None) -> str:
 
 def _has_words(node: Node) -> bool:
     return bool(node.child_count) and "string" not in node.type and not is_comment(node)
+
+
+def quoted_words(source: str) -> set[str]:
+    """The strings that could name a file or module, found without parsing."""
+    return set(re.findall(r"""(?<=["'`])[^\s"'`]+(?=["'`])""", source))
+
+
+def edited(source: bytes, edits: Iterable[Edit]) -> bytes:
+    """Applies edits. One that lies inside an earlier one is left out."""
+    pieces, done = [], 0
+    for start, end, new in sorted(edits, key=lambda edit: (edit[0], -edit[1])):
+        if start >= done:
+            pieces += [source[done:start], new.encode(errors="replace")]
+            done = end
+    return b"".join([*pieces, source[done:]])
+
+
+def appended(source: bytes, new: str) -> bytes:
+    return source + b"\n\n" + new.encode(errors="replace")

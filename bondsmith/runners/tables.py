@@ -1,7 +1,6 @@
 """Splits a file of settings in which some keys are the runner's: pyproject.toml, setup.cfg, package.json."""
 
 import configparser
-import io
 import json
 import tomllib
 from collections.abc import Callable
@@ -22,7 +21,7 @@ class Format:
     dump: Callable[[Data], str]
 
     def load(self, source: bytes | None) -> Data | None:
-        """None if it does not parse. A file that is not there is empty."""
+        """Parses a file, or returns None. A file that is not there is empty."""
         try:
             data = self.parse(source.decode("utf-8-sig")) if source else {}
         except (ValueError, RecursionError, configparser.Error):
@@ -31,6 +30,18 @@ class Format:
 
     def read(self, path: str, tree: Tree) -> Data:
         return self.load(tree.source(path)) or {}
+
+
+def _parse_toml(text: str) -> Data | None:
+    try:
+        return tomllib.loads(text)
+    except ValueError:  # tomlkit is much slower, but also reads TOML 1.1
+        import tomlkit
+
+        try:
+            return tomlkit.parse(text).unwrap()
+        except tomlkit.exceptions.TOMLKitError:
+            return None
 
 
 def _dump_toml(data: Data) -> str:
@@ -47,14 +58,13 @@ def _parse_ini(text: str) -> Data:
 
 
 def _dump_ini(data: Data) -> str:
-    text = io.StringIO()
+    lines = []
     for name, section in data.items():
-        text.write(f"[{name}]\n")
-        text.writelines(f"{key} = {value}".replace("\n", "\n    ") + "\n" for key, value in section.items())
-    return text.getvalue()
+        lines += [f"[{name}]", *(f"{key} = {value}".replace("\n", "\n    ") for key, value in section.items())]
+    return "".join(f"{line}\n" for line in lines)
 
 
-TOML = Format(tomllib.loads, _dump_toml)
+TOML = Format(_parse_toml, _dump_toml)
 INI = Format(_parse_ini, _dump_ini)
 JSON = Format(json.loads, lambda data: json.dumps(data, indent=2) + "\n")
 
@@ -88,6 +98,11 @@ class Tables:
             return code
         return tests if _bare(blended) == _bare(theirs) else self.format.dump(blended).encode(errors="replace")
 
+    def hides_keys(self, source: bytes | None) -> bool:
+        """Whether a file does not parse, and may hold some of the runner's keys."""
+        named = any(key[-1].rstrip("*").encode() in (source or b"") for key in (*self.keys, *self.shared))
+        return named and self.format.load(source) is None
+
     def _split(self, data: Data) -> tuple[Data, dict[Key, Any]]:
         rest, found = deepcopy(data), {}
         for *above, pattern in self.keys:
@@ -109,7 +124,7 @@ def _put(data: Data, key: Key, value: object) -> None:
 
 
 def _bare(data: Data) -> Data:
-    """Without the empty `tool` or `scripts` that taking a key out leaves behind."""
+    """Drops the empty `tool` or `scripts` that taking a key out leaves behind."""
     return {key: value for key, value in data.items() if value != {} or key not in ("tool", "scripts")}
 
 

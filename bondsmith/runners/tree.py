@@ -1,8 +1,8 @@
 """A tree's files, as a runner reads them."""
 
 import posixpath
-from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Iterator, Mapping
 from functools import cached_property
 
 MAX_SOURCE_BYTES = 4 * 2**20
@@ -22,7 +22,7 @@ class Tree:
         return self._contents[path]
 
     def source(self, path: str) -> bytes:
-        """Empty for a file that is not there, or is too large to be anything but generated."""
+        """The content to parse. Empty for a file that is not there, or is so large that it must be generated."""
         content = self.read(path) or b""
         return content if len(content) <= MAX_SOURCE_BYTES else b""
 
@@ -49,7 +49,7 @@ class Tree:
         return min(below, key=lambda path: (not is_under(path, cwd), len(path)), default="")
 
     def find_folder(self, reported: str, cwd: str) -> str:
-        """Likewise for a folder."""
+        """The folder that a report means by a path."""
         near = (join(folder, reported) for folder in (cwd, *parents(cwd)))
         inside = (folder for folder in self._folders if reported.endswith(f"/{folder}"))
         return next((folder for folder in near if folder in self._folders), "") or max(inside, key=len, default="")
@@ -83,3 +83,13 @@ def parents(path: str) -> Iterator[str]:
     while path.strip("/") not in (".", ""):
         path = folder_of(path)
         yield path
+
+
+def moved_folders(renames: Mapping[str, str], new: Tree, suffix: str) -> dict[str, str]:
+    """Maps each folder that has no such file left to the one that most of its files went to."""
+    went: dict[str, Counter[str]] = defaultdict(Counter)
+    for before, after in renames.items():
+        if before.endswith(suffix):
+            went[folder_of(before)][folder_of(after)] += 1
+    left = {folder_of(path) for path in new.files if path.endswith(suffix)} if went else set()
+    return {folder: targets.most_common(1)[0][0] for folder, targets in went.items() if folder not in left}

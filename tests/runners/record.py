@@ -1,4 +1,4 @@
-"""Records each runner's reports on its zoo: python -m tests.runners.record"""
+"""Records each runner's reports on its sample: python -m tests.runners.record"""
 
 import re
 import socket
@@ -8,11 +8,11 @@ from pathlib import Path
 
 from tests.conftest import TOOLS
 from tests.runners.running import run, runner
-from tests.runners.samples import ZOOS
+from tests.runners.samples import SAMPLES
 
 FOLDER = Path(__file__).with_name("recordings")
-COMMANDS = {f"{name}.txt": (name, zoo.run) for name, zoo in ZOOS.items()}
-COMMANDS |= {f"{name}.xml": (name, zoo.junit) for name, zoo in ZOOS.items() if zoo.junit}
+COMMANDS = {f"{name}.txt": (name, sample.run) for name, sample in SAMPLES.items()}
+COMMANDS |= {f"{name}.xml": (name, sample.junit) for name, sample in SAMPLES.items() if sample.junit}
 
 
 def scrubbed(report, scratch):
@@ -27,7 +27,7 @@ def scrubbed(report, scratch):
 def main():
     for file, (name, command) in COMMANDS.items():
         with tempfile.TemporaryDirectory() as scratch:
-            ran = run(runner(name, command), ZOOS[name].files, Path(scratch))
+            ran = run(runner(name, command), SAMPLES[name].files, Path(scratch))
             (FOLDER / file).write_text(scrubbed(ran.report, scratch), encoding="utf-8")
 
 

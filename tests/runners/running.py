@@ -44,7 +44,7 @@ def require(name):
 
 
 @dataclass(frozen=True)
-class Ran:
+class Run:
     code: int
     output: str
     report: bytes | None
@@ -75,7 +75,7 @@ def run(runner, files, scratch, canaries=(), alone=False, env=None):
         text=True,
     )
     content = report.read_bytes() if report.exists() else None
-    return Ran(done.returncode, done.stdout, content, runner, tree(files), str(folder))
+    return Run(done.returncode, done.stdout, content, runner, tree(files), str(folder))
 
 
 def lines(results):

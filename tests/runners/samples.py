@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
-class Zoo:
+class Sample:
     run: str  # with fail-fast on, which must be turned off
     files: dict
     results: str
@@ -15,7 +15,7 @@ class Zoo:
         return sorted(line.strip() for line in self.results.strip().splitlines())
 
 
-PYTEST = Zoo(
+PYTEST = Sample(
     "python -m pytest -x --doctest-modules",
     {
         "shop/__init__.py": "",
@@ -86,7 +86,7 @@ PYTEST = Zoo(
     'python -m pytest -x --doctest-modules --junitxml="$BONDSMITH_REPORT"',
 )
 
-UNITTEST = Zoo(
+UNITTEST = Sample(
     "PYTHONPATH=lib python -m unittest discover --failfast",
     {
         "lib/cart.py": "total = sum\n",
@@ -141,7 +141,7 @@ UNITTEST = Zoo(
     """,
 )
 
-NODE = Zoo(
+NODE = Sample(
     "node --test --test-reporter=dot",
     {
         "package.json": '{"type": "module"}',
@@ -207,7 +207,7 @@ _EXPECTED = """
     passed test/cart.test.SUFFIX is twice [#2]
 """
 
-JEST = Zoo(
+JEST = Sample(
     "npm test",
     {
         "package.json": '{"scripts": {"test": "NODE_OPTIONS=--no-warnings jest --bail -i"}}',
@@ -218,7 +218,7 @@ JEST = Zoo(
     _EXPECTED.replace("SUFFIX", "js"),
 )
 
-VITEST = Zoo(
+VITEST = Sample(
     "vitest --bail 1",
     {
         "package.json": '{"type": "module"}',
@@ -232,7 +232,7 @@ VITEST = Zoo(
     'vitest run --bail 1 --reporter=junit --outputFile.junit="$BONDSMITH_REPORT"',
 )
 
-GO = Zoo(
+GO = Sample(
     "go test -failfast $(go list ./...)",
     {
         "go.mod": "module example.com/shop\n\ngo 1.21\n",
@@ -279,7 +279,7 @@ GO = Zoo(
     """,
 )
 
-CARGO = Zoo(
+CARGO = Sample(
     "cargo test -q --workspace -- --nocapture",
     {
         "Cargo.toml": '[workspace]\nmembers = ["shop"]\nresolver = "2"\n',
@@ -327,4 +327,12 @@ CARGO = Zoo(
     """,
 )
 
-ZOOS = {"pytest": PYTEST, "unittest": UNITTEST, "node": NODE, "jest": JEST, "vitest": VITEST, "go": GO, "cargo": CARGO}
+SAMPLES = {
+    "pytest": PYTEST,
+    "unittest": UNITTEST,
+    "node": NODE,
+    "jest": JEST,
+    "vitest": VITEST,
+    "go": GO,
+    "cargo": CARGO,
+}

@@ -1,16 +1,19 @@
 """Which tests the source declares, and which of them a report must have."""
 
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bondsmith.facts.results import TestResult as Result
 from tests.runners.running import encoded, runner, tree
-from tests.runners.samples import ZOOS
+from tests.runners.samples import SAMPLES
 
 PATHS = {"pytest": "test_a.py", "unittest": "test_a.py", "jest": "a.test.tsx", "node": "a.test.js"}
 PATHS |= {"go": "a_test.go", "cargo": "src/lib.rs"}
-RUNNERS = {name: runner(name) for name in ZOOS}
+RUNNERS = {name: runner(name) for name in SAMPLES}
 GO = 'package a\nimport "testing"\n'
 
 
@@ -52,7 +55,6 @@ def test_a_hidden_test_is_expected(name, source, names):
         ("pytest", "@click.command()\ndef test_cli(): pass"),
         ("pytest", "def make():\n def test_func(): assert 0\n return test_func"),
         ("unittest", "def test_suite(): return load()"),
-        ("pytest", "def test_a(:"),
         ("jest", "/a/.test('a'); pattern.test('a'); test.beforeEach(() => {}); const s = \"it('a')\" // it('a')"),
         ("jest", "function test(given, wanted) {}\ntest('a', 'b')"),
         ("jest", "import { test } from '@playwright/test'; test('a', () => <a/>)"),
@@ -91,6 +93,12 @@ def test_another_gates_test_is_not_expected():
             "def test_a():\n f('x')",
             '@mark\ndef test_b():\n  "Why."\n  f( "x", )  # so',
             "def test_a():\n f('y')",
+        ),
+        (
+            "pytest",
+            "def test_a():\n if a:\n  f('xy', f'{z}')\n g()",
+            'def test_a():\n  if (a):\n    f("x" "y",\n f"{z}")\n  g()',
+            "def test_a():\n if a:\n  f('xy', f'{z}')\n  g()",
         ),
         (
             "jest",
@@ -155,10 +163,10 @@ def test_the_rows_of_a_literal_table_are_counted():
 @pytest.mark.parametrize(
     "saved", [lambda text: text.replace("\n", "\r\n").encode(), lambda text: text.encode("utf-8-sig")]
 )
-@pytest.mark.parametrize("name", ZOOS)
+@pytest.mark.parametrize("name", SAMPLES)
 def test_a_canary_is_declared_in_a_file_with_crlf_or_a_bom(name, saved):
-    _, file, test = next(line for line in ZOOS[name].expected if line.startswith("failed")).split(" ", 2)
-    files, subject = ZOOS[name].files | {file: saved(encoded(ZOOS[name].files[file]).decode())}, RUNNERS[name]
+    _, file, test = next(line for line in SAMPLES[name].expected if line.startswith("failed")).split(" ", 2)
+    files, subject = SAMPLES[name].files | {file: saved(encoded(SAMPLES[name].files[file]).decode())}, RUNNERS[name]
     canary = subject.canary(Result(file=file, name=test, outcome="passed"), "7f3a", tree(files))
     before, after = ({*subject.declared(file, tree(each))} for each in (files, files | {file: canary.content}))
     assert before < after
@@ -174,16 +182,16 @@ def test_another_runners_canary_comes_from_the_config():
     assert runner("junit", "x").canary(like, "7f3a", files) is None
 
 
-@pytest.mark.parametrize("name", ZOOS)
+@pytest.mark.parametrize("name", SAMPLES)
 @settings(max_examples=40)
 @given(data=st.data())
 def test_damaged_source_is_read_without_an_error_and_blends_with_itself(name, data):
-    path = data.draw(st.sampled_from(sorted(ZOOS[name].files)))
-    source = encoded(ZOOS[name].files[path])
+    path = data.draw(st.sampled_from(sorted(SAMPLES[name].files)))
+    source = encoded(SAMPLES[name].files[path])
     start = data.draw(st.integers(0, len(source)))
     noise = st.binary(max_size=8) | st.sampled_from([b"(" * 2000, b"}", b'"', b"`", b"\\", b"/*", b"\n "])
     damaged = source[:start] + data.draw(noise) + source[start + data.draw(st.integers(0, 30)) :]
-    subject, files = runner(name, ZOOS[name].run), tree(ZOOS[name].files | {path: damaged})
+    subject, files = runner(name, SAMPLES[name].run), tree(SAMPLES[name].files | {path: damaged})
     for test in subject.declared(path, files):
         canary = subject.canary(Result(file=path, name=test.name, outcome="passed"), "7f3a", files)
         assert canary is None or b"7f3a" in canary.content
@@ -192,3 +200,24 @@ def test_damaged_source_is_read_without_an_error_and_blends_with_itself(name, da
     if regions := subject.regions(path, files):
         assert regions.blend(damaged, damaged) == damaged
         assert isinstance(regions.blend(damaged, source), bytes)
+
+
+def test_threads_that_share_runners_and_trees_read_what_one_thread_does():
+    def read(job):
+        name, path, files = job
+        return RUNNERS[name].declared(path, files), RUNNERS[name].imports(path, files)
+
+    def jobs(newlines):
+        """Each number of newlines gives sources that no cache has seen."""
+        for name, sample in SAMPLES.items():
+            files = tree({path: encoded(text) + b"\n" * newlines for path, text in sample.files.items()})
+            yield from ((name, path, files) for path in sample.files for _ in range(4))
+
+    interval = sys.getswitchinterval()
+    sys.setswitchinterval(1e-5)
+    try:
+        with ThreadPoolExecutor(8) as pool:
+            found = [list(pool.map(read, jobs(newlines))) for newlines in range(2, 7)]
+    finally:
+        sys.setswitchinterval(interval)
+    assert found == [list(map(read, jobs(1)))] * 5

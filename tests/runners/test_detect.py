@@ -3,6 +3,7 @@
 import json
 import os
 import tomllib
+from dataclasses import replace
 
 import pytest
 
@@ -10,9 +11,8 @@ from bondsmith.base.errors import BadInput
 from bondsmith.config.repo import RepoConfig
 from bondsmith.gates.repo_config import detect
 from bondsmith.runners.config_template import render_config
-from bondsmith.runners.detect import config_of
-from bondsmith.runners.linters import linters
-from bondsmith.runners.proposal import RepoFiles
+from bondsmith.runners.detect import config_of, linters
+from bondsmith.runners.proposal import Proposal, RepoFiles
 from tests.runners.running import tree
 from tests.support.repos import write
 
@@ -29,7 +29,7 @@ def package(test=None, needs=(), **more):
 
 
 @pytest.fixture
-def site(tmp_path):
+def repo(tmp_path):
     """A user with these programs, each of which succeeds, and with the files checked out."""
 
     def make(files, programs=("python", "uv", "poetry", "pnpm"), installed=(), purpose="check"):
@@ -42,12 +42,12 @@ def site(tmp_path):
     return make
 
 
-def gates(*sites):
-    return [(each.tool, each.cwd, each.run) for each in detect(sites)]
+def gates(*repos):
+    return [(each.tool, each.cwd, each.run) for each in detect(repos)]
 
 
-def setup(site):
-    return config_of(detect([site])).setup
+def setup(repo):
+    return config_of(detect([repo])).setup
 
 
 @pytest.mark.parametrize(
@@ -83,28 +83,28 @@ def setup(site):
         ),
     ],
 )
-def test_one_project_gives_one_gate(files, runner, run, site):
-    assert gates(site(files)) == [(runner, ".", run)]
+def test_one_project_gives_one_gate(files, runner, run, repo):
+    assert gates(repo(files)) == [(runner, ".", run)]
 
 
 @pytest.mark.parametrize(
     "files",
     [{"README.md": ""}, {"tool.py": ""}, {"package.json": package("mocha"), "test/a.js": JS}, {"package.json": "["}],
 )
-def test_an_unknown_runner_could_not_be_checked(files, site):
+def test_an_unknown_runner_could_not_be_checked(files, repo):
     with pytest.raises(BadInput, match=r"could not check: no test runner.*\n  fix: write \.bondsmith/config\.toml"):
-        gates(site(files | {"test/b.js": JS}))
+        gates(repo(files | {"test/b.js": JS}))
 
 
-def test_a_base_with_no_tests_takes_the_runner_of_the_first(site):
-    assert gates(site({"shop.py": ""}), site({"shop.py": "", "test_a.py": UNITTEST}))[0][0] == "unittest"
+def test_a_base_with_no_tests_takes_the_runner_of_the_first(repo):
+    assert gates(repo({"shop.py": ""}), repo({"shop.py": "", "test_a.py": UNITTEST}))[0][0] == "unittest"
 
 
-def test_python3_is_used_where_there_is_no_python(site):
-    assert gates(site(PROJECT, ["python3"])) == [("pytest", ".", "python3 -m pytest")]
+def test_python3_is_used_where_there_is_no_python(repo):
+    assert gates(repo(PROJECT, ["python3"])) == [("pytest", ".", "python3 -m pytest")]
 
 
-def test_a_python_service_beside_a_pnpm_workspace_gives_a_gate_for_each(site):
+def test_a_python_service_beside_a_pnpm_workspace_gives_a_gate_for_each(repo):
     files = {f"api/{path}": text for path, text in (PROJECT | {"uv.lock": ""}).items()} | {
         "package.json": package("pnpm -r test"),
         "pnpm-workspace.yaml": "packages: [web/*]",
@@ -115,7 +115,7 @@ def test_a_python_service_beside_a_pnpm_workspace_gives_a_gate_for_each(site):
         "web/core/a.test.js": JS,
         "web/types/package.json": package(),
     }
-    config = config_of(detect([site(files)]))
+    config = config_of(detect([repo(files)]))
     assert {name: (gate.cwd, gate.runner, config.role_of(name)) for name, gate in config.gates.items()} == {
         "test-api": ("api", "pytest", "test"),
         "test-core": ("web/core", "jest", "test"),
@@ -127,9 +127,9 @@ def test_a_python_service_beside_a_pnpm_workspace_gives_a_gate_for_each(site):
     assert RepoConfig.model_validate(tomllib.loads(render_config(config, {}))) == config
 
 
-def test_each_runner_of_a_test_script_gets_a_gate(site):
+def test_each_runner_of_a_test_script_gets_a_gate(repo):
     manifest = package("c8 tap && npm run test:unit && jest old", scripts={"test:unit": "node --test"})
-    config = config_of(detect([site({"package.json": manifest, "a.test.js": JS})]))
+    config = config_of(detect([repo({"package.json": manifest, "a.test.js": JS})]))
     assert {(config.role_of(name), gate.runner, gate.run) for name, gate in config.gates.items()} == {
         ("test", "node", "npm run test:unit"),
         ("test", "jest", "jest old"),
@@ -137,9 +137,9 @@ def test_each_runner_of_a_test_script_gets_a_gate(site):
     }
 
 
-def test_a_workspace_whose_root_runs_the_tests_is_one_gate(site):
+def test_a_workspace_whose_root_runs_the_tests_is_one_gate(repo):
     files = {"package.json": package("jest", workspaces=["*"]), "a/package.json": package("jest"), "a/a.test.js": JS}
-    assert gates(site(files)) == [("jest", ".", "npm test")]
+    assert gates(repo(files)) == [("jest", ".", "npm test")]
 
 
 EXTRA = PROJECT["pyproject.toml"] + "[project.optional-dependencies]\ndocs = ['sphinx']\ndev = ['pytest>=8']\n"
@@ -168,8 +168,8 @@ JEST = {"package.json": package("jest", ["jest"]), "a.test.js": JS}
         ({"Cargo.toml": "[dependencies]\nx = '1'"}, [], "check", "cargo fetch"),
     ],
 )
-def test_set_up_installs_what_the_user_has_not(files, installed, purpose, ending, site):
-    run = setup(site(files, installed=installed, purpose=purpose)).run
+def test_set_up_installs_what_the_user_has_not(files, installed, purpose, ending, repo):
+    run = setup(repo(files, installed=installed, purpose=purpose)).run
     assert run.endswith(ending) if ending else run is None
 
 
@@ -177,6 +177,19 @@ def test_a_dependency_that_the_users_python_lacks_gets_a_virtual_environment():
     files = PROJECT | {"setup.py": "setup(install_requires=['not-installed>=1'])", "requirements-dev.txt": ""}
     assert setup(RepoFiles(tree(PROJECT), None, os.environ)).run is None
     assert setup(RepoFiles(tree(files), None, os.environ)).run.endswith("--quiet -r requirements-dev.txt pytest -e .")
+
+
+def test_the_users_python_is_asked_without_secrets_or_git_locations(repo, tmp_path):
+    found = repo(PROJECT)
+    write(tmp_path / "bin", {"python": '#!/bin/sh\necho "$API_TOKEN$GIT_DIR$COLOUR" > seen\n'})
+    setup(replace(found, env=found.env | {"API_TOKEN": "a", "GIT_DIR": "b", "COLOUR": "red"}))
+    assert (tmp_path / "repo/seen").read_text() == "red\n"
+
+
+def test_a_written_config_keeps_any_character():
+    config = config_of([Proposal("go", 'a "b" \\ \x7f\t\n', "größe"), Proposal("go", "c", "d")])
+    assert RepoConfig.model_validate(tomllib.loads(render_config(config, {}))) == config
+    assert list(tomllib.loads(render_config(config, {"test-größe": "one\ntwo"}))["gates"]) == ["test-d"]
 
 
 @pytest.mark.parametrize(
@@ -196,6 +209,6 @@ def test_a_dependency_that_the_users_python_lacks_gets_a_virtual_environment():
         ({"go.mod": "module a"}, [], ["go vet ./..."]),
     ],
 )
-def test_the_linter_and_type_checker_are_those_that_the_project_is_set_up_for(files, installed, runs, site):
-    place = site(files, installed=installed)
+def test_the_linter_and_type_checker_are_those_that_the_project_is_set_up_for(files, installed, runs, repo):
+    place = repo(files, installed=installed)
     assert [each.run for each in linters(place, detect([place])[0])] == runs

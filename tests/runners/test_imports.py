@@ -28,6 +28,7 @@ GO_MOD = {"go.mod": "module example.com/shop\n"}
         ("go", "a.go", "package a\n//go:embed testdata/*.txt\nvar s string", "testdata/want.txt"),
         ("cargo", "src/lib.rs", '#[path = "../tests/support.rs"]\nmod support;', "tests/support.rs"),
         ("cargo", "src/lib.rs", 'const A: &str = include_str!("../tests/want.txt");', "tests/want.txt"),
+        ("cargo", "src/lib.rs", 'const A: &str = std::include_str!("../tests/want.txt");', "tests/want.txt"),
     ],
 )
 def test_an_import_of_a_test_file_is_found(name, path, source, helper):

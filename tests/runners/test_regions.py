@@ -79,8 +79,8 @@ def test_docstrings_are_only_docs_unless_the_gate_runs_them():
 def test_the_examples_of_a_page_are_tests_where_the_gate_runs_them(options):
     files = tree({"pyproject.toml": f"[tool.pytest.ini_options]\naddopts = {options}"})
     regions, page = runner("pytest").regions("docs/use.md", files), b"Use:\n\n>>> total()\n1\n"
-    reworded, bent = page.replace(b"Use", b"Try"), page.replace(b"1", b"2")
-    assert (regions.blend(reworded, page), regions.blend(bent, page), regions.blend(None, page)) == (
+    reworded, changed = page.replace(b"Use", b"Try"), page.replace(b"1", b"2")
+    assert (regions.blend(reworded, page), regions.blend(changed, page), regions.blend(None, page)) == (
         reworded,
         page,
         page,

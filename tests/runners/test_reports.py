@@ -8,11 +8,11 @@ from bondsmith.facts.results import TestResult as Result
 from bondsmith.runners.port import MAX_OUTPUT_CHARS, MAX_REPORT_BYTES, UnusableReport
 from tests.runners.record import COMMANDS, FOLDER
 from tests.runners.running import lines, runner, tree
-from tests.runners.samples import ZOOS
+from tests.runners.samples import SAMPLES
 
 RECORDED = {file: (FOLDER / file).read_bytes() for file in COMMANDS}
 RUNNERS = {file: runner(name, command) for file, (name, command) in COMMANDS.items()}
-TREES = {file: tree(ZOOS[name].files) for file, (name, _) in COMMANDS.items()}
+TREES = {file: tree(SAMPLES[name].files) for file, (name, _) in COMMANDS.items()}
 OTHER = runner("junit", 'run-tests > "$BONDSMITH_REPORT"')
 
 
@@ -25,8 +25,8 @@ def read_other(report, files=()):
 
 
 @pytest.mark.parametrize("file", COMMANDS)
-def test_a_recording_gives_the_results_of_its_zoo(file):
-    expected = ZOOS[COMMANDS[file][0]].expected
+def test_a_recording_gives_the_results_of_its_sample(file):
+    expected = SAMPLES[COMMANDS[file][0]].expected
     if file == "node.xml":  # where a test with subtests is only a suite
         expected.remove("passed test/cart.test.js has parts")
     assert lines(read(file)) == expected

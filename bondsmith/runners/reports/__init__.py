@@ -1,1 +1,1 @@
-"""The formats of test reports."""
+"""Reads each format of report into `Case`s, which a runner then matches to the source."""

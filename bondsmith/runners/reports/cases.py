@@ -1,12 +1,17 @@
-"""A test as a report names it, before it is matched to the source."""
+"""A test as a report names it, and the report of Bondsmith's own shims: JSON lines between a start and an end."""
 
+import json
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
+from bondsmith.base.text import storable
 from bondsmith.facts.results import Outcome, TestResult
+from bondsmith.runners.port import UnusableReport
 
 MAX_CASES = 500_000
+CUT_SHORT = "the report is cut short: something ended the runner before its last test"
+_START, _END = b'"start"', b'"end"'
 _WORST_FIRST = ("broken", "failed", "skipped", "passed")
 
 
@@ -29,9 +34,38 @@ def worst(results: Iterable[TestResult]) -> Iterable[TestResult]:
 
 
 def numbered(results: Iterable[TestResult]) -> Iterator[TestResult]:
-    """Where different tests may have one title, each but the first gets a row of its own."""
+    """Gives a row of its own to each test that has the title of an earlier one."""
     seen: Counter[tuple[str, str, str]] = Counter()
     for result in results:
         key = (result.file, result.name, result.row)
         seen[key] += 1
         yield result if seen[key] == 1 or not result.name else result.but(row=f"{result.row}#{seen[key]}")
+
+
+def is_lines(report: bytes) -> bool:
+    return report.startswith(_START)
+
+
+def read_lines(report: bytes) -> list[Case]:
+    return [_case(line) for line in whole_lines(report)]
+
+
+def whole_lines(report: bytes) -> list[bytes]:
+    """The lines between the starts and the ends."""
+    if report.count(b"\n") > MAX_CASES:
+        raise UnusableReport(f"the report has over {MAX_CASES:,} lines: split the Gate, or have the tests log less")
+    lines = report.splitlines()
+    if lines.count(_START) != lines.count(_END):
+        raise UnusableReport(CUT_SHORT)
+    return [line for line in lines if line not in (_START, _END)]
+
+
+def _case(line: bytes) -> Case:
+    try:
+        found = json.loads(line)
+    except (ValueError, RecursionError):
+        found = None
+    match found:
+        case [str(file), list(titles), "passed" | "failed" | "skipped" | "broken" as outcome, str(output)]:
+            return Case(storable(file), tuple(storable(title) for title in titles), outcome, storable(output))
+    raise UnusableReport("the report has a line that is no result: let nothing but the runner write to it")

@@ -49,13 +49,13 @@ def _case(element: Element, suites: list[Element]) -> Case:
     if not (name := element.get("name")):
         raise UnusableReport(_CUT_SHORT)  # what pytest writes for a test that told it to exit
     file = next((path for each in (element, *reversed(suites)) if (path := each.get("file"))), "")
-    outcome, output = _verdict(element)
+    outcome, output = _outcome(element)
     return Case(
         file, (*(suite.get("name", "") for suite in suites), name), outcome, output, element.get("classname", "")
     )
 
 
-def _verdict(element: Element) -> tuple[Outcome, str]:
+def _outcome(element: Element) -> tuple[Outcome, str]:
     skips, faults = element.findall("skipped"), [*element.findall("failure"), *element.findall("error")]
     if faults and not any(skip.get("type") == "todo" for skip in skips):
         return "failed", "\n".join((fault.text or "").strip() or fault.get("message", "") for fault in faults)

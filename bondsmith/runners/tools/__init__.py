@@ -1,1 +1,1 @@
-"""One module per runner. Each names its class `RUNNER`, and is found by being here."""
+"""One module for each runner. It names its subclass of `Runner` as `RUNNER`, and is found by being here."""

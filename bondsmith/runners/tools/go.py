@@ -2,19 +2,20 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 
+from tree_sitter import Node
+
 from bondsmith.facts.results import TestResult
-from bondsmith.runners.edits import appended
-from bondsmith.runners.golang import source
-from bondsmith.runners.golang.events import read_events
+from bondsmith.runners.languages import go
 from bondsmith.runners.port import Canary, Declared, Runner
-from bondsmith.runners.proposal import Install, Proposal, RepoFiles
+from bondsmith.runners.proposal import Install, Linter, Proposal, RepoFiles
 from bondsmith.runners.reports.cases import Case, worst
+from bondsmith.runners.reports.go_events import read_events
 from bondsmith.runners.reports.junit import read_junit
 from bondsmith.runners.script import Script
-from bondsmith.runners.syntax import field
+from bondsmith.runners.syntax import appended, field, parse, quoted_words
 from bondsmith.runners.tree import Tree, folder_of, is_under, join
 
 _TEST = "_test.go"
@@ -34,70 +35,80 @@ class GoTest(Runner):
         "testhelper/",
         "testhelpers/",
     )
+    test_sign = rb"(?i)\bfunc\s+(test|fuzz|example)\w*\s*\([^\n)]*\)?\s*\S"
     dropped_variables = ("GOFLAGS", "GOWORK", "GOCACHEPROG")
 
     @classmethod
-    def detect(cls, site: RepoFiles) -> Iterator[Proposal]:
-        modules = source.Modules(site.tree)
-        tested = {modules.root(path) for path in site.tree.under(".", (_TEST,))}
-        for folder in site.projects(["go.mod"]):
+    def detect(cls, repo: RepoFiles) -> Iterator[Proposal]:
+        modules = go.Modules(repo.tree)
+        tested = {modules.root(path) for path in repo.tree.under(".", (_TEST,))}
+        for folder in repo.projects(["go.mod"]):
             watched = (join(folder, "go.mod"), join(folder, "go.sum"))
-            downloads = site.tree.source(watched[1]) and join(folder, "vendor/modules.txt") not in site.tree
+            downloads = repo.tree.source(watched[1]) and join(folder, "vendor/modules.txt") not in repo.tree
             install = Install(folder, "go mod download", watched) if downloads else Install()
             yield Proposal(cls.name, "go test ./...", folder, install=install, has_tests=folder in tested)
 
+    @classmethod
+    def linters(cls, repo: RepoFiles, folder: str) -> Iterator[Linter]:
+        yield "lint", "vet", "go vet ./..."
+
     def canary(self, like: TestResult, token: str, tree: Tree) -> Canary | None:
         content = tree.source(like.file) if like.file.endswith(_TEST) else b""
-        for spec in source.import_specs(content):
-            if source.imported(spec) == "testing" and (alias := field(spec, "name") or "testing") != "_":
+        for spec in go.import_specs(content):
+            if go.imported(spec) == "testing" and (alias := field(spec, "name") or "testing") != "_":
                 kind = "T" if alias == "." else f"{alias}.T"
                 return Canary(
                     like.file, appended(content, f'func TestT{token}(t *{kind}) {{\n\tt.Errorf("got 1, want 2")\n}}\n')
                 )
         return None
 
-    def imports(self, path: str, tree: Tree) -> frozenset[str]:
-        return source.imports(path, tree) if path.endswith(".go") else frozenset()
+    def _parse(self, path: str, source: bytes) -> Node:
+        return parse("go", source)
+
+    def _imports(self, path: str, tree: Tree) -> Iterable[str]:
+        return go.imports(path, tree)
+
+    def _may_import(self, lines: str, path: str, tree: Tree) -> Iterable[str]:
+        return go.Modules(tree).code_of(quoted_words(lines))
 
     def follow(self, path: str, renames: Mapping[str, str], old: Tree, new: Tree) -> tuple[str, bytes]:
-        return source.followed(path, renames, old, new)
+        return go.followed(path, renames, old, new)
 
     def _declared(self, path: str, tree: Tree) -> Iterator[Declared]:
         content = tree.source(path) if path.endswith(_TEST) and self.is_test(path) else b""
-        root = source.Modules(tree).root(path) if content else None
+        root = go.Modules(tree).root(path) if content else None
         ours = "vendor" not in path.split("/") and is_under(self.gate.cwd, root or ".")
-        for test in source.tests(content):
+        for test in go.tests(content):
             if test.is_run or not (
                 content.count(test.name.encode()) > 1 or self._used_elsewhere(test.name, path, tree)
             ):
                 yield Declared(test.name, test.body, expected=ours)
 
-    def _arm(self, script: Script, canaries: Sequence[str], alone: bool) -> None:
-        script.export("BONDSMITH_ONLY", "|".join(canaries) if alone else "")
+    def _prepare(self, script: Script) -> None:
         if self.gate.writes_report:
             script.add('export GOFLAGS="$GOFLAGS -count=1${BONDSMITH_ONLY:+ -run=$BONDSMITH_ONLY}"')
         else:
             script.intercept("go")
 
-    def _parse(self, report: bytes, tree: Tree) -> Iterable[TestResult]:
+    def _results(self, report: bytes, tree: Tree) -> Iterable[TestResult]:
         cases = map(_from_junit, read_junit(report)) if report.lstrip().startswith(b"<") else read_events(report)
-        modules, files = source.Modules(tree), defaultdict(list)
+        modules, files = go.Modules(tree), defaultdict(list)
         for path in tree.under(".", (_TEST,)):
             files[folder_of(path)].append(path)
         folders = ((case, modules.folder(case.group) or "") for case in cases)
-        return worst(result for case, folder in folders for result in _results(case, folder, files[folder], tree))
+        return worst(result for case, folder in folders for result in _in_files(case, folder, files[folder], tree))
 
 
 def _from_junit(case: Case) -> Case:
-    """gotestsum and go-junit-report each make up a test for a package that did not build."""
+    """Splits off the row. gotestsum and go-junit-report make up a test for a package that did not build."""
     if re.fullmatch(r"TestMain|\[\w+ failed\]", case.titles[-1]):
         return replace(case, titles=(), outcome="broken", group=case.group or case.titles[0])
     return replace(case, titles=tuple(case.titles[-1].split("/", 1)))
 
 
-def _results(case: Case, folder: str, files: list[str], tree: Tree) -> Iterator[TestResult]:
+def _in_files(case: Case, folder: str, files: list[str], tree: Tree) -> Iterator[TestResult]:
     name, row = (*case.titles, "", "")[:2]
-    holders = [file for file in files if name in source.test_names(tree.source(file))][:1] if name else files
+    holders = [file for file in files if name in go.test_names(tree.source(file))][:1] if name else files
     for file in holders or [folder]:
         yield TestResult(file=file, name=name, row=row, outcome=case.outcome, output=case.output)
 

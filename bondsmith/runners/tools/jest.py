@@ -1,12 +1,13 @@
 """Jest."""
 
-from bondsmith.runners.javascript.package import COMMANDS
-from bondsmith.runners.javascript.runner import JavaScriptRunner, sources
+from bondsmith.runners.languages.javascript.package import Tool
+from bondsmith.runners.languages.javascript.runner import JavaScriptRunner, sources
 
 
 class Jest(JavaScriptRunner):
     name = "jest"
-    command = COMMANDS["jest"]
+    command = r"(?<![\w.@-])jest(?![\w-])|\b(react-scripts|craco) test\b"
+    tool = Tool(20, name, command, "@jest/globals", "jest")
     test_paths = (*JavaScriptRunner.test_paths, *sources("jest[-.]*setup*", "setup-jest", "setupJest"))
     config_paths = ("jest.config.*", "jest.*.config.*", "jest-preset.*")
     dropped_variables = (*JavaScriptRunner.dropped_variables, "JEST_JASMINE", "JEST_WORKER_ID")

@@ -1,14 +1,13 @@
 """Any other runner that writes JUnit XML. Its canary and its test paths come from the config."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 from bondsmith.config.repo import ANY_JUNIT
 from bondsmith.facts.results import SEPARATOR, TestResult
-from bondsmith.runners.edits import appended
 from bondsmith.runners.port import Canary, Runner
 from bondsmith.runners.reports.cases import Case, numbered
 from bondsmith.runners.reports.junit import read_junit
-from bondsmith.runners.script import Script
+from bondsmith.runners.syntax import appended
 from bondsmith.runners.tree import Tree
 
 
@@ -24,10 +23,7 @@ class AnyJunit(Runner):
             return Canary(file, appended(tree.read(file) or b"", text))
         return Canary(file, text.encode()) if template.file else None
 
-    def _arm(self, script: Script, canaries: Sequence[str], alone: bool) -> None:
-        script.export("BONDSMITH_ONLY", "|".join(canaries) if alone else "")
-
-    def _parse(self, report: bytes, tree: Tree) -> Iterable[TestResult]:
+    def _results(self, report: bytes, tree: Tree) -> Iterable[TestResult]:
         return numbered(self._result(case, tree) for case in read_junit(report))
 
     def _result(self, case: Case, tree: Tree) -> TestResult:

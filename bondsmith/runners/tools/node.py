@@ -1,7 +1,7 @@
 """Node's own test runner, node:test."""
 
-from bondsmith.runners.javascript.package import COMMANDS
-from bondsmith.runners.javascript.runner import JavaScriptRunner, sources
+from bondsmith.runners.languages.javascript.package import Tool
+from bondsmith.runners.languages.javascript.runner import JavaScriptRunner, sources
 from bondsmith.runners.script import Script
 
 _DESTINATION = "--test-reporter-destination=stdout"
@@ -9,7 +9,8 @@ _DESTINATION = "--test-reporter-destination=stdout"
 
 class NodeTest(JavaScriptRunner):
     name = "node"
-    command = COMMANDS["node"]
+    command = r"\b(node|tsx)\b[^&|;\n]* --test(?![\w-])"
+    tool = Tool(90, name, command, "node:test", "node --test", built_in=r"((c8|nyc) (.* )?)?(node|tsx) ")
     test_paths = (*JavaScriptRunner.test_paths, *sources("*[-_]test", "test-*"))
     config_paths = ("node.config.json",)
     standalone_test = "import('node:test').then(({ test: specify }) => specifyCALL)"

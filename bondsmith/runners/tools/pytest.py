@@ -2,16 +2,15 @@
 
 import re
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from fnmatch import fnmatchcase
 from functools import lru_cache
 
-from bondsmith.facts.results import TestResult
+from bondsmith.runners.languages.python.doctests import TextDoctests
+from bondsmith.runners.languages.python.project import projects
+from bondsmith.runners.languages.python.runner import PythonRunner
 from bondsmith.runners.port import Regions
 from bondsmith.runners.proposal import Proposal, RepoFiles
-from bondsmith.runners.python.doctests import TextDoctests
-from bondsmith.runners.python.project import projects
-from bondsmith.runners.python.runner import PythonRunner
 from bondsmith.runners.script import Script
 from bondsmith.runners.tables import INI, TOML, Tables
 from bondsmith.runners.tree import Tree, is_under, join, parents
@@ -24,33 +23,29 @@ _TABLES = {
 _CONFIG_FILES = ("pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml")
 _DOCTEST_GLOB = re.compile(r"""--doctest-glob[=\s,\\"']+([^\s,\\"']+)""")
 _FUNCTIONS = re.compile(r"^python_functions\s*=\s*(\[[^\]]*|.*(?:\n[ \t]+\S+[ \t]*$)*)", re.M)
-_DID_NOT_START = re.compile(
-    r"^(ImportError while loading conftest|ImportError: Error importing plugin \"(?!bondsmith)"
-    r"|ERROR: while parsing the following warning configuration).*",
-    re.M | re.S,
-)
 
 
 class Pytest(PythonRunner):
     name = program = "pytest"
     command = r"\bpy\.?test\b"
     config_paths = ("conftest.py", *_CONFIG_FILES)
+    start_error = (
+        r'^((ImportError while loading conftest|ImportError: Error importing plugin "(?!bondsmith)'
+        r"|ERROR: while parsing the following warning configuration).*)"
+    )
     dropped_variables = (
         *PythonRunner.dropped_variables,
-        "PYTEST_ADDOPTS",
-        "PYTEST_PLUGINS",
-        "PYTEST_DISABLE_PLUGIN_AUTOLOAD",
-        "PYTEST_CURRENT_TEST",
+        *("PYTEST_ADDOPTS", "PYTEST_PLUGINS", "PYTEST_DISABLE_PLUGIN_AUTOLOAD", "PYTEST_CURRENT_TEST"),
     )
     caches = (*PythonRunner.caches, ".pytest_cache/", ".benchmarks/")
     plain_tests = True
 
     @classmethod
-    def detect(cls, site: RepoFiles) -> Iterator[Proposal]:
-        for project in projects(site):
+    def detect(cls, repo: RepoFiles) -> Iterator[Proposal]:
+        for project in projects(repo):
             if project.uses_pytest:
                 inner = (
-                    each.folder for each in projects(site) if each != project and is_under(each.folder, project.folder)
+                    each.folder for each in projects(repo) if each != project and is_under(each.folder, project.folder)
                 )
                 ignored = [f"--ignore={folder.removeprefix(f'{project.folder}/')}" for folder in inner]
                 yield project.propose(cls.name, shlex.join(["-m", cls.name, *ignored, *project.unusual_modules()]))
@@ -66,16 +61,16 @@ class Pytest(PythonRunner):
         return "--doctest-modules" in self._options(tree)
 
     def _names(self, tree: Tree) -> tuple[str, ...]:
-        """The usual prefix stays, or a change could hide a test by narrowing the option."""
+        """Adds `python_functions` to the usual prefix, which stays so that narrowing the option hides no test."""
         given = " ".join(_FUNCTIONS.findall(_config(tree, self.gate.cwd)))
         return (*super()._names(tree), *re.findall(r"[\w*?]+", given))
 
     def _options(self, tree: Tree) -> str:
         return f"{self.gate.run} {self.gate.env} {_config(tree, self.gate.cwd)}"
 
-    def _arm(self, script: Script, canaries: Sequence[str], alone: bool) -> None:
-        """The plug-in is found through PYTHONPATH. Where a command replaces that, the options alone do most of it."""
-        super()._arm(script, canaries, alone)
+    def _prepare(self, script: Script) -> None:
+        """Adds the plug-in through PYTHONPATH, and options that do most of its work if a command replaces that."""
+        super()._prepare(script)
         script.add('mkdir "$BONDSMITH_SHIMS/bondsmith_shim-0.dist-info"')
         script.write("bondsmith_shim-0.dist-info/METADATA", "Metadata-Version: 2.1\nName: bondsmith-shim\nVersion: 0\n")
         script.write("bondsmith_shim-0.dist-info/entry_points.txt", "[pytest11]\nbondsmith = bondsmith_pytest\n")
@@ -83,10 +78,6 @@ class Pytest(PythonRunner):
         if not self.gate.writes_report:
             script.add("""BONDSMITH_PYTEST="$BONDSMITH_PYTEST '--junitxml=$BONDSMITH_RESULTS.xml'\"""")
         script.add('export PYTEST_ADDOPTS="$PYTEST_ADDOPTS$BONDSMITH_PYTEST"')
-
-    def _broken_at_start(self, output: str) -> TestResult | None:
-        found = _DID_NOT_START.search(output)
-        return TestResult(file="", name="", outcome="broken", output=found[0]) if found else None
 
 
 @lru_cache(maxsize=8)

@@ -1,31 +1,28 @@
 """Python's own unittest, also as Django runs it."""
 
 import posixpath
-import re
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import lru_cache
 
-from bondsmith.facts.results import TestResult
+from bondsmith.runners.languages.python.imports import Importer
+from bondsmith.runners.languages.python.project import Project, projects
+from bondsmith.runners.languages.python.runner import PythonRunner
 from bondsmith.runners.proposal import Proposal, RepoFiles
-from bondsmith.runners.python.modules import Importer
-from bondsmith.runners.python.project import Project, projects
-from bondsmith.runners.python.runner import PythonRunner
 from bondsmith.runners.script import Script
 from bondsmith.runners.tree import Tree, folder_of, is_under, join, parents
-
-_DID_NOT_START = re.compile(r"^Traceback .*^(ImportError|ModuleNotFoundError|SyntaxError): .*", re.M | re.S)
 
 
 class Unittest(PythonRunner):
     name = "unittest"
     command = r"-m\s*unittest\b|\bmanage\.py\s+test\b"
+    start_error = r"\A(?=.*unittest).*?^(Traceback .*^(ImportError|ModuleNotFoundError|SyntaxError): .*)"
     program = "python"
     plain_tests = False
 
     @classmethod
-    def detect(cls, site: RepoFiles) -> Iterator[Proposal]:
-        for project in projects(site):
+    def detect(cls, repo: RepoFiles) -> Iterator[Proposal]:
+        for project in projects(repo):
             if project.uses_pytest:
                 continue
             if project.environment.has("manage.py"):
@@ -38,20 +35,16 @@ class Unittest(PythonRunner):
     def _has_doctests(self, path: str, tree: Tree) -> bool:
         return path in _with_doctests(self, tree)
 
-    def _arm(self, script: Script, canaries: Sequence[str], alone: bool) -> None:
-        super()._arm(script, canaries, alone)
+    def _prepare(self, script: Script) -> None:
+        super()._prepare(script)
         script.export("BONDSMITH_UNITTEST", "1")
         for program in ("python", "python3"):
             script.intercept(program, "python.sh")
 
-    def _broken_at_start(self, output: str) -> TestResult | None:
-        found = _DID_NOT_START.search(output) if "unittest" in output else None
-        return TestResult(file="", name="", outcome="broken", output=found[0]) if found else None
-
 
 def _start(project: Project) -> list[str]:
-    """Discovery enters only packages, so tests in a plain folder need it as their start."""
-    tree, inside = project.site.tree, f"{project.folder}/"
+    """The `-s` option for tests in a plain folder, since discovery enters only packages."""
+    tree, inside = project.repo.tree, f"{project.folder}/"
     between = (each for path in project.modules for each in parents(path) if is_under(each, project.folder))
     if all(each == project.folder or join(each, "__init__.py") in tree for each in between):
         return []

@@ -1,1 +1,0 @@
-"""Go source and modules."""

@@ -1,1 +1,0 @@
-"""What the JavaScript and TypeScript runners share."""

@@ -1,0 +1,126 @@
+"""What node:test, jest and vitest have in common."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from typing import ClassVar
+
+from tree_sitter import Node
+
+from bondsmith.facts.results import TestResult
+from bondsmith.runners.languages.javascript import imports
+from bondsmith.runners.languages.javascript.canary import with_canary
+from bondsmith.runners.languages.javascript.manifest import NAME, Manifest
+from bondsmith.runners.languages.javascript.package import Tool, is_test_file, packages
+from bondsmith.runners.languages.javascript.results import JOINER, ResultMatcher, grouped
+from bondsmith.runners.languages.javascript.syntax import SUFFIXES, parse
+from bondsmith.runners.port import Canary, Declared, Regions, Runner
+from bondsmith.runners.proposal import Linter, Proposal, RepoFiles
+from bondsmith.runners.reports.cases import Case, is_lines, read_lines
+from bondsmith.runners.reports.junit import read_junit
+from bondsmith.runners.script import Script
+from bondsmith.runners.syntax import quoted_words
+from bondsmith.runners.tables import JSON, Tables
+from bondsmith.runners.tree import Tree
+
+_MANIFEST = Tables(JSON, (("jest",), *(("scripts", name) for name in ("test", "test:*", "pretest", "posttest"))))
+_FOR_ANOTHER_RUNNER = re.compile(rb"""(from |require\()['"](@playwright/test|ava|tap|tape|bun:test)['"]|\bcy\.\w+\(""")
+
+
+def sources(*stems: str) -> tuple[str, ...]:
+    return tuple(f"{stem}.{suffix}" for stem in stems for suffix in ("[jt]s", "[jt]sx", "[cm][jt]s"))
+
+
+class JavaScriptRunner(Runner):
+    suffixes = SUFFIXES
+    script_files: ClassVar = {r"\b(npm|pnpm|yarn)\b": NAME}
+    manifest = NAME
+    test_paths = (
+        *("test/", "tests/", "/spec/", "/fixtures/", "__tests__/", "__mocks__/", "__fixtures__/", "__snapshots__/"),
+        *("*.snap", "*.snapshot", "*.test-d.ts", "test-utils/", "test-helpers/"),
+        *sources("*.test", "*.spec", "test", "setupTests", "test[-.]setup", "test-utils", "testUtils", "test-helpers"),
+    )
+    ambiguous_names = r"(test(-.*|Utils)?|.*[-_]test)\.\w+"
+    test_sign = rb"(?<![.\w])(it|test|describe)(\.\w+)*\s*\(\s*['\"`]"
+    dropped_variables: tuple[str, ...] = (
+        *("NODE_OPTIONS", "NODE_PATH", "NODE_TEST_CONTEXT", "NODE_ENV"),
+        *("npm_config_script_shell", "npm_config_ignore_scripts"),
+    )
+    caches = ("node_modules/", ".nyc_output/", "/coverage/", "*.tsbuildinfo", ".eslintcache")
+    dependency_folders: ClassVar = {
+        "node_modules": (".package-lock.json", ".modules.yaml", ".yarn-integrity", ".yarn-state.yml")
+    }
+    search_paths = ("NODE_PATH",)
+    tool: ClassVar[Tool]  # how `detect` knows it
+    standalone_test: ClassVar[str]  # declares a test in any file: see `with_canary`
+    has_subtests = False
+    junit_joiner = JOINER
+
+    @classmethod
+    def detect(cls, repo: RepoFiles) -> Iterator[Proposal]:
+        """Proposes its share of each package's Gates. One test script may start several runners."""
+        tools = tuple(sorted(each.tool for each in JavaScriptRunner.__subclasses__()))
+        return (each for package in packages(repo, tools) for each in package.propose() if each.tool == cls.name)
+
+    @classmethod
+    def linters(cls, repo: RepoFiles, folder: str) -> Iterable[Linter]:
+        return Manifest(repo, folder).linters()
+
+    def regions(self, path: str, tree: Tree) -> Regions | None:
+        return _MANIFEST if path.rpartition("/")[2] == NAME else None
+
+    def canary(self, like: TestResult, token: str, tree: Tree) -> Canary | None:
+        if not (like.file.endswith(SUFFIXES) and self.is_test(like.file) and (source := tree.source(like.file))):
+            return None
+        return Canary(like.file, with_canary(like.file, source, like.name, token, self.standalone_test))
+
+    def _parse(self, path: str, source: bytes) -> Node:
+        return parse(path, source)
+
+    def _imports(self, path: str, tree: Tree) -> Iterable[str]:
+        return imports.imports(path, tree)
+
+    def _may_import(self, lines: str, path: str, tree: Tree) -> Iterable[str]:
+        return filter(None, (imports.resolve(name, path, tree) for name in quoted_words(lines)))
+
+    def _followed(self, path: str, renames: Mapping[str, str], old: Tree, new: Tree) -> bytes:
+        return imports.followed(path, renames, old, new)
+
+    def _declared(self, path: str, tree: Tree) -> Iterator[Declared]:
+        source = tree.source(path)
+        if not (self.is_test(path) or self.regions(path, tree)):
+            return
+        other = _FOR_ANOTHER_RUNNER.search(source)
+        ours = (not other or other[2] == self.tool.module.encode()) and ".test-d." not in path
+        for name, group in grouped(path, source).items():
+            shared = not is_test_file(path) and (group[0].in_helper or self._is_shared(path, tree))
+            body, head = "\n".join(call.body for call in group), "\n".join(call.head for call in group)
+            yield Declared(name, body, head, ours and not shared, sum(call.rows for call in group) or None)
+
+    def _prepare(self, script: Script) -> None:
+        """Gives the options to every `node` of the Gate, since the runner may be deep in a package's script."""
+        script.carry("javascript_report.cjs", "report.cjs")
+        script.carry(f"javascript_{self.name}.cjs", "reporter.cjs")
+        script.add(f"export BONDSMITH_NODE_OPTIONS={self._node_options(script)}")
+        script.add('export BONDSMITH_NODE="$(node -p process.execPath 2> /dev/null)"')
+        script.add('export NODE_OPTIONS="$NODE_OPTIONS $BONDSMITH_NODE_OPTIONS" PATH="$PWD/node_modules/.bin:$PATH"')
+        script.intercept("node")
+
+    def _node_options(self, script: Script) -> str:
+        """The options that load the reporter, as one word for the shell."""
+        script.carry("javascript_preload.cjs", "preload.cjs")
+        script.export("BONDSMITH_RUNNER", self.name)
+        script.export("BONDSMITH_OWN_REPORT", "1" if self.gate.writes_report else "")
+        return r'"--require \"$BONDSMITH_SHIMS/preload.cjs\""'
+
+    def _results(self, report: bytes, tree: Tree) -> Iterable[TestResult]:
+        joiner = JOINER if is_lines(report) else self.junit_joiner
+        matcher = ResultMatcher(tree, self.gate.cwd, self.is_test, self.has_subtests, joiner)
+        return matcher.results(read_lines(report) if is_lines(report) else self._junit_cases(report, matcher))
+
+    def _junit_cases(self, report: bytes, matcher: ResultMatcher) -> Iterator[Case]:
+        for case in read_junit(report):
+            if not (whole := matcher.source_of(case.titles[-1])):
+                titles = case.titles if self.has_subtests else (case.titles[-1].strip(),)
+                yield Case(case.file or matcher.source_of(case.group), titles, case.outcome, case.output)
+            elif case.outcome == "failed":  # a file with no tests passes, and is no test
+                yield Case(whole, (), "broken", case.output)

@@ -1,0 +1,175 @@
+"""Where a Python project's dependencies come from: the user's own environment, uv, poetry or pip."""
+
+import posixpath
+import re
+import shlex
+import subprocess
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+from bondsmith.base.environment import child_environment
+from bondsmith.base.redaction import is_secret
+from bondsmith.runners.languages.python.syntax import elements, find, parse, string
+from bondsmith.runners.proposal import Install, Linter, RepoFiles
+from bondsmith.runners.syntax import field
+from bondsmith.runners.tables import INI, TOML, Data, table
+from bondsmith.runners.tree import join, parents
+
+MANIFESTS = ("pyproject.toml", "setup.py", "setup.cfg", "tox.ini", "pytest.ini", "requirements.txt", "manage.py")
+PROBE_SECONDS = 60
+_REQUIREMENTS = re.compile(r"(requirements([-_/](dev|tests?|testing))?|(dev|tests?)[-_/]requirements)\.txt")
+_UNCONDITIONAL = re.compile(r"\s*(\w[\w.-]*)(\s*$|[\s\[<>=~!(][^;]*$)")
+_FOR_TESTS = ("test", "tests", "testing")
+_EXTRAS = ("project", "optional-dependencies")
+_PROBE = "import importlib.metadata as m, sys; [m.version(name) for name in sys.argv[1:]]"
+_LINTERS = (
+    ("lint", "ruff", "check .", ("ruff.toml", ".ruff.toml")),
+    ("lint", "flake8", "", (".flake8",)),
+    ("types", "mypy", ".", ("mypy.ini", ".mypy.ini")),
+    ("types", "pyright", "", ("pyrightconfig.json",)),
+)
+# Each would otherwise install into the user's active environment.
+_UV = "env -u VIRTUAL_ENV -u UV_PROJECT_ENVIRONMENT uv"
+_POETRY = "env -u VIRTUAL_ENV -u CONDA_PREFIX POETRY_VIRTUALENVS_CREATE=true POETRY_VIRTUALENVS_IN_PROJECT=true poetry"
+
+
+@dataclass(frozen=True)
+class Environment:
+    repo: RepoFiles
+    folder: str
+    needs: tuple[str, ...] = ()  # the runner, unless it comes with Python
+
+    @cached_property
+    def install(self) -> Install:
+        return self._with_uv() or self._with_poetry() or self._with_pip()
+
+    @property
+    def python(self) -> str:
+        return "python" if self.install.run or self._has_venv or self.repo.program("python") else "python3"
+
+    def linters(self) -> Iterator[Linter]:
+        settings = self.text("pyproject.toml", "setup.cfg", "tox.ini")
+        for role, tool, arguments, files in _LINTERS:
+            if any(map(self.has, files)) or re.search(rf"^\[(tool\.)?{tool}[\].]", settings, re.M):
+                lists_files = tool == "mypy" and re.search(r"^files\s*=", f"{settings}\n{self.text(*files)}", re.M)
+                yield role, tool, f"{self._program(tool)} {'' if lists_files else arguments}".strip()
+
+    def _program(self, name: str) -> str:
+        """How a Gate that is not a test Gate starts a program of this environment."""
+        folders = [self.install.folder] if self.install.run else [self.folder, "."]
+        for venv in (join(folder, each) for folder in folders for each in (".venv", "venv")):
+            if self.repo.local(join(venv, "bin", name)) or (self.install.run and self._declares(name)):
+                return join(posixpath.relpath(f"/{venv}", f"/{self.folder}"), "bin", name)
+        return name
+
+    @cached_property
+    def pyproject(self) -> Data:
+        return TOML.read(join(self.folder, "pyproject.toml"), self.repo.tree)
+
+    @cached_property
+    def requirements(self) -> list[str]:
+        names = (path.removeprefix(f"{self.folder}/") for path in self.repo.tree.under(self.folder, (".txt",)))
+        return sorted(filter(_REQUIREMENTS.fullmatch, names))
+
+    def has(self, name: str) -> bool:
+        return join(self.folder, name) in self.repo.tree
+
+    def text(self, *names: str) -> str:
+        return "\n".join(self.repo.tree.text(join(self.folder, name)) for name in names)
+
+    def _with_uv(self) -> Install | None:
+        around = (self.folder, *parents(self.folder))
+        root = next((each for each in around if join(each, "uv.lock") in self.repo.tree), None)
+        if not (root or "uv" in table(self.pyproject, "tool")) or not self.repo.program("uv"):
+            return None
+        if root and table(TOML.read(join(root, "pyproject.toml"), self.repo.tree), "tool", "uv", "workspace"):
+            flags = " --all-packages --all-extras --all-groups"
+        else:
+            flags = self._flags("--extra", *_EXTRAS) + self._flags("--group", "dependency-groups")
+        run = f"{_UV} sync --frozen{flags}" if root else f"{_UV} sync{flags}"
+        return self._locked(root or self.folder, "uv.lock", run, "uv pip install --python .venv")
+
+    def _with_poetry(self) -> Install | None:
+        if not (self.has("poetry.lock") or table(self.pyproject, "tool", "poetry")) or not self.repo.program("poetry"):
+            return None
+        flags = self._flags("--with", "tool", "poetry", "group") + self._flags("--extras", *_EXTRAS)
+        run = f"{_POETRY} install --no-interaction{flags}"
+        return self._locked(self.folder, "poetry.lock", run, ".venv/bin/python -m pip install")
+
+    def _locked(self, folder: str, lock: str, run: str, pip: str) -> Install:
+        """Installs from a lock file, with the runner: one found on PATH would run another checkout's code."""
+        if self._has_venv and self.repo.can_borrow(join(folder, lock)):
+            return Install()
+        run += "".join(f" && {pip} {name}" for name in self.needs if not self._declares(name))
+        return self._into_venv(folder, run, lock)
+
+    def _with_pip(self) -> Install:
+        """Installs with pip, unless the user's own environment has all that the project names."""
+        if self._has_venv or self._is_installed():
+            return Install()
+        words = [word for name in self.requirements for word in ("-r", name)] + [*self.needs]
+        groups = table(self.pyproject, "dependency-groups")
+        words += [each for name in self._for_tests("dependency-groups") for each in strings(groups[name])]
+        if "project" in self.pyproject or "build-system" in self.pyproject or self.has("setup.py"):
+            words += ["-e", f".[{extras}]" if (extras := ",".join(self._for_tests(*_EXTRAS))) else "."]
+        run = f"python3 -m venv .venv && .venv/bin/python -m pip install --quiet {shlex.join(words)}"
+        return self._into_venv(self.folder, run, "setup.py", "setup.cfg", *self.requirements)
+
+    def _into_venv(self, folder: str, run: str, *files: str) -> Install:
+        watched = (join(folder, name) for name in ("pyproject.toml", *files))
+        return Install(folder, run, tuple(path for path in watched if path in self.repo.tree), (join(folder, ".venv"),))
+
+    def _declares(self, name: str) -> bool:
+        return bool(re.search(rf"""(["']|^){name}\s*["'<>=~\[]""", self.text("pyproject.toml"), re.M))
+
+    def _for_tests(self, *key: str) -> list[str]:
+        """The extras or groups that hold what tests need."""
+        found = table(self.pyproject, *key)
+        named = [name for name in found if name in _FOR_TESTS or "pytest" in str(found[name])]
+        return [name for name in named if name in _FOR_TESTS] or named[:1]
+
+    def _flags(self, flag: str, *key: str) -> str:
+        return "".join(f" {flag} {shlex.quote(name)}" for name in self._for_tests(*key))
+
+    @property
+    def _has_venv(self) -> bool:
+        program = self.needs[0] if self.needs else "python"
+        venvs = (join(folder, name) for folder in (self.folder, ".") for name in (".venv", "venv"))
+        return any(self.repo.local(join(venv, "bin", program)) for venv in venvs)
+
+    def _is_installed(self) -> bool:
+        wanted = [found[1] for line in self._dependencies() if (found := _UNCONDITIONAL.match(line))]
+        wanted += self.needs
+        if not wanted or not (python := self.repo.program("python") or self.repo.program("python3")):
+            return True
+        argv, cwd = [python, "-c", _PROBE, *wanted], self.repo.working_tree
+        env = child_environment(self.repo.env, keep=lambda name: not is_secret(name))
+        try:
+            ended = subprocess.run(argv, env=env, cwd=cwd, capture_output=True, timeout=PROBE_SECONDS)
+        except (OSError, subprocess.TimeoutExpired):
+            return False
+        return not ended.returncode
+
+    def _dependencies(self) -> list[str]:
+        """Lists what the project requires, less test plug-ins such as pytest-cov: most suites run without them."""
+        options = table(INI.read(join(self.folder, "setup.cfg"), self.repo.tree), "options")
+        extras = (each for name in _FOR_TESTS for each in strings(table(self.pyproject, *_EXTRAS).get(name)))
+        return [
+            *strings(table(self.pyproject, "project").get("dependencies")),
+            *(each for each in extras if not each.startswith(("pytest-", "coverage"))),
+            *(name for name in table(self.pyproject, "tool", "poetry", "dependencies") if name != "python"),
+            *f"{self.text('requirements.txt')}\n{options.get('install_requires', '')}".splitlines(),
+            *_install_requires(self.repo.tree.source(join(self.folder, "setup.py"))),
+        ]
+
+
+def _install_requires(setup: bytes) -> list[str]:
+    given = (
+        each for each in find(parse(setup).root, "(keyword_argument) @x") if field(each, "name") == "install_requires"
+    )
+    return strings([string(item) for each in given for item in elements(each.child_by_field_name("value")) or ()])
+
+
+def strings(value: object) -> list[str]:
+    return [each for each in value if isinstance(each, str)] if isinstance(value, list) else []

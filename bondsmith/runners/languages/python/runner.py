@@ -1,0 +1,118 @@
+"""What pytest and unittest have in common."""
+
+import json
+import re
+from abc import abstractmethod
+from collections.abc import Iterable, Mapping
+from functools import partial
+from typing import ClassVar
+
+from tree_sitter import Node
+
+from bondsmith.facts.results import DOCTEST, SEPARATOR, TestResult
+from bondsmith.runners.languages.python import doctests
+from bondsmith.runners.languages.python.canary import with_canary, with_doctest_canary
+from bondsmith.runners.languages.python.declared import Module
+from bondsmith.runners.languages.python.environment import Environment
+from bondsmith.runners.languages.python.imports import Importer, ImportRewriter
+from bondsmith.runners.languages.python.project import is_test_module
+from bondsmith.runners.languages.python.results import ResultMatcher
+from bondsmith.runners.languages.python.syntax import parse
+from bondsmith.runners.port import Canary, Declared, Regions, Runner
+from bondsmith.runners.proposal import Linter, RepoFiles
+from bondsmith.runners.script import Script
+from bondsmith.runners.tree import Tree
+
+# A project's virtual environment is used as if it were active.
+_VENV = """\
+for venv in "$PWD/.venv" "$PWD/venv" "$BONDSMITH_CHECKOUT/.venv" "$BONDSMITH_CHECKOUT/venv"; do
+  if [ -x "$venv/bin/%s" ]; then PATH=$venv/bin:$PATH; break; fi
+done"""
+
+
+class PythonRunner(Runner):
+    suffixes = (".py",)
+    script_files: ClassVar = {r"\btox\b": "tox.ini"}
+    test_paths = (
+        *("tests/", "test/", "/testing/", "__snapshots__/", "testdata/", "test_data/"),
+        *("test_*.py", "*_test.py", "tests.py", "/test.py"),
+    )
+    dropped_variables: tuple[str, ...] = (
+        "PYTHONOPTIMIZE",
+        "PYTHONWARNINGS",
+        "PYTHONPYCACHEPREFIX",
+        "PYTHONSAFEPATH",
+        "PYTHONINSPECT",
+    )
+    caches: tuple[str, ...] = (
+        *("__pycache__/", "*.pyc", "*.egg-info/"),
+        *(".coverage", ".coverage.*", ".hypothesis/", ".mypy_cache/", ".ruff_cache/"),
+    )
+    search_paths = ("PYTHONPATH", "MYPYPATH")
+    ambiguous_names = r"(test_.*|.*_test)\.py"
+    test_sign = rb"def test"
+    detects_every_test = True
+    program: ClassVar[str]  # what a virtual environment must have to be of use
+    plain_tests: ClassVar[bool]  # whether it collects tests outside a TestCase
+
+    @classmethod
+    def linters(cls, repo: RepoFiles, folder: str) -> Iterable[Linter]:
+        return Environment(repo, folder, () if cls.program == "python" else (cls.program,)).linters()
+
+    def _declared(self, path: str, tree: Tree) -> Iterable[Declared]:
+        found = list(doctests.Doctests().declared(tree.source(path))) if self._has_doctests(path, tree) else []
+        if self.is_test(path):
+            used, shared = partial(self._used_elsewhere, path=path, tree=tree), partial(self._is_shared, path, tree)
+            found += Module(path, tree, is_test_module(path), self.plain_tests, used, shared, self._names(tree)).tests()
+        return found
+
+    def _names(self, tree: Tree) -> tuple[str, ...]:
+        """The prefixes or globs that make a function a test."""
+        return ("test",)
+
+    def regions(self, path: str, tree: Tree) -> Regions | None:
+        return doctests.Doctests() if path.endswith(".py") and self._has_doctests(path, tree) else None
+
+    def canary(self, like: TestResult, token: str, tree: Tree) -> Canary | None:
+        titles = like.name.split(SEPARATOR)
+        if not like.file.endswith(".py") or not (source := tree.read(like.file)):
+            return None
+        if like.name.startswith(DOCTEST):
+            return Canary(like.file, with_doctest_canary(source, token))
+        content = with_canary(source, titles, token) if self.is_test(like.file) and titles[-1].isidentifier() else None
+        return Canary(like.file, content) if content else None
+
+    def _parse(self, path: str, source: bytes) -> Node:
+        return parse(source).root
+
+    def _test_sign(self, tree: Tree) -> bytes:
+        names = "|".join(re.sub(r"[*?]", r"\\w*", name) for name in self._names(tree))
+        return rf"\bdef\s+({names})|>>> ".encode()
+
+    def _imports(self, path: str, tree: Tree) -> Iterable[str]:
+        return Importer(path, tree).files()
+
+    def _may_import(self, lines: str, path: str, tree: Tree) -> Iterable[str]:
+        imports = " ".join(line for line in lines.splitlines() if "import" in line)
+        return Importer(path, tree).resolve(re.findall(r"[\w.]+", imports))
+
+    def _followed(self, path: str, renames: Mapping[str, str], old: Tree, new: Tree) -> bytes:
+        if any(each.endswith(".py") for each in renames):
+            return ImportRewriter(path, renames, old, new).content()
+        return super()._followed(path, renames, old, new)
+
+    @abstractmethod
+    def _has_doctests(self, path: str, tree: Tree) -> bool:
+        """Whether the Gate runs the examples in this file's docstrings."""
+
+    def _prepare(self, script: Script) -> None:
+        script.add('export BONDSMITH_PROJECT="$(pwd -P)"')
+        script.add(_VENV % self.program)
+        script.carry("python_site.py", "sitecustomize.py")
+        script.carry("python_report.py", "bondsmith_report.py")
+        script.carry(f"python_{self.name}.py", f"bondsmith_{self.name}.py")
+        script.write("canaries.json", json.dumps([list(script.canaries), bool(script.only)]))
+        script.add('export PYTHONPATH="$BONDSMITH_SHIMS${PYTHONPATH:+:$PYTHONPATH}"')
+
+    def _results(self, report: bytes, tree: Tree) -> Iterable[TestResult]:
+        return ResultMatcher(tree, self.gate.cwd).results(report)

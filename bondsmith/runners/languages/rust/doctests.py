@@ -1,0 +1,69 @@
+"""The fenced examples in Rust's doc comments."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from tree_sitter import Node
+
+from bondsmith.runners.languages.rust.items import is_inner_doc, items
+from bondsmith.runners.syntax import parse, text
+
+MODULE = "self"
+_FENCE = re.compile(r"\s*(`{3,}|~{3,})(.*)")
+_RUNS = re.compile(r"rust|should_panic|no_run|compile_fail|test_harness|standalone_crate|edition\d+|E\d+")
+_CARRIER = re.compile(r"Doctest((?:[0-9a-f]{2})+)")
+
+
+@dataclass(frozen=True)
+class Example:
+    owner: str
+    comments: tuple[Node, ...]  # from fence to fence
+
+    @property
+    def lines(self) -> list[str]:
+        return [text(comment)[3:].rstrip() for comment in self.comments]
+
+    @property
+    def normalized(self) -> str:
+        return " ".join(" ".join(self.lines).split())
+
+    def covers(self, line: int) -> bool:
+        return self.comments[0].start_point[0] < line <= self.comments[-1].start_point[0] + 1
+
+
+def examples(source: bytes | None) -> dict[str, list[Example]]:
+    """A file's examples, by the item that they document."""
+    found: dict[str, list[Example]] = {}
+    for owner, comments in _documented(source) if source and (b"```" in source or b"~~~" in source) else ():
+        for block in _blocks(comments):
+            found.setdefault(owner, []).append(Example(owner, block))
+    return found
+
+
+def carrier(owner: str, found: Iterable[Example]) -> str:
+    """An item to carry examples whose own item the code may lack. Its name spells that item's."""
+    lines = "".join(f"///{line}\n" for example in found for line in example.lines)
+    return f"{lines}#[cfg(doctest)]\npub struct Doctest{owner.encode(errors='replace').hex()};\n"
+
+
+def _documented(source: bytes) -> Iterator[tuple[str, list[Node]]]:
+    yield MODULE, [node for node in parse("rust", source).children if is_inner_doc(node)]
+    for item in items(source):
+        spelt = _CARRIER.fullmatch(item.name)
+        if spelt or not (item.is_for_tests or item.is_in_tests):
+            owner = bytes.fromhex(spelt[1]).decode(errors="replace") if spelt else ".".join(item.path)
+            yield owner, [node for node in item.leading if re.match(r"///(?!/)", text(node))]
+
+
+def _blocks(comments: list[Node]) -> Iterator[tuple[Node, ...]]:
+    opened: tuple[int, str, str] | None = None
+    for index, comment in enumerate(comments):
+        if not (fence := _FENCE.match(text(comment)[3:])):
+            continue
+        if not opened:
+            opened = index, fence[1], fence[2]
+        elif fence[1].startswith(opened[1]) and not fence[2].strip():
+            if all(map(_RUNS.fullmatch, re.findall(r"[\w-]+", opened[2]))):
+                yield tuple(comments[opened[0] : index + 1])
+            opened = None
