@@ -46,7 +46,7 @@ class EnvironmentFailed(BondsmithError):
 
 
 def nearest(word: str, known: Iterable[str]) -> str:
-    """The fix for a word that is not among the known ones."""
+    """Returns the fix for a word that is not among the known ones."""
     words = {each.casefold(): each for each in known}
     if close := get_close_matches(word.casefold(), words, n=1):
         return f"did you mean {words[close[0]]!r}?"
@@ -54,7 +54,7 @@ def nearest(word: str, known: Iterable[str]) -> str:
 
 
 def first_cause(error: BaseException) -> BaseException:
-    """The error inside a task group's wrapping. A bug outranks a failure that has a fix."""
+    """Returns the error inside a task group's wrapping. A bug outranks a failure that has a fix."""
     if not isinstance(error, BaseExceptionGroup):
         return error
     return min(map(first_cause, error.exceptions), key=lambda cause: isinstance(cause, BondsmithError))

@@ -6,14 +6,22 @@ import string
 from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
 
-MARK = b"[redacted]"
+REDACTED = b"[redacted]"
 MIN_SECRET_LENGTH = 8  # shorter values are too likely to be ordinary words
 MAX_WORD_LENGTH = 12
 MAX_SHAPED_LENGTH = 4096
-_SECRET_NAME = re.compile(
-    r"(^|_)(\w*KEYS?|\w*TOKEN|\w*SECRETS?|\w*PASSW(OR)?D|PASS|PASSPHRASE|PAT|CREDENTIALS?|AUTH|HEADERS?)(_|$)"
+_SECRET_WORD = re.compile(r"\w*(KEYS?|TOKEN|SECRETS?|PASSW(OR)?D)|PASS(PHRASE)?|PAT|CREDENTIALS?|AUTH|HEADERS?")
+# Parts of a name that hold one of those words and mean something else: English, a key to data, a list of header names.
+_NO_SECRET = re.compile(
+    r"(?<![^_])((MON|DON|TUR|TURN|HOC|JOC|WHIS|HOT)KEYS?|GIT_CONFIG_KEY"
+    r"|(SORT|PARTITION|RANGE|SHARD|ROW|FOREIGN|LOOKUP|CACHE|OBJECT|PROJECT|IDEMPOTENCY|PUBLIC|PUBLISHABLE)_KEYS?"
+    r"|(CORS|ALLOW|ALLOWED|EXPOSE|EXPOSED)_HEADERS)(?![^_])"
 )
-_ONLY_ABOUT_ONE = re.compile(r"^GIT_CONFIG_KEY_|_(FILE|PATH|DIR|SOCK|URL|HELPER|MODE|TYPE|METHOD|NAME|PROVIDER)$")
+# A last word that makes the variable a setting about a secret.
+_SETTING = re.compile(
+    r"_(FILE|PATH|DIR|SOCK|URL|HOST|PORT|DOMAIN|HELPER|MODE|TYPE|METHOD|NAME|PROVIDER|BACKENDS?|CLASS|MODEL|ALGORITHM"
+    r"|ENABLED|DISABLED|REQUIRED|PREFIX|LENGTH|SIZE|LIMIT|TTL|TIMEOUT|EXPIRY|SECONDS|MINUTES|DAYS)$"
+)
 _URL_PASSWORD = re.compile(r"://[^/\s:@]*:([^/\s@]+)@")
 _KEY_BYTES = (string.ascii_letters + string.digits + "_-+/=.").encode()
 # Each starts with fixed text, which `re` finds many times faster than a choice.
@@ -33,12 +41,9 @@ _ASSIGNED = re.compile(rb"=(?:(?<=_KEY=)|(?<=_TOKEN=)|(?<=_SECRET=)|(?<=PASSWORD
 
 @lru_cache(maxsize=4096)
 def is_secret(name: str) -> bool:
-    """Whether a variable of this name holds a key, token or password."""
-    return bool(_SECRET_NAME.search(name.upper())) and not _ONLY_ABOUT_ONE.search(name.upper())
-
-
-def _secrets_in(env: Mapping[str, str]) -> set[str]:
-    return {secret for name, value in env.items() for secret in _secrets(name, value) if _is_telling(secret)}
+    """Whether a variable of this name holds a key, token or password. In doubt, it does."""
+    words = _NO_SECRET.sub("", name.upper()).split("_")
+    return any(map(_SECRET_WORD.fullmatch, words)) and not _SETTING.search(name.upper())
 
 
 def _secrets(name: str, value: str) -> Iterator[str]:
@@ -47,39 +52,49 @@ def _secrets(name: str, value: str) -> Iterator[str]:
         yield from (value, value.strip(), *value.splitlines())
 
 
-def _is_telling(secret: str) -> bool:
+def _is_distinctive(secret: str) -> bool:
     return len(secret) >= MIN_SECRET_LENGTH and not secret.isdigit()  # a number would match counts in a stream
 
 
 def _spellings(secret: str) -> set[bytes]:
-    """As it is, and as it appears inside a JSON string."""
+    """Returns the secret as it is, and as it appears inside a JSON string."""
     quoted = (json.dumps(secret, ensure_ascii=only_ascii)[1:-1] for only_ascii in (True, False))
     return {each.encode(errors="surrogateescape") for each in (secret, *quoted)}
 
 
 class Redactor:
-    """Takes whole texts, or one stream in chunks that may end in the middle of a key."""
+    """Redacts whole texts, or one stream in chunks that may end in the middle of a key."""
 
-    def __init__(self, env: Mapping[str, str]) -> None:
-        spellings = {spelling for secret in _secrets_in(env) for spelling in _spellings(secret)}
+    def __init__(self, *environments: Mapping[str, str]) -> None:
+        secrets = {secret for env in environments for name, value in env.items() for secret in _secrets(name, value)}
+        spellings = {spelling for secret in filter(_is_distinctive, secrets) for spelling in _spellings(secret)}
         self._secrets = sorted(spellings, key=len, reverse=True)
+        self._no_words = [each for each in self._secrets if not each.isalpha() or len(each) > MAX_WORD_LENGTH]
         self._held = b""
 
-    def known(self, data: bytes) -> bytes:
-        """For data that is read again, such as a document. Keeps examples of keys, and a password like "postgres"."""
-        return _without(data, (each for each in self._secrets if not each.isalpha() or len(each) > MAX_WORD_LENGTH))
+    def known(self, data: bytes, public: bytes = b"") -> bytes:
+        """Redacts data that is read again, such as a document.
+
+        It keeps examples of keys, a password like "postgres", and any secret that is in the `public` text too.
+        """
+        return _without(data, (each for each in self._no_words if each not in public))
+
+    def knows_any(self, text: str) -> bool:
+        """Whether `known` would change the text."""
+        data = text.encode(errors="replace")
+        return any(each in data for each in self._no_words)
 
     def whole(self, data: bytes) -> bytes:
         data = _without(data, self._secrets)
         for shape in _SHAPES:
-            data = shape.sub(MARK, data)
-        return _ASSIGNED.sub(b"=" + MARK, data)
+            data = shape.sub(REDACTED, data)
+        return _ASSIGNED.sub(b"=" + REDACTED, data)
 
     def text(self, text: str) -> str:
         return self.whole(text.encode(errors="replace")).decode(errors="replace")
 
     def feed(self, chunk: bytes) -> bytes:
-        """What can be stored now. An end that may be the start of a key is held back."""
+        """Returns what can be stored now. An end that may be the start of a key is held back."""
         data = self._held + chunk
         cut = self._safe_end(data)
         self._held = data[cut:]
@@ -106,12 +121,12 @@ class Redactor:
 
 def _without(data: bytes, secrets: Iterable[bytes]) -> bytes:
     for secret in secrets:
-        data = data.replace(secret, MARK)
+        data = data.replace(secret, REDACTED)
     return data
 
 
 def _start_across(secret: bytes, data: bytes, cut: int) -> int:
-    """Where the secret, or as much of it as has come, starts and runs over the cut; else the cut."""
+    """Returns where the secret, or as much of it as has come, starts and runs over the cut; else the cut."""
     at = max(cut - len(secret) + 1, 0)
     while (at := data.find(secret[:1], at, cut)) >= 0:
         if secret.startswith(data[at : at + len(secret)]):

@@ -1,4 +1,4 @@
-"""Puts text that someone else wrote into a prompt, as data."""
+"""Makes text that someone else wrote safe to store, print or put into a prompt."""
 
 import re
 from collections.abc import Iterable
@@ -10,7 +10,7 @@ _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\u
 
 
 def quoted(text: object) -> str:
-    """In a fence that nothing in the text can close."""
+    """Puts the text in a fence that nothing in the text can close."""
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall(r"`+", str(text)))])
     return f"{fence}text\n{str(text).rstrip()}\n{fence}"
 
@@ -36,7 +36,7 @@ def paragraphs(*parts: str) -> str:
 
 
 def plain(text: object) -> str:
-    """Without escape sequences or control characters, but for newlines and tabs."""
+    """Removes escape sequences and control characters, but for newlines and tabs."""
     return _CONTROLS.sub("", _ESCAPES.sub("", str(text)))
 
 

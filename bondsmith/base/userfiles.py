@@ -1,6 +1,5 @@
 """Reads the files that people write, however their editor saved them, and names each mistake in them."""
 
-import codecs
 import json
 import re
 import tomllib
@@ -16,12 +15,6 @@ from bondsmith.base.errors import BadInput, nearest
 
 MAX_FILE_BYTES = 8 * 2**20
 MAX_MISTAKES_SHOWN = 50
-_BOMS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-}
 T = TypeVar("T")
 
 
@@ -68,15 +61,15 @@ def _within_limit(data: bytes, source: object) -> bytes:
 
 
 def decode(data: bytes, source: object) -> str:
-    """Text with LF line ends, from UTF-8 or from any Unicode encoding with a byte order mark."""
+    """Returns text with LF line ends, from UTF-8, UTF-16 or UTF-32, with or without a byte order mark."""
     _within_limit(data, source)
     try:
-        text = data.decode(next((name for bom, name in _BOMS.items() if data.startswith(bom)), "utf-8-sig"))
+        text = data.decode(json.detect_encoding(data))
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise BadInput(f"line {line} is not UTF-8", where=source, fix="save it as UTF-8") from None
     if "\0" in text:
-        raise BadInput("is binary, or UTF-16 with no byte order mark", where=source, fix="save it as UTF-8")
+        raise BadInput("is binary", where=source, fix="save it as UTF-8")
     return re.sub(r"\r\n?", "\n", text)
 
 
@@ -108,16 +101,16 @@ def _json_fix(text: str, position: int) -> str:
         return "JSON has no comments: remove this one"
     if re.match(r",\s*[\]}]", after) or (before.endswith(",") and after.startswith(("]", "}"))):
         return "JSON allows no trailing comma: remove it"
-    return _pasted(text) or "mend the JSON there"
+    return _pasted(text) or "fix the JSON there"
 
 
 def _pasted(text: str) -> str:
-    """The fix for what a chat or a web page leaves in copied text."""
+    """Returns the fix for what a chat or a web page leaves in copied text."""
     if text.lstrip().startswith("```"):
         return "remove the Markdown fence around it"
     if odd := re.search("[\u00a0\u2018\u2019\u201c\u201d]", text):
         line = text.count("\n", 0, odd.start()) + 1
-        return f"mend it there; line {line} has a no-break space or a curly quote, which may be the cause"
+        return f"fix it there; line {line} has a no-break space or a curly quote, which may be the cause"
     return ""
 
 
@@ -125,11 +118,11 @@ def parse_toml(text: str, source: object) -> dict[str, Any]:
     try:
         return tomllib.loads(text)
     except (ValueError, RecursionError) as error:
-        raise BadInput(f"is not TOML: {error}", where=source, fix=_pasted(text) or "mend the TOML there") from None
+        raise BadInput(f"is not TOML: {error}", where=source, fix=_pasted(text) or "fix the TOML there") from None
 
 
 def validate(shape: type[T], data: object, source: object) -> T:
-    """The data as a `shape`, or `Mistakes` with every place at which it differs."""
+    """Returns the data as a `shape`, or raises `Mistakes` with every place at which it differs."""
     try:
         if issubclass(shape, BaseModel):
             return shape.model_validate(data)

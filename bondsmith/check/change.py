@@ -9,7 +9,7 @@ from bondsmith.base.text import counted, named
 from bondsmith.config.repo import CONFIG_PATH
 from bondsmith.facts.scope import Commits, Repo, Scope
 from bondsmith.facts.tasks import Kind
-from bondsmith.gates.repo_config import find_config
+from bondsmith.gates.repo_config import load_repo
 from bondsmith.git.branches import default_base
 from bondsmith.git.origin import Origin, find_origin, user_changes
 from bondsmith.git.store import Store
@@ -39,7 +39,7 @@ class Change:
     uncommitted: tuple[str, ...]
 
     def notices(self) -> Iterator[str]:
-        """What the user may take to be judged, and is not."""
+        """Yields a notice of each thing that the user may take to be judged, and is not."""
         if self.uncommitted:
             files = counted(len(self.uncommitted), "file")
             yield f"Uncommitted work is not judged ({files}: {named(self.uncommitted)}). Commit it to have it judged."
@@ -52,19 +52,17 @@ class Change:
             yield f"The change adds {CONFIG_PATH}, and is judged by it: read that file before you trust the verdict."
 
 
-async def find_change(home: Home, request: CheckOptions) -> Change:
-    origin = await checkout_at(request.folder, request.env)
+async def find_change(home: Home, options: CheckOptions) -> Change:
+    origin = await checkout_at(options.folder, options.env)
     store = await Store.open(home, origin)
-    head = await store.fetch(request.head, request.env)
-    branch = request.base or await default_base(origin, request.env)
-    if not (base := await store.merge_base(await store.fetch(branch, request.env), head)):
+    head = await store.fetch(options.head, options.env)
+    branch = options.base or await default_base(origin, options.env)
+    if not (base := await store.merge_base(await store.fetch(branch, options.env), head)):
         fix = "in a shallow clone, run `git fetch --unshallow`; otherwise name another --base"
-        raise BadInput(f"{request.head} and {branch} have no commit in common", where=origin.location, fix=fix)
-    config, source = await find_config(store, base, origin.working_tree, request.config, request.env, head=head)
-    repo = Repo(name=origin.name, origin=origin.location, base_branch=branch, config=config, config_source=source)
-    commits = Commits(base=base, head=head, start=base, fork=base)
-    scope = Scope(repos={repo.name: repo}, commits={repo.name: commits}, kind=request.kind, allowed=request.allowed)
-    return Change(store, repo, commits, scope, await user_changes(origin, request.env))
+        raise BadInput(f"{options.head} and {branch} have no commit in common", where=origin.location, fix=fix)
+    repo = await load_repo(store, branch, base, options.config, options.env, head)
+    scope = Scope.of_change(repo, base, head).but(kind=options.kind, allowed=options.allowed)
+    return Change(store, repo, scope.commits[repo.name], scope, await user_changes(origin, options.env))
 
 
 async def checkout_at(folder: Path, env: Mapping[str, str]) -> Origin:

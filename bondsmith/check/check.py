@@ -1,6 +1,5 @@
-"""`check`, from the request to what it found."""
+"""`check`: judges a branch by a Flow of conditions."""
 
-import os
 import shlex
 import tempfile
 from collections.abc import Iterator
@@ -9,15 +8,15 @@ from pathlib import Path
 
 from bondsmith.base import atomic
 from bondsmith.base.errors import BadInput, Exit
+from bondsmith.base.event_loop import in_thread
 from bondsmith.check.change import Change, CheckOptions, find_change
-from bondsmith.check.judge import Watcher, open_judge
+from bondsmith.check.judge import Watcher, new_rerun_id, open_judge
 from bondsmith.config.settings import Settings
 from bondsmith.flow.folders import FLOW_FILE, REPO_FLOWS, search_path
 from bondsmith.flow.loading import load_flow
 from bondsmith.flow.resolved import Flow
 from bondsmith.flow.schema import Step
-from bondsmith.git.store import Store
-from bondsmith.git.trees import FOLDER
+from bondsmith.gates.repo_config import export_flows
 from bondsmith.home.paths import Home
 from bondsmith.proof.statement import Predicate, ProvenStep, proven_repo
 from bondsmith.verbs.verdict import Verdict, to_allow
@@ -59,41 +58,42 @@ class CheckResult:
 
 
 def exit_code_of(verdicts: tuple[Verdict, ...]) -> Exit:
-    """Where nothing is found against a change, but not all could be checked, it is neither passed nor held."""
+    """Returns the exit code. A change with nothing against it, of which not all could be checked, is not held."""
     faults = {verdict.fault for verdict in verdicts if not verdict.holds}
     return Exit.HELD if faults - {"environment"} else Exit.INTERRUPTED if faults else Exit.PASSED
 
 
 async def check(home: Home, settings: Settings, request: CheckOptions, watcher: Watcher) -> CheckResult:
     change = await find_change(home, request)
-    flow = check_flow(home, change, request.flow)
+    flow = await in_thread(check_flow, home, change, request.flow)
     # Failed runs are used again only from a check that passed, where each failure was a wanted one. After a hold the
-    # user may have mended the machine.
+    # user may have fixed the machine.
     kept = change.store.folder / "check-mark"
-    mark = _take(kept)
-    async with open_judge(home, settings, {change.repo.name: change.store}, request.env, watcher, mark) as judge:
+    rerun = _take_rerun_id(kept)
+    async with open_judge(home, settings, {change.repo.name: change.store}, request.env, watcher, rerun) as judge:
         verdicts = tuple(await judge.steps(steps_of(flow), change.scope))
     if not verdicts:
         fix = f"give it a condition that applies to the kind {request.kind!r}"
         raise BadInput("has nothing to judge this change by", where=f"the Flow {flow.name}", fix=fix)
     if all(verdict.holds for verdict in verdicts):
-        atomic.replace(kept, mark)
-    return CheckResult(request, change, verdicts, (*change.notices(), *flow_notices(change, request.flow)))
+        atomic.replace(kept, rerun)
+    notices = await in_thread(lambda: (*change.notices(), *flow_notices(change, request.flow)))
+    return CheckResult(request, change, verdicts, notices)
 
 
-def _take(path: Path) -> str:
+def _take_rerun_id(path: Path) -> str:
     try:
-        mark = path.read_text()
+        rerun = path.read_text()
         path.unlink()
     except FileNotFoundError:
-        return os.urandom(8).hex()
-    return mark
+        return new_rerun_id()
+    return rerun
 
 
 def check_flow(home: Home, change: Change, name: str) -> Flow:
     with tempfile.TemporaryDirectory(prefix="bondsmith-") as scratch:
         root = Path(scratch).resolve()
-        _export(change.store, change.commits.base, root)
+        export_flows(change.store, change.commits.base, root)
         try:
             flow = load_flow(name, search_path(home.flows, [root]))
         except BadInput as error:
@@ -114,13 +114,6 @@ def flow_notices(change: Change, name: str) -> Iterator[str]:
         at_base = change.store.read(change.commits.base, path) or b""
         if (checkout / path).read_bytes().split() != at_base.split():
             yield f"Your {path} counts once it is on the base branch. To try it now, add --flow ./{REPO_FLOWS}/{name}"
-
-
-def _export(store: Store, commit: str, root: Path) -> None:
-    folder = store.entry(commit, REPO_FLOWS)
-    for path in store.files(folder.oid) if folder and folder.mode == FOLDER else ():
-        if ".." not in path.split("/"):
-            atomic.replace(root / REPO_FLOWS / path, store.read(commit, f"{REPO_FLOWS}/{path}") or b"")
 
 
 def predicate_of(checked: CheckResult) -> Predicate:

@@ -18,27 +18,29 @@ from bondsmith.verbs.verdict import Verdict
 from bondsmith.workers.doctor import check_launchers, version_of
 
 OLDEST_GIT = (2, 38)  # the first with `merge-tree --write-tree`
-Tell = Callable[[HealthCheck], None]
+Report = Callable[[HealthCheck], None]
 
 
-async def examine(home: Home, settings: Settings, env: Mapping[str, str], tell: Tell, watcher: Watcher | None) -> None:
-    """Tells each finding as it is made. With no `watcher`, the Gates are listed and not run."""
-    tell(git := _git(env))
-    tell(folder := _home(home))
+async def examine(
+    home: Home, settings: Settings, env: Mapping[str, str], report: Report, watcher: Watcher | None
+) -> None:
+    """Reports each finding as it is made. With no `watcher`, the Gates are listed and not run."""
+    report(git := _git(env))
+    report(folder := _home(home))
     for check in (*check_launchers(settings, env), *_budgets(settings)):
-        tell(check)
+        report(check)
     if git.state != "ok" or folder.state != "ok":
         return
     for host in await check_hosts(home, settings):
-        tell(host)
-    checkout = await _checkout(env, tell)
+        report(host)
+    checkout = await _checkout(env, report)
     for forge in await check_forges(settings, env, checkout):
-        tell(forge)
+        report(forge)
     try:
         if checkout:
-            await _gates(home, settings, CheckOptions(checkout, env, base="HEAD"), tell, watcher)
+            await _gates(home, settings, CheckOptions(checkout, env, base="HEAD"), report, watcher)
     except BondsmithError as error:
-        tell(HealthCheck.of_error("repo", error))
+        report(HealthCheck.of_error("repo", error))
 
 
 def _git(env: Mapping[str, str]) -> HealthCheck:
@@ -69,11 +71,11 @@ def _budgets(settings: Settings) -> Iterator[HealthCheck]:
         )
 
 
-async def _checkout(env: Mapping[str, str], tell: Tell) -> Path | None:
+async def _checkout(env: Mapping[str, str], report: Report) -> Path | None:
     try:
         return (await checkout_at(Path.cwd(), env)).working_tree
     except BadInput as error:
-        tell(
+        report(
             HealthCheck(
                 "repo", "note", f"{error.where}: {error.what}", "run `bondsmith doctor` in a repo to check its Gates"
             )
@@ -81,20 +83,20 @@ async def _checkout(env: Mapping[str, str], tell: Tell) -> Path | None:
         return None
 
 
-async def _gates(home: Home, settings: Settings, request: CheckOptions, tell: Tell, watcher: Watcher | None) -> None:
-    change = await find_change(home, request)
+async def _gates(
+    home: Home, settings: Settings, options: CheckOptions, report: Report, watcher: Watcher | None
+) -> None:
+    change = await find_change(home, options)
     gates = change.repo.config.gates
-    tell(HealthCheck("repo", "ok", f"{change.repo.origin}; its config: {change.repo.config_source}"))
+    report(HealthCheck("repo", "ok", f"{change.repo.origin}; its config: {change.repo.config_source}"))
     if watcher is None:
         for name, gate in gates.items():
-            tell(HealthCheck(f"gate {name}", "note", f"not run: {gate.run}"))
+            report(HealthCheck(f"gate {name}", "note", f"not run: {gate.run}"))
         return
-    # A failure is run again each time, since the user may have mended the machine.
-    stores, rerun = {change.repo.name: change.store}, os.urandom(8).hex()
-    async with open_judge(home, settings, stores, request.env, watcher, rerun) as judge:
-        verdicts = await judge.conditions([f"exit_zero: gate:{name}" for name in gates], change.scope)
-    for name, verdict in zip(gates, verdicts, strict=True):
-        tell(_gate(name, gates[name].run, verdict, home))
+    async with open_judge(home, settings, {change.repo.name: change.store}, options.env, watcher) as judge:
+        verdicts = await judge.each_gate(change.scope)
+    for name, verdict in verdicts.items():
+        report(_gate(name, gates[name].run, verdict, home))
 
 
 def _gate(name: str, command: str, verdict: Verdict, home: Home) -> HealthCheck:
@@ -103,5 +105,5 @@ def _gate(name: str, command: str, verdict: Verdict, home: Home) -> HealthCheck:
         return HealthCheck(f"gate {name}", "ok", f"passes at HEAD ({run.summary if run else verdict.found}): {command}")
     found = f"exit {verdict.found}" if verdict.found.isdigit() else verdict.found
     output = f"; its output is in {home.path / run.folder / 'output.log'}" if run else ""
-    fix = f"make it pass and commit that, or mend [gates.{name}] in {CONFIG_PATH}{output}"
+    fix = f"make it pass and commit that, or fix [gates.{name}] in {CONFIG_PATH}{output}"
     return HealthCheck(f"gate {name}", "problem", f"fails at HEAD ({found}): {command}", fix)

@@ -1,9 +1,11 @@
 """Judges conditions in this process, as the Driver would in the supervisor."""
 
-from collections.abc import AsyncIterator, Callable, Iterable, Mapping, Sequence
+import secrets
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Mapping, Sequence
 from contextlib import asynccontextmanager
 from typing import Any, Protocol
 
+from bondsmith.base.event_loop import in_thread
 from bondsmith.config.settings import Settings
 from bondsmith.facts.needs import Facts, Need
 from bondsmith.facts.scope import Scope
@@ -25,23 +27,30 @@ class Watcher(Protocol):
 
 
 class Judge:
-    def __init__(self, sources: Callable[[Scope], Sources], watcher: Watcher) -> None:
-        self._sources, self._watcher = sources, watcher
+    def __init__(self, find: Callable[[Sequence[Need[Any]], Scope], Awaitable[Facts]]) -> None:
+        self._find = find
 
     async def conditions(self, conditions: Sequence[str | Verdict], scope: Scope) -> list[Verdict]:
-        return evaluation.verdicts(conditions, scope, await self._facts(evaluation.unjudged(conditions), scope))
+        facts = await self._find(needs(evaluation.unjudged(conditions), scope), scope)
+        return await in_thread(evaluation.verdicts, conditions, scope, facts)
 
     async def steps(self, steps: Sequence[Step], scope: Scope) -> list[Verdict]:
         """Judges the conditions of all the Steps at once, since no work comes between them."""
         guards = [text for step in steps for text in (*evaluation.step_guards(step), *evaluation.group_guards(step))]
-        facts = await self._facts(guards, scope)
+        facts = await self._find(needs(guards, scope), scope)
         chosen = [each for step in steps for each in evaluation.conditions_without_work(step, scope, facts)]
         return await self.conditions(chosen, scope)
 
-    async def _facts(self, conditions: Sequence[str], scope: Scope) -> Facts:
-        wanted = needs(conditions, scope)
-        self._watcher.expect(wanted)
-        return await gather(wanted, self._sources(scope))
+    async def each_gate(self, scope: Scope) -> dict[str, Verdict]:
+        """Returns whether each Gate of the scope's one repo passes, by its name."""
+        (repo,) = scope.repos.values()
+        verdicts = await self.conditions([f"exit_zero: gate:{name}" for name in repo.config.gates], scope)
+        return dict(zip(repo.config.gates, verdicts, strict=True))
+
+
+def new_rerun_id() -> str:
+    """Returns an id under which no Gate has failed yet, so that each earlier failure is run again."""
+    return secrets.token_hex(8)
 
 
 @asynccontextmanager
@@ -53,11 +62,16 @@ async def open_judge(
     watcher: Watcher,
     rerun: str = "",
 ) -> AsyncIterator[Judge]:
+    """Opens a Judge with slots of its own. By default failed Gates run again, as the machine may have been fixed."""
     async with HostPool(home) as pool:
         pool.configure(settings)
-        gates = GateService(home, pool)
+        gates, rerun = GateService(home, pool), rerun or new_rerun_id()
 
-        def sources(scope: Scope) -> Sources:
-            return Sources(home, settings, scope, stores, gates, env, watcher.waits, on_fact=watcher.found, rerun=rerun)
+        async def find(wanted: Sequence[Need[Any]], scope: Scope) -> Facts:
+            watcher.expect(wanted)
+            sources = Sources(
+                home, settings, scope, stores, gates, env, watcher.waits, on_fact=watcher.found, rerun=rerun, eager=True
+            )
+            return await gather(wanted, sources)
 
-        yield Judge(sources, watcher)
+        yield Judge(find)

@@ -2,15 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from secrets import token_hex
 
-from anyio import to_thread
-
+from bondsmith.base.event_loop import in_thread
 from bondsmith.check.judge import Watcher, open_judge
 from bondsmith.config.repo import RepoConfig
 from bondsmith.config.settings import Settings
-from bondsmith.facts.scope import Commits, Repo, Scope
-from bondsmith.gates.repo_config import DETECTED, detect, tree_of
+from bondsmith.facts.scope import Scope
+from bondsmith.gates.repo_config import DETECTED, detect, repo_with, tree_of
 from bondsmith.git.origin import Origin
 from bondsmith.git.store import Store
 from bondsmith.home.paths import Home
@@ -28,7 +26,7 @@ class DetectedGates:
     config: RepoConfig
 
     def text(self, verdicts: Mapping[str, Verdict]) -> str:
-        """Writes the config, less the linters that fail today. A test Gate stays: nothing can be proved without it."""
+        """Renders the config. A linter that fails today is left out, but a test Gate stays: a proof needs one."""
         failing = {name: verdict for name, verdict in verdicts.items() if not verdict.holds}
         linters = (name for name in failing if not self.config.has_report(name))
         return render_config(self.config, {name: f"it was tried, and gave {failing[name].found}." for name in linters})
@@ -37,8 +35,8 @@ class DetectedGates:
 async def find_gates(home: Home, origin: Origin, env: Mapping[str, str]) -> DetectedGates:
     store = await Store.open(home, origin)
     head = await store.fetch("HEAD", env)
-    repo = RepoFiles(tree_of(store, head), origin.working_tree, env, "file")
-    return DetectedGates(store, head, await to_thread.run_sync(_config_with_linters, repo))
+    repo = RepoFiles(await in_thread(tree_of, store, head), origin.working_tree, env, "file")
+    return DetectedGates(store, head, await in_thread(_config_with_linters, repo))
 
 
 def _config_with_linters(repo: RepoFiles) -> RepoConfig:
@@ -49,11 +47,8 @@ def _config_with_linters(repo: RepoFiles) -> RepoConfig:
 async def try_gates(
     home: Home, settings: Settings, found: DetectedGates, env: Mapping[str, str], watcher: Watcher
 ) -> dict[str, Verdict]:
-    origin, head = found.store.origin, found.head
-    config = await to_thread.run_sync(complete, found.config, DETECTED, [tree_of(found.store, head)])
-    repo = Repo(name=origin.name, origin=origin.location, base_branch="HEAD", config=config, config_source=DETECTED)
-    scope = Scope(repos={repo.name: repo}, commits={repo.name: Commits(base=head, head=head, start=head, fork=head)})
-    # A new mark has failed Gates run again: the user may have installed what was missing.
-    async with open_judge(home, settings, {repo.name: found.store}, env, watcher, token_hex()) as judge:
-        verdicts = await judge.conditions([f"exit_zero: gate:{name}" for name in config.gates], scope)
-    return dict(zip(config.gates, verdicts, strict=True))
+    store, head = found.store, found.head
+    config = await in_thread(lambda: complete(found.config, DETECTED, [tree_of(store, head)]))
+    repo = repo_with(store, "HEAD", config, DETECTED)
+    async with open_judge(home, settings, {repo.name: store}, env, watcher) as judge:
+        return await judge.each_gate(Scope.of_change(repo, head, head))

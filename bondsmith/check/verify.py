@@ -7,13 +7,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from bondsmith.base.errors import BadInput, nearest
+from bondsmith.base.event_loop import in_thread
 from bondsmith.base.text import named
 from bondsmith.check.change import checkout_at
 from bondsmith.check.judge import Judge, Watcher, open_judge
 from bondsmith.config.repo import ANY_JUNIT, RepoConfig
 from bondsmith.config.settings import Settings
 from bondsmith.facts.scope import Commits, Repo, Scope
-from bondsmith.gates.repo_config import find_config
+from bondsmith.gates.repo_config import find_config, repo_with
 from bondsmith.git.store import Store
 from bondsmith.home.paths import Home
 from bondsmith.proof.file import Signer
@@ -33,7 +34,7 @@ class Verified:
 
     @classmethod
     def as_recorded(cls, proof: Predicate) -> "Verified":
-        """For a proof that does not itself claim to hold."""
+        """Returns the recorded verdicts of a proof that does not itself claim to hold."""
         held = [(step.place, step.conditions) for step in proof.steps if not all(v.holds for v in step.conditions)]
         return cls(tuple(held), ("The proof itself says that the work is held or unfinished, so nothing was run.",))
 
@@ -51,13 +52,13 @@ class Verifier:
     signer: Signer
 
     async def verify(self, clones: Sequence[Path], watcher: Watcher) -> Verified:
-        """In stores of its own, so that no result that the home has kept can answer."""
+        """Judges the proof again, in stores of its own, so that no result that the home has kept can answer."""
         self.home.path.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix=".verify-", dir=self.home.path, ignore_cleanup_errors=True) as scratch:
             stores = await self._stores(Home(Path(scratch)), clones)
             notices = [notice for name, store in stores.items() for notice in await self._admit(name, store)]
             async with open_judge(self.home, self.settings, stores, self.env, watcher) as judge:
-                steps = [(step.place, await self._again(step, stores, judge)) for step in self.proof.steps]
+                steps = [(step.place, await self._repeat(step, stores, judge)) for step in self.proof.steps]
                 steps += [(name, await self._subject(name, stores, judge)) for name in stores]
         judged = tuple((place, verdicts) for place, verdicts in steps if verdicts)
         return Verified(judged, (*notices, *self._left_out(stores)), tuple(sorted(self.proof.repos.keys() - stores)))
@@ -68,11 +69,11 @@ class Verifier:
             yield "The proof has no Postcondition about Gates, so only its signature and commits were checked."
         if absent := [name for name in self.proof.repos if name not in stores]:
             yield f"Not run again: {named(absent)}. Name a clone of each with --repo."
-        if told := [parse(each.condition).verb.name for each in verdicts if not _is_repeatable(each)]:
-            yield f"Taken on the signer's word: {named(told)}."
+        if unrepeated := [parse(each.condition).verb.name for each in verdicts if not _is_repeatable(each)]:
+            yield f"Taken on the signer's word: {named(unrepeated)}."
 
     async def _stores(self, scratch: Home, clones: Sequence[Path]) -> dict[str, Store]:
-        """A repo is known by its commits, whatever its clone is called."""
+        """Opens a store for each repo of the proof. A repo is known by its commits, whatever its clone is called."""
         stores: dict[str, Store] = {}
         for clone in clones:
             store = await Store.open(scratch, await checkout_at(clone, self.env))
@@ -96,32 +97,34 @@ class Verifier:
         for config in configs:
             _check_runners(config)
         here = await store.fetch("HEAD", self.env)
-        notices = [f"The proof is about {repo.head[:10]} of {name}, and your HEAD is {here[:10]}."] * (
-            here != repo.head
-        )
+        notices = []
+        if here != repo.head:
+            notices.append(f"The proof is about {repo.head[:10]} of {name}, and your HEAD is {here[:10]}.")
         if self.signer.name:
             return notices
-        own = await own_configs(store, repo.base, self.env) if store.has(repo.base) else []
+        own = await own_configs(store, repo.base, self.env) if await in_thread(store.has, repo.base) else []
         if foreign := [command for config in configs for command in foreign_commands(config, own)]:
             what = f"nothing was run: its signer is not trusted, and the repo's own config lacks {named(foreign)}"
             fix = f"if you trust the signer, pass --allowed-signers a file with this line: NAME {self.signer.key}"
             raise BadInput(what, where="the proof", fix=fix)
-        return notices + ["The proof's Gates or test paths are not quite the repo's own."] * (repo.config not in own)
+        if repo.config not in own:
+            notices.append("The proof's Gates or test paths are not quite the repo's own.")
+        return notices
 
-    async def _again(self, step: ProvenStep, stores: Mapping[str, Store], judge: Judge) -> tuple[Verdict, ...]:
+    async def _repeat(self, step: ProvenStep, stores: Mapping[str, Store], judge: Judge) -> tuple[Verdict, ...]:
         conditions = [verdict.condition for verdict in step.conditions if _is_repeatable(verdict)]
         commits = {name: each for name, each in step.commits.items() if name in stores}
         if not (conditions and commits):
             return ()
         for name, each in commits.items():
-            if stray := await self._stray(stores[name], self.proof.repos[name].head, each):
-                return (stray,)
+            if unrelated := await self._unrelated(stores[name], self.proof.repos[name].head, each):
+                return (unrelated,)
         repos = {name: self._repo(name, stores[name], step.configs.get(name)) for name in commits}
         scope = Scope(feature=self.proof.feature, repos=repos, commits=commits, kind=step.kind, allowed=step.allowed)
         return tuple(await judge.conditions(conditions, scope))
 
-    async def _stray(self, store: Store, subject: str, commits: Commits) -> Verdict | None:
-        """A Step proves something of the subject only if its commits led there."""
+    async def _unrelated(self, store: Store, subject: str, commits: Commits) -> Verdict | None:
+        """Returns a failed Verdict if a Step's commits did not lead to the subject, of which it then proves nothing."""
         for commit in dict.fromkeys([commits.head, commits.base, *commits.records.values()]):
             if not await self._fetched(store, commit):
                 fix = "fetch the whole branch; in a shallow clone, run `git fetch --unshallow`"
@@ -132,20 +135,18 @@ class Verifier:
         return Verdict(condition="sha_is_ancestor", holds=False, required=required, found="it is not")
 
     async def _subject(self, name: str, stores: Mapping[str, Store], judge: Judge) -> tuple[Verdict, ...]:
-        """A branch that has moved past every Step of its proof must still pass its gate pool."""
+        """Runs the gate pool on a branch that has moved past every Step of its proof."""
         repo = self.proof.repos[name]
         judged = {step.commits[name].head for step in self.proof.steps if name in step.commits}
         if repo.head in (*judged, repo.base):
             return ()
         allowed = tuple(word for step in self.proof.steps for word in step.allowed)
-        commits = {name: Commits(base=repo.base, head=repo.head, start=repo.base)}
-        scope = Scope(repos={name: self._repo(name, stores[name], None)}, commits=commits, allowed=allowed)
+        scope = Scope.of_change(self._repo(name, stores[name], None), repo.base, repo.head).but(allowed=allowed)
         return tuple(await judge.conditions(["gate_pool_pass"], scope))
 
     def _repo(self, name: str, store: Store, earlier: RepoConfig | None) -> Repo:
         proven = self.proof.repos[name]
-        told = {"base_branch": proven.base_branch, "config_source": proven.config_source}
-        return Repo(name=name, origin=store.origin.location, config=earlier or proven.config, **told)
+        return repo_with(store, proven.base_branch, earlier or proven.config, proven.config_source).but(name=name)
 
 
 def _is_repeatable(verdict: Verdict) -> bool:
@@ -159,7 +160,7 @@ def _check_runners(config: RepoConfig) -> None:
 
 
 async def own_configs(store: Store, base: str, env: Mapping[str, str]) -> list[RepoConfig]:
-    """Those of the clone's HEAD, and of the proof's base if that is in its history. A proof may name any commit."""
+    """Returns the configs of the clone's HEAD, and of the proof's base only if that is in its history."""
     head = await store.fetch("HEAD", env)
     found = []
     for commit in dict.fromkeys([head, base] if await store.is_ancestor(base, head) else [head]):
@@ -174,7 +175,7 @@ def foreign_commands(config: RepoConfig, own: Iterable[RepoConfig]) -> list[str]
 
 
 def _commands(config: RepoConfig) -> Iterator[str]:
-    """Variables and the folder decide what a command does, a canary is code, and `copy` reads the user's files."""
+    """Describes all that a config runs or reads: commands with their variables and folder, canaries and copies."""
     for name, gate in config.gates.items():
         variables = "".join(f"{key}={value!r} " for key, value in sorted(gate.env.items()))
         folder = "" if gate.cwd == "." else f" in {gate.cwd!r}"

@@ -50,7 +50,7 @@ class ChangedTests(OfChange[Mapping[str, Versions]]):
 
 
 class EditedTests(OfGateChange[Edits]):
-    """As one Gate's runner reads them."""
+    """The tests in the changed files, as one Gate's runner reads them."""
 
 
 class GainedImports(OfChange[tuple[tuple[str, str], ...]]):

@@ -34,6 +34,11 @@ class GateResult(Frozen):
     tail: str = ""  # the end of its output
     flaky: bool = False  # this tree has both failed and passed
 
+    @property
+    def passed(self) -> bool:
+        """Whether it exited with 0 and, if it has a report, that report is usable and holds no failure."""
+        return (self.ending, self.exit_code) == ("exited", 0) and not failures(self.tests) and not self.report_problem
+
 
 class TestFunction(NamedTuple):
     """A test is its function, whatever rows it has. With no name, it is a whole file or folder."""

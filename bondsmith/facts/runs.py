@@ -33,7 +33,7 @@ class RunAndBaseline:
 class CanaryRun:
     result: GateResult  # less the canary
     canary: tuple[TestResult, ...]  # what the report says of it
-    hosts: tuple[str, ...]  # the files that it was added to; none where no test file runs
+    files: tuple[str, ...]  # the files that it was added to; none where no test file runs
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ class OfGateChange(Need[T]):
 
 
 class GateRun(OfCommit[GateResult]):
-    """With the declared flaky tests run again, and with only those touched files that count against it."""
+    """The run on a commit, with declared flaky tests run again, and only the touched files that count against it."""
 
 
 class BaselineRun(OfCommit[Baseline]):
@@ -66,12 +66,12 @@ class GateRunAndBaseline(OfCommit[RunAndBaseline]):
 
 
 class NewTestsOnOldCode(OfGateChange[GateResult]):
-    """In a Flow whose red changed only tests, this is the tree of red, and needs no run of its own."""
+    """The run of the new tests on the old code. Where a commit changed only tests, that is its tree, and its run."""
 
 
 class OldTestsOnNewCode(OfGateChange[CanaryRun]):
-    """A canary rides on this run."""
+    """The run of the old tests on the new code, with a canary added."""
 
 
 class CanaryWithNewTests(OfGateChange[CanaryRun | None]):
-    """None where the new tests are the old ones, and the canary has already run with those."""
+    """The run of canaries among the new tests. None where no test changed: the canary ran with the old ones."""

@@ -46,6 +46,11 @@ class Scope(Frozen):
     expected_records: tuple[str, ...] = ()  # what the Steps up to this one record
     decisions: dict[str, Decision] = Field(default_factory=dict)
 
+    @classmethod
+    def of_change(cls, repo: Repo, base: str, head: str) -> "Scope":
+        """Returns the scope of one repo's commits from `base` to `head`, outside any Feature."""
+        return cls(repos={repo.name: repo}, commits={repo.name: Commits(base=base, head=head, start=base, fork=base)})
+
     def question_id(self, local: str) -> str:
         """A Question's id within the Feature, from its id within the Task."""
         return f"{self.task.id}/{local}" if self.task else local

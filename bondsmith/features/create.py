@@ -182,7 +182,7 @@ def _require_something_to_do(plan: Plan) -> None:
 
 
 def warnings(home: Home, state: State) -> Iterator[str]:
-    """What is likely to hold a Step."""
+    """Yields what is likely to hold a Step."""
     plan = state.plan
     for name, store in stores_of(home, state).items():
         for path in store.absent_submodules(state.bases[name]):

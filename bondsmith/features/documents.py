@@ -21,7 +21,7 @@ def copy_for(attempt: Path, worker: Worker) -> Path:
 
 
 def hand_out(documents: DocumentFolder, copy: Path, withheld: Container[str] = ()) -> None:
-    """An attempt that was cut off keeps the copy that it had."""
+    """Copies the documents for a Worker. An attempt that was cut off keeps the copy that it had."""
     if not copy.exists():
         with atomic.new_folder(copy) as draft:
             for name, path in documents.paths().items():
@@ -40,7 +40,7 @@ def texts(documents: DocumentFolder) -> dict[str, str]:
 
 
 def take_back(documents: DocumentFolder, step: Step, attempt: Path) -> None:
-    """A document that the Worker did not leave as a plain file is missing from then on."""
+    """Stores the documents that the Step writes. One that was not left as a plain file is missing from then on."""
     before = documents.paths()
     if step.documents:
         documents.own.mkdir(parents=True, exist_ok=True)  # the user may write there what the Worker did not
@@ -73,7 +73,7 @@ def reason_to_give_up(step: Step, attempt: Path) -> str:
 
 
 def _plain_file(path: Path) -> bytes | None:
-    """A link could lead to a file that the Worker may not read. One byte past the limit tells a reader of the size."""
+    """Reads up to one byte past the limit, and follows no link, which could lead to what a Worker may not read."""
     try:
         if path.parent.is_symlink() or not stat.S_ISREG(os.lstat(path).st_mode):
             return None

@@ -5,6 +5,7 @@ import logging
 from typing import assert_never
 
 from bondsmith.base.errors import BondsmithError, Exit, first_cause
+from bondsmith.base.event_loop import in_thread
 from bondsmith.base.events import Cause
 from bondsmith.driver.effects import Act, Effect, Gather, Launch, Merge, ReadGraph
 from bondsmith.driver.messages import Failed, Gathered, GraphRead, Outcome, Worked
@@ -13,7 +14,7 @@ from bondsmith.features.actions.context import Action, ActionContext, ActionFail
 from bondsmith.features.context import Context
 from bondsmith.features.pin import read_graph
 from bondsmith.features.run_workers import launch
-from bondsmith.gates.clone_setup import SetupFailed
+from bondsmith.gates.setup import SetupFailed
 from bondsmith.gather.sources import gather
 from bondsmith.git.store import Conflict
 from bondsmith.home.paths import DocumentFolder
@@ -52,7 +53,7 @@ async def _run_effect(context: Context, effect: Effect) -> Outcome:
             return await _act(context, effect)
         case ReadGraph():
             plan = context.state.plan
-            return GraphRead(read_graph(context.folder, plan, plan.phase(context.state.phase)))
+            return GraphRead(await in_thread(read_graph, context.folder, plan, plan.phase(context.state.phase)))
     assert_never(effect)
 
 
@@ -85,7 +86,7 @@ async def _act(context: Context, effect: Act) -> Worked:
         for task in graph.values()
         if phase != state.phase or task.id in state.done_tasks or state.part == "before"
     ]
-    errand = ActionContext(
+    action_context = ActionContext(
         sources=context.sources(effect),
         documents=DocumentFolder(context.folder, effect.lane.task),
         brief=state.plan.brief,
@@ -96,7 +97,7 @@ async def _act(context: Context, effect: Act) -> Worked:
         say=lambda text: context.emit({"type": "said", **state.place_of(effect.lane), "text": text}),
     )
     try:
-        await action(errand)
+        await action(action_context)
     except Exception as error:
         cause = first_cause(error)
         if isinstance(cause, ActionFailed) or (isinstance(cause, BondsmithError) and cause.exit_code is Exit.HELD):

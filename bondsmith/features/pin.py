@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from bondsmith.base import atomic
+from bondsmith.base.event_loop import in_thread
 from bondsmith.base.events import Heads
 from bondsmith.base.userfiles import decode, read_bytes, read_text
 from bondsmith.driver.plan import Given, Plan
@@ -12,10 +13,10 @@ from bondsmith.driver.reload import require_rest
 from bondsmith.facts.scope import Repo
 from bondsmith.facts.tasks import Task, parse_tasks
 from bondsmith.features.context import Caller, Context
-from bondsmith.flow.folders import REPO_FLOWS, search_path
+from bondsmith.flow.folders import search_path
 from bondsmith.flow.loading import load_flow
 from bondsmith.flow.resolved import Flow, FlowPhase
-from bondsmith.gates.repo_config import find_config
+from bondsmith.gates.repo_config import export_flows, load_repo, read_repo_file
 from bondsmith.git.store import Store
 from bondsmith.home.paths import FeatureFolder, Home
 from bondsmith.home.sealed import digest
@@ -34,57 +35,39 @@ async def fetch_base(store: Store, ref: str | None, caller: Caller) -> tuple[str
 
 
 async def pin_repo(store: Store, branch: str, commit: str, config_file: str, caller: Caller) -> Repo:
-    origin, explicit = store.origin, Path(config_file) if config_file else None
-    config, source = await find_config(store, commit, origin.working_tree, explicit, env=caller.env)
-    return Repo(
-        name=origin.name,
-        origin=origin.location,
-        base_branch=branch,
-        config=config,
-        config_source=source,
-        triage=_triage_rules(store, commit),
-    )
+    repo = await load_repo(store, branch, commit, Path(config_file) if config_file else None, caller.env)
+    return repo.but(triage=await in_thread(_triage_rules, store, commit))
 
 
 def _triage_rules(store: Store, commit: str) -> str:
-    """Found as the config is: in the base commit, or else in the user's working tree."""
-    working_tree = store.origin.working_tree
-    source = f"{store.origin.location}/{RULES_PATH}"
-    if (committed := store.read(commit, RULES_PATH)) is not None:
-        text = decode(committed, source)
-    elif working_tree and (working_tree / RULES_PATH).exists():
-        text = read_text(working_tree / RULES_PATH)
-    else:
-        return "[]"
-    parse_rules(text, source)
+    text, source = read_repo_file(store, commit, store.origin.working_tree, RULES_PATH) or ("[]", RULES_PATH)
+    parse_rules(text, f"{store.origin.name}: {source}")
     return text
 
 
 def pin_flow(home: Home, flow: str, commits: Mapping[Store, str]) -> Flow:
-    """A repo's own Flows are read from the user's working tree, or from its base commit where it has none."""
+    """Loads a Flow. A repo's own are read from the user's working tree, or from its base commit where it has none."""
     with tempfile.TemporaryDirectory() as scratch:
         roots = [
-            store.origin.working_tree or _export_flows(store, commit, Path(scratch, store.origin.name))
+            store.origin.working_tree or export_flows(store, commit, Path(scratch, store.origin.name))
             for store, commit in commits.items()
         ]
         return load_flow(flow, search_path(home.flows, roots))
 
 
-def _export_flows(store: Store, commit: str, root: Path) -> Path:
-    for path, entry in store.files(commit).items():
-        if path.startswith(f"{REPO_FLOWS}/") and ".." not in path.split("/") and store.has(entry.oid):
-            atomic.replace(root / path, store.blob(entry.oid))
-    return root
-
-
 async def pin_again(context: Context, caller: Caller) -> Plan:
-    """The plan as the files and the base branches' tips now have it."""
+    """Returns the plan as the files and the base branches' tips now have it."""
     require_rest(context.state)
     state, stores, repos, tips = context.state, context.stores, {}, {}
     for name, repo in state.plan.repos.items():
         _, tips[stores[name]] = await fetch_base(stores[name], repo.base_branch, caller)
         repos[name] = await pin_repo(stores[name], repo.base_branch, tips[stores[name]], state.plan.config_file, caller)
-    plan = state.plan.but(repos=repos, flow=pin_flow(context.services.home, state.plan.flow_source, tips))
+    return await in_thread(_with_files_again, context, state.plan.but(repos=repos), tips, abandon=False)
+
+
+def _with_files_again(context: Context, plan: Plan, tips: Mapping[Store, str]) -> Plan:
+    state = context.state
+    plan = plan.but(flow=pin_flow(context.services.home, plan.flow_source, tips))
     plan = plan.but(given=_documents_again(context.folder, plan))
     phase = plan.phase(state.phase or next(reversed(state.finished), ""))
     if phase.name in plan.graphs and not phase.repeat and (state.part == "steps" or not state.phase):
@@ -93,7 +76,7 @@ async def pin_again(context: Context, caller: Caller) -> Plan:
 
 
 def _documents_again(folder: FeatureFolder, plan: Plan) -> dict[str, Given]:
-    """A file given with `--doc` that has changed replaces the Feature's copy, unless that was edited later."""
+    """Copies each file given with `--doc` again if it has changed, unless the Feature's copy was edited later."""
     given = dict(plan.given)
     for name, source in plan.given.items():
         path, copy = Path(source.path), folder.documents() / name
@@ -108,7 +91,7 @@ def _documents_again(folder: FeatureFolder, plan: Plan) -> dict[str, Given]:
 
 
 async def moved_bases(context: Context, caller: Caller) -> Heads:
-    """The tips of the base branches that the Feature's branch does not yet contain."""
+    """Returns the tips of the base branches that the Feature's branch does not yet contain."""
     moved = {}
     for name, store in context.stores.items():
         _, tip = await fetch_base(store, context.state.plan.repos[name].base_branch, caller)
@@ -118,7 +101,7 @@ async def moved_bases(context: Context, caller: Caller) -> Heads:
 
 
 def read_graph(folder: FeatureFolder, plan: Plan, phase: FlowPhase) -> tuple[Task, ...]:
-    """With no such document, the brief is the one Task, in the first repo."""
+    """Reads a Phase's Task graph. With no such document, the brief is the one Task, in the first repo."""
     path = folder.documents() / phase.tasks
     if path.exists():
         return parse_tasks(read_text(path), path, list(plan.repos))

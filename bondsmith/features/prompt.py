@@ -3,7 +3,6 @@
 import json
 import re
 from collections.abc import Callable, Collection
-from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
 from pathlib import Path
@@ -33,14 +32,16 @@ def _engine_prompts() -> Prompts:
     return Prompts({_FOOTER: (files("bondsmith.flow") / _FOOTER).read_text(encoding="utf-8")})
 
 
-async def write_prompt(
+def write_prompt(
     context: Context, effect: LaneEffect, sources: Sources, worker: Worker, docs: Path
 ) -> tuple[str, tuple[str, ...]]:
-    """The prompt, and the ids of the Knowledge base's entries in it."""
+    """Returns the prompt, and the ids of the Knowledge base's entries in it."""
     step, prompts = context.state.step_of(effect.lane), Prompts.of(context.state.plan.flow.prompts)
     wanted = prompts.variables_in(worker.prompt)
-    learnt = await review_variables(wanted, sources, role=worker.role, read_only=step.read_only)
-    variables = _variables(context, effect) | learnt.values | {"docs": docs, "writes": (*step.writes, *worker.writes)}
+    entries = knowledge_for(sources, worker.role, step.read_only) if "knowledge" in wanted else []
+    variables = _variables(context, effect) | _review_variables(wanted, sources)
+    variables |= {"knowledge": "\n\n".join(each.text for each in entries)}
+    variables |= {"docs": docs, "writes": (*step.writes, *worker.writes)}
     shown = {name: "" for name in ("failure", "note") if name in wanted}
     footer = {
         "postconditions": [(text, parse(text).verb.meaning()) for text in possible_postconditions(step, effect.scope)],
@@ -48,7 +49,7 @@ async def write_prompt(
         "side_by_side": len(step.all_workers) > 1,
     }
     parts = prompts.render(worker.prompt, variables), _engine_prompts().render(_FOOTER, variables | shown | footer)
-    return "\n\n".join(part.strip() for part in parts) + "\n", learnt.knowledge
+    return "\n\n".join(part.strip() for part in parts) + "\n", tuple(entry.id for entry in entries)
 
 
 def _variables(context: Context, effect: LaneEffect) -> dict[str, object]:
@@ -94,23 +95,16 @@ def _failure(attempt: Path) -> str:
     return "\n\n".join(filter(None, parts))[:MAX_FAILURE_LENGTH]
 
 
-@dataclass(frozen=True)
-class Variables:
-    values: dict[str, str]  # one with nothing to say is empty
-    knowledge: tuple[str, ...]  # the ids of the entries that went in
+def _review_variables(wanted: Collection[str], sources: Sources) -> dict[str, str]:
+    """Returns those of `findings`, `accepted` and `triage_rules` that are wanted. One with nothing to say is empty."""
+    if not (names := [name for name in _FROM_TRIAGE if name in wanted]):
+        return {}
+    triage = triage_in(sources.documents, sources.scope) if sources.documents else Triage({}, sources.scope)
+    return {name: _FROM_TRIAGE[name](triage) for name in names}
 
 
-async def review_variables(wanted: Collection[str], sources: Sources, *, role: str, read_only: bool) -> Variables:
-    """Those of `knowledge`, `findings`, `accepted` and `triage_rules` that are wanted."""
-    entries = _entries(sources, role, read_only) if "knowledge" in wanted else []
-    values = {"knowledge": "\n\n".join(entry.text for entry in entries)} if "knowledge" in wanted else {}
-    if names := [name for name in _FROM_TRIAGE if name in wanted]:
-        triage = triage_in(sources.documents, sources.scope) if sources.documents else Triage({}, sources.scope)
-        values |= {name: _FROM_TRIAGE[name](triage) for name in names}
-    return Variables(values, tuple(entry.id for entry in entries))
-
-
-def _entries(sources: Sources, role: str, read_only: bool) -> list[KnowledgeEntry]:
+def knowledge_for(sources: Sources, role: str, read_only: bool) -> list[KnowledgeEntry]:
+    """Returns the Knowledge base's entries that fit a Worker's role and files."""
     entries, scope = read_entries(sources.home), sources.scope
     by_file = any(entry.fit.files for entry in entries)
     files = [file for repo in scope.commits for file in _task_files(sources, repo, read_only)] if by_file else []
@@ -118,7 +112,7 @@ def _entries(sources: Sources, role: str, read_only: bool) -> list[KnowledgeEntr
 
 
 def _task_files(sources: Sources, repo: str, read_only: bool) -> list[str]:
-    """What the Task changed or names. A Worker that is yet to edit, in a Task that names no file, may touch any."""
+    """Returns the files that the Task changed or names. Before any edit, a Task that names none may touch all."""
     store, commits, task = sources.stores[repo], sources.scope.commits[repo], sources.scope.task
     changed = list(store.changed_paths(commits.base, commits.head))
     if read_only and changed:

@@ -7,6 +7,7 @@ from pathlib import Path
 import anyio
 
 from bondsmith.base import atomic
+from bondsmith.base.event_loop import in_thread
 from bondsmith.base.events import Heads, WorkerFinished, WorkerStarted
 from bondsmith.base.redaction import Redactor
 from bondsmith.driver.effects import LaneEffect, Launch
@@ -16,7 +17,6 @@ from bondsmith.features import documents
 from bondsmith.features.context import Context
 from bondsmith.features.prompt import write_prompt
 from bondsmith.flow.schema import Worker
-from bondsmith.gather.sources import Sources
 from bondsmith.home.paths import DocumentFolder
 from bondsmith.hosts.port import Process
 from bondsmith.workers.assignment import Assignment, spent_in
@@ -35,10 +35,10 @@ async def launch(context: Context, effect: Launch) -> Worked:
 
 
 async def for_terminal(context: Context, effect: Launch) -> Process:
-    """The interactive Worker, for the user's own command to run."""
+    """Describes the interactive Worker, for the user's own command to run."""
     step = context.state.step_of(effect.lane)
     await context.workspace(effect.lane).prepare_for_user()
-    assignment = await _assignment(context, effect, context.sources(effect), step.all_workers[0])
+    assignment = await in_thread(_assignment, context, effect, step.all_workers[0], abandon=False)
     return await interactive_process(assignment)
 
 
@@ -47,7 +47,7 @@ def _attempt(context: Context, effect: LaneEffect) -> Path:
 
 
 def _receipt(attempt: Path, worker: Worker) -> Path:
-    """Says that the Worker has ended, so that it is not paid for again after a crash."""
+    """Returns the file that says that the Worker has ended, so that it is not paid for again after a crash."""
     return attempt / f"{worker.name}.ended"
 
 
@@ -59,23 +59,24 @@ async def _run(context: Context, effect: Launch, worker: Worker) -> None:
             WorkerStarted(type="worker_started", **place, worker=name, role=worker.role, launcher=launcher, model=model)
         )
 
-    assignment = await _assignment(context, effect, context.sources(effect), worker)
+    assignment = await in_thread(_assignment, context, effect, worker, abandon=False)
     outcome = await context.services.workers.work(assignment, context.on_wait, on_start)
     receipt = json.dumps({"how": outcome.how, "summary": outcome.summary, "over_budget": outcome.over_budget})
-    atomic.replace(_receipt(assignment.folder, worker), receipt, durable=True)
+    with anyio.CancelScope(shield=True):
+        await in_thread(partial(atomic.replace, _receipt(assignment.folder, worker), receipt, durable=True))
     how, summary, usd, tokens = outcome.how, outcome.summary, outcome.spent.usd, outcome.spent.tokens
     context.emit(
         WorkerFinished(type="worker_finished", **place, worker=name, how=how, summary=summary, usd=usd, tokens=tokens)
     )
 
 
-async def _assignment(context: Context, effect: Launch, sources: Sources, worker: Worker) -> Assignment:
-    state, lane, settings = context.state, effect.lane, context.caller.settings
+def _assignment(context: Context, effect: Launch, worker: Worker) -> Assignment:
+    state, lane, settings, sources = context.state, effect.lane, context.caller.settings, context.sources(effect)
     step, attempt, workspace = state.step_of(lane), _attempt(context, effect), context.workspace(lane)
     docs = documents.copy_for(attempt, worker)
     documents.hand_out(DocumentFolder(context.folder, lane.task), docs, state.outdated_documents(lane))
-    prompt, knowledge = await write_prompt(context, effect, sources, worker, docs)
-    own = {repo: (workspace.root / repo, head) for repo, head in lane.heads.items()}
+    prompt, knowledge = write_prompt(context, effect, sources, worker, docs)
+    own = {repo: (sources.gate_caller(repo), workspace.root / repo, head) for repo, head in lane.heads.items()}
     others = [workspace.root / repo for repo in state.plan.repos if repo not in own]
     return Assignment(
         settings=settings,
@@ -88,7 +89,7 @@ async def _assignment(context: Context, effect: Launch, sources: Sources, worker
         folder=attempt,
         prompt=prompt,
         cwd=workspace.cwd,
-        clones=tuple(path for path, _ in own.values()),
+        clones=tuple(path for _, path, _ in own.values()),
         readable=(*others, *(store.git for store in sources.stores.values())),
         docs=docs,
         writes=(*step.writes, *worker.writes),
@@ -101,14 +102,14 @@ async def _assignment(context: Context, effect: Launch, sources: Sources, worker
         budget=effect.budget.less(spent_in(attempt)),
         feature_budget=state.budget.less(state.spent),
         knowledge=knowledge,
-        set_up=partial(context.services.gates.set_up_clones, sources, own),
+        set_up=partial(context.services.gates.set_up_clones, own.values(), context.caller.env),
     )
 
 
 async def _collect(context: Context, effect: Launch) -> Worked:
     lane, attempt = effect.lane, _attempt(context, effect)
     step, spent = context.state.step_of(lane), spent_in(attempt)
-    documents.take_back(DocumentFolder(context.folder, lane.task), step, attempt)
+    await in_thread(documents.take_back, DocumentFolder(context.folder, lane.task), step, attempt, abandon=False)
     reason = documents.reason_to_give_up(step, attempt)
     try:
         heads = await context.workspace(lane).collect()
@@ -125,17 +126,18 @@ async def _collect(context: Context, effect: Launch) -> Worked:
 
 
 async def _keep_diff(context: Context, effect: Launch, heads: Heads) -> None:
-    """From where the attempt began, which is further back than the lane's HEAD if it was cut off."""
+    """Stores the attempt's diff. One that was cut off began further back than the lane's HEAD."""
     before = effect.lane.attempt.began or effect.lane.heads
     patches = [
         await context.stores[repo].diff(before[repo], head) for repo, head in heads.items() if head != before[repo]
     ]
     if patches:
-        atomic.replace(_attempt(context, effect) / "diff.patch", Redactor(context.caller.env).text("".join(patches)))
+        redacted = await in_thread(Redactor(context.caller.env).text, "".join(patches))
+        atomic.replace(_attempt(context, effect) / "diff.patch", redacted)
 
 
 async def _require_history(context: Context, effect: Launch, heads: Heads) -> None:
-    """Outside a Task the branch moves to the clone's HEAD, with no merge to keep what it had."""
+    """Refuses a rewritten history outside a Task, where the branch moves to the clone's HEAD with no merge."""
     for repo, head in heads.items() if not effect.lane.task else ():
         if not await context.stores[repo].is_ancestor(start := effect.lane.commits[repo].start, head):
             raise MissingFact(f"the history of {repo} was rewritten: {start[:10]} is no longer in it")

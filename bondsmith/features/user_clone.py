@@ -1,8 +1,7 @@
 """The clone in which the user can fix things by hand."""
 
-from collections.abc import Mapping
-
 from bondsmith.base.errors import BadInput, nearest
+from bondsmith.driver.messages import Resume
 from bondsmith.driver.state import Lane, State
 from bondsmith.facts.scope import Commits
 from bondsmith.features.context import Context
@@ -18,11 +17,11 @@ async def clone_for_user(context: Context, task: str) -> dict[str, object]:
     return {"path": str(path), "open": lane is not None}
 
 
-async def before_resume(workspace: Workspace, how: Mapping[str, object]) -> str:
+async def before_resume(workspace: Workspace, resume: Resume) -> str:
     """Sets uncommitted files aside if this `resume` would clear them. Returns a note on any that there are."""
-    if how.get("from_step") and (folder := await workspace.set_aside()):
+    if resume.from_step and (folder := await workspace.set_aside()):
         return f"going back clears the clone; what was not committed there is now in {folder}"
-    if how.get("no_worker") and (files := await workspace.left_over()):
+    if resume.no_worker and (files := await workspace.left_over()):
         return f"not committed, and so not judged: {', '.join(map(str, files[:10]))}"
     return ""
 

@@ -33,32 +33,32 @@ class Workspace:
         return self.root / next(iter(self.lane.commits)) if len(self.lane.commits) == 1 else self.root
 
     @property
-    def _mark(self) -> Path:
+    def _stamp_file(self) -> Path:
         """Says which lineage and bases the clones were prepared for. It lies where no Worker may write."""
         return self.folder.clones / f".{self.root.name}.lineage"
 
-    def _marked(self) -> list[str]:
+    def _stamp(self) -> list[str]:
         try:
-            return self._mark.read_text().split()
+            return self._stamp_file.read_text().split()
         except (OSError, ValueError):
             return []
 
-    def _wanted_mark(self) -> list[str]:
+    def _wanted_stamp(self) -> list[str]:
         return [str(self.lane.lineage), *(commits.base for commits in self.lane.commits.values())]
 
     @property
     def is_current(self) -> bool:
         """Whether what is in the clones continues the lane's own work."""
-        return self._marked()[:1] == self._wanted_mark()[:1]
+        return self._stamp()[:1] == self._wanted_stamp()[:1]
 
     def clone(self, repo: str) -> Clone:
         return Clone(self.stores[repo], self.root / repo)
 
     def prepared(self) -> dict[str, Path]:
-        return {repo: self.root / repo for repo in self.lane.commits} if self._mark.exists() else {}
+        return {repo: self.root / repo for repo in self.lane.commits} if self._stamp_file.exists() else {}
 
     async def prepare(self, *, disposable: bool = False) -> None:
-        """With `disposable`, nothing that is done in the clones from now on continues the lane."""
+        """Puts the clones at the lane's commits. With `disposable`, nothing that is done in them continues the lane."""
         fresh = not self.is_current
         for repo in self.state.plan.repos:
             if commits := self.lane.commits.get(repo):
@@ -66,16 +66,16 @@ class Workspace:
                 await self.clone(repo).prepare(commits.head, self.state.branch, merging, fresh=fresh)
             else:
                 await self.clone(repo).prepare(self.state.heads[repo], self.state.branch)
-        atomic.replace(self._mark, "none" if disposable else " ".join(self._wanted_mark()))
+        atomic.replace(self._stamp_file, "none" if disposable else " ".join(self._wanted_stamp()))
 
     async def prepare_for_user(self) -> Path:
-        """Leaves alone what the user may have begun there."""
-        if self._marked() != self._wanted_mark() or not (self.cwd / ".git").exists():
+        """Prepares the clones, leaving alone what the user may have begun there, and returns their folder."""
+        if self._stamp() != self._wanted_stamp() or not (self.cwd / ".git").exists():
             await Workspace(self.folder, self.state, self.lane.moved(await self.found()), self.stores).prepare()
         return self.cwd
 
     async def collect(self) -> Heads:
-        """Where the clones are. Each new tip is kept under a ref, so that going back loses nothing."""
+        """Returns the clones' commits. Each new tip is kept under a ref, so that going back loses nothing."""
         heads = {repo: await self.clone(repo).collect() for repo in self.lane.commits}
         for repo, head in heads.items():
             if head != self.lane.commits[repo].head:
@@ -86,7 +86,7 @@ class Workspace:
         await self.stores[repo].set_ref(f"refs/{self.state.branch}/tips/{self.root.name}/{commit[:12]}", commit)
 
     async def left_over(self) -> list[Path]:
-        """The files in the clones that no commit has as they are, from the folder of clones."""
+        """Lists the files in the clones that no commit has as they are, from the folder of clones."""
         files: list[Path] = []
         with suppress(MissingFact):
             for repo, head in (await self.found()).items():
@@ -96,7 +96,7 @@ class Workspace:
         return files
 
     async def set_aside(self) -> Path | None:
-        """Copies those files to where going back cannot wipe them."""
+        """Copies the uncommitted files to where going back cannot wipe them."""
         target = self.folder.path / "set-aside" / f"{self.root.name}-{self.state.counter}"
         files = [file for file in await self.left_over() if (self.root / file).is_file()]
         for file in files:
@@ -105,7 +105,7 @@ class Workspace:
         return target if files else None
 
     async def found(self) -> Heads:
-        """The commits made since the Driver last looked: by hand, or by a Worker that was cut off."""
+        """Returns the commits made since the Driver last looked: by hand, or by a Worker that was cut off."""
         with suppress(MissingFact):
             return await self.collect() if self.is_current else {}
         return {}

@@ -1,7 +1,6 @@
 """The runs of one key, on disk: RESULTS/KEY/N/ holds `output.log`, `result.json` and, written last, `run.json`."""
 
 import json
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
@@ -17,35 +16,33 @@ MAX_FAILURES_KEPT = 20
 @dataclass(frozen=True)
 class CachedRun:
     folder: Path
-    mark: str  # the `rerun` that it was made under
+    mark: str  # the rerun id that it was made under
     host: str
     platform: str
     passed: bool
     judged: bool  # False after a signal or a failed set-up, which say nothing of the tree
 
     @classmethod
-    def of(cls, result: GateResult, folder: Path, mark: str, platform: str) -> "CachedRun":
-        failures = any(test.outcome in ("failed", "broken") for test in result.tests or ())
-        passed = (result.ending, result.exit_code) == ("exited", 0) and not failures and not result.report_problem
-        return cls(folder, mark, result.host, platform, passed, result.ending in ("exited", "timeout"))
+    def of(cls, result: GateResult, folder: Path, rerun: str, platform: str) -> "CachedRun":
+        return cls(folder, rerun, result.host, platform, result.passed, result.ending in ("exited", "timeout"))
 
 
 class ResultCache:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
 
-    def answer(self, mark: str, usable: Callable[[CachedRun], bool]) -> tuple[CachedRun, GateResult] | None:
-        """A pass, or else a failure under this mark."""
-        for run in sorted(filter(usable, self._runs()), key=lambda run: not run.passed):
-            if (run.passed or run.mark == mark) and (result := _result(run)):
-                return run, result.but(flaky=self.is_flaky(run.platform))
-        return None
+    def answers(self, rerun: str) -> list[tuple[CachedRun, GateResult]]:
+        """Returns the passes, and then the failures under this rerun id."""
+        usable = sorted(
+            (run for run in self._runs() if run.passed or run.mark == rerun), key=lambda run: not run.passed
+        )
+        return [(run, result.but(flaky=self._is_flaky(run.platform))) for run in usable if (result := _result(run))]
 
-    def is_flaky(self, platform: str) -> bool:
+    def _is_flaky(self, platform: str) -> bool:
         return len({run.passed for run in self._runs() if run.platform == platform and run.judged}) > 1
 
     def next_folder(self) -> Path:
-        """An empty one. The caller holds the key's lock, so any that is unfinished is from a run that was cut off."""
+        """Makes an empty folder for a run. The caller holds the key's lock, so an unfinished one was cut off."""
         runs = self._runs()
         for old in [run for run in runs if not run.passed][:-MAX_FAILURES_KEPT]:
             remove(old.folder, ignore_errors=True)
@@ -54,9 +51,11 @@ class ResultCache:
         folder.mkdir(parents=True)
         return folder
 
-    def add(self, run: CachedRun, result: GateResult) -> None:
+    def add(self, run: CachedRun, result: GateResult) -> GateResult:
+        """Stores a result, and returns it with whether the tree is now flaky."""
         atomic.replace(run.folder / "result.json", result.model_dump_json())
         atomic.replace(run.folder / "run.json", json.dumps({k: v for k, v in vars(run).items() if k != "folder"}))
+        return result.but(flaky=self._is_flaky(run.platform))
 
     def _runs(self) -> list[CachedRun]:
         runs = []
@@ -76,5 +75,5 @@ def _result(run: CachedRun) -> GateResult | None:
 
 @lru_cache(maxsize=16)
 def _parsed(file: Path, written: int) -> GateResult:
-    """Many Postconditions ask for the same few results, which may hold thousands of tests."""
+    """Parses a result once: many Postconditions ask for the same few, which may hold thousands of tests."""
     return GateResult.model_validate_json(file.read_bytes())

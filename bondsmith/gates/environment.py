@@ -1,42 +1,36 @@
-"""The variables that a Gate is given, and which of them a result depends on."""
+"""Which variables a Gate or a set-up inherits, and how its own `env` is filled in."""
 
 import re
 from collections.abc import Mapping
 
-from bondsmith.base.environment import child_environment
 from bondsmith.base.redaction import is_secret
-from bondsmith.config.settings import Settings
 from bondsmith.runners.registry import dropped_variables
 
 # With one of these, all checkouts would share a cache or an environment, and one tree could answer for another.
-_SHARING = frozenset({"PYTHONPYCACHEPREFIX", "CARGO_TARGET_DIR", "CARGO_BUILD_TARGET_DIR", "UV_PROJECT_ENVIRONMENT"})
-# These tell one terminal, login or CI job from another, and nothing about how a test runs.
-_PASSING = re.compile(
-    r"_|(OLD)?PWD|SHLVL|COLUMNS|LINES|PS\d|PROMPT_COMMAND|LS_COLORS|GPG_TTY|WINDOWID|STY|INVOCATION_ID|JOURNAL_STREAM"
-    r"|(COLOR)?TERM\w*|(SSH|TMUX|XDG_SESSION|DBUS|ITERM|KITTY|WEZTERM|ALACRITTY|KONSOLE|GNOME|VSCODE|WT|DIRENV)\w*"
-    r"|(BONDSMITH|CLAUDE|GITHUB|RUNNER|ATUIN|STARSHIP)\w*|\w*SESSION_?ID|PYTEST_CURRENT_TEST"
-)
+_SHARED_CACHES = "PYTHONPYCACHEPREFIX CARGO_TARGET_DIR CARGO_BUILD_TARGET_DIR UV_PROJECT_ENVIRONMENT"
+# These describe one shell, window or login, which a Gate is not in. A result would otherwise serve only that one.
+_OF_ONE_SHELL = """
+    _ PWD OLDPWD SHLVL COLUMNS LINES PS1 PS2 PROMPT_COMMAND GPG_TTY WINDOWID STY TMUX TMUX_PANE DIRENV_WATCHES
+    SSH_CLIENT SSH_CONNECTION SSH_TTY XDG_SESSION_ID INVOCATION_ID JOURNAL_STREAM PYTEST_CURRENT_TEST
+    TERM_SESSION_ID ITERM_SESSION_ID WT_SESSION KITTY_WINDOW_ID KITTY_PID WEZTERM_PANE ALACRITTY_WINDOW_ID
+    KONSOLE_DBUS_SESSION KONSOLE_DBUS_WINDOW GNOME_TERMINAL_SCREEN VSCODE_IPC_HOOK_CLI ATUIN_SESSION ATUIN_HISTORY_ID
+"""
+_DROPPED = frozenset(f"{_SHARED_CACHES} {_OF_ONE_SHELL}".split())
 _REFERENCE = re.compile(r"\$(?:(?P<dollar>\$)|\{(?P<braced>\w+)(?::-(?P<default>[^}]*))?\}|(?P<bare>[A-Za-z_]\w*))")
 
 
-def less_forge_tokens(env: Mapping[str, str], settings: Settings) -> dict[str, str]:
-    """Under whatever name: CI often has the same token in several variables."""
-    tokens = {env[name] for name in settings.forge_token_variables if len(env.get(name, "")) >= 8}
-    named = settings.forge_token_variables
-    return {name: value for name, value in child_environment(env).items() if name not in named and value not in tokens}
+def is_inherited(name: str) -> bool:
+    """Whether a Gate gets this variable without naming it in its `env`."""
+    return not (name in _DROPPED or name in dropped_variables() or is_secret(name))
 
 
-def less_bending(env: Mapping[str, str]) -> dict[str, str]:
-    dropped = _SHARING | dropped_variables()
-    return {name: value for name, value in env.items() if name not in dropped}
-
-
-def less_secrets(env: Mapping[str, str]) -> dict[str, str]:
-    return {name: value for name, value in env.items() if not is_secret(name)}
+def referenced(own: Mapping[str, str]) -> set[str]:
+    """Returns the names of the variables that `expand` would read."""
+    return {found["braced"] or found["bare"] for text in own.values() for found in _REFERENCE.finditer(text)}
 
 
 def expand(own: Mapping[str, str], known: Mapping[str, str]) -> dict[str, str]:
-    """A Gate's `env`, with $NAME, ${NAME} and ${NAME:-default} filled in. $$ is a dollar sign."""
+    """Fills in $NAME, ${NAME} and ${NAME:-default} in a Gate's `env`. $$ is a dollar sign."""
 
     def value_of(found: re.Match[str]) -> str:
         name = found["braced"] or found["bare"]
@@ -48,11 +42,11 @@ def expand(own: Mapping[str, str], known: Mapping[str, str]) -> dict[str, str]:
     return done
 
 
-def that_matters(env: Mapping[str, str], own: Mapping[str, str]) -> dict[str, str]:
-    lasting = {name: value for name, value in less_secrets(less_bending(env)).items() if not _PASSING.fullmatch(name)}
-    return {**lasting, **expand(own, env)}
-
-
-def side_by_side(*environments: Mapping[str, str]) -> dict[str, str]:
-    """For a Redactor, which must know every value that a name has in any of them."""
-    return {f"{number}_{name}": value for number, env in enumerate(environments) for name, value in env.items()}
+def with_secrets_note(output: str, withheld: list[str]) -> str:
+    """Adds a line to a failure's output for each variable that it mentions, and that the Gate was not given."""
+    notes = (
+        f'[bondsmith] {name} is withheld as a secret. To pass it on, give the Gate: env = {{ {name} = "${name}" }}'
+        for name in withheld
+        if re.search(rf"\b{re.escape(name)}\b", output)
+    )
+    return "\n".join([output, *notes])

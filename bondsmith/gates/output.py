@@ -12,10 +12,10 @@ TAIL_BYTES = 2 * 2**20
 
 
 class Output:
-    """Keeps the start and the end of more than it can hold."""
+    """Redacts the secrets of some environments. Of more than it can hold, it keeps the start and the end."""
 
-    def __init__(self, path: Path, secrets: Mapping[str, str]) -> None:
-        self.redactor = Redactor(secrets)
+    def __init__(self, path: Path, *environments: Mapping[str, str]) -> None:
+        self.redactor = Redactor(*environments)
         self._path, self._file = path, path.open("wb", buffering=0)
         self._size, self._end = 0, bytearray()
 
@@ -46,8 +46,11 @@ class Output:
         whole_lines = last.partition(b"\n")[2] if len(last) == size else last
         return (whole_lines or last).decode(errors="replace")
 
+    def unredacted_tail(self, size: int) -> str:
+        return self._end[-size:].decode(errors="replace")
+
     def _last(self, size: int) -> bytes:
-        """Redacted before it is cut, so that the cut leaves no half of a key."""
+        """Returns the last bytes. They are redacted before they are cut, so that the cut leaves no half of a key."""
         return self.redactor.whole(bytes(self._end[-size - 2**16 :]))[-size:]
 
     def _store(self, data: bytes) -> None:

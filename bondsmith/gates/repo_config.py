@@ -1,16 +1,19 @@
-"""Finds a repo's config: the one that the user names, the base commit's, the working tree's, or else by detection."""
+"""Reads what a repo keeps in `.bondsmith/`: its config, its Triage rules and its Flows."""
 
 import os
 from collections.abc import Mapping, Sequence
 from functools import lru_cache, partial
 from pathlib import Path
 
-from anyio import to_thread
-
+from bondsmith.base import atomic
 from bondsmith.base.errors import BadInput
+from bondsmith.base.event_loop import in_thread
 from bondsmith.base.userfiles import decode, parse_toml, read_text, validate
 from bondsmith.config.repo import CONFIG_PATH, RepoConfig
+from bondsmith.facts.scope import Repo
+from bondsmith.flow.folders import REPO_FLOWS
 from bondsmith.git.store import Store
+from bondsmith.git.trees import FOLDER
 from bondsmith.runners.complete import complete
 from bondsmith.runners.detect import config_of, propose
 from bondsmith.runners.proposal import Proposal, RepoFiles
@@ -18,6 +21,19 @@ from bondsmith.runners.registry import runners
 from bondsmith.runners.tree import Tree
 
 DETECTED = "detected"
+
+
+async def load_repo(
+    store: Store, branch: str, commit: str, explicit: Path | None, env: Mapping[str, str], head: str | None = None
+) -> Repo:
+    """Returns the repo as it is at a commit of its base branch."""
+    config, source = await find_config(store, commit, store.origin.working_tree, explicit, env, head)
+    return repo_with(store, branch, config, source)
+
+
+def repo_with(store: Store, branch: str, config: RepoConfig, source: str) -> Repo:
+    origin = store.origin
+    return Repo(name=origin.name, origin=origin.location, base_branch=branch, config=config, config_source=source)
 
 
 async def find_config(
@@ -28,18 +44,40 @@ async def find_config(
     env: Mapping[str, str] = os.environ,
     head: str | None = None,
 ) -> tuple[RepoConfig, str]:
-    """The config, complete, and where it came from. `head` is looked at only for what the base cannot tell."""
-    trees = [tree_of(store, each) for each in filter(None, (commit, head))]
-    if explicit:
-        return parse_config(read_text(explicit), explicit, *trees), str(explicit)
-    if (committed := trees[0].read(CONFIG_PATH)) is not None:
-        source = f"{CONFIG_PATH} at {commit[:12]}"
-        return parse_config(decode(committed, source), source, *trees), source
-    if working_tree and os.path.lexists(local := working_tree / CONFIG_PATH):
-        return parse_config(read_text(local), local, *trees), str(local)
-    sites = [RepoFiles(tree, working_tree, env, "check" if head else "feature") for tree in trees]
-    proposals = await to_thread.run_sync(detect, sites)
-    return complete(config_of(proposals), DETECTED, trees), DETECTED
+    """Returns the complete config, and where it came from. `head` is read only for what the base cannot tell.
+
+    It is the one that the user names, or the commit's, or the working tree's, or else it is detected.
+    """
+
+    def find() -> tuple[RepoConfig, str]:
+        trees = [tree_of(store, each) for each in filter(None, (commit, head))]
+        if explicit:
+            return parse_config(read_text(explicit), explicit, *trees), str(explicit)
+        if found := read_repo_file(store, commit, working_tree, CONFIG_PATH):
+            return parse_config(*found, *trees), found[1]
+        repos = [RepoFiles(tree, working_tree, env, "check" if head else "feature") for tree in trees]
+        return complete(config_of(detect(repos)), DETECTED, trees), DETECTED
+
+    return await in_thread(find)
+
+
+def read_repo_file(store: Store, commit: str, working_tree: Path | None, path: str) -> tuple[str, str] | None:
+    """Returns a file's text and where it was found: in the commit, or else in the user's working tree."""
+    if (committed := store.read(commit, path)) is not None:
+        source = f"{path} at {commit[:12]}"
+        return decode(committed, source), source
+    if working_tree and os.path.lexists(local := working_tree / path):
+        return read_text(local), str(local)
+    return None
+
+
+def export_flows(store: Store, commit: str, root: Path) -> Path:
+    """Writes the Flows that a commit holds under `root`, at their place in the repo, and returns `root`."""
+    folder = store.entry(commit, REPO_FLOWS)
+    for path in store.files(folder.oid) if folder and folder.mode == FOLDER else ():
+        if ".." not in path.split("/"):
+            atomic.replace(root / REPO_FLOWS / path, store.read(commit, f"{REPO_FLOWS}/{path}") or b"")
+    return root
 
 
 def parse_config(text: str, source: object, *trees: Tree) -> RepoConfig:
@@ -52,16 +90,16 @@ def tree_of(store: Store, commit: str) -> Tree:
 
 @lru_cache(maxsize=8)
 def _tree(store: Store, tree: str) -> Tree:
-    """Shared, so that what was read and indexed for one Fact serves the next."""
+    """Returns one Tree for each id, so that what was read and indexed for one Fact serves the next."""
     return Tree(store.files(tree), partial(store.read, tree))
 
 
-def detect(sites: Sequence[RepoFiles]) -> list[Proposal]:
-    if found := propose(*sites):
+def detect(repos: Sequence[RepoFiles]) -> list[Proposal]:
+    if found := propose(*repos):
         return found
     known = ", ".join(name for name, runner in runners().items() if runner.suffixes)
     raise BadInput(
         f"could not check: no test runner was detected (Bondsmith knows {known})",
-        where=sites[0].working_tree or "",
+        where=repos[0].working_tree or "",
         fix=f'write {CONFIG_PATH} with a [gates.test] whose `run` writes JUnit XML to "$BONDSMITH_REPORT"',
     )

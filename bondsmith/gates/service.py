@@ -1,6 +1,6 @@
 """Gives a Gate's result on a tree, and runs the Gate only if nobody has."""
 
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Iterable, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager
 from pathlib import Path
 from weakref import WeakValueDictionary
@@ -8,109 +8,110 @@ from weakref import WeakValueDictionary
 import anyio
 
 from bondsmith.base.errors import EnvironmentFailed
+from bondsmith.base.event_loop import in_thread
 from bondsmith.base.locks import locked
 from bondsmith.facts.results import GateResult
 from bondsmith.gates.cache import CachedRun, ResultCache
-from bondsmith.gates.clone_setup import set_up_clone
 from bondsmith.gates.run import GateExecution
-from bondsmith.gates.setup import digest, tree_setup
-from bondsmith.gates.spec import GateRequest, GateSpec
-from bondsmith.gather.sources import Sources
+from bondsmith.gates.setup import GateCaller, digest, set_up_clone
+from bondsmith.gates.spec import GateSpec, Selection, gate_spec
 from bondsmith.home.paths import Home
 from bondsmith.hosts.placement import HostAffinity
 from bondsmith.hosts.pool import MAX_LOSSES, HostPool
 from bondsmith.hosts.port import HostLost, OnWait, Slot
 
-MAX_PROOFS_REMEMBERED = 10_000
+MAX_AFFINITIES_KEPT = 10_000
 
 
 class GateService:
     def __init__(self, home: Home, pool: HostPool) -> None:
         self._home, self._pool = home, pool
-        self._turns: WeakValueDictionary[Path, anyio.Lock] = WeakValueDictionary()
-        self._likeness: dict[tuple[str, ...], HostAffinity] = {}
+        self._locks: WeakValueDictionary[Path, anyio.Lock] = WeakValueDictionary()
+        self._affinities: dict[tuple[object, ...], HostAffinity] = {}
 
-    async def run(self, request: GateRequest) -> tuple[GateResult, bool]:
-        """The result, and whether it was there already. Safe beside other processes on the same home."""
-        sources, store, like = request.sources, request.store, self._like(request)
-        tree = await store.with_submodules(request.tree)
-        plan = GateSpec(request, tree, await tree_setup(store, request.config, tree, sources.env, sources.rerun))
-        history = ResultCache(store.folder / "results" / plan.key)
-        if found := self._known(history, request, like):
+    async def spec(self, caller: GateCaller, gate: str, tree: str, selection: Selection, repeat: int = 0) -> GateSpec:
+        return await gate_spec(caller, gate, tree, selection, repeat, self._pool)
+
+    async def run(self, spec: GateSpec, caller: GateCaller) -> tuple[GateResult, bool]:
+        """Returns the result, and whether it was cached. Safe beside other processes on the same home."""
+        results, affinity = caller.store.folder / "results", self._affinity(spec, caller)
+        cache = ResultCache(results / spec.key)
+        if found := await self._cached(cache, spec, caller, affinity):
             return found, True
-        async with self._turn(history.folder / "lock", sources.on_wait, f"a run of {request.gate} on the same tree"):
-            if found := self._known(history, request, like):
+        async with AsyncExitStack() as stack:
+            reason = f"a run of {spec.name} on the same tree"
+            await stack.enter_async_context(self._locked(cache.folder / "lock", caller.on_wait, reason))
+            if found := await self._cached(cache, spec, caller, affinity):
                 return found, True
-            async with AsyncExitStack() as stack:
-                if request.definition.exclusive:
-                    lock = store.folder / "results" / f"{digest(request.gate)}.lock"
-                    await stack.enter_async_context(self._turn(lock, sources.on_wait, f"its turn at {request.gate}"))
-                run, result = await self._place(plan, history, like)
-            history.add(run, result)
-            return result.but(flaky=history.is_flaky(run.platform)), False
+            if spec.gate.exclusive:
+                lock = results / f"{digest(spec.name)}.lock"
+                await stack.enter_async_context(self._locked(lock, caller.on_wait, f"its turn at {spec.name}"))
+            run, result = await self._run_on_a_host(spec, caller, cache, affinity)
+            return await in_thread(cache.add, run, result, abandon=False), False
 
     async def set_up_clones(
-        self, sources: Sources, clones: Mapping[str, tuple[Path, str]], slot: Slot | None
+        self, clones: Iterable[tuple[GateCaller, Path, str]], env: Mapping[str, str], slot: Slot | None
     ) -> Mapping[str, str]:
-        """Readies each repo's clone, which is at a commit, for a Worker in `slot`, or with None at the user's terminal.
+        """Sets up clones, each at a commit, for a Worker in `slot`, or with None at the user's terminal.
 
-        Gives the environment for that Worker to inherit. Raises `SetupFailed`.
+        Returns `env` as that Worker is to inherit it. Raises `SetupFailed`.
         """
         async with AsyncExitStack() as stack:
-            slot, env = slot or await stack.enter_async_context(self._pool.extra_local_slot()), sources.env
-            for repo, (clone, commit) in clones.items():
-                async with self._turns.setdefault(clone, anyio.Lock()):  # Workers side by side share a clone
-                    env = await set_up_clone(sources, repo, clone, commit, slot, env)
+            slot = slot or await stack.enter_async_context(self._pool.extra_local_slot())
+            for caller, clone, commit in clones:
+                async with self._locks.setdefault(clone, anyio.Lock()):  # Workers side by side share a clone
+                    env = await set_up_clone(caller, clone, commit, slot, env)
             return env
 
-    def _known(self, history: ResultCache, request: GateRequest, like: HostAffinity) -> GateResult | None:
-        def usable(run: CachedRun) -> bool:
-            build = self._pool.build_of(run.host, request.definition.label)
-            return build is not None and like.admits(run.platform) and like.build in (None, build)
+    async def _cached(
+        self, cache: ResultCache, spec: GateSpec, caller: GateCaller, affinity: HostAffinity
+    ) -> GateResult | None:
+        for run, result in await in_thread(cache.answers, caller.rerun):
+            build = self._pool.build_of(run.host, spec.gate.label)
+            if build is not None and affinity.admits(run.platform) and affinity.build in (None, build):
+                affinity.platform, affinity.build = run.platform, build
+                return result
+        return None
 
-        if not (found := history.answer(request.sources.rerun, usable)):
-            return None
-        like.platform, like.build = found[0].platform, self._pool.build_of(found[0].host, None)
-        return found[1].but(tree=request.store.tree(request.tree))
-
-    async def _place(self, plan: GateSpec, history: ResultCache, like: HostAffinity) -> tuple[CachedRun, GateResult]:
-        """A run that loses its host leaves no trace, and is made again."""
-        request, sources = plan.request, plan.request.sources
+    async def _run_on_a_host(
+        self, spec: GateSpec, caller: GateCaller, cache: ResultCache, affinity: HostAffinity
+    ) -> tuple[CachedRun, GateResult]:
+        """Runs the Gate in a free slot. A run that loses its host leaves no trace, and is made again."""
         losses = 0
         while True:
             lease = self._pool.lease(
                 "gate",
-                owner=sources.scope.feature,
-                label=request.definition.label,
-                on_wait=sources.on_wait,
-                repo=request.store.folder.name,
-                like=like,
+                owner=caller.feature,
+                label=spec.gate.label,
+                on_wait=caller.on_wait,
+                repo=caller.store.folder.name,
+                like=affinity,
             )
             try:
                 async with lease as slot:
-                    folder = history.next_folder()
-                    result = await GateExecution(plan, slot, folder).result()
-                return CachedRun.of(result, folder, sources.rerun, like.platform or ""), result
+                    folder = cache.next_folder()
+                    result = await GateExecution(spec, caller, slot, self._home.path, folder).result()
+                return CachedRun.of(result, folder, caller.rerun, affinity.platform or ""), result
             except HostLost as loss:
                 if (losses := losses + 1) == MAX_LOSSES:
-                    what = f"the Gate {request.gate} lost its host {losses} times; the last time: {loss.what}"
+                    what = f"the Gate {spec.name} lost its host {losses} times; the last time: {loss.what}"
                     raise EnvironmentFailed(what, where=loss.where, fix=loss.fix) from None
 
-    def _like(self, request: GateRequest) -> HostAffinity:
-        scope = request.sources.scope
-        proof = (scope.feature, scope.task.id if scope.task else "", request.repo, request.gate, request.sources.rerun)
-        like = self._likeness[proof] = self._likeness.pop(proof, HostAffinity())
-        if len(self._likeness) > MAX_PROOFS_REMEMBERED:
-            del self._likeness[next(iter(self._likeness))]
-        return like
+    def _affinity(self, spec: GateSpec, caller: GateCaller) -> HostAffinity:
+        """Returns what keeps the runs that one proof compares on hosts that are alike."""
+        proof = (caller.feature, caller.task, caller.store.folder, spec.name, caller.rerun)
+        affinity = self._affinities[proof] = self._affinities.pop(proof, HostAffinity())
+        if len(self._affinities) > MAX_AFFINITIES_KEPT:
+            del self._affinities[next(iter(self._affinities))]
+        return affinity
 
     @asynccontextmanager
-    async def _turn(self, path: Path, on_wait: OnWait, reason: str) -> AsyncIterator[None]:
-        """Askers in this process queue in memory, so that only one of them waits on the file."""
-        turn = self._turns.setdefault(path, anyio.Lock())
-        if waits := turn.locked():
+    async def _locked(self, path: Path, on_wait: OnWait, reason: str) -> AsyncIterator[None]:
+        """Takes a file's lock. Callers in this process queue in memory, so that only one of them waits on the file."""
+        lock = self._locks.setdefault(path, anyio.Lock())
+        if waits := lock.locked():
             on_wait(reason)
-        async with turn, locked(path):
+        async with lock, locked(path):
             if waits:
                 on_wait("")
             yield

@@ -1,56 +1,163 @@
-"""A repo's `[setup]` and what is borrowed from the user, in a Gate's checkout or a Worker's clone."""
+"""Gives a Gate's checkout or a Worker's clone what it needs besides the tree, and starts commands in it."""
 
 import hashlib
 import json
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Awaitable, Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from bondsmith.base.errors import BadInput
+from bondsmith.base.environment import child_environment
+from bondsmith.base.errors import BadInput, BondsmithError, Exit
+from bondsmith.base.event_loop import in_thread
 from bondsmith.config.repo import RepoConfig, Setup
+from bondsmith.config.settings import Settings
+from bondsmith.gates.environment import expand, is_inherited
+from bondsmith.gates.output import Output
 from bondsmith.gates.user_deps.links import UserDeps, find_user_deps
 from bondsmith.git.store import Store
-from bondsmith.hosts.port import Ending
+from bondsmith.hosts.port import Ending, OnWait, Process, Slot
+from bondsmith.hosts.runtime import clone_setup
 
 SHELL = ("/bin/sh", "-c")
 MAX_COPIED_FILES = 500_000
 MAX_HASHED_BYTES = 2**20
+TAIL_BYTES = 2000
+
+
+class SetupFailed(BondsmithError):
+    """The repo's `[setup]` failed in a Worker's clone."""
+
+    exit_code = Exit.HELD
+
+
+@dataclass(frozen=True)
+class GateCaller:
+    """Who asks for Gates or a set-up, and on which repo."""
+
+    store: Store
+    config: RepoConfig
+    settings: Settings
+    env: Mapping[str, str]  # of the user's command, with its secrets
+    on_wait: OnWait
+    rerun: str = ""  # a failed result is used again only under the same id
+    feature: str = ""
+    task: str = ""
+
+    @property
+    def tokens(self) -> Collection[str]:
+        return self.settings.forge_token_variables
 
 
 @dataclass(frozen=True)
 class TreeSetup:
     """All that a tree is given besides its own files."""
 
-    setup: Setup
+    table: Setup
     source: Path | None  # the user's checkout
     copied: tuple[str, ...]
-    loan: UserDeps
-    basis: str
+    user_deps: UserDeps
+    inputs: str  # a digest of what the set-up reads
 
     def stamp(self, local: bool) -> str:
-        """Changes when the set-up must be made again. Only this machine can borrow."""
-        return digest(self.basis, self.loan.signature if local else "")
+        """Returns a digest that changes when the set-up must be run again. Only this machine has `user_deps`."""
+        return digest(self.inputs, self.user_deps.signature if local else "")
 
     @property
-    def lasts(self) -> bool:
-        """Whether it is costly enough to be made only once."""
-        return bool(self.setup.run or self.copied != self.copied_files)
+    def is_costly(self) -> bool:
+        return bool(self.table.run or self.copied != self.copied_files)
 
     @property
     def copied_files(self) -> tuple[str, ...]:
-        """These are cheap enough to copy before each run, in case the last one changed them."""
+        """Those of `copied` that are cheap enough to copy before each run, in case the last one changed them."""
         return tuple(path for path in self.copied if self.source and (self.source / path).is_file())
 
 
-async def tree_setup(store: Store, config: RepoConfig, tree: str, env: Mapping[str, str], mark: str) -> TreeSetup:
-    setup, source = config.setup, store.origin.working_tree
-    found = sorted({path for pattern in setup.copied for path in _matches(source, pattern)}) if source else []
-    copied = tuple(path for path in found if store.read(tree, path) is None)  # the tree's own files always win
-    contents = [list(_contents(source / path)) for path in copied] if source else []
-    basis = digest(setup.run, setup.env, setup.keep, list(_watched(store, setup, tree)), copied, contents)
-    return TreeSetup(setup, source, copied, await find_user_deps(store.origin, config, env, mark), basis)
+async def tree_setup(caller: GateCaller, tree: str) -> TreeSetup:
+    store, table = caller.store, caller.config.setup
+    source = store.origin.working_tree
+
+    def read_inputs() -> tuple[tuple[str, ...], str]:
+        found = sorted({path for pattern in table.copied for path in _matches(source, pattern)}) if source else []
+        copied = tuple(path for path in found if store.read(tree, path) is None)  # the tree's own files always win
+        contents = [list(_contents(source / path)) for path in copied] if source else []
+        return copied, digest(table.run, table.env, table.keep, list(_watched(store, table, tree)), copied, contents)
+
+    copied, inputs = await in_thread(read_inputs)
+    user_deps = await find_user_deps(store.origin, caller.config, caller.env, caller.rerun)
+    return TreeSetup(table, source, copied, user_deps, inputs)
+
+
+@dataclass(frozen=True)
+class WorkingTree:
+    """A tree's files in a slot: a Gate's checkout, or a Worker's clone."""
+
+    slot: Slot
+    setup: TreeSetup
+    root: Path
+    kept: Path  # a folder for its stand-ins of the user's dependencies
+    own: tuple[str, ...]  # the folders that a command in it may write
+    store: str
+    available: Mapping[str, str]  # the variables that a command may inherit, or name in its `env`
+    provided: Mapping[str, str]  # and those that Bondsmith sets, besides the slot and the root
+
+    async def set_up(self, target: str, run: Callable[[Process], Awaitable[Ending]], *, fresh: bool) -> Ending | None:
+        """Copies files to `target`, which is the root on the slot's host, and if `fresh` runs `[setup]`.
+
+        Returns how that ended, if it failed.
+        """
+        setup, table = self.setup, self.setup.table
+        if setup.source and (copied := setup.copied if fresh else setup.copied_files):
+            await self.slot.send(setup.source, copied, target)
+        if self.slot.local:
+            await in_thread(setup.user_deps.link, self.root, self.kept, abandon=False)
+        ending = await run(self.process(table.run, ".", table.env, table.timeout)) if fresh and table.run else None
+        return ending if ending and (ending.how, ending.code) != ("exited", 0) else None
+
+    def redirected(self, env: Mapping[str, str]) -> Mapping[str, str]:
+        """Returns the environment with its search paths leading into this tree, and not the user's checkout."""
+        return self.setup.user_deps.environment(env, self.root, self.kept) if self.slot.local else env
+
+    def process(self, script: str, cwd: str, own: Mapping[str, str], timeout: float) -> Process:
+        provided = {**self.provided, "BONDSMITH_CHECKOUT": str(self.root), "BONDSMITH_SLOT": str(self.slot.number)}
+        inherited = self.redirected(child_environment(self.available, keep=is_inherited))
+        return Process(
+            argv=(*SHELL, script),
+            cwd=str(self.root / cwd),
+            env=provided | expand(own, {**self.available, **inherited, **provided}),
+            inherited=inherited,
+            timeout=timeout,
+            own=self.own,
+            readable=(self.store, *(self.setup.user_deps.readable if self.slot.local else ())),
+        )
+
+
+async def set_up_clone(
+    caller: GateCaller, clone: Path, commit: str, slot: Slot, env: Mapping[str, str]
+) -> Mapping[str, str]:
+    """Sets up a Worker's clone on the Worker's host. Returns `env`, changed so that the clone runs its own code."""
+    setup = await tree_setup(caller, await in_thread(caller.store.tree, commit))
+    # In the clone, so that the Worker's sandbox shows it. A set-up may install there, and `.git` would not last.
+    kept = clone / (".bondsmith-kept" if setup.table.run and setup.user_deps.active else ".git/bondsmith")
+    available = child_environment(slot.inherited(env), tokens=caller.tokens)
+    tree = WorkingTree(slot, setup, clone, kept, (str(clone),), str(caller.store.git), available, {})
+
+    async def run(process: Process) -> Ending:
+        log = clone.with_name(f".{clone.name}.set-up.log")
+        with Output(log, caller.env, available, process.env) as output:
+            ending = await slot.run(process, output.write, output.write)
+        if (ending.how, ending.code) != ("exited", 0):
+            what = f"the set-up {describe(ending, setup.table.timeout)}\n{output.tail(TAIL_BYTES)}".rstrip()
+            raise SetupFailed(what, where=clone, fix=f"read {log}, and fix [setup] in the repo's config")
+        return ending
+
+    target, stamp = slot.path_of(clone), setup.stamp(slot.local)
+    before = await slot.call(clone_setup.entries_unless_set_up, target, stamp) if setup.is_costly else []
+    await tree.set_up(target, run, fresh=before is not None)
+    if before is not None and setup.is_costly:
+        await slot.call(clone_setup.note_set_up, target, stamp, before, setup.table.keep)
+    return tree.redirected(env)
 
 
 def digest(*parts: object) -> str:
@@ -76,7 +183,7 @@ def _matches(source: Path, pattern: str) -> Iterator[str]:
 
 
 def _contents(path: Path) -> Iterator[object]:
-    """Enough to tell that it changed. A folder may be large, so its files are not read."""
+    """Yields enough to tell that a file or folder changed. A folder may be large, so its files are not read."""
     if path.is_file() and path.stat().st_size <= MAX_HASHED_BYTES:
         yield hashlib.sha256(path.read_bytes()).hexdigest()
         return
@@ -89,9 +196,9 @@ def _contents(path: Path) -> Iterator[object]:
         yield found.st_size, found.st_mtime_ns
 
 
-def _watched(store: Store, setup: Setup, tree: str) -> Iterator[object]:
-    globs = [pattern for pattern in setup.when_changed if set(pattern) & set("*?[")]
-    for path in setup.when_changed:
+def _watched(store: Store, table: Setup, tree: str) -> Iterator[object]:
+    globs = [pattern for pattern in table.when_changed if set(pattern) & set("*?[")]
+    for path in table.when_changed:
         entry = store.entry(tree, path)
         yield tree if path == "." else entry and entry.oid
     for path, entry in store.files(tree).items() if globs else ():

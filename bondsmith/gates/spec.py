@@ -1,76 +1,84 @@
-"""What the GateService is asked."""
+"""A Gate run as a value: all that decides what runs, and the key that its result is kept under."""
 
-from __future__ import annotations
-
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
 from functools import cached_property
-from typing import TYPE_CHECKING
 
-from bondsmith.config.repo import Gate, RepoConfig
-from bondsmith.gates import environment
-from bondsmith.gates.setup import TreeSetup, digest
+from bondsmith.base.environment import child_environment
+from bondsmith.base.event_loop import in_thread
+from bondsmith.config.repo import Gate
+from bondsmith.gates.environment import is_inherited, referenced
+from bondsmith.gates.setup import GateCaller, TreeSetup, digest, tree_setup
+from bondsmith.hosts.pool import HostPool
 from bondsmith.runners.port import Runner
 from bondsmith.runners.registry import runner_of
 
-if TYPE_CHECKING:
-    from bondsmith.gather.sources import Sources
-    from bondsmith.git.store import Store
-
 
 @dataclass(frozen=True)
-class GateRequest:
-    sources: Sources
-    repo: str
-    gate: str
-    tree: str  # or a commit
+class Selection:
+    """Which tests to run. By default, all."""
+
     canaries: tuple[str, ...] = ()  # the tokens of those in the tree
-    alone: bool = False  # run only the canaries, where the runner can be told so
-    repeat: int = 0  # each number is a run of its own, for tests that are declared flaky
-
-    @property
-    def store(self) -> Store:
-        return self.sources.stores[self.repo]
-
-    @property
-    def config(self) -> RepoConfig:
-        return self.sources.scope.repos[self.repo].config
-
-    @property
-    def definition(self) -> Gate:
-        return self.config.gates[self.gate]
+    only_canaries: bool = False  # where the runner can be told so
 
 
 @dataclass(frozen=True)
 class GateSpec:
-    request: GateRequest
-    tree: str  # with its submodules
-    provisions: TreeSetup
+    """Every field is part of the key, and the run reads nothing else of its caller's."""
 
-    @cached_property
-    def runner(self) -> Runner | None:
-        return runner_of(self.request.config, self.request.gate)
-
-    @cached_property
-    def script(self) -> str:
-        request = self.request
-        return self.runner.script(request.canaries, request.alone) if self.runner else request.definition.run
+    name: str
+    gate: Gate
+    runner: Runner | None  # None: the Gate gives only an exit code
+    script: str  # the Gate's command, as the runner has adapted it
+    selection: Selection
+    tree: str
+    tree_with_submodules: str
+    setup: TreeSetup
+    keep: tuple[str, ...]  # what stays in a checkout from one run to the next
+    environment: Mapping[str, str]  # what it inherits on this machine, and what an `env` table refers to
+    host_environments: Mapping[str, object]  # by remote host: what the settings add to that host's own
+    sandbox: str  # the setting
+    is_confined: bool  # whether this machine then has one
+    repeat: int  # each number is a run of its own, for tests that are declared flaky
 
     @cached_property
     def key(self) -> str:
-        gate, sources = self.request.definition, self.request.sources
-        env = environment.that_matters(environment.less_forge_tokens(sources.env, sources.settings), gate.env)
-        given = (
-            self.request.gate,
-            self.script,
-            self.runner and self.runner.name,
-            self.provisions.stamp(local=True),
-            env,
-        )
-        return digest(self.tree, gate.model_dump(), self.provisions.setup.model_dump(), *given, self.request.repeat)
+        values = {field.name: getattr(self, field.name) for field in fields(self)}
+        as_json = {
+            "gate": self.gate.model_dump(),
+            "runner": self.runner and (self.runner.name, self.runner.tests.model_dump()),
+            "selection": vars(self.selection),
+            "setup": (self.setup.table.model_dump(), self.setup.stamp(local=True)),
+        }
+        return digest(values | as_json)
 
-    @property
-    def keep(self) -> list[str]:
-        """The same for all of a repo's Gates, since they share its checkouts."""
-        config = self.request.config
-        warm = {pattern for name in config.gates if (runner := runner_of(config, name)) for pattern in runner.warm}
-        return [*(f"/{path}" for path in config.setup.keep), *sorted(warm)]
+
+async def gate_spec(
+    caller: GateCaller, name: str, tree: str, selection: Selection, repeat: int, pool: HostPool
+) -> GateSpec:
+    """Describes a run of the caller's Gate `name` on a tree or commit."""
+    config, settings, gate = caller.config, caller.settings, caller.config.gates[name]
+    runner, full_tree = runner_of(config, name), await caller.store.with_submodules(tree)
+    named = referenced(gate.env) | referenced(config.setup.env)
+    # All of a repo's Gates share its checkouts, so each run keeps the caches of all.
+    warm = {pattern for each in config.gates if (other := runner_of(config, each)) for pattern in other.warm}
+    return GateSpec(
+        name=name,
+        gate=gate,
+        runner=runner,
+        script=runner.script(selection.canaries, selection.only_canaries) if runner else gate.run,
+        selection=selection,
+        tree=await in_thread(caller.store.tree, tree),
+        tree_with_submodules=full_tree,
+        setup=await tree_setup(caller, full_tree),
+        keep=(*(f"/{path}" for path in config.setup.keep), *sorted(warm)),
+        environment=child_environment(
+            caller.env, keep=lambda each: is_inherited(each) or each in named, tokens=caller.tokens
+        ),
+        host_environments={
+            host: (table.env, table.send_env) for host, table in settings.hosts.items() if table.env or table.send_env
+        },
+        sandbox=pool.sandbox,
+        is_confined=pool.is_confined,
+        repeat=repeat,
+    )

@@ -1,1 +1,7 @@
-"""One gatherer per kind of Need. Every module of this package is loaded."""
+"""Finds the Facts that verbs need, in git, documents, Gates and forges.
+
+There is one gatherer for each kind of Need, marked with `@gathers`, in any module of this package. `sources.gather`
+starts them all at once. A gatherer may build on another's Fact, and each Fact is found once. For the four-way proof,
+`split` tells a change's tests from its code, `mixed_trees` composes the trees that no commit has, and `canaries` adds a
+test that must fail.
+"""

@@ -10,14 +10,14 @@ from bondsmith.gather.sources import Sources, gathers
 
 
 @gathers(Document)
-async def document(need: Document, sources: Sources) -> str:
+def document(need: Document, sources: Sources) -> str:
     if path := _paths(sources).get(need.name):
         return _text(path)
     raise MissingFact(f"{need.name} was not written")
 
 
 @gathers(Documents)
-async def documents(need: Documents, sources: Sources) -> dict[str, str]:
+def documents(need: Documents, sources: Sources) -> dict[str, str]:
     return {name: _text(path) for name, path in _paths(sources).items() if fnmatchcase(name, need.pattern)}
 
 

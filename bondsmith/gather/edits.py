@@ -1,6 +1,10 @@
 """Gathers what a change does to the source of the tests."""
 
+from typing import Any
+
+from bondsmith.base.event_loop import in_thread
 from bondsmith.facts.edits import ChangedTests, EditedTests, Edits, GainedImports, OfChange, SourceTest, Versions
+from bondsmith.facts.runs import OfGateChange
 from bondsmith.gather.sources import Sources, fact, gathers
 from bondsmith.gather.split import Split, Suite
 from bondsmith.git.trees import SYMLINK
@@ -11,7 +15,7 @@ MAX_DIFFED_FILES = 500
 
 
 class SplitOf(OfChange[Split]):
-    """No verb asks for it: it is what the gatherers of one change share."""
+    """A change, split into tests and code. No verb asks for it: the gatherers of one change share it."""
 
 
 @gathers(SplitOf)
@@ -19,12 +23,19 @@ async def split_of(need: SplitOf, sources: Sources) -> Split:
     store = sources.stores[need.repo]
     changes = await store.changes(need.old, need.new)
     renames = {change.old: change.new for change in changes if change.old and change.new and change.old != change.new}
-    return Split(Suite(sources.scope.repos[need.repo].config), store, need.old, need.new, renames)
+    return await in_thread(Split, Suite(sources.scope.repos[need.repo].config), store, need.old, need.new, renames)
+
+
+async def split_for(need: OfChange[Any] | OfGateChange[Any], sources: Sources) -> Split:
+    return await fact(SplitOf(need.repo, need.old, need.new), sources)
 
 
 @gathers(ChangedTests)
 async def changed_tests(need: ChangedTests, sources: Sources) -> dict[str, Versions]:
-    split = await fact(SplitOf(need.repo, need.old, need.new), sources)
+    return await in_thread(_changed_tests, await split_for(need, sources))
+
+
+def _changed_tests(split: Split) -> dict[str, Versions]:
     moves = {path: pair for pair in split.moves.items() for path in pair}
 
     def versions(index: int, old: str, new: str) -> Versions:
@@ -43,18 +54,21 @@ def _shown(tree: Tree, path: str) -> str:
 
 @gathers(EditedTests)
 async def edited_tests(need: EditedTests, sources: Sources) -> Edits:
-    split = await fact(SplitOf(need.repo, need.old, need.new), sources)
+    split = await split_for(need, sources)
 
     def written(tree: Tree) -> tuple[SourceTest, ...]:
         paths = (*split.test_files, *split.mixed_files)
         return tuple(each for path in paths for each in split.suite.written(need.gate, path, tree))
 
-    return Edits(written(split.old), written(split.new), frozenset(split.mixed_files))
+    return await in_thread(lambda: Edits(written(split.old), written(split.new), frozenset(split.mixed_files)))
 
 
 @gathers(GainedImports)
 async def gained_imports(need: GainedImports, sources: Sources) -> tuple[tuple[str, str], ...]:
-    split = await fact(SplitOf(need.repo, need.old, need.new), sources)
+    return await in_thread(_gained_imports, await split_for(need, sources))
+
+
+def _gained_imports(split: Split) -> tuple[tuple[str, str], ...]:
     sources_of = {target: source for source, target in split.renames.items()}
     gained = []
     for path in (path for path in split.code_files if path in split.new):
@@ -65,7 +79,7 @@ async def gained_imports(need: GainedImports, sources: Sources) -> tuple[tuple[s
 
 
 def _imported_tests(split: Split, path: str, commit: str, tree: Tree) -> set[str]:
-    """A symbolic link counts as an import of what it points at."""
+    """Returns the test files that a file imports. A symbolic link imports what it points at."""
     if not (entry := split.store.entry(commit, path)):
         return set()
     if entry.mode == SYMLINK:

@@ -1,5 +1,6 @@
 """Facts about commits, and about a Worker's clone."""
 
+from bondsmith.base.event_loop import in_thread
 from bondsmith.facts.needs import ChangedFiles, IsAncestor, MissingFact, RepoFile, RepoPaths, Uncommitted
 from bondsmith.gather.sources import Sources, gathers
 from bondsmith.git.clone import Clone
@@ -8,7 +9,7 @@ from bondsmith.git.store import Store
 
 
 @gathers(RepoFile)
-async def repo_file(need: RepoFile, sources: Sources) -> bytes:
+def repo_file(need: RepoFile, sources: Sources) -> bytes:
     try:
         content = _store_with(sources, need.repo, need.commit).read(need.commit, need.path)
     except Unreadable as error:
@@ -20,12 +21,12 @@ async def repo_file(need: RepoFile, sources: Sources) -> bytes:
 
 @gathers(IsAncestor)
 async def is_ancestor(need: IsAncestor, sources: Sources) -> bool:
-    store = _store_with(sources, need.repo, need.ancestor, need.descendant)
+    store = await in_thread(_store_with, sources, need.repo, need.ancestor, need.descendant)
     return await store.is_ancestor(need.ancestor, need.descendant)
 
 
 @gathers(ChangedFiles)
-async def changed_files(need: ChangedFiles, sources: Sources) -> tuple[str, ...]:
+def changed_files(need: ChangedFiles, sources: Sources) -> tuple[str, ...]:
     try:
         return _store_with(sources, need.repo, need.old, need.new).changed_paths(need.old, need.new)
     except Unreadable as error:
@@ -34,8 +35,8 @@ async def changed_files(need: ChangedFiles, sources: Sources) -> tuple[str, ...]
 
 @gathers(Uncommitted)
 async def uncommitted(need: Uncommitted, sources: Sources) -> tuple[str, ...]:
-    """Untracked files do not count: most are scratch, and a Gate fails on a commit that lacks one that it needs."""
-    store = _store_with(sources, need.repo, need.commit)
+    """Lists the clone's changed files, but no untracked ones: a Gate fails on a commit that lacks one that it needs."""
+    store = await in_thread(_store_with, sources, need.repo, need.commit)
     path = sources.clones.get(need.repo)
     return await Clone(store, path).uncommitted(need.commit) if path else ()
 
@@ -51,4 +52,4 @@ def _store_with(sources: Sources, repo: str, *commits: str) -> Store:
 @gathers(RepoPaths)
 async def repo_paths(need: RepoPaths, sources: Sources) -> tuple[str, ...]:
     store = sources.stores[need.repo]
-    return tuple(store.files(await store.with_submodules(need.commit)))
+    return tuple(await in_thread(store.files, await store.with_submodules(need.commit)))

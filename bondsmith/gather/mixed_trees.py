@@ -1,4 +1,4 @@
-"""Composes the two trees that no commit has: new tests on old code, and old tests on new code."""
+"""Describes the two trees that no commit has: new tests on old code, and old tests on new code."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable
@@ -14,15 +14,16 @@ from bondsmith.runners.port import Regions
 Overrides = dict[str, TreeEntry | bytes | None]
 
 
-async def new_tests_on_old_code(split: Split) -> str:
+def new_tests_on_old_code(split: Split) -> Overrides:
+    """Returns what to lay over the old commit."""
     overrides: Overrides = {path: _file(split, split.new_commit, path) for path in split.test_files}
     for (old, new), regions in split.mixed.items():
         overrides[old] = _blend(regions, split.old.read(old), split.new.read(new))
-    return await split.store.compose(split.old_commit, overrides)
+    return overrides
 
 
-async def old_tests_on_new_code(split: Split, as_new: Collection[str]) -> str:
-    """The files `as_new` keep their new form."""
+def old_tests_on_new_code(split: Split, as_new: Collection[str]) -> Overrides:
+    """Returns what to lay over the new commit. The files `as_new` keep their new form."""
     # A module that moved from the code in among the tests stays, since the old tests' imports follow it there.
     stay = {*as_new, *split.renames.values()}
     paths = [path for path in split.test_files if path not in stay]
@@ -31,11 +32,11 @@ async def old_tests_on_new_code(split: Split, as_new: Collection[str]) -> str:
     for (old, new), regions in split.mixed.items():
         if {old, new}.isdisjoint(as_new):
             overrides[new] = _blend(regions, split.new.read(new), split.old.read(old))
-    return await split.store.compose(split.new_commit, overrides)
+    return overrides
 
 
 def _followed(split: Split, path: str) -> tuple[str, TreeEntry | bytes | None]:
-    """An old test file, with its imports following the renamed modules."""
+    """Returns an old test file's new place and content, with its imports following the renamed modules."""
     for runner in split.suite.runners.values() if split.renames else ():
         followed = runner.follow(path, split.renames, split.old, split.new)
         if followed != (path, split.old.read(path) or b""):
@@ -44,7 +45,7 @@ def _followed(split: Split, path: str) -> tuple[str, TreeEntry | bytes | None]:
 
 
 def _file(split: Split, commit: str, path: str) -> TreeEntry | None:
-    """None also where the path is a folder in this commit, and a file only in the other."""
+    """Returns the file at a path. None also where it is a folder in this commit, and a file only in the other."""
     entry = split.store.entry(commit, path)
     return entry if entry and entry.mode != FOLDER else None
 
@@ -56,14 +57,14 @@ def _blend(regions: Iterable[Regions], code: bytes | None, tests: bytes | None) 
 
 
 def place_of(split: Split, path: str) -> str:
-    """Where a file with old tests is among the new code."""
+    """Returns where a file with old tests is among the new code."""
     if path in split.test_files and path in split.old:
         return _followed(split, path)[0]
     return split.renames.get(path, path)
 
 
 def allowed_data(split: Split, allowed: TestSelector) -> frozenset[str]:
-    """Expected output and other data. Source and config stay old: they could bend the tests that are not allowed."""
+    """Returns the allowed data files, such as expected output. Source and config could affect other tests too."""
     config = tuple(pattern for runner in split.suite.runners.values() for pattern in runner.config_paths)
     return frozenset(
         path
@@ -73,8 +74,8 @@ def allowed_data(split: Split, allowed: TestSelector) -> frozenset[str]:
 
 
 def allowed_unloadable(split: Split, gate: str, run: CanaryRun, allowed: TestSelector) -> frozenset[str]:
-    """An allowed test that no longer imports or compiles, or that ends the run, would take the others with it."""
-    cut_short = run.hosts and not run.canary
+    """Returns the files whose allowed tests no longer load, or end the run, and would take the others with them."""
+    cut_short = run.files and not run.canary
     broken = [""] if cut_short else [test.file for test in unloaded(run.result.tests)]
     changed = [path for path in (*split.test_files, *split.mixed_files) if any(within(path, each) for each in broken)]
     return frozenset(path for path in changed if allowed.file(path) or _only_allowed_edits(split, gate, path, allowed))

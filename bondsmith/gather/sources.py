@@ -1,30 +1,27 @@
-"""Everything that Facts are gathered from, and that an action works on."""
-
-from __future__ import annotations
+"""What Facts are gathered from, and the gathering of many at once."""
 
 import importlib
+import inspect
 import pkgutil
-from collections.abc import Awaitable, Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 import anyio
 
 from bondsmith.base.errors import first_cause
+from bondsmith.base.event_loop import in_thread
 from bondsmith.config.settings import Settings
 from bondsmith.facts.needs import Facts, Missing, MissingFact, Need
 from bondsmith.facts.results import GateResult
 from bondsmith.facts.scope import Scope
+from bondsmith.gates.service import GateService
+from bondsmith.gates.setup import GateCaller
+from bondsmith.git.store import Store
 from bondsmith.home.paths import DocumentFolder, Home
 from bondsmith.hosts.port import OnWait
-
-if TYPE_CHECKING:
-    import anyio
-
-    from bondsmith.gates.service import GateService
-    from bondsmith.git.store import Store
 
 T = TypeVar("T")
 
@@ -47,20 +44,29 @@ class Sources:
     env: Mapping[str, str]  # of the command that started the run, with its secrets
     on_wait: OnWait
     on_gate: Callable[[GateResult, bool], None] = lambda result, cached: None  # told of each result that is used
-    rerun: str = ""  # a failed Gate result is used again only if it was made under this same mark
+    rerun: str = ""  # a failed Gate result is used again only if it was made under this same id
+    eager: bool = False  # start runs that may prove needless, to end sooner; a Feature saves its slots instead
     documents: DocumentFolder | None = None  # `check` has none
     clones: Mapping[str, Path] = field(default_factory=dict)  # the Worker's, by repo name
     on_fact: Callable[[Need[Any], object], None] = lambda need, found: None
     asked: dict[Need[Any], Asked] = field(default_factory=dict)  # within one `gather`
 
+    def gate_caller(self, repo: str) -> GateCaller:
+        scope, store = self.scope, self.stores[repo]
+        config, task = scope.repos[repo].config, scope.task.id if scope.task else ""
+        return GateCaller(store, config, self.settings, self.env, self.on_wait, self.rerun, scope.feature, task)
+
 
 N = TypeVar("N", bound=Need[Any])
-Gatherer = Callable[[N, Sources], Awaitable[object]]
+Gatherer = Callable[[N, Sources], Any]
 _GATHERERS: dict[type, Gatherer[Any]] = {}
 
 
 def gathers(kind: type[N]) -> Callable[[Gatherer[N]], Gatherer[N]]:
-    """Marks the function that finds this kind of Need. It raises `MissingFact` where the Fact is not there."""
+    """Marks the function that finds this kind of Need. It raises `MissingFact` where the Fact is not there.
+
+    One that is not `async` runs in a thread, so it may read git and parse.
+    """
 
     def register(gatherer: Gatherer[N]) -> Gatherer[N]:
         _GATHERERS[kind] = gatherer
@@ -93,7 +99,7 @@ async def gather(needs: Iterable[Need[Any]], sources: Sources) -> Facts:
 
 
 async def fact(need: Need[T], sources: Sources) -> T:
-    """For a gatherer that builds on another Fact. However many ask, each is found once."""
+    """Returns a Fact that a gatherer builds on. However many ask, each is found once."""
     return Facts({need: await _once(need, sources)})[need]
 
 
@@ -102,8 +108,10 @@ async def _once(need: Need[Any], sources: Sources) -> object:
         await asked.done.wait()
         return asked.found
     asked = sources.asked[need] = Asked(anyio.Event())
+    gatherer = _gatherers()[type(need)]
     try:
-        asked.found = await _gatherers()[type(need)](need, sources)
+        is_async = inspect.iscoroutinefunction(gatherer)
+        asked.found = await (gatherer(need, sources) if is_async else in_thread(gatherer, need, sources))
     except MissingFact as gap:
         asked.found = Missing(str(gap))
     asked.done.set()

@@ -26,7 +26,7 @@ class Suite:
         return any(matches(patterns, path) for patterns in self._paths)
 
     def readers(self, path: str) -> list[Runner]:
-        """The runners that can read this file as source."""
+        """Returns the runners that can read this file as source."""
         return [runner for runner in self.runners.values() if path.endswith(runner.suffixes)]
 
     def written(self, gate: str, path: str, tree: Tree) -> list[SourceTest]:
@@ -37,7 +37,7 @@ class Suite:
         ]
 
     def files_of(self, gate: str, tree: Tree) -> Iterator[str]:
-        """The source files among a Gate's tests, from the last to the first."""
+        """Yields the source files among a Gate's tests, from the last to the first."""
         runner = self.runners[gate]
         return (path for path in reversed(tree.under(".", runner.suffixes)) if matches(runner.tests.paths, path))
 

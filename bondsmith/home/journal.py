@@ -16,7 +16,7 @@ from bondsmith.driver.state import State
 from bondsmith.home import event_log
 from bondsmith.home.migrations import STATE_FORMAT
 from bondsmith.home.paths import VERDICTS, FeatureFolder, Home
-from bondsmith.home.sealed import Damaged, Stored, digest, read_pinned, read_unmigrated, seal_key, sealed
+from bondsmith.home.sealed import Damaged, Stored, digest, home_key, read_pinned, read_unmigrated, sealed
 from bondsmith.home.state import Evidence, state_of
 from bondsmith.home.summary import summary
 
@@ -25,7 +25,7 @@ class Journal:
     """The only writer of one Feature's state and log. After a failed `save`, make a new one and `load`."""
 
     def __init__(self, home: Home, folder: FeatureFolder) -> None:
-        self._folder, self._key = folder, seal_key(home, make=True)
+        self._folder, self._key = folder, home_key(home, "seal")
         self._stored: Stored = {"seq": 0, "log_size": 0, "created": _now()}
         self._log = hashlib.sha256()
         self._plan: Plan | None = None
@@ -84,9 +84,12 @@ class Journal:
         files = (self._folder.state, self._folder.events, self._folder.pinned(self._stored["plan"]))
         self._stamps = {path: _stamp_of(path) for path in files}
 
+    def looks_edited(self) -> bool:
+        return any(_stamp_of(path) != stamp for path, stamp in self._stamps.items())
+
     def undo_edits(self) -> list[str]:
         """Puts back the files that someone else has changed since they were written, and names them."""
-        if all(_stamp_of(path) == stamp for path, stamp in self._stamps.items()):
+        if not self.looks_edited():
             return []
         edited = _put_back(self._folder, self._stored, self._key)
         self._stamp()

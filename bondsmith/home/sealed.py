@@ -10,6 +10,7 @@ from typing import Any
 
 from bondsmith.base import atomic
 from bondsmith.base.errors import EnvironmentFailed
+from bondsmith.base.locks import holding
 from bondsmith.home.migrations import STATE_FORMAT
 from bondsmith.home.paths import FeatureFolder, Home
 
@@ -22,20 +23,20 @@ class Damaged(EnvironmentFailed):
         super().__init__(what, where=file, fix=f"go on from the Driver's own copy: bondsmith resume {name} --restore")
 
 
-def seal_key(home: Home, *, make: bool = False) -> bytes:
-    path = home.keys / "seal"
-    if make and not path.exists():
+def home_key(home: Home, name: str) -> bytes:
+    """Returns one of the home's secret keys, which is made at first use."""
+    path = home.keys / name
+    if not path.exists():
         home.keys.mkdir(mode=0o700, parents=True, exist_ok=True)
-        draft = path.with_name(f".seal.{os.urandom(6).hex()}")
-        atomic.replace(draft, os.urandom(32).hex(), durable=True)
-        with suppress(FileExistsError):  # of several commands at once, the first one's key stays
-            os.link(draft, path)
-        draft.unlink()
-        atomic.sync_folder(home.keys)
-    try:
-        return path.read_bytes()
-    except FileNotFoundError:
-        return b""
+        with holding(home.keys):  # of several commands at once, the first one's key stays
+            if not path.exists():
+                atomic.replace(path, os.urandom(32).hex(), durable=True)
+    return path.read_bytes()
+
+
+def seal_key(home: Home) -> bytes:
+    """Returns the key for a reader, who makes none."""
+    return home_key(home, "seal") if (home.keys / "seal").exists() else b""
 
 
 def sealed(stored: Stored, key: bytes) -> bytes:

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 import anyio
 
 from bondsmith.base.errors import BadInput, BondsmithError, first_cause
+from bondsmith.base.event_loop import in_thread
 from bondsmith.base.events import Heads
 from bondsmith.base.locks import holding
 from bondsmith.driver.changes import Changes
@@ -41,26 +42,26 @@ class Actor:
         self.services, self.folder, self.caller, self._on_rest = services, folder, caller, on_rest
         self.users, self.commands, self.has_ended = 0, anyio.Lock(), False
         self._post, self._mailbox = anyio.create_memory_object_stream[Envelope](math.inf)
-        self._in_hand: list[Envelope] = []
+        self._received: list[Envelope] = []
         self._under_way: dict[int, anyio.CancelScope] = {}
         self._ended = anyio.Event()
         self._failure: BaseException | None = None
 
     def tell(self, message: Message | None) -> Envelope:
-        letter = Envelope(message)
+        envelope = Envelope(message)
         if self._failure:
-            letter.error = self._failure
-            letter.answered.set()
+            envelope.error = self._failure
+            envelope.answered.set()
         else:
-            self._post.send_nowait(letter)
-        return letter
+            self._post.send_nowait(envelope)
+        return envelope
 
     async def ask(self, message: Message | None = None) -> State:
-        """Returns once what the message led to is durable."""
-        letter = self.tell(message)
-        await letter.answered.wait()
-        if letter.error:
-            raise letter.error
+        """Sends a message, and returns the state once what it led to is durable."""
+        envelope = self.tell(message)
+        await envelope.answered.wait()
+        if envelope.error:
+            raise envelope.error
         return self.state
 
     async def effects_ended(self) -> None:
@@ -71,7 +72,7 @@ class Actor:
         return Context(self.services, self.caller, self.folder, self.state)
 
     async def run(self) -> None:
-        """A bug restarts it from its stored state. A failing disk ends it, and readers see the run as interrupted."""
+        """Runs the actor. A bug restarts it from its stored state, and a failing disk ends it as interrupted."""
         for restarts in range(MAX_RESTARTS + 1):
             try:
                 return await self._live(restarted=restarts > 0)
@@ -81,25 +82,26 @@ class Actor:
                 self._answer(cause)
                 if isinstance(cause, BondsmithError | OSError):
                     break
-        self._failure, self._in_hand, self.has_ended = cause, self._drain(), True
+        self._failure, self._received, self.has_ended = cause, self._drain(), True
         self._answer(cause)
         return None
 
     async def _live(self, *, restarted: bool) -> None:
         self._journal = Journal(self.services.home, self.folder)
-        self.state = self._journal.load()
+        self.state = await in_thread(self._journal.load, abandon=False)
         async with anyio.create_task_group() as self._tasks:
             await self._move_branches({}, self.state.heads)
             with holding(self.folder.path):
-                await self._take_letters(restarted=restarted)
+                await self._take_messages(restarted=restarted)
 
-    async def _take_letters(self, *, restarted: bool) -> None:
+    async def _take_messages(self, *, restarted: bool) -> None:
         if self.state.status == "running":
             again = Resume(only_interrupted=True, limits=Limits(self.state.width, self.state.step_budget))
-            await self._handle([Envelope(Stop(ABANDONED, "abandoned")), *[Envelope(again)] * restarted], quietly=True)
+            stop = Stop(ABANDONED, "abandoned")
+            await self._handle([Envelope(each) for each in ((stop, again) if restarted else (stop,))], quietly=True)
         while self.users or self._under_way or self._mailbox.statistics().current_buffer_used:
-            self._in_hand = [await self._mailbox.receive(), *self._drain()]
-            await self._handle(self._in_hand)
+            self._received = [await self._mailbox.receive(), *self._drain()]
+            await self._handle(self._received)
             self._answer(None)
         self.has_ended = True
 
@@ -107,41 +109,48 @@ class Actor:
         return [self._mailbox.receive_nowait() for _ in range(self._mailbox.statistics().current_buffer_used)]
 
     def _answer(self, error: BaseException | None) -> None:
-        for letter in self._in_hand:
-            letter.error = letter.error or error
-            letter.answered.set()
-        self._in_hand = []
+        for envelope in self._received:
+            envelope.error = envelope.error or error
+            envelope.answered.set()
+        self._received = []
 
-    async def _handle(self, letters: Sequence[Envelope], *, quietly: bool = False) -> None:
-        batch = Changes(self.state)
-        if edited := self._journal.undo_edits():
-            batch.emit({"type": "edit_detected", "files": edited})
-            reason = f"{' and '.join(edited)} changed during the run: edited, not by the Driver, which has undone that"
-            letters = [Envelope(Stop(reason)), *letters]
-        for letter in letters:
-            try:
-                if letter.message:
-                    batch.extend(transition(batch.state, letter.message))
-            except BadInput as error:
-                if isinstance(letter.message, Result):
-                    raise
-                letter.error = error
+    async def _handle(self, envelopes: Sequence[Envelope], *, quietly: bool = False) -> None:
+        if not any(each.message for each in envelopes) and not self._journal.looks_edited():
+            return
+        batch = await in_thread(self._changes, envelopes, abandon=False)
         if batch.events or batch.state is not self.state:
             await self._commit(batch)
         if not quietly and batch.state.status != "running" and any(e["type"] == "feature_rested" for e in batch.events):
             self._on_rest(self)
 
+    def _changes(self, envelopes: Sequence[Envelope]) -> Changes:
+        """Takes the messages through the Driver. Verbs parse documents as they judge, so this runs in a thread."""
+        batch = Changes(self.state)
+        if edited := self._journal.undo_edits():
+            batch.emit({"type": "edit_detected", "files": edited})
+            reason = f"{' and '.join(edited)} changed during the run: edited, not by the Driver, which has undone that"
+            envelopes = [Envelope(Stop(reason)), *envelopes]
+        for envelope in envelopes:
+            try:
+                if envelope.message:
+                    batch.extend(transition(batch.state, envelope.message))
+            except BadInput as error:
+                if isinstance(envelope.message, Result):
+                    raise
+                envelope.error = error
+        return batch
+
     async def _commit(self, batch: Changes) -> None:
         # The branch goes first. If a crash follows, it is at a proven commit, and is put back at the next load.
         await self._move_branches(self.state.heads, batch.state.heads)
-        await anyio.to_thread.run_sync(self._journal.save, batch.state, batch.events, batch.judgements)
+        await in_thread(self._journal.save, batch.state, batch.events, batch.judgements, abandon=False)
         self.state = batch.state
         awaited = {self.state.graph_token, *(lane.token for lane in self.state.lanes.values())}
         for token in self._under_way.keys() - awaited:
             self._under_way[token].cancel()
         for effect in (each for each in batch.effects if each.token in awaited):
             self._under_way[effect.token] = anyio.CancelScope()
-            self._tasks.start_soon(self._carry_out, effect, self.state)
+            self._tasks.start_soon(self._run_effect, effect, self.state)
 
     async def _move_branches(self, old: Heads, new: Heads) -> None:
         ref = f"refs/heads/{self.state.branch}"
@@ -149,7 +158,7 @@ class Actor:
             if store.get_ref(ref) != new[repo]:
                 await store.set_ref(ref, new[repo])
 
-    async def _carry_out(self, effect: Effect, state: State) -> None:
+    async def _run_effect(self, effect: Effect, state: State) -> None:
         def report(outcome: Outcome) -> None:
             self.tell(Result(effect.token, outcome))
 

@@ -10,6 +10,7 @@ from typing import Any
 
 import anyio
 
+from bondsmith.base.environment import child_environment
 from bondsmith.driver.state import State
 from bondsmith.features.context import Caller
 from bondsmith.home.paths import Home
@@ -43,7 +44,9 @@ class Notices:
 
     async def _call(self, command: str, body: dict[str, Any], caller: Caller) -> None:
         told = {"FEATURE": body["name"], "STATE": body["state"], "NEXT": body["next"] or "", "TEXT": body["text"]}
-        env = {**caller.env, "BONDSMITH_HOME": str(self._home.path), **{f"BONDSMITH_{k}": v for k, v in told.items()}}
+        env = child_environment(
+            caller.env, {"BONDSMITH_HOME": str(self._home.path), **{f"BONDSMITH_{k}": v for k, v in told.items()}}
+        )
         try:
             process = await anyio.open_process(
                 command, env=env, cwd=self._home.path, stdout=subprocess.DEVNULL, stderr=None, start_new_session=True
@@ -68,7 +71,7 @@ class Notices:
 
 
 async def _post(url: str, body: dict[str, Any]) -> None:
-    """The URL may itself be a secret, so it is not logged."""
+    """Posts the notice, with retries. The URL may itself be a secret, so it is not logged."""
     import httpx
 
     for wait in WEBHOOK_WAITS:

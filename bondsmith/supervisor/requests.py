@@ -9,6 +9,7 @@ from typing import Any
 import anyio
 
 from bondsmith.base.errors import BondsmithError, EnvironmentFailed, Exit, first_cause
+from bondsmith.base.event_loop import in_thread
 from bondsmith.base.locks import is_held
 from bondsmith.config.budget import Budget
 from bondsmith.config.settings import Settings, load_settings
@@ -44,17 +45,18 @@ async def reply_to(request: Awaitable[object]) -> Reply:
         return {"error": failure(cause).reason, "code": Exit.INTERRUPTED if isinstance(cause, OSError) else Exit.BUG}
 
 
-async def answer(supervisor: Supervisor, op: str, env: Mapping[str, str], args: dict[str, Any]) -> object:
-    handler: Callable[..., Awaitable[object]] = getattr(Requests(supervisor, env), op)
-    return await handler(**args)
-
-
 @dataclass(frozen=True)
 class Requests:
-    """Each public method is one request."""
+    """Answers the requests of one command, which has this environment."""
 
     supervisor: Supervisor
     env: Mapping[str, str]
+
+    async def answer(self, op: str, args: dict[str, Any]) -> object:
+        runs = (self.start, self.start_each, self.resume, self.sync, self.terminal)
+        others = (self.stop, self.decide, self.allow, self.path, self.restore, self.remove, self.shut_down)
+        handlers: dict[str, Callable[..., Awaitable[object]]] = {each.__name__: each for each in (*runs, *others)}
+        return await handlers[op](**args)
 
     @cached_property
     def _caller(self) -> Caller:
@@ -69,7 +71,7 @@ class Requests:
 
     @asynccontextmanager
     async def _running(self, name: str) -> AsyncIterator[Actor]:
-        """For a command that may start work, which then has this command's environment and settings."""
+        """Gives the actor to a command that may start work, which then has this command's environment and settings."""
         async with self.supervisor.actor(name, self._caller) as actor, actor.commands:
             self.supervisor.pool.configure(self._caller.settings)
             yield actor
@@ -82,23 +84,24 @@ class Requests:
 
     @asynccontextmanager
     async def _resting(self, name: str) -> AsyncIterator[Actor]:
-        """For a command that starts no work, and so must not fail on broken settings."""
+        """Gives the actor to a command that starts no work, and so must not fail on broken settings."""
         async with self.supervisor.actor(name, Caller(Settings(), self.env)) as actor:
             yield actor
 
     async def start(self, name: str, phase: str = "", through: bool = False) -> Summary:
         async with self._running(name) as actor:
             message, plan = Start(phase, through, self._limits), actor.state.plan
+            # The Driver is pure, so a dry run lets a bad route or graph be refused before anything starts.
             trial = transition(actor.state, message)
             if trial.events:
                 check_routes(self._caller.settings, plan.routing, plan.flow.roles, self.env)
             if trial.state.graph_token and not actor.state.graph_token:
-                read_graph(actor.folder, plan, plan.phase(trial.state.phase))  # a broken graph is refused here and now
+                await in_thread(read_graph, actor.folder, plan, plan.phase(trial.state.phase))
             await self._begin(actor, message)
             return summary(actor.state)
 
     async def start_each(self, names: list[str], through: bool) -> list[Reply]:
-        """One Feature's trouble keeps no other from starting."""
+        """Starts several Features. One's trouble keeps no other from starting."""
         replies, pace = dict[str, Reply](), anyio.Semaphore(STARTS_AT_ONCE)
 
         async def start_one(name: str) -> None:
@@ -112,23 +115,40 @@ class Requests:
         return [replies[name] for name in names]
 
     async def resume(
-        self, name: str, reload: bool = False, budget: dict[str, Any] | None = None, **how: Any
+        self,
+        name: str,
+        task: str = "",
+        note: str = "",
+        from_step: str = "",
+        no_worker: bool = False,
+        attended: bool = False,
+        reload: bool = False,
+        budget: dict[str, float | None] | None = None,
     ) -> list[str]:
-        """Gives what the user is to be told of uncommitted files."""
+        """Returns what the user is to be told of uncommitted files."""
         async with self._running(name) as actor:
             context = actor.context()
             plan = await pin.pin_again(context, self._caller) if reload else None
             if actor.state.status != "running":
                 await actor.effects_ended()
-            lanes = resting_lanes(actor.state, how.get("task", ""))
-            found = {lane.task: await context.workspace(lane).found() for lane in lanes}
-            notes = [note for lane in lanes if (note := await user_clone.before_resume(context.workspace(lane), how))]
-            limit = Budget.model_validate(budget or {})
-            await self._begin(actor, Resume(found, reloaded=plan, budget=limit, limits=self._limits, **how))
-            return notes
+            workspaces = [context.workspace(lane) for lane in resting_lanes(actor.state, task)]
+            message = Resume(
+                found={each.lane.task: await each.found() for each in workspaces},
+                task=task,
+                note=note,
+                from_step=from_step,
+                no_worker=no_worker,
+                attended=attended,
+                budget=Budget.model_validate(budget or {}),
+                reloaded=plan,
+                limits=self._limits,
+            )
+            notices = [notice for each in workspaces if (notice := await user_clone.before_resume(each, message))]
+            await self._begin(actor, message)
+            return notices
 
     async def sync(self, name: str) -> list[str]:
-        """The repos whose base branch had moved."""
+        """Merges in the base branches. Returns the repos whose base branch had moved."""
         async with self._running(name) as actor:
             if tips := await pin.moved_bases(actor.context(), self._caller):
                 await self._begin(actor, Sync(tips))
@@ -143,7 +163,7 @@ class Requests:
             return {"argv": process["argv"], "cwd": process["cwd"], "env": process["inherited"] | process["env"]}
 
     async def stop(self, name: str) -> bool:
-        """Whether it was running. Returns when its Workers and Gates have ended."""
+        """Stops a Feature, waits for its Workers and Gates to end, and returns whether it was running."""
         async with self._resting(name) as actor:
             was_running = actor.state.status == "running"
             await actor.ask(Stop("stopped by the user"))
@@ -165,11 +185,11 @@ class Requests:
     async def restore(self, name: str) -> list[str]:
         home = self.supervisor.services.home
         folder = home.feature(name)
-        return [] if is_held(folder.path) else Journal(home, folder).restore()
+        return [] if is_held(folder.path) else await in_thread(Journal(home, folder).restore, abandon=False)
 
     async def remove(self, name: str, force: bool) -> None:
         await removal.remove(self.supervisor, name, self.env, force=force)
 
     async def shut_down(self, drain: bool) -> None:
-        await self.supervisor.wind_up(Drain() if drain else Stop("the supervisor was stopped"))
+        await self.supervisor.shut_down(Drain() if drain else Stop("the supervisor was stopped"))
         self.supervisor.done.set()

@@ -42,7 +42,7 @@ _SOL_LOCAL, _LOCAL_PEERPID = 0, 2  # macOS
 
 
 def run(home: Home, *, stay: bool, on_ready: Callable[[], None]) -> None:
-    """Waits for a supervisor that is leaving. Without `stay`, leaves when idle."""
+    """Runs the supervisor, after any that is still leaving. Without `stay`, it leaves when idle."""
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
     gc.freeze()  # no later collection need look at what was imported
     os.chdir(home.run)  # a socket's name may be only about 100 bytes long, and a home's path can be longer
@@ -91,12 +91,12 @@ async def _leave_when_idle(supervisor: Supervisor, seconds: float) -> None:
 
 async def _on_signal(supervisor: Supervisor, signals: Any) -> None:
     async for _ in signals:
-        await supervisor.wind_up(Stop("the supervisor was stopped"))
+        await supervisor.shut_down(Stop("the supervisor was stopped"))
         supervisor.done.set()
 
 
 async def _converse(supervisor: Supervisor, stream: SocketStream) -> None:
-    """One request and one reply, each a line of JSON. A client that gets no reply asks again."""
+    """Reads one request and sends one reply, each a line of JSON. A client that gets no reply asks again."""
     broken = (anyio.BrokenResourceError, anyio.IncompleteRead, anyio.DelimiterNotFound, TimeoutError, OSError)
     async with stream:
         with supervisor.busy(), suppress(*broken):
@@ -115,7 +115,7 @@ async def _answer(supervisor: Supervisor, line: bytes, pid: int | None) -> objec
     if request["version"] != __version__ and request["op"] != "shut_down":
         what = f"this command is Bondsmith {request['version']}, and the running supervisor is {__version__}"
         raise EnvironmentFailed(what, fix="let its Steps end, then resume: bondsmith supervisor stop --drain")
-    return await requests.answer(supervisor, request["op"], request["env"], request["args"])
+    return await requests.Requests(supervisor, request["env"]).answer(request["op"], request["args"])
 
 
 def peer_pid(connection: socket.socket) -> int | None:

@@ -46,7 +46,7 @@ class Supervisor:
 
     @asynccontextmanager
     async def actor(self, name: str, caller: Caller) -> AsyncIterator[Actor]:
-        """The Feature's actor, with its state loaded."""
+        """Gives the Feature's actor, with its state loaded."""
         actor = self._actors.get(name)
         if not actor or actor.has_ended:
             actor = self._actors[name] = Actor(self.services, self.services.home.feature(name), caller, self._on_rest)
@@ -85,7 +85,7 @@ class Supervisor:
         self._count(1)
         self._tasks.start_soon(notify)
 
-    async def wind_up(self, message: Message) -> None:
+    async def shut_down(self, message: Message) -> None:
         """Tells every actor, and returns when all have ended and their notices are out."""
         self.closing = True
         for actor in list(self._actors.values()):

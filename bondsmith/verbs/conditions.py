@@ -83,7 +83,7 @@ def needs(conditions: Iterable[str], scope: Scope) -> tuple[Need[Any], ...]:
 
 
 def judge(text: str, scope: Scope, facts: Facts) -> Verdict:
-    """The verdict on one condition. A missing Fact fails it."""
+    """Returns the verdict on one condition. A missing Fact fails it."""
     try:
         return judge_or_raise(text, scope, facts)
     except MissingFact as gap:
@@ -97,6 +97,6 @@ def missing(text: str, gap: MissingFact) -> Verdict:
 
 
 def judge_or_raise(text: str, scope: Scope, facts: Facts) -> Verdict:
-    """For `when`, which must tell a condition that is false from one whose Fact is missing."""
+    """Judges a condition, or raises `MissingFact`, so that a `when` can tell false from unknown."""
     verdicts = {verb.repo_name: verb.judge(facts) for verb in parse(text).bind(scope)}
     return combine(verdicts).but(condition=text)

@@ -1,4 +1,4 @@
-"""What the verbs about Gates share: choosing Gates, and making one Verdict of several."""
+"""What the verbs about Gates share: choosing Gates, and citing their runs."""
 
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -41,7 +41,7 @@ class GateVerb(Verb):
     def test_gates(self) -> tuple[str, ...]:
         return tuple(filter(self.repo.config.has_report, self.repo.config.gates))
 
-    def run(self, cell: Cell, result: GateResult) -> CitedRun:
+    def cite(self, cell: Cell, result: GateResult) -> CitedRun:
         kept = result.model_dump(include={"gate", "tree", "host", "folder"})
         return CitedRun(cell=cell, repo=self.repo_name, summary=summary(result), **kept)
 
@@ -60,15 +60,15 @@ class FourWayVerb(GateVerb):
     def new(self) -> str:
         return self.commits.head
 
-    def square(self, gate: str) -> tuple[str, str, str, str]:
-        """The arguments of a Need about both commits."""
+    def change(self, gate: str) -> tuple[str, str, str, str]:
+        """Returns the arguments of a Need about both commits."""
         return self.repo_name, gate, self.old, self.new
 
-    def corners(self) -> Iterator[Need[Any]]:
-        """The Needs behind `baseline`, `at_head`, `changed` and `pairing`."""
+    def shared_needs(self) -> Iterator[Need[Any]]:
+        """Yields the Needs behind `baseline`, `at_head`, `changed` and `matching`."""
         for gate in self.test_gates:
             yield from (BaselineRun(self.repo_name, gate, self.old), GateRun(self.repo_name, gate, self.new))
-            yield EditedTests(*self.square(gate))
+            yield EditedTests(*self.change(gate))
         yield ChangedTests(self.repo_name, self.old, self.new)
 
     def baseline(self, gate: str, facts: Facts) -> Baseline:
@@ -80,9 +80,9 @@ class FourWayVerb(GateVerb):
     def changed(self, facts: Facts) -> Mapping[str, Versions]:
         return facts[ChangedTests(self.repo_name, self.old, self.new)]
 
-    def pairing(self, gate: str, facts: Facts) -> Matching:
-        """Test Gates may share files, so a test that this one does not report counts where another does."""
-        edits, own = facts[EditedTests(*self.square(gate))], self.at_head(gate, facts).tests or ()
+    def matching(self, gate: str, facts: Facts) -> Matching:
+        """Matches old tests to new. Gates may share files, so a test that this one lacks counts if another has it."""
+        edits, own = facts[EditedTests(*self.change(gate))], self.at_head(gate, facts).tests or ()
         unreported = {each.function for each in edits.new} - set(map(function_of, own))
         others = (test for other in self.test_gates for test in self.at_head(other, facts).tests or ())
         elsewhere = [test for test in others if function_of(test) in unreported] if unreported else []

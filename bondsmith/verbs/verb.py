@@ -1,4 +1,4 @@
-"""What the verbs that parse documents share."""
+"""What a verb is: it names the Facts that it needs, and judges them."""
 
 import re
 from abc import ABC, abstractmethod
@@ -30,7 +30,7 @@ class Param(Enum):
 
 @dataclass(frozen=True)
 class Verb(ABC):
-    """A subclass's docstring is its entry in the manual."""
+    """One condition, in one repo. A subclass's docstring is its entry in the manual."""
 
     name: ClassVar[str]
     params: ClassVar[tuple[Param, ...]] = ()
@@ -49,12 +49,12 @@ class Verb(ABC):
 
     @classmethod
     def meaning(cls) -> str:
-        """The first paragraph of its entry."""
+        """Returns the first paragraph of its entry."""
         return " ".join((cls.__doc__ or "").partition("\n\n")[0].split())
 
     @classmethod
     def requirement(cls, args: tuple[str, ...]) -> str:
-        """What is shown as required when a Fact is missing."""
+        """Returns what is shown as required when a Fact is missing."""
         sentence = re.split(r"[.:] ", cls.meaning())[0].rstrip(".")
         return sentence[:1].lower() + sentence[1:] if sentence[1:2].islower() else sentence
 
@@ -71,7 +71,7 @@ class Verb(ABC):
 
     @abstractmethod
     def judge(self, facts: Facts) -> Verdict:
-        """Reading a missing Fact raises `MissingFact`, which fails the condition."""
+        """Returns the Verdict. Reading a missing Fact raises `MissingFact`, which fails the condition."""
 
 
 class FeatureVerb(Verb):
@@ -83,7 +83,7 @@ class FeatureVerb(Verb):
 
 
 class ParsingVerb(FeatureVerb):
-    """A document that cannot be parsed is a missing Fact, so it holds a Step even from a `when`."""
+    """A verb that parses its documents. One that does not parse is a missing Fact, even in a `when`."""
 
     def needs(self) -> Iterable[Need[Any]]:
         return [Document(name) for name in self.args]

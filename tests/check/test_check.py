@@ -69,6 +69,19 @@ def test_the_base_may_change_its_conditions_and_the_change_may_not(cli, tmp_path
     assert [verdict.condition for verdict in checked(repo, base="HEAD~1").verdicts] == ["sha_is_ancestor: base,HEAD"]
 
 
+@pytest.mark.parametrize("guard", ["when", "unless", "group"])
+@pytest.mark.parametrize(
+    ("condition", "code", "said"), [("exit_zero: gate:lint", 4, "a missing program"), ("non_empty: repo:absent", 1, "missing: ")]
+)
+def test_a_guard_that_cannot_be_checked_skips_nothing(guard, condition, code, said, cli, tmp_path):
+    holding = "sha_is_ancestor: base,HEAD"
+    group = {"when": condition, "post": holding}
+    flow = flow_text(holding, group) if guard == "group" else flow_text(holding, **{guard: condition})
+    files = STOCK | {FLOW: flow, CONFIG: f'{STOCK[CONFIG]}\n[gates.lint]\nrun = "no-such-linter"\n'}
+    out = cli("bondsmith check", branch(tmp_path / "shop", files, [TEST, RIGHT]), code).out
+    assert condition in out and said in out
+
+
 @pytest.mark.parametrize(
     "report",
     [

@@ -2,13 +2,16 @@ import os
 import subprocess
 import sys
 import tracemalloc
+from dataclasses import fields, replace
 
 import pytest
 
 from bondsmith.base.files import remove
 from bondsmith.gates import output
-from bondsmith.gates.clone_setup import SetupFailed
 from bondsmith.gates.environment import expand
+from bondsmith.gates.setup import SetupFailed
+from bondsmith.gates.spec import Selection
+from bondsmith.runners.registry import runner_of
 from bondsmith.git.clone import Clone
 from tests.support.gates import Shop, together
 from tests.support.repos import commit, git, make_repo, write
@@ -50,7 +53,7 @@ async def test_the_key_has_the_tree_the_gate_the_set_up_and_the_environment_that
         return (await shop.ask(gate, tree, **options))[1]
 
     await shop.ask(COUNT)
-    assert await is_cached(env=shop.env | {"OLDPWD": "/x", "TERM": "other", "SSH_TTY": "1", "MY_TOKEN": "t"})
+    assert await is_cached(env=shop.env | {"OLDPWD": "/x", "SSH_TTY": "1", "MY_TOKEN": "t"})
     assert not await is_cached(env=shop.env | {"TZ": "Asia/Tokyo"})
     assert not await is_cached(tree=await shop.tree({"a.txt": "two"}))
     assert not await is_cached({"run": COUNT, "cwd": "api"})
@@ -58,7 +61,55 @@ async def test_the_key_has_the_tree_the_gate_the_set_up_and_the_environment_that
     assert not await is_cached(repeat=1)
 
 
-async def test_a_failure_is_run_again_under_a_new_mark_and_then_shown_as_flaky(shop):
+@pytest.mark.parametrize(
+    "name",
+    ["WTF_CSRF_ENABLED", "TERM", "TERMS_URL", "RUNNER_OS", "GITHUB_REF", "SSH_AUTH_SOCK", "CLAUDE_X", "A_SESSION_ID",
+     "SHLVL", "SSH_TTY", "PYTEST_ADDOPTS", "MY_TOKEN"],
+)  # fmt: skip
+@pytest.mark.parametrize("named_by", [None, "gate", "setup"])
+async def test_a_variable_is_in_the_key_exactly_when_a_command_can_see_it(shop, name, named_by):
+    own = {"env": {"COPY": f"${name}"}}
+    gate = {"run": f'env | grep -c "^\\({name}\\|COPY\\)=7[12]" >> "$TALLY"; true'} | (own if named_by == "gate" else {})
+    setup = {"run": "true", **own} if named_by == "setup" else None
+    await shop.ask(gate, setup=setup, env=shop.env | {name: "71"})
+    _, cached = await shop.ask(gate, setup=setup, env=shop.env | {name: "72"})
+    assert cached == (shop.tallied()[0] == "0" and named_by != "setup")
+
+
+async def test_every_field_of_a_spec_is_in_its_key(shop):
+    caller = shop.caller()
+    spec = await shop.service.spec(caller, "test", shop.head, Selection())
+    other = await shop.service.spec(shop.caller("pytest", setup={"run": "true"}), "test", shop.head, Selection(("a",)))
+    changes = {"gate": other.gate, "setup": other.setup, "selection": other.selection}
+    changes["runner"] = runner_of(shop.caller({"run": "true", "report": "junit"}).config, "test")
+    keys = {replace(spec, **{each.name: changes.get(each.name, "other")}).key for each in fields(spec)}
+    assert len(keys | {spec.key}) == len(fields(spec)) + 1
+
+
+async def test_a_pass_without_a_sandbox_does_not_answer_for_one_with(shop):
+    await shop.ask(COUNT)
+    shop.pool.configure(shop.settings.but(sandbox="off"))
+    assert not (await shop.ask(COUNT))[1]
+
+
+async def test_a_secret_in_a_test_s_name_is_redacted_only_where_it_is_not_committed(shop):
+    shop.env |= {"SECRET_KEY": "test_secret", "API_TOKEN": "tok_0123456789"}
+    source = "import os, pytest\n@pytest.mark.parametrize('x', [os.environ['T']])\ndef test_secret_is_halved(x): pass"
+    gate = {"run": f"{sys.executable} -m pytest", "runner": "pytest", "env": {"T": "$API_TOKEN"}}
+    (test,) = (await shop.run(gate, {"test_secret.py": source})).tests
+    assert (test.file, test.name, test.row) == ("test_secret.py", "test_secret_is_halved", "[redacted]")
+
+
+async def test_a_failure_names_the_variable_that_was_withheld(shop):
+    shop.env |= {"MAPS_KEY": "0123456789", "OTHER_KEY": "9876543210"}
+    failed = await shop.run('set -u; echo "$MAPS_KEY"')
+    assert 'env = { MAPS_KEY = "$MAPS_KEY" }' in failed.tail and "OTHER_KEY" not in failed.tail
+    assert "OTHER_KEY" in (shop.home.path / failed.folder / "output.log").read_text()
+    reported = await shop.run(REPORT % "<failure>KeyError: MAPS_KEY</failure>")
+    assert "MAPS_KEY is withheld" in reported.tests[0].output
+
+
+async def test_a_failure_is_run_again_under_a_new_id_and_then_shown_as_flaky(shop):
     gate = f'{COUNT}; test "$(wc -l < "$TALLY")" -gt 1'
     first, again = await shop.run(gate, rerun="a"), await shop.run(gate, rerun="a")
     assert (first.exit_code, again.exit_code, again.flaky) == (1, 1, False)
@@ -187,7 +238,7 @@ async def test_an_exclusive_gate_runs_one_at_a_time(shop):
     assert "its turn at test" in shop.waits and "a Gate slot" not in shop.waits
 
 
-async def test_secrets_and_bending_variables_reach_no_gate_and_no_file(shop):
+async def test_secrets_and_variables_that_change_a_run_reach_no_gate_and_no_file(shop):
     token, key, named = "forge-0123456789", "model-0123456789", "named-0123456789"
     shop.env |= {"GH_TOKEN": token, "ALIAS": token, "ANTHROPIC_API_KEY": key, "NPM_TOKEN": named, "PLAIN": "kept"}
     shop.env |= {"PYTEST_ADDOPTS": "-k add", "GIT_DIR": "/nowhere", "CARGO_TARGET_DIR": "/shared"}
@@ -233,11 +284,10 @@ async def test_a_workers_clone_is_set_up_once_and_a_failure_is_named(shop):
 
     async def ready(setup):
         await clone.prepare(shop.head, "work")
-        return await shop.service.set_up_clones(shop.sources(setup=setup), {"shop": (clone.path, shop.head)}, None)
+        return await shop.set_up(clone, setup=setup)
 
     await clone.prepare(shop.head, "work")
-    clones = {"shop": (clone.path, shop.head)}
-    await together(*(shop.service.set_up_clones(shop.sources(setup=setup), clones, None) for _ in range(3)))
+    await together(*(shop.set_up(clone, setup=setup) for _ in range(3)))
     env = await ready(setup)
     assert (clone.path / "deps/.env").read_text() == "A=1\n" and len(shop.tallied()) == 1
     assert await clone.uncommitted(shop.head) == await clone.untracked(shop.head) == ()

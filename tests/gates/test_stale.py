@@ -84,7 +84,9 @@ async def test_an_environment_outside_the_checkout_serves_gates_workers_and_work
 
         clone = Clone(shop.store, shop.home.path / "clone")
         await clone.prepare(shop.head, "work")
-        env = await shop.service.set_up_clones(shop.sources(), {"shop": (clone.path, shop.head)}, None)
+        env = await shop.set_up(
+            clone,
+        )
         write(clone.path, {"src/calc/__init__.py": module("worker")})
         assert subprocess.run("calc", env=env, capture_output=True, text=True).stdout == "worker\n"
         assert await clone.uncommitted(shop.head) == ("src/calc/__init__.py",)

@@ -31,7 +31,9 @@ async def test_facts_about_commits(clone, store, base):
 
 async def test_facts_about_documents(tmp_path):
     sources = SimpleNamespace(documents=DocumentFolder(FeatureFolder(tmp_path), "t1"))
-    write(tmp_path / "docs", {"b.md": "the Feature's", "a.md": "é\r\n".encode("utf-16"), "c.png": b"\x89\0"})
+    write(
+        tmp_path / "docs", {"b.md": "the Feature's", "a.md": "é\r\n".encode("utf-16"), "c.png": b"\x89PNG\r\n\x1a\n\0"}
+    )
     write(tmp_path / "task-docs/t1", {"b.md": "the Task's"})
     found = await documents.documents(Documents("*.md"), sources)
     assert list(found.items()) == [("a.md", "é\n"), ("b.md", "the Task's")]

@@ -92,7 +92,7 @@ async def test_a_workers_commits_files_and_documents_come_back_even_when_it_is_s
     setup = {"run": 'echo ran >> "$TALLY"; mkdir -p deps; echo made > deps/x', "keep": ["deps"]}
     for _ in range(2):
         async with shop.pool.lease("worker", owner="f") as slot:
-            await shop.service.set_up_clones(shop.sources(setup=setup), {"shop": (clone.path, shop.head)}, slot)
+            await shop.set_up(clone, slot, setup=setup)
     assert shop.tallied() == ["ran"]
 
     script = 'read -r docs; cat draft.txt vendor/lib.txt deps/x "$docs/old.md" > a.txt; git rm -q b.txt'

@@ -8,7 +8,7 @@ from click.testing import CliRunner
 from bondsmith.base.errors import BadInput
 from bondsmith.cli.main import bondsmith
 from bondsmith.facts.scope import Commits
-from bondsmith.features.prompt import review_variables
+from bondsmith.features.prompt import knowledge_for
 from bondsmith.git.store import Store
 from bondsmith.home.paths import Home
 from bondsmith.learning.knowledge import PROMPT_LIMIT, Fit, add_entry, read_entries, select
@@ -106,9 +106,7 @@ async def test_the_files_of_a_step_are_those_changed_or_named(home, tmp_path, go
     write(home.knowledge, {f"{id}.md": entry(f"files: {files}", f"About {id}.") for id, files in patterns.items()})
     scope = scope_of().but(commits={"shop": Commits(base=base, head=head, start=head)})
     sources = SimpleNamespace(home=home, scope=scope.but(task=scope.task.but(goal=goal)), stores={"shop": store})
-    found = await review_variables({"knowledge", "brief"}, sources, role="any", read_only=read_only)
-    assert set(found.knowledge) == expected
-    assert found.values == {"knowledge": "\n\n".join(f"About {id}." for id in found.knowledge)}
+    assert {entry.id for entry in knowledge_for(sources, "any", read_only)} == expected
 
 
 def test_adding_an_entry_can_be_repeated_and_loses_no_words(home):

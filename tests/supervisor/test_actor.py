@@ -1,6 +1,8 @@
-"""An actor that meets a bug is restarted from its state, a bounded number of times, and takes no other down."""
+"""One Feature's trouble, a bug or a large change, holds up no other."""
 
 import os
+import threading
+import traceback
 
 import anyio
 import pytest
@@ -14,7 +16,10 @@ from bondsmith.supervisor import actor, requests
 from bondsmith.supervisor.supervisor import Supervisor
 from bondsmith.views import status
 from bondsmith.workers.service import WorkerService
-from tests.support.sample_repo import init, own_flow
+from tests.support.sample_repo import GREEN, RED, TESTED, by_step, init, own_flow
+from bondsmith.git.objects import Objects
+from bondsmith.runners.port import Runner
+from bondsmith.verbs import conditions
 
 pytestmark = [pytest.mark.slow, pytest.mark.anyio]
 
@@ -35,8 +40,35 @@ async def test_restarts_are_bounded(user, monkeypatch):
     async with HostPool(home) as pool, anyio.create_task_group() as tasks:
         supervisor = Supervisor(Services(home, GateService(home, pool), WorkerService(pool)), pool, tasks)
         for name in bugs:
-            await requests.answer(supervisor, "start", os.environ, {"name": name})
+            await requests.Requests(supervisor, os.environ).start(name)
         await supervisor.idle_for(0)
     states = {each["name"]: each["state"] for each in status.overview(home)}
     assert states == {"once": "done", "always": "interrupted", "never": "done"}
     assert bugs["always"] == 100 - 1 - actor.MAX_RESTARTS
+
+
+async def test_no_parsing_git_read_or_fsync_runs_on_the_event_loop(user, monkeypatch):
+    user.worker(by_step(red=RED, green=GREEN))
+    init(user, "--brief", "Add it.", files=TESTED, flow="change")
+    home, called, on_the_loop = Home(user.home), set(), set()
+
+    def watch(owner, name):
+        def watched(*args, **options):
+            called.add(name)
+            if threading.current_thread() is threading.main_thread():
+                on_the_loop.add("".join(traceback.format_stack(limit=6)))
+            return real(*args, **options)
+
+        real = getattr(owner, name)
+        monkeypatch.setattr(owner, name, watched)
+
+    slow = {"find": Objects, "fsync": os, "declared": Runner, "read": Runner, "combine": conditions}
+    for name, owner in slow.items():
+        watch(owner, name)
+    async with HostPool(home) as pool, anyio.create_task_group() as tasks:
+        supervisor = Supervisor(Services(home, GateService(home, pool), WorkerService(pool)), pool, tasks)
+        await requests.Requests(supervisor, user.env).start("f", through=True)
+        await supervisor.idle_for(0)
+    assert status.status(home, "f")["state"] == "done"
+    assert called == set(slow)
+    assert not on_the_loop, "\n".join(on_the_loop)

@@ -8,10 +8,9 @@ import anyio
 
 from bondsmith.config.repo import RepoConfig
 from bondsmith.config.settings import Settings
-from bondsmith.facts.scope import Repo, Scope
 from bondsmith.gates.service import GateService
-from bondsmith.gates.spec import GateRequest
-from bondsmith.gather.sources import Sources
+from bondsmith.gates.setup import GateCaller
+from bondsmith.gates.spec import Selection
 from bondsmith.git.store import Store
 from bondsmith.home.paths import Home
 from bondsmith.hosts.pool import HostPool
@@ -45,19 +44,21 @@ class Shop:
         """HEAD with these files, while the user's checkout stays as it is."""
         return await self.store.compose(self.head, {name: text and text.encode() for name, text in files.items()})
 
-    def sources(self, gate="true", setup=None, feature="f", **changes):
+    def caller(self, gate="true", setup=None, feature="f", **changes):
         gates = {"test": {"run": gate} if isinstance(gate, str) else gate}
         config = RepoConfig.model_validate({"gates": gates, "setup": setup or {}})
-        repo = Repo(name="shop", origin=str(self.repo), base_branch="main", config=config, config_source="")
-        scope = Scope(feature=feature, repos={"shop": repo}, commits={})
-        given = Sources(
-            self.home, self.settings, scope, {"shop": self.store}, self.service, self.env, self.waits.append
+        return replace(
+            GateCaller(self.store, config, self.settings, self.env, self.waits.append, "", feature), **changes
         )
-        return replace(given, **changes)
 
     async def ask(self, gate, tree=None, repeat=0, **options):
-        request = GateRequest(self.sources(gate, **options), "shop", "test", tree or self.head, repeat=repeat)
-        return await self.service.run(request)
+        caller = self.caller(gate, **options)
+        return await self.service.run(
+            await self.service.spec(caller, "test", tree or self.head, Selection(), repeat), caller
+        )
+
+    async def set_up(self, clone, slot=None, **options):
+        return await self.service.set_up_clones([(self.caller(**options), clone.path, self.head)], self.env, slot)
 
     async def run(self, gate, files=None, **options):
         return (await self.ask(gate, await self.tree(files or {}), **options))[0]

@@ -19,9 +19,9 @@ OTHER = "tests/test_b.py"
         (run("test_old", "failed test_new"), GREEN, f"fails: {FILE}::test_new"),
         (run("failed test_old[b]", "test_old[a]"), run("test_old[a]", "test_old[b]"), "fails: "),
         (run("failed test_new[0x1f]"), run("test_new[0x2e]"), "fails: "),
-        (run(f"broken {FILE}"), GREEN, "a weaker red"),
-        (run("broken tests"), GREEN, "a weaker red"),
-        (run("broken"), GREEN, "a weaker red"),
+        (run(f"broken {FILE}"), GREEN, "fails only by not importing"),
+        (run("broken tests"), GREEN, "fails only by not importing"),
+        (run("broken"), GREEN, "fails only by not importing"),
         (ended("timeout"), GREEN, "a timeout"),
     ],
 )
@@ -56,7 +56,7 @@ def test_no_new_test_fails_on_the_old_code(red, head, fault):
 def test_a_test_inside_new_code_is_a_weaker_red():
     inline = "src/tax.rs::tests::adds_vat"
     given = {"red": run("test_old"), "head": run("test_old", inline), "now": [written(inline)]}
-    assert verdict(NEW, **given, mixed=["src/tax.rs"]).found.startswith("a weaker red")
+    assert verdict(NEW, **given, mixed=["src/tax.rs"]).found.startswith("fails only by not importing")
     assert not verdict(NEW, **given | {"red": given["head"]}, mixed=["src/tax.rs"]).holds
 
 

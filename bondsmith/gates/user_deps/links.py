@@ -9,6 +9,7 @@ from fnmatch import fnmatchcase
 from functools import cache
 from pathlib import Path
 
+from bondsmith.base.event_loop import in_thread
 from bondsmith.config.repo import RepoConfig
 from bondsmith.gates.user_deps import node_modules, venvs
 from bondsmith.git.command import ANY_CODE
@@ -26,7 +27,7 @@ _listings: dict[tuple[object, ...], list[str]] = {}
 @dataclass(frozen=True)
 class UserDeps:
     sources: tuple[Path, ...] = ()  # the user's checkout, then the one that it is a worktree of
-    paths: tuple[str, ...] = ()  # lent from the first, each at the same place
+    paths: tuple[str, ...] = ()  # linked from the first, each at the same place
     ignored: tuple[str, ...] = ()  # in it, and so not the project's code
     active: Path | None = None  # a virtual environment elsewhere, if the tree needs a stand-in for it
     keep: tuple[str, ...] = ()
@@ -34,11 +35,11 @@ class UserDeps:
 
     @property
     def readable(self) -> tuple[str, ...]:
-        """The sandbox keeps these from being written through the links to them."""
+        """The folders that the sandbox keeps from being written through the links to them."""
         return tuple(str((self.sources[0] / path).resolve()) for path in self.paths)
 
-    def lend(self, root: Path, kept: Path) -> None:
-        """Into a checkout or clone, where it has nothing of that name. `kept` is a folder that only it uses."""
+    def link(self, root: Path, kept: Path) -> None:
+        """Links them into a checkout or clone, where it has nothing of that name. `kept` is for it alone."""
         if not (self.sources or self.active):
             return
         hook = kept / "python" / "sitecustomize.py"
@@ -53,9 +54,9 @@ class UserDeps:
         for path in self.paths:
             target = root / path
             if target.parent.is_dir() and target.parent.resolve().is_relative_to(root) and not os.path.lexists(target):
-                self._lend_one(self.sources[0] / path, target, root, hook)
+                self._link_one(self.sources[0] / path, target, root, hook)
 
-    def _lend_one(self, found: Path, target: Path, root: Path, hook: Path) -> None:
+    def _link_one(self, found: Path, target: Path, root: Path, hook: Path) -> None:
         if found.is_file():
             shutil.copy(found, target)
             return
@@ -68,7 +69,7 @@ class UserDeps:
         (target / ".gitignore").write_text("*\n")
 
     def environment(self, env: Mapping[str, str], root: Path, kept: Path) -> dict[str, str]:
-        """With each search path leading into the tree where it led into the user's checkout."""
+        """Returns `env` with each search path leading into the tree where it led into the user's checkout."""
         if not (self.sources or self.active):
             return dict(env)
         moved = {
@@ -94,34 +95,37 @@ class UserDeps:
         return entry if only_the_users else str(root / inner)
 
 
-async def find_user_deps(origin: Origin, config: RepoConfig, env: Mapping[str, str], mark: str) -> UserDeps:
-    source, setup = origin.working_tree, config.setup
-    sources = _with_main_checkout(source) if source else ()
-    status = await _untracked(origin, env, mark) if source else []
+async def find_user_deps(origin: Origin, config: RepoConfig, env: Mapping[str, str], rerun: str) -> UserDeps:
+    status = await _untracked(origin, env, rerun) if origin.working_tree else []
+    return await in_thread(_user_deps, origin.working_tree, status, config, env)
+
+
+def _user_deps(source: Path | None, status: list[str], config: RepoConfig, env: Mapping[str, str]) -> UserDeps:
+    sources, setup = _with_main_checkout(source) if source else (), config.setup
     ignored = [line[3:].rstrip("/") for line in status if line[0] == "!" and "__pycache__" not in line]
     untracked = [line[3:].rstrip("/") for line in status]
     paths = [path for path in untracked if source and _is_installed(source / path)]
     paths += filter(_GENERATED.search, ignored)
     provided = (*setup.copied, *(setup.keep if setup.run else ()))
     paths = [path for path in paths if not any(fnmatchcase(path, pattern) for pattern in provided)]
-    active, lent = venvs.active(env), [sources[0] / path for path in paths]
-    signature = repr([(str(each), _last_changed(each)) for each in (*lent, *filter(None, [active]))])
+    active, linked = venvs.active(env), [sources[0] / path for path in paths]
+    signature = repr([(str(each), _last_changed(each)) for each in (*linked, *filter(None, [active]))])
     commands = " ".join(f"{gate.before} {gate.run}" for gate in config.gates.values())
     may_install = setup.run or re.search(r"\binstall\b", commands)
-    if not active or active in lent or not (may_install or venvs.leads_into(active, sources)):
+    if not active or active in linked or not (may_install or venvs.leads_into(active, sources)):
         active = None
     return UserDeps(sources, tuple(paths), tuple(ignored), active, setup.keep, signature)
 
 
 def _with_main_checkout(source: Path) -> tuple[Path, ...]:
-    """Worktrees often share the main checkout's environment, whose editable install points there."""
+    """Adds a worktree's main checkout: they often share an environment, whose editable install points there."""
     main = common_dir(source).resolve()
     return (source, main.parent) if main.name == ".git" and main.parent != source else (source,)
 
 
-async def _untracked(origin: Origin, env: Mapping[str, str], mark: str) -> list[str]:
-    """Listed once for each command that the user gives, which has a mark of its own."""
-    key = (origin.location, mark, os.stat(origin.location).st_mtime_ns)
+async def _untracked(origin: Origin, env: Mapping[str, str], rerun: str) -> list[str]:
+    """Lists the untracked and ignored files, once for each command of the user's."""
+    key = (origin.location, rerun, os.stat(origin.location).st_mtime_ns)
     if key not in _listings:
         options = ("--porcelain", "-z", "--no-renames", "--ignored", "--untracked-files=normal", "--ignore-submodules")
         status = await origin.ask(env, "status", *options, codes=ANY_CODE)

@@ -66,7 +66,7 @@ def _install(sources: "list[str]", root: str, apart: "list[str]") -> None:
 
 
 def _run_the_next_sitecustomize() -> None:
-    """This one hides any other, such as the system's."""
+    """Runs the `sitecustomize` that this one hides, such as the system's."""
     here = os.path.dirname(__file__)
     for entry in sys.path[sys.path.index(here) + 1 :] if here in sys.path else []:
         file = os.path.join(entry, "sitecustomize.py")

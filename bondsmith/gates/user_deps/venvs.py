@@ -30,7 +30,7 @@ def site_packages(venv: Path) -> list[Path]:
 
 
 def active(env: Mapping[str, str]) -> Path | None:
-    """The first one on PATH."""
+    """Returns the first virtual environment on PATH."""
     folders = (Path(entry).parent for entry in env.get("PATH", "").split(os.pathsep) if entry.startswith("/"))
     return next((folder.resolve() for folder in folders if is_venv(folder)), None)
 
@@ -41,7 +41,7 @@ def leads_into(venv: Path, sources: Sequence[Path]) -> bool:
 
 
 def installed_copies(venv: Path, sources: Sequence[Path], root: Path) -> Iterator[Path]:
-    """Where the tree has the code of which `pip install .` left a copy, so that it can come before that copy."""
+    """Yields where the tree has code of which `pip install .` left a copy, so that it can come before that copy."""
     for project, editable in _local_installs(venv):
         if not editable and (source := next((each for each in sources if project.is_relative_to(each)), None)):
             own = root / project.relative_to(source)
@@ -81,7 +81,7 @@ def _launcher(program: Path, target: Path) -> None:
 
 
 def _local_installs(venv: Path) -> list[tuple[Path, bool]]:
-    """The folder of each project that was installed from one, and whether as editable."""
+    """Returns the folder of each project that was installed from one, and whether as editable."""
     sites = site_packages(venv)
     sites += [Path(os.fsdecode(note.read_bytes())) for site in sites if (note := site / "bondsmith.from").is_file()]
     return [each for site in sites if site.is_dir() for each in _installs_in(site, site.stat().st_mtime_ns)]

@@ -14,7 +14,7 @@ _HUNK = re.compile(r"@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@")
 
 
 def diffs_of(tests: Sequence[TestFunction], changed: Mapping[str, Versions]) -> str:
-    """The hunks that touch these tests. Where none does, the cause is elsewhere: in data, a helper or config."""
+    """Returns the hunks that touch these tests. Where none does, it returns the changes to data, helpers and config."""
     files = [file for file in dict.fromkeys(test.file for test in tests) if file in changed][:MAX_DIFFS]
     touching = (_diff(changed[file], [test.title for test in tests if test.file == file]) for file in files)
     others_first = sorted(changed, key=lambda file: file in files)
@@ -22,7 +22,7 @@ def diffs_of(tests: Sequence[TestFunction], changed: Mapping[str, Versions]) -> 
 
 
 def _diff(versions: Versions, titles: Sequence[str]) -> str:
-    """The empty title stands for the whole file."""
+    """Returns the hunks of a file that touch these tests. The empty title stands for the whole file."""
     old, new = versions.old.splitlines(), versions.new.splitlines()
     spans = [{line for title in titles for line in _span(side, title)} for side in (old, new)]
     hunks = [hunk for hunk in _hunks(old, new) if "" in titles or _touches(hunk, *spans)]
@@ -45,7 +45,7 @@ def _touches(hunk: str, old: set[int], new: set[int]) -> bool:
 
 
 def _span(lines: Sequence[str], title: str) -> Iterator[int]:
-    """The numbers of each line that names a test, and of those that are indented under it. That fits any language."""
+    """Yields the number of each line that names a test, or is indented under one. That fits any language."""
     name, depth = re.compile(rf"(?<!\w){re.escape(title)}(?!\w)"), None
     for number, line in enumerate(lines, 1):
         indent = len(line) - len(line.lstrip())

@@ -18,8 +18,10 @@ _ENDINGS = {
 
 
 def listed(heading: str, things: Sequence[object]) -> str:
-    more = [f"  and {len(things) - MAX_LINES} more"] * (len(things) > MAX_LINES)
-    return "\n".join([heading, *(f"  {thing}" for thing in things[:MAX_LINES]), *more]) if things else ""
+    lines = [heading, *(f"  {thing}" for thing in things[:MAX_LINES])]
+    if len(things) > MAX_LINES:
+        lines.append(f"  and {len(things) - MAX_LINES} more")
+    return "\n".join(lines) if things else ""
 
 
 def ending_of(result: GateResult) -> str:
@@ -32,8 +34,8 @@ def summary(result: GateResult) -> str:
     counts = ", ".join(
         f"{outcomes[each]} {each}" for each in ("passed", "failed", "broken", "skipped") if outcomes[each]
     )
-    told = counts if counts and result.ending == "exited" else ending_of(result)
-    return f"{told} (flaky)" if result.flaky else told
+    text = counts if counts and result.ending == "exited" else ending_of(result)
+    return f"{text} (flaky)" if result.flaky else text
 
 
 def outputs(tests: Sequence[TestResult]) -> str:
@@ -47,6 +49,6 @@ def output_of(result: GateResult) -> str:
 
 
 def _ends(text: str) -> str:
-    """Some runners put the cause first, and some last."""
+    """Keeps both ends of a long text: some runners put the cause first, and some last."""
     half = MAX_OUTPUT_LENGTH // 2
     return text if len(text) <= MAX_OUTPUT_LENGTH else f"{text[:half]}\n…\n{text[-half:]}"

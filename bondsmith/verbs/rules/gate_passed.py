@@ -1,6 +1,7 @@
 """Whether a Gate has passed. Neither its exit code nor its report is enough alone."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 from bondsmith.base.text import counted, named, paragraphs
 from bondsmith.facts.results import GateResult, TestResult, failures, function_of, id_of, passes, ran
@@ -11,17 +12,17 @@ from bondsmith.verbs.verdict import Fault, Verdict, to_allow
 
 PASSING = Verdict(holds=True, required="0", found="0")
 FAILING = PASSING.but(holds=False)
-_REPORT_FIX = 'Have the Gate write its report to "$BONDSMITH_REPORT", or mend its command in the repo\'s config.'
+_REPORT_FIX = 'Have the Gate write its report to "$BONDSMITH_REPORT", or fix its command in the repo\'s config.'
 _FIXES = {
     "timeout": "Raise the Gate's `timeout` in the repo's config.",
     "signalled": "Find what ends the Gate, such as a crash or a lack of memory.",
-    "no_program": "Install the program, or mend the Gate's `run` in the repo's config.",
-    "setup_failed": "Mend `[setup]`, or the Gate's `before`, in the repo's config.",
+    "no_program": "Install the program, or fix the Gate's `run` in the repo's config.",
+    "setup_failed": "Fix `[setup]`, or the Gate's `before`, in the repo's config.",
 }
 
 
 def failed_before(tests: Sequence[TestResult], baseline: Baseline | None) -> list[TestResult]:
-    """Those of the tests that already failed at the baseline, where their file may have had another name."""
+    """Returns those of the tests that already failed at the baseline, where their file may have had another name."""
     before = failures(baseline.tests if baseline else ())
     here = {test.file for test in tests}
     same = {(test.file if test.file in here else None, test.name, test.row) for test in before}
@@ -34,29 +35,27 @@ def failed_before(tests: Sequence[TestResult], baseline: Baseline | None) -> lis
     ]
 
 
-def passed(trial: RunAndBaseline, allowed: TestSelector, *, reports: bool) -> Verdict:
-    """`found` starts with the exit code, where there is one."""
-    verdict = _passed(trial.result, trial.baseline, allowed, reports)
-    flaky = verdict.holds and trial.result.flaky
-    return verdict.but(found=f"{verdict.found}, but flaky: this tree has also failed") if flaky else verdict
+def needs_baseline(result: GateResult, *, reports: bool) -> bool:
+    """Whether judging this run takes the baseline, to tell whose fault a failure is."""
+    return result.ending != "exited" or (reports and bool(failures(result.tests) or not ran(result.tests)))
 
 
-def _passed(result: GateResult, baseline: Baseline | None, allowed: TestSelector, reports: bool) -> Verdict:
+def passed(runs: RunAndBaseline, allowed: TestSelector, *, reports: bool, in_words: bool = False) -> Verdict:
+    """Judges a Gate's run. `found` starts with any exit code, which is bare unless it is asked for `in_words`."""
+    result, baseline = runs.result, runs.baseline
     if result.ending != "exited":
         if baseline and baseline.result.ending == result.ending:
             return could_not_check(result)
         return FAILING.but(found=ending_of(result), evidence=output_of(result))
-    if not reports:
-        return _by_exit_code(result)
-    if baseline and baseline.untested and baseline.result.tree == result.tree:
-        return PASSING.but(found="no tests yet")
-    if not result.tests:
-        return _without_tests(result, baseline)
-    return _by_report(result, baseline, allowed)
+    rule = _ExitedRun(result, baseline, allowed, in_words)
+    verdict = rule.by_report() if reports else rule.by_exit_code()
+    if verdict.holds and result.flaky:
+        return verdict.but(found=f"{verdict.found}, but flaky: this tree has also failed")
+    return verdict
 
 
 def could_not_check(result: GateResult) -> Verdict:
-    """For a run that says nothing about the work."""
+    """Returns the Verdict on a run that says nothing about the work."""
     fix = _FIXES.get(result.ending) or (
         _REPORT_FIX if result.tests is None else "Make the Gate find and load its tests."
     )
@@ -65,7 +64,7 @@ def could_not_check(result: GateResult) -> Verdict:
 
 
 def unreadable(result: GateResult, baseline: Baseline) -> Verdict:
-    """For a run that has no results to compare. Where the baseline gave some, the change is at fault."""
+    """Returns the Verdict on a run with no results to compare. Where the baseline has some, the change is at fault."""
     if not baseline.usable or (baseline.result.tests is None and result.tests is None):
         return could_not_check(baseline.result)
     return FAILING.but(found=_cause(result), evidence=output_of(result))
@@ -87,45 +86,65 @@ def _cause(result: GateResult) -> str:
     return "no test could be loaded" if result.tests else "no tests in the report"
 
 
-def _by_exit_code(result: GateResult) -> Verdict:
-    if result.exit_code == 0:
-        return touched_tests(result) if result.touched else PASSING
-    return FAILING.but(found=str(result.exit_code), evidence=output_of(result))
+@dataclass(frozen=True)
+class _ExitedRun:
+    result: GateResult
+    baseline: Baseline | None
+    allowed: TestSelector
+    in_words: bool
 
+    def by_exit_code(self) -> Verdict:
+        if not self.result.passed:
+            return self._verdict(False).but(evidence=output_of(self.result))
+        return touched_tests(self.result) if self.result.touched else self._verdict(True)
 
-def _without_tests(result: GateResult, baseline: Baseline | None) -> Verdict:
-    if baseline and (baseline.result.tests is None if result.tests is None else not baseline.usable):
-        return could_not_check(result)
-    fault: Fault = "tests" if baseline and baseline.untested and result.tests is not None else "code"
-    return FAILING.but(found=f"{result.exit_code}, with {_cause(result)}", evidence=output_of(result), fault=fault)
+    def by_report(self) -> Verdict:
+        result, baseline = self.result, self.baseline
+        is_baseline = baseline and baseline.result.tree == result.tree
+        if baseline and baseline.untested and is_baseline:
+            return PASSING.but(found="no tests yet")
+        if not result.tests:
+            return self._without_tests()
+        failed = failures(result.tests)
+        old = failed_before(failed, baseline)
+        excused = {id_of(test) for test in old if self.allowed.test(test)}
+        if left := [test for test in failed if id_of(test) not in excused]:
+            if baseline and not baseline.usable and not ran(result.tests):
+                return could_not_check(result)
+            return self._with_failures(left, [test for test in old if id_of(test) not in excused])
+        if not (result.passed or (excused and baseline and result.exit_code in (0, baseline.result.exit_code))):
+            evidence = paragraphs("No failed test in the report accounts for this exit code.", output_of(result))
+            return self._verdict(False).but(evidence=evidence)
+        if result.touched:
+            return touched_tests(result)
+        if not ran(result.tests) and not is_baseline:
+            verdict = self._verdict(False, f"but no test ran: {summary(result)}")
+            return verdict.but(evidence=output_of(result), fault="tests")
+        return self._verdict(True, f"with only allowed failures: {named(sorted(excused))}" if excused else "")
 
-
-def _by_report(result: GateResult, baseline: Baseline | None, allowed: TestSelector) -> Verdict:
-    failed = failures(result.tests)
-    old = failed_before(failed, baseline)
-    excused = {id_of(test) for test in old if allowed.test(test)}
-    if left := [test for test in failed if id_of(test) not in excused]:
-        if baseline and not baseline.usable and not ran(result.tests):
+    def _without_tests(self) -> Verdict:
+        result, baseline = self.result, self.baseline
+        if baseline and (baseline.result.tests is None if result.tests is None else not baseline.usable):
             return could_not_check(result)
-        return _with_failures(result, left, [test for test in old if id_of(test) not in excused], allowed)
-    if result.exit_code != 0 and not (excused and baseline and result.exit_code == baseline.result.exit_code):
-        evidence = paragraphs("No failed test in the report accounts for this exit code.", output_of(result))
-        return FAILING.but(found=str(result.exit_code), evidence=evidence)
-    if result.touched:
-        return touched_tests(result)
-    if not ran(result.tests) and not (baseline and baseline.result.tree == result.tree):
-        return FAILING.but(found=f"0, but no test ran: {summary(result)}", evidence=output_of(result), fault="tests")
-    if excused:
-        return PASSING.but(found=f"{result.exit_code}, with only allowed failures: {named(sorted(excused))}")
-    return PASSING
+        fault: Fault = "tests" if baseline and baseline.untested and result.tests is not None else "code"
+        return self._verdict(False, f"with {_cause(result)}").but(evidence=output_of(result), fault=fault)
 
+    def _with_failures(self, failed: Sequence[TestResult], old: Sequence[TestResult]) -> Verdict:
+        remark = "" if self.result.exit_code else f"but the report has {counted(len(failed), 'failure')}"
+        already = listed("These already fail at the baseline:", [id_of(test) for test in old])
+        # A test that the user lets change, and that still fails, goes back to the Step that may edit tests.
+        awaits_edit = all(self.allowed.test(test) and not self.allowed.file(test.file) for test in failed)
+        return self._verdict(False, remark).but(
+            evidence=paragraphs(already, outputs(failed)),
+            allow=to_allow(function_of(test) for test in old if test.file or test.name),
+            fault="tests" if awaits_edit else "code",
+        )
 
-def _with_failures(
-    result: GateResult, failed: Sequence[TestResult], old: Sequence[TestResult], allowed: TestSelector
-) -> Verdict:
-    found = str(result.exit_code) if result.exit_code else f"0, but the report has {counted(len(failed), 'failure')}"
-    evidence = paragraphs(listed("These already fail at the baseline:", [id_of(test) for test in old]), outputs(failed))
-    # Only red may edit a test, so one that the user lets change, and that still fails, goes back there.
-    awaits_edit = all(allowed.test(test) and not allowed.file(test.file) for test in failed)
-    allow = to_allow(function_of(test) for test in old if test.file or test.name)
-    return FAILING.but(found=found, evidence=evidence, allow=allow, fault="tests" if awaits_edit else "code")
+    def _verdict(self, holds: bool, remark: str = "") -> Verdict:
+        """Returns a Verdict that found the exit code, with a remark. In words, the counts of tests are the default."""
+        code = f"exit {self.result.exit_code}" if self.in_words else str(self.result.exit_code)
+        if self.in_words and self.result.tests and not remark:
+            if holds and not self.result.flaky:
+                return PASSING.but(found=summary(self.result))
+            remark = "" if holds else f"with {summary(self.result)}"
+        return PASSING.but(holds=holds, found=f"{code}, {remark}" if remark else code)

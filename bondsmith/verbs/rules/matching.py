@@ -69,7 +69,7 @@ def known_tests(reported: Iterable[TestResult] | None, written: Iterable[SourceT
 
 
 def match_tests(old: Sequence[KnownTest], new: Sequence[KnownTest]) -> Matching:
-    """One to one: two old tests of one name need two new ones."""
+    """Matches the tests one to one: two old tests of one name need two new ones."""
     kept: list[tuple[KnownTest, KnownTest]] = []
     for key in _KEYS:
         found = _matches(old, new, key)

@@ -20,24 +20,24 @@ class Regression:
         return f"{self.function} {self.what}"
 
 
-def weakened(pairing: Matching, broken: Sequence[TestResult], allowed: TestSelector) -> Iterator[Regression]:
-    """Between the old tests on the old code, and the new tests on the new code."""
-    for old in (test for test in pairing.gone if not allowed.function(test.function)):
+def weakened(matching: Matching, broken: Sequence[TestResult], allowed: TestSelector) -> Iterator[Regression]:
+    """Compares the old tests on the old code with the new tests on the new code."""
+    for old in (test for test in matching.gone if not allowed.function(test.function)):
         yield _absent(old, broken, "is no longer run" if old.rows and not old.written else "is gone")
-    for old, new in (each for each in pairing.kept if not allowed.function(each[0].function)):
-        if loss := _thinned(_less(old, allowed), _less(new, allowed, old), broken):
-            yield replace(loss, function=old.function)
+    for old, new in (each for each in matching.kept if not allowed.function(each[0].function)):
+        if regression := _weaker(_without_allowed(old, allowed), _without_allowed(new, allowed, old), broken):
+            yield replace(regression, function=old.function)
         elif old.rows and new.hidden_rows > old.hidden_rows:
             yield Regression(old.function, _HIDDEN_ROW)
-    for new in (test for test in pairing.added if not allowed.function(test.function)):
-        if loss := _unproven(new, broken, allowed):
-            yield loss
+    for new in (test for test in matching.added if not allowed.function(test.function)):
+        if regression := _unproven(new, broken, allowed):
+            yield regression
 
 
 def uncollected(
     before: Sequence[TestResult], after: Sequence[TestResult], changed: Container[str], allowed: TestSelector
 ) -> Iterator[Regression]:
-    """A file that skips itself as it loads names no test. Where it has changed, its source speaks for it."""
+    """Finds the unchanged files that used to skip themselves as they loaded, and are now in no report."""
     skipped = {test.file for test in before if test.outcome == "skipped" and not test.name}
     for file in sorted(skipped - {test.file for test in after}):
         if file and file not in changed and not allowed.file(file):
@@ -45,25 +45,25 @@ def uncollected(
 
 
 def regressed(before: Sequence[TestResult], after: Sequence[TestResult], allowed: TestSelector) -> Iterator[Regression]:
-    """Between the old tests on the old code, and the same tests on the new code."""
-    pairing, broken = match_tests(known_tests(before), known_tests(after)), unloaded(after)
+    """Compares the old tests on the old code with the same tests on the new code."""
+    matching, broken = match_tests(known_tests(before), known_tests(after)), unloaded(after)
     never_loaded = [test.file for test in unloaded(before)]
     for test in failures(after) if never_loaded else ():
         if any(within(test.file, file) for file in never_loaded) and not allowed.test(test):
             yield Regression(function_of(test), "still fails", (test,))
-    for old in (test for test in pairing.gone if not allowed.function(test.function)):
-        if _less(old, allowed).count("passed", "failed"):
+    for old in (test for test in matching.gone if not allowed.function(test.function)):
+        if _without_allowed(old, allowed).count("passed", "failed"):
             yield _absent(old, broken, "does not run on the new code")
-    for old, new in (each for each in pairing.kept if not allowed.function(each[0].function)):
-        if loss := _worse(_less(old, allowed), _less(new, allowed, old)):
-            yield loss
+    for old, new in (each for each in matching.kept if not allowed.function(each[0].function)):
+        if regression := _worse(_without_allowed(old, allowed), _without_allowed(new, allowed, old)):
+            yield regression
 
 
-def _less(test: KnownTest, allowed: TestSelector, once: KnownTest | None = None) -> KnownTest:
-    """Without its allowed rows. They go by what it `once` was, or moving it into an allowed file would allow it."""
+def _without_allowed(test: KnownTest, allowed: TestSelector, was: KnownTest | None = None) -> KnownTest:
+    """Drops a test's allowed rows, by the name that it `was` known by, so that moving it cannot allow it."""
     if not allowed.words:
         return test
-    identity = (once or test).function._asdict()
+    identity = (was or test).function._asdict()
     return replace(test, rows=tuple(row for row in test.rows if not allowed.test(row.but(**identity))))
 
 
@@ -77,7 +77,7 @@ def _failing(test: KnownTest) -> tuple[TestResult, ...]:
     return tuple(failures(test.rows))
 
 
-def _thinned(old: KnownTest, new: KnownTest, broken: Sequence[TestResult]) -> Regression | None:
+def _weaker(old: KnownTest, new: KnownTest, broken: Sequence[TestResult]) -> Regression | None:
     if old.rows and not new.rows:
         return _absent(new, broken, "is deselected")
     if old.rows and (new.count("skipped") > old.count("skipped") or _swaps_a_skip(old, new)):
@@ -91,7 +91,7 @@ def _thinned(old: KnownTest, new: KnownTest, broken: Sequence[TestResult]) -> Re
 
 
 def _swaps_a_skip(old: KnownTest, new: KnownTest) -> bool:
-    """Rows are often numbered by position, so their ids are compared only where none was put in."""
+    """Whether a row that passed is now skipped. Rows are often numbered by position, so only if none was added."""
     passed = {row.row for row in passes(old.rows)} - {row.row for row in passes(new.rows)}
     return len(old.rows) == len(new.rows) and any(row.outcome == "skipped" and row.row in passed for row in new.rows)
 
@@ -101,13 +101,15 @@ def _unproven(new: KnownTest, broken: Sequence[TestResult], allowed: TestSelecto
         return _absent(new, broken, "is added, but is in no report")
     if new.hidden_rows:
         return Regression(new.function, _HIDDEN_ROW)
-    if failing := _failing(_less(new, allowed)):
+    if failing := _failing(_without_allowed(new, allowed)):
         return Regression(new.function, "is added, and fails", failing)
-    return Regression(new.function, "is added, but skipped") if _less(new, allowed).count("skipped") else None
+    return (
+        Regression(new.function, "is added, but skipped") if _without_allowed(new, allowed).count("skipped") else None
+    )
 
 
 def _worse(old: KnownTest, new: KnownTest) -> Regression | None:
-    """A row that was skipped, or that only the new code brings in, may fail: it did not pass before."""
+    """Compares one test's two runs. A row that was skipped, or that only the new code brings in, may fail."""
     ran = {row.row for row in old.rows if row.outcome != "skipped"}
     fewer = new.count("passed") < old.count("passed")
     if failing := tuple(row for row in _failing(new) if fewer or row.row in ran):

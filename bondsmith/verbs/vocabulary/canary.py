@@ -12,7 +12,7 @@ from bondsmith.verbs.rules.formatting import ending_of, output_of, outputs
 from bondsmith.verbs.rules.gate_passed import FAILING, PASSING, could_not_check
 from bondsmith.verbs.verdict import CitedRun, Verdict
 
-_BENT = "A test that must fail was added to {hosts}. Look for a hook, plugin, config or command that bends the runner."
+_RIGGED = "A test that must fail was added to {files}. Look for a hook, plugin, config or command that changes results."
 _NO_TEMPLATE = "fix: name the `runner` under [tests] in .bondsmith/config.toml, or give a `canary` there."
 
 
@@ -28,7 +28,7 @@ class CanaryFails(FourWayVerb):
     def needs(self) -> Iterable[Need[Any]]:
         for gate in self.test_gates:
             yield from (BaselineRun(self.repo_name, gate, self.old), GateRun(self.repo_name, gate, self.new))
-            yield from (OldTestsOnNewCode(*self.square(gate)), CanaryWithNewTests(*self.square(gate)))
+            yield from (OldTestsOnNewCode(*self.change(gate)), CanaryWithNewTests(*self.change(gate)))
 
     def judge(self, facts: Facts) -> Verdict:
         return every("the canary reported as failed", {gate: self._judge(gate, facts) for gate in self.test_gates})
@@ -37,11 +37,11 @@ class CanaryFails(FourWayVerb):
         baseline = self.baseline(gate, facts)
         if not baseline.usable:
             return could_not_check(baseline.result)
-        with_old = None if baseline.untested else facts[OldTestsOnNewCode(*self.square(gate))]
-        with_new = facts[CanaryWithNewTests(*self.square(gate))]
+        with_old = None if baseline.untested else facts[OldTestsOnNewCode(*self.change(gate))]
+        with_new = facts[CanaryWithNewTests(*self.change(gate))]
         if with_old and with_new and _cannot_load(with_old):
             with_old = None  # that is for `old_tests_pass_on_new_code` to judge, and the user may have allowed it
-        placed = {tests: run for tests, run in (("old", with_old), ("new", with_new)) if run and run.hosts}
+        placed = {tests: run for tests, run in (("old", with_old), ("new", with_new)) if run and run.files}
         if not placed:
             return _unplaced(bool(passes(self.at_head(gate, facts).tests)))
         problems = [problem for tests, run in placed.items() if (problem := _problem(run, tests))]
@@ -50,13 +50,13 @@ class CanaryFails(FourWayVerb):
 
     def _run(self, tests: str, run: CanaryRun) -> CitedRun:
         if tests == "old":
-            return self.run("old_tests_on_new_code", run.result)
-        return self.run("canary", run.result.but(tests=run.canary))
+            return self.cite("old_tests_on_new_code", run.result)
+        return self.cite("canary", run.result.but(tests=run.canary))
 
 
 def _cannot_load(run: CanaryRun) -> bool:
     broken = [test.file for test in unloaded(run.result.tests)]
-    return not run.canary and all(any(within(host, file) for file in broken) for host in run.hosts)
+    return not run.canary and all(any(within(file, each) for each in broken) for file in run.files)
 
 
 def _unplaced(tests_pass: bool) -> Verdict:
@@ -76,7 +76,7 @@ def _problem(run: CanaryRun, tests: str) -> Verdict | None:
     if _cannot_load(run):
         found = f"its file does not import or compile, with the {tests} tests"
         return FAILING.but(found=found, evidence=outputs(failures(result.tests)))
-    told = f"reported as {'passed' if 'passed' in outcomes else min(outcomes)}" if outcomes else "not reported"
+    how = f"reported as {'passed' if 'passed' in outcomes else min(outcomes)}" if outcomes else "not reported"
     return FAILING.but(
-        found=f"{told}, with the {tests} tests", evidence=paragraphs(_BENT.format(hosts=named(run.hosts)))
+        found=f"{how}, with the {tests} tests", evidence=paragraphs(_RIGGED.format(files=named(run.files)))
     )

@@ -34,10 +34,10 @@ class ExitZero(GateVerb):
     def judge(self, facts: Facts) -> Verdict:
         return every("0", {gate: self.judge_gate(gate, facts) for gate in self.gates})
 
-    def judge_gate(self, gate: str, facts: Facts) -> Verdict:
-        trial = facts[GateRunAndBaseline(self.repo_name, gate, self.commits.head)]
-        run = self.run("baseline" if self.commits.head == self.commits.base else "head", trial.result)
-        return passed(trial, self.allowed, reports=self.repo.config.has_report(gate)).but(runs=(run,))
+    def judge_gate(self, gate: str, facts: Facts, *, in_words: bool = False) -> Verdict:
+        runs = facts[GateRunAndBaseline(self.repo_name, gate, self.commits.head)]
+        run = self.cite("baseline" if self.commits.head == self.commits.base else "head", runs.result)
+        return passed(runs, self.allowed, reports=self.repo.config.has_report(gate), in_words=in_words).but(runs=(run,))
 
 
 class GatePoolPass(ExitZero):
@@ -51,46 +51,36 @@ class GatePoolPass(ExitZero):
         return tuple(self.repo.config.gates)
 
     def judge(self, facts: Facts) -> Verdict:
-        verdicts = {gate: self.judge_gate(gate, facts) for gate in self.gates}
-        return every("every Gate passes", {gate: _in_words(verdict) for gate, verdict in verdicts.items()})
-
-
-def _in_words(verdict: Verdict) -> Verdict:
-    counts = verdict.runs[0].summary
-    if not verdict.found[0].isdigit():
-        return verdict
-    if verdict.found.isdigit() and not counts.startswith("exit"):
-        return verdict.but(found=counts if verdict.holds else f"exit {verdict.found}, with {counts}")
-    return verdict.but(found=f"exit {verdict.found}")
+        return every("every Gate passes", {gate: self.judge_gate(gate, facts, in_words=True) for gate in self.gates})
 
 
 class GateFailedAt(GateVerb):
     """One of these Gates fails at the commit, with a test that did not fail at the baseline.
 
-    A declared flaky test, a signal, a missing program and a failed set-up are no red.
+    A declared flaky test, a signal, a missing program and a failed set-up do not count as a failing test.
     """
 
     name = "gate_failed_at"
     params = (Param.COMMIT, Param.GATE)
 
     @property
-    def trials(self) -> list[GateRunAndBaseline]:
+    def gate_runs(self) -> list[GateRunAndBaseline]:
         return [
             GateRunAndBaseline(self.repo_name, gate, self.commits.named(self.args[0]))
             for gate in self.selected(self.args[1])
         ]
 
     def needs(self) -> Iterable[Need[Any]]:
-        return self.trials
+        return self.gate_runs
 
     def judge(self, facts: Facts) -> Verdict:
-        return some(f"a failure at {self.args[0]}", {need.gate: self._judge(need, facts) for need in self.trials})
+        return some(f"a failure at {self.args[0]}", {need.gate: self._judge(need, facts) for need in self.gate_runs})
 
     def _judge(self, need: GateRunAndBaseline, facts: Facts) -> Verdict:
-        config, trial = self.repo.config, facts[need]
+        config, runs = self.repo.config, facts[need]
         timeout = config.gates[need.gate].timeout
-        verdict = failed(trial, self.flaky(need.gate), reports=config.has_report(need.gate), timeout=timeout)
-        return verdict.but(runs=(self.run("recorded", trial.result),))
+        verdict = failed(runs, self.flaky(need.gate), reports=config.has_report(need.gate), timeout=timeout)
+        return verdict.but(runs=(self.cite("recorded", runs.result),))
 
 
 class Greater(GateVerb):

@@ -25,8 +25,8 @@ class OldTestsPassOnNewCode(FourWayVerb):
     name = "old_tests_pass_on_new_code"
 
     def needs(self) -> Iterable[Need[Any]]:
-        yield from self.corners()
-        yield from (OldTestsOnNewCode(*self.square(gate)) for gate in self.test_gates)
+        yield from self.shared_needs()
+        yield from (OldTestsOnNewCode(*self.change(gate)) for gate in self.test_gates)
         yield GainedImports(self.repo_name, self.old, self.new)
 
     def judge(self, facts: Facts) -> Verdict:
@@ -34,7 +34,7 @@ class OldTestsPassOnNewCode(FourWayVerb):
         gained = facts[GainedImports(self.repo_name, self.old, self.new)]
         if not (imports := [f"{code} imports {test}" for code, test in gained if not self.allowed.file(code)]):
             return verdict
-        found = f"the code leans on the tests: {named(imports)}"
+        found = f"the code imports test files: {named(imports)}"
         evidence = paragraphs(listed("Code is shipped without its tests, so move what it needs out of them:", imports))
         if verdict.holds:
             return verdict.but(holds=False, required="code that imports no test file", found=found, evidence=evidence)
@@ -42,16 +42,16 @@ class OldTestsPassOnNewCode(FourWayVerb):
 
     def _judge(self, gate: str, facts: Facts) -> Verdict:
         baseline = self.baseline(gate, facts)
-        runs = (self.run("baseline", baseline.result),)
+        runs = (self.cite("baseline", baseline.result),)
         if baseline.untested:
             return PASSING.but(found="no old tests", runs=runs)
-        result = facts[OldTestsOnNewCode(*self.square(gate))].result
+        result = facts[OldTestsOnNewCode(*self.change(gate))].result
         readable = baseline.usable and result.tests is not None and result.ending == "exited"
         verdict = self._compared(gate, result, facts) if readable else self._unreadable(gate, result, facts)
-        return verdict.but(runs=(*runs, self.run("old_tests_on_new_code", result)))
+        return verdict.but(runs=(*runs, self.cite("old_tests_on_new_code", result)))
 
     def _unreadable(self, gate: str, result: GateResult, facts: Facts) -> Verdict:
-        """Where only the new tests can run on the new code, the way on is to allow the files that differ."""
+        """Judges a run with no results. If the new tests run on the new code, the user can allow the changed files."""
         verdict = unreadable(result, self.baseline(gate, facts))
         if verdict.fault == "environment" or not passes(self.at_head(gate, facts).tests):
             return verdict
@@ -59,8 +59,10 @@ class OldTestsPassOnNewCode(FourWayVerb):
 
     def _compared(self, gate: str, result: GateResult, facts: Facts) -> Verdict:
         baseline, moved = self.baseline(gate, facts), self._moved_with_their_code(gate, facts)
-        losses = regressed(baseline.tests, result.tests or (), self.allowed)
-        if left := [loss for loss in losses if loss.failures or loss.function not in moved]:
+        regressions = regressed(baseline.tests, result.tests or (), self.allowed)
+        if left := [
+            regression for regression in regressions if regression.failures or regression.function not in moved
+        ]:
             return self._held(gate, left, facts)
         if result.touched:
             return touched_tests(result).but(fault="code")
@@ -69,31 +71,37 @@ class OldTestsPassOnNewCode(FourWayVerb):
         return PASSING.but(found=f"{count} still pass" + (f"; allowed: {named(allowed)}" if allowed else ""))
 
     def _moved_with_their_code(self, gate: str, facts: Facts) -> set[TestFunction]:
-        """Tests from a mixed file that may be gone, which pass elsewhere at HEAD just as they were written."""
-        if not (mixed := facts[EditedTests(*self.square(gate))].mixed):
+        """Returns the tests that left a file of code, and pass elsewhere at HEAD just as they were written."""
+        if not (mixed := facts[EditedTests(*self.change(gate))].mixed):
             return set()
-        kept = [(old, new) for old, new in self.pairing(gate, facts).kept if old.function.file in mixed]
+        kept = [(old, new) for old, new in self.matching(gate, facts).kept if old.function.file in mixed]
         moved = [(old, new) for old, new in kept if old.function != new.function and old.text and old.text == new.text]
         return {old.function for old, new in moved if new.count("passed") >= old.count("passed")}
 
-    def _held(self, gate: str, losses: Sequence[Regression], facts: Facts) -> Verdict:
-        """A test that fails at HEAD too is simply broken, and allowing it would not help."""
+    def _held(self, gate: str, regressions: Sequence[Regression], facts: Facts) -> Verdict:
+        """Returns the failed Verdict. It does not offer to allow a test that fails at HEAD too: that would not help."""
         failing = {function_of(test) for test in failures(self.at_head(gate, facts).tests)}
-        meant = [loss for loss in losses if failing.isdisjoint((loss.function, *map(function_of, loss.failures)))]
-        causes = outputs(list(dict.fromkeys(test for loss in losses for test in loss.failures)))
-        verdict = FAILING.but(found=named(losses), evidence=causes or listed("On the new code:", losses))
+        meant = [
+            regression
+            for regression in regressions
+            if failing.isdisjoint((regression.function, *map(function_of, regression.failures)))
+        ]
+        causes = outputs(list(dict.fromkeys(test for regression in regressions for test in regression.failures)))
+        verdict = FAILING.but(found=named(regressions), evidence=causes or listed("On the new code:", regressions))
         if not meant:
             return verdict
-        diffs = diffs_of([loss.function for loss in meant], self.changed(facts))
-        evidence = paragraphs(listed("In their old form, on the new code:", losses), causes, diffs)
+        diffs = diffs_of([regression.function for regression in meant], self.changed(facts))
+        evidence = paragraphs(listed("In their old form, on the new code:", regressions), causes, diffs)
         return verdict.but(evidence=evidence, allow=to_allow(self._to_allow(gate, meant, facts)))
 
-    def _to_allow(self, gate: str, losses: Sequence[Regression], facts: Facts) -> Iterator[object]:
-        """Where a whole file or package does not load, what needs allowing is the part of it that was changed."""
-        yield from (loss.function for loss in losses if all(test.name for test in loss.failures))
-        pairing = self.pairing(gate, facts)
-        altered = [*(test.function for test in pairing.gone), *pairing.edited]
-        for broken in dict.fromkeys(test.file for loss in losses for test in loss.failures if not test.name):
+    def _to_allow(self, gate: str, regressions: Sequence[Regression], facts: Facts) -> Iterator[object]:
+        """Yields what the user could allow. Of a file or package that does not load, that is the part that changed."""
+        yield from (regression.function for regression in regressions if all(test.name for test in regression.failures))
+        matching = self.matching(gate, facts)
+        altered = [*(test.function for test in matching.gone), *matching.edited]
+        for broken in dict.fromkeys(
+            test.file for regression in regressions for test in regression.failures if not test.name
+        ):
             files = [file for file in self.changed(facts) if within(file, broken)] or list(self.changed(facts))
             for file in files or [broken]:
                 tests = [each for each in altered if each.file == file and not self.allowed.function(each)]

@@ -27,7 +27,7 @@ class KeptTests(FourWayVerb):
     name = "tests_kept"
 
     def needs(self) -> Iterable[Need[Any]]:
-        return self.corners()
+        return self.shared_needs()
 
     def judge(self, facts: Facts) -> Verdict:
         verdicts = {gate: self._judge(gate, facts) for gate in self.test_gates}
@@ -35,31 +35,31 @@ class KeptTests(FourWayVerb):
 
     def _judge(self, gate: str, facts: Facts) -> Verdict:
         baseline, head = self.baseline(gate, facts), self.at_head(gate, facts)
-        runs = (self.run("baseline", baseline.result), self.run("head", head))
+        runs = (self.cite("baseline", baseline.result), self.cite("head", head))
         if not baseline.usable or head.tests is None or head.ending != "exited":
             return unreadable(head, baseline).but(runs=runs)
-        pairing = self.pairing(gate, facts)
-        losses = list(weakened(pairing, unloaded(head.tests), self.allowed))
-        losses += uncollected(baseline.tests, head.tests, self.changed(facts), self.allowed)
-        return (self._held(losses, facts) if losses else _kept(pairing)).but(runs=runs)
+        matching = self.matching(gate, facts)
+        regressions = list(weakened(matching, unloaded(head.tests), self.allowed))
+        regressions += uncollected(baseline.tests, head.tests, self.changed(facts), self.allowed)
+        return (self._held(regressions, facts) if regressions else _kept(matching)).but(runs=runs)
 
-    def _held(self, losses: Sequence[Regression], facts: Facts) -> Verdict:
+    def _held(self, regressions: Sequence[Regression], facts: Facts) -> Verdict:
         changed = self.changed(facts)
-        meant = [loss.function for loss in losses if not loss.failures]
+        meant = [regression.function for regression in regressions if not regression.failures]
         diffs = diffs_of(meant, changed) if meant else ""
-        causes = list(dict.fromkeys(test for loss in losses for test in loss.failures))
+        causes = list(dict.fromkeys(test for regression in regressions for test in regression.failures))
         return FAILING.but(
-            found=named(losses),
-            evidence=paragraphs(listed("Not kept:", losses), diffs, outputs(causes)) if meant else outputs(causes),
+            found=named(regressions),
+            evidence=paragraphs(listed("Not kept:", regressions), diffs, outputs(causes)) if meant else outputs(causes),
             allow=to_allow(meant),
             fault="tests" if meant and changed else "code",
         )
 
 
-def _kept(pairing: Matching) -> Verdict:
-    moved = [f"{old.function} -> {new.function}" for old, new in pairing.kept if old.function != new.function]
-    gone, edited = [test.function for test in pairing.gone], pairing.edited
-    notes = [f"{len(pairing.kept)} kept, {len(pairing.added)} added"]
+def _kept(matching: Matching) -> Verdict:
+    moved = [f"{old.function} -> {new.function}" for old, new in matching.kept if old.function != new.function]
+    gone, edited = [test.function for test in matching.gone], matching.edited
+    notes = [f"{len(matching.kept)} kept, {len(matching.added)} added"]
     notes += [f"{label}: {named(tests)}" for label, tests in (("edited", edited), ("allowed to go", gone)) if tests]
     evidence = paragraphs(listed("Edited:", edited), listed("Moved or renamed:", moved), listed("Allowed to go:", gone))
     return PASSING.but(found="; ".join(notes), evidence=evidence)
