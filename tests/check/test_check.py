@@ -71,7 +71,8 @@ def test_the_base_may_change_its_conditions_and_the_change_may_not(cli, tmp_path
 
 @pytest.mark.parametrize("guard", ["when", "unless", "group"])
 @pytest.mark.parametrize(
-    ("condition", "code", "said"), [("exit_zero: gate:lint", 4, "a missing program"), ("non_empty: repo:absent", 1, "missing: ")]
+    ("condition", "code", "said"),
+    [("exit_zero: gate:lint", 4, "a missing program"), ("non_empty: repo:absent", 1, "missing: ")],
 )
 def test_a_guard_that_cannot_be_checked_skips_nothing(guard, condition, code, said, cli, tmp_path):
     holding = "sha_is_ancestor: base,HEAD"

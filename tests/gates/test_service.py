@@ -11,8 +11,8 @@ from bondsmith.gates import output
 from bondsmith.gates.environment import expand
 from bondsmith.gates.setup import SetupFailed
 from bondsmith.gates.spec import Selection
-from bondsmith.runners.registry import runner_of
 from bondsmith.git.clone import Clone
+from bondsmith.runners.registry import runner_of
 from tests.support.gates import Shop, together
 from tests.support.repos import commit, git, make_repo, write
 
@@ -69,7 +69,9 @@ async def test_the_key_has_the_tree_the_gate_the_set_up_and_the_environment_that
 @pytest.mark.parametrize("named_by", [None, "gate", "setup"])
 async def test_a_variable_is_in_the_key_exactly_when_a_command_can_see_it(shop, name, named_by):
     own = {"env": {"COPY": f"${name}"}}
-    gate = {"run": f'env | grep -c "^\\({name}\\|COPY\\)=7[12]" >> "$TALLY"; true'} | (own if named_by == "gate" else {})
+    gate = {"run": f'env | grep -c "^\\({name}\\|COPY\\)=7[12]" >> "$TALLY"; true'} | (
+        own if named_by == "gate" else {}
+    )
     setup = {"run": "true", **own} if named_by == "setup" else None
     await shop.ask(gate, setup=setup, env=shop.env | {name: "71"})
     _, cached = await shop.ask(gate, setup=setup, env=shop.env | {name: "72"})

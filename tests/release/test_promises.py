@@ -1,5 +1,6 @@
 """What users made with a release keeps working. Add fixtures for a new release; never change an old one's."""
 
+import json
 import shutil
 import subprocess
 import sys
@@ -7,6 +8,9 @@ from pathlib import Path
 
 import pytest
 
+from bondsmith.home.journal import Journal
+from bondsmith.home.migrations import STATE_FORMAT
+from bondsmith.home.paths import Home
 from tests.release.make import plan
 from tests.release.names import public_names
 from tests.support.repos import commit, git, make_repo
@@ -66,3 +70,28 @@ def test_a_third_party_s_launcher_runs(user, release):
     init(user, "--launcher", "patch", "--model", patch)
     user.run("implement", "f")
     assert user.json("sessions", "f")[0]["said"] == "Add made"
+
+
+def test_a_stored_state_is_backed_up_and_migrated_only_when_a_driver_opens_it(owner):
+    home, causes = Home(owner.home), {}
+    for name in home.feature_names():
+        folder = home.feature(name)
+        stored, shown = folder.state.read_bytes(), owner.json("status", name)
+        assert folder.state.read_bytes() == stored
+
+        state = Journal(home, folder).load()
+        causes[name] = [lane.cause for lane in state.lanes.values()]
+        number = json.loads(stored)["format"]
+        assert folder.state.with_name(f"state.format-{number}.json").read_bytes() == stored
+        assert json.loads(folder.state.read_bytes())["format"] == STATE_FORMAT.number
+        assert owner.json("status", name) == shown
+        assert Journal(home, folder).load() == state and Journal(home, folder).restore() == []
+    assert causes == {"done": [], "held": ["postcondition"], "interrupted": [None], "waiting": ["decision"]}
+
+
+def test_an_edited_state_of_an_older_format_is_restored(owner):
+    state = owner.home / "features/held/state.json"
+    state.write_text(state.read_text().replace('"held"', '"done"'))
+    owner.worker(by_step(red=RED, green=GREEN))
+    assert "Restored state.json" in owner.run("resume", "held", "--restore").stdout
+    assert owner.json("status", "held")["state"] == "done"

@@ -10,16 +10,16 @@ import pytest
 from bondsmith.driver.messages import Gathered, Result
 from bondsmith.features.context import Services
 from bondsmith.gates.service import GateService
+from bondsmith.git.objects import Objects
 from bondsmith.home.paths import Home
 from bondsmith.hosts.pool import HostPool
+from bondsmith.runners.port import Runner
 from bondsmith.supervisor import actor, requests
 from bondsmith.supervisor.supervisor import Supervisor
+from bondsmith.verbs import conditions
 from bondsmith.views import status
 from bondsmith.workers.service import WorkerService
 from tests.support.sample_repo import GREEN, RED, TESTED, by_step, init, own_flow
-from bondsmith.git.objects import Objects
-from bondsmith.runners.port import Runner
-from bondsmith.verbs import conditions
 
 pytestmark = [pytest.mark.slow, pytest.mark.anyio]
 
@@ -49,7 +49,7 @@ async def test_restarts_are_bounded(user, monkeypatch):
 
 async def test_no_parsing_git_read_or_fsync_runs_on_the_event_loop(user, monkeypatch):
     user.worker(by_step(red=RED, green=GREEN))
-    init(user, "--brief", "Add it.", files=TESTED, flow="change")
+    init(user, files=TESTED, flow="quick")
     home, called, on_the_loop = Home(user.home), set(), set()
 
     def watch(owner, name):
