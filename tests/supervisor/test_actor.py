@@ -19,7 +19,7 @@ from bondsmith.supervisor.supervisor import Supervisor
 from bondsmith.verbs import conditions
 from bondsmith.views import status
 from bondsmith.workers.service import WorkerService
-from tests.support.sample_repo import GREEN, RED, TESTED, by_step, init, own_flow
+from tests.support.sample_repo import GREEN, RED, REVIEW, TESTED, by_step, init, own_flow
 
 pytestmark = [pytest.mark.slow, pytest.mark.anyio]
 
@@ -48,7 +48,7 @@ async def test_restarts_are_bounded(user, monkeypatch):
 
 
 async def test_no_parsing_git_read_or_fsync_runs_on_the_event_loop(user, monkeypatch):
-    user.worker(by_step(red=RED, green=GREEN))
+    user.worker(by_step(red=RED, green=GREEN, review=REVIEW))
     init(user, files=TESTED, flow="quick")
     home, called, on_the_loop = Home(user.home), set(), set()
 
