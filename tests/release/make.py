@@ -9,7 +9,7 @@ import tarfile
 from pathlib import Path
 
 import tests.conftest  # noqa: F401  (puts the tools on PATH)
-from tests.release.names import public_names
+from tests.release.names import is_in_manual, public_names
 from tests.support.repos import git
 from tests.support.sample_repo import GREEN, RED, TESTED, WRONG, Pause, by_step, init
 from tests.support.user import User
@@ -58,7 +58,9 @@ def main(release):
         with tarfile.open(release / "home.tar.gz", "x:gz") as archive:
             for name in ("home", "shop"):
                 archive.add(PLACE / name, name, filter=stored)
-        (release / "names.txt").write_text("".join(f"{name}\n" for name in sorted(public_names(user))))
+        (release / "names.txt").write_text(
+            "".join(f"{name}\n" for name in sorted(filter(is_in_manual, public_names(user))))
+        )
     finally:
         user.leave()
         shutil.rmtree(PLACE)

@@ -1,8 +1,11 @@
-"""Every name that a user's script, Flow, config or Launcher may rely on."""
+"""The names that a user's script, Flow, config or Launcher may rely on: those that the manual shows."""
 
 import dataclasses
 import inspect
 import json
+import re
+from functools import cache
+from pathlib import Path
 
 from bondsmith.config.repo import RepoConfig
 from bondsmith.config.settings import Settings
@@ -17,6 +20,34 @@ from bondsmith.ui import api, app
 from bondsmith.verbs.conditions import vocabulary
 from bondsmith.workers import port
 from tests.manual.reference import commands
+
+ROOT = Path(__file__).parents[2]
+# Where each kind of name is described. Any other kind may be anywhere in the manual.
+DESCRIBED_IN = {
+    "event": "docs/settings.md",
+    "json status": "docs/settings.md",
+    "json supervisor": "docs/settings.md",
+    "json check": "docs/proof.md",
+    "json cost": "docs/harnesses.md",
+    "json sessions": "docs/harnesses.md",
+    "launcher": "docs/harnesses.md examples/launcher/*.py",
+}
+
+
+@cache
+def words_in(patterns):
+    files = [file for pattern in patterns.split() for file in ROOT.glob(pattern)]
+    code = [text for file in files for text in re.findall('```.*?```|`.*?`|^""".*', file.read_text(), re.DOTALL)]
+    return set(re.findall(r"[\w-]+", " ".join(code)))
+
+
+def is_in_manual(name):
+    if name.startswith("step "):  # the manual lets a Flow refer to any shipped Step
+        return True
+    kind = next((kind for kind in DESCRIBED_IN if name.startswith(f"{kind} ")), name.split()[0])
+    words = re.findall(r"[\w-]+", re.sub(r"\{.*?\}", "", name.removeprefix(kind)))
+    # A key is listed under the name of its model, which users never see.
+    return words_in(DESCRIBED_IN.get(kind, "README.md docs/*.md")).issuperset(words[-1:] if kind == "key" else words)
 
 
 def fields(value, path):
@@ -45,9 +76,11 @@ def in_code(home):
             yield from (f"key {model.__name__} {name}.{key}" for key in table.get("properties", ()))
     yield from (f"route {route.path}" for route in api.routes(Home(home), None))
     yield from (f"page {path}" for path in app.PAGES)
+    yield f"launcher {port.__name__}"
     for name, each in inspect.getmembers(
         port, lambda member: inspect.isclass(member) and member.__module__ == port.__name__
     ):
+        yield f"launcher {name}"
         members = [
             *vars(each),
             *(field.name for field in (dataclasses.fields(each) if dataclasses.is_dataclass(each) else ())),
