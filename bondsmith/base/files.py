@@ -16,6 +16,15 @@ def small_text(path: Path) -> str:
     return ""
 
 
+def stamp(path: str | Path) -> object:
+    """Returns a value that changes whenever the file does."""
+    try:
+        found = os.stat(path)
+    except OSError:
+        return None
+    return found.st_ino, found.st_size, found.st_ctime_ns
+
+
 def is_real_folder(path: Path) -> bool:
     """Unlike `is_dir`, this is false for a link to a folder."""
     return os.path.isdir(path) and not os.path.islink(path)

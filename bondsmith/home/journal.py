@@ -1,7 +1,6 @@
 """Writes a Feature's state and events. The state goes first and carries the events, so a crash leaves no gap."""
 
 import hashlib
-import os
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
@@ -82,10 +81,10 @@ class Journal:
 
     def _stamp(self) -> None:
         files = (self._folder.state, self._folder.events, self._folder.pinned(self._stored["plan"]))
-        self._stamps = {path: _stamp_of(path) for path in files}
+        self._stamps = {path: stamp(path) for path in files}
 
     def looks_edited(self) -> bool:
-        return any(_stamp_of(path) != stamp for path, stamp in self._stamps.items())
+        return any(stamp(path) != before for path, before in self._stamps.items())
 
     def undo_edits(self) -> list[str]:
         """Puts back the files that someone else has changed since they were written, and names them."""
@@ -127,14 +126,6 @@ def _past_restoring(folder: FeatureFolder) -> EnvironmentFailed:
 def _put(path: Path, data: bytes) -> None:
     if event_log.content(path) != data:
         atomic.replace(path, data, durable=True)
-
-
-def _stamp_of(path: Path) -> object:
-    try:
-        found = os.stat(path)
-    except FileNotFoundError:
-        return None
-    return found.st_ino, found.st_size, found.st_ctime_ns
 
 
 def _now() -> str:

@@ -59,6 +59,8 @@ _TEMPLATES.filters.update(
 )
 _TEMPLATES.tests["web_address"] = is_web_address
 _TEMPLATES.globals.update(feature_url=feature_url, task_url=task_url, step_url=step_url, lasted=lasted)
+for _part in ("states", "commands", "lists", "output", "verdicts"):  # every later template may use their macros
+    _TEMPLATES.globals.update(vars(_TEMPLATES.get_template(f"parts/{_part}.html").module))
 
 
 def render(request: PageRequest, page: Page) -> HTMLResponse:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from itertools import dropwhile
 from typing import Literal, NotRequired, TypedDict, TypeGuard, assert_never
 
-from bondsmith.base.events import Cause, Event, Place, Rest, StepEvent
+from bondsmith.base.events import Cause, Event, Place, Rest, StepEvent, WentBack
 from bondsmith.base.names import NO_TASK
 from bondsmith.views.plan import PARTS, PinnedPlan
 
@@ -98,11 +98,13 @@ def fold(plan: PinnedPlan, events: Iterable[Event]) -> list[StepView]:
             syncs.add(event["task"])
         elif event["type"] == "phase_set_aside":
             _reset(each for each in steps.values() if (each["phase"], each["task"]) == (event["phase"], None))
+        elif event["type"] == "went_back":
+            _go_back(steps.values(), event)
         elif is_about_step(event):
             if (key := (event["phase"], event["task"], event["step"])) not in steps and event["task"] in syncs:
                 steps[key] = _new(*key)
             if key in steps:
-                _apply(steps[key], event, steps.values())
+                _apply(steps[key], event)
     return list(steps.values())
 
 
@@ -127,7 +129,14 @@ def _reset(steps: Iterable[StepView]) -> None:
         step.update({"state": "pending", "conditions": [], "reason": "", "cause": None, "waits_for": ""})
 
 
-def _apply(step: StepView, event: StepEvent, steps: Iterable[StepView]) -> None:
+def _go_back(steps: Iterable[StepView], event: WentBack) -> None:
+    """Resets the Steps from the one gone back to. The one that it left may be gone, after a reload."""
+    lane = [step for step in steps if (step["phase"], step["task"]) == (event["phase"], event["task"])]
+    _reset(dropwhile(lambda step: step["step"] != event["to"], lane))
+    _reset(step for step in lane if step["step"] == event["step"])
+
+
+def _apply(step: StepView, event: StepEvent) -> None:
     match event["type"]:
         case "step_started":
             if (number := event["attempt"]) != step["attempt"]:
@@ -151,11 +160,7 @@ def _apply(step: StepView, event: StepEvent, steps: Iterable[StepView]) -> None:
                 condition=event["condition"], holds=event["holds"], required=event["required"], found=event["found"]
             )
             step["conditions"] = [*step["conditions"][: event["index"]], verdict]
-        case "went_back":
-            lane = (each for each in steps if (each["phase"], each["task"]) == (step["phase"], step["task"]))
-            to = event["to"]
-            _reset([step, *dropwhile(lambda each: each["step"] != to, lane)])
-        case "commits_adopted" | "worker_started" | "worker_finished" | "gate_finished" | "said":
+        case "went_back" | "commits_adopted" | "worker_started" | "worker_finished" | "gate_finished" | "said":
             pass
         case _:
             assert_never(event["type"])

@@ -64,3 +64,11 @@ def test_a_command_that_only_reads_imports_no_engine(command):
     code = f"import sys, bondsmith.cli.main, bondsmith.cli.commands.{command}; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     assert {"pydantic", "anyio", "git", "rich", "bondsmith.driver"} & set(loaded) == set()
+
+
+def test_going_back_from_a_step_that_a_reload_removed_resets_the_earlier_ones():
+    plan = {"flow": {"phases": [{"name": "p", "steps": [{"name": "red"}, {"name": "green"}]}]}}
+    place = {"phase": "p", "task": None, "attempt": 1, "time": ""}
+    events = [place | {"type": "step_advanced", "step": name} for name in ("red", "green")]
+    events.append(place | {"type": "went_back", "step": "removed", "to": "green"})
+    assert [each["state"] for each in fold(plan, events)] == ["passed", "pending"]

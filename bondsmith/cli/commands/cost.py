@@ -18,7 +18,7 @@ _COLUMNS = ("sessions", "tokens", "cost", "time", "passed first try")
 @arguments.optional_feature
 @arguments.as_json
 def command(name: str | None, as_json: bool) -> None:
-    """Shows tokens, dollars and time, pass rates, and a route to recommend for each role.
+    """Show tokens, dollars and time, pass rates, and a route to recommend for each role.
 
     \b
     Examples:

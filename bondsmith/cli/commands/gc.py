@@ -13,7 +13,7 @@ from bondsmith.views.amounts import size
 @click.option("--dry-run", "-n", is_flag=True, help="Show what would be freed, and free nothing.")
 @click.option("--json", "as_json", is_flag=True, help="Print JSON, with sizes in bytes.")
 def command(dry_run: bool, as_json: bool) -> None:
-    """Shows the disk space in use, and frees finished Features' clones and Gate checkouts.
+    """Show the disk space in use, and free finished Features' clones and Gate checkouts.
 
     Branches, state, events, documents, Session logs and Gate results stay. So does a clone with an edit to a
     tracked file; untracked files go with their clone. A commit that only a clone has is first moved to
@@ -24,7 +24,6 @@ def command(dry_run: bool, as_json: bool) -> None:
       bondsmith gc --dry-run
       bondsmith gc
     """
-
     from bondsmith.features.gc import GarbageCollector
 
     features, repos = run_async(GarbageCollector(Home.find(), dry_run).run)

@@ -39,7 +39,6 @@ def command(
       bondsmith init login --flow feature --repo ../api --repo ../web
       bondsmith init crash --flow address-issue --issue 41 --budget 5
     """
-
     from bondsmith.base.userfiles import validate
     from bondsmith.config.budget import Budget
     from bondsmith.config.routes import Routing

@@ -38,7 +38,7 @@ What to do, and why.
 @arguments.as_json
 @click.pass_context
 def command(context: click.Context, as_json: bool) -> None:
-    """Lists, shows and edits the lessons that go into Workers' prompts.
+    """List, show and edit the lessons that go into Workers' prompts.
 
     \b
     Examples:
@@ -53,7 +53,7 @@ def command(context: click.Context, as_json: bool) -> None:
 @command.command("list")
 @arguments.as_json
 def list_entries(as_json: bool) -> None:
-    """Lists the entries, with whether each one's Findings have become rarer."""
+    """List the entries, with whether each one's Findings have become rarer."""
     from bondsmith.learning.knowledge import read_entries
     from bondsmith.learning.reviews import all_reviews
     from bondsmith.learning.trend import trends
@@ -73,7 +73,7 @@ def list_entries(as_json: bool) -> None:
 @click.argument("id")
 @arguments.as_json
 def show(id: str, as_json: bool) -> None:
-    """Shows one entry in full."""
+    """Show one entry in full."""
     from bondsmith.learning.knowledge import entry_path, read_entry
     from bondsmith.learning.reviews import all_reviews
     from bondsmith.learning.trend import trends
@@ -90,7 +90,7 @@ def show(id: str, as_json: bool) -> None:
 @command.command()
 @click.argument("id")
 def edit(id: str) -> None:
-    """Opens an entry in $VISUAL or $EDITOR, and checks it afterwards. A new id makes a new entry."""
+    """Open an entry in $VISUAL or $EDITOR, and check it afterwards. A new id makes a new entry."""
     from bondsmith.learning.knowledge import entry_paths, read_entry
 
     home = Home.find()

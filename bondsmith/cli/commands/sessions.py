@@ -28,7 +28,7 @@ MAX_TEXT_BYTES = 4 * 2**20
 @click.option("--full", is_flag=True, help="Every action, the prompt as sent, and the attempt's diff.")
 @arguments.as_json
 def command(name: str, full: bool, as_json: bool, **filters: str | int | None) -> None:
-    """Shows what each Worker read, changed, ran and spent, also while it runs.
+    """Show what each Worker read, changed, ran and spent, also while it runs.
 
     \b
     Examples:

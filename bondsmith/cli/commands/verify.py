@@ -44,7 +44,6 @@ def command(file: Path, allowed_signers: Path | None, clones: tuple[Path, ...], 
       bondsmith verify proof.json
       bondsmith verify proof.json --allowed-signers team.signers
     """
-
     from bondsmith.check.check import exit_code_of
     from bondsmith.check.verify import Verified, Verifier
     from bondsmith.cli.progress import progress

@@ -4,7 +4,6 @@ It polls the files, and only while a client listens. A file system's notificatio
 supervisor's death, which only drops a lock.
 """
 
-import os
 import time
 from collections import deque
 from collections.abc import Iterable, Iterator
@@ -14,6 +13,7 @@ from itertools import islice
 
 import anyio
 
+from bondsmith.base import files
 from bondsmith.base.errors import BondsmithError
 from bondsmith.base.locks import is_held
 from bondsmith.home import event_log
@@ -104,7 +104,8 @@ class Watch:
     def _poll(self, names: Iterable[str], *, skipping: bool = False) -> None:
         features = str(self._home.features)
         for name in names:
-            seen, stamp = self._seen.get(name), _stamp(f"{features}/{name}")
+            seen, folder = self._seen.get(name), f"{features}/{name}"
+            stamp = files.stamp(f"{folder}/state.json"), files.stamp(f"{folder}/events.jsonl")
             if not seen or seen.stamp != stamp or (name in self._running and not is_held(seen.tail.folder.path)):
                 self._read(seen.tail if seen else Tail(FeatureFolder(self._home.features / name)), stamp, skipping)
 
@@ -125,18 +126,6 @@ class Watch:
         self._changed[name] = self.version = self.version + 1
         self._news.set()
         self._news = anyio.Event()
-
-
-def _stamp(folder: str) -> object:
-    return _stamp_of(f"{folder}/state.json"), _stamp_of(f"{folder}/events.jsonl")
-
-
-def _stamp_of(path: str) -> object:
-    try:
-        found = os.stat(path)
-    except OSError:
-        return None
-    return found.st_ino, found.st_size, found.st_ctime_ns
 
 
 def _events_in_state(folder: FeatureFolder, key: bytes) -> list[bytes]:
