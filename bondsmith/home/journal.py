@@ -9,6 +9,7 @@ from pathlib import Path
 from bondsmith.base import atomic
 from bondsmith.base.errors import EnvironmentFailed
 from bondsmith.base.events import Event
+from bondsmith.base.files import stamp
 from bondsmith.driver.effects import Judgement
 from bondsmith.driver.plan import Plan
 from bondsmith.driver.state import State
