@@ -16,7 +16,7 @@ Key = tuple[str, ...]
 
 
 @dataclass(frozen=True)
-class Format:
+class FileType:
     parse: Callable[[str], Any]
     dump: Callable[[Data], str]
 
@@ -64,9 +64,9 @@ def _dump_ini(data: Data) -> str:
     return "".join(f"{line}\n" for line in lines)
 
 
-TOML = Format(_parse_toml, _dump_toml)
-INI = Format(_parse_ini, _dump_ini)
-JSON = Format(json.loads, lambda data: json.dumps(data, indent=2) + "\n")
+TOML = FileType(_parse_toml, _dump_toml)
+INI = FileType(_parse_ini, _dump_ini)
+JSON = FileType(json.loads, lambda data: json.dumps(data, indent=2) + "\n")
 
 
 def table(data: object, *key: str) -> Data:
@@ -78,17 +78,17 @@ def table(data: object, *key: str) -> Data:
 
 @dataclass(frozen=True)
 class Tables:
-    format: Format
+    type: FileType
     keys: tuple[Key, ...]  # the runner's; the last part of each may be a glob
     shared: tuple[Key, ...] = ()  # tables of what tests depend on: a blend has the entries of both sides
 
     def tests(self, source: bytes | None) -> str:
-        data = self.format.load(source) or {}
+        data = self.type.load(source) or {}
         found = self._split(data)[1] | self._united(data, data)
         return "\n".join(f"{'.'.join(key)} = {_canonical(found[key])}" for key in sorted(found))
 
     def blend(self, code: bytes | None, tests: bytes | None) -> bytes | None:
-        ours, theirs = self.format.load(code), self.format.load(tests)
+        ours, theirs = self.type.load(code), self.type.load(tests)
         if ours is None or theirs is None:
             return code
         blended = self._split(ours)[0]
@@ -96,12 +96,12 @@ class Tables:
             _put(blended, key, value)
         if _bare(blended) == _bare(ours):
             return code
-        return tests if _bare(blended) == _bare(theirs) else self.format.dump(blended).encode(errors="replace")
+        return tests if _bare(blended) == _bare(theirs) else self.type.dump(blended).encode(errors="replace")
 
     def hides_keys(self, source: bytes | None) -> bool:
         """Whether a file does not parse, and may hold some of the runner's keys."""
         named = any(key[-1].rstrip("*").encode() in (source or b"") for key in (*self.keys, *self.shared))
-        return named and self.format.load(source) is None
+        return named and self.type.load(source) is None
 
     def _split(self, data: Data) -> tuple[Data, dict[Key, Any]]:
         rest, found = deepcopy(data), {}

@@ -63,7 +63,7 @@ class Checks(Runner):
 RUNNER = Checks
 '''
 MOCHA = r"""
-from bondsmith.runners.languages.javascript.package import Tool
+from bondsmith.runners.languages.javascript.packages import Tool
 from bondsmith.runners.languages.javascript.runner import JavaScriptRunner
 
 

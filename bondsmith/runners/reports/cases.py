@@ -23,6 +23,9 @@ class Case:
     output: str = ""
     group: str = ""  # JUnit's classname
 
+    def result(self, file: str, name: str = "", row: str = "") -> TestResult:
+        return TestResult(file=file, name=name, row=row, outcome=self.outcome, output=self.output)
+
 
 def worst(results: Iterable[TestResult]) -> Iterable[TestResult]:
     """One result for each test, where a runner reports a test's phases or repeats apart."""

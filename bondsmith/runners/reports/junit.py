@@ -17,6 +17,10 @@ _CUT_SHORT = "the report is cut short: the runner must run to its end, with room
 _ENDS_EARLY = (3, 5, 6, 20)  # expat's codes: no element found, unclosed token, partial character, unclosed CDATA
 
 
+def is_xml(report: bytes) -> bool:
+    return report.lstrip().startswith(b"<")
+
+
 def read_junit(report: bytes) -> list[Case]:
     try:
         return list(_cases(report.lstrip(b" \t\r\n")))

@@ -6,15 +6,15 @@ from collections.abc import Iterable, Iterator, Mapping
 from tree_sitter import Node
 
 from bondsmith.facts.results import DOCTEST, SEPARATOR, TestResult
-from bondsmith.runners.languages.rust import crates, doctests, modules
+from bondsmith.runners.languages.rust import crates, doctests
 from bondsmith.runners.languages.rust.items import items
 from bondsmith.runners.languages.rust.regions import RustRegions
-from bondsmith.runners.languages.rust.results import ResultMatcher
+from bondsmith.runners.languages.rust.results import RustMatcher
 from bondsmith.runners.port import Canary, Declared, Regions, Runner
 from bondsmith.runners.proposal import Linter, Proposal, RepoFiles
 from bondsmith.runners.reports.cargo_output import read_output
 from bondsmith.runners.reports.cases import Case
-from bondsmith.runners.reports.junit import read_junit
+from bondsmith.runners.reports.junit import is_xml, read_junit
 from bondsmith.runners.script import Script
 from bondsmith.runners.syntax import edited, normalized, parse, quoted_words
 from bondsmith.runners.tables import TOML, Tables
@@ -71,13 +71,13 @@ class CargoTest(Runner):
         return parse("rust", source)
 
     def _imports(self, path: str, tree: Tree) -> Iterable[str]:
-        return modules.imports(path, tree)
+        return crates.imports(path, tree)
 
     def _may_import(self, lines: str, path: str, tree: Tree) -> Iterable[str]:
         return (file for name in quoted_words(lines) if (file := join(folder_of(path), name)) in tree)
 
     def _followed(self, path: str, renames: Mapping[str, str], old: Tree, new: Tree) -> bytes:
-        return modules.followed(old.read(path) or b"", renames)
+        return crates.followed(old.read(path) or b"", renames)
 
     def _declared(self, path: str, tree: Tree) -> Iterator[Declared]:
         source = tree.source(path)
@@ -98,11 +98,8 @@ class CargoTest(Runner):
             script.intercept("cargo")
 
     def _results(self, report: bytes, tree: Tree) -> Iterable[TestResult]:
-        if report.lstrip().startswith(b"<"):
-            cases = [_from_nextest(case, tree) for case in read_junit(report)]
-        else:
-            cases = read_output(report)
-        return ResultMatcher(tree, self.gate.cwd).results(cases)
+        cases = [_from_nextest(case, tree) for case in read_junit(report)] if is_xml(report) else read_output(report)
+        return RustMatcher(tree, self.gate.cwd).results(cases)
 
 
 def _from_nextest(case: Case, tree: Tree) -> Case:

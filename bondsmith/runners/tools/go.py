@@ -13,7 +13,7 @@ from bondsmith.runners.port import Canary, Declared, Runner
 from bondsmith.runners.proposal import Install, Linter, Proposal, RepoFiles
 from bondsmith.runners.reports.cases import Case, worst
 from bondsmith.runners.reports.go_events import read_events
-from bondsmith.runners.reports.junit import read_junit
+from bondsmith.runners.reports.junit import is_xml, read_junit
 from bondsmith.runners.script import Script
 from bondsmith.runners.syntax import appended, field, parse, quoted_words
 from bondsmith.runners.tree import Tree, folder_of, is_under, join
@@ -91,7 +91,7 @@ class GoTest(Runner):
             script.intercept("go")
 
     def _results(self, report: bytes, tree: Tree) -> Iterable[TestResult]:
-        cases = map(_from_junit, read_junit(report)) if report.lstrip().startswith(b"<") else read_events(report)
+        cases = map(_from_junit, read_junit(report)) if is_xml(report) else read_events(report)
         modules, files = go.Modules(tree), defaultdict(list)
         for path in tree.under(".", (_TEST,)):
             files[folder_of(path)].append(path)
@@ -110,7 +110,7 @@ def _in_files(case: Case, folder: str, files: list[str], tree: Tree) -> Iterator
     name, row = (*case.titles, "", "")[:2]
     holders = [file for file in files if name in go.test_names(tree.source(file))][:1] if name else files
     for file in holders or [folder]:
-        yield TestResult(file=file, name=name, row=row, outcome=case.outcome, output=case.output)
+        yield case.result(file, name, row)
 
 
 RUNNER = GoTest

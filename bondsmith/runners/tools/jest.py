@@ -1,6 +1,6 @@
 """Jest."""
 
-from bondsmith.runners.languages.javascript.package import Tool
+from bondsmith.runners.languages.javascript.packages import Tool
 from bondsmith.runners.languages.javascript.runner import JavaScriptRunner, sources
 
 

@@ -31,9 +31,7 @@ class AnyJunit(Runner):
         name, _, row = case.titles[-1].partition("[") if case.titles[-1].endswith("]") else (case.titles[-1], "", "")
         titles = filter(None, ["" if by_group else case.group, name or case.titles[-1]])
         file = tree.find(case.file, self.gate.cwd) or by_group
-        return TestResult(
-            file=file, name=SEPARATOR.join(titles), row=row[:-1], outcome=case.outcome, output=case.output
-        )
+        return case.result(file, SEPARATOR.join(titles), row[:-1])
 
 
 RUNNER = AnyJunit

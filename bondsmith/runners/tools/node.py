@@ -1,6 +1,6 @@
 """Node's own test runner, node:test."""
 
-from bondsmith.runners.languages.javascript.package import Tool
+from bondsmith.runners.languages.javascript.packages import Tool
 from bondsmith.runners.languages.javascript.runner import JavaScriptRunner, sources
 from bondsmith.runners.script import Script
 

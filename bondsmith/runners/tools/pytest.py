@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 from functools import lru_cache
 
 from bondsmith.runners.languages.python.doctests import TextDoctests
-from bondsmith.runners.languages.python.project import projects
+from bondsmith.runners.languages.python.projects import projects
 from bondsmith.runners.languages.python.runner import PythonRunner
 from bondsmith.runners.port import Regions
 from bondsmith.runners.proposal import Proposal, RepoFiles

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 
 from bondsmith.runners.languages.python.imports import Importer
-from bondsmith.runners.languages.python.project import Project, projects
+from bondsmith.runners.languages.python.projects import Project, projects
 from bondsmith.runners.languages.python.runner import PythonRunner
 from bondsmith.runners.proposal import Proposal, RepoFiles
 from bondsmith.runners.script import Script

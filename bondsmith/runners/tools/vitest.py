@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 from tree_sitter import Node
 
-from bondsmith.runners.languages.javascript.package import Tool
+from bondsmith.runners.languages.javascript.packages import Tool
 from bondsmith.runners.languages.javascript.runner import JavaScriptRunner, sources
-from bondsmith.runners.languages.javascript.syntax import parse
+from bondsmith.runners.languages.javascript.source import parse
 from bondsmith.runners.port import Regions
 from bondsmith.runners.syntax import appended, edited, field, normalized, parts, text, walk
 from bondsmith.runners.tree import Tree

@@ -7,7 +7,7 @@ from typing import ClassVar, Literal
 
 from tree_sitter import Node
 
-from bondsmith.runners.languages.javascript.syntax import FUNCTIONS, arguments, parse, pieces
+from bondsmith.runners.languages.javascript.source import FUNCTIONS, arguments, parse, pieces
 from bondsmith.runners.syntax import field, normalized, parts, text, walk
 
 Kind = Literal["suite", "test"]

@@ -4,7 +4,7 @@ import re
 
 from bondsmith.runners.languages.javascript.calls import Call
 from bondsmith.runners.languages.javascript.results import grouped
-from bondsmith.runners.languages.javascript.syntax import parse
+from bondsmith.runners.languages.javascript.source import parse
 from bondsmith.runners.syntax import appended, field, walk
 
 _MATCHER = re.compile(r"expect\(.*\)\.(toBe|toEqual|toStrictEqual|toBeCloseTo|toBeGreaterThan)", re.S)

@@ -8,7 +8,7 @@ from functools import cached_property, lru_cache
 
 from bondsmith.facts.results import SEPARATOR, TestResult
 from bondsmith.runners.languages.javascript.calls import Call, Pattern, calls
-from bondsmith.runners.languages.javascript.syntax import SUFFIXES
+from bondsmith.runners.languages.javascript.source import SUFFIXES
 from bondsmith.runners.reports.cases import Case, numbered
 from bondsmith.runners.tree import Tree, is_under
 
@@ -55,7 +55,7 @@ _index = lru_cache(maxsize=4096)(_Index)
 
 
 @dataclass(frozen=True)
-class ResultMatcher:
+class JavaScriptMatcher:
     tree: Tree
     cwd: str
     is_test: Callable[[str], bool]

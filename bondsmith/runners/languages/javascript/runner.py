@@ -7,12 +7,10 @@ from typing import ClassVar
 from tree_sitter import Node
 
 from bondsmith.facts.results import TestResult
-from bondsmith.runners.languages.javascript import imports
 from bondsmith.runners.languages.javascript.canary import with_canary
-from bondsmith.runners.languages.javascript.manifest import NAME, Manifest
-from bondsmith.runners.languages.javascript.package import Tool, is_test_file, packages
-from bondsmith.runners.languages.javascript.results import JOINER, ResultMatcher, grouped
-from bondsmith.runners.languages.javascript.syntax import SUFFIXES, parse
+from bondsmith.runners.languages.javascript.packages import NAME, Manifest, Tool, is_test_file, packages
+from bondsmith.runners.languages.javascript.results import JOINER, JavaScriptMatcher, grouped
+from bondsmith.runners.languages.javascript.source import SUFFIXES, followed, imports, parse, resolve
 from bondsmith.runners.port import Canary, Declared, Regions, Runner
 from bondsmith.runners.proposal import Linter, Proposal, RepoFiles
 from bondsmith.runners.reports.cases import Case, is_lines, read_lines
@@ -77,13 +75,13 @@ class JavaScriptRunner(Runner):
         return parse(path, source)
 
     def _imports(self, path: str, tree: Tree) -> Iterable[str]:
-        return imports.imports(path, tree)
+        return imports(path, tree)
 
     def _may_import(self, lines: str, path: str, tree: Tree) -> Iterable[str]:
-        return filter(None, (imports.resolve(name, path, tree) for name in quoted_words(lines)))
+        return filter(None, (resolve(name, path, tree) for name in quoted_words(lines)))
 
     def _followed(self, path: str, renames: Mapping[str, str], old: Tree, new: Tree) -> bytes:
-        return imports.followed(path, renames, old, new)
+        return followed(path, renames, old, new)
 
     def _declared(self, path: str, tree: Tree) -> Iterator[Declared]:
         source = tree.source(path)
@@ -114,10 +112,10 @@ class JavaScriptRunner(Runner):
 
     def _results(self, report: bytes, tree: Tree) -> Iterable[TestResult]:
         joiner = JOINER if is_lines(report) else self.junit_joiner
-        matcher = ResultMatcher(tree, self.gate.cwd, self.is_test, self.has_subtests, joiner)
+        matcher = JavaScriptMatcher(tree, self.gate.cwd, self.is_test, self.has_subtests, joiner)
         return matcher.results(read_lines(report) if is_lines(report) else self._junit_cases(report, matcher))
 
-    def _junit_cases(self, report: bytes, matcher: ResultMatcher) -> Iterator[Case]:
+    def _junit_cases(self, report: bytes, matcher: JavaScriptMatcher) -> Iterator[Case]:
         for case in read_junit(report):
             if not (whole := matcher.source_of(case.titles[-1])):
                 titles = case.titles if self.has_subtests else (case.titles[-1].strip(),)

@@ -1,4 +1,4 @@
 """What pytest and unittest share. `runner` is their base class, and calls the other modules.
 
-`project` and `environment` serve detection, `results` matches a report to the source, and the rest read the source.
+`projects` serves detection, `results` matches a report to the source, and the rest read the source.
 """

@@ -2,7 +2,7 @@
 
 import re
 
-from bondsmith.runners.languages.python.syntax import Scope, Source, arguments, find, parse
+from bondsmith.runners.languages.python.syntax import Namespace, Source, arguments, find, parse
 from bondsmith.runners.syntax import appended, edited, field, text
 
 # Each of these fails, unless something has made it harmless.
@@ -45,7 +45,7 @@ def with_doctest_canary(content: bytes, token: str) -> bytes:
     return _at_the_end(parse(content), f'def check_{token}():\n    """\n    >>> 1\n    2\n    """\n')
 
 
-def _shared_parameters(scopes: list[Scope]) -> list[str]:
+def _shared_parameters(scopes: list[Namespace]) -> list[str]:
     """The names that a module's or class's `parametrize` gives each of its tests. Each must take them."""
     marks = [each for scope in scopes for each in scope.decorators]
     marks += [value for scope in scopes for name, value in scope.assignments if name == "pytestmark"]

@@ -11,7 +11,7 @@ from tree_sitter import Node
 
 from bondsmith.facts.results import SEPARATOR
 from bondsmith.runners.languages.python.imports import Importer
-from bondsmith.runners.languages.python.syntax import Scope, Source, arguments, elements, find, normalized, parse
+from bondsmith.runners.languages.python.syntax import Namespace, Source, arguments, elements, find, normalized, parse
 from bondsmith.runners.port import Declared
 from bondsmith.runners.syntax import field, text
 from bondsmith.runners.tree import Tree
@@ -47,19 +47,19 @@ class Module:
             yield from self._nested(name, function)
         yield from self._classes(self.source.module)
 
-    def _functions(self, scope: Scope) -> Iterator[tuple[str, Scope]]:
+    def _functions(self, scope: Namespace) -> Iterator[tuple[str, Namespace]]:
         for name, each in _visible(scope):
             named = any(each.name.startswith(start) or fnmatchcase(each.name, start) for start in self.names)
             callees = (field(decorator, "function") or text(decorator) for decorator in each.decorators)
             if named and not each.is_class and not any("fixture" in callee for callee in callees):
                 yield name, each
 
-    def _classes(self, scope: Scope) -> Iterator[Declared]:
+    def _classes(self, scope: Namespace) -> Iterator[Declared]:
         for name, owner in _visible(scope):
             for test in (*self._methods(owner), *self._classes(owner)) if owner.is_class else ():
                 yield replace(test, name=name + SEPARATOR + test.name)
 
-    def _methods(self, owner: Scope) -> Iterator[Declared]:
+    def _methods(self, owner: Namespace) -> Iterator[Declared]:
         lineage = list(islice(self._lineage(owner, MAX_ANCESTORS), MAX_ANCESTORS))
         runs, taken = self._runs(owner, lineage), set[str]()
         for ancestor in lineage:
@@ -72,7 +72,7 @@ class Module:
                     yield from self._nested(name, method)
             taken.update(name for name, _ in (*methods, *ancestor.assignments))
 
-    def _runs(self, owner: Scope, lineage: list[Scope]) -> bool:
+    def _runs(self, owner: Namespace, lineage: list[Namespace]) -> bool:
         is_test_case = any("TestCase" in text(base) for each in lineage for base in each.bases)
         usual = is_test_case or (self.plain_tests and owner.name.startswith("Test"))
         abstract = "__test__" in dict(owner.assignments) or "ABC" in field(owner.node, "superclasses")
@@ -80,19 +80,19 @@ class Module:
         sample = bool(owner.node.start_point[1]) and owner.name in self.source.mentioned
         return self.collected and usual and not (abstract or extended or sample)
 
-    def _hidden(self, function: Scope, owner: Scope | None = None) -> bool:
+    def _hidden(self, function: Namespace, owner: Namespace | None = None) -> bool:
         name = (owner or function).name
         if not _asserts(function) or name in self.source.mentioned:
             return False
         return not self.used_elsewhere(name) and (self.collected or not self.is_shared())
 
-    def _nested(self, outer: str, function: Scope) -> Iterator[Declared]:
+    def _nested(self, outer: str, function: Namespace) -> Iterator[Declared]:
         """The tests that are indented into another, where nothing runs them."""
         for name, inner in self._functions(function):
             if not inner.decorators and _asserts(inner) and name not in self.source.mentioned:
                 yield _declare(f"{outer}{SEPARATOR}{name}", inner, self.collected)
 
-    def _lineage(self, heir: Scope, depth: int) -> Iterator[Scope]:
+    def _lineage(self, heir: Namespace, depth: int) -> Iterator[Namespace]:
         yield heir
         for base in heir.bases if depth else ():
             name = text(base).partition("[")[0].rpartition(".")[2]
@@ -112,19 +112,19 @@ class Module:
             yield from (path for path in imported if f"class {name}".encode() in self.tree.source(path))
 
 
-def _visible(scope: Scope) -> Iterator[tuple[str, Scope]]:
+def _visible(scope: Namespace) -> Iterator[tuple[str, Namespace]]:
     """Names each definition. One that a later one replaces is in no report, so it gets a name that is in none."""
     for block in scope.blocks:
         last = {each.name: each for each in block}
         yield from ((each.name if last[each.name] is each else f"{each.name} (shadowed)", each) for each in block)
 
 
-def _asserts(function: Scope) -> bool:
+def _asserts(function: Namespace) -> bool:
     found = find(function.node, '["assert" @x (attribute attribute: (_) @x)]')
     return any(text(each).startswith(("assert", "raises")) for each in found)
 
 
-def _declare(name: str, function: Scope, expected: bool, rows: int | None = None) -> Declared:
+def _declare(name: str, function: Namespace, expected: bool, rows: int | None = None) -> Declared:
     body = function.statements[1:] if function.docstring else function.statements
     return Declared(name, normalized(*body), normalized(*function.decorators), expected, rows)
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from tree_sitter import Node
 
 from bondsmith.facts.results import DOCTEST
-from bondsmith.runners.languages.python.syntax import Scope, parse, string
+from bondsmith.runners.languages.python.syntax import Namespace, parse, string
 from bondsmith.runners.port import Declared
 from bondsmith.runners.syntax import appended, edited
 
@@ -68,7 +68,7 @@ def _doctests(source: bytes | None) -> dict[str, _Doctest]:
     return {name: _Doctest(node, text, examples) for name, node, text in found if (examples := _examples(text))}
 
 
-def _owners(scope: Scope, prefix: str) -> Iterator[tuple[str, Scope]]:
+def _owners(scope: Namespace, prefix: str) -> Iterator[tuple[str, Namespace]]:
     for each in scope.definitions:
         yield prefix + each.name, each
         if each.is_class:

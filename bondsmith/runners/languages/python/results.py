@@ -15,7 +15,7 @@ _GENERATED = re.compile(r"_\d+(?=_|::|$)")
 MAX_NAME_PARTS = 50
 
 
-class ResultMatcher:
+class PythonMatcher:
     def __init__(self, tree: Tree, cwd: str) -> None:
         self._tree, self._cwd = tree, cwd
         self._file, self._class = cache(self._find_file), cache(self._find_class)
@@ -59,7 +59,7 @@ class ResultMatcher:
             name = doctests.reported_name(name, file)
         elif not bracket and _GENERATED.search(name):
             name, row = _template(name, self._tree.text(file))
-        return TestResult(file=file, name=name, row=row.removesuffix("]"), outcome=case.outcome, output=case.output)
+        return case.result(file, name, row.removesuffix("]"))
 
     def _is_doctest(self, name: str, file: str) -> bool:
         if not file.endswith(".py") or SEPARATOR in name:

@@ -13,10 +13,9 @@ from bondsmith.facts.results import DOCTEST, SEPARATOR, TestResult
 from bondsmith.runners.languages.python import doctests
 from bondsmith.runners.languages.python.canary import with_canary, with_doctest_canary
 from bondsmith.runners.languages.python.declared import Module
-from bondsmith.runners.languages.python.environment import Environment
 from bondsmith.runners.languages.python.imports import Importer, ImportRewriter
-from bondsmith.runners.languages.python.project import is_test_module
-from bondsmith.runners.languages.python.results import ResultMatcher
+from bondsmith.runners.languages.python.projects import Environment, is_test_module
+from bondsmith.runners.languages.python.results import PythonMatcher
 from bondsmith.runners.languages.python.syntax import parse
 from bondsmith.runners.port import Canary, Declared, Regions, Runner
 from bondsmith.runners.proposal import Linter, RepoFiles
@@ -115,4 +114,4 @@ class PythonRunner(Runner):
         script.add('export PYTHONPATH="$BONDSMITH_SHIMS${PYTHONPATH:+:$PYTHONPATH}"')
 
     def _results(self, report: bytes, tree: Tree) -> Iterable[TestResult]:
-        return ResultMatcher(tree, self.gate.cwd).results(report)
+        return PythonMatcher(tree, self.gate.cwd).results(report)

@@ -27,7 +27,7 @@ _DECLARED = """
 
 
 @dataclass(frozen=True)
-class Scope:
+class Namespace:
     """A module, class or function."""
 
     node: Node
@@ -64,7 +64,7 @@ class Scope:
                     node = value
 
     @cached_property
-    def blocks(self) -> list[list["Scope"]]:
+    def blocks(self) -> list[list["Namespace"]]:
         """Its functions and classes, by the block that they are in: its own, or one under `if`, `try` and the like."""
         found, waiting = [], [self.statements] if self.depth < MAX_DEPTH else []
         while waiting:
@@ -74,12 +74,12 @@ class Scope:
         return found
 
     @property
-    def definitions(self) -> list["Scope"]:
+    def definitions(self) -> list["Namespace"]:
         return [each for block in self.blocks for each in block]
 
-    def _inner(self, node: Node) -> "Scope":
+    def _inner(self, node: Node) -> "Namespace":
         decorators = (inner for each in parts(node) if each.type == "decorator" for inner in parts(each))
-        return Scope(node.child_by_field_name("definition") or node, tuple(decorators), self.depth + 1)
+        return Namespace(node.child_by_field_name("definition") or node, tuple(decorators), self.depth + 1)
 
 
 class Source:
@@ -88,7 +88,7 @@ class Source:
         self.root = syntax.parse("python", re.sub(rb"\r(?!\n)", b"\n", content))  # to Python, a lone CR ends a line
         if self.root.has_error and not (joined := syntax.parse("python", _joined(content, self.root))).has_error:
             self.root = joined
-        self.module = Scope(self.root)
+        self.module = Namespace(self.root)
 
     @cached_property
     def mentioned(self) -> frozenset[str]:

@@ -1,13 +1,102 @@
-"""The crates of a tree, as their manifests describe them."""
+"""Finds a tree's crates and the file of each module, and renames a module once its file has moved."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Mapping
 
-from bondsmith.runners.languages.rust.modules import files_by_module
+from tree_sitter import Node
+
+from bondsmith.runners.languages.rust.items import Item, items
 from bondsmith.runners.proposal import Install, Proposal, RepoFiles
+from bondsmith.runners.syntax import Edit, edited, field, parse, text, walk
 from bondsmith.runners.tables import TOML, Data, table
 from bondsmith.runners.tree import Tree, folder_of, join, parents
 
+_ROOTS = re.compile(r"(^|/)((lib|main|mod|build)\.rs|(tests|examples|benches|bin)/[^/]+)$")
+MAX_FILES = 10_000
 MANIFEST = "Cargo.toml"
+
+
+def file_of(module: Item, path: str, tree: Tree) -> str | None:
+    """Where the body of a `mod name;` is."""
+    if module.node.type != "mod_item" or module.body:
+        return None
+    inline = [each.name for each in module.around]
+    if given := re.search(r'#\[path="(.*?)"\]', "".join(module.attributes)):
+        candidates = [join(folder_of(path), *inline, given[1])]
+    else:
+        folders = [folder_of(path), path.removesuffix(".rs")][:: 1 if _ROOTS.search(path) else -1]
+        name = module.name.removeprefix("r#")
+        candidates = [join(folder, *inline, each) for folder in folders for each in (f"{name}.rs", f"{name}/mod.rs")]
+    return next((each for each in candidates if each in tree and each != path), None)
+
+
+def files_by_module(root: str, tree: Tree) -> dict[tuple[str, ...], str]:
+    """The files of the target that starts at `root`."""
+    found: dict[tuple[str, ...], str] = {(): root}
+    waiting: list[tuple[str, ...]] = [()]
+    while waiting and len(found) < MAX_FILES:
+        path = found[module := waiting.pop()]
+        for item in items(tree.source(path)) if re.search(rb"\bmod\s+\S+\s*;", tree.source(path)) else ():
+            if (file := file_of(item, path, tree)) and file not in found.values():
+                found[(*module, *item.path)] = file
+                waiting.append((*module, *item.path))
+    return found
+
+
+def imports(path: str, tree: Tree) -> Iterator[str]:
+    for item in items(tree.source(path)):
+        if not (item.is_for_tests or item.is_in_tests):
+            yield from filter(None, [file_of(item, path, tree)])
+            yield from (file for name in _included(item) if (file := join(folder_of(path), name)) in tree)
+
+
+def _included(item: Item) -> Iterator[str]:
+    if item.node.type not in ("mod_item", "impl_item") and "include" in text(item.node):
+        for node in walk(item.node):
+            if node.type == "macro_invocation" and re.search(r"\binclude", field(node, "macro")):
+                yield from re.findall(r'"(.*?)"', text(node))
+
+
+def followed(source: bytes, renames: Mapping[str, str]) -> bytes:
+    moves = {
+        before: after
+        for a, b in renames.items()
+        if (before := _module(a)) and (after := _module(b)) and before != after
+    }
+    if not moves:
+        return source
+    return edited(source, (edit for before, after in moves.items() for edit in _path_edits(source, before, after)))
+
+
+def _module(path: str) -> tuple[str, ...]:
+    found = re.fullmatch(r"(?:.*/)?src/(.*?)(?:/mod)?\.rs", path)
+    return tuple(found[1].split("/")) if found and found[1] not in ("lib", "main") else ()
+
+
+def _path_edits(source: bytes, before: tuple[str, ...], after: tuple[str, ...]) -> Iterator[Edit]:
+    """Renames a module word by word, since a macro's arguments have no syntax tree. A `use` keeps its old name."""
+    words = [node for node in walk(parse("rust", source)) if not node.child_count]
+    texts, old, new = [text(word) for word in words], " :: ".join(before).split(), "::".join(after)
+    for index in range(2, len(words) - len(old) + 1):
+        if texts[index : index + len(old)] == old and _starts_path(words[index], texts[index - 2 : index]):
+            last = words[index + len(old) - 1]
+            binds = _is_in_use(last) and texts[index + len(old) : index + len(old) + 1] not in (["::"], ["as"])
+            if _is_in_use(last) or texts[index + len(old) : index + len(old) + 1] == ["::"]:
+                yield words[index].start_byte, last.end_byte, f"{new} as {before[-1]}" if binds else new
+
+
+def _starts_path(word: Node, earlier: list[str]) -> bool:
+    """Whether it follows a crate's name, or is in the braces that do."""
+    if earlier[1] == "::":
+        return earlier[0] not in ("std", "core", "alloc")
+    return earlier[1] in ("{", ",") and _is_in_use(word)
+
+
+def _is_in_use(node: Node | None) -> bool:
+    """Whether it is in a `use` of anything but the standard library."""
+    while node and node.type != "use_declaration":
+        node = node.parent
+    return node is not None and not field(node, "argument").startswith(("std::", "core::", "alloc::"))
 
 
 def _manifest(folder: str, tree: Tree) -> Data:

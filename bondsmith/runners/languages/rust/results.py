@@ -6,8 +6,8 @@ from functools import cache, lru_cache, partial
 
 from bondsmith.facts.results import DOCTEST, SEPARATOR, TestResult
 from bondsmith.runners.languages.rust import doctests
+from bondsmith.runners.languages.rust.crates import files_by_module
 from bondsmith.runners.languages.rust.items import items
-from bondsmith.runners.languages.rust.modules import files_by_module
 from bondsmith.runners.reports.cargo_output import DOCTESTS
 from bondsmith.runners.reports.cases import Case, numbered
 from bondsmith.runners.tree import Tree
@@ -20,7 +20,7 @@ def _test_paths(source: bytes) -> frozenset[tuple[str, ...]]:
     return frozenset(item.path for item in items(source) if item.is_test) if b"#[" in source else frozenset()
 
 
-class ResultMatcher:
+class RustMatcher:
     def __init__(self, tree: Tree, cwd: str) -> None:
         self._tree, self._cwd = tree, cwd
         self._modules = cache(partial(files_by_module, tree=tree))
@@ -35,11 +35,10 @@ class ResultMatcher:
 
     def _result(self, case: Case) -> TestResult | None:
         if not case.titles:
-            return TestResult(file=self._broken_file(case.file), name="", outcome=case.outcome, output=case.output)
+            return case.result(self._broken_file(case.file))
         if case.file == DOCTESTS and case.outcome == "skipped":
             return None  # an example marked `ignore` is prose
-        file, name, row = self._doctest(case.titles[0]) if case.file == DOCTESTS else self._test(case)
-        return TestResult(file=file, name=name, row=row, outcome=case.outcome, output=case.output)
+        return case.result(*(self._doctest(case.titles[0]) if case.file == DOCTESTS else self._test(case)))
 
     def _test(self, case: Case) -> tuple[str, str, str]:
         """A test's file, name and row. Macros such as rstest make a module of a function, with a test per row."""
