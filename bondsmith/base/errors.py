@@ -1,7 +1,6 @@
 """The failures that a user can act on, and the exit codes that scripts rely on."""
 
 from collections.abc import Iterable
-from difflib import get_close_matches
 from enum import IntEnum
 
 
@@ -47,6 +46,8 @@ class EnvironmentFailed(BondsmithError):
 
 def nearest(word: str, known: Iterable[str]) -> str:
     """Returns the fix for a word that is not among the known ones."""
+    from difflib import get_close_matches  # late, since every command imports this module
+
     words = {each.casefold(): each for each in known}
     if close := get_close_matches(word.casefold(), words, n=1):
         return f"did you mean {words[close[0]]!r}?"

@@ -1,16 +1,14 @@
 """Opens a stored file of any format up to the newest, and refuses a newer one by name."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from bondsmith.base.errors import BadInput
 
 T = TypeVar("T")
 
 
-@dataclass(frozen=True)
-class Format:
+class Format(NamedTuple):
     """The history of one kind of JSON file. To change what such a file holds, append a migration."""
 
     migrations: Sequence[Callable[[Any], None]] = ()  # each edits the data in place; the first takes format 1 to 2

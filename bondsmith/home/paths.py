@@ -5,7 +5,7 @@ import os
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import TypedDict
+from typing import NamedTuple, TypedDict
 
 from bondsmith.base import atomic
 from bondsmith.base.errors import BadInput, nearest
@@ -130,8 +130,7 @@ class Home:
         return folder
 
 
-@dataclass(frozen=True)
-class DocumentFolder:
+class DocumentFolder(NamedTuple):
     """The documents that a Task sees: the Feature's, with its own laid over them."""
 
     feature: FeatureFolder

@@ -5,8 +5,6 @@ import os
 import shlex
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
-from functools import cached_property
 from typing import NotRequired, cast
 
 from bondsmith.base.errors import BondsmithError
@@ -40,25 +38,15 @@ class FeatureStatus(FeatureSummary):
     sandbox: str | None
 
 
-@dataclass(frozen=True)
 class Snapshot:
-    """A Feature's stored state at one moment."""
+    """A Feature's stored state at one moment. It is `driven` if a Driver has it open."""
 
-    folder: FeatureFolder
-    stored: Stored
-    driven: bool  # a Driver has it open
-
-    @property
-    def seq(self) -> int:
-        return int(self.stored["seq"])
-
-    @property
-    def open_phase(self) -> str:
-        return str(self.stored["driver"].get("phase", ""))
-
-    @property
-    def finished_phases(self) -> list[str]:
-        return list(self.stored["driver"].get("finished", ()))
+    def __init__(self, folder: FeatureFolder, stored: Stored, *, driven: bool) -> None:
+        self.folder, self.stored, self.driven = folder, stored, driven
+        self.seq: int = stored["seq"]
+        self.open_phase: str = stored["driver"].get("phase", "")
+        self.finished_phases: list[str] = stored["driver"].get("finished", [])
+        self._done_tasks = set(stored["driver"].get("done_tasks", ()))
 
     @property
     def log_lags(self) -> bool:
@@ -72,10 +60,6 @@ class Snapshot:
     def unmet(self, needs: Iterable[str]) -> list[str]:
         """Those of the open Phase's Tasks that are not done."""
         return [need for need in needs if need not in self._done_tasks]
-
-    @cached_property
-    def _done_tasks(self) -> set[str]:
-        return set(self.stored["driver"].get("done_tasks", ()))
 
     def question_details(self) -> dict[str, str]:
         lanes = self.stored["driver"].get("lanes", {}).values()
