@@ -7,11 +7,11 @@ from pathlib import Path
 
 from bondsmith.base.errors import BadInput, BondsmithError
 from bondsmith.base.health import HealthCheck
-from bondsmith.check.change import CheckOptions, checkout_at, find_change
+from bondsmith.check.check import CheckOptions, checkout_at, find_change
 from bondsmith.check.judge import Watcher, open_judge
 from bondsmith.config.repo import CONFIG_PATH
 from bondsmith.config.settings import Settings
-from bondsmith.forges.doctor import check_forges
+from bondsmith.forges.connection import check_forges
 from bondsmith.home.paths import Home
 from bondsmith.hosts.doctor import check_hosts
 from bondsmith.verbs.verdict import Verdict

@@ -9,7 +9,7 @@ from pathlib import Path
 from bondsmith.base.errors import BadInput, nearest
 from bondsmith.base.event_loop import in_thread
 from bondsmith.base.text import named
-from bondsmith.check.change import checkout_at
+from bondsmith.check.check import checkout_at
 from bondsmith.check.judge import Judge, Watcher, open_judge
 from bondsmith.config.repo import ANY_JUNIT, RepoConfig
 from bondsmith.config.settings import Settings

@@ -14,7 +14,7 @@ from bondsmith.cli.terminal import table
 from bondsmith.facts import runs
 from bondsmith.facts.needs import Need
 from bondsmith.facts.results import GateResult, ran
-from bondsmith.verbs.rules.formatting import summary
+from bondsmith.verbs.rules.evidence import summary
 
 RunName = tuple[str, str]  # a Gate, and what it runs on
 

@@ -11,11 +11,10 @@ from bondsmith.base.text import one_line, plain
 from bondsmith.cli.client import ask
 from bondsmith.cli.terminal import paint
 from bondsmith.driver.state import Lane, State, scope_of
-from bondsmith.facts.decisions import Question
-from bondsmith.facts.scope import Commits
+from bondsmith.facts.scope import Commits, Question
 from bondsmith.git.store import Store
+from bondsmith.home.journal import load_state
 from bondsmith.home.paths import DocumentFolder, FeatureFolder, Home
-from bondsmith.home.state import load_state
 from bondsmith.home.summary import next_command
 from bondsmith.learning.reviews import triage_in
 

@@ -2,7 +2,7 @@
 
 from bondsmith.base.events import Heads
 from bondsmith.config.budget import Spent
-from bondsmith.driver.changes import Changes
+from bondsmith.driver.effects import Changes
 from bondsmith.driver.state import Attempt, Lane, Stage
 from bondsmith.facts.scope import Commits
 from bondsmith.flow.actions import INTEGRATE

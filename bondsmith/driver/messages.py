@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from bondsmith.base.events import Cause, EffectEvent, Heads, Rest
 from bondsmith.config.budget import Budget, Spent
 from bondsmith.driver.plan import Plan
-from bondsmith.facts.decisions import Answer
 from bondsmith.facts.needs import Facts
+from bondsmith.facts.scope import Answer
 from bondsmith.facts.tasks import Task
 
 

@@ -4,8 +4,7 @@ from collections.abc import Sequence
 
 from bondsmith.base.events import Cause
 from bondsmith.driver import lanes
-from bondsmith.driver.changes import Changes
-from bondsmith.driver.effects import Judgement
+from bondsmith.driver.effects import Changes, Judgement
 from bondsmith.driver.state import Lane, Stage, State, scope_of
 from bondsmith.flow.actions import INTEGRATE
 from bondsmith.flow.schema import Step

@@ -5,8 +5,7 @@ from itertools import islice
 
 from bondsmith.base.errors import BadInput, nearest
 from bondsmith.driver import lanes
-from bondsmith.driver.changes import Changes
-from bondsmith.driver.effects import ReadGraph
+from bondsmith.driver.effects import Changes, ReadGraph
 from bondsmith.driver.messages import Start, Sync
 from bondsmith.driver.state import Lane, State
 from bondsmith.facts.tasks import Task

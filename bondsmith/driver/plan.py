@@ -3,7 +3,7 @@
 from pydantic import Field
 
 from bondsmith.base.frozen import Frozen
-from bondsmith.config.routes import Routing
+from bondsmith.config.settings import Routing
 from bondsmith.facts.scope import Repo
 from bondsmith.facts.tasks import Kind, Task
 from bondsmith.flow.actions import INTEGRATE

@@ -5,8 +5,7 @@ from typing import assert_never
 
 from bondsmith.config.budget import Budget
 from bondsmith.driver import lanes, outcomes
-from bondsmith.driver.changes import Changes
-from bondsmith.driver.effects import Act, Gather, Launch, Merge
+from bondsmith.driver.effects import Act, Changes, Gather, Launch, Merge
 from bondsmith.driver.messages import Worked
 from bondsmith.driver.state import Lane, Stage, State, scope_of
 from bondsmith.facts.needs import Facts

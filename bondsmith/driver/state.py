@@ -11,8 +11,7 @@ from bondsmith.base.frozen import FieldsOf, Frozen
 from bondsmith.base.names import NO_TASK
 from bondsmith.config.budget import Budget, Spent
 from bondsmith.driver.plan import Plan
-from bondsmith.facts.decisions import Decision, Question
-from bondsmith.facts.scope import Commits, Scope
+from bondsmith.facts.scope import Commits, Decision, Question, Scope
 from bondsmith.facts.tasks import Task
 from bondsmith.flow.evaluation import Chosen
 from bondsmith.flow.resolved import Part

@@ -3,7 +3,7 @@
 from typing import assert_never
 
 from bondsmith.driver import phases, stages
-from bondsmith.driver.changes import Changes
+from bondsmith.driver.effects import Changes
 from bondsmith.driver.messages import (
     Allow,
     Decide,
@@ -25,7 +25,7 @@ from bondsmith.driver.messages import (
 )
 from bondsmith.driver.resume import resume
 from bondsmith.driver.state import Halt, Lane, State
-from bondsmith.facts.decisions import Decision
+from bondsmith.facts.scope import Decision
 
 
 def transition(state: State, message: Message) -> Changes:

@@ -13,8 +13,7 @@ from bondsmith.base.events import FeatureCreated
 from bondsmith.base.files import remove
 from bondsmith.base.userfiles import read_bytes, read_text
 from bondsmith.config.budget import Budget
-from bondsmith.config.routes import Routing
-from bondsmith.config.settings import load_settings
+from bondsmith.config.settings import Routing, load_settings
 from bondsmith.driver.plan import Given, Plan
 from bondsmith.driver.state import State
 from bondsmith.facts.tasks import Kind, parse_tasks

@@ -9,7 +9,7 @@ from bondsmith.base.event_loop import in_thread
 from bondsmith.base.events import Heads
 from bondsmith.base.userfiles import decode, read_bytes, read_text
 from bondsmith.driver.plan import Given, Plan
-from bondsmith.driver.reload import require_rest
+from bondsmith.driver.resume import require_rest
 from bondsmith.facts.scope import Repo
 from bondsmith.facts.tasks import Task, parse_tasks
 from bondsmith.features.context import Caller, Context

@@ -14,8 +14,8 @@ from bondsmith.flow.evaluation import possible_postconditions
 from bondsmith.flow.prompts import Prompts
 from bondsmith.flow.schema import Worker
 from bondsmith.gather.sources import Sources
+from bondsmith.home.journal import load_evidence
 from bondsmith.home.paths import DocumentFolder
-from bondsmith.home.state import load_evidence
 from bondsmith.learning.knowledge import KnowledgeEntry, read_entries, select
 from bondsmith.learning.reviews import triage_in
 from bondsmith.review.findings import Finding

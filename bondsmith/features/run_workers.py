@@ -20,7 +20,7 @@ from bondsmith.flow.schema import Worker
 from bondsmith.home.paths import DocumentFolder
 from bondsmith.hosts.port import Process
 from bondsmith.workers.assignment import Assignment, spent_in
-from bondsmith.workers.interactive import interactive_process
+from bondsmith.workers.session import interactive_process
 
 
 async def launch(context: Context, effect: Launch) -> Worked:

@@ -11,10 +11,10 @@ from bondsmith.base.environment import child_environment
 from bondsmith.base.errors import BondsmithError
 from bondsmith.base.text import counted
 from bondsmith.facts.needs import MissingFact
-from bondsmith.git.branches import remote_branches
 from bondsmith.git.clone import Clone
 from bondsmith.git.command import Env, run_git
 from bondsmith.git.gitdir import quoted
+from bondsmith.git.origin import remote_branches
 from bondsmith.git.plumbing import revisions
 from bondsmith.git.store import Store
 from bondsmith.runners.registry import caches

@@ -5,8 +5,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
-from bondsmith.config.forges import PLAIN_GIT, ForgeSettings
-from bondsmith.config.settings import Settings
+from bondsmith.config.settings import PLAIN_GIT, ForgeSettings, Settings
 
 GITHUB = ForgeSettings(type="github", url="https://github.com", ssh_host="ssh.github.com")
 _SCP_LIKE = re.compile(r"(?:[^/@]+@)?(?P<host>\[[^/\]]+\]|[^/:]+):(?!//)(?P<path>.*)")

@@ -14,9 +14,8 @@ from bondsmith.forges.addresses import ForgeRepo, find_forge_repo
 from bondsmith.forges.port import Forge, NewPullRequest, Refused
 from bondsmith.forges.tokens import find_token, git_environment
 from bondsmith.git import transfer
-from bondsmith.git.branches import HEADS
 from bondsmith.git.command import ANY_CODE, CHECK_REMOTE, GitFailed, run_git
-from bondsmith.git.origin import Origin, upstream
+from bondsmith.git.origin import HEADS, Origin, upstream
 from bondsmith.git.store import Store
 from bondsmith.hosts.port import OnWait
 

@@ -11,14 +11,14 @@ import anyio
 
 from bondsmith.base.environment import child_environment
 from bondsmith.base.errors import EnvironmentFailed
-from bondsmith.config.forges import (
+from bondsmith.config.settings import (
     GITHUB_ENTERPRISE_VARIABLES,
     GITHUB_VARIABLES,
     PLAIN_GIT,
     ForgeSettings,
+    Settings,
     usual_token_variable,
 )
-from bondsmith.config.settings import Settings
 from bondsmith.forges.addresses import find_forge_repo, is_hosted_by_github, known_forges, server_of
 from bondsmith.git.origin import with_config
 

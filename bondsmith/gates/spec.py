@@ -36,7 +36,7 @@ class GateSpec:
     setup: TreeSetup
     keep: tuple[str, ...]  # what stays in a checkout from one run to the next
     environment: Mapping[str, str]  # what it inherits on this machine, and what an `env` table refers to
-    host_environments: Mapping[str, object]  # by remote host: what the settings add to that host's own
+    host_environments: Mapping[str, object]  # by remote host: what the settings add to its own, and its `build`
     sandbox: str  # the setting
     is_confined: bool  # whether this machine then has one
     repeat: int  # each number is a run of its own, for tests that are declared flaky
@@ -62,6 +62,7 @@ async def gate_spec(
     named = referenced(gate.env) | referenced(config.setup.env)
     # All of a repo's Gates share its checkouts, so each run keeps the caches of all.
     warm = {pattern for each in config.gates if (other := runner_of(config, each)) for pattern in other.warm}
+    hosts = {host: (table.env, table.send_env, table.build) for host, table in settings.hosts.items()}
     return GateSpec(
         name=name,
         gate=gate,
@@ -75,9 +76,7 @@ async def gate_spec(
         environment=child_environment(
             caller.env, keep=lambda each: is_inherited(each) or each in named, tokens=caller.tokens
         ),
-        host_environments={
-            host: (table.env, table.send_env) for host, table in settings.hosts.items() if table.env or table.send_env
-        },
+        host_environments={host: added for host, added in hosts.items() if any(added)},
         sandbox=pool.sandbox,
         is_confined=pool.is_confined,
         repeat=repeat,

@@ -19,7 +19,7 @@ from bondsmith.git.store import Store
 from bondsmith.runners.paths import matches
 from bondsmith.runners.registry import caches
 from bondsmith.runners.tree import join, parents
-from bondsmith.verbs.rules.gate_passed import needs_baseline
+from bondsmith.verbs.rules.gate_runs import needs_baseline
 
 FLAKY_RERUNS = 2
 

@@ -20,10 +20,10 @@ from bondsmith.base.environment import child_environment
 from bondsmith.base.errors import BondsmithError, EnvironmentFailed
 from bondsmith.base.files import remove
 from bondsmith.base.locks import locked
-from bondsmith.git import branches, gitdir, refs, submodules, transfer, trees, user_config
+from bondsmith.git import gitdir, refs, submodules, transfer, trees, user_config
 from bondsmith.git.command import ANY_CODE, CHECK_REMOTE, Env, GitOutput, run_git
 from bondsmith.git.objects import Objects
-from bondsmith.git.origin import Origin, upstream, with_config
+from bondsmith.git.origin import Origin, resolve_base, upstream, with_config
 from bondsmith.git.plumbing import isolated_environment
 from bondsmith.git.trees import Overrides, TreeEntry
 from bondsmith.home.paths import Home
@@ -92,7 +92,7 @@ class Store:
     async def fetch_base(self, ref: str | None, env: Env, source: Origin | None = None) -> tuple[str, str]:
         """Fetches a branch, tag or commit with its submodules. Returns its branch and its commit."""
         source = source or self.origin
-        branch, commit = await branches.resolve(source, ref, env, self.git)
+        branch, commit = await resolve_base(source, ref, env, self.git)
         await self.fetch_commit(source, commit, env)
         await self.set_ref(f"refs/fetched/{commit}", commit)
         await self._fetch_submodules(source, commit, env)

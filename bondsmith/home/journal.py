@@ -1,4 +1,7 @@
-"""Writes a Feature's state and events. The state goes first and carries the events, so a crash leaves no gap."""
+"""Stores and loads a Feature's state, events and evidence.
+
+The state is written first and carries its events, so that a crash leaves no gap in the log.
+"""
 
 import hashlib
 from collections.abc import Sequence
@@ -10,15 +13,51 @@ from bondsmith.base import atomic
 from bondsmith.base.errors import EnvironmentFailed
 from bondsmith.base.events import Event
 from bondsmith.base.files import stamp
+from bondsmith.base.frozen import Frozen
 from bondsmith.driver.effects import Judgement
 from bondsmith.driver.plan import Plan
 from bondsmith.driver.state import State
+from bondsmith.facts.scope import Scope
 from bondsmith.home import event_log
 from bondsmith.home.migrations import STATE_FORMAT
 from bondsmith.home.paths import VERDICTS, FeatureFolder, Home
-from bondsmith.home.sealed import Damaged, Stored, digest, home_key, read_pinned, read_unmigrated, sealed
-from bondsmith.home.state import Evidence, state_of
+from bondsmith.home.sealed import (
+    Damaged,
+    Stored,
+    digest,
+    home_key,
+    read_pinned,
+    read_sealed,
+    read_unmigrated,
+    seal_key,
+    sealed,
+)
 from bondsmith.home.summary import summary
+from bondsmith.verbs.verdict import Verdict
+
+
+class Evidence(Frozen):
+    """An attempt's `verdicts.json`."""
+
+    format: int = 1
+    scope: Scope
+    verdicts: tuple[Verdict, ...]
+    problem: str = ""  # what went wrong with the work itself
+
+
+def load_state(home: Home, folder: FeatureFolder) -> State:
+    return state_of(folder, read_sealed(folder.state, folder.name, seal_key(home)))
+
+
+def state_of(folder: FeatureFolder, stored: Stored) -> State:
+    return State.model_validate(stored["driver"] | {"plan": Plan.model_validate_json(read_pinned(folder, stored))})
+
+
+def load_evidence(attempt: Path) -> Evidence | None:
+    try:
+        return Evidence.model_validate_json((attempt / VERDICTS).read_bytes())
+    except (OSError, ValueError):
+        return None
 
 
 class Journal:

@@ -4,8 +4,7 @@ import anyio
 
 from bondsmith.base.errors import BondsmithError, EnvironmentFailed
 from bondsmith.base.health import Health, HealthCheck
-from bondsmith.config.hosts import HostSettings
-from bondsmith.config.settings import Settings
+from bondsmith.config.settings import HostSettings, Settings
 from bondsmith.home.paths import Home
 from bondsmith.hosts import jobs
 from bondsmith.hosts.port import Offer, PoolOptions

@@ -14,9 +14,8 @@ from bondsmith.base.names import LOCAL
 from bondsmith.config.settings import Settings
 from bondsmith.home.paths import Home
 from bondsmith.hosts import status_file
-from bondsmith.hosts.host_state import KINDS, HostState
 from bondsmith.hosts.local import LocalHost
-from bondsmith.hosts.placement import FairQueue, HostAffinity, SlotRequest
+from bondsmith.hosts.placement import KINDS, FairQueue, HostAffinity, HostState, SlotRequest
 from bondsmith.hosts.port import HostLost, OnWait, PoolOptions, Slot, SlotKind
 from bondsmith.hosts.runtime import sandbox
 from bondsmith.views.hosts import tables_of

@@ -1,4 +1,4 @@
-"""The Knowledge base: a folder of Markdown entries, each with optional YAML front matter that says where it fits."""
+"""The Knowledge base: Markdown entries whose front matter says where they fit, and whether each has helped."""
 
 import re
 from collections import Counter
@@ -13,10 +13,12 @@ import yaml
 from bondsmith.base import atomic
 from bondsmith.base.errors import BadInput, nearest
 from bondsmith.base.frozen import Frozen
+from bondsmith.base.text import counted
 from bondsmith.base.userfiles import read_text, validate
 from bondsmith.facts.scope import Repo
 from bondsmith.home.paths import Home
-from bondsmith.review.findings import AnyCase, Type
+from bondsmith.review.findings import AnyCase, Finding, Type
+from bondsmith.review.history import PastReview
 from bondsmith.review.rules import OneOrMany, Patterns, any_file_matches
 from bondsmith.verbs.rules.markdown import first_line, split_front_matter
 
@@ -128,3 +130,45 @@ def select(
 def _fits(fit: Fit, repos: Collection[Repo], role: str, files: Collection[str]) -> bool:
     in_repo = any(fit.has_repo(repo.name, repo.origin) for repo in repos)
     return in_repo and fit.has_role(role) and (not fit.files or any_file_matches(fit.files, files))
+
+
+@dataclass(frozen=True)
+class Rate:
+    findings: int
+    reviews: int
+
+    def __str__(self) -> str:
+        return f"{self.findings} in {counted(self.reviews, 'review')}"
+
+
+@dataclass(frozen=True)
+class Trend:
+    type: Type | None  # None stands for every type
+    before: Rate
+    since: Rate
+
+    @property
+    def direction(self) -> str:
+        if not self.before.reviews or not self.since.reviews:
+            return "too early to tell" if self.before.reviews else "nothing to compare with"
+        change = self.since.findings * self.before.reviews - self.before.findings * self.since.reviews
+        return "rarer" if change < 0 else "more common" if change > 0 else "unchanged"
+
+    def __str__(self) -> str:
+        return f"{self.type or 'all'} Findings: {self.direction} ({self.before} before, {self.since} since)"
+
+
+def trends(entry: KnowledgeEntry, reviews: Sequence[PastReview]) -> list[Trend]:
+    fitting = [review for review in reviews if entry.fit.has_repo(review.repo, review.origin)]
+    before = [review for review in fitting if review.time < entry.since]
+    since = [review for review in fitting if review.time >= entry.since]
+    types: Sequence[Type | None] = entry.fit.types or [None]
+    return [Trend(type, _rate(entry, type, before), _rate(entry, type, since)) for type in types]
+
+
+def _rate(entry: KnowledgeEntry, type: Type | None, reviews: Sequence[PastReview]) -> Rate:
+    def counts(finding: Finding) -> bool:
+        in_files = not entry.fit.files or any_file_matches(entry.fit.files, [finding.file or ""])
+        return in_files and type in (None, finding.type)
+
+    return Rate(sum(counts(finding) for review in reviews for finding in review.findings), len(reviews))

@@ -11,8 +11,7 @@ from bondsmith.base import atomic
 from bondsmith.base.errors import BadInput, BondsmithError
 from bondsmith.base.frozen import Frozen
 from bondsmith.base.userfiles import parse_json, read_text, validate
-from bondsmith.facts.decisions import digest_of
-from bondsmith.facts.scope import Commits, Scope
+from bondsmith.facts.scope import Commits, Scope, digest_of
 from bondsmith.facts.tasks import Task
 from bondsmith.home.paths import DocumentFolder, FeatureFolder, Home
 from bondsmith.home.sealed import seal_key

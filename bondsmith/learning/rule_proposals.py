@@ -11,8 +11,7 @@ from bondsmith.forges.remote import Remotes
 from bondsmith.git.store import Store
 from bondsmith.review.candidates import EVIDENCE_SHOWN, RuleCandidate
 from bondsmith.review.history import tally
-from bondsmith.review.learning import Learning
-from bondsmith.review.mining import refusal
+from bondsmith.review.learning import Learning, refusal
 from bondsmith.review.rules import RULES_PATH, Rule, parse_rules, write_rules
 
 

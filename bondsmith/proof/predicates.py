@@ -2,8 +2,8 @@
 
 from bondsmith.base.errors import BadInput, EnvironmentFailed
 from bondsmith.facts.scope import Repo
+from bondsmith.home.journal import load_evidence, load_state
 from bondsmith.home.paths import VERDICTS, FeatureFolder, Home
-from bondsmith.home.state import load_evidence, load_state
 from bondsmith.proof.statement import Predicate, ProvenStep, proven_repo
 from bondsmith.views import status, steps
 

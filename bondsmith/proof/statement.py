@@ -9,8 +9,7 @@ from bondsmith import __version__
 from bondsmith.base.formats import Format
 from bondsmith.base.frozen import Frozen
 from bondsmith.config.repo import RepoConfig
-from bondsmith.facts.decisions import Decision
-from bondsmith.facts.scope import Commits, Repo, Scope
+from bondsmith.facts.scope import Commits, Decision, Repo, Scope
 from bondsmith.facts.tasks import Kind
 from bondsmith.verbs.verdict import Verdict
 

@@ -11,7 +11,7 @@ from pydantic import Field
 
 from bondsmith.base.frozen import Name
 from bondsmith.base.userfiles import parse_json, validate
-from bondsmith.facts.decisions import Decision, Question, digest_of
+from bondsmith.facts.scope import Decision, Question, digest_of
 from bondsmith.review.findings import WorkerWritten
 from bondsmith.review.history import PastFinding, Settled, tally
 from bondsmith.review.rules import OneOrMany, Patterns, Rule

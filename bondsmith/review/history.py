@@ -7,7 +7,7 @@ from typing import Literal
 
 from bondsmith.base.frozen import Frozen
 from bondsmith.base.text import counted
-from bondsmith.facts.decisions import Answer, digest_of
+from bondsmith.facts.scope import Answer, digest_of
 from bondsmith.review.findings import Finding
 from bondsmith.review.rules import Rule, Then
 

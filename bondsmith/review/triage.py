@@ -11,8 +11,7 @@ from pydantic import Field
 
 from bondsmith.base.errors import BadInput
 from bondsmith.base.userfiles import parse_json, validate
-from bondsmith.facts.decisions import Decision, Question, digest_of
-from bondsmith.facts.scope import Scope
+from bondsmith.facts.scope import Decision, Question, Scope, digest_of
 from bondsmith.review.findings import (
     MAX_FINDINGS,
     AnyCase,

@@ -11,8 +11,7 @@ from bondsmith.base.errors import BadInput, BondsmithError, first_cause
 from bondsmith.base.event_loop import in_thread
 from bondsmith.base.events import Heads
 from bondsmith.base.locks import holding
-from bondsmith.driver.changes import Changes
-from bondsmith.driver.effects import Effect
+from bondsmith.driver.effects import Changes, Effect
 from bondsmith.driver.messages import Limits, Message, Outcome, Result, Resume, Stop
 from bondsmith.driver.state import State
 from bondsmith.driver.transition import transition

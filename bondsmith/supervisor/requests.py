@@ -1,14 +1,16 @@
 """What commands can ask of the supervisor."""
 
+import os
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, nullcontext, suppress
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from typing import Any
 
 import anyio
 
-from bondsmith.base.errors import BondsmithError, EnvironmentFailed, Exit, first_cause
+from bondsmith.base import files
+from bondsmith.base.errors import BadInput, BondsmithError, EnvironmentFailed, Exit, first_cause
 from bondsmith.base.event_loop import in_thread
 from bondsmith.base.locks import is_held
 from bondsmith.config.budget import Budget
@@ -17,16 +19,21 @@ from bondsmith.driver.messages import Allow, Decide, Drain, Limits, Resume, Star
 from bondsmith.driver.resume import resting_lanes
 from bondsmith.driver.stages import launch_at_terminal
 from bondsmith.driver.transition import transition
-from bondsmith.facts.decisions import Answer
+from bondsmith.facts.scope import Answer
 from bondsmith.features import pin, run_workers, user_clone
-from bondsmith.features.context import Caller
+from bondsmith.features.context import Caller, Context
 from bondsmith.features.effects import failure
 from bondsmith.features.pin import read_graph
+from bondsmith.features.unsaved import feature_refs, unsaved_work
+from bondsmith.git.origin import Origin
+from bondsmith.git.store import Store
 from bondsmith.home.journal import Journal
+from bondsmith.home.sealed import seal_key
 from bondsmith.home.summary import Summary, summary
-from bondsmith.supervisor import removal
+from bondsmith.learning.reviews import keep_reviews
 from bondsmith.supervisor.actor import Actor
 from bondsmith.supervisor.supervisor import Supervisor
+from bondsmith.views.status import feature_summary
 from bondsmith.workers.routing import check_routes
 
 MIN_WIDTH = 2
@@ -188,8 +195,40 @@ class Requests:
         return [] if is_held(folder.path) else await in_thread(Journal(home, folder).restore, abandon=False)
 
     async def remove(self, name: str, force: bool) -> None:
-        await removal.remove(self.supervisor, name, self.env, force=force)
+        await remove(self.supervisor, name, self.env, force=force)
 
     async def shut_down(self, drain: bool) -> None:
         await self.supervisor.shut_down(Drain() if drain else Stop("the supervisor was stopped"))
         self.supervisor.done.set()
+
+
+async def remove(supervisor: Supervisor, name: str, env: Mapping[str, str], *, force: bool) -> None:
+    home = supervisor.services.home
+    folder = home.feature(name)
+    with suppress(BondsmithError) if force else nullcontext():  # a damaged Feature can be removed by force
+        async with supervisor.actor(name, Caller(Settings(), env)) as actor, actor.commands:
+            if not force:
+                await _refuse_loss(actor.context(), env)
+            await actor.ask(Stop("it is being removed"))
+            await actor.effects_ended()
+            keep_reviews(home, folder)
+    await supervisor.actor_gone(name)
+    trash = folder.path.with_name(f".trash-{os.urandom(6).hex()}")
+    folder.path.rename(trash)
+    for git in home.repos.glob("*/git"):
+        await Store(git.parent, Origin("")).delete_refs(*feature_refs(name))
+    await anyio.to_thread.run_sync(files.remove, trash)
+
+
+async def _refuse_loss(context: Context, env: Mapping[str, str]) -> None:
+    state, lost = context.state, []
+    for repo, store in context.stores.items():
+        clones = [path for task in context.folder.clones.glob("[!.]*") if (path := task / repo).exists()]
+        lost += [
+            f"\n  {repo}: {line}" for line in await unsaved_work(store, state.name, state.bases[repo], clones, env)
+        ]
+    if lost:
+        home = context.services.home
+        fetches = [repo["fetch"] for repo in feature_summary(home, state.name, seal_key(home))["repos"]]
+        fix = f"keep its branch with `{'`, `'.join(fetches)}`, or lose that work: bondsmith rm --force {state.name}"
+        raise BadInput(f"has work that exists nowhere else:{''.join(lost)}", where=state.name, fix=fix)

@@ -8,8 +8,8 @@ from bondsmith.facts.needs import Facts, MissingFact, Need
 from bondsmith.facts.results import GateResult, function_of
 from bondsmith.facts.runs import Baseline, BaselineRun, GateRun
 from bondsmith.facts.selector import TestSelector
-from bondsmith.verbs.rules.formatting import summary
-from bondsmith.verbs.rules.matching import Matching, known_tests, match_tests
+from bondsmith.verbs.rules.evidence import summary
+from bondsmith.verbs.rules.regressions import Matching, known_tests, match_tests
 from bondsmith.verbs.verb import Param, Verb
 from bondsmith.verbs.verdict import Cell, CitedRun, Verdict, combine
 

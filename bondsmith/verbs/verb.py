@@ -8,9 +8,8 @@ from enum import Enum
 from typing import Any, ClassVar
 
 from bondsmith.base.errors import BadInput
-from bondsmith.facts.decisions import Question
 from bondsmith.facts.needs import Document, Facts, MissingFact, Need
-from bondsmith.facts.scope import Commits, Repo, Scope
+from bondsmith.facts.scope import Commits, Question, Repo, Scope
 from bondsmith.verbs.verdict import Verdict
 
 MAX_FAULTS_SHOWN = 50

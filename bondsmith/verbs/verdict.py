@@ -5,7 +5,7 @@ from typing import Literal, get_args
 
 from bondsmith.base.frozen import Frozen
 from bondsmith.base.text import paragraphs, storable
-from bondsmith.facts.decisions import Question
+from bondsmith.facts.scope import Question
 
 MAX_ALLOW = 200
 Cell = Literal["baseline", "new_tests_on_old_code", "old_tests_on_new_code", "head", "canary", "recorded"]

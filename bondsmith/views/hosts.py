@@ -12,8 +12,7 @@ from bondsmith.base.names import LOCAL
 from bondsmith.home.paths import Home
 
 if TYPE_CHECKING:
-    from bondsmith.config.hosts import HostSettings
-    from bondsmith.config.settings import Settings
+    from bondsmith.config.settings import HostSettings, Settings
 
 FORMAT = 1
 SlotCounts = Mapping[Literal["gate", "worker"], int]
@@ -67,7 +66,7 @@ def _configured(home: Path) -> list[HostStatus]:
 
 def tables_of(settings: "Settings") -> "dict[str, HostSettings]":
     """Each host's settings, this machine's too."""
-    from bondsmith.config.hosts import HostSettings
+    from bondsmith.config.settings import HostSettings
 
     here = HostSettings.model_construct(gate_slots=settings.gate_slots, worker_slots=settings.worker_slots)
     return {LOCAL: here, **settings.hosts}

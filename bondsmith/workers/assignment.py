@@ -5,8 +5,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from bondsmith.config.budget import Budget, Spent
-from bondsmith.config.routes import Routing
-from bondsmith.config.settings import Settings
+from bondsmith.config.settings import Routing, Settings
 from bondsmith.home.sessions import SessionRecord, SessionState, sessions_of_attempt
 from bondsmith.hosts.port import Slot
 

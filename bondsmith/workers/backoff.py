@@ -8,7 +8,7 @@ from datetime import datetime
 import anyio
 
 from bondsmith.base.errors import EnvironmentFailed
-from bondsmith.config.routes import MAX_WAIT
+from bondsmith.config.settings import MAX_WAIT
 from bondsmith.hosts.port import OnWait
 from bondsmith.workers.port import Trouble
 from bondsmith.workers.routing import Choice

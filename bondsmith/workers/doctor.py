@@ -7,8 +7,7 @@ from collections.abc import Iterator, Mapping
 from bondsmith.base.environment import child_environment
 from bondsmith.base.errors import BondsmithError
 from bondsmith.base.health import Health, HealthCheck
-from bondsmith.config.routes import Routing
-from bondsmith.config.settings import Settings
+from bondsmith.config.settings import Routing, Settings
 from bondsmith.workers.routing import Choice, choice_of, every_choice, has_remote_workers, launcher_types, load_launcher
 
 TIMEOUT_SECONDS = 60

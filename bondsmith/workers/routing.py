@@ -8,8 +8,7 @@ from dataclasses import dataclass
 from importlib.metadata import EntryPoint, entry_points
 
 from bondsmith.base.errors import BadInput, EnvironmentFailed, nearest
-from bondsmith.config.routes import LauncherSettings, Role, Route, Routing
-from bondsmith.config.settings import Settings
+from bondsmith.config.settings import LauncherSettings, Role, Route, Routing, Settings
 from bondsmith.workers.port import Launcher, Request
 
 GROUP = "bondsmith.launchers"

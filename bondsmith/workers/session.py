@@ -1,4 +1,4 @@
-"""Runs one session: starts a harness in a slot, records it, and ends it early on a budget or a lasting failure."""
+"""Runs one session of a Worker: in a slot, where it is recorded and held to its budget, or on the user's terminal."""
 
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
@@ -8,21 +8,63 @@ from pathlib import Path
 import anyio
 
 from bondsmith.base import atomic
+from bondsmith.base.environment import child_environment
+from bondsmith.base.errors import BadInput
 from bondsmith.base.names import LOCAL
 from bondsmith.base.redaction import Redactor
 from bondsmith.home.sessions import LOG, PROMPT, SessionRecord, SessionState
 from bondsmith.hosts.port import Ending, HostLost, Process, Slot
 from bondsmith.workers.assignment import Assignment, spent_by
-from bondsmith.workers.log import SessionLog
 from bondsmith.workers.meter import Meter
-from bondsmith.workers.port import Trouble
-from bondsmith.workers.process import process_for, request_for
-from bondsmith.workers.recorder import SessionRecorder
-from bondsmith.workers.routing import Choice
+from bondsmith.workers.port import Request, Trouble
+from bondsmith.workers.recorder import SessionLog, SessionRecorder, save_record
+from bondsmith.workers.routing import Choice, choices
 
 SAVE_EVERY = 0.25  # seconds between two saves of a live record, at least
 # Ending a session loses what the model has read. So a harness that has begun work is left to retry for longer.
 BEFORE_WORK, AT_WORK = (2, 5), (8, 60)  # retries in a row, and the longest wait for one in seconds
+MAX_PROMPT_ARGUMENT = 100_000  # Linux takes 128 KiB in one argument
+
+
+def request_for(assignment: Assignment, choice: Choice) -> Request:
+    return replace(
+        choice.request(assignment.env),
+        cwd=str(assignment.cwd),
+        folders=tuple(map(str, (*assignment.clones, assignment.docs))),
+    )
+
+
+def process_for(assignment: Assignment, choice: Choice, request: Request, slot: Slot | None) -> Process:
+    """Describes the Worker's process in a slot, or with None on the user's terminal."""
+    settings = assignment.settings
+    tokens = settings.forge_token_variables
+    here = child_environment(assignment.env, tokens=tokens)
+    return Process(
+        argv=tuple(choice.launcher.command(request)),
+        cwd=request.cwd,
+        env={**choice.launcher.environment(request), **choice.table.env, **_told(assignment, choice)},
+        inherited=child_environment(slot.inherited(here), tokens=tokens) if slot else here,
+        stdin=assignment.prompt.encode(errors="replace"),
+        timeout=assignment.timeout or settings.worker_timeout,
+        silence=assignment.silence or settings.worker_silence,
+        own=request.folders,
+        readable=tuple(map(str, assignment.readable)),
+    )
+
+
+def _told(assignment: Assignment, choice: Choice) -> dict[str, str]:
+    return {
+        "BONDSMITH_FEATURE": assignment.feature,
+        "BONDSMITH_PHASE": assignment.phase,
+        "BONDSMITH_TASK": assignment.task,
+        "BONDSMITH_STEP": assignment.step,
+        "BONDSMITH_ATTEMPT": str(assignment.attempt),
+        "BONDSMITH_DOCS": str(assignment.docs),
+        "BONDSMITH_WRITES": "\n".join(assignment.writes),
+        "BONDSMITH_WORKER": assignment.worker,
+        "BONDSMITH_ROLE": assignment.role,
+        "BONDSMITH_MODEL": choice.model or "",
+    }
 
 
 @dataclass(frozen=True)
@@ -155,3 +197,26 @@ class _RunningSession:
             case Ending(how="no_program"):
                 return "failed", "found no program to start"
         return "failed", "was ended by a signal"
+
+
+async def interactive_process(assignment: Assignment) -> Process:
+    """Describes the process. Run it on the terminal, with `inherited` and `env` as its environment."""
+    choice = choices(assignment.settings, assignment.routing, assignment.role, assignment.failed, assignment.env)[0]
+    if choice.needs(assignment.env) and not choice.path(assignment.env):
+        raise choice.missing(assignment.env)
+    assignment = await assignment.ready_on(None)
+    request = request_for(assignment, choice)
+    prompt_file = assignment.docs / f".{PROMPT}"
+    atomic.replace(prompt_file, assignment.prompt)
+    prompt = assignment.prompt.replace("\0", "")
+    if len(prompt.encode(errors="replace")) > MAX_PROMPT_ARGUMENT or prompt.startswith(("-", "@", "/")):
+        prompt = f"Read {prompt_file}, and do as it says."
+    if (argv := choice.launcher.interactive(request, prompt)) is None:
+        fix = f"give [roles.{assignment.role}] another `launcher`"
+        raise BadInput("cannot run on a terminal", where=f"the Launcher {choice.name}", fix=fix)
+    folder, record = open_session(assignment, choice)
+    (folder / LOG).touch()
+    save_record(folder, replace(record, state="interactive"))
+    process = process_for(assignment, choice, request, None)
+    env = {**process.env, "BONDSMITH_PROMPT_FILE": str(prompt_file)}
+    return replace(process, argv=tuple(argv), env=env, stdin=b"", timeout=None, silence=None)

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 CHANGES = """
-from bondsmith.driver.changes import Changes
+from bondsmith.driver.effects import Changes
 from bondsmith.driver.state import Lane
 
 def change(changes: Changes, lane: Lane) -> None:

@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 from bondsmith.base.errors import EnvironmentFailed
-from bondsmith.config.forges import ForgeSettings
+from bondsmith.config.settings import ForgeSettings
 from bondsmith.forges.addresses import ForgeRepo
 from bondsmith.forges.connection import connect
 from bondsmith.forges.tokens import Token

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bondsmith.facts.feedback import Feedback, FeedbackItem, FeedbackReply, plan_faults
+from bondsmith.facts.forges import Feedback, FeedbackItem, FeedbackReply, plan_faults
 from bondsmith.facts.tasks import Task
 from tests.support.github import TOKEN, serving
 from tests.support.repos import commit

@@ -2,7 +2,7 @@
 
 import pytest
 
-from bondsmith.forges.doctor import check_forges
+from bondsmith.forges.connection import check_forges
 from bondsmith.forges.port import Refused
 from tests.support.gitea import eventually
 from tests.support.shipping import Shipping

@@ -4,7 +4,7 @@ import pytest
 
 from bondsmith.base.errors import EnvironmentFailed
 from bondsmith.features.actions.context import ActionFailed
-from bondsmith.forges.doctor import check_forges
+from bondsmith.forges.connection import check_forges
 from bondsmith.forges.port import Refused
 from tests.support.github import TOKEN, serving
 from tests.support.repos import commit, git

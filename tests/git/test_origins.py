@@ -5,9 +5,8 @@ import anyio
 import pytest
 
 from bondsmith.base.errors import BadInput, EnvironmentFailed
-from bondsmith.git.branches import default_base
 from bondsmith.git.clone import Clone
-from bondsmith.git.origin import Origin, find_origin, upstream, user_changes
+from bondsmith.git.origin import Origin, default_base, find_origin, upstream, user_changes
 from tests.support.repos import commit, git, make_repo, write
 from tests.support.stores import contents, fetched
 

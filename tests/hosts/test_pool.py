@@ -14,7 +14,7 @@ import trio.testing
 from bondsmith.base.errors import BadInput, EnvironmentFailed
 from bondsmith.config.settings import Settings, load_settings
 from bondsmith.home.paths import Home
-from bondsmith.hosts import host_state
+from bondsmith.hosts import placement
 from bondsmith.hosts.placement import HostAffinity
 from bondsmith.hosts.pool import HostPool
 from bondsmith.hosts.port import HostLost, Offer
@@ -51,7 +51,7 @@ async def pool(tmp_path, monkeypatch):
         opened.hosts[name] = FakeHost(name, settings, opened.down)
         return opened.hosts[name]
 
-    monkeypatch.setattr(host_state, "make_host", make_host)
+    monkeypatch.setattr(placement, "make_host", make_host)
     async with HostPool(Home(tmp_path)) as opened:
         opened.down, opened.hosts, opened.log = {}, {}, []
         yield opened

@@ -7,8 +7,7 @@ from dataclasses import dataclass, field
 
 import anyio
 
-from bondsmith.check.change import CheckOptions
-from bondsmith.check.check import check
+from bondsmith.check.check import CheckOptions, check
 from bondsmith.cli.progress import Progress
 from bondsmith.config.settings import Settings
 from bondsmith.home.paths import Home

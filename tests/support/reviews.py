@@ -4,9 +4,8 @@ import json
 from fnmatch import fnmatchcase
 
 from bondsmith.config.repo import RepoConfig
-from bondsmith.facts.decisions import Decision
 from bondsmith.facts.needs import Document, Documents, Facts, Missing
-from bondsmith.facts.scope import Commits, Repo, Scope
+from bondsmith.facts.scope import Commits, Decision, Repo, Scope
 from bondsmith.facts.tasks import Task
 from bondsmith.verbs.conditions import judge, needs
 

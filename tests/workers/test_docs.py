@@ -4,8 +4,7 @@ import re
 import tomllib
 from pathlib import Path
 
-from bondsmith.config.routes import Routing
-from bondsmith.config.settings import Settings
+from bondsmith.config.settings import Routing, Settings
 from bondsmith.workers.port import Request
 from bondsmith.workers.routing import every_choice, load_launcher
 

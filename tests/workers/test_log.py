@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bondsmith.base.redaction import Redactor
-from bondsmith.workers import log
-from bondsmith.workers.log import SessionLog
+from bondsmith.workers import recorder
+from bondsmith.workers.recorder import SessionLog
 
 ENV = {"A_KEY": "abc-12345", "LONGER_KEY": "abc-12345 and more", "DB_PASSWORD": 'pä"ss\nword-of-two-lines'}
 SHAPED = ["sk-ant-" + "x1" * 20, "sk-" + "Ab3" * 16, "ghp_" + "a1" * 18, "AKIA" + "Q7" * 8]
@@ -81,7 +81,7 @@ def test_errors_never_break_a_line_of_output(tmp_path_factory, output_cuts, erro
 
 
 def test_an_overlong_line_is_kept_and_not_read(tmp_path, monkeypatch):
-    monkeypatch.setattr(log, "MAX_LINE_BYTES", 100)
+    monkeypatch.setattr(recorder, "MAX_LINE_BYTES", 100)
     session = SessionLog(tmp_path / "session.log", {})
     parts = [b"one\n", *[b"long " * 10] * 9, b"\ntwo\n"]
     assert ("".join(map(session.output, parts)).split(), session.overlong_lines) == (["one", "two"], 1)

@@ -4,8 +4,7 @@ import pytest
 
 from bondsmith.base.errors import BadInput, EnvironmentFailed
 from bondsmith.base.userfiles import validate
-from bondsmith.config.routes import Routing
-from bondsmith.config.settings import Settings
+from bondsmith.config.settings import Routing, Settings
 from bondsmith.workers.routing import check_routes, choices
 
 HOME = """

@@ -13,7 +13,7 @@ from bondsmith.config.budget import Budget, Spent
 from bondsmith.home.sessions import Tokens, doing_now, read_session
 from bondsmith.hosts.port import HostLost
 from bondsmith.workers.assignment import spent_in
-from bondsmith.workers.interactive import interactive_process
+from bondsmith.workers.session import interactive_process
 from tests.support.workers import command, reports
 
 pytestmark = pytest.mark.anyio

@@ -13,9 +13,8 @@ from hypothesis import strategies as st
 
 from bondsmith.config.settings import Settings
 from bondsmith.home.sessions import LOG, SessionRecord, read_session
-from bondsmith.workers.log import SessionLog
 from bondsmith.workers.port import Request, Trouble, Used
-from bondsmith.workers.recorder import SessionRecorder
+from bondsmith.workers.recorder import SessionLog, SessionRecorder
 from bondsmith.workers.routing import choice_of, load_launcher
 from tests.support.harnesses import PROGRAMS, harness_env
 from tests.support.model_server import ScriptedModel

@@ -42,8 +42,7 @@ def command(as_json: bool, markdown: bool, proof: Path | None, key: Path | None,
       bondsmith check --base HEAD~1 --kind refactor
       bondsmith check --allow test_old_price --proof proof.json
     """
-    from bondsmith.check.change import CheckOptions
-    from bondsmith.check.check import check, predicate_of
+    from bondsmith.check.check import CheckOptions, check, predicate_of
     from bondsmith.cli import check_output as show
     from bondsmith.cli.progress import progress
     from bondsmith.config.settings import load_settings

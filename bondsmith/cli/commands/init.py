@@ -41,7 +41,7 @@ def command(
     """
     from bondsmith.base.userfiles import validate
     from bondsmith.config.budget import Budget
-    from bondsmith.config.routes import Routing
+    from bondsmith.config.settings import Routing
     from bondsmith.features.create import InitOptions, create, warnings
 
     refuse_workers(home := Home.find())

@@ -15,8 +15,7 @@ from bondsmith.cli.terminal import echo_json, paint
 from bondsmith.home.paths import Home
 
 if TYPE_CHECKING:
-    from bondsmith.learning.knowledge import KnowledgeEntry
-    from bondsmith.learning.trend import Trend
+    from bondsmith.learning.knowledge import KnowledgeEntry, Trend
 
 NEW_ENTRY = """\
 ---
@@ -54,9 +53,8 @@ def command(context: click.Context, as_json: bool) -> None:
 @arguments.as_json
 def list_entries(as_json: bool) -> None:
     """List the entries, with whether each one's Findings have become rarer."""
-    from bondsmith.learning.knowledge import read_entries
+    from bondsmith.learning.knowledge import read_entries, trends
     from bondsmith.learning.reviews import all_reviews
-    from bondsmith.learning.trend import trends
 
     home = Home.find()
     entries = read_entries(home)
@@ -74,9 +72,8 @@ def list_entries(as_json: bool) -> None:
 @arguments.as_json
 def show(id: str, as_json: bool) -> None:
     """Show one entry in full."""
-    from bondsmith.learning.knowledge import entry_path, read_entry
+    from bondsmith.learning.knowledge import entry_path, read_entry, trends
     from bondsmith.learning.reviews import all_reviews
-    from bondsmith.learning.trend import trends
 
     home = Home.find()
     entry = read_entry(entry_path(home, id))

@@ -35,7 +35,7 @@ def command(force: bool, only_print: bool, no_try: bool) -> int:
       bondsmith setup --print --no-try
       bondsmith setup --force
     """
-    from bondsmith.check.change import checkout_at
+    from bondsmith.check.check import checkout_at
     from bondsmith.check.setup import find_gates, try_gates
     from bondsmith.cli.progress import progress
     from bondsmith.config.repo import CONFIG_PATH

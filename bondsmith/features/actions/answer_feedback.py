@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from bondsmith.facts.feedback import (
+from bondsmith.facts.forges import (
     FEEDBACK,
     REPLIES,
     REVISIONS,

@@ -5,8 +5,17 @@ from dataclasses import dataclass
 from hashlib import sha256
 
 from bondsmith.base.text import counted
-from bondsmith.facts.feedback import FEEDBACK, REPLIES, REVISIONS, Feedback, FeedbackItem, Replies
-from bondsmith.facts.forges import CiResult, Comment, PullRequest
+from bondsmith.facts.forges import (
+    FEEDBACK,
+    REPLIES,
+    REVISIONS,
+    CiResult,
+    Comment,
+    Feedback,
+    FeedbackItem,
+    PullRequest,
+    Replies,
+)
 from bondsmith.facts.tasks import TaskGraph
 from bondsmith.features.actions.context import ActionContext
 from bondsmith.forges.branches import FeatureBranch, changed_repos, must_not_be_closed

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import ClassVar
 
-from bondsmith.config.forges import ForgeSettings
+from bondsmith.config.settings import ForgeSettings
 from bondsmith.facts.forges import PullRequest
 from bondsmith.forges.addresses import ForgeRepo
 from bondsmith.forges.api import Api, Busy, Query, Rejected

@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import ClassVar
 
 from bondsmith.base.errors import BondsmithError
-from bondsmith.config.forges import ForgeSettings
+from bondsmith.config.settings import ForgeSettings
 from bondsmith.facts.forges import CiResult
 from bondsmith.forges.addresses import ForgeRepo, is_hosted_by_github
 from bondsmith.forges.api import Api, Busy, Query, Rejected

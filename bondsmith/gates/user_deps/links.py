@@ -1,9 +1,9 @@
-"""What a tree borrows from the user's checkout and active virtual environment."""
+"""Finds the dependencies in the user's checkout and active virtual environment, and links them into a tree."""
 
 import os
 import re
 import shutil
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import cache
@@ -11,7 +11,7 @@ from pathlib import Path
 
 from bondsmith.base.event_loop import in_thread
 from bondsmith.config.repo import RepoConfig
-from bondsmith.gates.user_deps import node_modules, venvs
+from bondsmith.gates.user_deps import venvs
 from bondsmith.git.command import ANY_CODE
 from bondsmith.git.gitdir import common_dir
 from bondsmith.git.origin import Origin
@@ -22,6 +22,7 @@ MAX_LISTINGS_KEPT = 64
 # Installing a Python project writes these into its source, and it may not import without them.
 _GENERATED = re.compile(r"(^|/)([^/]+\.egg-info|_{0,2}version_{0,2}\.py)$")
 _listings: dict[tuple[object, ...], list[str]] = {}
+_CACHES = (".cache", ".vite", ".vite-temp", ".vitest", ".tmp", ".gitignore")
 
 
 @dataclass(frozen=True)
@@ -63,7 +64,7 @@ class UserDeps:
         if venvs.is_venv(found):
             venvs.stand_in(found, target, hook)
         elif found.name in dependency_folders():
-            node_modules.mirror(found, target, self.sources, root)
+            mirror(found, target, self.sources, root)
         else:
             shutil.copytree(found, target)
         (target / ".gitignore").write_text("*\n")
@@ -149,3 +150,28 @@ def _last_changed(path: Path) -> list[int]:
 @cache
 def _hook_source() -> str:
     return Path(__file__).with_name("redirect.py").read_text(encoding="utf-8")
+
+
+def mirror(found: Path, target: Path, sources: Sequence[Path], root: Path) -> None:
+    """Makes `target` a folder of links to `found`. `sources` are the user's checkouts, and `root` is the tree's."""
+    target.mkdir()
+    for entry in found.iterdir():
+        if entry.name in _CACHES:
+            continue
+        if entry.is_symlink():
+            (target / entry.name).symlink_to(_destination(entry, sources, root))
+        elif entry.is_dir() and (entry.name.startswith("@") or entry.name == ".bin"):
+            mirror(entry, target / entry.name, sources, root)
+        elif entry.is_file() and found.name != ".bin":
+            (target / entry.name).write_bytes(entry.read_bytes())  # a package manager's record, which it may rewrite
+        else:
+            (target / entry.name).symlink_to(entry)
+
+
+def _destination(link: Path, sources: Sequence[Path], root: Path) -> Path:
+    """Returns where a link is to lead. A workspace's own packages are links to the code that is under test."""
+    real = link.resolve()
+    for source in sources:
+        if real.is_relative_to(source) and dependency_folders().keys().isdisjoint(real.relative_to(source).parts):
+            return root / real.relative_to(source)
+    return real

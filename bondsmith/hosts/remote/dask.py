@@ -12,7 +12,7 @@ from typing import Any
 import distributed
 
 from bondsmith.base.errors import BadInput, BondsmithError
-from bondsmith.config.hosts import HostSettings
+from bondsmith.config.settings import HostSettings
 from bondsmith.hosts.remote.transport import START, ProcessEnded
 
 QUEUED = 8  # messages on the scheduler, each way

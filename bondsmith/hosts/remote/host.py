@@ -11,7 +11,7 @@ from math import inf
 import anyio
 
 from bondsmith.base.errors import BondsmithError, EnvironmentFailed
-from bondsmith.config.hosts import HostSettings
+from bondsmith.config.settings import HostSettings
 from bondsmith.hosts.port import HostLost, Offer, OnWait, PoolOptions, Slot, SlotKind
 from bondsmith.hosts.remote.link import CLOSE_SECONDS, Link, Machine, as_failure
 from bondsmith.hosts.remote.slot import RemoteSlot

@@ -1,7 +1,9 @@
-"""A slot on a remote host."""
+"""A slot on a remote host, and the copying of a process's folders there and back."""
 
+import os
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 from string import Template
 from typing import Concatenate
@@ -10,17 +12,17 @@ import anyio
 
 from bondsmith.base.environment import child_environment
 from bondsmith.base.errors import BondsmithError
-from bondsmith.config.hosts import HostSettings
+from bondsmith.config.settings import HostSettings
 from bondsmith.hosts import jobs
 from bondsmith.hosts.local import LocalSlot
-from bondsmith.hosts.port import Ending, HostLost, P, PoolOptions, Process, Sink, SlotKind, T
+from bondsmith.hosts.port import Ending, HostLost, P, PoolOptions, Process, Sink, Slot, SlotKind, T
 from bondsmith.hosts.remote.link import Link
-from bondsmith.hosts.remote.sync import FolderSync, copy_file
-from bondsmith.hosts.runtime import archives, files, frames
+from bondsmith.hosts.runtime import archives, clone_sync, files, frames
 from bondsmith.hosts.runtime import store as stores
 from bondsmith.hosts.runtime.lease import Lease
 
 DOWNLOAD_SECONDS = 60  # for the work of a process that was stopped
+_UNSIGNED = "[commit]\n\tgpgsign = false\n"  # the user's key stays on this machine
 
 
 class RemoteSlot:
@@ -107,3 +109,81 @@ class RemoteSlot:
     def _local_slot(self) -> Iterator[LocalSlot]:
         with closing(Lease(str(self._home))) as lease:
             yield LocalSlot(self._options, lease, self.number)
+
+
+@dataclass(frozen=True)
+class _Folder:
+    path: str
+    store: str  # these are empty unless it is a clone
+    base: str
+    config: str
+
+
+class FolderSync:
+    def __init__(self, home: Path, local: Slot, remote: Slot) -> None:
+        self._home, self._local, self._remote = home, local, remote
+        self._own: list[_Folder] = []
+        self._stores: dict[str, str] = {}  # the host's, by their paths here
+
+    async def upload(self, process: Process) -> Process:
+        """Returns the process with the host's paths."""
+        own, readable = self._to_copy(process.own), self._to_copy(process.readable)
+        stores = [folder for folder in process.readable if _is_store(Path(folder))]
+        for top in sorted({*own, *readable}):
+            for path, store, commits, config in await self._local.call(clone_sync.survey, top, stores):
+                if store:
+                    self._stores[store] = await self._remote.send_objects(Path(store), commits)
+                folder = _Folder(path, store, commits[0] if store else "", config)
+                await self._upload(folder)
+                if top in own:
+                    self._own.append(folder)
+        cwd = self._translated(process.cwd)
+        await self._remote.call(files.mkdir, cwd)
+        return replace(
+            process,
+            argv=tuple(map(self._translated, process.argv)),
+            cwd=cwd,
+            env={name: self._translated(value) for name, value in process.env.items()},
+            stdin=os.fsencode(self._translated(os.fsdecode(process.stdin))),
+            own=tuple(map(self._translated, own)),
+            readable=(*map(self._translated, readable), *self._stores.values()),
+        )
+
+    async def download(self) -> None:
+        arrived = []
+        for each in self._own:
+            archive, gone = await self._remote.call(clone_sync.pack, *self._on_host(each))
+            arrived.append((each, await copy_file(self._remote, self._local, archive), gone))
+        with anyio.CancelScope(shield=True):
+            for each, archive, gone in arrived:
+                await self._local.call(clone_sync.unpack, each.path, each.store, each.base, archive, gone, each.config)
+
+    async def _upload(self, folder: _Folder) -> None:
+        archive, gone = await self._local.call(clone_sync.pack, folder.path, folder.store, folder.base)
+        archive = await copy_file(self._local, self._remote, archive)
+        await self._remote.call(clone_sync.unpack, *self._on_host(folder), archive, gone, folder.config + _UNSIGNED)
+
+    def _on_host(self, folder: _Folder) -> tuple[str, str, str]:
+        return self._remote.path_of(Path(folder.path)), self._stores.get(folder.store, ""), folder.base
+
+    def _to_copy(self, folders: tuple[str, ...]) -> list[str]:
+        """Picks those in the home. Of a git store, only the objects that a clone needs are sent."""
+        inside = (path for path in map(Path, folders) if path.is_relative_to(self._home) and path.is_dir())
+        return [str(path) for path in inside if not _is_store(path)]
+
+    def _translated(self, text: str) -> str:
+        return text.replace(f"{self._home}/", f"{self._remote.path_of(self._home)}/")
+
+
+def _is_store(path: Path) -> bool:
+    return (path / "HEAD").is_file() and (path / "objects").is_dir() and not (path / ".git").exists()
+
+
+async def copy_file(source: Slot, target: Slot, path: str) -> str:
+    """Copies a file to a scratch file on the other side, and returns that one's path."""
+    copy, size = "", 0
+    while True:
+        part = await source.call(files.read_part, path, size, frames.CHUNK) or b""
+        copy, size = await target.call(files.append, copy, part), size + len(part)
+        if len(part) < frames.CHUNK:
+            return copy

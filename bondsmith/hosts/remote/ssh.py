@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from bondsmith.base.errors import BadInput, EnvironmentFailed
-from bondsmith.config.hosts import HostSettings
+from bondsmith.config.settings import HostSettings
 from bondsmith.hosts.remote.transport import START, ProcessEnded
 from bondsmith.hosts.runtime.frames import CHUNK
 

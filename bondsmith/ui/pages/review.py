@@ -4,9 +4,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from bondsmith.base.errors import BadInput
-from bondsmith.learning.knowledge import KnowledgeEntry, entry_paths, read_entry
+from bondsmith.learning.knowledge import KnowledgeEntry, entry_paths, read_entry, trends
 from bondsmith.learning.reviews import all_reviews, reviews_of
-from bondsmith.learning.trend import trends
 from bondsmith.review.findings import Finding
 from bondsmith.review.history import PastReview, UnitOutcome
 from bondsmith.ui.pages.feature_view import FeatureView

@@ -10,7 +10,7 @@ from bondsmith.base.events import GateFinished
 from bondsmith.facts.results import GateResult, TestResult, function_of, id_of
 from bondsmith.home.paths import Home
 from bondsmith.ui.files import NotFound, record
-from bondsmith.verbs.rules.formatting import summary
+from bondsmith.verbs.rules.evidence import summary
 from bondsmith.verbs.verdict import Cell
 from bondsmith.views.steps import VerdictView
 

@@ -7,9 +7,8 @@ from bondsmith.facts.needs import Facts, MissingFact, Need
 from bondsmith.facts.results import GateResult, failures, ran
 from bondsmith.facts.runs import BaselineRun, GateRun, GateRunAndBaseline
 from bondsmith.verbs.gate_verb import NO_REPORTS, GateVerb, every, some
-from bondsmith.verbs.rules.expected_failure import failed
-from bondsmith.verbs.rules.formatting import output_of
-from bondsmith.verbs.rules.gate_passed import could_not_check, passed
+from bondsmith.verbs.rules.evidence import output_of
+from bondsmith.verbs.rules.gate_runs import could_not_check, failed, passed
 from bondsmith.verbs.verb import Param
 from bondsmith.verbs.verdict import Verdict
 

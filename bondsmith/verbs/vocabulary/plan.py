@@ -6,8 +6,8 @@ from pathlib import PurePosixPath
 from typing import Any
 
 from bondsmith.base.text import counted
-from bondsmith.facts.decisions import Question, digest_of
 from bondsmith.facts.needs import Document, Facts, Need, RepoPaths
+from bondsmith.facts.scope import Question, digest_of
 from bondsmith.facts.tasks import Task, parse_tasks
 from bondsmith.verbs.rules.markdown import RepoPathIndex, criteria, criterion_number
 from bondsmith.verbs.verb import Param, ParsingVerb, once_answered, unless_faults

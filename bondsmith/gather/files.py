@@ -1,11 +1,48 @@
-"""Facts about commits, and about a Worker's clone."""
+"""Gathers the Facts about documents, commits and a Worker's clone."""
 
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from bondsmith.base.errors import BadInput
 from bondsmith.base.event_loop import in_thread
-from bondsmith.facts.needs import ChangedFiles, IsAncestor, MissingFact, RepoFile, RepoPaths, Uncommitted
+from bondsmith.base.userfiles import read_text
+from bondsmith.facts.needs import (
+    ChangedFiles,
+    Document,
+    Documents,
+    IsAncestor,
+    MissingFact,
+    RepoFile,
+    RepoPaths,
+    Uncommitted,
+)
 from bondsmith.gather.sources import Sources, gathers
 from bondsmith.git.clone import Clone
 from bondsmith.git.objects import Unreadable
 from bondsmith.git.store import Store
+
+
+@gathers(Document)
+def document(need: Document, sources: Sources) -> str:
+    if path := _paths(sources).get(need.name):
+        return _text(path)
+    raise MissingFact(f"{need.name} was not written")
+
+
+@gathers(Documents)
+def documents(need: Documents, sources: Sources) -> dict[str, str]:
+    return {name: _text(path) for name, path in _paths(sources).items() if fnmatchcase(name, need.pattern)}
+
+
+def _paths(sources: Sources) -> dict[str, Path]:
+    return sources.documents.paths() if sources.documents else {}
+
+
+def _text(path: Path) -> str:
+    try:
+        return read_text(path)
+    except BadInput as error:
+        raise MissingFact(f"{path.name} {error.what}: {error.fix}") from None
 
 
 @gathers(RepoFile)

@@ -4,7 +4,7 @@ import pytest
 
 from bondsmith.base.files import remove
 from bondsmith.facts.needs import ChangedFiles, Document, Documents, IsAncestor, MissingFact, RepoFile, Uncommitted
-from bondsmith.gather import documents, git
+from bondsmith.gather import files
 from bondsmith.home.paths import DocumentFolder, FeatureFolder
 from tests.support.repos import commit, write
 
@@ -16,17 +16,17 @@ async def test_facts_about_commits(clone, store, base):
     commit(clone.path, {"a.txt": None, "c.txt": "a\n"})
     tip = await clone.collect()
     write(clone.path, {"scratch": "", "c.txt": "edited"})
-    assert git.repo_file(RepoFile("shop", tip, "c.txt"), sources) == b"a\n"
-    assert git.changed_files(ChangedFiles("shop", base, tip), sources) == ("a.txt", "c.txt")
-    assert await git.is_ancestor(IsAncestor("shop", base, tip), sources)
-    assert await git.uncommitted(Uncommitted("shop", tip), sources) == ("c.txt",)
+    assert files.repo_file(RepoFile("shop", tip, "c.txt"), sources) == b"a\n"
+    assert files.changed_files(ChangedFiles("shop", base, tip), sources) == ("a.txt", "c.txt")
+    assert await files.is_ancestor(IsAncestor("shop", base, tip), sources)
+    assert await files.uncommitted(Uncommitted("shop", tip), sources) == ("c.txt",)
     with pytest.raises(MissingFact, match=r"no file a\.txt"):
-        git.repo_file(RepoFile("shop", tip, "a.txt"), sources)
+        files.repo_file(RepoFile("shop", tip, "a.txt"), sources)
     with pytest.raises(MissingFact, match="no commit 1111"):
-        await git.is_ancestor(IsAncestor("shop", "1" * 40, "1" * 40), sources)
+        await files.is_ancestor(IsAncestor("shop", "1" * 40, "1" * 40), sources)
     remove(clone.path)
     with pytest.raises(MissingFact, match="deleted"):
-        await git.uncommitted(Uncommitted("shop", tip), sources)
+        await files.uncommitted(Uncommitted("shop", tip), sources)
 
 
 async def test_facts_about_documents(tmp_path):
@@ -35,8 +35,8 @@ async def test_facts_about_documents(tmp_path):
         tmp_path / "docs", {"b.md": "the Feature's", "a.md": "é\r\n".encode("utf-16"), "c.png": b"\x89PNG\r\n\x1a\n\0"}
     )
     write(tmp_path / "task-docs/t1", {"b.md": "the Task's"})
-    found = documents.documents(Documents("*.md"), sources)
+    found = files.documents(Documents("*.md"), sources)
     assert list(found.items()) == [("a.md", "é\n"), ("b.md", "the Task's")]
     for name, reason in (("d.md", "was not written"), ("c.png", "save it as UTF-8")):
         with pytest.raises(MissingFact, match=reason):
-            documents.document(Document(name), sources)
+            files.document(Document(name), sources)

@@ -1,0 +1,328 @@
+"""The verbs of the four-way proof, which compare the old and the new tests on the old and the new code."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+from bondsmith.base.text import counted, named, paragraphs
+from bondsmith.facts.edits import ChangedTests, EditedTests, Edits, GainedImports
+from bondsmith.facts.needs import Facts, Need
+from bondsmith.facts.results import (
+    GateResult,
+    TestFunction,
+    TestResult,
+    failures,
+    function_of,
+    passes,
+    unloaded,
+    within,
+)
+from bondsmith.facts.runs import (
+    BaselineRun,
+    CanaryRun,
+    CanaryWithNewTests,
+    GateRun,
+    NewTestsOnOldCode,
+    OldTestsOnNewCode,
+)
+from bondsmith.verbs.gate_verb import FourWayVerb, GateVerb, every, some
+from bondsmith.verbs.rules.evidence import diffs_of, ending_of, listed, output_of, outputs
+from bondsmith.verbs.rules.gate_runs import (
+    FAILING,
+    PASSING,
+    could_not_check,
+    fails_then_passes,
+    touched_tests,
+    unreadable,
+)
+from bondsmith.verbs.rules.regressions import Matching, Regression, regressed, uncollected, weakened
+from bondsmith.verbs.verb import Param
+from bondsmith.verbs.verdict import CitedRun, Verdict, to_allow
+
+_RIGGED = "A test that must fail was added to {files}. Look for a hook, plugin, config or command that changes results."
+_NO_TEMPLATE = "fix: name the `runner` under [tests] in .bondsmith/config.toml, or give a `canary` there."
+
+
+class NewTestsFailOnOldCode(FourWayVerb):
+    """A test that passes at HEAD fails on the old code.
+
+    An import or compile error counts, and is named. So does a timeout, if the baseline took under a fifth of it.
+    The argument is the commit that counts as old: by default `base`.
+    """
+
+    name = "new_tests_fail_on_old_code"
+
+    def needs(self) -> Iterable[Need[Any]]:
+        return [*self.shared_needs(), *(NewTestsOnOldCode(*self.change(gate)) for gate in self.test_gates)]
+
+    def judge(self, facts: Facts) -> Verdict:
+        verdicts = {gate: self._judge(gate, facts) for gate in self.test_gates}
+        return some("a test that passes now, and fails on the old code", verdicts)
+
+    def _judge(self, gate: str, facts: Facts) -> Verdict:
+        baseline, head = self.baseline(gate, facts), self.at_head(gate, facts)
+        before = facts[NewTestsOnOldCode(*self.change(gate))]
+        runs = (
+            self.cite("baseline", baseline.result),
+            self.cite("new_tests_on_old_code", before),
+            self.cite("head", head),
+        )
+        if head.tests is None or head.ending != "exited":
+            return unreadable(head, baseline).but(runs=runs)
+        if before.tests is not None:
+            inline = _without_code(self.matching(gate, facts), facts[EditedTests(*self.change(gate))], before)
+            before = before.but(tests=(*before.tests, *inline))
+        timeout = self.repo.config.gates[gate].timeout
+        return fails_then_passes(before, head, baseline, self.flaky(gate), timeout).but(runs=runs)
+
+
+def _without_code(matching: Matching, edits: Edits, before: GateResult) -> list[TestResult]:
+    """Returns a failure for each test inside new code, such as a new function's doctest, which old code lacks."""
+    reported = {function_of(test).title for test in before.tests or () if test.file in edits.mixed}
+    inline = [test.function for test in matching.added if test.function.file in edits.mixed]
+    output = "The code that holds this test is new."
+    return [
+        TestResult(file=each.file, name=each.name, outcome="broken", output=output)
+        for each in inline
+        if each.title not in reported
+    ]
+
+
+class OldTestsPassOnNewCode(FourWayVerb):
+    """Every old test that passed still passes on the new code, in its old form, unless the user has allowed it.
+
+    The code may gain no import of a test file. The argument is the commit that counts as old: by default `base`.
+    """
+
+    name = "old_tests_pass_on_new_code"
+
+    def needs(self) -> Iterable[Need[Any]]:
+        yield from self.shared_needs()
+        yield from (OldTestsOnNewCode(*self.change(gate)) for gate in self.test_gates)
+        yield GainedImports(self.repo_name, self.old, self.new)
+
+    def judge(self, facts: Facts) -> Verdict:
+        verdict = every("every old test still passes", {gate: self._judge(gate, facts) for gate in self.test_gates})
+        gained = facts[GainedImports(self.repo_name, self.old, self.new)]
+        if not (imports := [f"{code} imports {test}" for code, test in gained if not self.allowed.file(code)]):
+            return verdict
+        found = f"the code imports test files: {named(imports)}"
+        evidence = paragraphs(listed("Code is shipped without its tests, so move what it needs out of them:", imports))
+        if verdict.holds:
+            return verdict.but(holds=False, required="code that imports no test file", found=found, evidence=evidence)
+        return verdict.but(found=f"{verdict.found}; {found}", evidence=paragraphs(evidence, verdict.evidence))
+
+    def _judge(self, gate: str, facts: Facts) -> Verdict:
+        baseline = self.baseline(gate, facts)
+        runs = (self.cite("baseline", baseline.result),)
+        if baseline.untested:
+            return PASSING.but(found="no old tests", runs=runs)
+        result = facts[OldTestsOnNewCode(*self.change(gate))].result
+        readable = baseline.usable and result.tests is not None and result.ending == "exited"
+        verdict = self._compared(gate, result, facts) if readable else self._unreadable(gate, result, facts)
+        return verdict.but(runs=(*runs, self.cite("old_tests_on_new_code", result)))
+
+    def _unreadable(self, gate: str, result: GateResult, facts: Facts) -> Verdict:
+        """Judges a run with no results. If the new tests run on the new code, the user can allow the changed files."""
+        verdict = unreadable(result, self.baseline(gate, facts))
+        if verdict.fault == "environment" or not passes(self.at_head(gate, facts).tests):
+            return verdict
+        return verdict.but(allow=to_allow(self.changed(facts)))
+
+    def _compared(self, gate: str, result: GateResult, facts: Facts) -> Verdict:
+        baseline, moved = self.baseline(gate, facts), self._moved_with_their_code(gate, facts)
+        regressions = regressed(baseline.tests, result.tests or (), self.allowed)
+        if left := [
+            regression for regression in regressions if regression.failures or regression.function not in moved
+        ]:
+            return self._held(gate, left, facts)
+        if result.touched:
+            return touched_tests(result).but(fault="code")
+        allowed = [function_of(test) for test in baseline.tests if self.allowed.test(test)]
+        count = sum(not self.allowed.test(test) for test in passes(baseline.tests))
+        return PASSING.but(found=f"{count} still pass" + (f"; allowed: {named(allowed)}" if allowed else ""))
+
+    def _moved_with_their_code(self, gate: str, facts: Facts) -> set[TestFunction]:
+        """Returns the tests that left a file of code, and pass elsewhere at HEAD just as they were written."""
+        if not (mixed := facts[EditedTests(*self.change(gate))].mixed):
+            return set()
+        kept = [(old, new) for old, new in self.matching(gate, facts).kept if old.function.file in mixed]
+        moved = [(old, new) for old, new in kept if old.function != new.function and old.text and old.text == new.text]
+        return {old.function for old, new in moved if new.count("passed") >= old.count("passed")}
+
+    def _held(self, gate: str, regressions: Sequence[Regression], facts: Facts) -> Verdict:
+        """Returns the failed Verdict. It does not offer to allow a test that fails at HEAD too: that would not help."""
+        failing = {function_of(test) for test in failures(self.at_head(gate, facts).tests)}
+        meant = [
+            regression
+            for regression in regressions
+            if failing.isdisjoint((regression.function, *map(function_of, regression.failures)))
+        ]
+        causes = outputs(list(dict.fromkeys(test for regression in regressions for test in regression.failures)))
+        verdict = FAILING.but(found=named(regressions), evidence=causes or listed("On the new code:", regressions))
+        if not meant:
+            return verdict
+        diffs = diffs_of([regression.function for regression in meant], self.changed(facts))
+        evidence = paragraphs(listed("In their old form, on the new code:", regressions), causes, diffs)
+        return verdict.but(evidence=evidence, allow=to_allow(self._to_allow(gate, meant, facts)))
+
+    def _to_allow(self, gate: str, regressions: Sequence[Regression], facts: Facts) -> Iterator[object]:
+        """Yields what the user could allow. Of a file or package that does not load, that is the part that changed."""
+        yield from (regression.function for regression in regressions if all(test.name for test in regression.failures))
+        matching = self.matching(gate, facts)
+        altered = [*(test.function for test in matching.gone), *matching.edited]
+        for broken in dict.fromkeys(
+            test.file for regression in regressions for test in regression.failures if not test.name
+        ):
+            files = [file for file in self.changed(facts) if within(file, broken)] or list(self.changed(facts))
+            for file in files or [broken]:
+                tests = [each for each in altered if each.file == file and not self.allowed.function(each)]
+                yield from tests or [TestFunction(file, "")]
+
+
+class KeptTests(FourWayVerb):
+    """No old test is gone, deselected or newly skipped, and every added test and row is reported as passed.
+
+    A test is kept under the same name anywhere, or with the same body under another name, with no fewer passing rows.
+    The argument is the commit that counts as old: by default `base`.
+    """
+
+    name = "tests_kept"
+
+    def needs(self) -> Iterable[Need[Any]]:
+        return self.shared_needs()
+
+    def judge(self, facts: Facts) -> Verdict:
+        verdicts = {gate: self._judge(gate, facts) for gate in self.test_gates}
+        return every("every old test kept, and every added one passed", verdicts)
+
+    def _judge(self, gate: str, facts: Facts) -> Verdict:
+        baseline, head = self.baseline(gate, facts), self.at_head(gate, facts)
+        runs = (self.cite("baseline", baseline.result), self.cite("head", head))
+        if not baseline.usable or head.tests is None or head.ending != "exited":
+            return unreadable(head, baseline).but(runs=runs)
+        matching = self.matching(gate, facts)
+        regressions = list(weakened(matching, unloaded(head.tests), self.allowed))
+        regressions += uncollected(baseline.tests, head.tests, self.changed(facts), self.allowed)
+        return (self._held(regressions, facts) if regressions else _kept(matching)).but(runs=runs)
+
+    def _held(self, regressions: Sequence[Regression], facts: Facts) -> Verdict:
+        changed = self.changed(facts)
+        meant = [regression.function for regression in regressions if not regression.failures]
+        diffs = diffs_of(meant, changed) if meant else ""
+        causes = list(dict.fromkeys(test for regression in regressions for test in regression.failures))
+        return FAILING.but(
+            found=named(regressions),
+            evidence=paragraphs(listed("Not kept:", regressions), diffs, outputs(causes)) if meant else outputs(causes),
+            allow=to_allow(meant),
+            fault="tests" if meant and changed else "code",
+        )
+
+
+def _kept(matching: Matching) -> Verdict:
+    moved = [f"{old.function} -> {new.function}" for old, new in matching.kept if old.function != new.function]
+    gone, edited = [test.function for test in matching.gone], matching.edited
+    notes = [f"{len(matching.kept)} kept, {len(matching.added)} added"]
+    notes += [f"{label}: {named(tests)}" for label, tests in (("edited", edited), ("allowed to go", gone)) if tests]
+    evidence = paragraphs(listed("Edited:", edited), listed("Moved or renamed:", moved), listed("Allowed to go:", gone))
+    return PASSING.but(found="; ".join(notes), evidence=evidence)
+
+
+class UnchangedTests(GateVerb):
+    """The tests and their data are as they were at the commit, but for allowed files.
+
+    Expected output that is copied from the code's own proves nothing. A merge of a moved base lifts the freeze.
+    """
+
+    name = "tests_unchanged"
+    params = (Param.COMMIT,)
+
+    @property
+    def changes(self) -> ChangedTests:
+        return ChangedTests(self.repo_name, self.commits.named(self.args[0]), self.commits.head)
+
+    def needs(self) -> Iterable[Need[Any]]:
+        return () if self.commits.merged else (self.changes,)
+
+    def judge(self, facts: Facts) -> Verdict:
+        required = f"no test changed since {self.args[0]}"
+        if self.commits.merged:
+            return Verdict(holds=True, required=required, found="the freeze was lifted by a merge")
+        changed = facts[self.changes]
+        if not (frozen := [path for path in changed if not self.allowed.file(path)]):
+            return Verdict(
+                holds=True, required=required, found=f"only allowed: {named(changed)}" if changed else "no test changed"
+            )
+        advice = f"Put these back as they were at {self.changes.old[:10]}, and change only the code:"
+        return Verdict(
+            holds=False,
+            required=required,
+            found=f"{counted(len(frozen), 'file')} changed: {named(frozen)}",
+            evidence=paragraphs(listed(advice, frozen), diffs_of([TestFunction(path, "") for path in frozen], changed)),
+            allow=to_allow(frozen),
+        )
+
+
+class CanaryFails(FourWayVerb):
+    """A test that must fail, added under an unguessable name, is reported as failed.
+
+    It runs with the old tests on the new code, and with the new tests.
+    The argument is the commit that counts as old: by default `base`.
+    """
+
+    name = "canary_fails"
+
+    def needs(self) -> Iterable[Need[Any]]:
+        for gate in self.test_gates:
+            yield from (BaselineRun(self.repo_name, gate, self.old), GateRun(self.repo_name, gate, self.new))
+            yield from (OldTestsOnNewCode(*self.change(gate)), CanaryWithNewTests(*self.change(gate)))
+
+    def judge(self, facts: Facts) -> Verdict:
+        return every("the canary reported as failed", {gate: self._judge(gate, facts) for gate in self.test_gates})
+
+    def _judge(self, gate: str, facts: Facts) -> Verdict:
+        baseline = self.baseline(gate, facts)
+        if not baseline.usable:
+            return could_not_check(baseline.result)
+        with_old = None if baseline.untested else facts[OldTestsOnNewCode(*self.change(gate))]
+        with_new = facts[CanaryWithNewTests(*self.change(gate))]
+        if with_old and with_new and _cannot_load(with_old):
+            with_old = None  # that is for `old_tests_pass_on_new_code` to judge, and the user may have allowed it
+        placed = {tests: run for tests, run in (("old", with_old), ("new", with_new)) if run and run.files}
+        if not placed:
+            return _unplaced(bool(passes(self.at_head(gate, facts).tests)))
+        problems = [problem for tests, run in placed.items() if (problem := _problem(run, tests))]
+        holding = PASSING.but(found=f"failed, with the {' and the '.join(placed)} tests")
+        return next(iter(problems), holding).but(runs=tuple(self._run(tests, run) for tests, run in placed.items()))
+
+    def _run(self, tests: str, run: CanaryRun) -> CitedRun:
+        if tests == "old":
+            return self.cite("old_tests_on_new_code", run.result)
+        return self.cite("canary", run.result.but(tests=run.canary))
+
+
+def _cannot_load(run: CanaryRun) -> bool:
+    broken = [test.file for test in unloaded(run.result.tests)]
+    return not run.canary and all(any(within(file, each) for each in broken) for file in run.files)
+
+
+def _unplaced(tests_pass: bool) -> Verdict:
+    if tests_pass:
+        found = "could not check: no canary can be written for this runner"
+        return FAILING.but(found=found, evidence=_NO_TEMPLATE, fault="environment")
+    return FAILING.but(found="no test file runs, so the canary has no place", fault="tests")
+
+
+def _problem(run: CanaryRun, tests: str) -> Verdict | None:
+    outcomes, result = {test.outcome for test in run.canary}, run.result
+    if "failed" in outcomes and "passed" not in outcomes:
+        return None
+    if result.ending != "exited" or result.tests is None:
+        cause = ending_of(result) if result.ending != "exited" else "no report"
+        return FAILING.but(found=f"{cause}, with the {tests} tests", evidence=output_of(result))
+    if _cannot_load(run):
+        found = f"its file does not import or compile, with the {tests} tests"
+        return FAILING.but(found=found, evidence=outputs(failures(result.tests)))
+    how = f"reported as {'passed' if 'passed' in outcomes else min(outcomes)}" if outcomes else "not reported"
+    return FAILING.but(
+        found=f"{how}, with the {tests} tests", evidence=paragraphs(_RIGGED.format(files=named(run.files)))
+    )
