@@ -1,11 +1,12 @@
 """The formats of `state.json`, and the migration from each to the next. Standard library only.
 
 A reader migrates in memory. The journal backs the file up, and rewrites it, when a Driver next opens the Feature.
-A migration describes a past format, so it imports none of today's names and never changes.
+A migration describes a past format, so it never changes.
 """
 
 from typing import Any
 
+from bondsmith.base.events import Cause, StepStopped
 from bondsmith.base.formats import Format
 
 
@@ -29,12 +30,17 @@ def _to_format_2(stored: dict[str, Any]) -> None:
         shown["cause"] = lanes[shown["task"] or ""].get("cause")
 
 
-def _cause_in_format_1(status: str, reason: str) -> str:
+def cause_of(event: StepStopped) -> Cause:
+    """Returns an event's cause. A log is never rewritten, so in one of format 1 this is worked out each time."""
+    return event.get("cause") or _cause_in_format_1(event["type"].removeprefix("step_"), event["reason"])
+
+
+def _cause_in_format_1(status: str, reason: str) -> Cause:
     if status == "interrupted":
-        return "stopped"
+        return "abandoned" if reason.startswith("its supervisor ended") else "stopped"
     if status == "waiting":
         return "terminal" if reason.startswith("a terminal") else "decision"
-    causes = {
+    causes: dict[str, Cause] = {
         "the Worker gave up: ": "gave_up",
         "could not check, and ": "could_not_check",
         "a Fact is missing that says": "could_not_check",
@@ -43,7 +49,7 @@ def _cause_in_format_1(status: str, reason: str) -> str:
         "the Step's budget is used up": "step_budget",
         "[setup]": "setup",
     }
-    otherwise = "postcondition" if reason.startswith("failed: ") else "work"
+    otherwise: Cause = "postcondition" if reason.startswith("failed: ") else "work"
     return next((cause for words, cause in causes.items() if words in reason), otherwise)
 
 

@@ -11,7 +11,7 @@ from starlette.responses import HTMLResponse
 from bondsmith.base.text import counted, one_line, plain
 from bondsmith.ui.links import feature_url, step_url, task_url
 from bondsmith.ui.pages.page import Page, PageRequest
-from bondsmith.ui.text.ansi import coloured
+from bondsmith.ui.text.logs import coloured
 from bondsmith.ui.text.markdown import is_web_address, markdown
 from bondsmith.views.amounts import dollars, duration, lasted, seconds_of, short_count
 from bondsmith.views.status import count_resting

@@ -9,10 +9,9 @@ from bondsmith.base.errors import BondsmithError
 from bondsmith.base.events import ConditionChecked, Event, Place
 from bondsmith.home.paths import FeatureFolder, Home
 from bondsmith.home.sessions import SessionRecord, Tokens, sessions_of
-from bondsmith.views.cost_advice import Advice, advise
+from bondsmith.views.cost_advice import Advice, WorkerAttempt, advise, worker_attempts
 from bondsmith.views.status import history
 from bondsmith.views.steps import attempt_path
-from bondsmith.views.worker_attempts import WorkerAttempt, worker_attempts
 
 MAX_LINKS = 20
 Number = TypeVar("Number", int, float)

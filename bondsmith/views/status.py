@@ -160,10 +160,7 @@ def status_of(home: Home, now: Snapshot, events: list[Event]) -> FeatureStatus:
     for opened in view["open"]:
         opened["documents"] = str(now.folder.documents(opened["task"] or ""))
     _name_waits(steps, view, plan, now)
-    causes = {attempt_path(opened): opened["cause"] for opened in view["open"]}
     for step in steps:
-        if step["state"] in RESTING and not step["cause"]:  # format 1 logged none, but a migrated state has one
-            step["cause"] = causes.get(attempt_path(step))
         if step["state"] in ("held", "waiting") and step["conditions"]:
             step["conditions"] = verdicts(now.folder, attempt_path(step)) or step["conditions"]
     return {**view, "steps": steps, "sandbox": sandbox_notice(home.path) or None}

@@ -1,4 +1,4 @@
-"""Every Step of a Feature, with its attempts, folded from its plan and its events."""
+"""Every Step of a Feature, with its attempts, folded from its plan and its events; and an event as a line of text."""
 
 from collections.abc import Iterable, Iterator
 from itertools import dropwhile
@@ -6,6 +6,8 @@ from typing import Literal, NotRequired, TypedDict, TypeGuard, assert_never
 
 from bondsmith.base.events import Cause, Event, Place, Rest, StepEvent, WentBack
 from bondsmith.base.names import NO_TASK
+from bondsmith.base.text import one_line
+from bondsmith.home.migrations import cause_of
 from bondsmith.views.plan import PARTS, PinnedPlan
 
 StepState = Literal["pending", "queued", "running", "passed", "skipped", "failed"] | Rest
@@ -22,6 +24,7 @@ STATE_AFTER: dict[str, StepState] = {
     "step_waiting": "waiting",
     "step_interrupted": "interrupted",
 }
+_WHEN_AND_WHERE = ("seq", "time", "type", "phase", "task", "step", "attempt")
 
 
 class CitedRunView(TypedDict):
@@ -149,7 +152,7 @@ def _apply(step: StepView, event: StepEvent) -> None:
         case "step_advanced":
             _enter(step, event)
         case "step_failed" | "step_held" | "step_waiting" | "step_interrupted":
-            _enter(step, event, event["reason"], event.get("cause"))
+            _enter(step, event, event["reason"], cause_of(event))
             if event["type"] == "step_failed":
                 _reset([step])
         case "step_skipped":
@@ -173,3 +176,18 @@ def _enter(step: StepView, event: StepEvent, reason: str = "", cause: Cause | No
     if step["attempts"] and (latest := step["attempts"][-1])["state"] not in ("passed", "failed"):
         latest["ended"] = None if state in ("running", "queued") else event["time"]
         latest.update({"state": state, "conditions": step["conditions"], "reason": reason, "cause": cause})
+
+
+def details(event: Event) -> dict[str, object]:
+    """What an event says, apart from when and where."""
+    return {
+        key: value for key, value in event.items() if key not in _WHEN_AND_WHERE and value not in ("", None, {}, [])
+    }
+
+
+def log_line(event: Event) -> str:
+    where = (
+        f"{step_name(event)}#{event['attempt']}" if is_about_step(event) else event.get("task") or event.get("phase")
+    )
+    text = "  ".join((str(where or ""), *(f"{key}={value}" for key, value in details(event).items())))
+    return f"{event['seq']:>4}  {event['time']}  {event['type']:<21}  {one_line(text, 600)}".rstrip()

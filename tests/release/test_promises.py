@@ -95,3 +95,8 @@ def test_an_edited_state_of_an_older_format_is_restored(owner):
     owner.worker(by_step(red=RED, green=GREEN))
     assert "Restored state.json" in owner.run("resume", "held", "--restore").stdout
     assert owner.json("status", "held")["state"] == "done"
+
+
+def test_events_that_were_logged_with_no_cause_are_shown_with_one(owner):
+    steps = owner.json("status", "held")["steps"]
+    assert {each["cause"] for step in steps for each in step["attempts"] if each["reason"]} == {"postcondition"}

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from bondsmith.base.errors import BadInput
 from bondsmith.ui.text import diffs, logs
-from bondsmith.ui.text.ansi import coloured
+from bondsmith.ui.text.logs import coloured
 from bondsmith.ui.text.markdown import markdown
 from tests.support.repos import commit, git, make_repo
 

@@ -6,8 +6,7 @@ import pytest
 
 from bondsmith.config.settings import Settings
 from bondsmith.home.sessions import SessionRecord, Tokens
-from bondsmith.views.cost_advice import advise
-from bondsmith.views.worker_attempts import WorkerAttempt, judged
+from bondsmith.views.cost_advice import WorkerAttempt, advise, judged
 
 
 def verdicts(history):

@@ -34,11 +34,14 @@ def test_a_reason_that_only_repeats_the_verdicts_is_not_shown(home):
     assert [(each["state"], shown_reason(each)) for each in held["attempts"]] == [("failed", ""), ("held", "")]
 
 
-def test_an_event_with_no_cause_shows_its_reason(home):
-    feature = ScriptedFeature(home, "a").finish(failing=["check"])
-    now, events = status.history(home, feature.folder)
-    held = fold(now.plan(), [{key: event[key] for key in event.keys() - {"cause"}} for event in events])[-1]
-    assert shown_reason(held) == held["reason"] != ""
+def test_events_of_format_1_get_the_causes_that_they_would_have_today(home):
+    held, abandoned = ScriptedFeature(home, "a").finish(failing=["check"]), ScriptedFeature(home, "b").drive()
+    abandoned.die()
+    abandoned.send(Stop(status.ABANDONED, "abandoned"))
+    for feature in (held, abandoned):
+        now, events = status.history(home, feature.folder)
+        older = [{key: event[key] for key in event.keys() - {"cause"}} for event in events]
+        assert older != events and fold(now.plan(), older) == fold(now.plan(), events)
 
 
 def test_a_reader_and_the_next_supervisor_agree_on_a_run_that_was_abandoned(home):

@@ -6,7 +6,7 @@ from bondsmith.cli import arguments
 from bondsmith.cli.terminal import echo_lines
 from bondsmith.home.paths import Home
 from bondsmith.views import status
-from bondsmith.views.event_text import log_line
+from bondsmith.views.steps import log_line
 
 
 @click.command()

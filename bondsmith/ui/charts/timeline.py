@@ -8,6 +8,7 @@ from itertools import accumulate, pairwise
 from typing import Literal
 
 from bondsmith.base.events import Event
+from bondsmith.home.migrations import cause_of
 from bondsmith.home.sessions import SessionRecord
 from bondsmith.views.amounts import seconds_of
 from bondsmith.views.steps import STATE_AFTER, is_about_step
@@ -41,7 +42,8 @@ def spans_of(events: Iterable[Event], end: float) -> dict[LaneKey, list[Span]]:
             closed[lane].append(replace(span, end=when))
 
     for event in events:
-        if event.get("cause") != "abandoned":  # that is written by the next supervisor, perhaps days later
+        # An abandoned Step is logged by the next supervisor, perhaps days later.
+        if event["type"] != "step_interrupted" or cause_of(event) != "abandoned":
             now = seconds_of(event["time"])
         match event["type"]:
             case "tasks_read":

@@ -8,8 +8,8 @@ from bondsmith.ui.pages.feature_view import FeatureView
 from bondsmith.ui.pages.page import Page, PageRequest, listing
 from bondsmith.views.amounts import seconds_of
 from bondsmith.views.cost import cost_report
-from bondsmith.views.event_text import details, log_line
 from bondsmith.views.hosts import read_hosts
+from bondsmith.views.steps import details, log_line
 
 
 def show_timeline(request: PageRequest) -> Page:

@@ -1,17 +1,24 @@
-"""Reads and searches a log of any size by byte offsets, so that none is ever counted, indexed or held whole."""
+"""Reads and searches a log of any size by byte offsets, never whole, and turns its colours into classes."""
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import accumulate, islice
 from pathlib import Path
 from typing import BinaryIO
 
-from bondsmith.base.errors import BadInput
-from bondsmith.base.text import one_line
-from bondsmith.ui.text.ansi import Piece, coloured
+from rich.ansi import AnsiDecoder
+from rich.color import Color, ColorSystem
+from rich.style import Style
 
+from bondsmith.base.errors import BadInput
+from bondsmith.base.text import one_line, plain
+
+Piece = tuple[str, str]
+# Titles and links; and codes too long to be any terminal's.
+_UNWANTED = re.compile(r"\x1b\][^\x07\x1b]*(?:\x07|\x1b\\)?|\x1b\[[0-9;]{100,}m?")
 WINDOW_BYTES = 2**15
 WINDOW_LINES = 400
 SEARCH_BYTES = 2**20
@@ -19,6 +26,38 @@ MAX_MATCHES = 50
 MAX_QUERY_LENGTH = 500
 _CONTEXT_BYTES = 120
 _LINES = re.compile(rb"[^\n]*\n|[^\n]+")
+
+
+def coloured(lines: Iterable[str]) -> Iterator[list[Piece]]:
+    """A colour lasts from one line into the next."""
+    decoder = AnsiDecoder()
+    for line in lines:
+        shown = line.rstrip("\r\n").rpartition("\r")[2]  # what a progress bar left
+        yield list(_pieces(decoder, shown)) if "\x1b" in shown else [(plain(shown), _classes(decoder.style))]
+
+
+def _pieces(decoder: AnsiDecoder, line: str) -> Iterator[Piece]:
+    text, done = decoder.decode_line(_UNWANTED.sub("", line)), 0
+    for start, end, style in text.spans:
+        if start > done:
+            yield plain(text.plain[done:start]), ""
+        yield plain(text.plain[start:end]), _classes(style)
+        done = end
+    if done < len(text):
+        yield plain(text.plain[done:]), ""
+
+
+@lru_cache(maxsize=256)
+def _classes(style: Style | str) -> str:
+    assert isinstance(style, Style)
+    styles = [name for name in ("bold", "dim", "italic", "underline") if getattr(style, name)]
+    return " ".join([*styles, *_hue("fg", style.color), *_hue("bg", style.bgcolor)])
+
+
+def _hue(layer: str, colour: Color | None) -> list[str]:
+    """One of eight, which each theme draws so that it can be read."""
+    number = colour.downgrade(ColorSystem.STANDARD).number if colour else None
+    return [] if number is None else [f"{layer}{number % 8}"]
 
 
 @dataclass(frozen=True)
