@@ -43,3 +43,8 @@ def plain(text: object) -> str:
 def one_line(text: object, width: int = 200) -> str:
     line = " ".join(plain(text).split())
     return line if len(line) <= width else f"{line[: width - 1]}…"
+
+
+def both_ends(text: str, length: int) -> str:
+    """Shortens an output by its middle: some programs put the cause first, and some last."""
+    return text if len(text) <= length else f"{text[: length // 2]}\n[...]\n{text[-length // 2 :]}"

@@ -65,7 +65,7 @@ class Change:
             yield f"The change adds {CONFIG_PATH}, and is judged by it: read that file before you trust the verdict."
 
 
-async def find_change(home: Home, options: CheckOptions) -> Change:
+async def find_change(home: Home, settings: Settings, options: CheckOptions) -> Change:
     origin = await checkout_at(options.folder, options.env)
     store = await Store.open(home, origin)
     head = await store.fetch(options.head, options.env)
@@ -73,16 +73,13 @@ async def find_change(home: Home, options: CheckOptions) -> Change:
     if not (base := await store.merge_base(await store.fetch(branch, options.env), head)):
         fix = "in a shallow clone, run `git fetch --unshallow`; otherwise name another --base"
         raise BadInput(f"{options.head} and {branch} have no commit in common", where=origin.location, fix=fix)
-    repo = await load_repo(store, branch, base, options.config, options.env, head)
+    repo = await in_thread(load_repo, store, branch, [base, head], options.config, settings, options.env)
     scope = Scope.of_change(repo, base, head).but(kind=options.kind, allowed=options.allowed)
     return Change(store, repo, scope.commits[repo.name], scope, await user_changes(origin, options.env))
 
 
 async def checkout_at(folder: Path, env: Mapping[str, str]) -> Origin:
-    try:
-        return await find_origin(".", env, folder)
-    except BadInput as error:
-        raise BadInput(error.what, where=error.where, fix=error.fix.partition(", or name one")[0]) from None
+    return await find_origin(".", env, folder, fix="run this in a git repo")
 
 
 @dataclass(frozen=True)
@@ -125,7 +122,7 @@ def exit_code_of(verdicts: tuple[Verdict, ...]) -> Exit:
 
 
 async def check(home: Home, settings: Settings, request: CheckOptions, watcher: Watcher) -> CheckResult:
-    change = await find_change(home, request)
+    change = await find_change(home, settings, request)
     flow = await in_thread(check_flow, home, change, request.flow)
     # Failed runs are used again only from a check that passed, where each failure was a wanted one. After a hold the
     # user may have fixed the machine.

@@ -86,7 +86,7 @@ async def _checkout(env: Mapping[str, str], report: Report) -> Path | None:
 async def _gates(
     home: Home, settings: Settings, options: CheckOptions, report: Report, watcher: Watcher | None
 ) -> None:
-    change = await find_change(home, options)
+    change = await find_change(home, settings, options)
     gates = change.repo.config.gates
     report(HealthCheck("repo", "ok", f"{change.repo.origin}; its config: {change.repo.config_source}"))
     if watcher is None:

@@ -32,10 +32,11 @@ class DetectedGates:
         return render_config(self.config, {name: f"it was tried, and gave {failing[name].found}." for name in linters})
 
 
-async def find_gates(home: Home, origin: Origin, env: Mapping[str, str]) -> DetectedGates:
+async def find_gates(home: Home, settings: Settings, origin: Origin, env: Mapping[str, str]) -> DetectedGates:
     store = await Store.open(home, origin)
     head = await store.fetch("HEAD", env)
-    repo = RepoFiles(await in_thread(tree_of, store, head), origin.working_tree, env, "file")
+    tree = await in_thread(tree_of, store, head)
+    repo = RepoFiles(tree, origin.working_tree, env, "file", settings.forge_token_variables)
     return DetectedGates(store, head, await in_thread(_config_with_linters, repo))
 
 

@@ -14,7 +14,7 @@ from bondsmith.check.judge import Judge, Watcher, open_judge
 from bondsmith.config.repo import ANY_JUNIT, RepoConfig
 from bondsmith.config.settings import Settings
 from bondsmith.facts.scope import Commits, Repo, Scope
-from bondsmith.gates.repo_config import find_config, repo_with
+from bondsmith.gates.repo_config import load_repo, repo_with
 from bondsmith.git.store import Store
 from bondsmith.home.paths import Home
 from bondsmith.proof.file import Signer
@@ -102,7 +102,7 @@ class Verifier:
             notices.append(f"The proof is about {repo.head[:10]} of {name}, and your HEAD is {here[:10]}.")
         if self.signer.name:
             return notices
-        own = await own_configs(store, repo.base, self.env) if await in_thread(store.has, repo.base) else []
+        own = await self._own_configs(store, repo.base, here) if await in_thread(store.has, repo.base) else []
         if foreign := [command for config in configs for command in foreign_commands(config, own)]:
             what = f"nothing was run: its signer is not trusted, and the repo's own config lacks {named(foreign)}"
             fix = f"if you trust the signer, pass --allowed-signers a file with this line: NAME {self.signer.key}"
@@ -110,6 +110,14 @@ class Verifier:
         if repo.config not in own:
             notices.append("The proof's Gates or test paths are not quite the repo's own.")
         return notices
+
+    async def _own_configs(self, store: Store, base: str, head: str) -> list[RepoConfig]:
+        """Returns the configs of the clone's HEAD, and of the proof's base only if that is in its history."""
+        found = []
+        for commit in dict.fromkeys([head, base] if await store.is_ancestor(base, head) else [head]):
+            with suppress(BadInput):
+                found.append(await in_thread(load_repo, store, "HEAD", [commit, head], None, self.settings, self.env))
+        return [repo.config for repo in found]
 
     async def _repeat(self, step: ProvenStep, stores: Mapping[str, Store], judge: Judge) -> tuple[Verdict, ...]:
         conditions = [verdict.condition for verdict in step.conditions if _is_repeatable(verdict)]
@@ -157,16 +165,6 @@ def _check_runners(config: RepoConfig) -> None:
     for runner in (config.tests_of(gate).runner or ANY_JUNIT for gate in config.gates):
         if runner not in runners():
             raise BadInput(f"there is no runner {runner!r}", where="the proof", fix=nearest(runner, runners()))
-
-
-async def own_configs(store: Store, base: str, env: Mapping[str, str]) -> list[RepoConfig]:
-    """Returns the configs of the clone's HEAD, and of the proof's base only if that is in its history."""
-    head = await store.fetch("HEAD", env)
-    found = []
-    for commit in dict.fromkeys([head, base] if await store.is_ancestor(base, head) else [head]):
-        with suppress(BadInput):
-            found.append((await find_config(store, commit, store.origin.working_tree, None, env, head=head))[0])
-    return found
 
 
 def foreign_commands(config: RepoConfig, own: Iterable[RepoConfig]) -> list[str]:

@@ -35,12 +35,13 @@ async def fetch_base(store: Store, ref: str | None, caller: Caller) -> tuple[str
 
 
 async def pin_repo(store: Store, branch: str, commit: str, config_file: str, caller: Caller) -> Repo:
-    repo = await load_repo(store, branch, commit, Path(config_file) if config_file else None, caller.env)
+    explicit = Path(config_file) if config_file else None
+    repo = await in_thread(load_repo, store, branch, [commit], explicit, caller.settings, caller.env)
     return repo.but(triage=await in_thread(_triage_rules, store, commit))
 
 
 def _triage_rules(store: Store, commit: str) -> str:
-    text, source = read_repo_file(store, commit, store.origin.working_tree, RULES_PATH) or ("[]", RULES_PATH)
+    text, source = read_repo_file(store, commit, RULES_PATH) or ("[]", RULES_PATH)
     parse_rules(text, f"{store.origin.name}: {source}")
     return text
 

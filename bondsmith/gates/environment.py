@@ -6,16 +6,14 @@ from collections.abc import Mapping
 from bondsmith.base.redaction import is_secret
 from bondsmith.runners.registry import dropped_variables
 
-# With one of these, all checkouts would share a cache or an environment, and one tree could answer for another.
-_SHARED_CACHES = "PYTHONPYCACHEPREFIX CARGO_TARGET_DIR CARGO_BUILD_TARGET_DIR UV_PROJECT_ENVIRONMENT"
 # These describe one shell, window or login, which a Gate is not in. A result would otherwise serve only that one.
 _OF_ONE_SHELL = """
     _ PWD OLDPWD SHLVL COLUMNS LINES PS1 PS2 PROMPT_COMMAND GPG_TTY WINDOWID STY TMUX TMUX_PANE DIRENV_WATCHES
-    SSH_CLIENT SSH_CONNECTION SSH_TTY XDG_SESSION_ID INVOCATION_ID JOURNAL_STREAM PYTEST_CURRENT_TEST
+    SSH_CLIENT SSH_CONNECTION SSH_TTY XDG_SESSION_ID INVOCATION_ID JOURNAL_STREAM
     TERM_SESSION_ID ITERM_SESSION_ID WT_SESSION KITTY_WINDOW_ID KITTY_PID WEZTERM_PANE ALACRITTY_WINDOW_ID
     KONSOLE_DBUS_SESSION KONSOLE_DBUS_WINDOW GNOME_TERMINAL_SCREEN VSCODE_IPC_HOOK_CLI ATUIN_SESSION ATUIN_HISTORY_ID
 """
-_DROPPED = frozenset(f"{_SHARED_CACHES} {_OF_ONE_SHELL}".split())
+_DROPPED = frozenset(_OF_ONE_SHELL.split())
 _REFERENCE = re.compile(r"\$(?:(?P<dollar>\$)|\{(?P<braced>\w+)(?::-(?P<default>[^}]*))?\}|(?P<bare>[A-Za-z_]\w*))")
 
 

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from bondsmith.base import atomic
 from bondsmith.base.errors import BadInput
-from bondsmith.base.event_loop import in_thread
 from bondsmith.base.userfiles import decode, parse_toml, read_text, validate
 from bondsmith.config.repo import CONFIG_PATH, RepoConfig
+from bondsmith.config.settings import Settings
 from bondsmith.facts.scope import Repo
 from bondsmith.flow.folders import REPO_FLOWS
 from bondsmith.git.store import Store
@@ -23,12 +23,25 @@ from bondsmith.runners.tree import Tree
 DETECTED = "detected"
 
 
-async def load_repo(
-    store: Store, branch: str, commit: str, explicit: Path | None, env: Mapping[str, str], head: str | None = None
+def load_repo(
+    store: Store,
+    branch: str,
+    commits: Sequence[str],
+    explicit: Path | None,
+    settings: Settings,
+    env: Mapping[str, str],
 ) -> Repo:
-    """Returns the repo as it is at a commit of its base branch."""
-    config, source = await find_config(store, commit, store.origin.working_tree, explicit, env, head)
-    return repo_with(store, branch, config, source)
+    """Returns the repo as it is at the first of `commits`. A second, the head, is read only for what that cannot tell.
+
+    Its config is the one that the user names, or the commit's, or the working tree's, or else it is detected.
+    """
+    trees, working_tree = [tree_of(store, each) for each in commits], store.origin.working_tree
+    found = (read_text(explicit), str(explicit)) if explicit else read_repo_file(store, commits[0], CONFIG_PATH)
+    if found:
+        return repo_with(store, branch, parse_config(*found, *trees), found[1])
+    tokens = settings.forge_token_variables
+    repos = [RepoFiles(tree, working_tree, env, "check" if commits[1:] else "feature", tokens) for tree in trees]
+    return repo_with(store, branch, complete(config_of(detect(repos)), DETECTED, trees), DETECTED)
 
 
 def repo_with(store: Store, branch: str, config: RepoConfig, source: str) -> Repo:
@@ -36,37 +49,12 @@ def repo_with(store: Store, branch: str, config: RepoConfig, source: str) -> Rep
     return Repo(name=origin.name, origin=origin.location, base_branch=branch, config=config, config_source=source)
 
 
-async def find_config(
-    store: Store,
-    commit: str,
-    working_tree: Path | None,
-    explicit: Path | None,
-    env: Mapping[str, str] = os.environ,
-    head: str | None = None,
-) -> tuple[RepoConfig, str]:
-    """Returns the complete config, and where it came from. `head` is read only for what the base cannot tell.
-
-    It is the one that the user names, or the commit's, or the working tree's, or else it is detected.
-    """
-
-    def find() -> tuple[RepoConfig, str]:
-        trees = [tree_of(store, each) for each in filter(None, (commit, head))]
-        if explicit:
-            return parse_config(read_text(explicit), explicit, *trees), str(explicit)
-        if found := read_repo_file(store, commit, working_tree, CONFIG_PATH):
-            return parse_config(*found, *trees), found[1]
-        repos = [RepoFiles(tree, working_tree, env, "check" if head else "feature") for tree in trees]
-        return complete(config_of(detect(repos)), DETECTED, trees), DETECTED
-
-    return await in_thread(find)
-
-
-def read_repo_file(store: Store, commit: str, working_tree: Path | None, path: str) -> tuple[str, str] | None:
+def read_repo_file(store: Store, commit: str, path: str) -> tuple[str, str] | None:
     """Returns a file's text and where it was found: in the commit, or else in the user's working tree."""
     if (committed := store.read(commit, path)) is not None:
         source = f"{path} at {commit[:12]}"
         return decode(committed, source), source
-    if working_tree and os.path.lexists(local := working_tree / path):
+    if (working_tree := store.origin.working_tree) and os.path.lexists(local := working_tree / path):
         return read_text(local), str(local)
     return None
 

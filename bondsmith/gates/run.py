@@ -6,7 +6,7 @@ from pathlib import Path
 from bondsmith.base.environment import child_environment
 from bondsmith.base.event_loop import in_thread
 from bondsmith.base.redaction import Redactor, is_secret
-from bondsmith.base.text import storable
+from bondsmith.base.text import both_ends, storable
 from bondsmith.facts.results import GateResult, TestResult
 from bondsmith.gates.environment import expand, with_secrets_note
 from bondsmith.gates.output import Output
@@ -20,6 +20,7 @@ from bondsmith.runners.registry import caches
 from bondsmith.runners.tree import Tree
 
 TAIL_BYTES, SEARCHED_BYTES = 4000, 2**18
+MAX_OUTPUT_CHARS = 4000  # of one test
 _NOT_FOUND = (126, 127)  # how a shell says that it could not start a program
 _SIGNALLED = range(129, 160)  # and that a signal ended one
 
@@ -29,7 +30,7 @@ class GateExecution:
 
     def __init__(self, spec: GateSpec, caller: GateCaller, slot: Slot, home: Path, folder: Path) -> None:
         self._spec, self._store, self._slot, self._folder = spec, caller.store, slot, folder.relative_to(home)
-        self._available = child_environment(slot.inherited(spec.environment), tokens=caller.tokens)
+        self._available = caller.available(slot, spec.environment)
         named = [expand(table.env, self._available) for table in (spec.gate, spec.setup.table)]
         secrets = filter(is_secret, child_environment(caller.env, tokens=caller.tokens))
         self._withheld = sorted(name for name in secrets if name not in spec.gate.env)
@@ -97,12 +98,12 @@ class GateExecution:
         except UnusableReport as problem:
             return result.but(report_problem=redactor.text(str(problem)))
         named = (_with_redacted_id(test, redactor, tree, runner) for test in tests)
-        return result.but(
-            tests=tuple(
-                test.but(output=with_secrets_note(redactor.text(test.output), self._withheld)) if test.output else test
-                for test in named
-            )
-        )
+        return result.but(tests=tuple(self._with_storable_output(test) if test.output else test for test in named))
+
+    def _with_storable_output(self, test: TestResult) -> TestResult:
+        """Redacts a test's output before it is cut, so that the cut leaves no half of a secret."""
+        output = both_ends(self._output.redactor.text(test.output), MAX_OUTPUT_CHARS)
+        return test.but(output=with_secrets_note(output, self._withheld))
 
 
 def _with_redacted_id(test: TestResult, redactor: Redactor, tree: Tree, runner: Runner) -> TestResult:

@@ -49,6 +49,10 @@ class GateCaller:
     def tokens(self) -> Collection[str]:
         return self.settings.forge_token_variables
 
+    def available(self, slot: Slot, env: Mapping[str, str]) -> dict[str, str]:
+        """Returns the variables that a command in the slot could get: no forge token, the user's or the host's."""
+        return child_environment(slot.inherited(child_environment(env, tokens=self.tokens)), tokens=self.tokens)
+
 
 @dataclass(frozen=True)
 class TreeSetup:
@@ -140,7 +144,7 @@ async def set_up_clone(
     setup = await tree_setup(caller, await in_thread(caller.store.tree, commit))
     # In the clone, so that the Worker's sandbox shows it. A set-up may install there, and `.git` would not last.
     kept = clone / (".bondsmith-kept" if setup.table.run and setup.user_deps.active else ".git/bondsmith")
-    available = child_environment(slot.inherited(env), tokens=caller.tokens)
+    available = caller.available(slot, env)
     tree = WorkingTree(slot, setup, clone, kept, (str(clone),), str(caller.store.git), available, {})
 
     async def run(process: Process) -> Ending:

@@ -92,19 +92,19 @@ def is_url(text: str) -> bool:
     return bool(_SCP.match(text))
 
 
-async def find_origin(given: str, env: Env, cwd: Path | None = None) -> Origin:
+async def find_origin(given: str, env: Env, cwd: Path | None = None, fix: str = _NAME_ONE) -> Origin:
     """Finds the repo that `--repo` names. Any folder within a checkout names that checkout."""
     path = os.path.join(cwd or os.getcwd(), os.path.expanduser(given))
     if is_url(given) and not os.path.exists(path):
         return _checked_url(given)
     if not os.path.isdir(path):
-        raise BadInput("there is no such folder", where=given, fix=_NAME_ONE)
+        raise BadInput("there is no such folder", where=given, fix=fix)
     folder = Origin(os.path.realpath(path))
     options = ("--show-object-format", "--is-inside-work-tree", "--absolute-git-dir", "--show-cdup")
     answer = await folder.ask(env, "rev-parse", *options, codes=ANY_CODE)
     if answer.code:
         plain = "not a git repository" in answer.stderr
-        raise BadInput("is not a git repo" if plain else answer.stderr, where=folder.location, fix=_NAME_ONE)
+        raise BadInput("is not a git repo" if plain else answer.stderr, where=folder.location, fix=fix)
     hashing, in_checkout, places = answer.text.split("\n", 2)
     if hashing != "sha1":
         raise BadInput(f"its objects are named by {hashing}", where=folder.location, fix="use a SHA-1 repo")

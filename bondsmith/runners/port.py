@@ -20,7 +20,6 @@ from bondsmith.runners.tables import Tables
 from bondsmith.runners.tree import MAX_SOURCE_BYTES, Tree, is_under
 
 MAX_REPORT_BYTES = 64 * 2**20
-MAX_OUTPUT_CHARS = 4000
 _PLACEHOLDER = re.compile(rb"\{\{ ?[\w.]+ ?[}|]|\{%|<%")  # as a template has
 
 
@@ -70,7 +69,7 @@ class Runner(ABC):
     tests_in_code = False  # whether a file may be code though it holds tests
     detects_every_test = False  # whether a file of its language holds no test unless `detect` found one
     start_error = "(?!)"  # a pattern of output from a run that broke before it had a report; group 1 is the error
-    dropped_variables: tuple[str, ...] = ()  # no Gate inherits these, since they change what it runs
+    dropped_variables: tuple[str, ...] = ()  # no Gate inherits these: they change what runs, or share a cache
     search_paths: tuple[str, ...] = ()  # variables that list the folders to import from
     dependency_folders: ClassVar[Mapping[str, tuple[str, ...]]] = {}  # each with the files that an install rewrites
     caches: tuple[str, ...] = ()  # what it writes into a checkout as it runs
@@ -266,9 +265,7 @@ def _lines(source: bytes, spans: Iterable[tuple[int, int]]) -> bytes:
 
 
 def _portable(result: TestResult, checkout: str) -> TestResult:
-    """Makes a result the same in whichever checkout it ran, and bounds its size."""
+    """Makes a result the same in whichever checkout it ran."""
     name, row, output = (text.replace(checkout or "\0", ".") for text in (result.name, result.row, result.output))
-    if len(output) > MAX_OUTPUT_CHARS:
-        output = f"{output[: MAX_OUTPUT_CHARS // 2]}\n[...]\n{output[-MAX_OUTPUT_CHARS // 2 :]}"
     unchanged = (name, row, output) == (result.name, result.row, result.output)
     return result if unchanged else result.but(name=name, row=row, output=output)

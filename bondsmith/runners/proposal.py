@@ -2,7 +2,7 @@
 
 import os
 import shutil
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -42,6 +42,7 @@ class RepoFiles:
     working_tree: Path | None  # the user's, for what is installed there
     env: Mapping[str, str]
     purpose: Literal["check", "feature", "file"] = "check"  # two known trees; trees to come; other machines too
+    tokens: Collection[str] = ()  # the variables that hold a forge's token
 
     def program(self, name: str) -> str | None:
         return shutil.which(name, path=self.env.get("PATH", ""))

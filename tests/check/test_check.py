@@ -8,6 +8,10 @@ from contextlib import suppress
 
 import pytest
 
+from bondsmith.check.check import CheckOptions, checkout_at, find_change
+from bondsmith.check.setup import find_gates
+from bondsmith.config.settings import Settings
+from bondsmith.home.paths import Home
 from bondsmith.proof import markdown
 from bondsmith.verbs.verdict import Verdict
 from tests.support.changes import NEW, OLD, branch, checked, failing, flow_text, put, swap
@@ -154,3 +158,19 @@ def test_in_markdown_a_tests_name_and_output_stay_text():
     assert (page.count("<td>"), page.count("</details>"), page.count("&lt;img src=x&gt;")) == (3, 1, 2)
     assert "<h1>" not in page and "<a " not in page
     assert len(markdown.bounded([markdown.table(verdicts)] * 1000)) <= markdown.MAX_LENGTH
+
+
+@pytest.mark.anyio
+async def test_detection_gives_the_users_python_no_forge_token_under_any_name(tmp_path):
+    repo = make_repo(tmp_path / "shop", {"test_a.py": "def test_a(): pass"})
+    write(tmp_path, {"bin/python": '#!/bin/sh\necho "$LOGIN$USUAL$OWN$COLOUR" > seen\n'})
+    (tmp_path / "bin/python").chmod(0o755)
+    env = {"PATH": f"{tmp_path}/bin:{os.environ['PATH']}", "COLOUR": "red"}
+    env |= dict.fromkeys(["GH_TOKEN", "USUAL"], "usual-0123456789") | dict.fromkeys(["LOGIN", "OWN"], "own-0123456789")
+    settings = Settings(forges={"own": {"type": "gitea", "url": "https://git.example", "token_env": "LOGIN"}})
+    home = Home(tmp_path / "home")
+    await find_change(home, settings, CheckOptions(repo, env, base="HEAD"))
+    assert (repo / "seen").read_text() == "red\n"
+    (repo / "seen").unlink()
+    await find_gates(home, settings, await checkout_at(repo, env), env)
+    assert (repo / "seen").read_text() == "red\n"

@@ -102,6 +102,13 @@ async def test_a_secret_in_a_test_s_name_is_redacted_only_where_it_is_not_commit
     assert (test.file, test.name, test.row) == ("test_secret.py", "test_secret_is_halved", "[redacted]")
 
 
+async def test_a_long_output_is_cut_only_after_its_secrets_are_redacted(shop):
+    shop.env["API_TOKEN"] = "qzjv-0123456789"
+    failure = f"<failure>{'x' * 1990}'$T'{'y' * 5000}</failure>"
+    (test,) = (await shop.run({"run": REPORT % failure, "env": {"T": "$API_TOKEN"}})).tests
+    assert "qzjv" not in test.output and "x[redacted]" in test.output and len(test.output) < 4010
+
+
 async def test_a_failure_names_the_variable_that_was_withheld(shop):
     shop.env |= {"MAPS_KEY": "0123456789", "OTHER_KEY": "9876543210"}
     failed = await shop.run('set -u; echo "$MAPS_KEY"')
@@ -209,7 +216,7 @@ async def test_a_tree_that_tracks_a_kept_file_does_not_spoil_the_set_up_for_othe
     assert await shop.says("cat deps/lib", {"a.txt": "two"}, setup=setup) == "real"
 
 
-async def test_a_failed_set_up_is_no_red_and_is_tried_again(shop):
+async def test_a_failed_set_up_is_no_failing_test_and_is_tried_again(shop):
     setup = {"run": f'{COUNT}; echo no network; test "$(wc -l < "$TALLY")" -gt 1'}
     failed = await shop.run("true", setup=setup)
     assert failed.ending == "setup_failed" and "no network" in failed.tail

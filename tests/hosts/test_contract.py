@@ -20,7 +20,7 @@ REMOTE = [pytest.param(name, marks=pytest.mark.slow) for name in ("sshd", "clust
 async def shop(request, tmp_path):
     settings = {"sandbox": "off" if request.param == "unconfined" else "auto"}
     if request.param in ("sshd", "cluster"):
-        table = request.getfixturevalue(request.param).table(gate_slots=2, worker_slots=2, send_env=["TALLY"])
+        table = request.getfixturevalue(request.param).table(gate_slots=2, worker_slots=2, send_env=["TALLY", "ALIAS"])
         settings |= {"gate_slots": 0, "worker_slots": 0, "hosts": {"far": table}}
     files = {"a.txt": "one\n", "b.txt": "b\n", ".gitignore": ".env\ndeps/\n"}
     async with Shop(tmp_path, files).open(**settings) as opened:
@@ -119,3 +119,14 @@ async def test_the_home_is_hidden_but_for_a_processs_own_folders(shop):
     out = (await run(shop, script, cwd=folders["own"][0], **folders))[1]
     assert out == (b"shown" if confined else b"secretshown") and shop.tallied() == ["outside"]
     assert [(shop.home.path / folder / "new").exists() for folder in ("mine", "theirs")] == [True, not confined]
+
+
+async def test_no_set_up_gets_the_forges_token_under_another_name(shop):
+    shop.env |= dict.fromkeys(["GH_TOKEN", "ALIAS"], "forge-0123456789")
+    clone = Clone(shop.store, shop.home.path / "features/f/clones/shop")
+    await clone.prepare(shop.head, "work")
+    setup = {"run": 'echo "[$ALIAS]" >> "$TALLY"'}
+    async with shop.pool.lease("worker", owner="f") as slot:
+        await shop.set_up(clone, slot, setup=setup)
+    await shop.says("true", setup=setup)
+    assert shop.tallied() == ["[]", "[]"]

@@ -10,7 +10,8 @@ from hypothesis import strategies as st
 
 from bondsmith.base.errors import BadInput
 from bondsmith.config.repo import CONFIG_PATH
-from bondsmith.gates.repo_config import find_config, parse_config
+from bondsmith.config.settings import Settings
+from bondsmith.gates.repo_config import load_repo, parse_config
 from bondsmith.git.store import Store
 from bondsmith.home.paths import Home
 from bondsmith.runners.paths import literal, matches
@@ -135,16 +136,16 @@ async def test_the_named_file_comes_first_then_the_base_then_the_working_tree_th
     def config(word):
         return f"[gates.test]\r\nrun = 'pytest {word}'\r\n".encode("utf-16")
 
-    async def found(base, explicit=None):
-        config, source = await find_config(store, base, repo, explicit)
-        return config.gates["test"].run.split()[-1], source
+    def found(base, explicit=None):
+        loaded = load_repo(store, "main", [base], explicit, Settings(), os.environ)
+        return loaded.config.gates["test"].run.split()[-1], loaded.config_source
 
     repo = make_repo(tmp_path / "shop", {"test_a.py": "def test_a(): pass"})
     store = await Store.open(Home(tmp_path / "home"), str(repo))
     first = await store.fetch("HEAD", os.environ)
-    assert await found(first) == ("pytest", "detected")
+    assert found(first) == ("pytest", "detected")
     second = await store.fetch(commit(repo, {CONFIG_PATH: config("base")}), os.environ)
     write(repo, {CONFIG_PATH: config("local"), "own.toml": config("own")})
-    assert await found(first) == ("local", str(repo / CONFIG_PATH))
-    assert await found(second) == ("base", f"{CONFIG_PATH} at {second[:12]}")
-    assert await found(second, repo / "own.toml") == ("own", str(repo / "own.toml"))
+    assert found(first) == ("local", str(repo / CONFIG_PATH))
+    assert found(second) == ("base", f"{CONFIG_PATH} at {second[:12]}")
+    assert found(second, repo / "own.toml") == ("own", str(repo / "own.toml"))

@@ -221,3 +221,8 @@ def test_threads_that_share_runners_and_trees_read_what_one_thread_does():
     finally:
         sys.setswitchinterval(interval)
     assert found == [list(map(read, jobs(1)))] * 5
+
+
+def test_a_python_body_differs_by_the_format_of_an_f_string():
+    first, second = (declared("pytest", f"def test_a(): assert f'{{x:.{digits}f}}'")[0].body for digits in "23")
+    assert first != second

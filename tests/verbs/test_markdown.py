@@ -1,5 +1,11 @@
+import runpy
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from threading import Barrier
+
 import pytest
 
+from bondsmith.verbs.rules import markdown
 from bondsmith.verbs.rules.markdown import RepoPathIndex, criteria, first_line, section, split_title
 from tests.support.reviews import scope_of, verdict_on
 
@@ -82,3 +88,20 @@ def test_a_title_is_split_from_the_rest(opening):
 def test_only_a_heading_loses_its_hashes():
     assert [first_line(text) for text in ("\n## Totals ##\nmore", "#12 is back", "")] == ["Totals", "#12 is back", ""]
     assert split_title("## Cause\ntext") == ("", "## Cause\ntext")
+
+
+def test_threads_read_their_first_documents_at_the_same_moment():
+    def read(module):
+        start.wait()
+        return module["section"]("# Title\n## Cause\nhere", "cause")
+
+    start, interval = Barrier(6), sys.getswitchinterval()
+    sys.setswitchinterval(1e-6)
+    try:
+        with ThreadPoolExecutor(6) as threads:
+            for _ in range(300):
+                module = runpy.run_path(markdown.__file__)  # as in a new process
+                module["_parser"](inline=False)  # one thread has got this far
+                assert set(threads.map(read, [module] * 6)) == {"here"}
+    finally:
+        sys.setswitchinterval(interval)

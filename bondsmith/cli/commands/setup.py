@@ -44,9 +44,9 @@ def command(force: bool, only_print: bool, no_try: bool) -> int:
     home, env = Home.find(), dict(os.environ)
     origin = run_async(checkout_at, Path.cwd(), env)
     path = None if only_print else _target(origin.working_tree, CONFIG_PATH, force)
-    found = run_async(find_gates, home, origin, env)
+    settings = load_settings(home.settings)
+    found = run_async(find_gates, home, settings, origin, env)
     with progress(quiet=True) as watcher:
-        settings = load_settings(home.settings)
         verdicts = {} if no_try else run_async(try_gates, home, settings, found, env, watcher)
     for line in _lines(found.config, verdicts):
         click.echo(line, err=only_print)

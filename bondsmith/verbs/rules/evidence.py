@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from difflib import unified_diff
 
-from bondsmith.base.text import paragraphs
+from bondsmith.base.text import both_ends, paragraphs
 from bondsmith.facts.edits import Versions
 from bondsmith.facts.results import GateResult, TestFunction, TestResult, id_of
 
@@ -45,19 +45,16 @@ def summary(result: GateResult) -> str:
 
 
 def outputs(tests: Sequence[TestResult]) -> str:
-    shown = [f"{test.outcome.upper()} {id_of(test)}\n{_ends(test.output)}".rstrip() for test in tests[:MAX_OUTPUTS]]
+    shown = [
+        f"{test.outcome.upper()} {id_of(test)}\n{both_ends(test.output, MAX_OUTPUT_LENGTH)}".rstrip()
+        for test in tests[:MAX_OUTPUTS]
+    ]
     return paragraphs(*shown, listed("Also:", [id_of(test) for test in tests[MAX_OUTPUTS:]]))
 
 
 def output_of(result: GateResult) -> str:
     tail = result.tail.strip()[-MAX_OUTPUT_LENGTH:]
     return f"The end of the output of the Gate {result.gate}:\n{tail}" if tail else ""
-
-
-def _ends(text: str) -> str:
-    """Keeps both ends of a long text: some runners put the cause first, and some last."""
-    half = MAX_OUTPUT_LENGTH // 2
-    return text if len(text) <= MAX_OUTPUT_LENGTH else f"{text[:half]}\n…\n{text[-half:]}"
 
 
 def diffs_of(tests: Sequence[TestFunction], changed: Mapping[str, Versions]) -> str:

@@ -5,7 +5,6 @@ markdown-it decides what is a heading, code or HTML. The patterns here only read
 
 import re
 from collections.abc import Collection, Iterator
-from functools import cache
 from itertools import zip_longest
 from pathlib import PurePosixPath
 from typing import TYPE_CHECKING, NamedTuple
@@ -23,9 +22,11 @@ _NOT_IN_A_PATH = re.compile(r"://|^[/~.]*/|^\.\w+$|[*<>{}$=|,:(]")
 _MAX_PATH_LENGTH = 500
 
 
-@cache
 def _parser(inline: bool) -> "MarkdownIt":
-    """Leaves emphasis and links as text, so that a path such as `src/__init__.py` stays whole."""
+    """Makes a parser that leaves emphasis and links as text, so that a path such as `src/__init__.py` stays whole.
+
+    Threads cannot share one: it compiles its rules at first use, with no lock.
+    """
     from markdown_it import MarkdownIt  # slow to load, and most commands read no Markdown
 
     return MarkdownIt().disable(["emphasis", "link", "image", "reference"] if inline else ["inline"])

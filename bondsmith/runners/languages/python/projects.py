@@ -149,7 +149,7 @@ class Environment:
         if not wanted or not (python := self.repo.program("python") or self.repo.program("python3")):
             return True
         argv, cwd = [python, "-c", _PROBE, *wanted], self.repo.working_tree
-        env = child_environment(self.repo.env, keep=lambda name: not is_secret(name))
+        env = child_environment(self.repo.env, keep=lambda name: not is_secret(name), tokens=self.repo.tokens)
         try:
             ended = subprocess.run(argv, env=env, cwd=cwd, capture_output=True, timeout=PROBE_SECONDS)
         except (OSError, subprocess.TimeoutExpired):

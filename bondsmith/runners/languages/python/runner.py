@@ -37,11 +37,8 @@ class PythonRunner(Runner):
         *("test_*.py", "*_test.py", "tests.py", "/test.py"),
     )
     dropped_variables: tuple[str, ...] = (
-        "PYTHONOPTIMIZE",
-        "PYTHONWARNINGS",
-        "PYTHONPYCACHEPREFIX",
-        "PYTHONSAFEPATH",
-        "PYTHONINSPECT",
+        *("PYTHONOPTIMIZE", "PYTHONWARNINGS", "PYTHONSAFEPATH", "PYTHONINSPECT"),
+        *("PYTHONPYCACHEPREFIX", "UV_PROJECT_ENVIRONMENT"),
     )
     caches: tuple[str, ...] = (
         *("__pycache__/", "*.pyc", "*.egg-info/"),

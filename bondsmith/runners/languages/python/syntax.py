@@ -161,8 +161,10 @@ def normalized(*nodes: Node) -> str:
             words.append(")")
         elif (kind := node.type) in ("string", "concatenated_string") and (value := string(node)) is not None:
             words.append(repr(value))
-        elif kind in ("string_start", "string_end", "string_content"):
-            words.append(repr(text(node) if kind == "string_content" else text(node).rstrip("'\"").lower()))
+        elif kind in ("string_content", "format_specifier"):
+            words.append(repr(text(node)))
+        elif kind in ("string_start", "string_end"):
+            words.append(text(node).rstrip("'\"").lower())
         elif kind == "parenthesized_expression":
             waiting += reversed(node.children)
         elif children := node.children:
