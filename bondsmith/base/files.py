@@ -1,5 +1,7 @@
 """Reads, makes and removes paths that a Worker or a Gate may have changed. Also runs on remote hosts."""
 
+from __future__ import annotations
+
 import os
 import stat
 from contextlib import suppress

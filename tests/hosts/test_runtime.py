@@ -15,3 +15,12 @@ def test_what_a_host_is_sent_needs_only_the_standard_library_and_parses_as_pytho
     code = f"import sys; sys.path.append(sys.argv[1]); import {modules}"
     imported = subprocess.run([sys.executable, "-ISc", code, tmp_path], capture_output=True, text=True)
     assert (imported.returncode, imported.stderr) == (0, "")
+
+
+def test_what_a_host_is_sent_evaluates_no_union_of_types():
+    """Python 3.9 parses `str | Path`, and then fails on it unless annotations are postponed."""
+    for name, source in shipped_sources()[0].items():
+        nodes = list(ast.walk(ast.parse(source)))
+        annotations = [each for node in nodes for key in ("annotation", "returns") if (each := getattr(node, key, 0))]
+        if any(isinstance(node, ast.BitOr) for annotation in annotations for node in ast.walk(annotation)):
+            assert "from __future__ import annotations" in source, name
