@@ -50,7 +50,7 @@ def append(path: Path, data: bytes, *, durable: bool = False) -> None:
     """A crash can leave a part of `data`, so the reader must be able to tell."""
     with path.open("ab") as file:
         file.write(data)
-        if durable and data:
+        if durable and (data or not file.tell()):  # an empty file may be a new one
             file.flush()
             os.fsync(file.fileno())
 

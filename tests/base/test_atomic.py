@@ -18,3 +18,15 @@ def test_of_two_who_make_one_folder_the_first_to_finish_wins(tmp_path):
         with atomic.new_folder(tmp_path / "new") as fast:
             (fast / "fast").touch()
     assert (os.listdir(tmp_path), os.listdir(tmp_path / "new")) == (["new"], ["fast"])
+
+
+def test_an_empty_file_is_synced_like_any_other(tmp_path, monkeypatch):
+    synced, fsync = [], os.fsync
+
+    def noting(descriptor):
+        synced.append(os.fstat(descriptor).st_ino)
+        fsync(descriptor)
+
+    monkeypatch.setattr(os, "fsync", noting)
+    atomic.replace(tmp_path / "empty", b"", durable=True)
+    assert synced == [(tmp_path / "empty").stat().st_ino, tmp_path.stat().st_ino]
