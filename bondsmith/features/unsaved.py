@@ -5,10 +5,9 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from anyio.to_thread import run_sync
-
 from bondsmith.base.environment import child_environment
 from bondsmith.base.errors import BondsmithError
+from bondsmith.base.event_loop import in_thread
 from bondsmith.base.text import counted
 from bondsmith.facts.needs import MissingFact
 from bondsmith.git.clone import Clone
@@ -59,7 +58,7 @@ async def _saved(store: Store, base: str, env: Env) -> list[str]:
     if not store.origin.is_local:
         with suppress(BondsmithError):
             tips |= set((await remote_branches(store.origin, env, store.git)).commits.values())
-    return await run_sync(lambda: list(filter(store.has, tips)))
+    return await in_thread(lambda: list(filter(store.has, tips)))
 
 
 async def _only_here(store: Store, tip: str, saved: Sequence[str], env: Env) -> list[str]:

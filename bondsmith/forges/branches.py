@@ -3,8 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import anyio
-
+from bondsmith.base.event_loop import in_thread
 from bondsmith.facts.forges import PullRequest, is_changed
 from bondsmith.facts.scope import Scope
 from bondsmith.facts.tasks import Task
@@ -52,7 +51,7 @@ class FeatureBranch:
             return False
         if await store.is_ancestor(self.head, tip):
             return True
-        return await store.merge_trees(tip, self.head) == await anyio.to_thread.run_sync(store.tree, tip)
+        return await store.merge_trees(tip, self.head) == await in_thread(store.tree, tip)
 
     async def conflicts(self, base: str) -> tuple[str, ...]:
         tip = await self.remote.fetch_tip(base)

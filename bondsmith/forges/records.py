@@ -2,9 +2,9 @@
 
 from typing import Literal, TypeVar
 
-import anyio
 from pydantic import Field
 
+from bondsmith.base.event_loop import in_thread
 from bondsmith.base.frozen import Frozen
 from bondsmith.base.userfiles import parse_json, read_text, validate
 from bondsmith.home.paths import DocumentFolder
@@ -41,7 +41,7 @@ def read_record(documents: DocumentFolder | None, name: str, shape: type[C]) -> 
 
 async def write_document(documents: DocumentFolder, name: str, content: str | Frozen) -> None:
     text = content if isinstance(content, str) else f"{content.model_dump_json(indent=2)}\n"
-    await anyio.to_thread.run_sync(documents.write, name, text)
+    await in_thread(documents.write, name, text, abandon=False)
 
 
 def links_in(documents: DocumentFolder | None) -> dict[str, PullRequestLink]:

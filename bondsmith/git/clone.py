@@ -7,15 +7,15 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from anyio.to_thread import run_sync
-
+from bondsmith.base.event_loop import in_thread
 from bondsmith.base.files import is_real_folder, small_text
+from bondsmith.base.locks import locked
 from bondsmith.facts.needs import MissingFact
 from bondsmith.git import refs, submodules, transfer
 from bondsmith.git.command import GitFailed
 from bondsmith.git.gitdir import common_dir
 from bondsmith.git.store import Conflict, Store
-from bondsmith.git.worktree import WorkTree
+from bondsmith.git.worktree import WorkTree, state_folder
 
 # What git says of a commit that is broken. Any other failure is the machine's, and must cost the Worker nothing.
 _BROKEN = re.compile(
@@ -27,8 +27,8 @@ _BROKEN = re.compile(
 class Clone:
     def __init__(self, store: Store, path: Path) -> None:
         self.store, self.path = store, path
-        self._git, self._files = path / ".git", WorkTree(store, path)
-        self._prepared = self._files.state / "prepared"
+        self._git, self._state = path / ".git", state_folder(store, path)
+        self._prepared, self._lock = self._state / "prepared", self._state / "lock"
 
     async def prepare(self, head: str, branch: str, merging: str | None = None, *, fresh: bool = False) -> None:
         """Makes the clone, or puts it on `branch` at `head` with a new `.git`.
@@ -39,17 +39,18 @@ class Clone:
         """
         if merging and await self.store.is_ancestor(merging, head):
             merging = None
-        stays = not fresh and self._is_at(head, merging)
-        await self._keep(f"refs/{branch}/kept", await run_sync(self._new_tips))
         merged = await self.store.merge_trees(head, merging) if merging else head
         tree, stages = (merged.tree, merged.stages) if isinstance(merged, Conflict) else (merged, ())
-        if not stays:
-            self._prepared.unlink(missing_ok=True)
-            await self._files.fill(tree)
-        await self._files.index(tree, stages)
-        files = {"MERGE_HEAD": f"{merging}\n", "MERGE_MSG": f"Merge {merging} into {branch}\n"} if merging else {}
-        await run_sync(self._files.rebuild, head, branch, files)
-        self._prepared.write_text(head)
+        texts = {"MERGE_HEAD": f"{merging}\n", "MERGE_MSG": f"Merge {merging} into {branch}\n"} if merging else {}
+        async with locked(self._lock) as lock:  # or another could judge a half-written `.git`, and wipe the files
+            files, stays = WorkTree(self.store, self.path, lock), not fresh and self._is_at(head, merging)
+            await self._keep(f"refs/{branch}/kept", await in_thread(self._new_tips))
+            if not stays:
+                self._prepared.unlink(missing_ok=True)
+                await files.fill(tree)
+            await files.index(tree, stages)
+            await in_thread(files.rebuild, head, branch, texts, abandon=False)
+            self._prepared.write_text(head)
 
     async def collect(self) -> str:
         """Copies the clone's HEAD durably into the store, on whatever branch it is, and returns that commit."""
@@ -72,7 +73,8 @@ class Clone:
     async def _listed(self, commit: str, *options: str) -> tuple[str, ...]:
         self._require_repo()
         try:
-            return await self._files.listed(commit, *options)
+            async with locked(self._lock) as lock:
+                return await WorkTree(self.store, self.path, lock).listed(commit, *options)
         except GitFailed as error:
             raise _as_missing_fact(error, "the clone's files cannot be read") from None
 
@@ -83,7 +85,7 @@ class Clone:
     @property
     def folders(self) -> tuple[Path, Path]:
         """The clone's folder, and the one beside the store that belongs to it."""
-        return self.path, self._files.state
+        return self.path, self._state
 
     def _tips(self) -> set[str]:
         """Returns the commits of its HEAD, its branches and tags, and its stashes."""
@@ -95,7 +97,7 @@ class Clone:
         return [tip for tip in self._tips() if not self.store.has(tip)]
 
     async def _is_in(self, tip: str, commit: str) -> bool:
-        return await run_sync(self._is_commit, tip) and await self.store.is_ancestor(tip, commit)
+        return await in_thread(self._is_commit, tip) and await self.store.is_ancestor(tip, commit)
 
     def _is_commit(self, oid: str) -> bool:
         found = self.store.objects.find(oid)
@@ -119,18 +121,18 @@ class Clone:
             raise MissingFact("the clone or its .git folder was deleted or replaced")
 
     async def _copy(self, git: Path, commit: str) -> None:
-        if not await run_sync(self.store.has, commit):
-            await run_sync(_require_plain_files, git / "objects")
-            known = await run_sync(lambda: list(filter(self.store.has, small_text(self._prepared).split())))
+        if not await in_thread(self.store.has, commit):
+            await in_thread(_require_plain_files, git / "objects")
+            known = await in_thread(lambda: list(filter(self.store.has, small_text(self._prepared).split())))
             try:
                 await transfer.copy_untrusted(self.store.git, git / "objects", commit, known)
             except GitFailed as error:
                 raise _as_missing_fact(error, f"the clone's commit {commit[:12]} is broken") from None
-        if not await run_sync(self._is_commit, commit):
+        if not await in_thread(self._is_commit, commit):
             raise MissingFact(f"the clone has no valid commit {commit[:12]}")
 
     async def _copy_submodules(self, folder: Path, commit: str) -> None:
-        for path, pinned in (await run_sync(submodules.pinned, self.store.objects, commit)).items():
+        for path, pinned in (await in_thread(submodules.pinned, self.store.objects, commit)).items():
             with suppress(MissingFact):
                 await self._copy(common_dir(folder / path), pinned)
                 await self._copy_submodules(folder / path, pinned)

@@ -24,7 +24,7 @@ CHECK_REMOTE = "check the URL, the network, and that `git ls-remote` reaches it 
 
 
 class GitFailed(EnvironmentFailed):
-    """Git output, and did not do what it was asked."""
+    """Git ran, and did not do what it was asked."""
 
 
 @dataclass(frozen=True)

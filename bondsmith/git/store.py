@@ -13,11 +13,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple, Self
 
-from anyio.to_thread import run_sync
-
 from bondsmith.base import atomic
 from bondsmith.base.environment import child_environment
 from bondsmith.base.errors import BondsmithError, EnvironmentFailed
+from bondsmith.base.event_loop import in_thread
 from bondsmith.base.files import remove
 from bondsmith.base.locks import locked
 from bondsmith.git import gitdir, refs, submodules, transfer, trees, user_config
@@ -79,7 +78,7 @@ class Store:
         if not store.git.exists():
             async with locked(store._lock):
                 if not store.git.exists():
-                    await run_sync(_create, store.git, store.origin)
+                    await in_thread(_create, store.git, store.origin, abandon=False)
         os.utime(store.folder / "origin")  # tells `gc` that it is in use
         return store
 
@@ -106,21 +105,21 @@ class Store:
     async def fetch_commit(self, source: Origin, commit: str, env: Env) -> None:
         """Makes sure that the store has a commit, with as much of its history as the source has."""
         async with locked(self._lock):
-            if not (self.git / "shallow").exists() and await run_sync(self.has, commit):
+            if not (self.git / "shallow").exists() and await in_thread(self.has, commit):
                 return
             fetched = await transfer.fetch(self.git, source, commit, env)
-        if fetched.code or not await run_sync(self.has, commit):
+        if fetched.code or not await in_thread(self.has, commit):
             what = f"git could not fetch {commit}: {fetched.stderr}"
             raise EnvironmentFailed(what, where=source.location, fix=CHECK_REMOTE)
 
     async def _fetch_submodules(self, source: Origin, commit: str, env: Env) -> None:
-        if not await run_sync(self.absent_submodules, commit):
+        if not await in_thread(self.absent_submodules, commit):
             return
         args = ("config", "-z", "--no-includes", "--list", f"--blob={commit}:.gitmodules")
         urls = submodules.urls((await self.run(*args, codes=ANY_CODE)).fields)
         published = await upstream(source, env) or source
         restricted = {"GIT_ALLOW_PROTOCOL": submodules.allowed_protocols(source), **env}
-        for path, pinned in (await run_sync(submodules.pinned, self.objects, commit)).items():
+        for path, pinned in (await in_thread(submodules.pinned, self.objects, commit)).items():
             for candidate in submodules.sources(source, published, path, urls.get(path)):
                 with suppress(BondsmithError):
                     await self.fetch_commit(candidate, pinned, restricted)
@@ -172,7 +171,7 @@ class Store:
         ]
 
     async def diff(self, old: str, new: str, paths: Sequence[str] = ()) -> str:
-        if await run_sync(lambda: self.tree(old) == self.tree(new)):
+        if await in_thread(lambda: self.tree(old) == self.tree(new)):
             return ""
         patch = (await self.run("diff-tree", "-p", "-M", old, new, "--", *paths, limit=MAX_DIFF_BYTES)).out
         cut = f"\n[the diff is cut off at {MAX_DIFF_BYTES >> 20} MiB]\n" if len(patch) == MAX_DIFF_BYTES else ""
@@ -181,7 +180,7 @@ class Store:
     async def is_ancestor(self, ancestor: str, descendant: str) -> bool:
         if ancestor == descendant:
             return True
-        if (answer := await run_sync(self._is_near_ancestor, ancestor, descendant)) is not None:
+        if (answer := await in_thread(self._is_near_ancestor, ancestor, descendant)) is not None:
             return answer
         return not (await self.run("merge-base", "--is-ancestor", ancestor, descendant, codes=(0, 1))).code
 
@@ -199,11 +198,11 @@ class Store:
 
     async def compose(self, base: str, overrides: Overrides) -> str:
         """Writes the tree of `base` with files replaced or added, and those given as None dropped."""
-        return await run_sync(trees.compose, self.objects, base, overrides)
+        return await in_thread(trees.compose, self.objects, base, overrides, abandon=False)
 
     async def with_submodules(self, commit: str) -> str:
         """Writes a commit's tree with each submodule that the store has as a plain folder."""
-        return await run_sync(submodules.expand, self.objects, commit)
+        return await in_thread(submodules.expand, self.objects, commit, abandon=False)
 
     async def commit(self, tree: str, parents: Sequence[str], message: str, env: Env) -> str:
         """Makes a commit as the user, signed if theirs are."""
@@ -242,13 +241,13 @@ class Store:
     async def set_ref(self, name: str, commit: str) -> None:
         """Sets a ref durably, by its full name, such as refs/heads/bondsmith/login."""
         if self.get_ref(name) != commit:
-            await run_sync(self.objects.get, commit)  # a ref to nothing would break every fetch from the store
-            await run_sync(refs.write, self.git, name, commit)
+            await in_thread(self.objects.get, commit)  # a ref to nothing would break every fetch from the store
+            await in_thread(refs.write, self.git, name, commit, abandon=False)
 
     async def delete_refs(self, *prefixes: str) -> None:
         async with locked(self._lock):
             for prefix in prefixes:
-                await run_sync(refs.delete, self.git, prefix)
+                await in_thread(refs.delete, self.git, prefix, abandon=False)
 
 
 def _create(git: Path, origin: Origin) -> None:

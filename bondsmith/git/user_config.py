@@ -3,12 +3,12 @@
 import json
 import os
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
-
-from anyio.to_thread import run_sync
 
 from bondsmith.base import atomic
 from bondsmith.base.environment import child_environment
+from bondsmith.base.event_loop import in_thread
 from bondsmith.base.files import small_text
 from bondsmith.git.command import Env, run_git
 from bondsmith.git.gitdir import common_dir
@@ -33,8 +33,9 @@ async def save(git: Path, origin: Origin, env: Env) -> None:
         ignores.append(common_dir(origin.working_tree) / "info/exclude")
     fallback = _DEFAULT_USER | ({"user.email": env["EMAIL"]} if env.get("EMAIL") else {})
     saved = json.dumps(fallback | {key: value for key, value in settings.items() if value})
-    await run_sync(_write_if_changed, git / _FILE, saved)
-    await run_sync(_write_if_changed, git / "info/exclude", "\n".join([_ALWAYS_IGNORED, *map(small_text, ignores)]))
+    for name, text in ((_FILE, saved), ("info/exclude", "\n".join([_ALWAYS_IGNORED, *map(small_text, ignores)]))):
+        if small_text(git / name) != text:
+            await in_thread(partial(atomic.replace, git / name, os.fsencode(text), durable=True), abandon=False)
 
 
 def identity(git: Path) -> Mapping[str, str]:
@@ -47,8 +48,3 @@ def _global_ignores(named: str, env: Env) -> Path:
     if named:
         return Path(home, named[2:]) if named.startswith("~/") else Path(named)
     return Path(env.get("XDG_CONFIG_HOME") or f"{home}/.config", "git/ignore")
-
-
-def _write_if_changed(path: Path, text: str) -> None:
-    if small_text(path) != text:
-        atomic.replace(path, os.fsencode(text), durable=True)

@@ -4,15 +4,11 @@ import hashlib
 import os
 import zlib
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 
-from anyio.to_thread import run_sync
-
 from bondsmith.base import atomic
+from bondsmith.base.event_loop import in_thread
 from bondsmith.base.files import make_folder, remove, small_text
-from bondsmith.base.locks import locked
 from bondsmith.git import gitdir, submodules, user_config
 from bondsmith.git.command import GitFailed, GitOutput, run_git
 from bondsmith.git.plumbing import isolated_environment
@@ -21,48 +17,48 @@ from bondsmith.git.store import Store
 STATE_FOLDER = "trees"
 
 
-@dataclass(frozen=True)
-class WorkTree:
-    store: Store
-    path: Path
+def state_folder(store: Store, path: Path) -> Path:
+    """Returns the folder, beside the store, with the index and what is recorded about the files at a path."""
+    return store.folder / STATE_FOLDER / hashlib.sha256(os.fsencode(path)).hexdigest()[:20]
 
-    @cached_property
-    def state(self) -> Path:
-        """The folder, beside the store, with the index and what is recorded about these files."""
-        return self.store.folder / STATE_FOLDER / hashlib.sha256(os.fsencode(self.path)).hexdigest()[:20]
+
+class WorkTree:
+    """The files of a clone, or of a submodule in it, while the clone's `lock` is held."""
+
+    def __init__(self, store: Store, path: Path, lock: int) -> None:
+        self.store, self.path, self.lock, self.state = store, path, lock, state_folder(store, path)
+        self.state.mkdir(parents=True, exist_ok=True)
 
     async def listed(self, tree: str, *options: str) -> tuple[str, ...]:
         """Returns what `git ls-files` lists with these options when its index is this tree, in submodules too."""
-        async with locked(self.state / "lock") as lock:
-            await self._read_tree(tree, lock)
-            found = (await self._git("ls-files", "-z", *options, lock=lock)).fields
-        for path, commit, inner in await self._submodules(tree):
-            if inner.path.is_dir() and path not in found:
-                found += [f"{path}/{name}" for name in await inner.listed(commit, *options)]
+        await self._read_tree(tree)
+        found = (await self._git("ls-files", "-z", *options)).fields
+        for path, commit in (await in_thread(submodules.present, self.store.objects, tree)).items():
+            if (self.path / path).is_dir() and path not in found:
+                found += [f"{path}/{name}" for name in await self._inner(path).listed(commit, *options)]
         return tuple(sorted(set(found)))
 
     async def fill(self, tree: str) -> None:
         """Writes the files of a tree, and drops all others that are not ignored."""
-        async with locked(self.state / "lock") as lock:
-            try:
-                await self._fill(tree, lock)
-            except GitFailed:  # git cannot undo everything, such as a read-only folder
-                await run_sync(remove, self.path)
-                await self._fill(tree, lock)
-        for path, commit, inner in await self._submodules(tree):
+        try:
+            await self._fill(tree)
+        except GitFailed:  # git cannot undo everything, such as a read-only folder
+            await in_thread(remove, self.path, abandon=False)
+            await self._fill(tree)
+        for path, commit in (await in_thread(submodules.present, self.store.objects, tree)).items():
             for parent in reversed(Path(path).parents):  # a link on the way could lead anywhere
                 make_folder(self.path / parent)
+            inner = self._inner(path)
             await inner.fill(commit)
-            await run_sync(inner.rebuild, commit, None, {})
+            await in_thread(inner.rebuild, commit, None, {}, abandon=False)
 
-    async def index(self, tree: str, stages: Sequence[str] = ()) -> None:
+    async def index(self, tree: str, stages: Sequence[str]) -> None:
         """Makes the index that of a tree, with the sides of any conflicts, and leaves the files alone."""
-        async with locked(self.state / "lock") as lock:
-            await self._read_tree(tree, lock)
-            if stages:
-                cleared = [f"0 {'0' * 40}\t{stage.partition(chr(9))[2]}" for stage in stages]
-                rows = os.fsencode("".join(f"{row}\0" for row in (*cleared, *stages)))
-                await self._git("update-index", "-z", "--index-info", stdin=rows, lock=lock)
+        await self._read_tree(tree)
+        if stages:
+            cleared = [f"0 {'0' * 40}\t{stage.partition(chr(9))[2]}" for stage in stages]
+            rows = os.fsencode("".join(f"{row}\0" for row in (*cleared, *stages)))
+            await self._git("update-index", "-z", "--index-info", stdin=rows)
 
     def rebuild(self, commit: str, branch: str | None, files: Mapping[str, str]) -> None:
         """Writes `.git` anew, with these files in it. HEAD is never absent, so a crash cannot lose its commit."""
@@ -81,34 +77,32 @@ class WorkTree:
         head = f"ref: refs/heads/{branch}" if branch else commit
         gitdir.create_borrowing(git, store, head, self.state / "index", user_config.identity(store))
 
-    async def _submodules(self, tree: str) -> list[tuple[str, str, "WorkTree"]]:
-        """Returns the path, commit and files of each submodule that the store has."""
-        present = await run_sync(submodules.present, self.store.objects, tree)
-        return [(path, commit, WorkTree(self.store, self.path / path)) for path, commit in present.items()]
+    def _inner(self, path: str) -> "WorkTree":
+        return WorkTree(self.store, self.path / path, self.lock)
 
-    async def _fill(self, tree: str, lock: int) -> None:
+    async def _fill(self, tree: str) -> None:
         if is_new := make_folder(self.path):
             (self.state / "index").unlink(missing_ok=True)
             (self.state / "path").write_bytes(os.fsencode(self.path))
-        await self._read_tree(tree, lock, "-u")
+        await self._read_tree(tree, "-u")
         if not is_new:
-            await self._git("clean", "-ffdq", lock=lock)
+            await self._git("clean", "-ffdq")
 
-    async def _read_tree(self, tree: str, lock: int, *options: str) -> None:
+    async def _read_tree(self, tree: str, *options: str) -> None:
         """Reads a tree into the index, unless it is there. A recorded checksum shows an index that a crash tore."""
-        index, record, oid = self.state / "index", self.state / "holds", await run_sync(self.store.tree, tree)
+        index, record, oid = self.state / "index", self.state / "holds", await in_thread(self.store.tree, tree)
         held, _, checksum = small_text(record).partition(" ")
         if not checksum or checksum != _checksum(index):
             index.unlink(missing_ok=True)
         elif held == oid and not options:
             return
         (self.state / "index.lock").unlink(missing_ok=True)  # we hold the real lock, so a dead git left this one
-        await self._git("read-tree", "--reset", *options, oid, lock=lock)
+        await self._git("read-tree", "--reset", *options, oid)
         record.write_text(f"{oid} {_checksum(index)}")
 
-    async def _git(self, *args: str, lock: int, stdin: bytes = b"") -> GitOutput:
+    async def _git(self, *args: str, stdin: bytes = b"") -> GitOutput:
         env = isolated_environment(GIT_DIR=self.store.git, GIT_WORK_TREE=self.path, GIT_INDEX_FILE=self.state / "index")
-        return await run_git(args, env, cwd=self.path, stdin=stdin, lock=lock)
+        return await run_git(args, env, cwd=self.path, stdin=stdin, lock=self.lock)
 
 
 def _checksum(index: Path) -> str:

@@ -11,6 +11,7 @@ from anyio.abc import ByteReceiveStream
 from anyio.abc import Process as Child
 
 from bondsmith.base.errors import EnvironmentFailed
+from bondsmith.base.event_loop import in_thread
 from bondsmith.base.names import LOCAL
 from bondsmith.hosts import jobs
 from bondsmith.hosts.port import Ending, Offer, OnWait, P, PoolOptions, Process, Sink, Slot, SlotKind, T
@@ -66,7 +67,7 @@ class LocalSlot:
 
     async def call(self, function: Callable[Concatenate[Lease, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
         try:
-            return await anyio.to_thread.run_sync(partial(function, self._lease, *args, **kwargs))
+            return await in_thread(partial(function, self._lease, *args, **kwargs), abandon=False)
         except (HostError, OSError) as error:
             raise EnvironmentFailed(str(error), fix="check the disk, and run `bondsmith doctor`") from None
 
@@ -101,6 +102,6 @@ async def _stop(monitor: Child, job: jobs.Job) -> bytes:
         await monitor.wait()
     if monitor.returncode != 0:  # it is stuck or was killed, and could not tidy up
         leaders = [monitor.pid] if monitor.returncode is None else []
-        await anyio.to_thread.run_sync(reaping.end_jobs, job["env"][reaping.JOB_ID], leaders)
+        await in_thread(reaping.end_jobs, job["env"][reaping.JOB_ID], leaders, abandon=False)
     await monitor.aclose()
     return errors

@@ -2,8 +2,7 @@
 
 from collections.abc import Sequence
 
-import anyio
-
+from bondsmith.base.event_loop import in_thread
 from bondsmith.base.userfiles import decode
 from bondsmith.forges.markdown import line
 from bondsmith.forges.port import NewPullRequest, Refused
@@ -16,7 +15,7 @@ from bondsmith.review.rules import RULES_PATH, Rule, parse_rules, write_rules
 
 
 async def _rules_at(store: Store, commit: str) -> tuple[Rule, ...] | None:
-    data = await anyio.to_thread.run_sync(store.read, commit, RULES_PATH)
+    data = await in_thread(store.read, commit, RULES_PATH)
     source = f"{store.origin.name} at {commit[:10]}: {RULES_PATH}"
     return None if data is None else parse_rules(decode(data, source), source)
 

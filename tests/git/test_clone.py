@@ -1,6 +1,7 @@
 import os
 import subprocess
 
+import anyio
 import pytest
 
 from bondsmith.base.files import remove
@@ -193,3 +194,12 @@ async def test_a_merge_is_left_in_progress_until_it_is_committed(clone, store, r
     assert (store.objects.parents(merged), store.read(merged, "a.txt")) == ([ours, theirs], b"both\n")
     await clone.prepare(merged, BRANCH, merging=theirs)
     assert worker(clone, "test ! -e .git/MERGE_HEAD; git status --porcelain; cat added") == "added"
+
+
+async def test_a_clone_that_several_prepare_at_once_is_whole(clone, base):
+    """`bondsmith path` can prepare a clone while the Driver does."""
+    for _ in range(10):
+        async with anyio.create_task_group() as group:
+            for _ in range(4):
+                group.start_soon(clone.prepare, base, BRANCH)
+        assert worker(clone, "git status --porcelain --branch") == f"## {BRANCH}"

@@ -2,8 +2,7 @@
 
 from datetime import UTC, datetime
 
-import anyio
-
+from bondsmith.base.event_loop import in_thread
 from bondsmith.features.actions.context import ActionContext
 from bondsmith.learning.knowledge import Fit, add_entry
 from bondsmith.learning.reviews import learning_in, remember
@@ -15,14 +14,14 @@ async def run(context: ActionContext) -> None:
     home = context.sources.home
     learning = learning_in(context.documents, context.scope)
     for each in learning.accepted_lessons:
-        path = await anyio.to_thread.run_sync(add_entry, home, each.lesson.id, _fit(each), each.lesson.title, each.text)
+        path = await in_thread(add_entry, home, each.lesson.id, _fit(each), each.lesson.title, each.text, abandon=False)
         context.say(f"Stored the lesson {path}")
     for repo in learning.accepted_rules:
         await propose_rules(context.remotes, learning, repo)
         if proposed := await proposed_rules(context.remotes, learning, repo):
             context.say(f"Proposed Triage rules for {repo}: {proposed[0]}")
     for settled in learning.settled("accept", "edit", "reject"):  # last: a rule that was not pushed comes up again
-        await anyio.to_thread.run_sync(remember, home, settled)
+        await in_thread(remember, home, settled, abandon=False)
 
 
 def _fit(candidate: LessonCandidate) -> Fit:

@@ -5,6 +5,7 @@ from dataclasses import replace
 import anyio
 
 from bondsmith.base.errors import EnvironmentFailed
+from bondsmith.base.event_loop import in_thread
 from bondsmith.features.actions import ship
 from bondsmith.features.actions.context import ActionContext
 from bondsmith.forges.branches import FeatureBranch
@@ -29,7 +30,7 @@ async def run(context: ActionContext) -> None:
 async def _has_ci(forge: Forge, branch: FeatureBranch, base: str) -> bool:
     """Whether CI is to be expected. Just after a push, a repo whose CI has yet to start looks as if it had none."""
     store = branch.remote.store
-    if await anyio.to_thread.run_sync(lambda: any(store.entry(branch.head, folder) for folder in WORKFLOWS)):
+    if await in_thread(lambda: any(store.entry(branch.head, folder) for folder in WORKFLOWS)):
         return True
     return bool(await forge.ci(await branch.remote.tip(branch.base) or base))
 

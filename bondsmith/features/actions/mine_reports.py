@@ -2,8 +2,7 @@
 
 from collections.abc import Mapping
 
-import anyio
-
+from bondsmith.base.event_loop import in_thread
 from bondsmith.features.actions.context import ActionContext
 from bondsmith.learning.knowledge import read_entries
 from bondsmith.learning.reviews import all_reviews, all_settled
@@ -17,7 +16,7 @@ MAX_PAST_TEXT = 300  # of each problem, fix and reason, so that the document sta
 
 async def run(context: ActionContext) -> None:
     rules = {repo: await current_rules(context.remotes, repo) for repo in context.scope.repos}
-    history = await anyio.to_thread.run_sync(_history, context, rules)
+    history = await in_thread(_history, context, rules)
     await context.write(HISTORY, history.written)
 
 

@@ -3,8 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-import anyio
-
+from bondsmith.base.event_loop import in_thread
 from bondsmith.facts.forges import PullRequest
 from bondsmith.facts.tasks import Task
 from bondsmith.features.actions.context import ActionContext, ActionFailed
@@ -106,7 +105,7 @@ async def _description(context: ActionContext, changed: list[FeatureBranch]) -> 
 
 async def _body(context: ActionContext, branch: FeatureBranch, description: Description) -> str:
     urls = {repo: link.url for repo, link in links_in(context.documents).items()}
-    steps = await anyio.to_thread.run_sync(proof_markdown, context.sources.home, context.scope, branch.repo)
+    steps = await in_thread(proof_markdown, context.sources.home, context.scope, branch.repo)
     proof = f"### Proof\n\nShipped at {branch.head}.\n\n{steps}"
     return context.redacted(description.body(branch.repo, urls, proof))
 

@@ -11,6 +11,7 @@ from math import inf
 import anyio
 
 from bondsmith.base.errors import BondsmithError, EnvironmentFailed
+from bondsmith.base.event_loop import in_thread
 from bondsmith.config.settings import HostSettings
 from bondsmith.hosts.port import HostLost, Offer, OnWait, PoolOptions, Slot, SlotKind
 from bondsmith.hosts.remote.link import CLOSE_SECONDS, Link, Machine, as_failure
@@ -37,7 +38,7 @@ class RemoteHost:
     async def watch(self, report: Callable[[Offer | BondsmithError], None]) -> None:
         self._report = report
         try:
-            self._transport = await anyio.to_thread.run_sync(_transport_for, self._name, self._settings)
+            self._transport = await in_thread(_transport_for, self._name, self._settings)
         except BondsmithError as error:
             return report(error)
         try:
