@@ -9,10 +9,13 @@ _ESCAPES = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]*(?:\x07|\x1b
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
+def fence_for(text: str, least: int = 3) -> str:
+    """Returns a row of backticks that nothing in the text can close."""
+    return "`" * max([least, *(len(run) + 1 for run in re.findall(r"`+", text))])
+
+
 def quoted(text: object) -> str:
-    """Puts the text in a fence that nothing in the text can close."""
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall(r"`+", str(text)))])
-    return f"{fence}text\n{str(text).rstrip()}\n{fence}"
+    return f"{fence_for(str(text))}text\n{str(text).rstrip()}\n{fence_for(str(text))}"
 
 
 def counted(number: int, noun: str) -> str:

@@ -1,5 +1,5 @@
 """The shapes of what users configure, as frozen models that name each mistake.
 
-`settings` is a home's `config.toml`, and has its tables from `routes`, `budget`, `hosts` and `forges`. `repo` is a
-repo's `.bondsmith/config.toml`. Nothing here runs a program or asks a server.
+`settings` is a home's `config.toml`, `repo` is a repo's `.bondsmith/config.toml`, and `budget` is how much may be
+spent. Nothing here runs a program or asks a server.
 """

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 from pydantic_core import PydanticKnownError
 
 from bondsmith.base.frozen import Frozen, Name
@@ -21,12 +21,12 @@ GITHUB_VARIABLES = ("GH_TOKEN", "GITHUB_TOKEN")
 GITHUB_ENTERPRISE_VARIABLES = ("GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN")
 MAX_URL_LENGTH = 2000
 MAX_CI_SECONDS = 86_400
-_WEB_ADDRESS = re.compile(r"https?://([\w.-]+|\[[0-9a-fA-F:]+\])(:(?P<port>[0-9]{1,5}))?(/[^\s?#]*)?")
-MergeMethod = Literal["merge", "squash", "rebase"]
 MAX_SLOTS = 10_000
-_SSH_ADDRESS = re.compile(r"(?:ssh://)?(?:(?P<user>\S+)@)?(?P<host>\w[\w.-]*|\[[\w:.%]+\])(?::(?P<port>\d{1,5}))?/?")
 MAX_RUNGS = 20
 MAX_WAIT = 30 * 24 * 3600
+_WEB_ADDRESS = re.compile(r"https?://([\w.-]+|\[[0-9a-fA-F:]+\])(:(?P<port>[0-9]{1,5}))?(/[^\s?#]*)?")
+_SSH_ADDRESS = re.compile(r"(?:ssh://)?(?:(?P<user>\S+)@)?(?P<host>\w[\w.-]*|\[[\w:.%]+\])(?::(?P<port>\d{1,5}))?/?")
+MergeMethod = Literal["merge", "squash", "rebase"]
 NoticeState = Literal["held", "waiting", "interrupted", "ready", "done"]
 
 
@@ -92,13 +92,25 @@ def _check_slots(count: object) -> object:
     return count
 
 
+def _ssh_address(address: str) -> str:
+    if not (parts := _SSH_ADDRESS.fullmatch(address)) or int(parts["port"] or 0) >= 2**16:
+        raise ValueError(f"{address!r} is no SSH address: write [USER@]HOST[:PORT], or a Host of the SSH config")
+    return address
+
+
+def _scheduler_address(address: str) -> str:
+    if not re.fullmatch(r"(tcp|tls)://[^\s/]+:\d{1,5}", address):
+        raise ValueError(f"{address!r} is no scheduler's address: write tls://HOST:PORT or tcp://HOST:PORT")
+    return address
+
+
 Slots = Annotated[int | Literal["auto"], BeforeValidator(_check_slots)]
 
 
 class HostSettings(Frozen):
-    ssh: str | None = Field(default=None, max_length=500)
+    ssh: Annotated[str, Field(max_length=500), AfterValidator(_ssh_address)] | None = None
     ssh_config: str | None = None
-    dask: str | None = Field(default=None, max_length=500)
+    dask: Annotated[str, Field(max_length=500), AfterValidator(_scheduler_address)] | None = None
     tls_ca: str | None = None
     tls_cert: str | None = None
     tls_key: str | None = None
@@ -111,20 +123,6 @@ class HostSettings(Frozen):
     env: dict[str, str] = Field(default_factory=dict)
     send_env: tuple[str, ...] = ()
     lost_after: float = Field(default=15, gt=0, le=3600)
-
-    @field_validator("ssh")
-    @classmethod
-    def _names_a_machine(cls, address: str) -> str:
-        if not (parts := _SSH_ADDRESS.fullmatch(address)) or int(parts["port"] or 0) >= 2**16:
-            raise ValueError(f"{address!r} is no SSH address: write [USER@]HOST[:PORT], or a Host of the SSH config")
-        return address
-
-    @field_validator("dask")
-    @classmethod
-    def _names_a_scheduler(cls, address: str) -> str:
-        if not re.fullmatch(r"(tcp|tls)://[^\s/]+:\d{1,5}", address):
-            raise ValueError(f"{address!r} is no scheduler's address: write tls://HOST:PORT or tcp://HOST:PORT")
-        return address
 
     @model_validator(mode="after")
     def _has_one_transport(self) -> Self:

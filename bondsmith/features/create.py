@@ -9,6 +9,7 @@ from pathlib import Path
 
 from bondsmith.base import atomic
 from bondsmith.base.errors import BadInput
+from bondsmith.base.event_loop import in_thread
 from bondsmith.base.events import FeatureCreated
 from bondsmith.base.files import remove
 from bondsmith.base.userfiles import read_bytes, read_text
@@ -113,14 +114,10 @@ async def _first_state(home: Home, options: InitOptions, caller: Caller) -> Stat
     stores = {name: await Store.open(home, origin) for name, origin in origins.items()}
     bases = {name: await pin.fetch_base(store, options.base, caller) for name, store in stores.items()}
     heads = {name: commit for name, (_, commit) in bases.items()}
-    source = (
-        options.flow
-        if is_flow_name(options.flow) and not os.path.isdir(options.flow)
-        else os.path.abspath(os.path.expanduser(options.flow))
-    )
+    is_name = is_flow_name(options.flow) and not os.path.isdir(options.flow)
     plan = Plan(
-        flow=pin.pin_flow(home, options.flow, {stores[name]: head for name, head in heads.items()}),
-        flow_source=source,
+        flow=await in_thread(pin.pin_flow, home, options.flow, {stores[name]: head for name, head in heads.items()}),
+        flow_source=options.flow if is_name else os.path.abspath(os.path.expanduser(options.flow)),
         config_file=config_file,
         repos={name: await pin.pin_repo(store, *bases[name], config_file, caller) for name, store in stores.items()},
         stores={name: str(store.git.relative_to(home.path)) for name, store in stores.items()},

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from bondsmith.base import atomic
 from bondsmith.base.errors import BadInput
-from bondsmith.base.userfiles import MAX_FILE_BYTES, decode, read_text
+from bondsmith.base.userfiles import MAX_FILE_BYTES, decode
 from bondsmith.flow.schema import BLOCKED, Step, Worker
 from bondsmith.home.paths import DocumentFolder
 from bondsmith.review.findings import rename_clashes
@@ -27,16 +27,6 @@ def hand_out(documents: DocumentFolder, copy: Path, withheld: Container[str] = (
             for name, path in documents.paths().items():
                 if name != BLOCKED and name not in withheld:
                     shutil.copyfile(path, draft / name)
-
-
-def texts(documents: DocumentFolder) -> dict[str, str]:
-    def text(path: Path) -> str:
-        try:
-            return read_text(path)
-        except BadInput:
-            return f"(not text: see the file {path.name} among the documents)"
-
-    return {name: text(path) for name, path in documents.paths().items()}
 
 
 def take_back(documents: DocumentFolder, step: Step, attempt: Path) -> None:

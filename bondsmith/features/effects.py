@@ -61,16 +61,12 @@ async def _merge(context: Context, effect: Merge) -> Worked:
     lane, task = effect.lane, effect.scope.task
     ((repo, head),) = lane.heads.items()
     if lane.upstream:
-        sides, message = (
-            (head, lane.attempt.onto),
-            f"Merge {effect.scope.repos[repo].base_branch} into {context.state.branch}",
-        )
+        ours, theirs = head, lane.attempt.onto
+        message = f"Merge {effect.scope.repos[repo].base_branch} into {context.state.branch}"
     else:
-        sides, message = (
-            (lane.attempt.onto, head),
-            f"Merge Task {lane.task}" + (f": {task.title}" if task and task.title else ""),
-        )
-    merged = await context.stores[repo].merge(*sides, message, context.caller.env)
+        ours, theirs = lane.attempt.onto, head
+        message = f"Merge Task {lane.task}" + (f": {task.title}" if task and task.title else "")
+    merged = await context.stores[repo].merge(ours, theirs, message, context.caller.env)
     if isinstance(merged, Conflict):
         return Worked(problem=f"the merge conflicts in {', '.join(merged.files[:20])}\n{merged.text}".rstrip())
     return Worked({repo: merged})

@@ -12,11 +12,10 @@ from bondsmith.base.errors import BondsmithError
 from bondsmith.base.files import is_real_folder, remove, small_text
 from bondsmith.base.locks import holding
 from bondsmith.features.unsaved import save_commits
-from bondsmith.git.clone import Clone
+from bondsmith.git.clone import STATE_FOLDER, Clone
 from bondsmith.git.origin import Origin
 from bondsmith.git.store import Store
-from bondsmith.git.worktree import STATE_FOLDER
-from bondsmith.home.paths import FeatureFolder, Home
+from bondsmith.home.paths import Home
 from bondsmith.views import status
 
 IDLE_SECONDS = 24 * 3600  # after which nobody can still be at work on a store or a temporary file
@@ -63,7 +62,8 @@ class GarbageCollector:
         if view["state"] == "done" and folder.clones.is_dir():
             stores = {repo["name"]: Store.of(self.home, repo["origin"]) for repo in view["repos"]}
             with suppress(BlockingIOError, FileNotFoundError), holding(folder.path, wait=False):  # or a Driver has it
-                for clone in _clones(folder, stores):
+                for path in sorted(path for path in folder.clones.glob("*/*") if path.name in stores):
+                    clone = Clone(stores[path.name], path)
                     if loss := await _loss(clone, folder.name):
                         kept.append(f"{clone.path}: {loss}")
                     else:
@@ -106,12 +106,6 @@ def size(path: Path) -> int:
         if is_real_folder(path):
             total += sum(size(path / name) for name in os.listdir(path))
     return total
-
-
-def _clones(feature: FeatureFolder, stores: Mapping[str, Store]) -> Iterator[Clone]:
-    for path in sorted(feature.clones.glob("*/*")):
-        if path.name in stores:
-            yield Clone(stores[path.name], path)
 
 
 async def _loss(clone: Clone, feature: str) -> str:

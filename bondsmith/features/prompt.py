@@ -7,8 +7,9 @@ from functools import cache
 from importlib.resources import files
 from pathlib import Path
 
+from bondsmith.base.errors import BadInput
+from bondsmith.base.userfiles import read_text
 from bondsmith.driver.effects import LaneEffect
-from bondsmith.features import documents
 from bondsmith.features.context import Context
 from bondsmith.flow.evaluation import possible_postconditions
 from bondsmith.flow.prompts import Prompts
@@ -18,7 +19,6 @@ from bondsmith.home.journal import load_evidence
 from bondsmith.home.paths import DocumentFolder
 from bondsmith.learning.knowledge import KnowledgeEntry, read_entries, select
 from bondsmith.learning.reviews import triage_in
-from bondsmith.review.findings import Finding
 from bondsmith.review.rules import write_rules
 from bondsmith.review.triage import ReviewUnit, Triage
 from bondsmith.verbs.conditions import parse
@@ -66,7 +66,7 @@ def _variables(context: Context, effect: LaneEffect) -> dict[str, object]:
         "issue": state.plan.issue,
         "task": scope.task,
         "tasks": list(state.plan.graphs.get(lane.phase, {}).values()),
-        "documents": documents.texts(DocumentFolder(context.folder, lane.task)),
+        "documents": {name: _text(path) for name, path in DocumentFolder(context.folder, lane.task).paths().items()},
         "repo": repo,
         "repos": [{"name": name, "path": root / name, "branch": state.branch} for name in scope.repos],
         "base": commits.base,
@@ -85,6 +85,13 @@ def _variables(context: Context, effect: LaneEffect) -> dict[str, object]:
     }
 
 
+def _text(document: Path) -> str:
+    try:
+        return read_text(document)
+    except BadInput:
+        return f"(not text: see the file {document.name} among the documents)"
+
+
 def _failure(attempt: Path) -> str:
     if not (evidence := load_evidence(attempt)):
         return ""
@@ -93,14 +100,6 @@ def _failure(attempt: Path) -> str:
     details = dict.fromkeys(verdict.evidence for verdict in failing)
     parts = (f"Step {attempt.parent.name}, attempt {attempt.name}", evidence.problem, *lines, *details)
     return "\n\n".join(filter(None, parts))[:MAX_FAILURE_LENGTH]
-
-
-def _review_variables(wanted: Collection[str], sources: Sources) -> dict[str, str]:
-    """Returns those of `findings`, `accepted` and `triage_rules` that are wanted. One with nothing to say is empty."""
-    if not (names := [name for name in _FROM_TRIAGE if name in wanted]):
-        return {}
-    triage = triage_in(sources.documents, sources.scope) if sources.documents else Triage({}, sources.scope)
-    return {name: _FROM_TRIAGE[name](triage) for name in names}
 
 
 def knowledge_for(sources: Sources, role: str, read_only: bool) -> list[KnowledgeEntry]:
@@ -123,13 +122,17 @@ def _task_files(sources: Sources, repo: str, read_only: bool) -> list[str]:
     return [*changed, *named, *(word for word in words if "/" in word)] if named else files
 
 
-def _finding(finding: Finding) -> dict[str, object]:
-    return finding.model_dump(exclude_none=True)
+def _review_variables(wanted: Collection[str], sources: Sources) -> dict[str, str]:
+    """Returns those of `findings`, `accepted` and `triage_rules` that are wanted. One with nothing to say is empty."""
+    if not (names := [name for name in _FROM_TRIAGE if name in wanted]):
+        return {}
+    triage = triage_in(sources.documents, sources.scope) if sources.documents else Triage({}, sources.scope)
+    return {name: _FROM_TRIAGE[name](triage) for name in names}
 
 
 def _accepted(unit: ReviewUnit) -> dict[str, object]:
     said = {"user_says": unit.decision.reason} if unit.decision and unit.decision.reason else {}
-    return {"findings": [_finding(finding) for finding in unit.findings], **said}
+    return {"findings": [finding.model_dump(exclude_none=True) for finding in unit.findings], **said}
 
 
 def _json(items: list[dict[str, object]]) -> str:
@@ -137,7 +140,7 @@ def _json(items: list[dict[str, object]]) -> str:
 
 
 _FROM_TRIAGE: dict[str, Callable[[Triage], str]] = {
-    "findings": lambda triage: _json([_finding(finding) for finding in triage.findings]),
+    "findings": lambda triage: _json([finding.model_dump(exclude_none=True) for finding in triage.findings]),
     "accepted": lambda triage: _json([_accepted(unit) for unit in triage.accepted]),
     "triage_rules": lambda triage: write_rules(triage.rules),
 }

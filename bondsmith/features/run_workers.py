@@ -113,10 +113,10 @@ async def _collect(context: Context, effect: Launch) -> Worked:
     reason = documents.reason_to_give_up(step, attempt)
     try:
         heads = await context.workspace(lane).collect()
-        await _keep_diff(context, effect, heads)
+        await _save_diff(context, effect, heads)
         await _require_history(context, effect, heads)
-    except MissingFact as gap:
-        return Worked(spent=spent, problem=reason or str(gap), gave_up=bool(reason))
+    except MissingFact as error:
+        return Worked(spent=spent, problem=reason or str(error), gave_up=bool(reason))
     ends = [
         json.loads(path.read_bytes()) for worker in step.all_workers if (path := _receipt(attempt, worker)).exists()
     ]
@@ -125,7 +125,7 @@ async def _collect(context: Context, effect: Launch) -> Worked:
     return Worked(heads, spent, problem=reason, gave_up=bool(reason), over_budget=over_budget, worker_ending=ending)
 
 
-async def _keep_diff(context: Context, effect: Launch, heads: Heads) -> None:
+async def _save_diff(context: Context, effect: Launch, heads: Heads) -> None:
     """Stores the attempt's diff. One that was cut off began further back than the lane's HEAD."""
     before = effect.lane.attempt.began or effect.lane.heads
     patches = [

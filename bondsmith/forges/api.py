@@ -3,11 +3,11 @@
 import json
 import time
 from collections.abc import Awaitable, Callable, Mapping
-from contextlib import suppress
+from contextlib import aclosing, suppress
 from dataclasses import dataclass
 from email.utils import parsedate_to_datetime
 from functools import cache, partial
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import anyio
 import httpx
@@ -25,15 +25,27 @@ MAX_REQUEST_SECONDS = 300
 MAX_REPLY_BYTES = 32 * 2**20
 MAX_ENTRIES = 10_000
 MAX_REDIRECTS = 5
-T = TypeVar("T")
-Query = Mapping[str, str | int]
 MAX_MESSAGE_LENGTH = 500
 UNSTATED_LIMIT_SECONDS = 60  # what GitHub asks for, when it names no time
+T = TypeVar("T")
+Query = Mapping[str, str | int]
+_adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
 
 
-@cache
-def _adapter(shape: Any) -> TypeAdapter[Any]:
-    return TypeAdapter(shape)
+class Busy(EnvironmentFailed):
+    """A failure that may pass. Whether the request took effect is unknown."""
+
+    def __init__(self, what: str, *, where: object, fix: str = "", seconds: float | None = None) -> None:
+        super().__init__(what, where=where, fix=fix or "check the address and the network, or try again later")
+        self.seconds = seconds  # where the forge says how long to wait
+
+
+class Rejected(Refused):
+    """A request that the forge understood, and will not carry out."""
+
+    def __init__(self, status: int, message: str, *, where: object, fix: str) -> None:
+        super().__init__(f"the forge answered {status}: {message}", where=where, fix=fix)
+        self.status, self.message = status, message
 
 
 @dataclass(frozen=True)
@@ -45,11 +57,10 @@ class Reply:
 
     def read(self, shape: type[T]) -> T:
         try:
-            parsed: T = _adapter(shape).validate_json(self.body)  # type: ignore[arg-type]
+            return cast(T, _adapter(shape).validate_json(self.body))
         except ValidationError:
             fix = "check the forge's type, url and api_url in the home's config.toml"
             raise EnvironmentFailed("the reply is not that of this kind of forge", where=self.url, fix=fix) from None
-        return parsed
 
 
 @dataclass(frozen=True)
@@ -121,25 +132,18 @@ class Api:
         raise EnvironmentFailed("is redirected in a circle", where=where, fix="check the forge's url")
 
     async def _exchange(self, request: httpx.Request) -> tuple[httpx.Response, bytes]:
-        server = request.url.netloc.decode()
+        server, content = request.url.netloc.decode(), bytearray()
         try:
             with anyio.fail_after(MAX_REQUEST_SECONDS):
-                response = await self.client.send(request, stream=True)
-                return response, await _bounded(response, server)
+                async with aclosing(await self.client.send(request, stream=True)) as response:
+                    async for chunk in response.aiter_bytes():
+                        content += chunk
+                        if len(content) > MAX_REPLY_BYTES:
+                            what = f"sent over {MAX_REPLY_BYTES >> 20} MiB"
+                            raise EnvironmentFailed(what, where=server, fix="check its url")
         except (httpx.HTTPError, TimeoutError) as error:
             raise _unreachable(error, server, self.token) from None
-
-
-async def _bounded(response: httpx.Response, server: str) -> bytes:
-    content = bytearray()
-    try:
-        async for chunk in response.aiter_bytes():
-            content += chunk
-            if len(content) > MAX_REPLY_BYTES:
-                raise EnvironmentFailed(f"sent over {MAX_REPLY_BYTES >> 20} MiB", where=server, fix="check its url")
-    finally:
-        await response.aclose()
-    return bytes(content)
+        return response, bytes(content)
 
 
 def _next_page(reply: Reply, seen: int) -> httpx.URL | None:
@@ -150,22 +154,6 @@ def _next_page(reply: Reply, seen: int) -> httpx.URL | None:
     if total.isdecimal() and seen < int(total):
         return reply.url.copy_set_param("page", int(reply.url.params.get("page", 1)) + 1)
     return None
-
-
-class Busy(EnvironmentFailed):
-    """A failure that may pass. Whether the request took effect is unknown."""
-
-    def __init__(self, what: str, *, where: object, fix: str = "", seconds: float | None = None) -> None:
-        super().__init__(what, where=where, fix=fix or "check the address and the network, or try again later")
-        self.seconds = seconds  # where the forge says how long to wait
-
-
-class Rejected(Refused):
-    """A request that the forge understood, and will not carry out."""
-
-    def __init__(self, status: int, message: str, *, where: object, fix: str) -> None:
-        super().__init__(f"the forge answered {status}: {message}", where=where, fix=fix)
-        self.status, self.message = status, message
 
 
 def _failure(status: int, headers: Mapping[str, str], body: bytes, where: str, token: Token) -> Exception:

@@ -53,6 +53,12 @@ def at_url(url: str, settings: Settings, env: Mapping[str, str]) -> IssueRef:
     return IssueRef(forge_repo, int(long["number"]))
 
 
+async def _forge_repo_of(origin: str, settings: Settings, env: Mapping[str, str]) -> ForgeRepo | None:
+    """The forge of a repo that was given by URL, or of the remote of one that was given as a checkout."""
+    published = await upstream(Origin.parse(origin), env)
+    return find_forge_repo(published.location, settings, env) if published else None
+
+
 def _repo_named(name: str, number: str, repos: Mapping[str, ForgeRepo]) -> ForgeRepo:
     if not repos:
         raise BadInput("no repo of the Feature is on a known forge", where="--issue", fix=_ADD_A_FORGE)
@@ -104,9 +110,3 @@ async def save_issue(ref: IssueRef, remotes: Remotes, documents: DocumentFolder)
     await write_document(documents, ISSUE_TEXT, as_document(issue, comments))
     await write_document(documents, ISSUE, IssueRecord(url=ref.url, title=issue.title))
     return issue
-
-
-async def _forge_repo_of(origin: str, settings: Settings, env: Mapping[str, str]) -> ForgeRepo | None:
-    """The forge of a repo that was given by URL, or of the remote of one that was given as a checkout."""
-    published = await upstream(Origin.parse(origin), env)
-    return find_forge_repo(published.location, settings, env) if published else None

@@ -50,10 +50,6 @@ def marker(key: str) -> str:
     return f"{_OWN}{sha256(key.encode(errors='replace')).hexdigest()[:24]} -->"
 
 
-def with_marker(key: str, body: str) -> str:
-    return f"{marker(key)}\n\n{body}"
-
-
 def is_own(body: str) -> bool:
     """Whether Bondsmith wrote it. A reply that quotes Bondsmith has the marker further in."""
     return body.startswith(_OWN)

@@ -13,10 +13,9 @@ from bondsmith.facts.scope import Scope
 from bondsmith.forges.addresses import ForgeRepo, find_forge_repo
 from bondsmith.forges.port import Forge, NewPullRequest, Refused
 from bondsmith.forges.tokens import find_token, git_environment
-from bondsmith.git import transfer
 from bondsmith.git.command import ANY_CODE, CHECK_REMOTE, GitFailed, run_git
 from bondsmith.git.origin import HEADS, Origin, upstream
-from bondsmith.git.store import Store
+from bondsmith.git.store import PushRejected, Store
 from bondsmith.hosts.port import OnWait
 
 _ACCESS_DENIED = re.compile(
@@ -110,7 +109,7 @@ class Remote:
         replacing = tip if tip and self.store.get_ref(self._pushed_ref(tip)) else None
         try:
             await self.store.push(self.origin, commit, branch, await self._env(), replacing)
-        except transfer.PushRejected as rejected:
+        except PushRejected as rejected:
             raise self._refused(rejected.what, branch) from None
         except GitFailed as failed:
             raise await self._unreachable(failed.what) from None
@@ -147,7 +146,6 @@ class Remote:
         if not (self.forge_repo and where.startswith("http") and _ACCESS_DENIED.search(what)):
             return EnvironmentFailed(what, where=where, fix=CHECK_REMOTE)
         token = await find_token(self.forge_repo.forge, self.remotes.settings, self.remotes.env)
-        cause = (
-            f"the token from {token.source} has expired, or may not write here" if token.secret else "there is no token"
-        )
+        expired = f"the token from {token.source} has expired, or may not write here"
+        cause = expired if token.secret else "there is no token"
         return EnvironmentFailed(f"{cause}: {token.hidden_in(what)}", where=where, fix=token.fix)

@@ -1,6 +1,6 @@
 """The calls and replies that GitHub and Gitea have in common. The two differ in a few names only."""
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, ClassVar, TypeVar
@@ -10,8 +10,8 @@ from pydantic import AliasChoices, AliasPath, BaseModel, ConfigDict, Field, mode
 from bondsmith.facts.forges import CiResult, Comment, Issue, PullRequest, Review
 from bondsmith.forges.addresses import ForgeRepo
 from bondsmith.forges.api import Api, Busy, Query, Rejected
-from bondsmith.forges.markdown import is_own, marker, with_marker, with_own_part
-from bondsmith.forges.port import NewPullRequest, Refused
+from bondsmith.forges.markdown import is_own, marker, with_own_part
+from bondsmith.forges.port import Forge, NewPullRequest, Refused
 
 MAX_HUNK_LINES = 20
 _MEMBERS = ("OWNER", "MEMBER", "COLLABORATOR")
@@ -144,7 +144,11 @@ def _cut(text: str, limit: int) -> str:
     return text if len(text) <= limit else f"{text[: limit - 1]}…"
 
 
-class RestForge(ABC):
+def _with_marker(key: str, body: str) -> str:
+    return f"{marker(key)}\n\n{_cut(body, MAX_BODY_LENGTH)}"
+
+
+class RestForge(Forge):
     page_size: ClassVar[Query]
 
     def __init__(self, api: Api, repo: ForgeRepo) -> None:
@@ -181,7 +185,7 @@ class RestForge(ABC):
         return reply.fact()
 
     async def file_issue(self, key: str, title: str, body: str) -> Issue:
-        fields = {"title": _cut(title, MAX_TITLE_LENGTH), "body": with_marker(key, _cut(body, MAX_BODY_LENGTH))}
+        fields = {"title": _cut(title, MAX_TITLE_LENGTH), "body": _with_marker(key, body)}
 
         async def attempt() -> Issue:
             recent = await self._list(list[IssueReply], "/issues", RECENT, state="open")
@@ -200,8 +204,7 @@ class RestForge(ABC):
     async def comment(self, number: int, key: str, body: str) -> None:
         async def attempt() -> None:
             if not any(each.body.startswith(marker(key)) for each in await self._conversation(number)):
-                fields = {"body": with_marker(key, _cut(body, MAX_BODY_LENGTH))}
-                await self.api.send("POST", f"/issues/{number}/comments", fields)
+                await self.api.send("POST", f"/issues/{number}/comments", {"body": _with_marker(key, body)})
 
         await self.api.retrying(attempt)
 
@@ -290,12 +293,7 @@ class RestForge(ABC):
         try:
             await self.api.retrying(attempt)
         except Rejected as rejected:
-            raise _merge_refused(pull, rejected) from None
-
-
-def _merge_refused(pull: PullRequest, rejected: Rejected) -> Refused:
-    if rejected.status == 409:
-        fix = "its branch or its base has changed: try again"
-    else:
-        fix = f"if {pull.base} is protected, get the approvals and checks that it requires, or merge on the forge"
-    return Refused(f"the forge will not merge it: {rejected.message}", where=pull.url, fix=fix)
+            fix = f"if {pull.base} is protected, get the approvals and checks that it requires, or merge on the forge"
+            if rejected.status == 409:
+                fix = "its branch or its base has changed: try again"
+            raise Refused(f"the forge will not merge it: {rejected.message}", where=pull.url, fix=fix) from None

@@ -42,15 +42,13 @@ async def find_token(forge: ForgeSettings, settings: Settings, env: Mapping[str,
     for name in variables:
         if secret := env.get(name, "").strip():
             return _checked(Token(secret, f"${name}", f"put a valid token for {forge.url} in {name}"))
-    fix = f"put a token for {forge.url} in {variables[0]}" if variables else _name_a_variable(forge)
+    fix = f"several forges are of type {forge.type}: name the variable with the token for {forge.url} in its token_env"
+    if variables:
+        fix = f"put a token for {forge.url} in {variables[0]}"
     if forge.type != "github" or forge.token_env:
         return Token("", "", fix)
     login = f"run `gh auth login --hostname {urlsplit(forge.url).netloc}`"
     return _checked(Token(await _from_gh(forge, settings, env), "gh", f"{fix}, or {login}"))
-
-
-def _name_a_variable(forge: ForgeSettings) -> str:
-    return f"several forges are of type {forge.type}: name the variable with the token for {forge.url} in its token_env"
 
 
 def _usual_variables(forge: ForgeSettings) -> tuple[str, ...]:

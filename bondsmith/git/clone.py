@@ -1,33 +1,41 @@
-"""A Worker's clone. The Driver reads its `.git` as data, and never runs git under it."""
+"""A Worker's clone. The Driver reads its `.git` as data, and never runs git under it.
 
+Its files are written and compared through the store's config, and an index that the Worker cannot reach.
+"""
+
+import hashlib
 import os
 import re
 import stat
-from collections.abc import Iterable
+import tempfile
+import zlib
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from bondsmith.base import atomic
 from bondsmith.base.event_loop import in_thread
-from bondsmith.base.files import is_real_folder, small_text
+from bondsmith.base.files import is_real_folder, make_folder, remove, small_text
 from bondsmith.base.locks import locked
 from bondsmith.facts.needs import MissingFact
-from bondsmith.git import refs, submodules, transfer
-from bondsmith.git.command import GitFailed
-from bondsmith.git.gitdir import common_dir
+from bondsmith.git import gitdir, refs, submodules, user_config
+from bondsmith.git.command import GitFailed, GitOutput, run_git
+from bondsmith.git.plumbing import PACK, isolated_environment, revisions, unpack_command
 from bondsmith.git.store import Conflict, Store
-from bondsmith.git.worktree import WorkTree, state_folder
 
+MAX_CLONE_BYTES = 2 * 2**30
 # What git says of a commit that is broken. Any other failure is the machine's, and must cost the Worker nothing.
 _BROKEN = re.compile(
     r"bad |corrupt|unable to (read|parse|unpack)|could not (read|get)|fsck|missing|invalid|exceeds|not receive"
     r"|failed to traverse|error in |not a |expected|loose object|is empty"
 )
+STATE_FOLDER = "trees"
 
 
 class Clone:
     def __init__(self, store: Store, path: Path) -> None:
         self.store, self.path = store, path
-        self._git, self._state = path / ".git", state_folder(store, path)
+        self._git, self._state = path / ".git", _state_folder(store, path)
         self._prepared, self._lock = self._state / "prepared", self._state / "lock"
 
     async def prepare(self, head: str, branch: str, merging: str | None = None, *, fresh: bool = False) -> None:
@@ -43,7 +51,7 @@ class Clone:
         tree, stages = (merged.tree, merged.stages) if isinstance(merged, Conflict) else (merged, ())
         texts = {"MERGE_HEAD": f"{merging}\n", "MERGE_MSG": f"Merge {merging} into {branch}\n"} if merging else {}
         async with locked(self._lock) as lock:  # or another could judge a half-written `.git`, and wipe the files
-            files, stays = WorkTree(self.store, self.path, lock), not fresh and self._is_at(head, merging)
+            files, stays = _WorkTree(self.store, self.path, lock), not fresh and self._is_at(head, merging)
             await self._keep(f"refs/{branch}/kept", await in_thread(self._new_tips))
             if not stays:
                 self._prepared.unlink(missing_ok=True)
@@ -74,7 +82,7 @@ class Clone:
         self._require_repo()
         try:
             async with locked(self._lock) as lock:
-                return await WorkTree(self.store, self.path, lock).listed(commit, *options)
+                return await _WorkTree(self.store, self.path, lock).listed(commit, *options)
         except GitFailed as error:
             raise _as_missing_fact(error, "the clone's files cannot be read") from None
 
@@ -125,7 +133,7 @@ class Clone:
             await in_thread(_require_plain_files, git / "objects")
             known = await in_thread(lambda: list(filter(self.store.has, small_text(self._prepared).split())))
             try:
-                await transfer.copy_untrusted(self.store.git, git / "objects", commit, known)
+                await _copy_untrusted(self.store.git, git / "objects", commit, known)
             except GitFailed as error:
                 raise _as_missing_fact(error, f"the clone's commit {commit[:12]} is broken") from None
         if not await in_thread(self._is_commit, commit):
@@ -134,8 +142,20 @@ class Clone:
     async def _copy_submodules(self, folder: Path, commit: str) -> None:
         for path, pinned in (await in_thread(submodules.pinned, self.store.objects, commit)).items():
             with suppress(MissingFact):
-                await self._copy(common_dir(folder / path), pinned)
+                await self._copy(gitdir.common_dir(folder / path), pinned)
                 await self._copy_submodules(folder / path, pinned)
+
+
+async def _copy_untrusted(git: Path, objects: Path, commit: str, known: list[str]) -> None:
+    """Copies a commit from a folder of objects, which git reads as data and under the store's config.
+
+    Every object is hashed and checked again on arrival, and a commit is written only after all that it refers to.
+    """
+    with tempfile.TemporaryFile(dir=git.parent) as pack:
+        borrowing = isolated_environment(GIT_DIR=git, GIT_ALTERNATE_OBJECT_DIRECTORIES=gitdir.quoted(objects))
+        await run_git((*PACK, "--window=0"), borrowing, stdin=revisions([commit], known), stdout=pack)
+        checks = ("--strict", f"--max-input-size={MAX_CLONE_BYTES}")
+        await run_git((*unpack_command(pack), *checks), isolated_environment(GIT_DIR=git), stdin=pack)
 
 
 def _require_plain_files(objects: Path) -> None:
@@ -154,3 +174,95 @@ def _as_missing_fact(error: GitFailed, what: str) -> Exception:
     if _BROKEN.search(message) and "no space left" not in message:
         return MissingFact(f"{what}: {error.what}")
     return error
+
+
+def _state_folder(store: Store, path: Path) -> Path:
+    """Returns the folder, beside the store, with the index and what is recorded about the files at a path."""
+    return store.folder / STATE_FOLDER / hashlib.sha256(os.fsencode(path)).hexdigest()[:20]
+
+
+class _WorkTree:
+    """The files of a clone, or of a submodule in it, while the clone's `lock` is held."""
+
+    def __init__(self, store: Store, path: Path, lock: int) -> None:
+        self.store, self.path, self.lock, self.state = store, path, lock, _state_folder(store, path)
+        self.state.mkdir(parents=True, exist_ok=True)
+
+    async def listed(self, tree: str, *options: str) -> tuple[str, ...]:
+        """Returns what `git ls-files` lists with these options when its index is this tree, in submodules too."""
+        await self._read_tree(tree)
+        found = (await self._git("ls-files", "-z", *options)).fields
+        for path, commit in (await in_thread(submodules.present, self.store.objects, tree)).items():
+            if (self.path / path).is_dir() and path not in found:
+                found += [f"{path}/{name}" for name in await self._inner(path).listed(commit, *options)]
+        return tuple(sorted(set(found)))
+
+    async def fill(self, tree: str) -> None:
+        """Writes the files of a tree, and drops all others that are not ignored."""
+        try:
+            await self._fill(tree)
+        except GitFailed:  # git cannot undo everything, such as a read-only folder
+            await in_thread(remove, self.path, abandon=False)
+            await self._fill(tree)
+        for path, commit in (await in_thread(submodules.present, self.store.objects, tree)).items():
+            for parent in reversed(Path(path).parents):  # a link on the way could lead anywhere
+                make_folder(self.path / parent)
+            inner = self._inner(path)
+            await inner.fill(commit)
+            await in_thread(inner.rebuild, commit, None, {}, abandon=False)
+
+    async def index(self, tree: str, stages: Sequence[str]) -> None:
+        """Makes the index that of a tree, with the sides of any conflicts, and leaves the files alone."""
+        await self._read_tree(tree)
+        if stages:
+            cleared = [f"0 {'0' * 40}\t{stage.partition(chr(9))[2]}" for stage in stages]
+            rows = os.fsencode("".join(f"{row}\0" for row in (*cleared, *stages)))
+            await self._git("update-index", "-z", "--index-info", stdin=rows)
+
+    def rebuild(self, commit: str, branch: str | None, files: Mapping[str, str]) -> None:
+        """Writes `.git` anew, with these files in it. HEAD is never absent, so a crash cannot lose its commit."""
+        git, store = self.path / ".git", self.store.git
+        make_folder(git)
+        if (git / "HEAD").is_dir():
+            remove(git / "HEAD")
+        atomic.replace(git / "HEAD", f"{commit}\n")
+        for name in set(os.listdir(git)) - {"HEAD"}:
+            remove(git / name)
+        texts = {name: text for name in ("info/exclude", "shallow") if (text := small_text(store / name))}
+        if branch:
+            texts[f"refs/heads/{branch}"] = f"{commit}\n"
+        for name, text in {**texts, **files}.items():
+            atomic.replace(git / name, os.fsencode(text))
+        head = f"ref: refs/heads/{branch}" if branch else commit
+        gitdir.create_borrowing(git, store, head, self.state / "index", user_config.identity(store))
+
+    def _inner(self, path: str) -> "_WorkTree":
+        return _WorkTree(self.store, self.path / path, self.lock)
+
+    async def _fill(self, tree: str) -> None:
+        if is_new := make_folder(self.path):
+            (self.state / "index").unlink(missing_ok=True)
+            (self.state / "path").write_bytes(os.fsencode(self.path))
+        await self._read_tree(tree, "-u")
+        if not is_new:
+            await self._git("clean", "-ffdq")
+
+    async def _read_tree(self, tree: str, *options: str) -> None:
+        """Reads a tree into the index, unless it is there. A recorded checksum shows an index that a crash tore."""
+        index, record, oid = self.state / "index", self.state / "holds", await in_thread(self.store.tree, tree)
+        held, _, checksum = small_text(record).partition(" ")
+        if not checksum or checksum != _checksum(index):
+            index.unlink(missing_ok=True)
+        elif held == oid and not options:
+            return
+        (self.state / "index.lock").unlink(missing_ok=True)  # we hold the real lock, so a dead git left this one
+        await self._git("read-tree", "--reset", *options, oid)
+        record.write_text(f"{oid} {_checksum(index)}")
+
+    async def _git(self, *args: str, stdin: bytes = b"") -> GitOutput:
+        env = isolated_environment(GIT_DIR=self.store.git, GIT_WORK_TREE=self.path, GIT_INDEX_FILE=self.state / "index")
+        return await run_git(args, env, cwd=self.path, stdin=stdin, lock=self.lock)
+
+
+def _checksum(index: Path) -> str:
+    return str(zlib.crc32(index.read_bytes())) if index.exists() else ""

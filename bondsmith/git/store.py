@@ -4,6 +4,7 @@ The methods that are not async only read. They block, and any number of threads 
 Where one takes a commit, a tree will do.
 """
 
+import errno
 import hashlib
 import os
 from collections import deque
@@ -19,8 +20,8 @@ from bondsmith.base.errors import BondsmithError, EnvironmentFailed
 from bondsmith.base.event_loop import in_thread
 from bondsmith.base.files import remove
 from bondsmith.base.locks import locked
-from bondsmith.git import gitdir, refs, submodules, transfer, trees, user_config
-from bondsmith.git.command import ANY_CODE, CHECK_REMOTE, Env, GitOutput, run_git
+from bondsmith.git import gitdir, refs, submodules, trees, user_config
+from bondsmith.git.command import ANY_CODE, CHECK_REMOTE, Env, GitFailed, GitOutput, run_git
 from bondsmith.git.objects import Objects
 from bondsmith.git.origin import Origin, resolve_base, upstream, with_config
 from bondsmith.git.plumbing import isolated_environment
@@ -29,6 +30,7 @@ from bondsmith.home.paths import Home
 
 MAX_DIFF_BYTES = 2 * 2**20
 _NEARBY_COMMITS = 20
+_OBJECTS_ONLY = ("--quiet", "--no-tags", "--no-write-fetch-head", "--no-auto-gc", "--no-recurse-submodules")
 # Nothing is ever pruned, since clones borrow these objects. Caches that a clone could forge are not read.
 _SETTINGS = {
     "core.fsync": "committed",
@@ -40,6 +42,10 @@ _SETTINGS = {
     "receive.hideRefs": "refs",
     "uploadpack.allowAnySHA1InWant": "true",
 }
+
+
+class PushRejected(GitFailed):
+    """The remote was reached, and refused the commit."""
 
 
 @dataclass(frozen=True)
@@ -103,11 +109,18 @@ class Store:
         return (await self.fetch_base(revision, env, source))[1]
 
     async def fetch_commit(self, source: Origin, commit: str, env: Env) -> None:
-        """Makes sure that the store has a commit, with as much of its history as the source has."""
+        """Makes sure that the store has a commit, with as much of its history as the source has.
+
+        It fetches into one pack, and touches no ref, so that a killed fetch breaks nothing.
+        """
         async with locked(self._lock):
-            if not (self.git / "shallow").exists() and await in_thread(self.has, commit):
+            if not (shallow := (self.git / "shallow").exists()) and await in_thread(self.has, commit):
                 return
-            fetched = await transfer.fetch(self.git, source, commit, env)
+            (self.git / "shallow.lock").unlink(missing_ok=True)
+            settings = with_config(source.access(env), ("protocol.version", "2"), ("fetch.unpackLimit", "1"))
+            options = (*_OBJECTS_ONLY, "--unshallow" if shallow else "--update-shallow")
+            args = ("fetch", *options, "--", source.location, commit)
+            fetched = await run_git(args, settings | {"GIT_DIR": str(self.git)}, codes=ANY_CODE)
         if fetched.code or not await in_thread(self.has, commit):
             what = f"git could not fetch {commit}: {fetched.stderr}"
             raise EnvironmentFailed(what, where=source.location, fix=CHECK_REMOTE)
@@ -129,7 +142,16 @@ class Store:
 
     async def push(self, remote: Origin, commit: str, branch: str, env: Env, replacing: str | None = None) -> None:
         """Raises `PushRejected` unless the branch moves forward, or is at the commit `replacing`."""
-        await transfer.push(self.git, remote, commit, branch, env, replacing)
+        ref = f"refs/heads/{branch}"
+        force = () if replacing is None else (f"--force-with-lease={ref}:{replacing}",)
+        options = ("--porcelain", "--no-follow-tags", "--recurse-submodules=no", *force)
+        args = ("push", *options, "--", remote.location, f"{commit}:{ref}")
+        pushed = await run_git(args, remote.access(env) | {"GIT_DIR": str(self.git)}, codes=ANY_CODE)
+        if refusal := next((line for line in pushed.text.split("\n") if line.startswith("!")), None):
+            what = f"the push of {branch} was refused: {refusal.rpartition(chr(9))[2]}\n{pushed.stderr}"
+            raise PushRejected(what, where=remote.location, fix="look at what that branch holds there")
+        if pushed.code:
+            raise GitFailed(f"git could not push {branch}: {pushed.stderr}", where=remote.location, fix=CHECK_REMOTE)
         await self.set_ref(f"refs/pushed/{commit}", commit)
 
     def has(self, oid: str) -> bool:
@@ -163,12 +185,11 @@ class Store:
 
     async def changes(self, old: str, new: str) -> list[ChangedPath]:
         fields = iter((await self.run("diff-tree", "-r", "-z", "-M", "-l5000", "--name-status", old, new)).fields)
-        return [
-            ChangedPath(
-                None if status == "A" else path, next(fields) if status[0] == "R" else None if status == "D" else path
-            )
-            for status, path in zip(fields, fields, strict=True)
-        ]
+        changes = []
+        for status, path in zip(fields, fields, strict=True):
+            new = next(fields) if status[0] == "R" else path
+            changes.append(ChangedPath(None if status == "A" else path, None if status == "D" else new))
+        return changes
 
     async def diff(self, old: str, new: str, paths: Sequence[str] = ()) -> str:
         if await in_thread(lambda: self.tree(old) == self.tree(new)):
@@ -255,9 +276,21 @@ def _create(git: Path, origin: Origin) -> None:
         if origin.is_local:
             source = gitdir.common_dir(origin.working_tree) if origin.working_tree else Path(origin.location)
             try:
-                transfer.link_objects(source / "objects", draft / "objects")
+                _link_objects(source / "objects", draft / "objects")
             except OSError:  # all is fetched instead
                 remove(draft / "objects")
         gitdir.create_bare(draft, _SETTINGS)
         atomic.replace(git.with_name("origin"), os.fsencode(origin.location), durable=True)
     atomic.sync_folder(git.parent)
+
+
+def _link_objects(source: Path, target: Path) -> None:
+    """Shares a local repo's objects through hard links, as `git clone` does. Raises OSError where it cannot."""
+    if (source / "info/alternates").exists() or (source.parent / "shallow").exists():
+        raise OSError(errno.ENOTSUP, "the repo does not hold all of its history")
+    # Objects only ever move from loose files into packs, so in this order a `git gc` in the source hides none.
+    for name in [*(name for name in os.listdir(source) if len(name) == 2), "pack"]:
+        (target / name).mkdir(parents=True)
+        for file in os.listdir(source / name):
+            if len(file) == 38 or (file.startswith("pack-") and file.endswith((".pack", ".idx"))):
+                os.link(f"{source}/{name}/{file}", f"{target}/{name}/{file}")

@@ -16,8 +16,7 @@ from bondsmith.base.names import LOCAL
 from bondsmith.hosts import jobs
 from bondsmith.hosts.port import Ending, Offer, OnWait, P, PoolOptions, Process, Sink, Slot, SlotKind, T
 from bondsmith.hosts.runtime import files, frames, reaping, sandbox
-from bondsmith.hosts.runtime.lease import HostError, Lease
-from bondsmith.hosts.runtime.machine import this_platform
+from bondsmith.hosts.runtime.lease import HostError, Lease, this_platform
 
 
 class LocalHost:

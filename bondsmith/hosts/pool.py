@@ -1,24 +1,30 @@
-"""Leases the slots of all hosts to the work that waits for one."""
+"""Leases the slots of all hosts to the work that waits for one.
 
+A pool keeps files in the home, which tell readers of its hosts, and tell the next pool if it died.
+"""
+
+import json
 import os
 from collections import Counter
-from collections.abc import AsyncIterator
-from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager
+from collections.abc import AsyncIterator, Iterator
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager, contextmanager, suppress
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Self
 
 import anyio
 
+from bondsmith.base import atomic
 from bondsmith.base.errors import BadInput, EnvironmentFailed
+from bondsmith.base.locks import holding
 from bondsmith.base.names import LOCAL
 from bondsmith.config.settings import Settings
 from bondsmith.home.paths import Home
-from bondsmith.hosts import status_file
 from bondsmith.hosts.local import LocalHost
 from bondsmith.hosts.placement import KINDS, FairQueue, HostAffinity, HostState, SlotRequest
 from bondsmith.hosts.port import HostLost, OnWait, PoolOptions, Slot, SlotKind
-from bondsmith.hosts.runtime import sandbox
-from bondsmith.views.hosts import tables_of
+from bondsmith.hosts.runtime import reaping, sandbox
+from bondsmith.views import hosts as view
 
 MAX_LOSSES = 10  # work that loses this many hosts in a row is probably what kills them
 PUBLISH_SECONDS = 0.25  # changes are gathered for this long
@@ -40,8 +46,8 @@ class HostPool:
 
     async def __aenter__(self) -> Self:
         async with AsyncExitStack() as stack:
-            stack.enter_context(status_file.presence(self._options))
-            status_file.sweep(self._options)
+            stack.enter_context(_presence(self._options))
+            _sweep(self._options)
             self._tasks = await stack.enter_async_context(anyio.create_task_group())
             stack.callback(self._tasks.cancel_scope.cancel)
             self._unpublished = anyio.Event()
@@ -55,12 +61,11 @@ class HostPool:
     def configure(self, settings: Settings) -> None:
         """Takes up changed settings. Running work keeps its slots."""
         if LOCAL in settings.hosts:
-            raise BadInput(
-                f"hosts.{LOCAL}: that name is this machine's", where=self._settings_file, fix="choose another"
-            )
+            what = f"hosts.{LOCAL}: that name is this machine's"
+            raise BadInput(what, where=self._settings_file, fix="choose another")
         self._options.sandbox = settings.sandbox
-        status_file.publish_notice(self._options)
-        wanted = tables_of(settings)
+        _publish_notice(self._options)
+        wanted = view.tables_of(settings)
         if wanted == {name: state.settings for name, state in self._hosts.items()}:
             return
         before, self._hosts = self._hosts, {}
@@ -174,5 +179,43 @@ class HostPool:
         while True:
             await self._unpublished.wait()
             self._unpublished = anyio.Event()
-            status_file.publish(self._options, [state.describe() for state in self._hosts.values()])
+            text = json.dumps({"format": view.FORMAT, "hosts": [state.describe() for state in self._hosts.values()]})
+            with suppress(OSError):  # a full disk must not end runs that can do without it
+                atomic.replace(view.pools_folder(self._options.home) / f"{self._options.pool_id}.json", text)
             await anyio.sleep(PUBLISH_SECONDS)
+
+
+@contextmanager
+def _presence(options: PoolOptions) -> Iterator[None]:
+    """Holds the lock that shows that this pool is alive."""
+    folder = view.pools_folder(options.home)
+    folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    folder.mkdir(exist_ok=True)
+    draft, lock = folder / f"{options.pool_id}.new", folder / f"{options.pool_id}.lock"
+    with holding(draft):
+        os.replace(draft, lock)  # never seen unlocked, so never taken for a dead pool's
+        try:
+            yield
+        finally:
+            _remove(lock)
+
+
+def _sweep(options: PoolOptions) -> None:
+    """Ends what dead pools left running, which only happens if a monitor was killed along with its pool."""
+    for lock in view.pools_folder(options.home).glob("*.lock"):
+        if not view.is_live(lock) and lock.exists():
+            reaping.end_jobs(f"{lock.stem}-")
+            _remove(lock)
+
+
+def _remove(lock: Path) -> None:
+    lock.with_suffix(".json").unlink(missing_ok=True)
+    lock.unlink(missing_ok=True)
+
+
+def _publish_notice(options: PoolOptions) -> None:
+    why = 'sandbox = "off"' if options.sandbox == "off" else sandbox.problem()
+    notice = why and f"Workers and Gates run with no sandbox, so they can read and write Bondsmith's home: {why}."
+    if notice != view.sandbox_notice(options.home):
+        with suppress(OSError):
+            atomic.replace(view.notice_file(options.home), notice)

@@ -1,6 +1,6 @@
 """Reads what Features' reviews found, and who decided what. Files only: it needs no supervisor and no engine."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
 from fnmatch import fnmatchcase
@@ -9,7 +9,6 @@ from typing import TypeVar
 
 from bondsmith.base import atomic
 from bondsmith.base.errors import BadInput, BondsmithError
-from bondsmith.base.frozen import Frozen
 from bondsmith.base.userfiles import parse_json, read_text, validate
 from bondsmith.facts.scope import Commits, Scope, digest_of
 from bondsmith.facts.tasks import Task
@@ -17,27 +16,19 @@ from bondsmith.home.paths import DocumentFolder, FeatureFolder, Home
 from bondsmith.home.sealed import seal_key
 from bondsmith.review.candidates import LESSONS
 from bondsmith.review.findings import REPORTS
-from bondsmith.review.history import HISTORY, PastReview, Settled, UnitOutcome
+from bondsmith.review.history import HISTORY, PastReview, Settled
 from bondsmith.review.learning import Learning
 from bondsmith.review.triage import UNITS, Triage
 from bondsmith.views.status import snapshot
 
 Record = TypeVar("Record", PastReview, Settled)
-_FOLDERS: dict[type[Frozen], str] = {PastReview: "reviews", Settled: "settled"}
-
-
-def _folder(home: Home, kind: type[Frozen]) -> Path:
-    return home.knowledge / _FOLDERS[kind]
+_FOLDERS = {PastReview: "reviews", Settled: "settled"}
 
 
 def remember(home: Home, record: PastReview | Settled) -> None:
     name = record.key if isinstance(record, PastReview) else digest_of(record.marks)
-    atomic.replace(_folder(home, type(record)) / f"{name}.json", record.model_dump_json(indent=2), durable=True)
-
-
-def remembered(home: Home, kind: type[Record]) -> list[Record]:
-    paths = sorted(_folder(home, kind).glob("*.json"))
-    return [validate(kind, parse_json(read_text(path), path), path) for path in paths]
+    path = home.knowledge / _FOLDERS[type(record)] / f"{name}.json"
+    atomic.replace(path, record.model_dump_json(indent=2), durable=True)
 
 
 def _texts(documents: DocumentFolder, *patterns: str) -> dict[str, str]:
@@ -80,6 +71,10 @@ def reviews_of(home: Home, folder: FeatureFolder) -> list[PastReview]:
 def _review(triage: Triage, reports: list[Path]) -> PastReview:
     scope = triage.scope
     repo = scope.repos[next(iter(scope.commits))]
+    try:
+        units = tuple(unit.record for unit in triage.units)
+    except BadInput:  # triage has not passed
+        units = ()
     return PastReview(
         feature=scope.feature,
         task=scope.task.id if scope.task else "",
@@ -87,15 +82,8 @@ def _review(triage: Triage, reports: list[Path]) -> PastReview:
         origin=repo.origin,
         time=datetime.fromtimestamp(max(report.stat().st_mtime for report in reports), UTC),
         findings=triage.findings,
-        units=_outcomes(triage),
+        units=units,
     )
-
-
-def _outcomes(triage: Triage) -> tuple[UnitOutcome, ...]:
-    try:
-        return tuple(unit.record for unit in triage.units)
-    except BadInput:
-        return ()
 
 
 def _rejected_in(home: Home, folder: FeatureFolder) -> list[Settled]:
@@ -106,21 +94,24 @@ def _rejected_in(home: Home, folder: FeatureFolder) -> list[Settled]:
     return learning_in(documents, next(_scopes(home, folder))).settled("reject")
 
 
+def _all(home: Home, kind: type[Record], of_feature: Callable[[Home, FeatureFolder], list[Record]]) -> list[Record]:
+    """Reads the records that the home remembers, and then those that its Features have now."""
+    paths = sorted((home.knowledge / _FOLDERS[kind]).glob("*.json"))
+    records = [validate(kind, parse_json(read_text(path), path), path) for path in paths]
+    for name in home.feature_names():
+        with suppress(BondsmithError):  # a damaged Feature must not hide the others
+            records += of_feature(home, home.feature(name))
+    return records
+
+
 def all_reviews(home: Home) -> list[PastReview]:
     """Reads the reviews of every Feature that the home has or had, oldest first."""
-    reviews = remembered(home, PastReview)
-    for name in home.feature_names():
-        with suppress(BondsmithError):  # a damaged Feature takes no other down
-            reviews += reviews_of(home, home.feature(name))
-    return sorted({review.key: review for review in reviews}.values(), key=lambda review: review.time)
+    reviews = {review.key: review for review in _all(home, PastReview, reviews_of)}
+    return sorted(reviews.values(), key=lambda review: review.time)
 
 
 def all_settled(home: Home) -> list[Settled]:
-    settled = remembered(home, Settled)
-    for name in home.feature_names():
-        with suppress(BondsmithError):
-            settled += _rejected_in(home, home.feature(name))
-    return list(dict.fromkeys(settled))
+    return list(dict.fromkeys(_all(home, Settled, _rejected_in)))
 
 
 def keep_reviews(home: Home, folder: FeatureFolder) -> None:

@@ -1,10 +1,9 @@
 """A proof as Markdown, for a pull request. Test names and output stay text."""
 
-import re
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
-from bondsmith.base.text import plain
+from bondsmith.base.text import fence_for, plain
 from bondsmith.facts.scope import Scope
 from bondsmith.home.paths import Home
 from bondsmith.proof.predicates import judged_steps
@@ -78,14 +77,10 @@ def _cells(verdict: Verdict) -> str:
 
 def code(text: str) -> str:
     line = " ".join(plain(text).split())[:MAX_CELL] or "-"
-    ticks = _longer_fence(line, 1)
+    ticks = fence_for(line, 1)
     return f"{ticks} {line} {ticks}" if len(ticks) > 1 else f"`{line}`"
 
 
 def fenced(text: str) -> str:
     text = plain(text)
-    return "\n".join((_longer_fence(text, 3), text, _longer_fence(text, 3)))
-
-
-def _longer_fence(text: str, least: int) -> str:
-    return "`" * max([least, *(len(run) + 1 for run in re.findall("`+", text))])
+    return "\n".join((fence_for(text), text, fence_for(text)))

@@ -87,12 +87,8 @@ class Candidate(ABC):
             summary=f"{self.summary} ({tally(self.evidence)}){refused}",
             digest=self.digest + (digest_of(self.decision.digest) if self.decision and self.refused else ""),
             open=self.open,
-            detail=f"{self.content}\n\n{self.evidence_list}",
+            detail=f"{self.content}\n\n" + "\n".join(f"- {each}" for each in self.evidence[-EVIDENCE_SHOWN:]),
         )
-
-    @property
-    def evidence_list(self) -> str:
-        return "\n".join(f"- {each}" for each in self.evidence[-EVIDENCE_SHOWN:])
 
     def settled_by(self, decision: Decision) -> Settled:
         return Settled(

@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from fnmatch import fnmatchcase
 from itertools import count
@@ -92,7 +92,10 @@ def read_findings(documents: Mapping[str, str]) -> tuple[Finding, ...]:
 
 def rename_clashes(documents: Mapping[str, str]) -> dict[str, str]:
     """Rewrites the reports that use an id of an earlier one, by order of name, and returns those."""
-    reports = dict(_valid_reports(documents))
+    reports = {}
+    for name, text in reports_among(documents).items():
+        with suppress(BadInput):  # it stays as it was written, for a Postcondition to refuse
+            reports[name] = parse_report(text, name)
     taken = {finding.id for findings in reports.values() for finding in findings}
     earlier: set[str] = set()
     changed = {}
@@ -102,12 +105,6 @@ def rename_clashes(documents: Mapping[str, str]) -> dict[str, str]:
             changed[name] = _with_ids(documents[name], ids)
         earlier.update(ids)
     return changed
-
-
-def _valid_reports(documents: Mapping[str, str]) -> Iterator[tuple[str, tuple[Finding, ...]]]:
-    for name, text in reports_among(documents).items():
-        with suppress(BadInput):  # it stays as it was written, for a Postcondition to refuse
-            yield name, parse_report(text, name)
 
 
 def _take_free_id(clashing: str, taken: set[str]) -> str:

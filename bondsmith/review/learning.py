@@ -115,11 +115,12 @@ class Learning:
 
     @cached_property
     def _mined(self) -> list[tuple[str, Rule, str | None]]:
-        return [found for repo in self.scope.repos for found in self._mine(repo)]
-
-    def _mine(self, repo: str) -> Iterator[tuple[str, Rule, str | None]]:
-        past, rules = self._past(repo), self.history.rules.get(repo, ())
-        return ((repo, rule, refusal(rule, rules, past)) for rule in repeated_decisions(past, rules))
+        """Each rule that the decisions suggest, with its repo, and why it is refused if it is."""
+        mined = []
+        for repo in self.scope.repos:
+            past, rules = self._past(repo), self.history.rules.get(repo, ())
+            mined += [(repo, rule, refusal(rule, rules, past)) for rule in repeated_decisions(past, rules)]
+        return mined
 
     def _rule_candidate(self, repo: str, rule: Rule) -> RuleCandidate:
         local = f"rule/{repo}/{rule.id}" if len(self.scope.repos) > 1 else f"rule/{rule.id}"

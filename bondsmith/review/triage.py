@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Annotated, get_args
@@ -40,20 +40,6 @@ class Claim(WorkerWritten):
 
 class _Claims(WorkerWritten):
     units: tuple[Claim, ...] = Field(max_length=MAX_UNITS)
-
-
-def _parse_claims(text: str) -> tuple[Claim, ...]:
-    claims = validate(_Claims, parse_json(text, UNITS), UNITS).units
-    refuse_duplicate_ids([claim.id for claim in claims], UNITS, "Review unit")
-    return claims
-
-
-def _grouping_faults(claims: Sequence[Claim], findings: Sequence[Finding]) -> Iterator[str]:
-    uses = Counter(each for claim in claims for each in claim.findings)
-    for finding in findings:
-        if (times := uses.pop(finding.id, 0)) != 1:
-            yield f"{finding.id} is in no unit" if times == 0 else f"{finding.id} is listed {times} times"
-    yield from (f"{unknown} is in no report" for unknown in uses)
 
 
 @dataclass(frozen=True)
@@ -103,12 +89,6 @@ def _digest(findings: Sequence[Finding]) -> str:
     return digest_of(sorted(json.dumps(finding.model_dump(exclude={"id"})) for finding in findings))
 
 
-def _derive(claim: Claim, findings: Mapping[str, Finding], rules: Sequence[Rule], scope: Scope) -> ReviewUnit:
-    members = tuple(findings[each] for each in claim.findings if each in findings)
-    question_id = scope.question_id(claim.id)
-    return ReviewUnit(question_id, members, rule_for(members, rules), scope.decision(question_id, _digest(members)))
-
-
 @dataclass(frozen=True)
 class Triage:
     """One Task's review. Each property raises `BadInput` where a document that it reads is wrong."""
@@ -131,14 +111,24 @@ class Triage:
         """Each unit that the Worker wrote, with what the Driver makes of it."""
         if UNITS not in self.documents:
             raise BadInput("was not written", where=UNITS, fix="write it, with every Finding in one Review unit")
-        findings = {finding.id: finding for finding in self.findings}
-        return {
-            claim: _derive(claim, findings, self.rules, self.scope) for claim in _parse_claims(self.documents[UNITS])
-        }
+        findings, units = {finding.id: finding for finding in self.findings}, {}
+        claims = validate(_Claims, parse_json(self.documents[UNITS], UNITS), UNITS).units
+        refuse_duplicate_ids([claim.id for claim in claims], UNITS, "Review unit")
+        for claim in claims:
+            members = tuple(findings[each] for each in claim.findings if each in findings)
+            question_id = self.scope.question_id(claim.id)
+            decision = self.scope.decision(question_id, _digest(members))
+            units[claim] = ReviewUnit(question_id, members, rule_for(members, self.rules), decision)
+        return units
 
     @property
     def faults(self) -> list[str]:
-        return list(_grouping_faults(list(self.claims), self.findings))
+        """How the units fail to hold each Finding exactly once."""
+        uses, faults = Counter(each for claim in self.claims for each in claim.findings), []
+        for finding in self.findings:
+            if (times := uses.pop(finding.id, 0)) != 1:
+                faults.append(f"{finding.id} is listed {times} times" if times else f"{finding.id} is in no unit")
+        return faults + [f"{unknown} is in no report" for unknown in uses]
 
     @property
     def units(self) -> tuple[ReviewUnit, ...]:

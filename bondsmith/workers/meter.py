@@ -12,7 +12,7 @@ class Meter:
 
     def __init__(self, assignment: Assignment) -> None:
         self._attempt, self._budget, self._shared = assignment.folder, assignment.budget, assignment.feature_budget
-        self.spent = Spent()
+        self._feature, self.spent = assignment.feature, Spent()
         self.peers = [self]  # the Feature's Workers whose spending the Driver had not counted when this one began
 
     @property
@@ -29,20 +29,15 @@ class Meter:
             return ""
         return f"was stopped: its budget in {'dollars' if left.usd == 0 else 'tokens'} is used up"
 
-
-class Meters:
-    def __init__(self) -> None:
-        self._running: dict[Meter, str] = {}  # with its Feature
-
     @contextmanager
-    def running(self, assignment: Assignment) -> Iterator[Meter]:
-        meter = Meter(assignment)
-        for peer in (each for each, feature in self._running.items() if feature == assignment.feature):
-            peer.peers.append(meter)
-            meter.peers.append(peer)
-        self._running[meter] = assignment.feature
+    def among(self, running: set["Meter"]) -> Iterator["Meter"]:
+        """Joins the meters of the running Workers, and shares the budgets with those of the same Feature."""
+        for peer in (each for each in running if each._feature == self._feature):
+            peer.peers.append(self)
+            self.peers.append(peer)
+        running.add(self)
         try:
-            yield meter
+            yield self
         finally:
-            del self._running[meter]
-            meter.peers.clear()
+            running.remove(self)
+            self.peers.clear()

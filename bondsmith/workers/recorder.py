@@ -140,9 +140,6 @@ class SessionRecorder:
         if lines := self.log.output(chunk):
             self._take(lambda: self._reader.lines(lines))
 
-    def error(self, chunk: bytes) -> None:
-        self.log.error(chunk)
-
     def drain(self) -> None:
         """Reads what is left once the process has ended."""
         lines = self.log.drain()

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import anyio
 
@@ -15,7 +15,7 @@ from bondsmith.hosts.pool import MAX_LOSSES, HostPool
 from bondsmith.hosts.port import OnWait
 from bondsmith.workers.assignment import Assignment, WorkerResult
 from bondsmith.workers.backoff import Backoff
-from bondsmith.workers.meter import Meter, Meters
+from bondsmith.workers.meter import Meter
 from bondsmith.workers.routing import Choice, choices
 from bondsmith.workers.session import SessionResult, run_session
 
@@ -30,66 +30,47 @@ class WorkerService:
     """Runs Workers. A supervisor has one, so that all Features share what it learns of rate limits and outages."""
 
     def __init__(self, pool: HostPool) -> None:
-        self._pool, self._backoff, self._meters = pool, Backoff(), Meters()
+        self._pool, self._backoff, self._meters = pool, Backoff(), set[Meter]()
 
     async def work(self, assignment: Assignment, on_wait: OnWait, on_start: OnStart) -> WorkerResult:
         """Runs a Worker. Raises EnvironmentFailed for a refused key, a missing harness, or an endless outage."""
-        with self._meters.running(assignment) as meter:
-            result = await _WorkerRun(self._pool, self._backoff, assignment, meter, on_wait, on_start).run()
-            return WorkerResult(meter.spent, result.state, result.summary)
+        chain = choices(assignment.settings, assignment.routing, assignment.role, assignment.failed, assignment.env)
+        prompt, give_up_at, hosts_lost = assignment.prompt, math.inf, 0
+        with Meter(assignment).among(self._meters) as meter:
+            while not meter.used_up:
+                choice = await self._backoff.first_free(chain, on_wait, give_up_at)
+                if not (result := await self._session(assignment, choice, meter, on_wait, on_start)):
+                    continue
+                hosts_lost += result.state == "host_lost"
+                _raise_if_permanent(choice, result, hosts_lost)
+                if result.state not in ("rate_limit", "outage", "host_lost"):
+                    return WorkerResult(meter.spent, result.state, result.summary)
+                if result.acted:
+                    assignment = replace(assignment, prompt=prompt + _CARRY_ON)
+                if result.acted or result.state == "rate_limit":  # the provider answers, so any outage is over
+                    give_up_at = math.inf
+                if result.state == "outage":
+                    give_up_at = min(give_up_at, anyio.current_time() + choice.table.give_up_after)
+            return WorkerResult(meter.spent, "budget", meter.used_up)
 
-
-@dataclass
-class _WorkerRun:
-    """One Worker's sessions."""
-
-    pool: HostPool
-    backoff: Backoff
-    assignment: Assignment
-    meter: Meter
-    on_wait: OnWait
-    on_start: OnStart
-    give_up_at: float = math.inf
-    hosts_lost: int = 0
-
-    async def run(self) -> SessionResult:
-        given = self.assignment
-        chain = choices(given.settings, given.routing, given.role, given.failed, given.env)
-        while not self.meter.used_up:
-            choice = await self.backoff.first_free(chain, self.on_wait, self.give_up_at)
-            result = await self._session(choice)
-            if result and result.state not in ("rate_limit", "outage", "host_lost"):
-                return result
-            if result and result.acted:
-                self.assignment = replace(given, prompt=given.prompt + _CARRY_ON)
-        return SessionResult("budget", self.meter.used_up, None, acted=False)
-
-    async def _session(self, choice: Choice) -> SessionResult | None:
+    async def _session(
+        self, assignment: Assignment, choice: Choice, meter: Meter, on_wait: OnWait, on_start: OnStart
+    ) -> SessionResult | None:
         """Runs one session. Returns None if another Worker met a limit while this one waited for a slot."""
-        choice.needs(self.assignment.env)  # raises if its table was edited into nonsense since the run began
-        owner = self.assignment.feature
-        async with self.pool.lease("worker", owner=owner, label=choice.label, on_wait=self.on_wait) as slot:
-            if self.backoff.is_parked(choice) or self.meter.used_up:
+        choice.needs(assignment.env)  # raises if its table has become invalid since the run began
+        async with self._pool.lease("worker", owner=assignment.feature, label=choice.label, on_wait=on_wait) as slot:
+            if self._backoff.is_parked(choice) or meter.used_up:
                 return None
-            self.on_start(choice.name, choice.model)
+            on_start(choice.name, choice.model)
             try:
-                result = await run_session(self.assignment, choice, slot, self.meter)
+                result = await run_session(assignment, choice, slot, meter)
             finally:
-                _redact_documents(self.assignment, choice)
-            self._note_result(choice, result)  # before the slot goes to the next Worker
-        _raise_if_permanent(choice, result, self.hosts_lost)
-        return result
-
-    def _note_result(self, choice: Choice, result: SessionResult) -> None:
-        self.hosts_lost += result.state == "host_lost"
-        if result.acted or result.state == "finished":
-            self.backoff.worked(choice)
-        if result.acted or result.state == "rate_limit":  # the provider answers, so any outage is over
-            self.give_up_at = math.inf
-        if result.state == "outage":
-            self.give_up_at = min(self.give_up_at, anyio.current_time() + choice.table.give_up_after)
-        if result.trouble and result.state in ("rate_limit", "outage"):
-            self.backoff.park(choice, result.trouble)
+                _redact_documents(assignment, choice)
+            if result.acted or result.state == "finished":
+                self._backoff.worked(choice)
+            if result.trouble and result.state in ("rate_limit", "outage"):
+                self._backoff.park(choice, result.trouble)  # before the slot goes to the next Worker
+            return result
 
 
 def _raise_if_permanent(choice: Choice, result: SessionResult, hosts_lost: int) -> None:

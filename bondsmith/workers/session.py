@@ -42,7 +42,7 @@ def process_for(assignment: Assignment, choice: Choice, request: Request, slot: 
     return Process(
         argv=tuple(choice.launcher.command(request)),
         cwd=request.cwd,
-        env={**choice.launcher.environment(request), **choice.table.env, **_told(assignment, choice)},
+        env={**choice.launcher.environment(request), **choice.table.env, **_step_variables(assignment, choice)},
         inherited=child_environment(slot.inherited(here), tokens=tokens) if slot else here,
         stdin=assignment.prompt.encode(errors="replace"),
         timeout=assignment.timeout or settings.worker_timeout,
@@ -52,7 +52,7 @@ def process_for(assignment: Assignment, choice: Choice, request: Request, slot: 
     )
 
 
-def _told(assignment: Assignment, choice: Choice) -> dict[str, str]:
+def _step_variables(assignment: Assignment, choice: Choice) -> dict[str, str]:
     return {
         "BONDSMITH_FEATURE": assignment.feature,
         "BONDSMITH_PHASE": assignment.phase,
@@ -146,7 +146,7 @@ class _RunningSession:
             tasks.start_soon(self._save_changes)
             try:
                 with self._scope:
-                    self.ending = await slot.run(process, self._output, self._recorder.error)
+                    self.ending = await slot.run(process, self._output, self._recorder.log.error)
             except HostLost as error:
                 self._lost = error.what
             tasks.cancel_scope.cancel()

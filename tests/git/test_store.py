@@ -10,8 +10,7 @@ from bondsmith.git import objects, trees
 from bondsmith.git import store as stores
 from bondsmith.git.objects import Unreadable
 from bondsmith.git.origin import Origin
-from bondsmith.git.store import ChangedPath, Conflict
-from bondsmith.git.transfer import PushRejected
+from bondsmith.git.store import ChangedPath, Conflict, PushRejected
 from tests.support.programs import program
 from tests.support.repos import commit, git, make_repo, write
 from tests.support.stores import fetched

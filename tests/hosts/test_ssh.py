@@ -11,7 +11,7 @@ from bondsmith.config.settings import Settings
 from bondsmith.home.paths import Home
 from bondsmith.hosts.doctor import check_hosts
 from bondsmith.hosts.remote import slot as remote_slot
-from bondsmith.hosts.runtime import archives, clone_sync
+from bondsmith.hosts.runtime import clone_sync, files
 from bondsmith.hosts.runtime.lease import HostError, Lease
 from tests.support.gates import Shop, together
 from tests.support.hosts import keygen
@@ -120,7 +120,7 @@ def test_what_is_extracted_stays_in_its_folder(tmp_path, name):
         tar.addfile(link)
         tar.addfile(tarfile.TarInfo(f"{tmp_path}{name}" if name[0] == "/" else name), io.BytesIO())
     try:
-        archives.extract(Lease(str(tmp_path)), str(tmp_path / "archive"), str(tmp_path / "clone"))
+        files.extract(Lease(str(tmp_path)), str(tmp_path / "archive"), str(tmp_path / "clone"))
     except HostError as refusal:
         assert "is not a path inside" in str(refusal)
     assert os.listdir(tmp_path / "outside") == []

@@ -1,7 +1,6 @@
 """Starts a round: saves the feedback that no round has answered, and clears the last round's plan."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from hashlib import sha256
 
 from bondsmith.base.text import counted
@@ -26,6 +25,7 @@ from bondsmith.forges.records import read_record
 FEEDBACK_TEXT = "feedback.md"
 NOTHING_NEW = "nothing new: no review comment or failed CI is waiting for an answer"
 MAX_TEXT_LENGTH = 20_000
+_Found = tuple[FeedbackItem, str]  # with its text: Markdown, in which all that others wrote is fenced
 
 
 async def run(context: ActionContext) -> None:
@@ -35,10 +35,10 @@ async def run(context: ActionContext) -> None:
         if remote := await context.remotes.find(repo):
             branch = FeatureBranch(remote, context.scope.commits[repo].head, context.documents)
             found += await _feedback_on(branch, earlier.handled)
-    feedback = earlier.next_round([each.item.but(length=len(each.text)) for each in found])
+    feedback = earlier.next_round([item.but(length=len(text)) for item, text in found])
     await context.write(REVISIONS, TaskGraph(tasks=()))
     await context.write(REPLIES, Replies(replies=()))
-    await context.write(FEEDBACK_TEXT, _text(feedback, {each.item.key: each.text for each in found}))
+    await context.write(FEEDBACK_TEXT, _text(feedback, {item.key: text for item, text in found}))
     await context.write(FEEDBACK, feedback)
     later = f"; {feedback.left} more are left for the next round" if feedback.left else ""
     context.say(f"{counted(len(feedback.items), 'new item')} of feedback{later}" if feedback.items else NOTHING_NEW)
@@ -47,12 +47,6 @@ async def run(context: ActionContext) -> None:
 def _text(feedback: Feedback, texts: Mapping[str, str]) -> str:
     sections = [f"## {item.id}, in {item.repo}: {item.summary}\n\n{texts[item.key]}" for item in feedback.items]
     return "\n\n".join(["# Feedback", *(sections or [NOTHING_NEW])]) + "\n"
-
-
-@dataclass(frozen=True)
-class _Found:
-    item: FeedbackItem
-    text: str  # Markdown, in which all that others wrote is fenced
 
 
 async def _feedback_on(branch: FeatureBranch, handled: tuple[str, ...]) -> list[_Found]:
@@ -94,14 +88,14 @@ def _comment(repo: str, pull: PullRequest, comment: Comment, everything: list[Co
         thread = [each for each in everything[: everything.index(comment)] if each.place == comment.place]
         parts += [f"Earlier, {author_of(each)} wrote there:\n\n{_quote(each.body)}" for each in thread[-3:]]
     item = FeedbackItem(key=key, kind="comment", repo=repo, pull=pull.number, url=comment.url, summary=summary)
-    return _Found(item, "\n\n".join(parts))
+    return item, "\n\n".join(parts)
 
 
 def _failure(repo: str, pull: PullRequest, result: CiResult, output: str) -> _Found:
     summary = f"failed CI: {' '.join(result.name.split())[:100]}"
     item = FeedbackItem(key=_ci_key(pull, result), kind="ci", repo=repo, pull=pull.number, summary=summary)
     texts = ("\n".join(filter(None, (result.name, result.url, result.summary))), output[-MAX_TEXT_LENGTH:])
-    return _Found(item, "\n\n".join(_quote(text) for text in texts if text))
+    return item, "\n\n".join(_quote(text) for text in texts if text)
 
 
 def _commits(repo: str, pull: PullRequest | None, tip: str) -> _Found:
@@ -111,4 +105,4 @@ def _commits(repo: str, pull: PullRequest | None, tip: str) -> _Found:
         f"They are not proven, and nothing can be pushed until a Task has taken them in with `git merge {tip}`. "
         f"See them with `git log -p HEAD..{tip}`."
     )
-    return _Found(item, text)
+    return item, text

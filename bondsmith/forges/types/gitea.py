@@ -5,18 +5,12 @@ from typing import ClassVar
 
 from bondsmith.config.settings import ForgeSettings
 from bondsmith.facts.forges import PullRequest
-from bondsmith.forges.addresses import ForgeRepo
-from bondsmith.forges.api import Api, Busy, Query, Rejected
-from bondsmith.forges.port import Forge
+from bondsmith.forges.api import Busy, Query, Rejected
 from bondsmith.forges.rest import RECENT, CommentReply, Json, PullReply, Repository, RestForge, ReviewReply
 
 
 def api_url(forge: ForgeSettings) -> str:
     return f"{forge.url}/api/v1"
-
-
-def open_forge(api: Api, repo: ForgeRepo) -> Forge:
-    return Gitea(api, repo)
 
 
 class _Target(Json):
@@ -61,3 +55,6 @@ class Gitea(RestForge):
                 what = "Gitea has not found the pull request mergeable yet"
                 raise Busy(what, where=rejected.where, fix=fix) from None
             raise
+
+
+open_forge = Gitea

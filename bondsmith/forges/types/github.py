@@ -8,9 +8,8 @@ from typing import ClassVar
 from bondsmith.base.errors import BondsmithError
 from bondsmith.config.settings import ForgeSettings
 from bondsmith.facts.forges import CiResult
-from bondsmith.forges.addresses import ForgeRepo, is_hosted_by_github
-from bondsmith.forges.api import Api, Busy, Query, Rejected
-from bondsmith.forges.port import Forge
+from bondsmith.forges.addresses import is_hosted_by_github
+from bondsmith.forges.api import Busy, Query, Rejected
 from bondsmith.forges.rest import CommentReply, Json, PullReply, Repository, RestForge, ReviewReply
 
 MAX_ANNOTATIONS = 50
@@ -22,10 +21,6 @@ _TIMESTAMP = re.compile(r"^\ufeff?\d{4}-\d\d-\d\dT[\d:.]+Z ", re.MULTILINE)
 
 def api_url(forge: ForgeSettings) -> str:
     return f"https://api.{forge.host}" if is_hosted_by_github(forge.host) else f"{forge.url}/api/v3"
-
-
-def open_forge(api: Api, repo: ForgeRepo) -> Forge:
-    return GitHub(api, repo)
 
 
 class _Output(Json):
@@ -123,3 +118,6 @@ def _up_to_the_error(log: str) -> list[str]:
     lines = _TIMESTAMP.sub("", log).splitlines()
     end = max((index + 1 for index, line in enumerate(lines) if line.startswith("##[error]")), default=len(lines))
     return lines[:end][-MAX_LOG_LINES:]
+
+
+open_forge = GitHub

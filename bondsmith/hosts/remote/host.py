@@ -17,7 +17,7 @@ from bondsmith.hosts.port import HostLost, Offer, OnWait, PoolOptions, Slot, Slo
 from bondsmith.hosts.remote.link import CLOSE_SECONDS, Link, Machine, as_failure
 from bondsmith.hosts.remote.slot import RemoteSlot
 from bondsmith.hosts.remote.transport import Transport, in_asyncio
-from bondsmith.hosts.runtime import machine
+from bondsmith.hosts.runtime import clone_sync
 from bondsmith.hosts.runtime.lease import Lease
 
 FIRST_RETRY_SECONDS, LAST_RETRY_SECONDS = 0.25, 30
@@ -67,7 +67,7 @@ class RemoteHost:
             self._take_idle().close()
         link = await self._new_link()
         try:
-            await link.call(machine.remove_old_mirrors)
+            await link.call(clone_sync.remove_old_mirrors)
         finally:
             self._put_back(link)
         self.machine, self._lost = link.machine, anyio.Event()
@@ -91,7 +91,7 @@ class RemoteHost:
         released = False
         try:
             number = await link.call(Lease.claim_slot, kind)
-            yield RemoteSlot(self._name, self._settings, self._options, link, kind, number, self._sending)
+            yield RemoteSlot(self._name, number, kind, self._settings, self._options, link, self._sending)
             with suppress(HostLost):  # the work is done, and its result has arrived
                 if not link.expects_reply:
                     await link.call(Lease.close)
@@ -100,8 +100,7 @@ class RemoteHost:
             if released:
                 self._put_back(link)
             else:
-                self._check_failure(link)
-                link.close()
+                self._discard(link)
 
     async def _new_link_waited_for(self, on_wait: OnWait) -> Link:
         if self._transport.shared:
@@ -120,7 +119,7 @@ class RemoteHost:
         self._tasks.start_soon(self._run_link, link)
         self._opening += 1
         try:
-            link.machine = Machine(**await link.call(machine.describe, str(self._options.home)))
+            link.machine = Machine(**await link.call(Lease.describe, str(self._options.home)))
         except BaseException:
             link.close()
             raise
@@ -134,12 +133,12 @@ class RemoteHost:
         await link.run(f"{self._settings.folder}/{home}")
         if link in self._idle:
             self._idle.pop(link).cancel()
-            self._check_failure(link)
-            link.close()
+            self._discard(link)
 
-    def _check_failure(self, link: Link) -> None:
+    def _discard(self, link: Link) -> None:
         if link.failure:
             self._fail(link.failure)
+        link.close()
 
     def _fail(self, failure: BondsmithError) -> None:
         self._lost.set()

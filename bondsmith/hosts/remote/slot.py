@@ -17,7 +17,7 @@ from bondsmith.hosts import jobs
 from bondsmith.hosts.local import LocalSlot
 from bondsmith.hosts.port import Ending, HostLost, P, PoolOptions, Process, Sink, Slot, SlotKind, T
 from bondsmith.hosts.remote.link import Link
-from bondsmith.hosts.runtime import archives, clone_sync, files, frames
+from bondsmith.hosts.runtime import clone_sync, files, frames
 from bondsmith.hosts.runtime import store as stores
 from bondsmith.hosts.runtime.lease import Lease
 
@@ -25,22 +25,16 @@ DOWNLOAD_SECONDS = 60  # for the work of a process that was stopped
 _UNSIGNED = "[commit]\n\tgpgsign = false\n"  # the user's key stays on this machine
 
 
+@dataclass(eq=False)
 class RemoteSlot:
+    host: str
+    number: int
+    _kind: SlotKind
+    _settings: HostSettings
+    _options: PoolOptions
+    _link: Link
+    _sending: Mapping[tuple[str, str], anyio.Lock]  # by machine and store; shared by all of the host's slots
     local = False
-
-    def __init__(
-        self,
-        host: str,
-        settings: HostSettings,
-        options: PoolOptions,
-        link: Link,
-        kind: SlotKind,
-        number: int,
-        sending: Mapping[tuple[str, str], anyio.Lock],
-    ) -> None:
-        self.host, self.number, self._home = host, number, options.home
-        self._settings, self._options, self._link, self._sending = settings, options, link, sending
-        self._mirror = Path(link.machine.home, "mirrors", f"{kind}-{number}")  # so that slots never share a clone
 
     def inherited(self, here: Mapping[str, str]) -> Mapping[str, str]:
         own, settings = self._link.machine.env, self._settings
@@ -49,11 +43,12 @@ class RemoteSlot:
         return child_environment(own, added | named)
 
     def path_of(self, folder: Path) -> str:
-        return str(self._mirror / folder.relative_to(self._home))
+        mirror = Path(self._link.machine.home, "mirrors", f"{self._kind}-{self.number}")  # slots never share a clone
+        return str(mirror / folder.relative_to(self._options.home))
 
     async def run(self, process: Process, stdout: Sink, stderr: Sink) -> Ending:
         with self._local_slot() as local:
-            sync = FolderSync(self._home, local, self)
+            sync = FolderSync(self._options.home, local, self)
             there = await sync.upload(process)
             try:
                 ending = await self.execute(there, stdout, stderr)
@@ -83,7 +78,7 @@ class RemoteSlot:
         return await self._link.call(function, *args, **kwargs)
 
     async def send_objects(self, store: Path, wanted: list[str]) -> str:
-        there = str(self._link.machine.home / store.relative_to(self._home))
+        there = str(self._link.machine.home / store.relative_to(self._options.home))
         async with self._sending[self._link.machine.node, there]:  # so that none goes twice
             lacks, has = await self.call(stores.missing, there, wanted)
             if lacks:
@@ -94,8 +89,8 @@ class RemoteSlot:
 
     async def send(self, folder: Path, paths: tuple[str, ...], target: str) -> None:
         with self._local_slot() as local:
-            archive = await copy_file(local, self, await local.call(archives.write, str(folder), paths, follow=True))
-        await self.call(archives.extract, archive, target)
+            archive = await copy_file(local, self, await local.call(files.archive, str(folder), paths, follow=True))
+        await self.call(files.extract, archive, target)
 
     async def read(self, path: str, limit: int) -> bytes | None:
         whole = bytearray()
@@ -107,7 +102,7 @@ class RemoteSlot:
 
     @contextmanager
     def _local_slot(self) -> Iterator[LocalSlot]:
-        with closing(Lease(str(self._home))) as lease:
+        with closing(Lease(str(self._options.home))) as lease:
             yield LocalSlot(self._options, lease, self.number)
 
 

@@ -11,17 +11,18 @@ import os
 import re
 import shutil
 import threading
+import time
 from collections.abc import Callable
 from pathlib import Path
 
 from bondsmith.base.files import is_real_folder, remove
 from bondsmith.git.gitdir import ALTERNATES, alternates
 
-from . import archives
-from .files import place_for, read_part
+from .files import archive, extract, place_for, read_part
 from .lease import HostError, Lease
 from .store import git, present
 
+MIRROR_SECONDS = 7 * 24 * 3600  # how long the clones of a Feature stay on a host after its last Worker
 BASE = ".git/bondsmith-base"
 _NOT_SENT = re.compile(r"\.git/(hooks|bondsmith|config|objects/info/alternates)(/|$)")
 _ONE_AT_A_TIME = threading.Lock()  # Workers side by side may share a clone
@@ -50,9 +51,9 @@ def pack(lease: Lease, folder: str, store: str, base: str) -> tuple[str, list[st
     """Returns an archive, and the paths to delete. With no store it packs a plain folder, without its clones."""
     with _ONE_AT_A_TIME:
         if not is_real_folder(Path(folder)):
-            return archives.write(lease, folder, []), []
+            return archive(lease, folder, []), []
         if not store:
-            return archives.write(lease, folder, _plain_entries(folder)), []
+            return archive(lease, folder, _plain_entries(folder)), []
         run, modules = _git_in(lease, folder, store), _submodules(store, base)
         staged = run("diff-index", "--cached", "--name-only", "-z", base)
         run("read-tree", "--reset", base)
@@ -60,10 +61,10 @@ def pack(lease: Lease, folder: str, store: str, base: str) -> tuple[str, list[st
         paths = sorted({path.rstrip("/") for path in (staged + changed).split("\0")} - {"", *modules})
         gone = [path for path in paths if not _exists_inside(folder, path)]
         existing = [path for path in paths if path not in gone]
-        return archives.write(lease, folder, [".git", *existing], lambda name: not _NOT_SENT.match(name)), gone
+        return archive(lease, folder, [".git", *existing], lambda name: not _NOT_SENT.match(name)), gone
 
 
-def unpack(lease: Lease, folder: str, store: str, base: str, archive: str, gone: list[str], config: str) -> None:
+def unpack(lease: Lease, folder: str, store: str, base: str, packed: str, gone: list[str], config: str) -> None:
     with _ONE_AT_A_TIME:
         root = Path(folder)
         if not is_real_folder(root):
@@ -77,11 +78,18 @@ def unpack(lease: Lease, folder: str, store: str, base: str, archive: str, gone:
         for path in gone if store else _plain_entries(folder):
             if _exists_inside(folder, path):
                 place_for(root, path)
-        archives.extract(lease, archive, folder)
+        extract(lease, packed, folder)
         if store:
             texts = {".git/config": config, f".git/{ALTERNATES}": alternates(Path(store)), BASE: base}
             for path, text in texts.items():
                 place_for(root, path).write_bytes(os.fsencode(text))
+
+
+def remove_old_mirrors(lease: Lease) -> None:
+    for feature in lease.home.glob("mirrors/*/features/*"):
+        with contextlib.suppress(OSError):
+            if time.time() - feature.stat().st_mtime > MIRROR_SECONDS:
+                remove(feature)
 
 
 def _git_in(lease: Lease, folder: str, store: str) -> Callable[..., str]:

@@ -1,9 +1,11 @@
-"""The locks and scratch files that one slot holds on its host, and the command that starts its monitor."""
+"""One slot's hold on its host: its locks and scratch files, what the host is, and the command for a monitor."""
 
 from __future__ import annotations
 
 import itertools
 import os
+import platform
+import shutil
 import sys
 import tempfile
 from collections.abc import Iterable
@@ -29,6 +31,22 @@ class Lease:
         self.scratch = ExitStack()
         self._locks = ExitStack()
         self._held: list[int] = []
+
+    def describe(self, real_home: str) -> dict[str, Any]:
+        """Returns the fields of a `Machine`."""
+        if not shutil.which("git"):
+            raise HostError("git is not installed there, or is not on its PATH")
+        if os.path.isdir(real_home):  # the host shares a disk with the home
+            self.hidden.append(real_home)
+        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+        return {
+            "node": platform.node(),
+            "platform": this_platform(),
+            "cores": cores,
+            "home": str(self.home),
+            "env": dict(os.environ),
+            "no_sandbox": sandbox.problem(),
+        }
 
     def claim(self, folder: Path, preferred: Iterable[int] = ()) -> int:
         """Takes a number that no other lease has in this folder, in any process."""
@@ -62,3 +80,7 @@ class Lease:
         self._held.clear()
         self._locks.close()
         self.scratch.close()
+
+
+def this_platform() -> str:
+    return f"{platform.system()}-{platform.machine()}".lower()
