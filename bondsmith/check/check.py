@@ -94,15 +94,14 @@ class CheckResult:
         return exit_code_of(self.verdicts)
 
     @property
-    def ways_on(self) -> dict[str, str]:
+    def next_commands(self) -> dict[str, str]:
         """The commands that record what only the user may say, each under the question that it answers."""
         failing = [verdict for verdict in self.verdicts if not verdict.holds]
         if names := to_allow(name for verdict in failing for name in verdict.allow):
-            return {
-                "If these tests are meant to change or to fail, say so": self._command(allow=names[:MAX_ALLOW_SHOWN])
-            }
-        only_no_red = all(verdict.condition.startswith("new_tests_fail_on_old_code") for verdict in failing)
-        if failing and only_no_red and self.change.commits.base != self.change.commits.head:
+            command = self._command(allow=names[:MAX_ALLOW_SHOWN])
+            return {"If these tests are meant to change or to fail, say so": command}
+        only_untested = all(verdict.condition.startswith("new_tests_fail_on_old_code") for verdict in failing)
+        if failing and only_untested and self.change.commits.base != self.change.commits.head:
             return {"If the change adds no behaviour, say so": self._command(kind="refactor")}
         return {}
 
@@ -116,7 +115,7 @@ class CheckResult:
 
 
 def exit_code_of(verdicts: tuple[Verdict, ...]) -> Exit:
-    """Returns the exit code. A change with nothing against it, of which not all could be checked, is not held."""
+    """Returns the exit code. A change is not held where all that failed is "could not check"."""
     faults = {verdict.fault for verdict in verdicts if not verdict.holds}
     return Exit.HELD if faults - {"environment"} else Exit.INTERRUPTED if faults else Exit.PASSED
 
@@ -126,15 +125,15 @@ async def check(home: Home, settings: Settings, request: CheckOptions, watcher: 
     flow = await in_thread(check_flow, home, change, request.flow)
     # Failed runs are used again only from a check that passed, where each failure was a wanted one. After a hold the
     # user may have fixed the machine.
-    kept = change.store.folder / "check-mark"
-    rerun = _take_rerun_id(kept)
+    rerun_file = change.store.folder / "check-mark"
+    rerun = _take_rerun_id(rerun_file)
     async with open_judge(home, settings, {change.repo.name: change.store}, request.env, watcher, rerun) as judge:
         verdicts = tuple(await judge.steps(steps_of(flow), change.scope))
     if not verdicts:
         fix = f"give it a condition that applies to the kind {request.kind!r}"
         raise BadInput("has nothing to judge this change by", where=f"the Flow {flow.name}", fix=fix)
     if all(verdict.holds for verdict in verdicts):
-        atomic.replace(kept, rerun)
+        atomic.replace(rerun_file, rerun)
     notices = await in_thread(lambda: (*change.notices(), *flow_notices(change, request.flow)))
     return CheckResult(request, change, verdicts, notices)
 
@@ -149,6 +148,7 @@ def _take_rerun_id(path: Path) -> str:
 
 
 def check_flow(home: Home, change: Change, name: str) -> Flow:
+    """Loads the Flow to judge by. The repo's own are read from the base, where the change has no say."""
     with tempfile.TemporaryDirectory(prefix="bondsmith-") as scratch:
         root = Path(scratch).resolve()
         export_flows(change.store, change.commits.base, root)

@@ -24,7 +24,7 @@ Report = Callable[[HealthCheck], None]
 async def examine(
     home: Home, settings: Settings, env: Mapping[str, str], report: Report, watcher: Watcher | None
 ) -> None:
-    """Reports each finding as it is made. With no `watcher`, the Gates are listed and not run."""
+    """Reports each check as it is made. With no `watcher`, the Gates are listed and not run."""
     report(git := _git(env))
     report(folder := _home(home))
     for check in (*check_launchers(settings, env), *_budgets(settings)):
@@ -33,7 +33,12 @@ async def examine(
         return
     for host in await check_hosts(home, settings):
         report(host)
-    checkout = await _checkout(env, report)
+    checkout = None
+    try:
+        checkout = (await checkout_at(Path.cwd(), env)).working_tree
+    except BadInput as error:
+        fix = "run `bondsmith doctor` in a repo to check its Gates"
+        report(HealthCheck("repo", "note", f"{error.where}: {error.what}", fix))
     for forge in await check_forges(settings, env, checkout):
         report(forge)
     try:
@@ -58,29 +63,15 @@ def _home(home: Home) -> HealthCheck:
     nearest = next(folder for folder in (home.path, *home.path.parents) if os.path.exists(folder))
     if nearest.is_dir() and os.access(nearest, os.W_OK | os.X_OK):
         return HealthCheck("home", "ok", str(home.path))
-    return HealthCheck(
-        "home", "problem", f"{nearest} is no folder that can be written", "set BONDSMITH_HOME to one that is"
-    )
+    fix = "set BONDSMITH_HOME to one that is"
+    return HealthCheck("home", "problem", f"{nearest} is no folder that can be written", fix)
 
 
 def _budgets(settings: Settings) -> Iterator[HealthCheck]:
     if (settings.budget.usd or settings.step_budget.usd) and not settings.prices:
         found = "a budget in dollars counts only the costs that a harness reports"
-        yield HealthCheck(
-            "budget", "note", found, "add a [prices.MODEL] table for each other model, or a budget in tokens"
-        )
-
-
-async def _checkout(env: Mapping[str, str], report: Report) -> Path | None:
-    try:
-        return (await checkout_at(Path.cwd(), env)).working_tree
-    except BadInput as error:
-        report(
-            HealthCheck(
-                "repo", "note", f"{error.where}: {error.what}", "run `bondsmith doctor` in a repo to check its Gates"
-            )
-        )
-        return None
+        fix = "add a [prices.MODEL] table for each other model, or a budget in tokens"
+        yield HealthCheck("budget", "note", found, fix)
 
 
 async def _gates(

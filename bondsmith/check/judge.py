@@ -1,13 +1,13 @@
 """Judges conditions in this process, as the Driver would in the supervisor."""
 
 import secrets
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Mapping, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
 from contextlib import asynccontextmanager
 from typing import Any, Protocol
 
 from bondsmith.base.event_loop import in_thread
 from bondsmith.config.settings import Settings
-from bondsmith.facts.needs import Facts, Need
+from bondsmith.facts.needs import Facts, Need, Needs
 from bondsmith.facts.scope import Scope
 from bondsmith.flow import evaluation
 from bondsmith.flow.schema import Step
@@ -21,7 +21,7 @@ from bondsmith.verbs.verdict import Verdict
 
 
 class Watcher(Protocol):
-    def expect(self, needs: Iterable[Need[Any]]) -> None: ...
+    def expect(self, needs: Needs) -> None: ...
     def found(self, need: Need[Any], fact: object) -> None: ...
     def waits(self, reason: str) -> None: ...
 

@@ -56,7 +56,7 @@ class Verifier:
         self.home.path.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix=".verify-", dir=self.home.path, ignore_cleanup_errors=True) as scratch:
             stores = await self._stores(Home(Path(scratch)), clones)
-            notices = [notice for name, store in stores.items() for notice in await self._admit(name, store)]
+            notices = [notice for name, store in stores.items() for notice in await self._check_commands(name, store)]
             async with open_judge(self.home, self.settings, stores, self.env, watcher) as judge:
                 steps = [(step.place, await self._repeat(step, stores, judge)) for step in self.proof.steps]
                 steps += [(name, await self._subject(name, stores, judge)) for name in stores]
@@ -90,8 +90,8 @@ class Verifier:
         except BadInput:
             return False
 
-    async def _admit(self, name: str, store: Store) -> list[str]:
-        """Refuses commands that may not run, and gives notices."""
+    async def _check_commands(self, name: str, store: Store) -> list[str]:
+        """Raises if an untrusted signer's proof has commands that the repo lacks. Returns notices for the user."""
         repo = self.proof.repos[name]
         configs = [repo.config, *(step.configs[name] for step in self.proof.steps if name in step.configs)]
         for config in configs:

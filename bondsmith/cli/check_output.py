@@ -30,7 +30,7 @@ def as_lines(checked: CheckResult) -> Iterator[str]:
     yield ""
     yield from (paint(notice, "yellow") for notice in checked.notices)
     yield paint(f"{outcome(checked.verdicts)}.", "red" if checked.exit_code else "green", bold=True)
-    yield from (plain(f"{question}:\n  {command}") for question, command in checked.ways_on.items())
+    yield from (plain(f"{question}:\n  {command}") for question, command in checked.next_commands.items())
 
 
 def as_json(checked: CheckResult) -> dict[str, object]:
@@ -45,7 +45,7 @@ def as_json(checked: CheckResult) -> dict[str, object]:
         "config": change.repo.config_source,
         "uncommitted": change.uncommitted,
         "notices": checked.notices,
-        "next": next(iter(checked.ways_on.values()), None),
+        "next": next(iter(checked.next_commands.values()), None),
     }
 
 
@@ -62,7 +62,7 @@ def as_markdown(checked: CheckResult) -> str:
         *markdown.user_said(predicate_of(checked).steps[0]),
         *(f"> {code(notice)}" for notice in checked.notices),
         markdown.table(checked.verdicts),
-        *(f"{question}:\n\n{markdown.fenced(command)}" for question, command in checked.ways_on.items()),
+        *(f"{question}:\n\n{markdown.fenced(command)}" for question, command in checked.next_commands.items()),
         *markdown.evidence(checked.verdicts),
     ]
     return markdown.bounded(blocks)

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from bondsmith.facts.needs import Need, T
+from bondsmith.facts.needs import OfChange
 from bondsmith.facts.results import TestFunction
 from bondsmith.facts.runs import OfGateChange
 
@@ -22,11 +22,16 @@ class Versions:
 class SourceTest:
     """A test as the source has it."""
 
-    function: TestFunction
-    body: str  # equal bodies are the same test, whatever their names
-    head: str = ""  # its decorators, attributes or table
-    expected: bool = True  # False for a sample or a shared suite, which no report need hold
+    name: str  # exactly as in its TestResults
+    body: str  # free of its own name, its decorators, comments and layout: equal bodies are the same test
+    head: str = ""  # its decorators, attributes or table, likewise
+    expected: bool = True  # False where it need not be in this Gate's report: a sample, a shared suite, another Gate's
     rows: int | None = None  # it has at least so many, where the source lists them
+    file: str = ""  # `Runner.declared` fills it in
+
+    @property
+    def function(self) -> TestFunction:
+        return TestFunction(self.file, self.name)
 
 
 @dataclass(frozen=True)
@@ -36,13 +41,6 @@ class Edits:
     old: tuple[SourceTest, ...] = ()
     new: tuple[SourceTest, ...] = ()
     mixed: frozenset[str] = frozenset()  # those of the files that hold code too
-
-
-@dataclass(frozen=True)
-class OfChange(Need[T]):
-    repo: str
-    old: str
-    new: str
 
 
 class ChangedTests(OfChange[Mapping[str, Versions]]):

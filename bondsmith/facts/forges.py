@@ -1,7 +1,6 @@
 """The Facts that are read from a forge, and the rounds of feedback on pull requests."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from itertools import accumulate
 from typing import Literal
 
@@ -9,7 +8,7 @@ from pydantic import Field
 
 from bondsmith.base.frozen import Frozen
 from bondsmith.base.userfiles import parse_json, validate
-from bondsmith.facts.needs import Need
+from bondsmith.facts.needs import Need, OfCommit, OfRepo
 from bondsmith.facts.scope import Commits
 from bondsmith.facts.tasks import Task
 
@@ -64,63 +63,41 @@ class Comment(Frozen):
 
 
 class Review(Frozen):
-    """A review that took a side. A dismissed one asks for nothing."""
+    """A review that approves or requests changes. A dismissed one requests none."""
 
     author: str
     commit: str
     asks_for_changes: bool
 
 
-@dataclass(frozen=True)
-class RemoteOf(Need[str | None]):
+class RemoteOf(OfRepo[str | None]):
     """Where a repo is pushed, or None for a checkout with no remote."""
 
-    repo: str
 
-
-@dataclass(frozen=True)
-class ForgeOf(Need[str | None]):
+class ForgeOf(OfRepo[str | None]):
     """The web address of a repo's forge, or None for plain git."""
 
-    repo: str
 
-
-@dataclass(frozen=True)
-class RemoteBranch(Need[str | None]):
+class RemoteBranch(OfRepo[str | None]):
     """The commit of the Feature's branch on the repo's remote, or None where it is not there."""
 
-    repo: str
 
-
-@dataclass(frozen=True)
-class PullRequestOf(Need[PullRequest | None]):
+class PullRequestOf(OfRepo[PullRequest | None]):
     """The pull request that `ship` opened."""
 
-    repo: str
 
-
-@dataclass(frozen=True)
-class Landed(Need[bool]):
+class Landed(OfCommit[bool]):
     """Whether a commit is merged: with its pull request, or with plain git into the remote's base branch."""
 
-    repo: str
-    commit: str
+
+class CiOf(OfCommit[tuple[CiResult, ...]]):
+    """The commit statuses and check runs of a commit."""
 
 
-@dataclass(frozen=True)
-class CiOf(Need[tuple[CiResult, ...]]):
-    repo: str
-    commit: str
+class ReviewsOf(OfRepo[tuple[Review, ...]]):
+    """The reviews of the Feature's pull request, oldest first."""
 
 
-@dataclass(frozen=True)
-class ReviewsOf(Need[tuple[Review, ...]]):
-    """Those of the Feature's pull request, oldest first."""
-
-    repo: str
-
-
-@dataclass(frozen=True)
 class FeatureIssue(Need[Issue]):
     """The issue that the Feature read or filed, as it is on the forge now."""
 

@@ -1,6 +1,6 @@
 """What a verb asks for, and what it is given."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar, cast
 
@@ -12,9 +12,28 @@ class Need(Generic[T]):
     """Names one Fact of type `T`. Equal Needs are gathered once."""
 
 
+Needs = Iterable[Need[Any]]
+
+
+@dataclass(frozen=True)
+class OfRepo(Need[T]):
+    repo: str
+
+
+@dataclass(frozen=True)
+class OfCommit(OfRepo[T]):
+    commit: str
+
+
+@dataclass(frozen=True)
+class OfChange(OfRepo[T]):
+    old: str
+    new: str
+
+
 @dataclass(frozen=True)
 class Missing:
-    """Stands where a Fact could not be had."""
+    """Takes the place of a Fact that could not be gathered."""
 
     reason: str
 
@@ -49,9 +68,7 @@ class Documents(Need[Mapping[str, str]]):
 
 
 @dataclass(frozen=True)
-class RepoFile(Need[bytes]):
-    repo: str
-    commit: str
+class RepoFile(OfCommit[bytes]):
     path: str
 
 
@@ -62,24 +79,13 @@ class IsAncestor(Need[bool]):
     descendant: str
 
 
-@dataclass(frozen=True)
-class ChangedFiles(Need[tuple[str, ...]]):
-    repo: str
-    old: str
-    new: str
+class ChangedFiles(OfChange[tuple[str, ...]]):
+    """The paths that differ between two commits."""
 
 
-@dataclass(frozen=True)
-class Uncommitted(Need[tuple[str, ...]]):
+class Uncommitted(OfCommit[tuple[str, ...]]):
     """The files of this commit that are changed or gone in the Worker's clone."""
 
-    repo: str
-    commit: str
 
-
-@dataclass(frozen=True)
-class RepoPaths(Need[tuple[str, ...]]):
+class RepoPaths(OfCommit[tuple[str, ...]]):
     """The path of every file in a commit."""
-
-    repo: str
-    commit: str

@@ -37,7 +37,7 @@ class CanaryRun:
 
 
 @dataclass(frozen=True)
-class OfCommit(Need[T]):
+class OfGateCommit(Need[T]):
     repo: str
     gate: str
     commit: str
@@ -53,15 +53,15 @@ class OfGateChange(Need[T]):
     new: str
 
 
-class GateRun(OfCommit[GateResult]):
+class GateRun(OfGateCommit[GateResult]):
     """The run on a commit, with declared flaky tests run again, and only the touched files that count against it."""
 
 
-class BaselineRun(OfCommit[Baseline]):
+class BaselineRun(OfGateCommit[Baseline]):
     """The run on a commit that others are compared with."""
 
 
-class GateRunAndBaseline(OfCommit[RunAndBaseline]):
+class GateRunAndBaseline(OfGateCommit[RunAndBaseline]):
     """The run on a commit, to be judged against the Step's `base`."""
 
 

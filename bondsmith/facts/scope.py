@@ -12,8 +12,8 @@ from bondsmith.facts.needs import MissingFact
 from bondsmith.facts.tasks import Kind, Task
 
 
-def digest_of(content: object) -> str:
-    return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()[:16]
+def digest_of(content: object, length: int = 16) -> str:
+    return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()[:length]
 
 
 Answer = Literal["accept", "reject", "edit"]

@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
-from functools import cached_property
 from pathlib import PurePosixPath
 
 from bondsmith.facts.results import SEPARATOR, TestFunction, TestResult, function_of, within
@@ -13,31 +12,27 @@ from bondsmith.facts.results import SEPARATOR, TestFunction, TestResult, functio
 class TestSelector:
     """Tests and files as a user writes them: a name, a node id, a dotted id, one row, a file, a folder or a glob."""
 
-    words: tuple[str, ...]
+    words: frozenset[str]
 
     @classmethod
     def of(cls, words: Iterable[str]) -> "TestSelector":
         tidied = (word.strip().removeprefix("./").rstrip("/") for word in words)
-        return cls(tuple(word for word in tidied if word not in ("", ".")))
-
-    @cached_property
-    def _ids(self) -> frozenset[str]:
-        return frozenset(self.words)
+        return cls(frozenset(tidied) - {"", "."})
 
     def file(self, path: str) -> bool:
         name = path.rpartition("/")[2]
-        by_name = "." in name and name in self._ids
+        by_name = "." in name and name in self.words
         return by_name or (bool(path) and any(within(path, word) or fnmatchcase(path, word) for word in self.words))
 
     def function(self, function: TestFunction) -> bool:
-        return bool(self.words) and (self.file(function.file) or not self._ids.isdisjoint(_spellings(function, True)))
+        return bool(self.words) and (self.file(function.file) or not self.words.isdisjoint(_spellings(function, True)))
 
     def test(self, test: TestResult) -> bool:
         function = function_of(test)
         if (whole := self.function(function)) or not (self.words and test.row):
             return whole
         ends = (f"[{test.row}]", f"/{test.row}")
-        return any(spelling + end in self._ids for spelling in _spellings(function, False) for end in ends)
+        return any(spelling + end in self.words for spelling in _spellings(function, False) for end in ends)
 
 
 def _spellings(function: TestFunction, with_suites: bool) -> set[str]:

@@ -19,6 +19,21 @@ MAX_REFERENCE_DEPTH = 16
 ALWAYS_KNOWN = frozenset({"HEAD", "base"})
 
 
+def load_flow(flow: str, places: Sequence[Path]) -> Flow:
+    """Loads a Flow, or raises all of its `Mistakes`. `flow` is a name on the search path `places`, or a folder."""
+    loader = _Loader(places)
+    written = loader.read(find_flow(flow, places))
+    found = filter(None, (loader.phase(entry, ()) for entry in written.phases))
+    placed = [PlacedPhase(each, {part: loader.steps(each.parts[part], ()) for part in PARTS}) for each in found]
+    graphs = {each.written.phase.tasks for each in placed if each.written.phase.each}
+    phases = tuple(loader.resolved(each, graphs) for each in placed)
+    if mistakes := list(dict.fromkeys([*loader.mistakes, *_flow_mistakes(placed), *loader.prompts.mistakes])):
+        raise Mistakes(mistakes)
+    return Flow(
+        name=written.head.name, description=written.head.description, phases=phases, prompts=loader.prompts.read
+    )
+
+
 @dataclass(frozen=True)
 class PlacedPhase:
     written: WrittenPhase
@@ -42,9 +57,8 @@ class PromptFiles:
             self.mistakes.append(place.mistake(f"{name!r} is outside the Flow's folder", "move it into that folder"))
         elif not path.is_file():
             known = [each.name for each in folder.glob("*.[mM][dD]")]
-            self.mistakes.append(
-                place.mistake(f"there is no prompt {name!r}", nearest(name, known) if known else "write it")
-            )
+            fix = nearest(name, known) if known else "write it"
+            self.mistakes.append(place.mistake(f"there is no prompt {name!r}", fix))
         else:
             self._read(key, path, folder)
         return key
@@ -61,20 +75,6 @@ class PromptFiles:
         self.mistakes += mistakes
         for name in included:
             self.add(name, Place(path), folder)
-
-
-def load_flow(flow: str, places: Sequence[Path]) -> Flow:
-    """`flow` is a name on the search path `places`, or a folder."""
-    loader = _Loader(places)
-    written = loader.read(find_flow(flow, places))
-    placed = [loader.placed(phase) for entry in written.phases if (phase := loader.phase(entry, ()))]
-    graphs = {each.written.phase.tasks for each in placed if each.written.phase.each}
-    phases = tuple(loader.resolved(each, graphs) for each in placed)
-    if mistakes := list(dict.fromkeys([*loader.mistakes, *flow_mistakes(placed), *loader.prompts.mistakes])):
-        raise Mistakes(mistakes)
-    return Flow(
-        name=written.head.name, description=written.head.description, phases=phases, prompts=loader.prompts.read
-    )
 
 
 @dataclass
@@ -99,12 +99,14 @@ class _Loader:
             return None
 
     def _follow(self, reference: Reference, trail: tuple[Place, ...]) -> WrittenPhase | None:
-        """A Flow that shadows another of its name may still use that one's Phases."""
+        """Finds the Phase that a reference names. A Flow that shadows another of its name may use that one's."""
         flow, _, name = reference.text.partition("/")
         if not flow or not name or "/" in name or flow.startswith("."):
             raise BadInput(f"{reference.text!r} names no Phase", fix="write FLOW/PHASE, such as quick/implement")
         own = reference.place.file.parent
-        folders = [own] * (flow == self.flows[own].head.name) + folders_named(flow, self.places)
+        folders = folders_named(flow, self.places)
+        if flow == self.flows[own].head.name:
+            folders.insert(0, own)
         if not folders:
             raise BadInput(f"there is no Flow {flow!r}", fix=nearest(flow, known_flows(self.places)))
         entries = [(_name_of(entry), entry) for folder in folders for entry in self.read(folder).phases]
@@ -119,12 +121,12 @@ class _Loader:
     def steps(self, entries: Sequence[WrittenStep | Reference], trail: tuple[Place, ...]) -> list[WrittenStep]:
         found: list[WrittenStep] = []
         for entry in entries:
-            found += [entry] if isinstance(entry, WrittenStep) else self._borrowed(entry, trail)
+            found += [entry] if isinstance(entry, WrittenStep) else self._referenced(entry, trail)
             if len(found) > MAX_STEPS:
                 raise Mistakes([entry.place.mistake(f"makes more than {MAX_STEPS} Steps", "split the Phase")])
         return found
 
-    def _borrowed(self, reference: Reference, trail: tuple[Place, ...]) -> list[WrittenStep]:
+    def _referenced(self, reference: Reference, trail: tuple[Place, ...]) -> list[WrittenStep]:
         words = reference.text.split("/", 2)
         if not (phase := self.phase(Reference(reference.place, "/".join(words[:2])), trail)):
             return []
@@ -136,14 +138,12 @@ class _Loader:
             self.mistakes.append(reference.place.mistake(f"the Phase {words[1]!r} has no Step {words[2]!r}", fix))
         return named
 
-    def placed(self, phase: WrittenPhase) -> PlacedPhase:
-        return PlacedPhase(phase, {part: self.steps(phase.parts[part], ()) for part in PARTS})
-
     def resolved(self, placed: PlacedPhase, graphs: set[str]) -> FlowPhase:
-        parts = {part: tuple(_guarded(self._prompted(each), graphs) for each in placed.parts[part]) for part in PARTS}
+        steps = {part: map(self._with_prompts, placed.parts[part]) for part in PARTS}
+        parts = {part: tuple(_with_plan_approval(step, graphs) for step in steps[part]) for part in PARTS}
         return FlowPhase.model_validate(placed.written.phase.model_dump(exclude={*map(str, PARTS)}) | parts)
 
-    def _prompted(self, written: WrittenStep) -> Step:
+    def _with_prompts(self, written: WrittenStep) -> Step:
         def prompted(worker: Worker, key: str) -> Worker:
             return worker.but(prompt=self.prompts.add(worker.prompt, written.place.at(f"{key}.prompt")))
 
@@ -152,8 +152,8 @@ class _Loader:
         return step.but(worker=step.worker and prompted(step.worker, "worker"), workers=workers)
 
 
-def _guarded(step: Step, graphs: set[str]) -> Step:
-    """No Flow can let a Worker's Task graph say what only the user may say."""
+def _with_plan_approval(step: Step, graphs: set[str]) -> Step:
+    """Adds `plan_approved` to a Step that writes a Task graph, so that no Worker says what only the user may."""
     written = {"".join(text.split()) for group in step.post if not group.when for text in group.post}
     lacking = [name for name in step.documents if name in graphs and f"plan_approved:{name}" not in written]
     return step.but(post=(*step.post, *(Group(post=(f"plan_approved: {name}",)) for name in lacking)))
@@ -167,20 +167,20 @@ def _within(inner: Place, outer: Place) -> bool:
     return inner.file == outer.file and inner.path.startswith(outer.path)
 
 
-def flow_mistakes(phases: Sequence[PlacedPhase]) -> Iterator[Mistake]:
-    yield from _doubles("Phase", [(each.written.place, each.written.phase.name) for each in phases])
-    lasting: set[str] = set()
+def _flow_mistakes(phases: Sequence[PlacedPhase]) -> Iterator[Mistake]:
+    yield from _duplicates("Phase", [(each.written.place, each.written.phase.name) for each in phases])
+    records: set[str] = set()
     documents: set[str] = set()
     for placed in phases:
         steps = [each for part in PARTS for each in placed.parts[part]]
-        yield from _doubles("Step", [(each.place, each.step.name) for each in steps if each.whole])
+        yield from _duplicates("Step", [(each.place, each.step.name) for each in steps if each.whole])
         for part in PARTS:
             in_task = part == "steps" and bool(placed.written.phase.each)
-            yield from _part_mistakes(placed.parts[part], in_task, set(lasting) if in_task else lasting, documents)
+            yield from _part_mistakes(placed.parts[part], in_task, set(records) if in_task else records, documents)
 
 
 def _part_mistakes(steps: Sequence[WrittenStep], in_task: bool, records: set[str], docs: set[str]) -> Iterator[Mistake]:
-    """Adds to `records` and `docs` what the Steps record and write."""
+    """Yields the mistakes of some Steps, and adds what they record and write to `records` and `docs`."""
     earlier: list[str] = []
     for written in steps:
         step, place = written.step, written.place
@@ -217,7 +217,8 @@ def _work_mistakes(written: WrittenStep, in_task: bool) -> Iterator[Mistake]:
         yield place.at("record").mistake(f"{step.record} is always known", "choose another name")
     if BLOCKED in step.documents:
         yield place.at("writes").mistake(f"{BLOCKED} is how a Worker gives up", "choose another name")
-    yield from _doubles("Worker", [(place.at(f"workers[{n}]"), worker.name) for n, worker in enumerate(step.workers)])
+    workers = [(place.at(f"workers[{n}]"), worker.name) for n, worker in enumerate(step.workers)]
+    yield from _duplicates("Worker", workers)
 
 
 def _condition_mistakes(text: str, place: Place, records: set[str], documents: set[str]) -> Iterator[Mistake]:
@@ -237,7 +238,7 @@ def _condition_mistakes(text: str, place: Place, records: set[str], documents: s
             yield place.mistake(f"no Step so far writes {name!r}", f"did you mean {close[0]!r}?")
 
 
-def _doubles(kind: str, named: Iterable[tuple[Place, str]]) -> Iterator[Mistake]:
+def _duplicates(kind: str, named: Iterable[tuple[Place, str]]) -> Iterator[Mistake]:
     seen: set[str] = set()
     for place, name in named:
         if name.casefold() in seen:

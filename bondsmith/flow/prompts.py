@@ -2,7 +2,7 @@
 
 import posixpath
 from collections.abc import Iterator, Mapping
-from functools import lru_cache
+from functools import cache, lru_cache
 from pathlib import Path
 
 from jinja2 import DictLoader, StrictUndefined, TemplateSyntaxError, meta, nodes
@@ -43,7 +43,6 @@ VARIABLES = {
     "accepted": "The Findings that were accepted.",
     "triage_rules": "The repo's Triage rules.",
 }
-FIELDS = {"task": tuple(Task.model_fields)}
 
 
 class Prompts(ImmutableSandboxedEnvironment):
@@ -51,23 +50,18 @@ class Prompts(ImmutableSandboxedEnvironment):
         super().__init__(loader=DictLoader(texts), undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
         self.texts = texts
         self.filters["quoted"] = quoted
-        self._variables: dict[str, set[str]] = {}
+        self.variables_in = cache(self._variables_in)
 
     @staticmethod
     def of(texts: Mapping[str, str]) -> "Prompts":
-        """Shared by the Features that run the same Flow, since compiling a template is slow."""
+        """Returns the one that all Features with these prompts share, since compiling a template is slow."""
         return _shared(tuple(texts.items()))
 
     def join_path(self, template: str, parent: str) -> str:
         return posixpath.normpath(f"{parent.partition('/')[0]}/{template}")
 
-    def variables_in(self, key: str) -> set[str]:
-        """The variables that a prompt uses, with those of what it includes."""
-        if key not in self._variables:
-            self._variables[key] = self._find_variables(key)
-        return self._variables[key]
-
-    def _find_variables(self, key: str) -> set[str]:
+    def _variables_in(self, key: str) -> set[str]:
+        """Returns the variables that a prompt uses, with those of what it includes."""
         names: set[str] = set()
         keys = [key]
         for each in keys:
@@ -81,7 +75,7 @@ class Prompts(ImmutableSandboxedEnvironment):
         try:
             return self.get_template(key).render(variables)
         except Exception as error:  # a template can raise whatever its expressions can
-            fix = "mend the prompt, then resume with --reload"
+            fix = "fix the prompt, then resume with --reload"
             raise BadInput(f"cannot be rendered: {error}", where=key.partition("-")[2], fix=fix) from None
 
 
@@ -91,14 +85,14 @@ def _shared(texts: tuple[tuple[str, str], ...]) -> Prompts:
 
 
 def check_prompt(text: str, path: Path) -> tuple[list[Mistake], list[str]]:
-    """Its mistakes, and the names of the files that it includes."""
+    """Returns a prompt's mistakes, and the names of the files that it includes."""
     if not text.strip():
         return [Place(path).mistake("is empty", "say in it what the Worker is to do")], []
     try:
         template = Prompts({}).parse(text)
         return list(_unknown_names(template, path)), list(filter(None, meta.find_referenced_templates(template)))
     except (TemplateSyntaxError, RecursionError) as error:
-        fix = "mend it, or put {% raw %} and {% endraw %} around text that is no template"
+        fix = "fix it, or put {% raw %} and {% endraw %} around text that is no template"
         return [Place(path, f"line {getattr(error, 'lineno', 1)}").mistake(str(error), fix)], []
 
 
@@ -109,7 +103,6 @@ def _unknown_names(template: nodes.Template, path: Path) -> Iterator[Mistake]:
             place = Place(path, f"line {name.lineno}")
             yield place.mistake(f"{name.name!r} is not a variable", nearest(name.name, VARIABLES))
     for access in template.find_all(nodes.Getattr):
-        owner = access.node.name if isinstance(access.node, nodes.Name) else ""
-        if owner in FIELDS and access.attr not in FIELDS[owner]:
+        if isinstance(access.node, nodes.Name) and access.node.name == "task" and access.attr not in Task.model_fields:
             place = Place(path, f"line {access.lineno}")
-            yield place.mistake(f"{owner} has no field {access.attr!r}", nearest(access.attr, FIELDS[owner]))
+            yield place.mistake(f"task has no field {access.attr!r}", nearest(access.attr, Task.model_fields))

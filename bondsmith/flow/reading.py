@@ -85,14 +85,14 @@ def _entries(data: Any, key: str, place: Place, limit: int) -> list[tuple[Place,
 
 
 def _without_entries(data: Any, *keys: str) -> Any:
-    """The lists under these keys are read entry by entry, so here only their presence is judged."""
+    """Puts a placeholder for each list under these keys, since those are validated entry by entry."""
     if not isinstance(data, dict):
         return data
     return data | {key: ["unread"] for key in keys if isinstance(data.get(key), list) and data[key]}
 
 
 def _salvage(shape: type[C], data: Any, place: Place, mistakes: list[Mistake]) -> tuple[C, bool]:
-    """The data without its faulty keys, and whether it had none."""
+    """Validates the data, dropping any faulty keys. Also returns whether it had none."""
     try:
         return validate(shape, data, place.file), True
     except Mistakes as error:

@@ -22,10 +22,6 @@ class CachedRun:
     passed: bool
     judged: bool  # False after a signal or a failed set-up, which say nothing of the tree
 
-    @classmethod
-    def of(cls, result: GateResult, folder: Path, rerun: str, platform: str) -> "CachedRun":
-        return cls(folder, rerun, result.host, platform, result.passed, result.ending in ("exited", "timeout"))
-
 
 class ResultCache:
     def __init__(self, folder: Path) -> None:
@@ -33,9 +29,8 @@ class ResultCache:
 
     def answers(self, rerun: str) -> list[tuple[CachedRun, GateResult]]:
         """Returns the passes, and then the failures under this rerun id."""
-        usable = sorted(
-            (run for run in self._runs() if run.passed or run.mark == rerun), key=lambda run: not run.passed
-        )
+        usable = [run for run in self._runs() if run.passed or run.mark == rerun]
+        usable.sort(key=lambda run: not run.passed)
         return [(run, result.but(flaky=self._is_flaky(run.platform))) for run in usable if (result := _result(run))]
 
     def _is_flaky(self, platform: str) -> bool:
@@ -51,11 +46,12 @@ class ResultCache:
         folder.mkdir(parents=True)
         return folder
 
-    def add(self, run: CachedRun, result: GateResult) -> GateResult:
-        """Stores a result, and returns it with whether the tree is now flaky."""
-        atomic.replace(run.folder / "result.json", result.model_dump_json())
-        atomic.replace(run.folder / "run.json", json.dumps({k: v for k, v in vars(run).items() if k != "folder"}))
-        return result.but(flaky=self._is_flaky(run.platform))
+    def add(self, result: GateResult, folder: Path, rerun: str, platform: str) -> GateResult:
+        """Stores a result in its run's folder, and returns it with whether the tree is now flaky."""
+        run = CachedRun(folder, rerun, result.host, platform, result.passed, result.ending in ("exited", "timeout"))
+        atomic.replace(folder / "result.json", result.model_dump_json())
+        atomic.replace(folder / "run.json", json.dumps({k: v for k, v in vars(run).items() if k != "folder"}))
+        return result.but(flaky=self._is_flaky(platform))
 
     def _runs(self) -> list[CachedRun]:
         runs = []

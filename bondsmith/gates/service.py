@@ -11,10 +11,11 @@ from bondsmith.base.errors import EnvironmentFailed
 from bondsmith.base.event_loop import in_thread
 from bondsmith.base.locks import locked
 from bondsmith.facts.results import GateResult
-from bondsmith.gates.cache import CachedRun, ResultCache
+from bondsmith.facts.scope import digest_of
+from bondsmith.gates.cache import ResultCache
 from bondsmith.gates.run import GateExecution
-from bondsmith.gates.setup import GateCaller, digest, set_up_clone
-from bondsmith.gates.spec import GateSpec, Selection, gate_spec
+from bondsmith.gates.setup import GateCaller, set_up_clone
+from bondsmith.gates.spec import GateSpec
 from bondsmith.home.paths import Home
 from bondsmith.hosts.placement import HostAffinity
 from bondsmith.hosts.pool import MAX_LOSSES, HostPool
@@ -25,12 +26,9 @@ MAX_AFFINITIES_KEPT = 10_000
 
 class GateService:
     def __init__(self, home: Home, pool: HostPool) -> None:
-        self._home, self._pool = home, pool
+        self._home, self.pool = home, pool
         self._locks: WeakValueDictionary[Path, anyio.Lock] = WeakValueDictionary()
         self._affinities: dict[tuple[object, ...], HostAffinity] = {}
-
-    async def spec(self, caller: GateCaller, gate: str, tree: str, selection: Selection, repeat: int = 0) -> GateSpec:
-        return await gate_spec(caller, gate, tree, selection, repeat, self._pool)
 
     async def run(self, spec: GateSpec, caller: GateCaller) -> tuple[GateResult, bool]:
         """Returns the result, and whether it was cached. Safe beside other processes on the same home."""
@@ -44,10 +42,9 @@ class GateService:
             if found := await self._cached(cache, spec, caller, affinity):
                 return found, True
             if spec.gate.exclusive:
-                lock = results / f"{digest(spec.name)}.lock"
+                lock = results / f"{digest_of(spec.name)}.lock"
                 await stack.enter_async_context(self._locked(lock, caller.on_wait, f"its turn at {spec.name}"))
-            run, result = await self._run_on_a_host(spec, caller, cache, affinity)
-            return await in_thread(cache.add, run, result, abandon=False), False
+            return await self._run_on_a_host(spec, caller, cache, affinity), False
 
     async def set_up_clones(
         self, clones: Iterable[tuple[GateCaller, Path, str]], env: Mapping[str, str], slot: Slot | None
@@ -57,7 +54,7 @@ class GateService:
         Returns `env` as that Worker is to inherit it. Raises `SetupFailed`.
         """
         async with AsyncExitStack() as stack:
-            slot = slot or await stack.enter_async_context(self._pool.extra_local_slot())
+            slot = slot or await stack.enter_async_context(self.pool.extra_local_slot())
             for caller, clone, commit in clones:
                 async with self._locks.setdefault(clone, anyio.Lock()):  # Workers side by side share a clone
                     env = await set_up_clone(caller, clone, commit, slot, env)
@@ -67,7 +64,7 @@ class GateService:
         self, cache: ResultCache, spec: GateSpec, caller: GateCaller, affinity: HostAffinity
     ) -> GateResult | None:
         for run, result in await in_thread(cache.answers, caller.rerun):
-            build = self._pool.build_of(run.host, spec.gate.label)
+            build = self.pool.build_of(run.host, spec.gate.label)
             if build is not None and affinity.admits(run.platform) and affinity.build in (None, build):
                 affinity.platform, affinity.build = run.platform, build
                 return result
@@ -75,11 +72,11 @@ class GateService:
 
     async def _run_on_a_host(
         self, spec: GateSpec, caller: GateCaller, cache: ResultCache, affinity: HostAffinity
-    ) -> tuple[CachedRun, GateResult]:
-        """Runs the Gate in a free slot. A run that loses its host leaves no trace, and is made again."""
+    ) -> GateResult:
+        """Runs the Gate in a free slot, and stores its result. A run that loses its host is dropped, and made again."""
         losses = 0
         while True:
-            lease = self._pool.lease(
+            lease = self.pool.lease(
                 "gate",
                 owner=caller.feature,
                 label=spec.gate.label,
@@ -91,7 +88,7 @@ class GateService:
                 async with lease as slot:
                     folder = cache.next_folder()
                     result = await GateExecution(spec, caller, slot, self._home.path, folder).result()
-                return CachedRun.of(result, folder, caller.rerun, affinity.platform or ""), result
+                return await in_thread(cache.add, result, folder, caller.rerun, affinity.platform or "", abandon=False)
             except HostLost as loss:
                 if (losses := losses + 1) == MAX_LOSSES:
                     what = f"the Gate {spec.name} lost its host {losses} times; the last time: {loss.what}"

@@ -1,7 +1,6 @@
 """Gives a Gate's checkout or a Worker's clone what it needs besides the tree, and starts commands in it."""
 
 import hashlib
-import json
 import os
 from collections.abc import Awaitable, Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass
@@ -13,6 +12,7 @@ from bondsmith.base.errors import BadInput, BondsmithError, Exit
 from bondsmith.base.event_loop import in_thread
 from bondsmith.config.repo import RepoConfig, Setup
 from bondsmith.config.settings import Settings
+from bondsmith.facts.scope import digest_of
 from bondsmith.gates.environment import expand, is_inherited
 from bondsmith.gates.output import Output
 from bondsmith.gates.user_deps.links import UserDeps, find_user_deps
@@ -21,6 +21,7 @@ from bondsmith.hosts.port import Ending, OnWait, Process, Slot
 from bondsmith.hosts.runtime import clone_setup
 
 SHELL = ("/bin/sh", "-c")
+KEY_LENGTH = 32  # too long for anyone to make two trees share one
 MAX_COPIED_FILES = 500_000
 MAX_HASHED_BYTES = 2**20
 TAIL_BYTES = 2000
@@ -66,7 +67,7 @@ class TreeSetup:
 
     def stamp(self, local: bool) -> str:
         """Returns a digest that changes when the set-up must be run again. Only this machine has `user_deps`."""
-        return digest(self.inputs, self.user_deps.signature if local else "")
+        return digest_of([self.inputs, self.user_deps.signature if local else ""], KEY_LENGTH)
 
     @property
     def is_costly(self) -> bool:
@@ -86,7 +87,8 @@ async def tree_setup(caller: GateCaller, tree: str) -> TreeSetup:
         found = sorted({path for pattern in table.copied for path in _matches(source, pattern)}) if source else []
         copied = tuple(path for path in found if store.read(tree, path) is None)  # the tree's own files always win
         contents = [list(_contents(source / path)) for path in copied] if source else []
-        return copied, digest(table.run, table.env, table.keep, list(_watched(store, table, tree)), copied, contents)
+        watched = list(_watched(store, table, tree))
+        return copied, digest_of([table.run, table.env, table.keep, watched, copied, contents], KEY_LENGTH)
 
     copied, inputs = await in_thread(read_inputs)
     user_deps = await find_user_deps(store.origin, caller.config, caller.env, caller.rerun)
@@ -162,10 +164,6 @@ async def set_up_clone(
     if before is not None and setup.is_costly:
         await slot.call(clone_setup.note_set_up, target, stamp, before, setup.table.keep)
     return tree.redirected(env)
-
-
-def digest(*parts: object) -> str:
-    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:32]
 
 
 def describe(ending: Ending, limit: float) -> str:

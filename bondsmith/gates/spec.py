@@ -7,8 +7,9 @@ from functools import cached_property
 from bondsmith.base.environment import child_environment
 from bondsmith.base.event_loop import in_thread
 from bondsmith.config.repo import Gate
+from bondsmith.facts.scope import digest_of
 from bondsmith.gates.environment import is_inherited, referenced
-from bondsmith.gates.setup import GateCaller, TreeSetup, digest, tree_setup
+from bondsmith.gates.setup import KEY_LENGTH, GateCaller, TreeSetup, tree_setup
 from bondsmith.hosts.pool import HostPool
 from bondsmith.runners.port import Runner
 from bondsmith.runners.registry import runner_of
@@ -50,7 +51,7 @@ class GateSpec:
             "selection": vars(self.selection),
             "setup": (self.setup.table.model_dump(), self.setup.stamp(local=True)),
         }
-        return digest(values | as_json)
+        return digest_of(values | as_json, KEY_LENGTH)
 
 
 async def gate_spec(

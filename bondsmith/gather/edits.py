@@ -3,7 +3,8 @@
 from typing import Any
 
 from bondsmith.base.event_loop import in_thread
-from bondsmith.facts.edits import ChangedTests, EditedTests, Edits, GainedImports, OfChange, SourceTest, Versions
+from bondsmith.facts.edits import ChangedTests, EditedTests, Edits, GainedImports, SourceTest, Versions
+from bondsmith.facts.needs import OfChange
 from bondsmith.facts.runs import OfGateChange
 from bondsmith.gather.sources import Sources, fact, gathers
 from bondsmith.gather.split import Split, Suite
@@ -58,7 +59,7 @@ async def edited_tests(need: EditedTests, sources: Sources) -> Edits:
 
     def written(tree: Tree) -> tuple[SourceTest, ...]:
         paths = (*split.test_files, *split.mixed_files)
-        return tuple(each for path in paths for each in split.suite.written(need.gate, path, tree))
+        return tuple(each for path in paths for each in split.suite.runners[need.gate].declared(path, tree))
 
     return await in_thread(lambda: Edits(written(split.old), written(split.new), frozenset(split.mixed_files)))
 

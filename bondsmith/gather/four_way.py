@@ -28,7 +28,7 @@ FILES_FROM_THE_REPORT = 2  # that the canary is tried in, each at the cost of a 
 
 
 @dataclass(frozen=True)
-class CanaryRunner:
+class CanaryTree:
     """A tree to run canaries in."""
 
     sources: Sources
@@ -68,9 +68,8 @@ class CanaryRunner:
     async def _run(self, canaries: dict[str, Canary]) -> CanaryRun:
         contents = {canary.file: canary.content for canary in canaries.values()}
         tree = await self.sources.stores[self.repo].compose(self.tree, contents)
-        result = await fact(
-            TreeRun(self.repo, self.gate, tree, Selection(tuple(canaries), self.only_canaries)), self.sources
-        )
+        selection = Selection(tuple(canaries), self.only_canaries)
+        result = await fact(TreeRun(self.repo, self.gate, tree, selection), self.sources)
         own = tuple(test for test in result.tests or () if any(token in test.name for token in canaries))
         others = result.tests and tuple(test for test in result.tests if test not in own)
         return CanaryRun(result.but(tests=others), own, tuple(contents))
@@ -87,7 +86,7 @@ def _is_final(run: CanaryRun) -> bool:
     return run.result.tests is None or nothing_loads or bool(ran(run.canary))
 
 
-def last_of_each_file(functions: Sequence[TestFunction]) -> list[TestFunction]:
+def _last_of_each_file(functions: Sequence[TestFunction]) -> list[TestFunction]:
     """Returns each file's last test, last file first: a canary that runs last hides no test from a fail-fast runner."""
     return list({function.file: function for function in functions}.values())[::-1]
 
@@ -113,18 +112,18 @@ async def _old_tests_with_canary(
     need: OldTestsOnNewCode, sources: Sources, split: Split, as_new: Collection[str]
 ) -> CanaryRun:
     def moved(tests: Sequence[TestFunction]) -> list[TestFunction]:
-        return [test._replace(file=mixed_trees.place_of(split, test.file)) for test in last_of_each_file(tests)]
+        return [test._replace(file=mixed_trees.place_of(split, test.file)) for test in _last_of_each_file(tests)]
 
     async def choices() -> AsyncIterator[Iterable[TestFunction]]:
         if sources.eager:
-            yield _guessed(split, need.gate, split.old)
+            yield _guessed(split.suite.runners[need.gate], split.old)
         passing = await in_thread(moved, await _passing(GateRun(need.repo, need.gate, need.old), sources))
         for _ in range(FILES_FROM_THE_REPORT):
             yield passing
 
     tree = await split.store.compose(need.new, await in_thread(mixed_trees.old_tests_on_new_code, split, as_new))
-    runner = CanaryRunner(sources, need.repo, need.gate, split.suite.runners[need.gate], tree, only_canaries=False)
-    if run := await runner.run(choices()):
+    canaries = CanaryTree(sources, need.repo, need.gate, split.suite.runners[need.gate], tree, only_canaries=False)
+    if run := await canaries.run(choices()):
         return run
     baseline = await fact(GateRun(need.repo, need.gate, need.old), sources)
     # With no old test there is nothing to run, and the baseline says as much.
@@ -134,7 +133,7 @@ async def _old_tests_with_canary(
 
 @gathers(CanaryWithNewTests)
 async def canary_with_new_tests(need: CanaryWithNewTests, sources: Sources) -> CanaryRun | None:
-    """Runs canaries beside the tests that were added or edited, since that is where a rigged runner has to act."""
+    """Runs canaries beside the tests that were added or edited, since that is where results would be falsified."""
     split = await split_for(need, sources)
     if not await in_thread(lambda: split.changed_tests):
         return None
@@ -144,20 +143,20 @@ async def canary_with_new_tests(need: CanaryWithNewTests, sources: Sources) -> C
 
     async def choices() -> AsyncIterator[Iterable[TestFunction]]:
         if sources.eager:
-            yield last_of_each_file(fresh) or _guessed(split, need.gate, split.new)
+            yield _last_of_each_file(fresh) or _guessed(split.suite.runners[need.gate], split.new)
         passing, wanted = await _passing(GateRun(need.repo, need.gate, need.new), sources), set(fresh)
         beside = [test for test in passing if test in wanted]
-        yield last_of_each_file(beside or [test for test in passing if test.file in split.test_files])
-        yield last_of_each_file(passing)
+        yield _last_of_each_file(beside or [test for test in passing if test.file in split.test_files])
+        yield _last_of_each_file(passing)
 
     tree, runner = await in_thread(split.store.tree, need.new), split.suite.runners[need.gate]
-    return await CanaryRunner(sources, need.repo, need.gate, runner, tree, only_canaries=True).run(choices())
+    return await CanaryTree(sources, need.repo, need.gate, runner, tree, only_canaries=True).run(choices())
 
 
-def _guessed(split: Split, gate: str, tree: Tree) -> Iterator[TestFunction]:
-    """Guesses from the source which tests run, so that the canary need not wait for a report."""
-    for path in islice(split.suite.files_of(gate, tree), MAX_FILES_TRIED):
-        yield from [each.function for each in split.suite.written(gate, path, tree) if each.expected][-1:]
+def _guessed(runner: Runner, tree: Tree) -> Iterator[TestFunction]:
+    """Guesses from the source which tests run, last file first, so that the canary need not wait for a report."""
+    for path in islice(filter(runner.is_test, reversed(tree.under(".", runner.suffixes))), MAX_FILES_TRIED):
+        yield from [each.function for each in runner.declared(path, tree) if each.expected][-1:]
 
 
 async def _passing(run: GateRun, sources: Sources) -> Sequence[TestFunction]:

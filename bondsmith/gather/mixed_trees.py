@@ -1,9 +1,8 @@
 """Describes the two trees that no commit has: new tests on old code, and old tests on new code."""
 
-from collections import defaultdict
 from collections.abc import Collection, Iterable
 
-from bondsmith.facts.results import TestFunction, unloaded, within
+from bondsmith.facts.results import unloaded, within
 from bondsmith.facts.runs import CanaryRun
 from bondsmith.facts.selector import TestSelector
 from bondsmith.gather.split import Split
@@ -82,9 +81,7 @@ def allowed_unloadable(split: Split, gate: str, run: CanaryRun, allowed: TestSel
 
 
 def _only_allowed_edits(split: Split, gate: str, path: str, allowed: TestSelector) -> bool:
-    forms: dict[TestFunction, list[tuple[str, str]]] = defaultdict(list)
-    for each in split.suite.written(gate, path, split.new):
-        forms[each.function].append((each.head, each.body))
-    old = split.suite.written(gate, path, split.old)
-    edited = [each.function for each in old if (each.head, each.body) not in forms[each.function][-1:]]
+    old, new = (split.suite.runners[gate].declared(path, tree) for tree in (split.old, split.new))
+    forms = {each.name: (each.head, each.body) for each in new}
+    edited = [each.function for each in old if (each.head, each.body) != forms.get(each.name)]
     return bool(edited) and all(map(allowed.function, edited))

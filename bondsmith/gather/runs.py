@@ -12,7 +12,7 @@ from bondsmith.facts.results import GateResult, failures, id_of, passes
 from bondsmith.facts.runs import Baseline, BaselineRun, GateRun, GateRunAndBaseline, RunAndBaseline
 from bondsmith.facts.selector import TestSelector
 from bondsmith.gates.repo_config import tree_of
-from bondsmith.gates.spec import Selection
+from bondsmith.gates.spec import Selection, gate_spec
 from bondsmith.gather.sources import Sources, fact, gathers
 from bondsmith.gather.split import Suite
 from bondsmith.git.store import Store
@@ -47,7 +47,7 @@ async def tree_run(need: TreeRun, sources: Sources) -> GateResult:
 
 async def _run(need: TreeRun, sources: Sources, repeat: int) -> GateResult:
     caller = sources.gate_caller(need.repo)
-    spec = await sources.gates.spec(caller, need.gate, need.tree, need.selection, repeat)
+    spec = await gate_spec(caller, need.gate, need.tree, need.selection, repeat, sources.gates.pool)
     result, cached = await sources.gates.run(spec, caller)
     sources.on_gate(result, cached)
     return result
@@ -77,13 +77,10 @@ def _written_tests(result: GateResult, need: TreeRun, sources: Sources) -> tuple
 
 
 def _ignores(store: Store, commit: str, paths: Sequence[str]) -> dict[str, GitIgnoreSpec]:
+    """Reads the .gitignore of each folder around these paths."""
     files = {folder: store.read(commit, join(folder, ".gitignore")) for path in paths for folder in parents(path)}
-    return {folder: _spec(text) for folder, text in files.items() if text}
-
-
-def _spec(text: bytes) -> GitIgnoreSpec:
-    lines = text.decode("utf-8-sig", errors="replace").splitlines()
-    return GitIgnoreSpec.from_lines(line for line in lines if _is_pattern(line))
+    texts = {folder: content.decode("utf-8-sig", errors="replace") for folder, content in files.items() if content}
+    return {folder: GitIgnoreSpec.from_lines(filter(_is_pattern, text.splitlines())) for folder, text in texts.items()}
 
 
 def _is_pattern(line: str) -> bool:
@@ -124,7 +121,7 @@ def _untested(need: BaselineRun, result: GateResult, sources: Sources) -> bool:
     if not runner.suffixes:  # its source cannot be read, so an empty report has to say it
         return result.tests == ()
     files = [path for path in tree.under(".", runner.suffixes) if suite.is_test(path) or runner.regions(path, tree)]
-    return not any(each.expected for path in files for each in suite.written(need.gate, path, tree))
+    return not any(each.expected for path in files for each in runner.declared(path, tree))
 
 
 @gathers(GateRunAndBaseline)

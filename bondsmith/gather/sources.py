@@ -3,7 +3,7 @@
 import importlib
 import inspect
 import pkgutil
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
@@ -17,6 +17,7 @@ from bondsmith.config.settings import Settings
 from bondsmith.facts.needs import Facts, Missing, MissingFact, Need
 from bondsmith.facts.results import GateResult
 from bondsmith.facts.scope import Scope
+from bondsmith.forges.port import Refused
 from bondsmith.gates.service import GateService
 from bondsmith.gates.setup import GateCaller
 from bondsmith.git.store import Store
@@ -24,14 +25,6 @@ from bondsmith.home.paths import DocumentFolder, Home
 from bondsmith.hosts.port import OnWait
 
 T = TypeVar("T")
-
-
-@dataclass
-class Asked:
-    """A Need that is being gathered, or has been."""
-
-    done: anyio.Event
-    found: object = None
 
 
 @dataclass(frozen=True)
@@ -49,7 +42,8 @@ class Sources:
     documents: DocumentFolder | None = None  # `check` has none
     clones: Mapping[str, Path] = field(default_factory=dict)  # the Worker's, by repo name
     on_fact: Callable[[Need[Any], object], None] = lambda need, found: None
-    asked: dict[Need[Any], Asked] = field(default_factory=dict)  # within one `gather`
+    found: dict[Need[Any], object] = field(default_factory=dict)  # within one `gather`
+    locks: dict[Need[Any], anyio.Lock] = field(default_factory=dict)  # held while that Need is gathered
 
     def gate_caller(self, repo: str) -> GateCaller:
         scope, store = self.scope, self.stores[repo]
@@ -63,9 +57,9 @@ _GATHERERS: dict[type, Gatherer[Any]] = {}
 
 
 def gathers(kind: type[N]) -> Callable[[Gatherer[N]], Gatherer[N]]:
-    """Marks the function that finds this kind of Need. It raises `MissingFact` where the Fact is not there.
+    """Marks the function that finds this kind of Need. One that is not `async` runs in a thread.
 
-    One that is not `async` runs in a thread, so it may read git and parse.
+    The Fact is missing if the function raises `MissingFact`, or a forge refuses it.
     """
 
     def register(gatherer: Gatherer[N]) -> Gatherer[N]:
@@ -82,38 +76,31 @@ def _gatherers() -> dict[type, Gatherer[Any]]:
     return _GATHERERS
 
 
-async def gather(needs: Iterable[Need[Any]], sources: Sources) -> Facts:
-    sources = replace(sources, asked={})  # a document or a clone may have changed since the last time
-    found: dict[Need[Any], object] = {}
-
-    async def find(need: Need[Any]) -> None:
-        found[need] = await _once(need, sources)
-
+async def gather(needs: Collection[Need[Any]], sources: Sources) -> Facts:
+    sources = replace(sources, found={}, locks={})  # a document or a clone may have changed since the last time
     try:
         async with anyio.create_task_group() as group:
             for need in needs:
-                group.start_soon(find, need)
+                group.start_soon(_find_once, need, sources)
     except ExceptionGroup as errors:
         raise first_cause(errors) from None
-    return Facts(found)
+    return Facts({need: sources.found[need] for need in needs})
 
 
 async def fact(need: Need[T], sources: Sources) -> T:
     """Returns a Fact that a gatherer builds on. However many ask, each is found once."""
-    return Facts({need: await _once(need, sources)})[need]
+    await _find_once(need, sources)
+    return Facts(sources.found)[need]
 
 
-async def _once(need: Need[Any], sources: Sources) -> object:
-    if asked := sources.asked.get(need):
-        await asked.done.wait()
-        return asked.found
-    asked = sources.asked[need] = Asked(anyio.Event())
-    gatherer = _gatherers()[type(need)]
-    try:
-        is_async = inspect.iscoroutinefunction(gatherer)
-        asked.found = await (gatherer(need, sources) if is_async else in_thread(gatherer, need, sources))
-    except MissingFact as gap:
-        asked.found = Missing(str(gap))
-    asked.done.set()
-    sources.on_fact(need, asked.found)
-    return asked.found
+async def _find_once(need: Need[Any], sources: Sources) -> None:
+    async with sources.locks.setdefault(need, anyio.Lock()):
+        if need in sources.found:
+            return
+        gatherer = _gatherers()[type(need)]
+        try:
+            is_async = inspect.iscoroutinefunction(gatherer)
+            sources.found[need] = await (gatherer(need, sources) if is_async else in_thread(gatherer, need, sources))
+        except (MissingFact, Refused) as gap:
+            sources.found[need] = Missing(str(gap))
+    sources.on_fact(need, sources.found[need])

@@ -4,14 +4,11 @@ from collections.abc import Iterator, Mapping
 from functools import cached_property
 
 from bondsmith.config.repo import RepoConfig
-from bondsmith.facts.edits import SourceTest
-from bondsmith.facts.results import TestFunction
 from bondsmith.gates.repo_config import tree_of
 from bondsmith.git.store import Store
 from bondsmith.runners.paths import matches
 from bondsmith.runners.port import Regions, Runner
 from bondsmith.runners.registry import runner_of
-from bondsmith.runners.tree import Tree
 
 
 class Suite:
@@ -28,18 +25,6 @@ class Suite:
     def readers(self, path: str) -> list[Runner]:
         """Returns the runners that can read this file as source."""
         return [runner for runner in self.runners.values() if path.endswith(runner.suffixes)]
-
-    def written(self, gate: str, path: str, tree: Tree) -> list[SourceTest]:
-        declared = self.runners[gate].declared(path, tree) if path in tree else ()
-        return [
-            SourceTest(TestFunction(path, each.name), each.body, each.head, each.expected, each.rows)
-            for each in declared
-        ]
-
-    def files_of(self, gate: str, tree: Tree) -> Iterator[str]:
-        """Yields the source files among a Gate's tests, from the last to the first."""
-        runner = self.runners[gate]
-        return (path for path in reversed(tree.under(".", runner.suffixes)) if matches(runner.tests.paths, path))
 
 
 class Split:
@@ -62,7 +47,7 @@ class Split:
         moves = {source: target for source, target in self.renames.items() if not self.suite.is_test(target)}
         targets = set(moves.values())
         pairs = [(path, moves.get(path, path)) for path in self.code_files if path not in targets]
-        return {pair: regions for pair in pairs if (regions := self._changed_regions(*pair))}
+        return {pair: regions for pair in pairs if (regions := list(self._changed_regions(*pair)))}
 
     @property
     def mixed_files(self) -> list[str]:
@@ -78,12 +63,9 @@ class Split:
         )
         return [*self.test_files, *differing]
 
-    def _changed_regions(self, old: str, new: str) -> list[Regions]:
-        runners = self.suite.runners.values()
-        found = [regions for each in runners if (regions := each.regions(new, self.new) or each.regions(old, self.old))]
-        tests = [(each.tests(self.old.read(old)), each.tests(self.new.read(new))) for each in found]
-        return [
-            each
-            for each, (before, after) in zip(found, tests, strict=True)
-            if before != after or (before and old != new)
-        ]
+    def _changed_regions(self, old: str, new: str) -> Iterator[Regions]:
+        for runner in self.suite.runners.values():
+            if regions := runner.regions(new, self.new) or runner.regions(old, self.old):
+                before, after = regions.tests(self.old.read(old)), regions.tests(self.new.read(new))
+                if before != after or (before and old != new):
+                    yield regions

@@ -6,11 +6,12 @@ from collections.abc import Iterator, Sequence
 from bondsmith.base.errors import nearest
 from bondsmith.base.userfiles import Mistake, Mistakes
 from bondsmith.config.repo import ANY_JUNIT, Gate, RepoConfig, Tests
+from bondsmith.facts.results import within
 from bondsmith.runners.paths import literal, under
 from bondsmith.runners.port import Runner
 from bondsmith.runners.proposal import RepoFiles
 from bondsmith.runners.registry import dependency_folders, runners
-from bondsmith.runners.tree import Tree, is_under, join
+from bondsmith.runners.tree import Tree, join
 
 _HELPER = re.compile("help|util|support|fixture|common|data|mock|fake|stub", re.I)
 _SCRIPT_FILES = {r"\bmake\b": "Makefile", r"\bjust\b": "justfile"}
@@ -61,7 +62,7 @@ def _started_by(gate: Gate, trees: Sequence[Tree]) -> str | None:
 def _detected(gate: Gate, tree: Tree, file: str) -> str | None:
     repo = RepoFiles(tree, None, {})
     found = (each for runner in runners().values() if runner.manifest == file for each in runner.detect(repo))
-    return next((each.tool for each in found if is_under(each.cwd, gate.cwd)), None)
+    return next((each.tool for each in found if within(each.cwd, gate.cwd)), None)
 
 
 def _with_paths(config: RepoConfig, name: str, trees: Sequence[Tree]) -> Gate:
@@ -90,5 +91,5 @@ def _from_root(patterns: tuple[str, ...], cwd: str) -> Iterator[str]:
     """Reads each pattern from the root and from the Gate's folder, since people write both."""
     for pattern in patterns:
         yield pattern
-        if not is_under(pattern.lstrip("!/"), cwd):
+        if not within(pattern.lstrip("!/"), cwd):
             yield from under(cwd, [pattern])

@@ -10,14 +10,15 @@ from typing import ClassVar, Protocol
 from tree_sitter import Node
 
 from bondsmith.config.repo import RepoConfig
+from bondsmith.facts.edits import SourceTest
 from bondsmith.facts.needs import MissingFact
-from bondsmith.facts.results import TestResult
+from bondsmith.facts.results import TestResult, within
 from bondsmith.runners.paths import in_test_folder, is_data, is_sample, matches
 from bondsmith.runners.proposal import Linter, Proposal, RepoFiles
 from bondsmith.runners.script import Script
-from bondsmith.runners.syntax import errors
+from bondsmith.runners.syntax import errors, parse
 from bondsmith.runners.tables import Tables
-from bondsmith.runners.tree import MAX_SOURCE_BYTES, Tree, is_under
+from bondsmith.runners.tree import MAX_SOURCE_BYTES, Tree
 
 MAX_REPORT_BYTES = 64 * 2**20
 _PLACEHOLDER = re.compile(rb"\{\{ ?[\w.]+ ?[}|]|\{%|<%")  # as a template has
@@ -25,17 +26,6 @@ _PLACEHOLDER = re.compile(rb"\{\{ ?[\w.]+ ?[}|]|\{%|<%")  # as a template has
 
 class UnusableReport(Exception):
     """Says what is wrong with a report, and the fix."""
-
-
-@dataclass(frozen=True)
-class Declared:
-    """A test as the source has it."""
-
-    name: str  # exactly as in its TestResults
-    body: str  # free of its own name, its decorators, comments and layout: equal bodies are the same test
-    head: str = ""  # its decorators, attributes or table, likewise
-    expected: bool = True  # False where it need not be in this Gate's report: a sample, a shared suite, another Gate's
-    rows: int | None = None  # it has at least so many, where the source lists them
 
 
 @dataclass(frozen=True)
@@ -62,6 +52,7 @@ class Runner(ABC):
     script_files: ClassVar[Mapping[str, str]] = {}  # a pattern of a command that may start it, and the file it reads
     manifest = ""  # the one of those files that `detect` understands
     suffixes: tuple[str, ...] = ()  # of the source files that it can read
+    grammar = ""  # the tree-sitter grammar that parses them
     test_paths: tuple[str, ...] = ()  # the default, under the Gate's folder
     config_paths: tuple[str, ...] = ()  # its own config, which counts as tests whatever `paths` says
     ambiguous_names = "(?!)"  # names of test files that code could have too
@@ -117,13 +108,13 @@ class Runner(ABC):
         The token is lower-case letters and digits, and is in the `name` of the canary's result.
         """
 
-    def declared(self, path: str, tree: Tree) -> tuple[Declared, ...]:
-        """The tests in a file's source, whether or not anything runs them."""
-        found = tuple(self._declared(path, tree)) if path.endswith(self.suffixes) else ()
+    def declared(self, path: str, tree: Tree) -> tuple[SourceTest, ...]:
+        """Lists the tests in a file's source, whether or not anything runs them."""
+        if not (path.endswith(self.suffixes) and path in tree and (found := list(self._declared(path, tree)))):
+            return ()
         ours = self._owns(path) and not is_sample(path.removeprefix(f"{self.gate.cwd}/"))
-        if found and (not ours or self._is_broken_fixture(path, tree)):
-            return tuple(replace(test, expected=False) for test in found)
-        return found
+        runs = ours and not self._is_broken_fixture(path, tree)
+        return tuple(replace(test, file=path, expected=test.expected and runs) for test in found)
 
     def regions(self, path: str, tree: Tree) -> Regions | None:
         """How to split a file that may hold tests beside code. None for one that cannot."""
@@ -176,9 +167,9 @@ class Runner(ABC):
     def _results(self, report: bytes, tree: Tree) -> Iterable[TestResult]: ...
 
     def _parse(self, path: str, source: bytes) -> Node | None:
-        return None
+        return parse(self.grammar, source) if self.grammar else None
 
-    def _declared(self, path: str, tree: Tree) -> Iterable[Declared]:
+    def _declared(self, path: str, tree: Tree) -> Iterable[SourceTest]:
         return ()
 
     def _imports(self, path: str, tree: Tree) -> Iterable[str]:
@@ -232,12 +223,12 @@ class Runner(ABC):
 
     def _owns(self, path: str) -> bool:
         """Whether a file is in the Gate's folder, and not in that of another test Gate further down."""
-        return is_under(path, self.gate.cwd) and not any(is_under(path, folder) for folder in self._inner_folders)
+        return within(path, self.gate.cwd) and not any(within(path, folder) for folder in self._inner_folders)
 
     @cached_property
     def _inner_folders(self) -> list[str]:
         folders = (gate.cwd for name, gate in self.config.gates.items() if self.config.has_report(name))
-        return [folder for folder in folders if folder != self.gate.cwd and is_under(folder, self.gate.cwd)]
+        return [folder for folder in folders if folder != self.gate.cwd and within(folder, self.gate.cwd)]
 
     def _used_elsewhere(self, word: str, path: str, tree: Tree) -> bool:
         """Whether another test file has this word, as it would if it imported or extended what is so named."""

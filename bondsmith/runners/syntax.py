@@ -55,6 +55,10 @@ def parts(node: Node | None) -> list[Node]:
     return [child for child in node.named_children if not is_comment(child)] if node else []
 
 
+def arguments(call: Node) -> list[Node]:
+    return parts(call.child_by_field_name("arguments"))
+
+
 def normalized(*nodes: Node | None) -> str:
     """The text without comments, and without what a formatter changes: layout, quotes, semicolons and last commas."""
     words: list[str] = []

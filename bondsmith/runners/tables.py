@@ -85,7 +85,8 @@ class Tables:
     def tests(self, source: bytes | None) -> str:
         data = self.type.load(source) or {}
         found = self._split(data)[1] | self._united(data, data)
-        return "\n".join(f"{'.'.join(key)} = {_canonical(found[key])}" for key in sorted(found))
+        texts = {key: json.dumps(value, sort_keys=True, default=str) for key, value in found.items()}
+        return "\n".join(f"{'.'.join(key)} = {texts[key]}" for key in sorted(texts))
 
     def blend(self, code: bytes | None, tests: bytes | None) -> bytes | None:
         ours, theirs = self.type.load(code), self.type.load(tests)
@@ -126,7 +127,3 @@ def _put(data: Data, key: Key, value: object) -> None:
 def _bare(data: Data) -> Data:
     """Drops the empty `tool` or `scripts` that taking a key out leaves behind."""
     return {key: value for key, value in data.items() if value != {} or key not in ("tool", "scripts")}
-
-
-def _canonical(value: object) -> str:
-    return json.dumps(value, sort_keys=True, default=str)

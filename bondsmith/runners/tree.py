@@ -3,23 +3,20 @@
 import posixpath
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping
-from functools import cached_property
+from functools import cache, cached_property
+
+from bondsmith.facts.results import within
 
 MAX_SOURCE_BYTES = 4 * 2**20
 
 
 class Tree:
     def __init__(self, files: Collection[str], read: Callable[[str], bytes | None]) -> None:
-        self.files, self._read = files, read
-        self._contents: dict[str, bytes | None] = {}
+        self.files = files
+        self.read = cache(lambda path: read(path) if path in files else None)
 
     def __contains__(self, path: str) -> bool:
         return path in self.files
-
-    def read(self, path: str) -> bytes | None:
-        if path not in self._contents:
-            self._contents[path] = self._read(path) if path in self.files else None
-        return self._contents[path]
 
     def source(self, path: str) -> bytes:
         """The content to parse. Empty for a file that is not there, or is so large that it must be generated."""
@@ -30,7 +27,7 @@ class Tree:
         return self.source(path).decode("utf-8-sig", errors="replace")
 
     def under(self, folder: str, suffixes: tuple[str, ...] = ("",)) -> list[str]:
-        return [path for path in self.files if path.endswith(suffixes) and is_under(path, folder)]
+        return [path for path in self.files if path.endswith(suffixes) and within(path, folder)]
 
     def named(self, name: str) -> list[str]:
         """The files with this last part, in any folder."""
@@ -46,7 +43,7 @@ class Tree:
         if inside := [path for path in same_name if reported.endswith(f"/{path}")]:
             return max(inside, key=len)
         below = [path for path in same_name if path.endswith(f"/{reported}")]
-        return min(below, key=lambda path: (not is_under(path, cwd), len(path)), default="")
+        return min(below, key=lambda path: (not within(path, cwd), len(path)), default="")
 
     def find_folder(self, reported: str, cwd: str) -> str:
         """The folder that a report means by a path."""
@@ -64,10 +61,6 @@ class Tree:
         for path in self.files:
             found[path.rpartition("/")[2]].append(path)
         return found
-
-
-def is_under(path: str, folder: str) -> bool:
-    return folder in (".", path) or path.startswith(f"{folder}/")
 
 
 def join(folder: str, *paths: str) -> str:

@@ -1,10 +1,11 @@
 """What the verbs about Gates share: choosing Gates, and citing their runs."""
 
-from collections.abc import Iterator, Mapping
-from typing import Any
+from abc import abstractmethod
+from collections.abc import Mapping
+from typing import ClassVar
 
-from bondsmith.facts.edits import ChangedTests, EditedTests, Versions
-from bondsmith.facts.needs import Facts, MissingFact, Need
+from bondsmith.facts.edits import ChangedTests, EditedTests, Edits, Versions
+from bondsmith.facts.needs import Facts, MissingFact, Needs
 from bondsmith.facts.results import GateResult, function_of
 from bondsmith.facts.runs import Baseline, BaselineRun, GateRun
 from bondsmith.facts.selector import TestSelector
@@ -46,7 +47,26 @@ class GateVerb(Verb):
         return CitedRun(cell=cell, repo=self.repo_name, summary=summary(result), **kept)
 
 
-class FourWayVerb(GateVerb):
+class PerGateVerb(GateVerb):
+    """A verb that judges each of its `gates` apart. It holds if all do, or if `one_is_enough`."""
+
+    required: ClassVar[str]  # `{0}` stands for its first argument
+    one_is_enough: ClassVar[bool] = False
+
+    @property
+    def gates(self) -> tuple[str, ...]:
+        return self.test_gates
+
+    def judge(self, facts: Facts) -> Verdict:
+        verdicts = {gate: self.judge_gate(gate, facts) for gate in self.gates}
+        verdict = combine(verdicts, one_is_enough=self.one_is_enough) if verdicts else NO_REPORTS
+        return verdict.but(required=self.required.format(*self.args))
+
+    @abstractmethod
+    def judge_gate(self, gate: str, facts: Facts) -> Verdict: ...
+
+
+class FourWayVerb(PerGateVerb):
     """A verb about the old and the new tests and code. Its argument is the commit that counts as old."""
 
     params = (Param.COMMIT,)
@@ -64,8 +84,8 @@ class FourWayVerb(GateVerb):
         """Returns the arguments of a Need about both commits."""
         return self.repo_name, gate, self.old, self.new
 
-    def shared_needs(self) -> Iterator[Need[Any]]:
-        """Yields the Needs behind `baseline`, `at_head`, `changed` and `matching`."""
+    def needs(self) -> Needs:
+        """Yields the Needs behind `baseline`, `at_head`, `changed`, `edits` and `matching`."""
         for gate in self.test_gates:
             yield from (BaselineRun(self.repo_name, gate, self.old), GateRun(self.repo_name, gate, self.new))
             yield EditedTests(*self.change(gate))
@@ -80,22 +100,14 @@ class FourWayVerb(GateVerb):
     def changed(self, facts: Facts) -> Mapping[str, Versions]:
         return facts[ChangedTests(self.repo_name, self.old, self.new)]
 
+    def edits(self, gate: str, facts: Facts) -> Edits:
+        return facts[EditedTests(*self.change(gate))]
+
     def matching(self, gate: str, facts: Facts) -> Matching:
         """Matches old tests to new. Gates may share files, so a test that this one lacks counts if another has it."""
-        edits, own = facts[EditedTests(*self.change(gate))], self.at_head(gate, facts).tests or ()
+        edits, own = self.edits(gate, facts), self.at_head(gate, facts).tests or ()
         unreported = {each.function for each in edits.new} - set(map(function_of, own))
         others = (test for other in self.test_gates for test in self.at_head(other, facts).tests or ())
         elsewhere = [test for test in others if function_of(test) in unreported] if unreported else []
-        return match_tests(
-            known_tests(self.baseline(gate, facts).tests, edits.old), known_tests([*own, *elsewhere], edits.new)
-        )
-
-
-def every(required: str, verdicts: Mapping[str, Verdict]) -> Verdict:
-    """Holds if it holds for every Gate."""
-    return (combine(verdicts) if verdicts else NO_REPORTS).but(required=required)
-
-
-def some(required: str, verdicts: Mapping[str, Verdict]) -> Verdict:
-    """Holds if it holds for one Gate."""
-    return (combine(verdicts, one_is_enough=True) if verdicts else NO_REPORTS).but(required=required)
+        old = known_tests(self.baseline(gate, facts).tests, edits.old)
+        return match_tests(old, known_tests([*own, *elsewhere], edits.new))

@@ -2,13 +2,13 @@
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum
-from typing import Any, ClassVar
+from typing import ClassVar
 
 from bondsmith.base.errors import BadInput
-from bondsmith.facts.needs import Document, Facts, MissingFact, Need
+from bondsmith.facts.needs import Document, Facts, MissingFact, Needs
 from bondsmith.facts.scope import Commits, Question, Repo, Scope
 from bondsmith.verbs.verdict import Verdict
 
@@ -65,7 +65,7 @@ class Verb(ABC):
     def commits(self) -> Commits:
         return self.scope.commits[self.repo_name]
 
-    def needs(self) -> Iterable[Need[Any]]:
+    def needs(self) -> Needs:
         return ()
 
     @abstractmethod
@@ -84,7 +84,7 @@ class FeatureVerb(Verb):
 class ParsingVerb(FeatureVerb):
     """A verb that parses its documents. One that does not parse is a missing Fact, even in a `when`."""
 
-    def needs(self) -> Iterable[Need[Any]]:
+    def needs(self) -> Needs:
         return [Document(name) for name in self.args]
 
     def judge(self, facts: Facts) -> Verdict:

@@ -53,7 +53,7 @@ def test_it_runs_four_trees_and_the_canary_side_by_side_and_none_of_them_again(t
         assert len(tally.read_text().splitlines()) == 5
 
 
-def test_after_the_machine_is_mended_failed_runs_are_made_again(tmp_path):
+def test_after_the_machine_is_fixed_failed_runs_are_made_again(tmp_path):
     gate = f"[ -e '{tmp_path}/mended' ] || exit 1\n{STOCK['test.sh']}"
     repo = branch(tmp_path / "shop", STOCK | {"test.sh": gate}, [TEST, RIGHT])
     assert checked(repo).exit_code == 4

@@ -10,7 +10,7 @@ from bondsmith.base.files import remove
 from bondsmith.gates import output
 from bondsmith.gates.environment import expand
 from bondsmith.gates.setup import SetupFailed
-from bondsmith.gates.spec import Selection
+from bondsmith.gates.spec import Selection, gate_spec
 from bondsmith.git.clone import Clone
 from bondsmith.runners.registry import runner_of
 from tests.support.gates import Shop, together
@@ -32,7 +32,7 @@ async def test_a_gate_sees_the_commit_and_not_the_users_dirty_checkout(shop):
     assert await shop.says("cat a.txt; ls; git status --short; git ls-files api") == "one\na.txt\napi\napi/b.txt"
 
 
-async def test_a_tree_runs_once_for_askers_at_the_same_moment_and_after(shop):
+async def test_a_tree_runs_once_for_callers_at_the_same_moment_and_after(shop):
     answers = await together(*(shop.ask(COUNT, feature=f"f{n}") for n in range(4)))
     assert sorted(cached for _, cached in answers) == [False, True, True, True]
     assert (await shop.ask(COUNT, rerun="later"))[1]
@@ -80,8 +80,10 @@ async def test_a_variable_is_in_the_key_exactly_when_a_command_can_see_it(shop, 
 
 async def test_every_field_of_a_spec_is_in_its_key(shop):
     caller = shop.caller()
-    spec = await shop.service.spec(caller, "test", shop.head, Selection())
-    other = await shop.service.spec(shop.caller("pytest", setup={"run": "true"}), "test", shop.head, Selection(("a",)))
+    spec = await gate_spec(caller, "test", shop.head, Selection(), 0, shop.pool)
+    other = await gate_spec(
+        shop.caller("pytest", setup={"run": "true"}), "test", shop.head, Selection(("a",)), 0, shop.pool
+    )
     changes = {"gate": other.gate, "setup": other.setup, "selection": other.selection}
     changes["runner"] = runner_of(shop.caller({"run": "true", "report": "junit"}).config, "test")
     keys = {replace(spec, **{each.name: changes.get(each.name, "other")}).key for each in fields(spec)}

@@ -15,8 +15,9 @@ pytestmark = pytest.mark.slow
 SHELL = r'''
 import re
 
+from bondsmith.facts.edits import SourceTest
 from bondsmith.facts.results import TestResult
-from bondsmith.runners.port import Canary, Declared, Runner
+from bondsmith.runners.port import Canary, Runner
 from bondsmith.runners.proposal import Proposal
 from bondsmith.runners.reports.cases import read_lines
 
@@ -57,7 +58,7 @@ class Checks(Runner):
         return (TestResult(file=each.file, name=each.titles[0], outcome=each.outcome) for each in read_lines(report))
 
     def _declared(self, path, tree):
-        return (Declared(*found) for found in re.findall(r"(test_\w+)\(\) (.*)", tree.text(path)))
+        return (SourceTest(*found) for found in re.findall(r"(test_\w+)\(\) (.*)", tree.text(path)))
 
 
 RUNNER = Checks

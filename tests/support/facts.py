@@ -5,7 +5,7 @@ import re
 from bondsmith.config.repo import RepoConfig
 from bondsmith.facts import edits, runs
 from bondsmith.facts.needs import Facts
-from bondsmith.facts.results import GateResult, TestFunction
+from bondsmith.facts.results import GateResult
 from bondsmith.facts.results import TestResult as Result
 from bondsmith.facts.scope import Commits, Repo, Scope
 from bondsmith.verbs.conditions import judge, needs
@@ -38,7 +38,7 @@ def ended(how):
 
 def written(place, body=None, **more):
     test = result_of(place)
-    return edits.SourceTest(TestFunction(test.file, test.name), body or f"body of {test.name}", **more)
+    return edits.SourceTest(test.name, body or f"body of {test.name}", file=test.file, **more)
 
 
 def canary(outcome="failed", result=None):

@@ -10,7 +10,7 @@ from bondsmith.config.repo import RepoConfig
 from bondsmith.config.settings import Settings
 from bondsmith.gates.service import GateService
 from bondsmith.gates.setup import GateCaller
-from bondsmith.gates.spec import Selection
+from bondsmith.gates.spec import Selection, gate_spec
 from bondsmith.git.store import Store
 from bondsmith.home.paths import Home
 from bondsmith.hosts.pool import HostPool
@@ -53,9 +53,8 @@ class Shop:
 
     async def ask(self, gate, tree=None, repeat=0, **options):
         caller = self.caller(gate, **options)
-        return await self.service.run(
-            await self.service.spec(caller, "test", tree or self.head, Selection(), repeat), caller
-        )
+        spec = await gate_spec(caller, "test", tree or self.head, Selection(), repeat, self.pool)
+        return await self.service.run(spec, caller)
 
     async def set_up(self, clone, slot=None, **options):
         return await self.service.set_up_clones([(self.caller(**options), clone.path, self.head)], self.env, slot)

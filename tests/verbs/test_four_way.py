@@ -53,14 +53,14 @@ def test_no_new_test_fails_on_the_old_code(red, head, fault):
     assert (judged.holds, judged.fault) == (False, fault)
 
 
-def test_a_test_inside_new_code_is_a_weaker_red():
+def test_a_test_inside_new_code_counts_as_not_compiling_on_the_old_code():
     inline = "src/tax.rs::tests::adds_vat"
     given = {"red": run("test_old"), "head": run("test_old", inline), "now": [written(inline)]}
     assert verdict(NEW, **given, mixed=["src/tax.rs"]).found.startswith("fails only by not importing")
     assert not verdict(NEW, **given | {"red": given["head"]}, mixed=["src/tax.rs"]).holds
 
 
-def test_one_red_is_enough_among_several_test_gates():
+def test_one_failure_is_enough_among_several_test_gates():
     gates, old = GATES | {"web": GATES["test"] | {"role": "test"}}, run("test_old")
     given = {"gates": gates, "red": {"test": old, "web": run("failed test_new")}, "head": {"test": old, "web": GREEN}}
     assert verdict(NEW, **given).found.startswith("web: fails")
@@ -103,7 +103,7 @@ def test_an_old_test_does_not_pass(base, old_on_new, found):
     assert not judged.holds and judged.found.endswith(found)
 
 
-def test_a_bent_test_is_shown_with_its_output_its_diff_and_the_way_on():
+def test_an_edited_test_is_shown_with_its_output_its_diff_and_what_to_allow():
     judged = verdict(OLD, old_on_new=run("failed test_old"), head=GREEN)
     assert judged.allow == (f"{FILE}::test_old",)
     assert "output of test_old" in judged.evidence and "-assert 1\n+assert 2" in judged.evidence

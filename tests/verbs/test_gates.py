@@ -102,7 +102,7 @@ def test_a_role_that_no_gate_has_is_a_missing_fact():
         ({"red": ONE_FAILS, "base": ONE_FAILS, "allowed": ["test_feed"]}, False, "already fails at the baseline"),
     ],
 )
-def test_what_is_a_red(given, holds, found):
+def test_what_counts_as_a_failing_test(given, holds, found):
     judged = verdict(RED, **given)
     assert judged.holds == holds and found in judged.found
     assert holds or judged.fault == "tests"

@@ -6,7 +6,6 @@ import shutil
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
-from functools import cache
 from pathlib import Path
 
 from bondsmith.base.event_loop import in_thread
@@ -46,7 +45,7 @@ class UserDeps:
         hook = kept / "python" / "sitecustomize.py"
         apart = [str(root), *(str(self.sources[0] / path) for path in self.ignored)]
         call = f"\n_install({[*map(str, self.sources)]!a}, {str(root)!a}, {apart!a})\n"
-        text = (_hook_source() + call).encode()
+        text = Path(__file__).with_name("redirect.py").read_bytes() + call.encode()
         if not hook.is_file() or hook.read_bytes() != text:  # another Worker may be reading it
             place_for(kept.parent, f"{kept.name}/python/sitecustomize.py").write_bytes(text)
             place_for(kept, ".gitignore").write_text("*\n")
@@ -84,8 +83,8 @@ class UserDeps:
         return {**env, **moved, "PYTHONPATH": os.pathsep.join(dict.fromkeys(filter(None, python_path)))}
 
     def _moved(self, entry: str, root: Path, kept: Path) -> str:
-        real, borrowed = os.path.realpath(entry), tuple(map(str, filter(None, (self.active, *self.sources))))
-        if not (entry.startswith("/") and real.startswith(borrowed)) or (path := Path(real)).is_relative_to(root):
+        real, users = os.path.realpath(entry), tuple(map(str, filter(None, (self.active, *self.sources))))
+        if not (entry.startswith("/") and real.startswith(users)) or (path := Path(real)).is_relative_to(root):
             return entry
         if self.active and path.is_relative_to(self.active):
             return str(kept / "venv" / path.relative_to(self.active))
@@ -145,11 +144,6 @@ def _last_changed(path: Path) -> list[int]:
     records = [path / name for name in dependency_folders().get(path.name, ())]
     watched = venvs.site_packages(path) or [each for each in records if each.exists()] or [path]
     return [each.stat().st_mtime_ns for each in watched if each.exists()]
-
-
-@cache
-def _hook_source() -> str:
-    return Path(__file__).with_name("redirect.py").read_text(encoding="utf-8")
 
 
 def mirror(found: Path, target: Path, sources: Sequence[Path], root: Path) -> None:

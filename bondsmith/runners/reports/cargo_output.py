@@ -1,6 +1,5 @@
 """What `cargo test` prints. Stable cargo has no other report."""
 
-import json
 import posixpath
 import re
 from collections.abc import Iterator
@@ -9,7 +8,7 @@ from dataclasses import dataclass, field
 from bondsmith.base.text import storable
 from bondsmith.facts.results import Outcome
 from bondsmith.runners.port import UnusableReport
-from bondsmith.runners.reports.cases import CUT_SHORT, Case, whole_lines
+from bondsmith.runners.reports.cases import CUT_SHORT, Case, json_in, whole_lines
 
 DOCTESTS = "doctests"
 _TARGET = re.compile(r"^ +(?:Running (?:unittests )?(.+) \((.+)\)|Doc-tests \S+)$", re.M)
@@ -65,11 +64,7 @@ def read_output(report: bytes) -> list[Case]:
 
 
 def _artifact(line: str) -> tuple[str, str] | None:
-    try:
-        found = json.loads(line) if line.startswith('{"reason":"compiler-artifact"') else None
-    except (ValueError, RecursionError):
-        return None
-    match found:
+    match line.startswith('{"reason":"compiler-artifact"') and json_in(line):
         case {"executable": str(program), "target": {"src_path": str(root)}}:
             return posixpath.basename(program), storable(root)
     return None

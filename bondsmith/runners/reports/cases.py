@@ -63,12 +63,16 @@ def whole_lines(report: bytes) -> list[bytes]:
     return [line for line in lines if line not in (_START, _END)]
 
 
-def _case(line: bytes) -> Case:
+def json_in(line: bytes | str) -> object:
+    """Parses a line of a report. None for one that is not JSON."""
     try:
-        found = json.loads(line)
+        return json.loads(line)
     except (ValueError, RecursionError):
-        found = None
-    match found:
+        return None
+
+
+def _case(line: bytes) -> Case:
+    match json_in(line):
         case [str(file), list(titles), "passed" | "failed" | "skipped" | "broken" as outcome, str(output)]:
             return Case(storable(file), tuple(storable(title) for title in titles), outcome, storable(output))
     raise UnusableReport("the report has a line that is no result: let nothing but the runner write to it")

@@ -1,6 +1,5 @@
 """The events of `go test -json`."""
 
-import json
 import re
 from collections import defaultdict
 from collections.abc import Iterator
@@ -9,7 +8,7 @@ from dataclasses import dataclass, field
 from bondsmith.base.text import storable
 from bondsmith.facts.results import Outcome
 from bondsmith.runners.port import UnusableReport
-from bondsmith.runners.reports.cases import CUT_SHORT, Case, whole_lines
+from bondsmith.runners.reports.cases import CUT_SHORT, Case, json_in, whole_lines
 
 _OUTCOMES: dict[str, Outcome] = {"pass": "passed", "fail": "failed", "skip": "skipped"}
 _DID_NOT_BUILD = re.compile(rb"FAIL\s+(\S+) \[(build|setup) failed\]")  # before Go 1.24, this is all that is said
@@ -60,12 +59,6 @@ def read_events(report: bytes) -> Iterator[Case]:
 def _event(line: bytes) -> dict[str, str]:
     if found := _DID_NOT_BUILD.match(line):
         return {"Package": found[1].decode(errors="replace"), "Action": "fail", "Output": line.decode(errors="replace")}
-    try:
-        event = json.loads(line)
-    except (ValueError, RecursionError):
+    if not isinstance(event := json_in(line), dict):
         return {}
-    return (
-        {key: storable(value) for key, value in event.items() if isinstance(value, str)}
-        if isinstance(event, dict)
-        else {}
-    )
+    return {key: storable(value) for key, value in event.items() if isinstance(value, str)}

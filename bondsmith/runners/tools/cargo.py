@@ -1,22 +1,21 @@
 """`cargo test`."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 
-from tree_sitter import Node
-
+from bondsmith.facts.edits import SourceTest
 from bondsmith.facts.results import DOCTEST, SEPARATOR, TestResult
 from bondsmith.runners.languages.rust import crates, doctests
 from bondsmith.runners.languages.rust.items import items
 from bondsmith.runners.languages.rust.regions import RustRegions
 from bondsmith.runners.languages.rust.results import RustMatcher
-from bondsmith.runners.port import Canary, Declared, Regions, Runner
+from bondsmith.runners.port import Canary, Regions, Runner
 from bondsmith.runners.proposal import Linter, Proposal, RepoFiles
 from bondsmith.runners.reports.cargo_output import read_output
 from bondsmith.runners.reports.cases import Case
 from bondsmith.runners.reports.junit import is_xml, read_junit
 from bondsmith.runners.script import Script
-from bondsmith.runners.syntax import edited, normalized, parse, quoted_words
+from bondsmith.runners.syntax import edited, normalized, quoted_words
 from bondsmith.runners.tables import TOML, Tables
 from bondsmith.runners.tree import Tree, folder_of, join
 
@@ -29,6 +28,7 @@ _CANARY = "\n#[test]\nfn t{token}() {{\n    assert_eq!(1, 2);\n}}\n"
 
 class CargoTest(Runner):
     name = "cargo"
+    grammar = "rust"
     suffixes = (".rs",)
     command = r"(\bcargo|\$\(CARGO\))( \+\S+)? (test|t|nextest)\b"
     test_paths = (
@@ -44,6 +44,9 @@ class CargoTest(Runner):
         *("RUST_TEST_NOCAPTURE", "INSTA_UPDATE", "INSTA_FORCE_PASS", "UPDATE_EXPECT"),
     )
     caches = warm = ("/target/",)
+
+    _imports = staticmethod(crates.imports)
+    _followed = staticmethod(crates.followed)
 
     @classmethod
     def detect(cls, repo: RepoFiles) -> Iterator[Proposal]:
@@ -67,28 +70,19 @@ class CargoTest(Runner):
         end = next((model.span[1] for model in models), len(source))
         return Canary(like.file, edited(source, [(end, end, _CANARY.format(token=token))]))
 
-    def _parse(self, path: str, source: bytes) -> Node:
-        return parse("rust", source)
-
-    def _imports(self, path: str, tree: Tree) -> Iterable[str]:
-        return crates.imports(path, tree)
-
     def _may_import(self, lines: str, path: str, tree: Tree) -> Iterable[str]:
         return (file for name in quoted_words(lines) if (file := join(folder_of(path), name)) in tree)
 
-    def _followed(self, path: str, renames: Mapping[str, str], old: Tree, new: Tree) -> bytes:
-        return crates.followed(old.read(path) or b"", renames)
-
-    def _declared(self, path: str, tree: Tree) -> Iterator[Declared]:
+    def _declared(self, path: str, tree: Tree) -> Iterator[SourceTest]:
         source = tree.source(path)
         for item in items(source):
             if item.is_test:
                 name, head = SEPARATOR.join(item.path), " ".join(item.attributes)
-                yield Declared(name, normalized(item.body), head, expected=not _NEVER_RUN.search(path))
+                yield SourceTest(name, normalized(item.body), head, expected=not _NEVER_RUN.search(path))
         if examples := doctests.examples(source):
             runs = not _NO_DOCTESTS.search(self.gate.run) and crates.runs_doctests_of(path, tree)
             for owner, found in examples.items():
-                yield Declared(DOCTEST + owner, "\n".join(each.normalized for each in found), expected=runs)
+                yield SourceTest(DOCTEST + owner, "\n".join(each.normalized for each in found), expected=runs)
 
     def _prepare(self, script: Script) -> None:
         """Gives each checkout its own target folder, so that none runs another's test program."""

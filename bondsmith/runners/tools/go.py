@@ -2,41 +2,37 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from tree_sitter import Node
-
-from bondsmith.facts.results import TestResult
+from bondsmith.facts.edits import SourceTest
+from bondsmith.facts.results import TestResult, within
 from bondsmith.runners.languages import go
-from bondsmith.runners.port import Canary, Declared, Runner
+from bondsmith.runners.port import Canary, Runner
 from bondsmith.runners.proposal import Install, Linter, Proposal, RepoFiles
 from bondsmith.runners.reports.cases import Case, worst
 from bondsmith.runners.reports.go_events import read_events
 from bondsmith.runners.reports.junit import is_xml, read_junit
 from bondsmith.runners.script import Script
-from bondsmith.runners.syntax import appended, field, parse, quoted_words
-from bondsmith.runners.tree import Tree, folder_of, is_under, join
+from bondsmith.runners.syntax import appended, field, quoted_words
+from bondsmith.runners.tree import Tree, folder_of, join
 
 _TEST = "_test.go"
 
 
 class GoTest(Runner):
-    name = "go"
+    name = grammar = "go"
     suffixes = (".go",)
     command = r"(\bgo|\$\(GO\)) test\b|\bgotestsum\b"
     test_paths = (
-        f"*{_TEST}",
-        "testdata/",
-        "/test/",
-        "/tests/",
-        "testutil/",
-        "testutils/",
-        "testhelper/",
-        "testhelpers/",
+        *(f"*{_TEST}", "testdata/", "/test/", "/tests/"),
+        *("testutil/", "testutils/", "testhelper/", "testhelpers/"),
     )
     test_sign = rb"(?i)\bfunc\s+(test|fuzz|example)\w*\s*\([^\n)]*\)?\s*\S"
     dropped_variables = ("GOFLAGS", "GOWORK", "GOCACHEPROG")
+
+    _imports = staticmethod(go.imports)
+    follow = staticmethod(go.followed)
 
     @classmethod
     def detect(cls, repo: RepoFiles) -> Iterator[Proposal]:
@@ -57,32 +53,21 @@ class GoTest(Runner):
         for spec in go.import_specs(content):
             if go.imported(spec) == "testing" and (alias := field(spec, "name") or "testing") != "_":
                 kind = "T" if alias == "." else f"{alias}.T"
-                return Canary(
-                    like.file, appended(content, f'func TestT{token}(t *{kind}) {{\n\tt.Errorf("got 1, want 2")\n}}\n')
-                )
+                test = f'func TestT{token}(t *{kind}) {{\n\tt.Errorf("got 1, want 2")\n}}\n'
+                return Canary(like.file, appended(content, test))
         return None
-
-    def _parse(self, path: str, source: bytes) -> Node:
-        return parse("go", source)
-
-    def _imports(self, path: str, tree: Tree) -> Iterable[str]:
-        return go.imports(path, tree)
 
     def _may_import(self, lines: str, path: str, tree: Tree) -> Iterable[str]:
         return go.Modules(tree).code_of(quoted_words(lines))
 
-    def follow(self, path: str, renames: Mapping[str, str], old: Tree, new: Tree) -> tuple[str, bytes]:
-        return go.followed(path, renames, old, new)
-
-    def _declared(self, path: str, tree: Tree) -> Iterator[Declared]:
+    def _declared(self, path: str, tree: Tree) -> Iterator[SourceTest]:
         content = tree.source(path) if path.endswith(_TEST) and self.is_test(path) else b""
         root = go.Modules(tree).root(path) if content else None
-        ours = "vendor" not in path.split("/") and is_under(self.gate.cwd, root or ".")
-        for test in go.tests(content):
-            if test.is_run or not (
-                content.count(test.name.encode()) > 1 or self._used_elsewhere(test.name, path, tree)
-            ):
-                yield Declared(test.name, test.body, expected=ours)
+        ours = "vendor" not in path.split("/") and within(self.gate.cwd, root or ".")
+        for name, test in go.tests(content):
+            is_run = go.RUN_BY_NAME.match(name)
+            if is_run or not (content.count(name.encode()) > 1 or self._used_elsewhere(name, path, tree)):
+                yield SourceTest(name, go.body(test), expected=ours)
 
     def _prepare(self, script: Script) -> None:
         if self.gate.writes_report:

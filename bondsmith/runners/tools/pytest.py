@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from fnmatch import fnmatchcase
 from functools import lru_cache
 
+from bondsmith.facts.results import within
 from bondsmith.runners.languages.python.doctests import TextDoctests
 from bondsmith.runners.languages.python.projects import projects
 from bondsmith.runners.languages.python.runner import PythonRunner
@@ -13,7 +14,7 @@ from bondsmith.runners.port import Regions
 from bondsmith.runners.proposal import Proposal, RepoFiles
 from bondsmith.runners.script import Script
 from bondsmith.runners.tables import INI, TOML, Tables
-from bondsmith.runners.tree import Tree, is_under, join, parents
+from bondsmith.runners.tree import Tree, join, parents
 
 _TABLES = {
     "pyproject.toml": Tables(TOML, (("tool", "pytest"),)),
@@ -44,10 +45,9 @@ class Pytest(PythonRunner):
     def detect(cls, repo: RepoFiles) -> Iterator[Proposal]:
         for project in projects(repo):
             if project.uses_pytest:
-                inner = (
-                    each.folder for each in projects(repo) if each != project and is_under(each.folder, project.folder)
-                )
-                ignored = [f"--ignore={folder.removeprefix(f'{project.folder}/')}" for folder in inner]
+                others = (each.folder for each in projects(repo) if each != project)
+                inner = (each.removeprefix(f"{project.folder}/") for each in others if within(each, project.folder))
+                ignored = [f"--ignore={folder}" for folder in inner]
                 yield project.propose(cls.name, shlex.join(["-m", cls.name, *ignored, *project.unusual_modules()]))
 
     def regions(self, path: str, tree: Tree) -> Regions | None:

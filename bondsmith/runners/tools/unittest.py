@@ -5,12 +5,13 @@ import shlex
 from collections.abc import Iterator
 from functools import lru_cache
 
+from bondsmith.facts.results import within
 from bondsmith.runners.languages.python.imports import Importer
 from bondsmith.runners.languages.python.projects import Project, projects
 from bondsmith.runners.languages.python.runner import PythonRunner
 from bondsmith.runners.proposal import Proposal, RepoFiles
 from bondsmith.runners.script import Script
-from bondsmith.runners.tree import Tree, folder_of, is_under, join, parents
+from bondsmith.runners.tree import Tree, folder_of, join, parents
 
 
 class Unittest(PythonRunner):
@@ -23,14 +24,9 @@ class Unittest(PythonRunner):
     @classmethod
     def detect(cls, repo: RepoFiles) -> Iterator[Proposal]:
         for project in projects(repo):
-            if project.uses_pytest:
-                continue
-            if project.environment.has("manage.py"):
-                yield project.propose(cls.name, "manage.py test")
-            else:
-                yield project.propose(
-                    cls.name, shlex.join(["-m", cls.name, "discover", *_start(project), *_pattern(project)])
-                )
+            if not project.uses_pytest:
+                discover = shlex.join(["-m", cls.name, "discover", *_start(project), *_pattern(project)])
+                yield project.propose(cls.name, "manage.py test" if project.environment.has("manage.py") else discover)
 
     def _has_doctests(self, path: str, tree: Tree) -> bool:
         return path in _with_doctests(self, tree)
@@ -45,7 +41,7 @@ class Unittest(PythonRunner):
 def _start(project: Project) -> list[str]:
     """The `-s` option for tests in a plain folder, since discovery enters only packages."""
     tree, inside = project.repo.tree, f"{project.folder}/"
-    between = (each for path in project.modules for each in parents(path) if is_under(each, project.folder))
+    between = (each for path in project.modules for each in parents(path) if within(each, project.folder))
     if all(each == project.folder or join(each, "__init__.py") in tree for each in between):
         return []
     start = posixpath.commonpath([folder_of(path) for path in project.modules]) or "."

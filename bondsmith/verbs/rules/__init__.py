@@ -1,5 +1,5 @@
 """The rules that verbs share.
 
-`gate_passed` and `expected_failure` judge one run of a Gate. `matching` finds each old test among the new ones, and
-`regressions` compares the two. `markdown` reads documents. `diffs` and `formatting` write a Verdict's evidence.
+`gate_runs` judges one run of a Gate. `regressions` finds each old test among the new ones, and compares the two.
+`markdown` reads documents. `evidence` writes a Verdict's evidence.
 """

@@ -12,14 +12,15 @@ from bondsmith.facts.results import GateResult, TestFunction, TestResult, id_of
 MAX_LINES = 50
 MAX_OUTPUTS = 8
 MAX_OUTPUT_LENGTH = 2000
+MAX_DIFFS = 5
+MAX_DIFF_LENGTH = 4000
+_OUTCOMES = ("passed", "failed", "broken", "skipped")
 _ENDINGS = {
     "timeout": "a timeout",
     "signalled": "killed by a signal",
     "no_program": "a missing program",
     "setup_failed": "a failed set-up",
 }
-MAX_DIFFS = 5
-MAX_DIFF_LENGTH = 4000
 _HUNK = re.compile(r"@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@")
 
 
@@ -36,10 +37,8 @@ def ending_of(result: GateResult) -> str:
 
 
 def summary(result: GateResult) -> str:
-    outcomes = Counter(test.outcome for test in result.tests or ())
-    counts = ", ".join(
-        f"{outcomes[each]} {each}" for each in ("passed", "failed", "broken", "skipped") if outcomes[each]
-    )
+    outcomes = Counter[str](test.outcome for test in result.tests or ())
+    counts = ", ".join(f"{outcomes[each]} {each}" for each in _OUTCOMES if outcomes[each])
     text = counts if counts and result.ending == "exited" else ending_of(result)
     return f"{text} (flaky)" if result.flaky else text
 
@@ -69,23 +68,17 @@ def _diff(versions: Versions, titles: Sequence[str]) -> str:
     """Returns the hunks of a file that touch these tests. The empty title stands for the whole file."""
     old, new = versions.old.splitlines(), versions.new.splitlines()
     spans = [{line for title in titles for line in _span(side, title)} for side in (old, new)]
-    hunks = [hunk for hunk in _hunks(old, new) if "" in titles or _touches(hunk, *spans)]
+    all_hunks = re.split(r"\n(?=@@ )", "\n".join(unified_diff(old, new, n=2, lineterm="")))[1:]
+    hunks = [hunk for hunk in all_hunks if "" in titles or _touches(hunk, *spans)]
     if not hunks:
         return f"{versions.new_path} changed" if "" in titles else ""
     diff = "\n".join([f"--- a/{versions.old_path}", f"+++ b/{versions.new_path}", *hunks])
     return diff if len(diff) <= MAX_DIFF_LENGTH else f"{diff[:MAX_DIFF_LENGTH]}\n…"
 
 
-def _hunks(old: Sequence[str], new: Sequence[str]) -> list[str]:
-    return re.split(r"\n(?=@@ )", "\n".join(unified_diff(old, new, n=2, lineterm="")))[1:]
-
-
 def _touches(hunk: str, old: set[int], new: set[int]) -> bool:
     old_start, old_count, new_start, new_count = (int(each or 1) for each in _HUNK.findall(hunk)[0])
-    return not (
-        old.isdisjoint(range(old_start, old_start + old_count))
-        and new.isdisjoint(range(new_start, new_start + new_count))
-    )
+    return bool(old & {*range(old_start, old_start + old_count)} or new & {*range(new_start, new_start + new_count)})
 
 
 def _span(lines: Sequence[str], title: str) -> Iterator[int]:

@@ -12,6 +12,8 @@ from bondsmith.verbs.verdict import Fault, Verdict, to_allow
 
 PASSING = Verdict(holds=True, required="0", found="0")
 FAILING = PASSING.but(holds=False)
+DID_NOT_FAIL = FAILING.but(fault="tests")
+TIMEOUT_MARGIN = 5
 _REPORT_FIX = 'Have the Gate write its report to "$BONDSMITH_REPORT", or fix its command in the repo\'s config.'
 _FIXES = {
     "timeout": "Raise the Gate's `timeout` in the repo's config.",
@@ -19,9 +21,6 @@ _FIXES = {
     "no_program": "Install the program, or fix the Gate's `run` in the repo's config.",
     "setup_failed": "Fix `[setup]`, or the Gate's `before`, in the repo's config.",
 }
-TIMEOUT_MARGIN = 5
-FAILED_AS_REQUIRED = Verdict(holds=True, required="", found="")
-DID_NOT_FAIL = FAILED_AS_REQUIRED.but(holds=False, fault="tests")
 
 
 def failed_before(tests: Sequence[TestResult], baseline: Baseline | None) -> list[TestResult]:
@@ -76,9 +75,8 @@ def unreadable(result: GateResult, baseline: Baseline) -> Verdict:
 def touched_tests(result: GateResult) -> Verdict:
     fix = "A test may not write what it is judged by. Commit the expected files, and write scratch files elsewhere."
     found = f"the run wrote {counted(len(result.touched), 'test file')}: {named(result.touched)}"
-    return FAILING.but(
-        found=found, evidence=paragraphs(listed("Written as it ran:", result.touched), fix), fault="tests"
-    )
+    evidence = paragraphs(listed("Written as it ran:", result.touched), fix)
+    return FAILING.but(found=found, evidence=evidence, fault="tests")
 
 
 def _cause(result: GateResult) -> str:
@@ -159,9 +157,7 @@ def failed(runs: RunAndBaseline, flaky: TestSelector, *, reports: bool, timeout:
     if result.ending != "exited" or (reports and result.tests is None):
         return unfinished(result, runs.baseline, timeout)
     if not reports:
-        return (FAILED_AS_REQUIRED if result.exit_code else DID_NOT_FAIL).but(
-            found=f"exit {result.exit_code}", evidence=output_of(result)
-        )
+        return (PASSING if result.exit_code else DID_NOT_FAIL).but(found=ending_of(result), evidence=output_of(result))
     if failing := _new_failures(result, runs.baseline, flaky):
         return _failing(failing)
     return _none_failing(result, "that is flaky, or already fails at the baseline")
@@ -173,17 +169,15 @@ def fails_then_passes(
     """Judges whether a test that passes `after` fails `before`."""
     passing = [test for test in passes(after.tests) if not flaky.test(test)]
     if not passing:
-        return (
-            DID_NOT_FAIL.but(found="no test passes on the new code", fault="code")
-            if baseline.usable
-            else could_not_check(baseline.result)
-        )
+        if not baseline.usable:
+            return could_not_check(baseline.result)
+        return FAILING.but(found="no test passes on the new code")
     if before.ending != "exited" or before.tests is None:
         return unfinished(before, baseline, timeout)
     if failing := _now_passing([test for test in failures(before.tests) if not flaky.test(test)], passing, after):
         return _failing(failing)
     if still := _new_failures(after, baseline, flaky):
-        return DID_NOT_FAIL.but(found=f"fails on the new code: {named(map(id_of, still))}", fault="code")
+        return FAILING.but(found=f"fails on the new code: {named(map(id_of, still))}")
     return _none_failing(before, "that is flaky, or does not pass on the new code")
 
 
@@ -194,10 +188,10 @@ def unfinished(result: GateResult, baseline: Baseline | None, timeout: float) ->
     if result.ending == "timeout" and baseline and baseline.result.ending == "exited":
         took = f"{ending_of(result)}, where the baseline took {baseline.result.seconds:.1f} s"
         if baseline.result.seconds * TIMEOUT_MARGIN < timeout:
-            return FAILED_AS_REQUIRED.but(found=took)
+            return PASSING.but(found=took)
         return DID_NOT_FAIL.but(found=f"{took}: too near the limit to count as a failure", evidence=output_of(result))
-    cause = ending_of(result) if result.ending != "exited" else result.report_problem or "no report"
-    return DID_NOT_FAIL.but(found=f"{cause}, which does not count as a failing test", evidence=output_of(result))
+    found = f"{_cause(result)}, which does not count as a failing test"
+    return DID_NOT_FAIL.but(found=found, evidence=output_of(result))
 
 
 def _new_failures(result: GateResult, baseline: Baseline | None, flaky: TestSelector) -> list[TestResult]:
@@ -221,10 +215,10 @@ def _now_passing(failing: Sequence[TestResult], passing: Sequence[TestResult], a
 
 
 def _failing(failing: Sequence[TestResult]) -> Verdict:
-    if strong := [test for test in failing if test.outcome == "failed"]:
-        return FAILED_AS_REQUIRED.but(found=f"fails: {named(map(id_of, strong))}", evidence=outputs(strong))
+    if that_ran := [test for test in failing if test.outcome == "failed"]:
+        return PASSING.but(found=f"fails: {named(map(id_of, that_ran))}", evidence=outputs(that_ran))
     found = f"fails only by not importing or compiling: {named(map(id_of, failing))}"
-    return FAILED_AS_REQUIRED.but(found=found, evidence=outputs(failing))
+    return PASSING.but(found=found, evidence=outputs(failing))
 
 
 def _none_failing(result: GateResult, discounted: str) -> Verdict:

@@ -96,7 +96,7 @@ def _matches(
 class Regression:
     function: TestFunction
     what: str
-    failures: tuple[TestResult, ...] = ()  # what failed, if that is the cause
+    failures: Sequence[TestResult] = ()  # what failed, if that is the cause
 
     def __str__(self) -> str:
         return f"{self.function} {self.what}"
@@ -155,19 +155,16 @@ def _absent(test: KnownTest, broken: Sequence[TestResult], otherwise: str) -> Re
     return Regression(test.function, otherwise)
 
 
-def _failing(test: KnownTest) -> tuple[TestResult, ...]:
-    return tuple(failures(test.rows))
-
-
 def _weaker(old: KnownTest, new: KnownTest, broken: Sequence[TestResult]) -> Regression | None:
     if old.rows and not new.rows:
         return _absent(new, broken, "is deselected")
     if old.rows and (new.count("skipped") > old.count("skipped") or _swaps_a_skip(old, new)):
         wholly = new.count("skipped") == len(new.rows)
         return Regression(new.function, "is now skipped" if wholly else "has a newly skipped row")
-    if (failing := _failing(new)) and (new.count("passed") < old.count("passed") or len(failing) > len(_failing(old))):
+    failing, fewer = failures(new.rows), new.count("passed") < old.count("passed")
+    if failing and (fewer or len(failing) > len(failures(old.rows))):
         return Regression(new.function, "fails", failing)
-    if new.count("passed") < old.count("passed"):
+    if fewer:
         return Regression(new.function, f"has {new.count('passed')} passing rows, where it had {old.count('passed')}")
     return None
 
@@ -183,21 +180,19 @@ def _unproven(new: KnownTest, broken: Sequence[TestResult], allowed: TestSelecto
         return _absent(new, broken, "is added, but is in no report")
     if new.hidden_rows:
         return Regression(new.function, _HIDDEN_ROW)
-    if failing := _failing(_without_allowed(new, allowed)):
+    judged = _without_allowed(new, allowed)
+    if failing := failures(judged.rows):
         return Regression(new.function, "is added, and fails", failing)
-    return (
-        Regression(new.function, "is added, but skipped") if _without_allowed(new, allowed).count("skipped") else None
-    )
+    return Regression(new.function, "is added, but skipped") if judged.count("skipped") else None
 
 
 def _worse(old: KnownTest, new: KnownTest) -> Regression | None:
     """Compares one test's two runs. A row that was skipped, or that only the new code brings in, may fail."""
     ran = {row.row for row in old.rows if row.outcome != "skipped"}
     fewer = new.count("passed") < old.count("passed")
-    if failing := tuple(row for row in _failing(new) if fewer or row.row in ran):
+    if failing := tuple(row for row in failures(new.rows) if fewer or row.row in ran):
         return Regression(old.function, "fails" if old.count("passed") else "still fails", failing)
     if fewer or any(row.outcome == "skipped" and row.row in ran for row in new.rows if len(ran) == len(old.rows)):
-        return Regression(
-            old.function, "is skipped on the new code" if new.count("skipped") else "has fewer passing rows"
-        )
+        what = "is skipped on the new code" if new.count("skipped") else "has fewer passing rows"
+        return Regression(old.function, what)
     return None

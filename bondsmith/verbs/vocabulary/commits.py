@@ -1,9 +1,6 @@
 """Verbs about commits."""
 
-from collections.abc import Iterable
-from typing import Any
-
-from bondsmith.facts.needs import Facts, IsAncestor, MissingFact, Need, Uncommitted
+from bondsmith.facts.needs import Facts, IsAncestor, MissingFact, Needs, Uncommitted
 from bondsmith.verbs.verb import Param, Verb
 from bondsmith.verbs.verdict import Verdict
 
@@ -35,7 +32,7 @@ class ShaIsAncestor(Verb):
     def ancestry(self) -> IsAncestor:
         return IsAncestor(self.repo_name, *map(self.commits.named, self.args))
 
-    def needs(self) -> Iterable[Need[Any]]:
+    def needs(self) -> Needs:
         return () if self.ancestry.ancestor == self.ancestry.descendant else (self.ancestry,)
 
     def judge(self, facts: Facts) -> Verdict:
@@ -53,7 +50,7 @@ class Committed(Verb):
 
     name = "committed"
 
-    def needs(self) -> Iterable[Need[Any]]:
+    def needs(self) -> Needs:
         return (Uncommitted(self.repo_name, self.commits.head),)
 
     def judge(self, facts: Facts) -> Verdict:

@@ -1,10 +1,9 @@
 """Verbs about documents, files and the Task."""
 
-from collections.abc import Iterable
 from typing import Any
 
 from bondsmith.base.text import counted
-from bondsmith.facts.needs import Document, Documents, Facts, Need, RepoFile
+from bondsmith.facts.needs import Document, Documents, Facts, Need, Needs, RepoFile
 from bondsmith.verbs.rules.markdown import section
 from bondsmith.verbs.verb import FeatureVerb, Param, Verb
 from bondsmith.verbs.verdict import Verdict
@@ -32,7 +31,7 @@ class NonEmpty(Verb):
             return RepoFile(self.repo_name, self.commits.head, self.args[0].removeprefix(IN_REPO).strip())
         return Document(self.args[0])
 
-    def needs(self) -> Iterable[Need[Any]]:
+    def needs(self) -> Needs:
         return (self.file,)
 
     def judge(self, facts: Facts) -> Verdict:
@@ -48,7 +47,7 @@ class HasDocument(FeatureVerb):
     name = "has_document"
     params = (Param.DOCUMENT,)
 
-    def needs(self) -> Iterable[Need[Any]]:
+    def needs(self) -> Needs:
         return (Documents(self.args[0]),)
 
     def judge(self, facts: Facts) -> Verdict:
@@ -73,7 +72,7 @@ class HasSection(FeatureVerb):
     name = "has_section"
     params = (Param.DOCUMENT, Param.TEXT)
 
-    def needs(self) -> Iterable[Need[Any]]:
+    def needs(self) -> Needs:
         return (Document(self.args[0]),)
 
     def judge(self, facts: Facts) -> Verdict:

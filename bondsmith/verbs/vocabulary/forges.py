@@ -2,28 +2,11 @@
 
 from abc import abstractmethod
 from collections.abc import Iterable
-from typing import Any, ClassVar
+from typing import ClassVar
 
 from bondsmith.base.text import counted
-from bondsmith.facts.forges import (
-    FEEDBACK,
-    REPLIES,
-    REVISIONS,
-    CiOf,
-    FeatureIssue,
-    Feedback,
-    ForgeOf,
-    Landed,
-    PullRequestOf,
-    RemoteBranch,
-    RemoteOf,
-    ReviewsOf,
-    is_changed,
-    parse_feedback,
-    parse_replies,
-    plan_faults,
-)
-from bondsmith.facts.needs import Document, Facts, Need
+from bondsmith.facts import forges
+from bondsmith.facts.needs import Document, Facts, Needs
 from bondsmith.facts.tasks import parse_tasks
 from bondsmith.verbs.verb import FeatureVerb, ParsingVerb, Verb, unless_faults
 from bondsmith.verbs.verdict import Verdict
@@ -37,8 +20,8 @@ class HasRemote(FeatureVerb):
 
     name = "has_remote"
 
-    def needs(self) -> Iterable[RemoteOf]:
-        return [RemoteOf(repo) for repo in self.scope.commits]
+    def needs(self) -> Iterable[forges.RemoteOf]:
+        return [forges.RemoteOf(repo) for repo in self.scope.commits]
 
     def judge(self, facts: Facts) -> Verdict:
         remotes = [url for need in self.needs() if (url := facts[need])]
@@ -50,12 +33,12 @@ class HasForge(FeatureVerb):
 
     name = "has_forge"
 
-    def needs(self) -> Iterable[ForgeOf]:
-        return [ForgeOf(repo) for repo in self.scope.commits]
+    def needs(self) -> Iterable[forges.ForgeOf]:
+        return [forges.ForgeOf(repo) for repo in self.scope.commits]
 
     def judge(self, facts: Facts) -> Verdict:
-        forges = [url for need in self.needs() if (url := facts[need])]
-        return Verdict(holds=bool(forges), required="a forge", found=", ".join(forges) or PLAIN_GIT)
+        urls = [url for need in self.needs() if (url := facts[need])]
+        return Verdict(holds=bool(urls), required="a forge", found=", ".join(urls) or PLAIN_GIT)
 
 
 class IssueOpen(FeatureVerb):
@@ -63,11 +46,11 @@ class IssueOpen(FeatureVerb):
 
     name = "issue_open"
 
-    def needs(self) -> Iterable[Need[Any]]:
-        return (FeatureIssue(),)
+    def needs(self) -> Needs:
+        return (forges.FeatureIssue(),)
 
     def judge(self, facts: Facts) -> Verdict:
-        issue = facts[FeatureIssue()]
+        issue = facts[forges.FeatureIssue()]
         found = issue.url if issue.open else f"{issue.url} is closed: reopen it"
         return Verdict(holds=issue.open, required="an open issue", found=found)
 
@@ -77,36 +60,36 @@ class ChangedReposPass(GatePoolPass):
 
     name = "changed_repos_pass"
 
-    def needs(self) -> Iterable[Need[Any]]:
-        return super().needs() if is_changed(self.commits) else ()
+    def needs(self) -> Needs:
+        return super().needs() if forges.is_changed(self.commits) else ()
 
     def judge(self, facts: Facts) -> Verdict:
-        unchanged = Verdict(holds=True, required="every Gate passes", found=UNCHANGED)
-        return super().judge(facts) if is_changed(self.commits) else unchanged
+        unchanged = Verdict(holds=True, required=self.required, found=UNCHANGED)
+        return super().judge(facts) if forges.is_changed(self.commits) else unchanged
 
 
 class ShippingVerb(Verb):
-    """Asks nothing of a repo that the Feature has not changed, and no more of one that is merged."""
+    """A verb about what was shipped. It holds in a repo that the Feature has not changed, or that is merged."""
 
     required: ClassVar[str]
 
     @property
-    def landed(self) -> Landed:
-        return Landed(self.repo_name, self.commits.head)
+    def landed(self) -> forges.Landed:
+        return forges.Landed(self.repo_name, self.commits.head)
 
     @property
-    def pull(self) -> PullRequestOf:
-        return PullRequestOf(self.repo_name)
+    def pull(self) -> forges.PullRequestOf:
+        return forges.PullRequestOf(self.repo_name)
 
     @property
     def revise(self) -> str:
         return f"`bondsmith revise {self.scope.feature}`"
 
-    def needs(self) -> Iterable[Need[Any]]:
-        return (self.landed, *self.also_needs()) if is_changed(self.commits) else ()
+    def needs(self) -> Needs:
+        return (self.landed, *self.also_needs()) if forges.is_changed(self.commits) else ()
 
     def judge(self, facts: Facts) -> Verdict:
-        if not is_changed(self.commits):
+        if not forges.is_changed(self.commits):
             return self.verdict(True, UNCHANGED)
         return self.verdict(True, "merged") if facts[self.landed] else self.judge_unmerged(facts)
 
@@ -114,7 +97,7 @@ class ShippingVerb(Verb):
         return Verdict(holds=holds, required=self.required, found=found, evidence=evidence)
 
     @abstractmethod
-    def also_needs(self) -> Iterable[Need[Any]]: ...
+    def also_needs(self) -> Needs: ...
 
     @abstractmethod
     def judge_unmerged(self, facts: Facts) -> Verdict: ...
@@ -126,11 +109,11 @@ class Pushed(ShippingVerb):
     name = "pushed"
     required = "HEAD on the remote"
 
-    def also_needs(self) -> Iterable[Need[Any]]:
-        return (RemoteBranch(self.repo_name),)
+    def also_needs(self) -> Needs:
+        return (forges.RemoteBranch(self.repo_name),)
 
     def judge_unmerged(self, facts: Facts) -> Verdict:
-        tip = facts[RemoteBranch(self.repo_name)]
+        tip = facts[forges.RemoteBranch(self.repo_name)]
         return self.verdict(tip == self.commits.head, f"the branch is at {tip[:12]}" if tip else "no such branch")
 
 
@@ -140,11 +123,11 @@ class PullRequestOpen(ShippingVerb):
     name = "pull_request_open"
     required = "a pull request that is open at HEAD"
 
-    def also_needs(self) -> Iterable[Need[Any]]:
-        return (ForgeOf(self.repo_name), self.pull)
+    def also_needs(self) -> Needs:
+        return (forges.ForgeOf(self.repo_name), self.pull)
 
     def judge_unmerged(self, facts: Facts) -> Verdict:
-        if not facts[ForgeOf(self.repo_name)]:
+        if not facts[forges.ForgeOf(self.repo_name)]:
             return self.verdict(True, PLAIN_GIT)
         if not (pull := facts[self.pull]):
             return self.verdict(False, "none was opened")
@@ -162,11 +145,11 @@ class CiPassed(ShippingVerb):
     name = "ci_passed"
     required = "no CI that failed or is pending"
 
-    def also_needs(self) -> Iterable[Need[Any]]:
-        return (CiOf(self.repo_name, self.commits.head),)
+    def also_needs(self) -> Needs:
+        return (forges.CiOf(self.repo_name, self.commits.head),)
 
     def judge_unmerged(self, facts: Facts) -> Verdict:
-        results = facts[CiOf(self.repo_name, self.commits.head)]
+        results = facts[forges.CiOf(self.repo_name, self.commits.head)]
         if not (others := [result for result in results if result.state != "passed"]):
             return self.verdict(True, f"{len(results)} passed" if results else "no CI reported")
         lines = [f"{result.name}: {result.state} {result.url}".strip() for result in others]
@@ -181,11 +164,11 @@ class NoChangesRequested(ShippingVerb):
     name = "no_changes_requested"
     required = "no request for changes to HEAD"
 
-    def also_needs(self) -> Iterable[Need[Any]]:
-        return (ReviewsOf(self.repo_name),)
+    def also_needs(self) -> Needs:
+        return (forges.ReviewsOf(self.repo_name),)
 
     def judge_unmerged(self, facts: Facts) -> Verdict:
-        last = {review.author: review for review in facts[ReviewsOf(self.repo_name)]}
+        last = {review.author: review for review in facts[forges.ReviewsOf(self.repo_name)]}
         asking = [name for name, each in last.items() if each.asks_for_changes and each.commit == self.commits.head]
         if not asking:
             return self.verdict(True, "none")
@@ -202,7 +185,7 @@ class Merged(ShippingVerb):
     name = "merged"
     required = "merged"
 
-    def also_needs(self) -> Iterable[Need[Any]]:
+    def also_needs(self) -> Needs:
         return (self.pull,)
 
     def judge_unmerged(self, facts: Facts) -> Verdict:
@@ -212,11 +195,11 @@ class Merged(ShippingVerb):
 
 
 class FeedbackVerb(ParsingVerb):
-    def needs(self) -> Iterable[Need[Any]]:
-        return (Document(FEEDBACK),)
+    def needs(self) -> Needs:
+        return (Document(forges.FEEDBACK),)
 
-    def feedback(self, facts: Facts) -> Feedback:
-        return parse_feedback(facts[Document(FEEDBACK)])
+    def feedback(self, facts: Facts) -> forges.Feedback:
+        return forges.parse_feedback(facts[Document(forges.FEEDBACK)])
 
 
 class HasFeedback(FeedbackVerb):
@@ -235,13 +218,13 @@ class FeedbackCovered(FeedbackVerb):
 
     name = "feedback_covered"
 
-    def needs(self) -> Iterable[Need[Any]]:
-        return (*super().needs(), Document(REVISIONS), Document(REPLIES))
+    def needs(self) -> Needs:
+        return (*super().needs(), Document(forges.REVISIONS), Document(forges.REPLIES))
 
     def judge_parsed(self, facts: Facts) -> Verdict:
-        tasks = parse_tasks(facts[Document(REVISIONS)], REVISIONS, list(self.scope.repos))
-        replies = parse_replies(facts[Document(REPLIES)])
-        faults = list(plan_faults(self.feedback(facts), tasks, replies))
+        tasks = parse_tasks(facts[Document(forges.REVISIONS)], forges.REVISIONS, list(self.scope.repos))
+        replies = forges.parse_replies(facts[Document(forges.REPLIES)])
+        faults = list(forges.plan_faults(self.feedback(facts), tasks, replies))
         found = f"{counted(len(tasks), 'Task')}, {len(replies)} replied to"
         return unless_faults(faults, "a Task or a reply for each item of feedback", found)
 

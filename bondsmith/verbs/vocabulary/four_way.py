@@ -1,11 +1,10 @@
 """The verbs of the four-way proof, which compare the old and the new tests on the old and the new code."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
+from collections.abc import Iterator, Sequence
 
 from bondsmith.base.text import counted, named, paragraphs
-from bondsmith.facts.edits import ChangedTests, EditedTests, Edits, GainedImports
-from bondsmith.facts.needs import Facts, Need
+from bondsmith.facts.edits import ChangedTests, Edits, GainedImports
+from bondsmith.facts.needs import Facts, Needs
 from bondsmith.facts.results import (
     GateResult,
     TestFunction,
@@ -24,7 +23,7 @@ from bondsmith.facts.runs import (
     NewTestsOnOldCode,
     OldTestsOnNewCode,
 )
-from bondsmith.verbs.gate_verb import FourWayVerb, GateVerb, every, some
+from bondsmith.verbs.gate_verb import FourWayVerb, GateVerb
 from bondsmith.verbs.rules.evidence import diffs_of, ending_of, listed, output_of, outputs
 from bondsmith.verbs.rules.gate_runs import (
     FAILING,
@@ -38,7 +37,7 @@ from bondsmith.verbs.rules.regressions import Matching, Regression, regressed, u
 from bondsmith.verbs.verb import Param
 from bondsmith.verbs.verdict import CitedRun, Verdict, to_allow
 
-_RIGGED = "A test that must fail was added to {files}. Look for a hook, plugin, config or command that changes results."
+_TAMPERED = "A test that must fail was added to {}. Look for a hook, plugin, config or command that changes results."
 _NO_TEMPLATE = "fix: name the `runner` under [tests] in .bondsmith/config.toml, or give a `canary` there."
 
 
@@ -50,15 +49,13 @@ class NewTestsFailOnOldCode(FourWayVerb):
     """
 
     name = "new_tests_fail_on_old_code"
+    required = "a test that passes now, and fails on the old code"
+    one_is_enough = True
 
-    def needs(self) -> Iterable[Need[Any]]:
-        return [*self.shared_needs(), *(NewTestsOnOldCode(*self.change(gate)) for gate in self.test_gates)]
+    def needs(self) -> Needs:
+        return [*super().needs(), *(NewTestsOnOldCode(*self.change(gate)) for gate in self.test_gates)]
 
-    def judge(self, facts: Facts) -> Verdict:
-        verdicts = {gate: self._judge(gate, facts) for gate in self.test_gates}
-        return some("a test that passes now, and fails on the old code", verdicts)
-
-    def _judge(self, gate: str, facts: Facts) -> Verdict:
+    def judge_gate(self, gate: str, facts: Facts) -> Verdict:
         baseline, head = self.baseline(gate, facts), self.at_head(gate, facts)
         before = facts[NewTestsOnOldCode(*self.change(gate))]
         runs = (
@@ -69,7 +66,7 @@ class NewTestsFailOnOldCode(FourWayVerb):
         if head.tests is None or head.ending != "exited":
             return unreadable(head, baseline).but(runs=runs)
         if before.tests is not None:
-            inline = _without_code(self.matching(gate, facts), facts[EditedTests(*self.change(gate))], before)
+            inline = _without_code(self.matching(gate, facts), self.edits(gate, facts), before)
             before = before.but(tests=(*before.tests, *inline))
         timeout = self.repo.config.gates[gate].timeout
         return fails_then_passes(before, head, baseline, self.flaky(gate), timeout).but(runs=runs)
@@ -94,14 +91,15 @@ class OldTestsPassOnNewCode(FourWayVerb):
     """
 
     name = "old_tests_pass_on_new_code"
+    required = "every old test still passes"
 
-    def needs(self) -> Iterable[Need[Any]]:
-        yield from self.shared_needs()
+    def needs(self) -> Needs:
+        yield from super().needs()
         yield from (OldTestsOnNewCode(*self.change(gate)) for gate in self.test_gates)
         yield GainedImports(self.repo_name, self.old, self.new)
 
     def judge(self, facts: Facts) -> Verdict:
-        verdict = every("every old test still passes", {gate: self._judge(gate, facts) for gate in self.test_gates})
+        verdict = super().judge(facts)
         gained = facts[GainedImports(self.repo_name, self.old, self.new)]
         if not (imports := [f"{code} imports {test}" for code, test in gained if not self.allowed.file(code)]):
             return verdict
@@ -111,7 +109,7 @@ class OldTestsPassOnNewCode(FourWayVerb):
             return verdict.but(holds=False, required="code that imports no test file", found=found, evidence=evidence)
         return verdict.but(found=f"{verdict.found}; {found}", evidence=paragraphs(evidence, verdict.evidence))
 
-    def _judge(self, gate: str, facts: Facts) -> Verdict:
+    def judge_gate(self, gate: str, facts: Facts) -> Verdict:
         baseline = self.baseline(gate, facts)
         runs = (self.cite("baseline", baseline.result),)
         if baseline.untested:
@@ -131,9 +129,7 @@ class OldTestsPassOnNewCode(FourWayVerb):
     def _compared(self, gate: str, result: GateResult, facts: Facts) -> Verdict:
         baseline, moved = self.baseline(gate, facts), self._moved_with_their_code(gate, facts)
         regressions = regressed(baseline.tests, result.tests or (), self.allowed)
-        if left := [
-            regression for regression in regressions if regression.failures or regression.function not in moved
-        ]:
+        if left := [each for each in regressions if each.failures or each.function not in moved]:
             return self._held(gate, left, facts)
         if result.touched:
             return touched_tests(result).but(fault="code")
@@ -143,7 +139,7 @@ class OldTestsPassOnNewCode(FourWayVerb):
 
     def _moved_with_their_code(self, gate: str, facts: Facts) -> set[TestFunction]:
         """Returns the tests that left a file of code, and pass elsewhere at HEAD just as they were written."""
-        if not (mixed := facts[EditedTests(*self.change(gate))].mixed):
+        if not (mixed := self.edits(gate, facts).mixed):
             return set()
         kept = [(old, new) for old, new in self.matching(gate, facts).kept if old.function.file in mixed]
         moved = [(old, new) for old, new in kept if old.function != new.function and old.text and old.text == new.text]
@@ -152,12 +148,8 @@ class OldTestsPassOnNewCode(FourWayVerb):
     def _held(self, gate: str, regressions: Sequence[Regression], facts: Facts) -> Verdict:
         """Returns the failed Verdict. It does not offer to allow a test that fails at HEAD too: that would not help."""
         failing = {function_of(test) for test in failures(self.at_head(gate, facts).tests)}
-        meant = [
-            regression
-            for regression in regressions
-            if failing.isdisjoint((regression.function, *map(function_of, regression.failures)))
-        ]
-        causes = outputs(list(dict.fromkeys(test for regression in regressions for test in regression.failures)))
+        meant = [each for each in regressions if failing.isdisjoint((each.function, *map(function_of, each.failures)))]
+        causes = outputs(_causes(regressions))
         verdict = FAILING.but(found=named(regressions), evidence=causes or listed("On the new code:", regressions))
         if not meant:
             return verdict
@@ -170,13 +162,15 @@ class OldTestsPassOnNewCode(FourWayVerb):
         yield from (regression.function for regression in regressions if all(test.name for test in regression.failures))
         matching = self.matching(gate, facts)
         altered = [*(test.function for test in matching.gone), *matching.edited]
-        for broken in dict.fromkeys(
-            test.file for regression in regressions for test in regression.failures if not test.name
-        ):
+        for broken in dict.fromkeys(test.file for test in unloaded(_causes(regressions))):
             files = [file for file in self.changed(facts) if within(file, broken)] or list(self.changed(facts))
             for file in files or [broken]:
                 tests = [each for each in altered if each.file == file and not self.allowed.function(each)]
                 yield from tests or [TestFunction(file, "")]
+
+
+def _causes(regressions: Sequence[Regression]) -> list[TestResult]:
+    return list(dict.fromkeys(test for each in regressions for test in each.failures))
 
 
 class KeptTests(FourWayVerb):
@@ -187,15 +181,9 @@ class KeptTests(FourWayVerb):
     """
 
     name = "tests_kept"
+    required = "every old test kept, and every added one passed"
 
-    def needs(self) -> Iterable[Need[Any]]:
-        return self.shared_needs()
-
-    def judge(self, facts: Facts) -> Verdict:
-        verdicts = {gate: self._judge(gate, facts) for gate in self.test_gates}
-        return every("every old test kept, and every added one passed", verdicts)
-
-    def _judge(self, gate: str, facts: Facts) -> Verdict:
+    def judge_gate(self, gate: str, facts: Facts) -> Verdict:
         baseline, head = self.baseline(gate, facts), self.at_head(gate, facts)
         runs = (self.cite("baseline", baseline.result), self.cite("head", head))
         if not baseline.usable or head.tests is None or head.ending != "exited":
@@ -209,10 +197,10 @@ class KeptTests(FourWayVerb):
         changed = self.changed(facts)
         meant = [regression.function for regression in regressions if not regression.failures]
         diffs = diffs_of(meant, changed) if meant else ""
-        causes = list(dict.fromkeys(test for regression in regressions for test in regression.failures))
+        causes = outputs(_causes(regressions))
         return FAILING.but(
             found=named(regressions),
-            evidence=paragraphs(listed("Not kept:", regressions), diffs, outputs(causes)) if meant else outputs(causes),
+            evidence=paragraphs(listed("Not kept:", regressions), diffs, causes) if meant else causes,
             allow=to_allow(meant),
             fault="tests" if meant and changed else "code",
         )
@@ -240,7 +228,7 @@ class UnchangedTests(GateVerb):
     def changes(self) -> ChangedTests:
         return ChangedTests(self.repo_name, self.commits.named(self.args[0]), self.commits.head)
 
-    def needs(self) -> Iterable[Need[Any]]:
+    def needs(self) -> Needs:
         return () if self.commits.merged else (self.changes,)
 
     def judge(self, facts: Facts) -> Verdict:
@@ -249,9 +237,8 @@ class UnchangedTests(GateVerb):
             return Verdict(holds=True, required=required, found="the freeze was lifted by a merge")
         changed = facts[self.changes]
         if not (frozen := [path for path in changed if not self.allowed.file(path)]):
-            return Verdict(
-                holds=True, required=required, found=f"only allowed: {named(changed)}" if changed else "no test changed"
-            )
+            found = f"only allowed: {named(changed)}" if changed else "no test changed"
+            return Verdict(holds=True, required=required, found=found)
         advice = f"Put these back as they were at {self.changes.old[:10]}, and change only the code:"
         return Verdict(
             holds=False,
@@ -270,16 +257,14 @@ class CanaryFails(FourWayVerb):
     """
 
     name = "canary_fails"
+    required = "the canary reported as failed"
 
-    def needs(self) -> Iterable[Need[Any]]:
+    def needs(self) -> Needs:
         for gate in self.test_gates:
             yield from (BaselineRun(self.repo_name, gate, self.old), GateRun(self.repo_name, gate, self.new))
             yield from (OldTestsOnNewCode(*self.change(gate)), CanaryWithNewTests(*self.change(gate)))
 
-    def judge(self, facts: Facts) -> Verdict:
-        return every("the canary reported as failed", {gate: self._judge(gate, facts) for gate in self.test_gates})
-
-    def _judge(self, gate: str, facts: Facts) -> Verdict:
+    def judge_gate(self, gate: str, facts: Facts) -> Verdict:
         baseline = self.baseline(gate, facts)
         if not baseline.usable:
             return could_not_check(baseline.result)
@@ -323,6 +308,4 @@ def _problem(run: CanaryRun, tests: str) -> Verdict | None:
         found = f"its file does not import or compile, with the {tests} tests"
         return FAILING.but(found=found, evidence=outputs(failures(result.tests)))
     how = f"reported as {'passed' if 'passed' in outcomes else min(outcomes)}" if outcomes else "not reported"
-    return FAILING.but(
-        found=f"{how}, with the {tests} tests", evidence=paragraphs(_RIGGED.format(files=named(run.files)))
-    )
+    return FAILING.but(found=f"{how}, with the {tests} tests", evidence=_TAMPERED.format(named(run.files)))

@@ -1,12 +1,11 @@
 """The verbs about what comes before the code: notes on the repos, a spec and a Task graph."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import PurePosixPath
-from typing import Any
 
 from bondsmith.base.text import counted
-from bondsmith.facts.needs import Document, Facts, Need, RepoPaths
+from bondsmith.facts.needs import Document, Facts, Needs, RepoPaths
 from bondsmith.facts.scope import Question, digest_of
 from bondsmith.facts.tasks import Task, parse_tasks
 from bondsmith.verbs.rules.markdown import RepoPathIndex, criteria, criterion_number
@@ -24,7 +23,7 @@ class CitedFilesExist(ParsingVerb):
     def _listings(self) -> list[RepoPaths]:
         return [RepoPaths(repo, commits.head) for repo, commits in self.scope.commits.items()]
 
-    def needs(self) -> Iterable[Need[Any]]:
+    def needs(self) -> Needs:
         return [*super().needs(), *self._listings]
 
     def judge_parsed(self, facts: Facts) -> Verdict:

@@ -1,11 +1,9 @@
 """Verbs about reviews, and what is learned from them."""
 
 from collections import Counter
-from collections.abc import Iterable
-from typing import Any
 
 from bondsmith.base.text import counted
-from bondsmith.facts.needs import ChangedFiles, Document, Documents, Facts, Need
+from bondsmith.facts.needs import ChangedFiles, Document, Documents, Facts, Needs
 from bondsmith.review.candidates import LESSONS
 from bondsmith.review.findings import REPORTS, parse_report
 from bondsmith.review.history import HISTORY, tally
@@ -28,7 +26,7 @@ class ValidReport(ParsingVerb):
 
 
 class TriageVerb(ParsingVerb):
-    def needs(self) -> Iterable[Need[Any]]:
+    def needs(self) -> Needs:
         return (Documents(REPORTS), Documents(UNITS))
 
     def triage(self, facts: Facts) -> Triage:
@@ -119,7 +117,7 @@ class FilesChanged(FeatureVerb):
 
 
 class LearningVerb(ParsingVerb):
-    def needs(self) -> Iterable[Need[Any]]:
+    def needs(self) -> Needs:
         return (Document(HISTORY), Documents(LESSONS))
 
     def learning(self, facts: Facts) -> Learning:
@@ -174,7 +172,7 @@ class LessonsApplied(LearningVerb):
 
     name = "lessons_applied"
 
-    def needs(self) -> Iterable[Need[Any]]:
+    def needs(self) -> Needs:
         return (*super().needs(), Applied())
 
     def judge_parsed(self, facts: Facts) -> Verdict:

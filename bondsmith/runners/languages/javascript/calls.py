@@ -1,14 +1,17 @@
 """Finds the `describe` and `test` calls of a file, and the reported titles that each can stand for."""
 
+import glob
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import ClassVar, Literal
+from fnmatch import fnmatchcase
+from functools import cached_property
+from typing import Literal
 
 from tree_sitter import Node
 
-from bondsmith.runners.languages.javascript.source import FUNCTIONS, arguments, parse, pieces
-from bondsmith.runners.syntax import field, normalized, parts, text, walk
+from bondsmith.runners.languages.javascript.source import FUNCTIONS, parse, pieces
+from bondsmith.runners.syntax import arguments, field, normalized, parts, text, walk
 
 Kind = Literal["suite", "test"]
 _KINDS: dict[str, Kind] = {
@@ -23,13 +26,11 @@ _PLACEHOLDER = re.compile(r"(%[sdifjoOpc#$]|\$\{[^}]*\}|\$[\w#]+(?:\.\w+)*)")
 
 @dataclass(frozen=True)
 class Title:
-    ANY_SUITES: ClassVar["Title"]
-
     name: str
     pieces: tuple[str | None, ...]  # None stands for any text
 
 
-Title.ANY_SUITES = Title("", (None,))
+_ANY_SUITES = Title("", (None,))
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,7 @@ class Pattern:
     def of(cls, titles: Iterable[Title], joiner: str) -> "Pattern":
         chunks = [""]
         for title in titles:
-            for piece in (*title.pieces, "" if title is Title.ANY_SUITES else joiner):
+            for piece in (*title.pieces, "" if title is _ANY_SUITES else joiner):
                 if piece is None:
                     chunks.append("")
                 else:
@@ -54,15 +55,11 @@ class Pattern:
         return sum(map(len, self.chunks))
 
     def matches(self, text: str) -> bool:
-        if len(self.chunks) == 1:
-            return text == self.chunks[0]
-        first, *middle, last = self.chunks
-        position = len(first)
-        for chunk in middle:
-            if (found := text.find(chunk, position)) < 0:
-                return False
-            position = found + len(chunk)
-        return text.startswith(first) and text.endswith(last) and position <= len(text) - len(last)
+        return fnmatchcase(text, self._glob)
+
+    @cached_property
+    def _glob(self) -> str:
+        return "*".join(map(glob.escape, self.chunks))
 
 
 @dataclass(frozen=True)
@@ -108,7 +105,7 @@ def calls(path: str, source: bytes) -> Iterator[Call]:
                 yield Call(node, titles, callee, modifiers, in_helper)
                 continue
         elif node.type in FUNCTIONS and not _runs_in_place(node, kinds):
-            titles, in_helper = (*titles, Title.ANY_SUITES), in_helper or not _caller(node)
+            titles, in_helper = (*titles, _ANY_SUITES), in_helper or not _caller(node)
         waiting += ((child, titles, modifiers, in_helper) for child in reversed(inner))
 
 

@@ -7,11 +7,12 @@ from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from itertools import islice
 
+from bondsmith.facts.results import within
 from bondsmith.runners.languages.javascript.source import SUFFIXES
 from bondsmith.runners.paths import in_test_folder, is_foreign
 from bondsmith.runners.proposal import Install, Linter, Proposal, RepoFiles
 from bondsmith.runners.tables import JSON, Data, table
-from bondsmith.runners.tree import is_under, join, parents
+from bondsmith.runners.tree import join, parents
 
 NAME = "package.json"
 MAX_SCRIPT_DEPTH, MAX_STEPS = 4, 20
@@ -114,7 +115,7 @@ class Manifest:
 
     def _members(self) -> list["Manifest"]:
         folders = self.repo.projects([NAME]) if self.is_workspace else []
-        inside = (Manifest(self.repo, each) for each in folders if each != self.folder and is_under(each, self.folder))
+        inside = (Manifest(self.repo, each) for each in folders if each != self.folder and within(each, self.folder))
         return [self, *(each for each in inside if each.root == self)]
 
     def _is_installed(self, lock: str | None, members: list["Manifest"]) -> bool:

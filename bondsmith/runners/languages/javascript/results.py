@@ -6,17 +6,13 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 
-from bondsmith.facts.results import SEPARATOR, TestResult
+from bondsmith.facts.results import SEPARATOR, TestResult, within
 from bondsmith.runners.languages.javascript.calls import Call, Pattern, calls
 from bondsmith.runners.languages.javascript.source import SUFFIXES
 from bondsmith.runners.reports.cases import Case, numbered
-from bondsmith.runners.tree import Tree, is_under
+from bondsmith.runners.tree import Tree
 
 JOINER = " > "
-
-
-def name_of(call: Call) -> str:
-    return SEPARATOR.join(title.name for title in call.titles if title.name) or "*"
 
 
 def grouped(path: str, source: bytes) -> dict[str, list[Call]]:
@@ -24,7 +20,8 @@ def grouped(path: str, source: bytes) -> dict[str, list[Call]]:
     names: dict[Pattern, str] = {}
     found: dict[str, list[Call]] = {}
     for call in calls(path, source):
-        found.setdefault(names.setdefault(Pattern.of(call.titles, JOINER), name_of(call)), []).append(call)
+        name = SEPARATOR.join(title.name for title in call.titles if title.name) or "*"
+        found.setdefault(names.setdefault(Pattern.of(call.titles, JOINER), name), []).append(call)
     return found
 
 
@@ -43,9 +40,8 @@ class _Index:
             for call in group
         ]
         self._exact = {each.pattern.chunks[0]: each for each in known if len(each.pattern.chunks) == 1}
-        self._computed = sorted(
-            (each for each in known if len(each.pattern.chunks) > 1), key=lambda each: -each.pattern.weight
-        )
+        self._computed = [each for each in known if len(each.pattern.chunks) > 1]
+        self._computed.sort(key=lambda each: -each.pattern.weight)
 
     def find(self, title: str) -> _Known | None:
         return self._exact.get(title) or next((each for each in self._computed if each.pattern.matches(title)), None)
@@ -99,5 +95,5 @@ class JavaScriptMatcher:
         if (found := self.tree.find(reported, self.cwd)) or not reported.endswith(SUFFIXES):
             return found
         stem = posixpath.basename(reported).rpartition(".")[0]
-        alike = [path for suffix in SUFFIXES for path in self.tree.named(stem + suffix) if is_under(path, self.cwd)]
+        alike = [path for suffix in SUFFIXES for path in self.tree.named(stem + suffix) if within(path, self.cwd)]
         return max(alike, key=lambda path: len(set(path.split("/")) & set(reported.split("/"))), default="")

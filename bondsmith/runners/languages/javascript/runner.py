@@ -1,17 +1,16 @@
 """What node:test, jest and vitest have in common."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from typing import ClassVar
 
-from tree_sitter import Node
-
+from bondsmith.facts.edits import SourceTest
 from bondsmith.facts.results import TestResult
 from bondsmith.runners.languages.javascript.canary import with_canary
 from bondsmith.runners.languages.javascript.packages import NAME, Manifest, Tool, is_test_file, packages
 from bondsmith.runners.languages.javascript.results import JOINER, JavaScriptMatcher, grouped
 from bondsmith.runners.languages.javascript.source import SUFFIXES, followed, imports, parse, resolve
-from bondsmith.runners.port import Canary, Declared, Regions, Runner
+from bondsmith.runners.port import Canary, Regions, Runner
 from bondsmith.runners.proposal import Linter, Proposal, RepoFiles
 from bondsmith.runners.reports.cases import Case, is_lines, read_lines
 from bondsmith.runners.reports.junit import read_junit
@@ -53,6 +52,10 @@ class JavaScriptRunner(Runner):
     has_subtests = False
     junit_joiner = JOINER
 
+    _parse = staticmethod(parse)
+    _imports = staticmethod(imports)
+    _followed = staticmethod(followed)
+
     @classmethod
     def detect(cls, repo: RepoFiles) -> Iterator[Proposal]:
         """Proposes its share of each package's Gates. One test script may start several runners."""
@@ -71,19 +74,10 @@ class JavaScriptRunner(Runner):
             return None
         return Canary(like.file, with_canary(like.file, source, like.name, token, self.standalone_test))
 
-    def _parse(self, path: str, source: bytes) -> Node:
-        return parse(path, source)
-
-    def _imports(self, path: str, tree: Tree) -> Iterable[str]:
-        return imports(path, tree)
-
     def _may_import(self, lines: str, path: str, tree: Tree) -> Iterable[str]:
         return filter(None, (resolve(name, path, tree) for name in quoted_words(lines)))
 
-    def _followed(self, path: str, renames: Mapping[str, str], old: Tree, new: Tree) -> bytes:
-        return followed(path, renames, old, new)
-
-    def _declared(self, path: str, tree: Tree) -> Iterator[Declared]:
+    def _declared(self, path: str, tree: Tree) -> Iterator[SourceTest]:
         source = tree.source(path)
         if not (self.is_test(path) or self.regions(path, tree)):
             return
@@ -92,7 +86,7 @@ class JavaScriptRunner(Runner):
         for name, group in grouped(path, source).items():
             shared = not is_test_file(path) and (group[0].in_helper or self._is_shared(path, tree))
             body, head = "\n".join(call.body for call in group), "\n".join(call.head for call in group)
-            yield Declared(name, body, head, ours and not shared, sum(call.rows for call in group) or None)
+            yield SourceTest(name, body, head, ours and not shared, sum(call.rows for call in group) or None)
 
     def _prepare(self, script: Script) -> None:
         """Gives the options to every `node` of the Gate, since the runner may be deep in a package's script."""

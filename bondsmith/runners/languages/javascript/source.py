@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from tree_sitter import Node
 
 from bondsmith.runners import syntax
-from bondsmith.runners.syntax import Edit, edited, field, parts, text, walk
+from bondsmith.runners.syntax import Edit, arguments, edited, field, text, walk
 from bondsmith.runners.tree import Tree, folder_of, join, parents
 
 SUFFIXES = (".js", ".ts", ".jsx", ".tsx", ".mjs", ".mts", ".cjs", ".cts")
@@ -47,10 +47,6 @@ def _unescaped(escape: str) -> str | None:
     if found := re.fullmatch(r"\\[xu]\{?([0-9a-fA-F]{2,5})\}?", escape):
         return None if 0xD800 <= (code := int(found[1], 16)) <= 0xDFFF else chr(code)
     return _ESCAPES.get(escape[1:], escape[1:])
-
-
-def arguments(call: Node) -> list[Node]:
-    return parts(call.child_by_field_name("arguments"))
 
 
 def specifiers(root: Node) -> Iterator[Node]:

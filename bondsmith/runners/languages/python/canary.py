@@ -2,8 +2,8 @@
 
 import re
 
-from bondsmith.runners.languages.python.syntax import Namespace, Source, arguments, find, parse
-from bondsmith.runners.syntax import appended, edited, field, text
+from bondsmith.runners.languages.python.syntax import Namespace, Source, find, parse
+from bondsmith.runners.syntax import appended, arguments, edited, field, text
 
 # Each of these fails, unless something has made it harmless.
 _ASSERTIONS = {

@@ -9,11 +9,11 @@ from itertools import islice
 
 from tree_sitter import Node
 
+from bondsmith.facts.edits import SourceTest
 from bondsmith.facts.results import SEPARATOR
 from bondsmith.runners.languages.python.imports import Importer
-from bondsmith.runners.languages.python.syntax import Namespace, Source, arguments, elements, find, normalized, parse
-from bondsmith.runners.port import Declared
-from bondsmith.runners.syntax import field, text
+from bondsmith.runners.languages.python.syntax import Namespace, Source, elements, find, normalized, parse
+from bondsmith.runners.syntax import arguments, field, text
 from bondsmith.runners.tree import Tree
 
 MAX_ANCESTORS = 30
@@ -39,7 +39,7 @@ class Module:
     def source(self) -> Source:
         return parse(self.tree.source(self.path))
 
-    def tests(self) -> Iterator[Declared]:
+    def tests(self) -> Iterator[SourceTest]:
         for name, function in self._functions(self.source.module):
             usual = self.plain_tests and all(_KEEPS_IT_A_TEST.match(text(each)) for each in function.decorators)
             rows = _rows(function.decorators, self.source)
@@ -54,12 +54,12 @@ class Module:
             if named and not each.is_class and not any("fixture" in callee for callee in callees):
                 yield name, each
 
-    def _classes(self, scope: Namespace) -> Iterator[Declared]:
+    def _classes(self, scope: Namespace) -> Iterator[SourceTest]:
         for name, owner in _visible(scope):
             for test in (*self._methods(owner), *self._classes(owner)) if owner.is_class else ():
                 yield replace(test, name=name + SEPARATOR + test.name)
 
-    def _methods(self, owner: Namespace) -> Iterator[Declared]:
+    def _methods(self, owner: Namespace) -> Iterator[SourceTest]:
         lineage = list(islice(self._lineage(owner, MAX_ANCESTORS), MAX_ANCESTORS))
         runs, taken = self._runs(owner, lineage), set[str]()
         for ancestor in lineage:
@@ -76,7 +76,7 @@ class Module:
         is_test_case = any("TestCase" in text(base) for each in lineage for base in each.bases)
         usual = is_test_case or (self.plain_tests and owner.name.startswith("Test"))
         abstract = "__test__" in dict(owner.assignments) or "ABC" in field(owner.node, "superclasses")
-        extended = any(text(base) == owner.name for heir in self.source.module.definitions for base in heir.bases)
+        extended = any(text(base) == owner.name for child in self.source.module.definitions for base in child.bases)
         sample = bool(owner.node.start_point[1]) and owner.name in self.source.mentioned
         return self.collected and usual and not (abstract or extended or sample)
 
@@ -86,21 +86,21 @@ class Module:
             return False
         return not self.used_elsewhere(name) and (self.collected or not self.is_shared())
 
-    def _nested(self, outer: str, function: Namespace) -> Iterator[Declared]:
+    def _nested(self, outer: str, function: Namespace) -> Iterator[SourceTest]:
         """The tests that are indented into another, where nothing runs them."""
         for name, inner in self._functions(function):
             if not inner.decorators and _asserts(inner) and name not in self.source.mentioned:
                 yield _declare(f"{outer}{SEPARATOR}{name}", inner, self.collected)
 
-    def _lineage(self, heir: Namespace, depth: int) -> Iterator[Namespace]:
-        yield heir
-        for base in heir.bases if depth else ():
+    def _lineage(self, child: Namespace, depth: int) -> Iterator[Namespace]:
+        yield child
+        for base in child.bases if depth else ():
             name = text(base).partition("[")[0].rpartition(".")[2]
             classes = (
                 (path, each)
                 for path in (self._places(name) if base.type != "keyword_argument" else ())
                 for each in parse(self.tree.source(path)).module.definitions
-                if each.name == name and each.is_class and each is not heir
+                if each.name == name and each.is_class and each is not child
             )
             for path, found in islice(classes, 1):
                 yield from replace(self, path=path)._lineage(found, depth - 1)
@@ -124,9 +124,9 @@ def _asserts(function: Namespace) -> bool:
     return any(text(each).startswith(("assert", "raises")) for each in found)
 
 
-def _declare(name: str, function: Namespace, expected: bool, rows: int | None = None) -> Declared:
+def _declare(name: str, function: Namespace, expected: bool, rows: int | None = None) -> SourceTest:
     body = function.statements[1:] if function.docstring else function.statements
-    return Declared(name, normalized(*body), normalized(*function.decorators), expected, rows)
+    return SourceTest(name, normalized(*body), normalized(*function.decorators), expected, rows)
 
 
 def _rows(decorators: Iterable[Node], source: Source | None) -> int | None:

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 from tree_sitter import Node
 
+from bondsmith.facts.edits import SourceTest
 from bondsmith.facts.results import DOCTEST
 from bondsmith.runners.languages.python.syntax import Namespace, parse, string
-from bondsmith.runners.port import Declared
 from bondsmith.runners.syntax import appended, edited
 
 _MODULE = "__doc__"
@@ -22,9 +22,9 @@ class _Doctest:
 
 
 class Doctests:
-    def declared(self, source: bytes) -> Iterator[Declared]:
+    def declared(self, source: bytes) -> Iterator[SourceTest]:
         """Lists the doctests, none as expected: a Gate may run those of only some folders."""
-        return (Declared(DOCTEST + owner, found.examples, expected=False) for owner, found in _doctests(source).items())
+        return (SourceTest(DOCTEST + name, each.examples, expected=False) for name, each in _doctests(source).items())
 
     def tests(self, source: bytes | None) -> str:
         return "\n".join(f"{owner}\n{found.examples}" for owner, found in sorted(_doctests(source).items()))

@@ -7,9 +7,10 @@ from dataclasses import dataclass
 
 from tree_sitter import Node
 
-from bondsmith.runners.languages.python.syntax import arguments, elements, find, parse, string
-from bondsmith.runners.syntax import Edit, edited, field, parts, text
-from bondsmith.runners.tree import Tree, folder_of, is_under, join, moved_folders, parents
+from bondsmith.facts.results import within
+from bondsmith.runners.languages.python.syntax import elements, find, parse, string
+from bondsmith.runners.syntax import Edit, arguments, edited, field, parts, text
+from bondsmith.runners.tree import Tree, folder_of, join, moved_folders, parents
 
 _STATEMENTS = "[(import_statement) (import_from_statement)] @x"
 _IMPORTERS = re.compile(r"(import_module|__import__|run_module|modules\.get|modules)$")
@@ -152,7 +153,7 @@ class ImportRewriter:
         if not found or not (file := self._renames.get(found[1])) or not file.endswith(".py"):
             return None
         root = found[0]
-        if name.startswith(".") or not is_under(file, root) or is_under(file, join(root, "src")):
+        if name.startswith(".") or not within(file, root) or within(file, join(root, "src")):
             root = next(each for each in parents(file) if each == "." or join(each, "__init__.py") not in self._new)
         module = folder_of(file) if file.endswith("/__init__.py") else file.removesuffix(".py")
         new = module.removeprefix(f"{root}/").replace("/", ".")

@@ -10,12 +10,12 @@ from functools import cached_property, lru_cache
 
 from bondsmith.base.environment import child_environment
 from bondsmith.base.redaction import is_secret
+from bondsmith.facts.results import within
 from bondsmith.runners.languages.python.syntax import elements, find, parse, string
 from bondsmith.runners.paths import is_foreign
 from bondsmith.runners.proposal import Install, Linter, Proposal, RepoFiles
-from bondsmith.runners.syntax import field
 from bondsmith.runners.tables import INI, TOML, Data, table
-from bondsmith.runners.tree import is_under, join, parents
+from bondsmith.runners.tree import join, parents
 
 MANIFESTS = ("pyproject.toml", "setup.py", "setup.cfg", "tox.ini", "pytest.ini", "requirements.txt", "manage.py")
 PROBE_SECONDS = 60
@@ -170,10 +170,8 @@ class Environment:
 
 
 def _install_requires(setup: bytes) -> list[str]:
-    given = (
-        each for each in find(parse(setup).root, "(keyword_argument) @x") if field(each, "name") == "install_requires"
-    )
-    return strings([string(item) for each in given for item in elements(each.child_by_field_name("value")) or ()])
+    lists = find(parse(setup).root, '(keyword_argument name: (_) @name value: (_) @x (#eq? @name "install_requires"))')
+    return strings([string(item) for each in lists for item in elements(each) or ()])
 
 
 def strings(value: object) -> list[str]:
@@ -200,7 +198,7 @@ class Project:
         """Whether anything points to pytest, which also runs unittest's tests."""
         tree, files = self.repo.tree, Environment(self.repo, self.folder)
         configs = (path for name in ("conftest.py", "pytest.ini") for path in tree.named(name))
-        if any(is_under(path, self.folder) and not is_foreign(path) for path in configs) or not self.modules:
+        if any(within(path, self.folder) and not is_foreign(path) for path in configs) or not self.modules:
             return True
         named = "pytest" in files.text(*MANIFESTS, "Makefile", *files.requirements)
         return named or any(_PYTEST_STYLE.search(tree.source(path)) for path in self.modules)

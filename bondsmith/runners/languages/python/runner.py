@@ -9,6 +9,7 @@ from typing import ClassVar
 
 from tree_sitter import Node
 
+from bondsmith.facts.edits import SourceTest
 from bondsmith.facts.results import DOCTEST, SEPARATOR, TestResult
 from bondsmith.runners.languages.python import doctests
 from bondsmith.runners.languages.python.canary import with_canary, with_doctest_canary
@@ -17,7 +18,7 @@ from bondsmith.runners.languages.python.imports import Importer, ImportRewriter
 from bondsmith.runners.languages.python.projects import Environment, is_test_module
 from bondsmith.runners.languages.python.results import PythonMatcher
 from bondsmith.runners.languages.python.syntax import parse
-from bondsmith.runners.port import Canary, Declared, Regions, Runner
+from bondsmith.runners.port import Canary, Regions, Runner
 from bondsmith.runners.proposal import Linter, RepoFiles
 from bondsmith.runners.script import Script
 from bondsmith.runners.tree import Tree
@@ -55,7 +56,7 @@ class PythonRunner(Runner):
     def linters(cls, repo: RepoFiles, folder: str) -> Iterable[Linter]:
         return Environment(repo, folder, () if cls.program == "python" else (cls.program,)).linters()
 
-    def _declared(self, path: str, tree: Tree) -> Iterable[Declared]:
+    def _declared(self, path: str, tree: Tree) -> Iterable[SourceTest]:
         found = list(doctests.Doctests().declared(tree.source(path))) if self._has_doctests(path, tree) else []
         if self.is_test(path):
             used, shared = partial(self._used_elsewhere, path=path, tree=tree), partial(self._is_shared, path, tree)

@@ -127,10 +127,6 @@ def find(node: Node, patterns: str) -> list[Node]:
     return QueryCursor(_query(patterns)).captures(node).get("x", [])
 
 
-def arguments(call: Node) -> list[Node]:
-    return parts(call.child_by_field_name("arguments"))
-
-
 def elements(node: Node | None) -> list[Node] | None:
     """The items of a list or tuple that is written out."""
     return parts(node) if node and node.type in ("list", "tuple", "expression_list") else None

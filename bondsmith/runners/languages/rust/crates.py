@@ -57,14 +57,10 @@ def _included(item: Item) -> Iterator[str]:
                 yield from re.findall(r'"(.*?)"', text(node))
 
 
-def followed(source: bytes, renames: Mapping[str, str]) -> bytes:
-    moves = {
-        before: after
-        for a, b in renames.items()
-        if (before := _module(a)) and (after := _module(b)) and before != after
-    }
-    if not moves:
-        return source
+def followed(path: str, renames: Mapping[str, str], old: Tree, new: Tree) -> bytes:
+    source = old.read(path) or b""
+    modules = ((_module(before), _module(after)) for before, after in renames.items())
+    moves = {before: after for before, after in modules if before and after and before != after}
     return edited(source, (edit for before, after in moves.items() for edit in _path_edits(source, before, after)))
 
 
@@ -117,9 +113,8 @@ def propose(runner: str, repo: RepoFiles, folder: str) -> Proposal:
     needs = any(table(manifest, key) for key in ("dependencies", "dev-dependencies", "workspace"))
     has_tests = any(b"test]" in each or b"/// ```" in each for each in map(tree.source, tree.under(folder, (".rs",))))
     run = "cargo test --workspace" if "workspace" in manifest else "cargo test"
-    return Proposal(
-        runner, run, folder, "test", Install(folder, "cargo fetch", watched) if needs else Install(), has_tests
-    )
+    install = Install(folder, "cargo fetch", watched) if needs else Install()
+    return Proposal(runner, run, folder, "test", install, has_tests)
 
 
 def runs_doctests_of(path: str, tree: Tree) -> bool:

@@ -12,7 +12,7 @@ from bondsmith.runners.syntax import parse, text
 MODULE = "self"
 _FENCE = re.compile(r"\s*(`{3,}|~{3,})(.*)")
 _RUNS = re.compile(r"rust|should_panic|no_run|compile_fail|test_harness|standalone_crate|edition\d+|E\d+")
-_CARRIER = re.compile(r"Doctest((?:[0-9a-f]{2})+)")
+_STUB = re.compile(r"Doctest((?:[0-9a-f]{2})+)")
 
 
 @dataclass(frozen=True)
@@ -41,8 +41,8 @@ def examples(source: bytes | None) -> dict[str, list[Example]]:
     return found
 
 
-def carrier(owner: str, found: Iterable[Example]) -> str:
-    """An item to carry examples whose own item the code may lack. Its name spells that item's."""
+def stub(owner: str, found: Iterable[Example]) -> str:
+    """Writes an item to hold examples whose own item the code may lack. Its name encodes that item's."""
     lines = "".join(f"///{line}\n" for example in found for line in example.lines)
     return f"{lines}#[cfg(doctest)]\npub struct Doctest{owner.encode(errors='replace').hex()};\n"
 
@@ -50,9 +50,9 @@ def carrier(owner: str, found: Iterable[Example]) -> str:
 def _documented(source: bytes) -> Iterator[tuple[str, list[Node]]]:
     yield MODULE, [node for node in parse("rust", source).children if is_inner_doc(node)]
     for item in items(source):
-        spelt = _CARRIER.fullmatch(item.name)
-        if spelt or not (item.is_for_tests or item.is_in_tests):
-            owner = bytes.fromhex(spelt[1]).decode(errors="replace") if spelt else ".".join(item.path)
+        encoded = _STUB.fullmatch(item.name)
+        if encoded or not (item.is_for_tests or item.is_in_tests):
+            owner = bytes.fromhex(encoded[1]).decode(errors="replace") if encoded else ".".join(item.path)
             yield owner, [node for node in item.leading if re.match(r"///(?!/)", text(node))]
 
 

@@ -9,9 +9,8 @@ from bondsmith.runners.syntax import Edit, appended, edited, field, normalized
 
 class RustRegions:
     def tests(self, source: bytes | None) -> str:
-        return "\n".join(
-            [*_test_text(source), *(f"{owner} {text}" for owner, text in sorted(_example_text(source).items()))]
-        )
+        examples = (f"{owner} {text}" for owner, text in sorted(_example_text(source).items()))
+        return "\n".join([*_test_text(source), *examples])
 
     def blend(self, code: bytes | None, tests: bytes | None) -> bytes | None:
         if self.tests(code) == self.tests(tests):
@@ -20,9 +19,7 @@ class RustRegions:
             return tests
         blended = code or b""
         if _test_text(code) != _test_text(tests):
-            blended = edited(
-                blended, [*((*item.span, "") for item in _test_items(blended)), *_insertions(blended, tests or b"")]
-            )
+            blended = edited(blended, [*_removals(blended), *_insertions(blended, tests or b"")])
         return _with_examples(blended, tests)
 
 
@@ -39,8 +36,12 @@ def _example_text(source: bytes | None) -> dict[str, str]:
 
 
 def _code_text(source: bytes) -> bytes:
-    bare = _with_examples(edited(source, ((*item.span, "") for item in _test_items(source))), None)
+    bare = _with_examples(edited(source, _removals(source)), None)
     return b"\n".join(line for line in bare.splitlines() if line.strip())
+
+
+def _removals(source: bytes) -> Iterator[Edit]:
+    return ((*item.span, "") for item in _test_items(source))
 
 
 def _insertions(code: bytes, tests: bytes) -> Iterator[Edit]:
@@ -64,14 +65,10 @@ def _place(around: tuple[Item, ...]) -> tuple[str, ...]:
 
 
 def _with_examples(code: bytes, tests: bytes | None) -> bytes:
+    """Gives the code the other side's doctests in place of its own, for each item where they differ."""
     ours, theirs = _example_text(code), _example_text(tests)
-    stale = (
-        each for owner, found in doctests.examples(code).items() if ours[owner] != theirs.get(owner) for each in found
-    )
+    differing = {owner for owner in ours | theirs if ours.get(owner) != theirs.get(owner)}
+    stale = (each for owner, found in doctests.examples(code).items() if owner in differing for each in found)
     bare = edited(code, ((*line.byte_range, "") for example in stale for line in example.comments))
-    added = [
-        doctests.carrier(owner, found)
-        for owner, found in doctests.examples(tests).items()
-        if theirs[owner] != ours.get(owner)
-    ]
+    added = [doctests.stub(owner, found) for owner, found in doctests.examples(tests).items() if owner in differing]
     return appended(bare, "\n".join(added)) if added else bare
