@@ -101,7 +101,7 @@ def _json_fix(text: str, position: int) -> str:
         return "JSON has no comments: remove this one"
     if re.match(r",\s*[\]}]", after) or (before.endswith(",") and after.startswith(("]", "}"))):
         return "JSON allows no trailing comma: remove it"
-    return _pasted(text) or "fix the JSON there"
+    return _pasted(text) or "correct the JSON there"
 
 
 def _pasted(text: str) -> str:
@@ -110,7 +110,7 @@ def _pasted(text: str) -> str:
         return "remove the Markdown fence around it"
     if odd := re.search("[\u00a0\u2018\u2019\u201c\u201d]", text):
         line = text.count("\n", 0, odd.start()) + 1
-        return f"fix it there; line {line} has a no-break space or a curly quote, which may be the cause"
+        return f"correct it there; line {line} has a no-break space or a curly quote, which may be the cause"
     return ""
 
 
@@ -118,7 +118,7 @@ def parse_toml(text: str, source: object) -> dict[str, Any]:
     try:
         return tomllib.loads(text)
     except (ValueError, RecursionError) as error:
-        raise BadInput(f"is not TOML: {error}", where=source, fix=_pasted(text) or "fix the TOML there") from None
+        raise BadInput(f"is not TOML: {error}", where=source, fix=_pasted(text) or "correct the TOML there") from None
 
 
 def validate(shape: type[T], data: object, source: object) -> T:

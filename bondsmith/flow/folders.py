@@ -64,7 +64,7 @@ def copy_flow(source: Path, target: Path) -> None:
         raise BadInput("exists already", where=target, fix="choose another name, or remove that folder")
     data = parse_json(read_text(source / FLOW_FILE), source / FLOW_FILE)
     if not isinstance(data, dict):
-        raise BadInput("is not a JSON object", where=source / FLOW_FILE, fix="fix it first")
+        raise BadInput("is not a JSON object", where=source / FLOW_FILE, fix="correct it first")
     for file in [path for path in source.rglob("*") if path.is_file()]:
         (target / file.relative_to(source)).parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(file, target / file.relative_to(source))

@@ -75,7 +75,7 @@ class Prompts(ImmutableSandboxedEnvironment):
         try:
             return self.get_template(key).render(variables)
         except Exception as error:  # a template can raise whatever its expressions can
-            fix = "fix the prompt, then resume with --reload"
+            fix = "correct the prompt, then resume with --reload"
             raise BadInput(f"cannot be rendered: {error}", where=key.partition("-")[2], fix=fix) from None
 
 
@@ -92,7 +92,7 @@ def check_prompt(text: str, path: Path) -> tuple[list[Mistake], list[str]]:
         template = Prompts({}).parse(text)
         return list(_unknown_names(template, path)), list(filter(None, meta.find_referenced_templates(template)))
     except (TemplateSyntaxError, RecursionError) as error:
-        fix = "fix it, or put {% raw %} and {% endraw %} around text that is no template"
+        fix = "correct it, or put {% raw %} and {% endraw %} around text that is no template"
         return [Place(path, f"line {getattr(error, 'lineno', 1)}").mistake(str(error), fix)], []
 
 

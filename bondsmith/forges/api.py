@@ -172,7 +172,7 @@ def _failure(status: int, headers: Mapping[str, str], body: bytes, where: str, t
         fix = "let the token write this repo's contents, issues, pull requests and statuses, and read its checks"
         return EnvironmentFailed(f"the token from {token.source} may not do this ({said})", where=where, fix=fix)
     unseen = f"check that it exists, and that the token from {token.source} may see it"
-    return Rejected(status, message, where=where, fix=unseen if status in (404, 410) else "fix that on the forge")
+    return Rejected(status, message, where=where, fix=unseen if status in (404, 410) else "correct that on the forge")
 
 
 def _unreachable(error: BaseException, server: str, token: Token) -> EnvironmentFailed:

@@ -51,7 +51,7 @@ def _client(forge: ForgeSettings, env: Mapping[str, str]) -> httpx.AsyncClient:
         proxy = _proxy(api_url(forge), env)
         return httpx.AsyncClient(headers=headers, verify=verify, proxy=proxy, timeout=SILENCE_SECONDS, trust_env=False)
     except (ValueError, ImportError, httpx.InvalidURL):  # its text would show the proxy's password
-        raise EnvironmentFailed("the proxy is no HTTP proxy", where=forge.url, fix="fix HTTPS_PROXY") from None
+        raise EnvironmentFailed("the proxy is no HTTP proxy", where=forge.url, fix="correct HTTPS_PROXY") from None
 
 
 @cache

@@ -139,7 +139,7 @@ class Runner(ABC):
         known = self._hidden(path, old) if hidden else {}
         what = next((what for source, what in hidden.items() if source not in known), None)
         if what and not self._is_broken_fixture(path, new):
-            fix = "fix its syntax; if that is valid, write it in an older form or upgrade Bondsmith"
+            fix = "correct its syntax; if that is valid, write it in an older form or upgrade Bondsmith"
             if len(new.read(path) or b"") > MAX_SOURCE_BYTES:
                 fix = f"split the file into parts of under {MAX_SOURCE_BYTES >> 20} MiB"
             raise MissingFact(f"could not check {path}, which cannot be parsed where it {what}: {fix}")

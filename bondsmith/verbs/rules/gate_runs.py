@@ -19,7 +19,7 @@ _FIXES = {
     "timeout": "Raise the Gate's `timeout` in the repo's config.",
     "signalled": "Find what ends the Gate, such as a crash or a lack of memory.",
     "no_program": "Install the program, or fix the Gate's `run` in the repo's config.",
-    "setup_failed": "Fix `[setup]`, or the Gate's `before`, in the repo's config.",
+    "setup_failed": "Correct `[setup]`, or the Gate's `before`, in the repo's config.",
 }
 
 
