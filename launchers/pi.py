@@ -21,9 +21,8 @@ _TOOLS: Tools = {
 class PiReader(Reader):
     """Takes a failure from the last reply, since Pi exits 0 when its model fails."""
 
-    def __init__(self) -> None:
-        self._used = Used()
-        self._replied = False
+    _used = Used()
+    _replied = False
 
     def event(self, event: Event) -> Iterator[Report]:
         match event["type"]:

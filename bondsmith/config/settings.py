@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
@@ -175,14 +175,13 @@ class Route(Frozen):
     label: str | None = None  # runs only on hosts that have it
 
 
-def _rung(entry: Any) -> Any:
-    return {"model": entry} if isinstance(entry, str) else entry
+_ModelAlone = BeforeValidator(lambda rung: {"model": rung} if isinstance(rung, str) else rung)
 
 
 class Role(Route):
     """A `[roles.NAME]` table. Each failed attempt climbs one rung of its ladder."""
 
-    ladder: tuple[Annotated[Route, BeforeValidator(_rung)], ...] = Field(default=(), max_length=MAX_RUNGS)
+    ladder: tuple[Annotated[Route, _ModelAlone], ...] = Field(default=(), max_length=MAX_RUNGS)
 
 
 class Routing(Frozen):

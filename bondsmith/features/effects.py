@@ -10,7 +10,7 @@ from bondsmith.base.events import Cause
 from bondsmith.driver.effects import Act, Effect, Gather, Launch, Merge, ReadGraph
 from bondsmith.driver.messages import Failed, Gathered, GraphRead, Outcome, Worked
 from bondsmith.features import actions
-from bondsmith.features.actions.context import Action, ActionContext, ActionFailed
+from bondsmith.features.actions.context import ActionContext, ActionFailed
 from bondsmith.features.context import Context
 from bondsmith.features.pin import read_graph
 from bondsmith.features.run_workers import launch
@@ -24,7 +24,19 @@ _log = logging.getLogger(__name__)
 
 async def run_effect(context: Context, effect: Effect) -> Outcome:
     try:
-        return await _run_effect(context, effect)
+        match effect:
+            case Gather():
+                return Gathered(await gather(effect.needs, context.sources(effect)))
+            case Launch():
+                return await launch(context, effect)
+            case Merge():
+                return await _merge(context, effect)
+            case Act():
+                return await _act(context, effect)
+            case ReadGraph():
+                plan = context.state.plan
+                return GraphRead(await in_thread(read_graph, context.folder, plan, plan.phase(context.state.phase)))
+        assert_never(effect)
     except Exception as error:
         return failure(first_cause(error))
 
@@ -39,22 +51,6 @@ def failure(error: BaseException) -> Failed:
     return Failed(
         "interrupted", "error", f"a bug in Bondsmith: {error!r}. The home's run/supervisor.log has the traceback"
     )
-
-
-async def _run_effect(context: Context, effect: Effect) -> Outcome:
-    match effect:
-        case Gather():
-            return Gathered(await gather(effect.needs, context.sources(effect)))
-        case Launch():
-            return await launch(context, effect)
-        case Merge():
-            return await _merge(context, effect)
-        case Act():
-            return await _act(context, effect)
-        case ReadGraph():
-            plan = context.state.plan
-            return GraphRead(await in_thread(read_graph, context.folder, plan, plan.phase(context.state.phase)))
-    assert_never(effect)
 
 
 async def _merge(context: Context, effect: Merge) -> Worked:
@@ -74,7 +70,7 @@ async def _merge(context: Context, effect: Merge) -> Worked:
 
 async def _act(context: Context, effect: Act) -> Worked:
     state = context.state
-    action: Action = importlib.import_module(f"{actions.__name__}.{state.step_of(effect.lane).action}").run
+    action = importlib.import_module(f"{actions.__name__}.{state.step_of(effect.lane).action}").run
     graphs = state.plan.graphs
     done = [
         task

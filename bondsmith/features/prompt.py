@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Collection, Iterator
 from functools import cache
 from importlib.resources import files
 from pathlib import Path
@@ -39,7 +39,7 @@ def write_prompt(
     step, prompts = context.state.step_of(effect.lane), Prompts.of(context.state.plan.flow.prompts)
     wanted = prompts.variables_in(worker.prompt)
     entries = knowledge_for(sources, worker.role, step.read_only) if "knowledge" in wanted else []
-    variables = _variables(context, effect) | _review_variables(wanted, sources)
+    variables = _variables(context, effect) | dict(_review_variables(wanted, sources))
     variables |= {"knowledge": "\n\n".join(each.text for each in entries)}
     variables |= {"docs": docs, "writes": (*step.writes, *worker.writes)}
     shown = {name: "" for name in ("failure", "note") if name in wanted}
@@ -122,12 +122,17 @@ def _task_files(sources: Sources, repo: str, read_only: bool) -> list[str]:
     return [*changed, *named, *(word for word in words if "/" in word)] if named else files
 
 
-def _review_variables(wanted: Collection[str], sources: Sources) -> dict[str, str]:
-    """Returns those of `findings`, `accepted` and `triage_rules` that are wanted. One with nothing to say is empty."""
-    if not (names := [name for name in _FROM_TRIAGE if name in wanted]):
-        return {}
+def _review_variables(wanted: Collection[str], sources: Sources) -> Iterator[tuple[str, str]]:
+    """Yields those that are wanted, since each reads documents. One with nothing to say is empty."""
+    if {"findings", "accepted", "triage_rules"}.isdisjoint(wanted):
+        return
     triage = triage_in(sources.documents, sources.scope) if sources.documents else Triage({}, sources.scope)
-    return {name: _FROM_TRIAGE[name](triage) for name in names}
+    if "findings" in wanted:
+        yield "findings", _json([finding.model_dump(exclude_none=True) for finding in triage.findings])
+    if "accepted" in wanted:
+        yield "accepted", _json([_accepted(unit) for unit in triage.accepted])
+    if "triage_rules" in wanted:
+        yield "triage_rules", write_rules(triage.rules)
 
 
 def _accepted(unit: ReviewUnit) -> dict[str, object]:
@@ -137,10 +142,3 @@ def _accepted(unit: ReviewUnit) -> dict[str, object]:
 
 def _json(items: list[dict[str, object]]) -> str:
     return json.dumps(items, indent=2, ensure_ascii=False) if items else ""
-
-
-_FROM_TRIAGE: dict[str, Callable[[Triage], str]] = {
-    "findings": lambda triage: _json([finding.model_dump(exclude_none=True) for finding in triage.findings]),
-    "accepted": lambda triage: _json([_accepted(unit) for unit in triage.accepted]),
-    "triage_rules": lambda triage: write_rules(triage.rules),
-}

@@ -61,17 +61,17 @@ async def _run(context: Context, effect: Launch, worker: Worker) -> None:
 
     assignment = await in_thread(_assignment, context, effect, worker, abandon=False)
     outcome = await context.services.workers.work(assignment, context.on_wait, on_start)
-    receipt = json.dumps({"how": outcome.how, "summary": outcome.summary, "over_budget": outcome.over_budget})
+    how, summary, usd, tokens = outcome.how, outcome.summary, outcome.spent.usd, outcome.spent.tokens
+    receipt = json.dumps({"how": how, "summary": summary, "over_budget": how == "budget"})
     with anyio.CancelScope(shield=True):
         await in_thread(partial(atomic.replace, _receipt(assignment.folder, worker), receipt, durable=True))
-    how, summary, usd, tokens = outcome.how, outcome.summary, outcome.spent.usd, outcome.spent.tokens
     context.emit(
         WorkerFinished(type="worker_finished", **place, worker=name, how=how, summary=summary, usd=usd, tokens=tokens)
     )
 
 
 def _assignment(context: Context, effect: Launch, worker: Worker) -> Assignment:
-    state, lane, settings, sources = context.state, effect.lane, context.caller.settings, context.sources(effect)
+    state, lane, sources = context.state, effect.lane, context.sources(effect)
     step, attempt, workspace = state.step_of(lane), _attempt(context, effect), context.workspace(lane)
     docs = documents.copy_for(attempt, worker)
     documents.hand_out(DocumentFolder(context.folder, lane.task), docs, state.outdated_documents(lane))
@@ -79,7 +79,7 @@ def _assignment(context: Context, effect: Launch, worker: Worker) -> Assignment:
     own = {repo: (sources.gate_caller(repo), workspace.root / repo, head) for repo, head in lane.heads.items()}
     others = [workspace.root / repo for repo in state.plan.repos if repo not in own]
     return Assignment(
-        settings=settings,
+        settings=context.caller.settings,
         env=context.caller.env,
         feature=state.name,
         phase=lane.phase,
@@ -97,8 +97,8 @@ def _assignment(context: Context, effect: Launch, worker: Worker) -> Assignment:
         role=worker.role,
         routing=state.plan.routing,
         failed=lane.retries.get(step.name, 0),
-        timeout=worker.timeout or settings.worker_timeout,
-        silence=worker.silence or settings.worker_silence,
+        timeout=worker.timeout,
+        silence=worker.silence,
         budget=effect.budget.less(spent_in(attempt)),
         feature_budget=state.budget.less(state.spent),
         knowledge=knowledge,

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from bondsmith.base import atomic
 from bondsmith.base.events import Heads
+from bondsmith.base.files import small_text
 from bondsmith.base.names import NO_TASK
 from bondsmith.driver.state import Lane, State
 from bondsmith.facts.needs import MissingFact
@@ -37,19 +38,13 @@ class Workspace:
         """Says which lineage and bases the clones were prepared for. It lies where no Worker may write."""
         return self.folder.clones / f".{self.root.name}.lineage"
 
-    def _stamp(self) -> list[str]:
-        try:
-            return self._stamp_file.read_text().split()
-        except (OSError, ValueError):
-            return []
-
     def _wanted_stamp(self) -> list[str]:
         return [str(self.lane.lineage), *(commits.base for commits in self.lane.commits.values())]
 
     @property
     def is_current(self) -> bool:
         """Whether what is in the clones continues the lane's own work."""
-        return self._stamp()[:1] == self._wanted_stamp()[:1]
+        return small_text(self._stamp_file).split()[:1] == self._wanted_stamp()[:1]
 
     def clone(self, repo: str) -> Clone:
         return Clone(self.stores[repo], self.root / repo)
@@ -70,7 +65,7 @@ class Workspace:
 
     async def prepare_for_user(self) -> Path:
         """Prepares the clones, leaving alone what the user may have begun there, and returns their folder."""
-        if self._stamp() != self._wanted_stamp() or not (self.cwd / ".git").exists():
+        if small_text(self._stamp_file).split() != self._wanted_stamp() or not (self.cwd / ".git").exists():
             await Workspace(self.folder, self.state, self.lane.moved(await self.found()), self.stores).prepare()
         return self.cwd
 

@@ -82,7 +82,7 @@ class Api:
         return await self._follow(method, httpx.URL(self.root + path), body)
 
     async def retrying(self, attempt: Callable[[], Awaitable[T]]) -> T:
-        """Repeats an attempt while it raises `Busy`. One that changes something first looks for an earlier try's."""
+        """Repeats an attempt while it raises `Busy`. One that changes something must be safe to repeat."""
         for pause in (*PAUSES, None):
             try:
                 return await attempt()
@@ -192,7 +192,7 @@ def _message(body: bytes) -> str:
         details = [each.get("message") if isinstance(each, dict) else each for each in reply.get("errors") or ()]
         return ": ".join(str(part) for part in (reply.get("message"), *details) if part)
     except (ValueError, AttributeError, TypeError, RecursionError):
-        return ""  # a proxy's page of HTML says nothing that the status does not
+        return ""  # such as a proxy's page of HTML, which adds nothing to the status
 
 
 def _rate_limit(status: int, headers: Mapping[str, str], message: str) -> float | None:
@@ -212,7 +212,7 @@ def _retry_after(headers: Mapping[str, str]) -> float | None:
 
 
 def _until(moment: float, headers: Mapping[str, str]) -> float:
-    """The seconds until a moment, by the forge's clock, which ours may be far from."""
+    """The seconds until a moment, by the forge's clock, since ours may differ from it."""
     return max(moment - (_moment(headers.get("date", "")) or time.time()), 0) + 1
 
 

@@ -26,7 +26,7 @@ class NewPullRequest:
 
 class Forge(Protocol):
     async def user(self) -> str:
-        """Whose the token is. It needs no repo. Like `may_push`, it is for `doctor`, and does not retry."""
+        """Returns the token's owner. It needs no repo. Like `may_push`, it is for `doctor`, and does not retry."""
 
     async def may_push(self) -> bool: ...
 
@@ -47,7 +47,7 @@ class Forge(Protocol):
         """The branch's open pull request; else the one that ended at this commit."""
 
     async def open_pull_request(self, proposal: NewPullRequest) -> PullRequest:
-        """Opens it, or finds the first try's."""
+        """Opens it, or finds the one that an earlier try opened."""
 
     async def caught_up(self, pull: PullRequest, commit: str) -> PullRequest:
         """The pull request, once it shows the commit that was just pushed."""

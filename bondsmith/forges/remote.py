@@ -13,7 +13,7 @@ from bondsmith.facts.scope import Scope
 from bondsmith.forges.addresses import ForgeRepo, find_forge_repo
 from bondsmith.forges.port import Forge, NewPullRequest, Refused
 from bondsmith.forges.tokens import find_token, git_environment
-from bondsmith.git.command import ANY_CODE, CHECK_REMOTE, GitFailed, run_git
+from bondsmith.git.command import CHECK_REMOTE, GitFailed
 from bondsmith.git.origin import HEADS, Origin, upstream
 from bondsmith.git.store import PushRejected, Store
 from bondsmith.hosts.port import OnWait
@@ -77,8 +77,8 @@ class Remote:
         return await git_environment(self.origin.location, self.remotes.settings, self.remotes.env)
 
     async def tip(self, branch: str) -> str | None:
-        env = self.origin.access(await self._env()) | {"GIT_DIR": str(self.store.git)}
-        listed = await run_git(("ls-remote", "--", self.origin.location, HEADS + branch), env, codes=ANY_CODE)
+        args = ("ls-remote", "--", self.origin.location, HEADS + branch)
+        listed = await self.origin.contact(await self._env(), self.store.git, *args)
         if listed.code:
             raise await self._unreachable(f"git cannot read this repo: {listed.stderr}")
         rows = (line.split("\t") for line in listed.text.splitlines())
@@ -115,7 +115,7 @@ class Remote:
             raise await self._unreachable(failed.what) from None
 
     async def propose(self, proposal: NewPullRequest) -> PullRequest | None:
-        """Pushes the branch, and opens its pull request or finds the first try's. Plain git has none."""
+        """Pushes the branch, and opens its pull request unless it has one. Plain git has none."""
         if self.forge_repo and not await self.tip(proposal.base):
             what = f"has no branch {proposal.base} to merge into"
             raise Refused(what, where=self.forge_repo.url, fix=f"push {proposal.base} there first")

@@ -23,13 +23,13 @@ from bondsmith.git.command import GitFailed, GitOutput, run_git
 from bondsmith.git.plumbing import PACK, isolated_environment, revisions, unpack_command
 from bondsmith.git.store import Conflict, Store
 
+STATE_FOLDER = "trees"
 MAX_CLONE_BYTES = 2 * 2**30
 # What git says of a commit that is broken. Any other failure is the machine's, and must cost the Worker nothing.
 _BROKEN = re.compile(
     r"bad |corrupt|unable to (read|parse|unpack)|could not (read|get)|fsck|missing|invalid|exceeds|not receive"
     r"|failed to traverse|error in |not a |expected|loose object|is empty"
 )
-STATE_FOLDER = "trees"
 
 
 class Clone:
@@ -37,6 +37,7 @@ class Clone:
         self.store, self.path = store, path
         self._git, self._state = path / ".git", _state_folder(store, path)
         self._prepared, self._lock = self._state / "prepared", self._state / "lock"
+        self.folders = path, self._state  # all that it takes up on disk
 
     async def prepare(self, head: str, branch: str, merging: str | None = None, *, fresh: bool = False) -> None:
         """Makes the clone, or puts it on `branch` at `head` with a new `.git`.
@@ -50,7 +51,7 @@ class Clone:
         merged = await self.store.merge_trees(head, merging) if merging else head
         tree, stages = (merged.tree, merged.stages) if isinstance(merged, Conflict) else (merged, ())
         texts = {"MERGE_HEAD": f"{merging}\n", "MERGE_MSG": f"Merge {merging} into {branch}\n"} if merging else {}
-        async with locked(self._lock) as lock:  # or another could judge a half-written `.git`, and wipe the files
+        async with locked(self._lock) as lock:  # one who saw a half-written `.git` would wipe the files
             files, stays = _WorkTree(self.store, self.path, lock), not fresh and self._is_at(head, merging)
             await self._keep(f"refs/{branch}/kept", await in_thread(self._new_tips))
             if not stays:
@@ -89,11 +90,6 @@ class Clone:
     async def keep_tips(self, prefix: str, within: str | None) -> None:
         """Keeps each of its intact tips under a ref with this prefix, unless the commit `within` contains it."""
         await self._keep(prefix, [tip for tip in self._tips() if not (within and await self._is_in(tip, within))])
-
-    @property
-    def folders(self) -> tuple[Path, Path]:
-        """The clone's folder, and the one beside the store that belongs to it."""
-        return self.path, self._state
 
     def _tips(self) -> set[str]:
         """Returns the commits of its HEAD, its branches and tags, and its stashes."""

@@ -60,7 +60,7 @@ class Origin:
         """The user's own checkout, if that is what this is."""
         return Path(self.location) if self.is_local and os.path.exists(f"{self.location}/.git") else None
 
-    def access(self, env: Env) -> dict[str, str]:
+    def _access(self, env: Env) -> dict[str, str]:
         """Returns an environment in which git gives this host the URL's credential, and stores it nowhere."""
         url = _URL.fullmatch(self.location)
         if not (url and self.login):
@@ -71,6 +71,10 @@ class Origin:
         # With no password, the name may be a token, or else one of the user's own helpers knows its password.
         first = (f"{key}.helper", "") if colon else (f"{key}.username", unquote(user))
         return with_config(child_environment(env), first, (f"{key}.helper", _HELPER)) | login
+
+    async def contact(self, env: Env, store: Path, *args: str) -> GitOutput:
+        """Runs a git command that talks to this repo, from a store. The caller judges its exit code."""
+        return await run_git(args, self._access(env) | {"GIT_DIR": str(store)}, codes=ANY_CODE)
 
     async def ask(self, env: Env, *args: str, codes: Container[int] = (0,), stdin: bytes = b"") -> GitOutput:
         """Runs a git command that only reads, in a local repo."""
@@ -229,7 +233,7 @@ async def _local_branches(origin: Origin, env: Env) -> Branches:
 
 async def remote_branches(origin: Origin, env: Env, store: Path) -> Branches:
     args = ("ls-remote", "--symref", "--", origin.location, "HEAD", f"{HEADS}*", "refs/tags/*")
-    listed = await run_git(args, origin.access(env) | {"GIT_DIR": str(store)}, codes=ANY_CODE)
+    listed = await origin.contact(env, store, *args)
     if listed.code:
         no_repo = "does not appear to be a git repo" in listed.stderr or "not found" in listed.stderr.lower()
         failure = BadInput if no_repo else EnvironmentFailed

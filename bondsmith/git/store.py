@@ -94,19 +94,17 @@ class Store:
         env = isolated_environment(GIT_DIR=self.git, GIT_LITERAL_PATHSPECS=1)
         return await run_git(args, env, stdin=stdin, codes=codes, limit=limit)
 
-    async def fetch_base(self, ref: str | None, env: Env, source: Origin | None = None) -> tuple[str, str]:
+    async def fetch_base(self, ref: str | None, env: Env) -> tuple[str, str]:
         """Fetches a branch, tag or commit with its submodules. Returns its branch and its commit."""
-        source = source or self.origin
-        branch, commit = await resolve_base(source, ref, env, self.git)
-        await self.fetch_commit(source, commit, env)
+        branch, commit = await resolve_base(self.origin, ref, env, self.git)
+        await self.fetch_commit(self.origin, commit, env)
         await self.set_ref(f"refs/fetched/{commit}", commit)
-        await self._fetch_submodules(source, commit, env)
-        if source == self.origin:
-            await user_config.save(self.git, source, env)
+        await self._fetch_submodules(self.origin, commit, env)
+        await user_config.save(self.git, self.origin, env)
         return branch, commit
 
-    async def fetch(self, revision: str, env: Env, source: Origin | None = None) -> str:
-        return (await self.fetch_base(revision, env, source))[1]
+    async def fetch(self, revision: str, env: Env) -> str:
+        return (await self.fetch_base(revision, env))[1]
 
     async def fetch_commit(self, source: Origin, commit: str, env: Env) -> None:
         """Makes sure that the store has a commit, with as much of its history as the source has.
@@ -117,10 +115,9 @@ class Store:
             if not (shallow := (self.git / "shallow").exists()) and await in_thread(self.has, commit):
                 return
             (self.git / "shallow.lock").unlink(missing_ok=True)
-            settings = with_config(source.access(env), ("protocol.version", "2"), ("fetch.unpackLimit", "1"))
+            settings = with_config(env, ("protocol.version", "2"), ("fetch.unpackLimit", "1"))
             options = (*_OBJECTS_ONLY, "--unshallow" if shallow else "--update-shallow")
-            args = ("fetch", *options, "--", source.location, commit)
-            fetched = await run_git(args, settings | {"GIT_DIR": str(self.git)}, codes=ANY_CODE)
+            fetched = await source.contact(settings, self.git, "fetch", *options, "--", source.location, commit)
         if fetched.code or not await in_thread(self.has, commit):
             what = f"git could not fetch {commit}: {fetched.stderr}"
             raise EnvironmentFailed(what, where=source.location, fix=CHECK_REMOTE)
@@ -145,8 +142,7 @@ class Store:
         ref = f"refs/heads/{branch}"
         force = () if replacing is None else (f"--force-with-lease={ref}:{replacing}",)
         options = ("--porcelain", "--no-follow-tags", "--recurse-submodules=no", *force)
-        args = ("push", *options, "--", remote.location, f"{commit}:{ref}")
-        pushed = await run_git(args, remote.access(env) | {"GIT_DIR": str(self.git)}, codes=ANY_CODE)
+        pushed = await remote.contact(env, self.git, "push", *options, "--", remote.location, f"{commit}:{ref}")
         if refusal := next((line for line in pushed.text.split("\n") if line.startswith("!")), None):
             what = f"the push of {branch} was refused: {refusal.rpartition(chr(9))[2]}\n{pushed.stderr}"
             raise PushRejected(what, where=remote.location, fix="look at what that branch holds there")

@@ -14,7 +14,7 @@ from bondsmith.git.command import Env, run_git
 from bondsmith.git.gitdir import common_dir
 from bondsmith.git.origin import Origin
 
-_FILE = "habits.json"
+_FILE = "habits.json"  # stores that exist have it under this name
 _KEYS = r"^(user\.(name|email|signingkey)|commit\.gpgsign|gpg\..*|core\.excludesfile)$"
 _DEFAULT_USER = {"user.name": "Bondsmith", "user.email": "bondsmith@localhost"}
 _ALWAYS_IGNORED = "__pycache__/\n.DS_Store\n"  # nobody means to commit these, though not every repo ignores them

@@ -4,6 +4,7 @@ import itertools
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from math import inf
 from pathlib import Path
 from typing import Generic
@@ -80,13 +81,9 @@ class HostState:
         if self._leases:
             return
 
-        def report(status: Offer | BondsmithError) -> None:
-            self._update(status)
-            changed()
-
         async def watch(host: Host, scope: anyio.CancelScope) -> None:
             with scope:
-                await host.watch(report)
+                await host.watch(partial(self._update, changed))
 
         self._watching.cancel()
         self.watched, self.given_up, self.problem = True, False, None
@@ -94,7 +91,7 @@ class HostState:
         self.host, self._watching = make_host(self.name, self.settings, self._options), anyio.CancelScope()
         tasks.start_soon(watch, self.host, self._watching)
 
-    def _update(self, status: Offer | BondsmithError) -> None:
+    def _update(self, changed: Callable[[], None], status: Offer | BondsmithError) -> None:
         if isinstance(status, Offer):
             self.offer, self.problem, self.given_up = status, None, False
             self.platform = status.platform
@@ -103,6 +100,7 @@ class HostState:
             now = anyio.current_time()
             self.offer, self.problem, self._failing_since = None, status, min(self._failing_since, now)
             self.given_up = not isinstance(status, HostLost) or now - self._failing_since >= self._timeout
+        changed()
 
     def describe(self) -> hosts.HostStatus:
         row = hosts.unused(self.name, self.settings) | {"busy": {kind: self.busy[kind] for kind in KINDS}}
@@ -118,7 +116,7 @@ class HostAffinity:
     """Shared by the runs that are compared with each other. The first to be placed decides where all go."""
 
     platform: str | None = None
-    build: str | None = None  # this one gives way when no host of that build answers
+    build: str | None = None  # only preferred: it is ignored when no host of that build answers
 
     def admits(self, platform: str | None) -> bool:
         return None in (self.platform, platform) or self.platform == platform

@@ -39,8 +39,10 @@ class Fit(Frozen):
     def has_repo(self, name: str, origin: str) -> bool:
         return not self.repos or name in self.repos or origin in self.repos
 
-    def has_role(self, role: str) -> bool:
-        return not self.roles or role.casefold() in map(str.casefold, self.roles)
+    def matches(self, repos: Collection[Repo], role: str, files: Collection[str]) -> bool:
+        in_repo = any(self.has_repo(repo.name, repo.origin) for repo in repos)
+        has_role = not self.roles or role.casefold() in map(str.casefold, self.roles)
+        return in_repo and has_role and (not self.files or any_file_matches(self.files, files))
 
 
 @dataclass(frozen=True)
@@ -117,7 +119,7 @@ def select(
     entries: Sequence[KnowledgeEntry], repos: Collection[Repo], role: str, files: Collection[str]
 ) -> list[KnowledgeEntry]:
     """The entries for one prompt: the narrowest first, then the newest, and as many whole ones as the limit takes."""
-    fitting = [entry for entry in entries if entry.text and _fits(entry.fit, repos, role, files)]
+    fitting = [entry for entry in entries if entry.text and entry.fit.matches(repos, role, files)]
     fitting.sort(key=lambda each: (bool(each.fit.files), bool(each.fit.repos), bool(each.fit.roles), each.since))
     chosen, room = [], PROMPT_LIMIT
     for entry in reversed(fitting):
@@ -125,11 +127,6 @@ def select(
             chosen.append(entry)
             room -= len(entry.text)
     return chosen
-
-
-def _fits(fit: Fit, repos: Collection[Repo], role: str, files: Collection[str]) -> bool:
-    in_repo = any(fit.has_repo(repo.name, repo.origin) for repo in repos)
-    return in_repo and fit.has_role(role) and (not fit.files or any_file_matches(fit.files, files))
 
 
 @dataclass(frozen=True)

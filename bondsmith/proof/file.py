@@ -12,7 +12,7 @@ from bondsmith.config.settings import Settings
 from bondsmith.home.paths import Home
 from bondsmith.proof import signing
 from bondsmith.proof.signing import Key
-from bondsmith.proof.statement import FORMAT, Predicate, Statement
+from bondsmith.proof.statement import FORMAT, Predicate, Statement, subjects_of
 
 _NO_OUTPUT = {"predicate": {"steps": {"__all__": {"conditions": {"__all__": {"evidence"}}}}}}
 _GET_IT_AGAIN = "get the file again, as `bondsmith proof` or `bondsmith check --proof` wrote it"
@@ -50,7 +50,7 @@ def check_target(path: Path) -> None:
 
 
 def write_proof(path: Path, predicate: Predicate, key: Path) -> Key:
-    statement = Statement.about(predicate)
+    statement = Statement(subject=subjects_of(predicate), predicate=predicate)
     document = statement.model_dump(mode="json")
     if len(json.dumps(document, indent=1)) > MAX_FILE_BYTES * 0.99:  # `verify` shows the tests' output anyway
         document = statement.model_dump(mode="json", exclude=_NO_OUTPUT)

@@ -6,8 +6,7 @@ from itertools import groupby
 from bondsmith.base.text import fence_for, plain
 from bondsmith.facts.scope import Scope
 from bondsmith.home.paths import Home
-from bondsmith.proof.predicates import judged_steps
-from bondsmith.proof.statement import ProvenStep
+from bondsmith.proof.statement import ProvenStep, judged_steps
 from bondsmith.verbs.conditions import parse
 from bondsmith.verbs.gate_verb import GateVerb
 from bondsmith.verbs.verdict import Verdict

@@ -1,4 +1,4 @@
-"""The in-toto Statement that a proof is."""
+"""The in-toto Statement that a proof is, and how a Feature's event log and evidence fill it."""
 
 from collections.abc import Mapping, Sequence
 from typing import Annotated, Literal, Self
@@ -6,15 +6,20 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from bondsmith import __version__
+from bondsmith.base.errors import BadInput, EnvironmentFailed
 from bondsmith.base.formats import Format
 from bondsmith.base.frozen import Frozen
 from bondsmith.config.repo import RepoConfig
 from bondsmith.facts.scope import Commits, Decision, Repo, Scope
 from bondsmith.facts.tasks import Kind
+from bondsmith.home.journal import load_evidence, load_state
+from bondsmith.home.paths import VERDICTS, FeatureFolder, Home
 from bondsmith.verbs.verdict import Verdict
+from bondsmith.views import status, steps
 
 FORMAT = Format()
 Sha = Annotated[str, Field(pattern=r"^[0-9a-f]{40}$")]
+_JUDGED = ("passed", "held", "waiting")
 
 
 class Digest(Frozen):
@@ -89,16 +94,12 @@ class Statement(Frozen):
 
     @model_validator(mode="after")
     def _is_about_its_heads(self) -> Self:
-        if self.subject != _subjects(self.predicate):
+        if self.subject != subjects_of(self.predicate):
             raise ValueError("its subject is not the commit that it proves")
         return self
 
-    @classmethod
-    def about(cls, predicate: Predicate) -> Self:
-        return cls(subject=_subjects(predicate), predicate=predicate)
 
-
-def _subjects(predicate: Predicate) -> tuple[Subject, ...]:
+def subjects_of(predicate: Predicate) -> tuple[Subject, ...]:
     repos = sorted(predicate.repos.items())
     return tuple(Subject(name=name, digest=Digest(gitCommit=repo.head)) for name, repo in repos)
 
@@ -108,3 +109,38 @@ def proven_repo(repo: Repo, base: str, head: str) -> ProvenRepo:
     return ProvenRepo(
         base_branch=repo.base_branch, base=base, head=head, config=repo.config, config_source=repo.config_source
     )
+
+
+def of_feature(home: Home, name: str) -> Predicate:
+    """Takes the last attempt of each Step that was judged. The proof holds only if no Phase is left half done."""
+    folder = home.feature(name)
+    state = load_state(home, folder)
+    if not (judged := judged_steps(home, folder, state.plan.repos)):
+        what = "no Step has been judged yet, so there is nothing to prove"
+        raise BadInput(what, where=name, fix=f"bondsmith start {name}")
+    repos = state.plan.repos
+    return Predicate(
+        feature=name,
+        flow=state.plan.flow.name,
+        holds=state.status in ("ready", "done") and all(each.holds for step in judged for each in step.conditions),
+        repos={each: proven_repo(repo, state.bases[each], state.heads[each]) for each, repo in repos.items()},
+        decisions=state.decisions,
+        steps=tuple(judged),
+    )
+
+
+def judged_steps(home: Home, folder: FeatureFolder, repos: dict[str, Repo]) -> list[ProvenStep]:
+    now, events = status.history(home, folder)
+    rows = [row for row in steps.fold(now.plan(), events) if row["state"] in _JUDGED and row["conditions"]]
+    return [_proven(folder, row, repos) for row in rows]
+
+
+def _proven(folder: FeatureFolder, row: steps.StepView, repos: dict[str, Repo]) -> ProvenStep:
+    """Reads an attempt's evidence. That is not sealed, so it must agree with the event log, which is."""
+    attempt = folder.attempts / steps.attempt_path(row)
+    evidence = load_evidence(attempt)
+    logged = [(each["condition"], each["holds"]) for each in row["conditions"]]
+    if not evidence or [(each.condition, each.holds) for each in evidence.verdicts] != logged:
+        fix = "prove the Feature's branch afresh, with `bondsmith check --proof FILE` in a clone that has it"
+        raise EnvironmentFailed("is missing, or differs from the event log", where=attempt / VERDICTS, fix=fix)
+    return ProvenStep.of(row["phase"], row["step"], evidence.scope, evidence.verdicts, repos)

@@ -1,4 +1,4 @@
-"""What is offered to the user to learn: Triage rules, which the Driver mines, and lessons, which a Worker words."""
+"""What is offered to the user to learn: Triage rules, which the Driver mines, and lessons, which a Worker writes."""
 
 import json
 import re

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from fnmatch import fnmatchcase
-from itertools import count
+from itertools import chain, count
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field
@@ -100,17 +100,17 @@ def rename_clashes(documents: Mapping[str, str]) -> dict[str, str]:
     earlier: set[str] = set()
     changed = {}
     for name, findings in reports.items():
-        ids = [_take_free_id(finding.id, taken) if finding.id in earlier else finding.id for finding in findings]
+        ids = [free_id(finding.id, taken) if finding.id in earlier else finding.id for finding in findings]
         if not earlier.isdisjoint(finding.id for finding in findings):
             changed[name] = _with_ids(documents[name], ids)
         earlier.update(ids)
     return changed
 
 
-def _take_free_id(clashing: str, taken: set[str]) -> str:
-    stem = clashing[: MAX_ID_LENGTH - 10]
-    free = next(each for number in count(2) if (each := f"{stem}-{number}") not in taken)
-    taken.add(free)
+def free_id(wanted: str, taken: set[str]) -> str:
+    """Takes the id, with a number after it if it is taken already."""
+    numbered = (f"{wanted[: MAX_ID_LENGTH - 10]}-{number}" for number in count(2))
+    taken.add(free := next(each for each in chain([wanted], numbered) if each not in taken))
     return free
 
 

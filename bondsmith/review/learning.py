@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import count, product
+from itertools import product
 from typing import TypeVar, get_args
 
 from bondsmith.base.errors import BadInput
@@ -12,7 +12,7 @@ from bondsmith.base.userfiles import parse_json, validate
 from bondsmith.facts.needs import Need
 from bondsmith.facts.scope import Answer, Scope, digest_of
 from bondsmith.review.candidates import LESSONS, Candidate, Lesson, LessonCandidate, Lessons, RuleCandidate
-from bondsmith.review.findings import Severity, Type, refuse_duplicate_ids
+from bondsmith.review.findings import Severity, Type, free_id, refuse_duplicate_ids
 from bondsmith.review.history import HISTORY, History, PastFinding, Settled
 from bondsmith.review.rules import Rule, Then, When, rule_for, rule_may_decide
 
@@ -123,11 +123,9 @@ class Learning:
         return mined
 
     def _rule_candidate(self, repo: str, rule: Rule) -> RuleCandidate:
-        local = f"rule/{repo}/{rule.id}" if len(self.scope.repos) > 1 else f"rule/{rule.id}"
+        asked = self.scope.question_id(f"rule/{repo}/{rule.id}" if len(self.scope.repos) > 1 else f"rule/{rule.id}")
         evidence, origins = tuple(replayed(rule, self._past(repo))), (self.scope.repos[repo].origin,)
-        return RuleCandidate(
-            id=self.scope.question_id(local), evidence=evidence, origins=origins, repo=repo, mined=rule
-        )
+        return RuleCandidate(id=asked, evidence=evidence, origins=origins, repo=repo, mined=rule)
 
     def _lesson_candidate(self, lesson: Lesson) -> LessonCandidate:
         evidence = tuple(each for each in self.history.past if each.ref in lesson.evidence)
@@ -154,6 +152,7 @@ class Learning:
 
 def repeated_decisions(past: Sequence[PastFinding], rules: Sequence[Rule]) -> Iterator[Rule]:
     """A rule for each type and severity that the user has decided alike often enough. Some will be refused."""
+    taken = {rule.id for rule in rules}
     units: dict[tuple[Then, Severity, Type], set[str]] = defaultdict(set)
     for each in past:
         if each.by == "user":
@@ -162,12 +161,7 @@ def repeated_decisions(past: Sequence[PastFinding], rules: Sequence[Rule]) -> It
         if len(alike) >= LIKE_DECISIONS:
             reason = f"Such Findings were {then}ed by hand {len(alike)} times."
             when = When(severity=(severity,), type=(type,))
-            yield Rule(id=_free_id(f"{then}-{severity}-{type}", rules), when=when, then=then, reason=reason)
-
-
-def _free_id(wanted: str, rules: Sequence[Rule]) -> str:
-    taken = {rule.id for rule in rules}
-    return next(each for number in count(1) if (each := wanted if number == 1 else f"{wanted}-{number}") not in taken)
+            yield Rule(id=free_id(f"{then}-{severity}-{type}", taken), when=when, then=then, reason=reason)
 
 
 def replayed(rule: Rule, past: Sequence[PastFinding]) -> list[PastFinding]:

@@ -108,7 +108,7 @@ class Triage:
 
     @cached_property
     def claims(self) -> dict[Claim, ReviewUnit]:
-        """Each unit that the Worker wrote, with what the Driver makes of it."""
+        """Each unit that the Worker wrote, with the unit that the Driver derives from it."""
         if UNITS not in self.documents:
             raise BadInput("was not written", where=UNITS, fix="write it, with every Finding in one Review unit")
         findings, units = {finding.id: finding for finding in self.findings}, {}

@@ -1,6 +1,7 @@
-"""What the Driver hands to a Worker, and what comes back."""
+"""What the Driver hands to a Worker, what it spends meanwhile, and what comes back."""
 
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -50,10 +51,6 @@ class WorkerResult:
     how: SessionState
     summary: str  # how it ended, in words, such as "was silent for 900 s"
 
-    @property
-    def over_budget(self) -> bool:
-        return self.how == "budget"
-
 
 def spent_by(record: SessionRecord) -> Spent:
     return Spent(usd=record.cost_usd or 0, tokens=record.tokens.total or 0)
@@ -62,3 +59,39 @@ def spent_by(record: SessionRecord) -> Spent:
 def spent_in(attempt: Path) -> Spent:
     """What an attempt's sessions are known to have spent, also when a stop or a crash left no result."""
     return sum((spent_by(session.record) for session in sessions_of_attempt(attempt)), Spent())
+
+
+class Meter:
+    """Counts what a Worker spends in all its sessions, so that Workers side by side keep to their budgets together."""
+
+    def __init__(self, assignment: Assignment) -> None:
+        self._attempt, self._budget, self._shared = assignment.folder, assignment.budget, assignment.feature_budget
+        self._feature, self.spent = assignment.feature, Spent()
+        self.peers = [self]  # the Feature's Workers whose spending the Driver had not counted when this one began
+
+    @property
+    def left(self) -> Budget:
+        of_attempt = sum((each.spent for each in self.peers if each._attempt == self._attempt), Spent())
+        of_feature = sum((each.spent for each in self.peers), Spent())
+        return self._budget.less(of_attempt).within(self._shared.less(of_feature))
+
+    @property
+    def used_up(self) -> str:
+        """Why the Worker must stop; empty while it may go on."""
+        left = self.left
+        if left.usd != 0 and left.tokens != 0:
+            return ""
+        return f"was stopped: its budget in {'dollars' if left.usd == 0 else 'tokens'} is used up"
+
+    @contextmanager
+    def among(self, running: set["Meter"]) -> Iterator["Meter"]:
+        """Joins the meters of the running Workers, and shares the budgets with those of the same Feature."""
+        for peer in (each for each in running if each._feature == self._feature):
+            peer.peers.append(self)
+            self.peers.append(peer)
+        running.add(self)
+        try:
+            yield self
+        finally:
+            running.remove(self)
+            self.peers.clear()

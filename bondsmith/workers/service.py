@@ -13,9 +13,8 @@ from bondsmith.base.redaction import Redactor
 from bondsmith.base.userfiles import MAX_FILE_BYTES
 from bondsmith.hosts.pool import MAX_LOSSES, HostPool
 from bondsmith.hosts.port import OnWait
-from bondsmith.workers.assignment import Assignment, WorkerResult
+from bondsmith.workers.assignment import Assignment, Meter, WorkerResult
 from bondsmith.workers.backoff import Backoff
-from bondsmith.workers.meter import Meter
 from bondsmith.workers.routing import Choice, choices
 from bondsmith.workers.session import SessionResult, run_session
 

@@ -14,8 +14,7 @@ from bondsmith.base.names import LOCAL
 from bondsmith.base.redaction import Redactor
 from bondsmith.home.sessions import LOG, PROMPT, SessionRecord, SessionState
 from bondsmith.hosts.port import Ending, HostLost, Process, Slot
-from bondsmith.workers.assignment import Assignment, spent_by
-from bondsmith.workers.meter import Meter
+from bondsmith.workers.assignment import Assignment, Meter, spent_by
 from bondsmith.workers.port import Request, Trouble
 from bondsmith.workers.recorder import SessionLog, SessionRecorder, save_record
 from bondsmith.workers.routing import Choice, choices

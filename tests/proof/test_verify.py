@@ -85,25 +85,25 @@ def test_a_good_signature_does_not_make_a_false_proof_true(cli, proof, tmp_path)
 
 
 def test_a_command_that_the_repo_lacks_runs_only_for_a_trusted_signer(cli, proof, tmp_path):
-    key, mark = new_key(tmp_path / "key"), tmp_path / "ran"
+    key, marker = new_key(tmp_path / "key"), tmp_path / "ran"
 
     def with_config(change):
         return rewritten(proof, lambda it: change(it["repos"]["shop"]["config"]), key)
 
     for change in (
         lambda it: it["gates"]["test"].update(env={"PATH": "."}),
-        lambda it: it["gates"]["test"].update(before=f"touch '{mark}'"),
-        lambda it: it["setup"].update(run=f"touch '{mark}'"),
+        lambda it: it["gates"]["test"].update(before=f"touch '{marker}'"),
+        lambda it: it["setup"].update(run=f"touch '{marker}'"),
         lambda it: it["setup"].update(copy=[".env"]),
         lambda it: it["tests"].update(canary={"text": "{name}"}),
-        lambda it: it["gates"]["test"].update(run=f"touch '{mark}'; sh test.sh"),
+        lambda it: it["gates"]["test"].update(run=f"touch '{marker}'; sh test.sh"),
     ):
         refusal = verify(cli, forged := with_config(change), 2).err
-        assert "nothing was run" in refusal and not mark.exists()
+        assert "nothing was run" in refusal and not marker.exists()
 
     line = refusal.rpartition("this line: ")[2].replace("NAME", "dev@example.com")
     (tmp_path / "signers").write_text(f"# The team\r\n{line}", encoding="utf-16")
-    assert "Signed by dev@example.com" in verify(cli, forged, 0, "--allowed-signers ../signers").out and mark.exists()
+    assert "Signed by dev@example.com" in verify(cli, forged, 0, "--allowed-signers ../signers").out and marker.exists()
     assert "not an allowed signer" in verify(cli, proof, 1, "--allowed-signers ../signers", home="home").err
     assert "key.pub: line 1" in verify(cli, proof, 2, "--allowed-signers ../key.pub").err
 

@@ -112,7 +112,7 @@ async def test_a_budget_stops_it_live_and_leaves_no_process(bench, model, settin
     ]
     with anyio.fail_after(200):
         outcome = await bench.work(settings('sandbox = "off"'), budget=Budget(tokens=500))
-    assert outcome.over_budget
+    assert outcome.how == "budget"
     assert (bench.clone / "kept.txt").exists()
     assert bench.sessions[0].record.tokens.input == model.billed["input"]
     assert not [each for each in psutil.process_iter(["cmdline"]) if str(never) in " ".join(each.info["cmdline"] or ())]

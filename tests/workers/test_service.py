@@ -128,7 +128,7 @@ async def test_a_fallback_takes_over_with_its_own_model_and_what_is_left_of_the_
     spare = command("spare", f"cat > prompt; {reports(bondsmith='used', usd=0.6)}; {FOREVER}", 'model = "s"')
     outcome = await bench.work(only(first, 'model = "m"', f'fallback = "spare"\n{spare}'), budget=Budget(usd=1))
     assert (bench.starts, bench.waits) == ([("mine", "m"), ("spare", "s")], [])
-    assert (outcome.over_budget, outcome.spent.usd) == (True, 1.1)
+    assert (outcome.how, outcome.spent.usd) == ("budget", 1.1)
     assert "was cut off" in (bench.clone / "prompt").read_text()
 
 
@@ -159,7 +159,7 @@ async def test_workers_side_by_side_or_queued_share_the_features_budget(bench, s
 
 
 async def test_no_session_starts_on_a_budget_that_is_used_up(bench):
-    assert (await bench.work(only("true"), budget=Budget(tokens=0))).over_budget
+    assert (await bench.work(only("true"), budget=Budget(tokens=0))).how == "budget"
     assert bench.sessions == []
 
 

@@ -23,10 +23,10 @@ def command(name: str, output: Path, key: Path | None) -> int:
       bondsmith proof login -o proof.json --key ~/.ssh/id_ed25519
     """
     from bondsmith.config.settings import load_settings
-    from bondsmith.proof import file, predicates
+    from bondsmith.proof import file, statement
 
     home = Home.find()
-    predicate = predicates.of_feature(home, name)
+    predicate = statement.of_feature(home, name)
     file.check_target(output)
     signer = file.write_proof(output, predicate, file.signing_key(home, load_settings(home.settings), key))
     click.echo(plain(f"Wrote {output}, signed by {signer.fingerprint}."))

@@ -1,6 +1,6 @@
 """What an action is given, and how it fails."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from bondsmith.base.frozen import Frozen
@@ -48,6 +48,3 @@ class ActionContext:
 
 class ActionFailed(Exception):
     """The work cannot be done as things stand, so the Step fails. For a broken service, raise `EnvironmentFailed`."""
-
-
-Action = Callable[[ActionContext], Awaitable[None]]

@@ -1,11 +1,10 @@
 """Pushes each changed repo's branch, and opens or updates its pull request."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from bondsmith.base.event_loop import in_thread
 from bondsmith.facts.forges import PullRequest
-from bondsmith.facts.tasks import Task
 from bondsmith.features.actions.context import ActionContext, ActionFailed
 from bondsmith.forges.addresses import ForgeRepo
 from bondsmith.forges.branches import FeatureBranch, must_not_be_closed
@@ -32,24 +31,23 @@ STATUS = "The proof is in the pull request's description."
 class Description:
     """What the Feature's pull requests say."""
 
-    feature: str
-    brief: str
-    tasks: Sequence[Task]
+    context: ActionContext
     issue: IssueRef | None
-    issue_title: str
     forge_repos: Mapping[str, ForgeRepo | None]  # of the changed repos, in the order in which they are merged
 
-    @property
     def title(self) -> str:
-        subjects = (self.issue_title, self.brief, *(task.title for task in self.tasks), self.feature)
-        return inert(next(filter(None, map(headline, subjects))))
+        context, issue = self.context, read_record(self.context.documents, ISSUE, IssueRecord)
+        subjects = (issue.title if issue else "", context.brief, *(task.title for task in context.tasks))
+        return context.redacted(inert(next(filter(None, map(headline, (*subjects, context.scope.feature))))))
 
-    def body(self, repo: str, urls: Mapping[str, str], proof: str) -> str:
-        """One repo's description. `urls` are those known so far. The proof is last, since a long body is cut."""
-        brief = self.brief.strip()[:MAX_BRIEF_LENGTH]
-        quotation = "\n".join(f"> {line(each)}" for each in brief.splitlines())
-        parts = (self._about_the_issue(repo), quotation, "\n".join(self._tasks(repo)), self._order(repo, urls), proof)
-        return "\n\n".join(filter(None, parts))
+    async def body(self, branch: FeatureBranch) -> str:
+        """One repo's description. The proof is last, since a long body is cut."""
+        context, repo = self.context, branch.repo
+        quotation = "\n".join(f"> {line(each)}" for each in context.brief.strip()[:MAX_BRIEF_LENGTH].splitlines())
+        steps = await in_thread(proof_markdown, context.sources.home, context.scope, repo)
+        proof = f"### Proof\n\nShipped at {branch.head}.\n\n{steps}"
+        parts = (self._about_the_issue(repo), quotation, "\n".join(self._tasks(repo)), self._order(repo), proof)
+        return context.redacted("\n\n".join(filter(None, parts)))
 
     def _about_the_issue(self, repo: str) -> str:
         """Refers to the issue. Of the pull requests on the issue's forge, the last to be merged closes it."""
@@ -63,17 +61,19 @@ class Description:
         return f"{'Closes' if repo == able[-1] else 'Part of'} {place}#{self.issue.number}"
 
     def _tasks(self, repo: str) -> Iterator[str]:
-        own = [task for task in self.tasks if task.repo == repo and task.goal.strip() != self.brief.strip()]
+        tasks, brief = self.context.tasks, self.context.brief.strip()
+        own = [task for task in tasks if task.repo == repo and task.goal.strip() != brief]
         if own:
             yield "### Tasks\n"
         yield from (f"- {line(headline(task.title or task.goal))}" for task in own[:MAX_TASKS_SHOWN])
         if len(own) > MAX_TASKS_SHOWN:
             yield f"- and {len(own) - MAX_TASKS_SHOWN} more"
 
-    def _order(self, repo: str, urls: Mapping[str, str]) -> str:
+    def _order(self, repo: str) -> str:
         if len(self.forge_repos) < 2:
             return ""
-        places = {**urls, repo: "this pull request"}
+        places = {name: link.url for name, link in links_in(self.context.documents).items()}
+        places[repo] = "this pull request"
         steps = (f"{n}. {line(name)}: {places.get(name, 'its branch')}" for n, name in enumerate(self.forge_repos, 1))
         return "\n".join(("### Merge in this order", "", *steps))
 
@@ -82,32 +82,14 @@ async def run(context: ActionContext) -> None:
     if not (changed := await context.changed_branches()):
         raise ActionFailed("there is nothing to ship: the Feature's branch has no commit of its own in any repo")
     await _record(context, {})
-    description = await _description(context, changed)
+    issue = await issue_ref(context.remotes, context.documents, context.issue)
+    description = Description(context, issue, {branch.repo: branch.remote.forge_repo for branch in changed})
     pulls = [(branch, await _send(context, branch, description)) for branch in changed]
     for branch, pull in pulls:  # only now is every link known
         if pull and pull.state == "open":
             async with branch.remote.forge() as forge:
-                await forge.describe(pull, await _body(context, branch, description))
+                await forge.describe(pull, await description.body(branch))
                 await forge.mark_proven(branch.head, STATUS, pull.url)
-
-
-async def _description(context: ActionContext, changed: list[FeatureBranch]) -> Description:
-    record = read_record(context.documents, ISSUE, IssueRecord)
-    return Description(
-        feature=context.scope.feature,
-        brief=context.brief,
-        tasks=context.tasks,
-        issue=await issue_ref(context.remotes, context.documents, context.issue),
-        issue_title=record.title if record else "",
-        forge_repos={branch.repo: branch.remote.forge_repo for branch in changed},
-    )
-
-
-async def _body(context: ActionContext, branch: FeatureBranch, description: Description) -> str:
-    urls = {repo: link.url for repo, link in links_in(context.documents).items()}
-    steps = await in_thread(proof_markdown, context.sources.home, context.scope, branch.repo)
-    proof = f"### Proof\n\nShipped at {branch.head}.\n\n{steps}"
-    return context.redacted(description.body(branch.repo, urls, proof))
 
 
 async def _send(context: ActionContext, branch: FeatureBranch, description: Description) -> PullRequest | None:
@@ -117,8 +99,7 @@ async def _send(context: ActionContext, branch: FeatureBranch, description: Desc
     if await branch.landed(earlier):
         return earlier
     base = earlier.base if earlier and earlier.state == "open" else branch.base
-    title = context.redacted(description.title)
-    proposal = NewPullRequest(context.branch, branch.head, base, title, await _body(context, branch, description))
+    proposal = NewPullRequest(context.branch, branch.head, base, description.title(), await description.body(branch))
     if pull := await branch.remote.propose(proposal):
         await _record(context, {branch.repo: PullRequestLink(number=pull.number, url=pull.url)})
         context.say(f"{branch.repo}: {pull.url}")

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import ClassVar
 
+from pydantic import AliasPath, Field
+
 from bondsmith.config.settings import ForgeSettings
 from bondsmith.facts.forges import PullRequest
 from bondsmith.forges.api import Busy, Query, Rejected
@@ -13,12 +15,8 @@ def api_url(forge: ForgeSettings) -> str:
     return f"{forge.url}/api/v1"
 
 
-class _Target(Json):
-    sha: str
-
-
 class _Ref(Json):
-    object: _Target
+    sha: str = Field(validation_alias=AliasPath("object", "sha"))
 
 
 class Gitea(RestForge):
@@ -34,7 +32,7 @@ class Gitea(RestForge):
         if reply.state == "open":
             return reply.fact()
         refs = await self.api.get(list[_Ref], f"/git/refs/pull/{reply.number}/head")
-        return reply.fact().but(head=refs[0].object.sha)
+        return reply.fact().but(head=refs[0].sha)
 
     async def _line_comments(self, number: int, reviews: Sequence[ReviewReply]) -> list[CommentReply]:
         paths = [f"/pulls/{number}/reviews/{review.id}/comments" for review in reviews if review.comments_count]

@@ -41,7 +41,7 @@ def _run(argv: "list[str]", inbox: Any, outbox: Any, timeout: float) -> str:
 
 
 def _feed(stdin: Any, inbox: Any, timeout: float) -> None:
-    with suppress(Exception), stdin:  # whatever went wrong, closing the input is the answer
+    with suppress(Exception), stdin:  # on any error, closing the input ends the process
         while not isinstance(data := inbox.get(timeout=timeout), str):
             stdin.write(data)
             stdin.flush()

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import os
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from .lease import Lease
@@ -12,12 +13,10 @@ from .lease import Lease
 
 def entries_unless_set_up(lease: Lease, clone: str, stamp: str) -> list[str] | None:
     """Lists what is in a clone. Returns None if it has had this set-up, and still has what that made."""
-    try:
+    with suppress(OSError, ValueError):
         noted, made = json.loads(_note(clone).read_bytes())
         if noted == stamp and all(os.path.lexists(os.path.join(clone, path)) for path in made):
             return None
-    except (OSError, ValueError):
-        pass
     _note(clone).unlink(missing_ok=True)
     return os.listdir(clone) if os.path.isdir(clone) else []
 

@@ -11,7 +11,7 @@ from collections.abc import Sequence
 
 from bondsmith.base.environment import child_environment
 
-# What root needs to go on as usual. With any of the other capabilities it could uncover the home.
+# The capabilities that root needs for ordinary work. With any other it could unmount what hides the home.
 _KEPT_BY_ROOT = "CHOWN DAC_OVERRIDE FOWNER FSETID KILL SETGID SETUID SETFCAP NET_BIND_SERVICE NET_RAW SYS_CHROOT"
 
 
@@ -21,7 +21,7 @@ def wrapper(hidden: Sequence[str], own: Sequence[str], readable: Sequence[str]) 
     ours = (sys.base_prefix, sys.prefix, os.path.dirname(__file__))
     needed = [path for path in ours if any(f"{path}/".startswith(f"{folder}/") for folder in hidden)]
     binds = {**dict.fromkeys([*needed, *readable], "--ro-bind-try"), **dict.fromkeys(own, "--bind-try")}
-    for folder in sorted(binds):  # a folder sorts before those in it, so the innermost has the last word
+    for folder in sorted(binds):  # a folder sorts before those in it, so the innermost wins
         argv += [binds[folder], folder, folder]
     return [*argv, *(word for folder in hidden for word in ("--remount-ro", folder)), "--chdir", "/"]
 
