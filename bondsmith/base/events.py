@@ -120,7 +120,7 @@ class GateFinished(Place):
     flaky: bool
 
 
-class Said(Place):
+class ActionSaid(Place):
     type: Literal["said"]
     text: str
 
@@ -214,7 +214,7 @@ class SyncStarted(_Numbered):
     tip: str
 
 
-EffectEvent = WorkerStarted | WorkerFinished | GateFinished | Said  # reported by an effect while it runs
+EffectEvent = WorkerStarted | WorkerFinished | GateFinished | ActionSaid  # reported by an effect while it runs
 StateEvent = StepStarted | StepResumed | StepQueued | StepSkipped | StepStopped
 StepEvent = StateEvent | StepMoved | WentBack | ConditionChecked | EffectEvent
 PhaseEvent = PhaseMoved | PhaseHalted | TasksRead | TaskFinished | TaskDropped

@@ -9,7 +9,7 @@ from bondsmith.base.errors import BadInput, nearest
 from bondsmith.base.userfiles import Mistake, Mistakes, read_text
 from bondsmith.flow.actions import ACTIONS, INTEGRATE
 from bondsmith.flow.folders import find_flow, folders_named, known_flows
-from bondsmith.flow.reading import Place, Reference, WrittenFlow, WrittenPhase, WrittenStep, read_flow
+from bondsmith.flow.reading import Location, Reference, WrittenFlow, WrittenPhase, WrittenStep, read_flow
 from bondsmith.flow.resolved import PARTS, Flow, FlowPhase, Part
 from bondsmith.flow.schema import BLOCKED, MAX_STEPS, Group, Step, Worker
 from bondsmith.verbs.conditions import parse
@@ -46,7 +46,7 @@ class PromptFiles:
     mistakes: list[Mistake] = field(default_factory=list)
     _folders: dict[Path, str] = field(default_factory=dict)
 
-    def add(self, name: str, place: Place, folder: Path | None = None) -> str:
+    def add(self, name: str, place: Location, folder: Path | None = None) -> str:
         """Reads a prompt of the Flow that `place` is in, and gives its key."""
         folder = folder or place.file.parent
         label = self._folders.setdefault(folder, f"{len(self._folders)}-{folder.name}")
@@ -69,12 +69,12 @@ class PromptFiles:
         try:
             self.read[key] = read_text(path)
         except BadInput as error:
-            self.mistakes.append(Place(path).mistake(error.what, error.fix))
+            self.mistakes.append(Location(path).mistake(error.what, error.fix))
             return
         mistakes, included = check_prompt(self.read[key], path)
         self.mistakes += mistakes
         for name in included:
-            self.add(name, Place(path), folder)
+            self.add(name, Location(path), folder)
 
 
 @dataclass
@@ -89,7 +89,7 @@ class _Loader:
             self.flows[folder] = read_flow(folder, self.mistakes)
         return self.flows[folder]
 
-    def phase(self, entry: WrittenPhase | Reference, trail: tuple[Place, ...]) -> WrittenPhase | None:
+    def phase(self, entry: WrittenPhase | Reference, trail: tuple[Location, ...]) -> WrittenPhase | None:
         if isinstance(entry, WrittenPhase):
             return entry
         try:
@@ -98,7 +98,7 @@ class _Loader:
             self.mistakes.append(entry.place.mistake(f"{error.where}: {error.what}".lstrip(": "), error.fix))
             return None
 
-    def _follow(self, reference: Reference, trail: tuple[Place, ...]) -> WrittenPhase | None:
+    def _follow(self, reference: Reference, trail: tuple[Location, ...]) -> WrittenPhase | None:
         """Finds the Phase that a reference names. A Flow that shadows another of its name may use that one's."""
         flow, _, name = reference.text.partition("/")
         if not flow or not name or "/" in name or flow.startswith("."):
@@ -118,7 +118,7 @@ class _Loader:
             raise BadInput(f"{reference.text!r} leads back to itself", fix="write the Phase in place")
         raise BadInput(f"the Flow {flow!r} has no Phase {name!r}", fix=nearest(name, dict(entries)))
 
-    def steps(self, entries: Sequence[WrittenStep | Reference], trail: tuple[Place, ...]) -> list[WrittenStep]:
+    def steps(self, entries: Sequence[WrittenStep | Reference], trail: tuple[Location, ...]) -> list[WrittenStep]:
         found: list[WrittenStep] = []
         for entry in entries:
             found += [entry] if isinstance(entry, WrittenStep) else self._referenced(entry, trail)
@@ -126,7 +126,7 @@ class _Loader:
                 raise Mistakes([entry.place.mistake(f"makes more than {MAX_STEPS} Steps", "split the Phase")])
         return found
 
-    def _referenced(self, reference: Reference, trail: tuple[Place, ...]) -> list[WrittenStep]:
+    def _referenced(self, reference: Reference, trail: tuple[Location, ...]) -> list[WrittenStep]:
         words = reference.text.split("/", 2)
         if not (phase := self.phase(Reference(reference.place, "/".join(words[:2])), trail)):
             return []
@@ -163,7 +163,7 @@ def _name_of(entry: WrittenPhase | Reference) -> str:
     return entry.phase.name if isinstance(entry, WrittenPhase) else entry.text.rpartition("/")[2]
 
 
-def _within(inner: Place, outer: Place) -> bool:
+def _within(inner: Location, outer: Location) -> bool:
     return inner.file == outer.file and inner.path.startswith(outer.path)
 
 
@@ -221,7 +221,7 @@ def _work_mistakes(written: WrittenStep, in_task: bool) -> Iterator[Mistake]:
     yield from _duplicates("Worker", workers)
 
 
-def _condition_mistakes(text: str, place: Place, records: set[str], documents: set[str]) -> Iterator[Mistake]:
+def _condition_mistakes(text: str, place: Location, records: set[str], documents: set[str]) -> Iterator[Mistake]:
     try:
         condition = parse(text)
     except BadInput as error:
@@ -238,7 +238,7 @@ def _condition_mistakes(text: str, place: Place, records: set[str], documents: s
             yield place.mistake(f"no Step so far writes {name!r}", f"did you mean {close[0]!r}?")
 
 
-def _duplicates(kind: str, named: Iterable[tuple[Place, str]]) -> Iterator[Mistake]:
+def _duplicates(kind: str, named: Iterable[tuple[Location, str]]) -> Iterator[Mistake]:
     seen: set[str] = set()
     for place, name in named:
         if name.casefold() in seen:

@@ -12,7 +12,7 @@ from bondsmith.base.errors import BadInput, nearest
 from bondsmith.base.text import quoted
 from bondsmith.base.userfiles import Mistake
 from bondsmith.facts.tasks import Task
-from bondsmith.flow.reading import Place
+from bondsmith.flow.reading import Location
 
 VARIABLES = {
     "feature": "The Feature's name.",
@@ -87,22 +87,22 @@ def _shared(texts: tuple[tuple[str, str], ...]) -> Prompts:
 def check_prompt(text: str, path: Path) -> tuple[list[Mistake], list[str]]:
     """Returns a prompt's mistakes, and the names of the files that it includes."""
     if not text.strip():
-        return [Place(path).mistake("is empty", "say in it what the Worker is to do")], []
+        return [Location(path).mistake("is empty", "say in it what the Worker is to do")], []
     try:
         template = Prompts({}).parse(text)
         return list(_unknown_names(template, path)), list(filter(None, meta.find_referenced_templates(template)))
     except (TemplateSyntaxError, RecursionError) as error:
         fix = "correct it, or put {% raw %} and {% endraw %} around text that is no template"
-        return [Place(path, f"line {getattr(error, 'lineno', 1)}").mistake(str(error), fix)], []
+        return [Location(path, f"line {getattr(error, 'lineno', 1)}").mistake(str(error), fix)], []
 
 
 def _unknown_names(template: nodes.Template, path: Path) -> Iterator[Mistake]:
     unknown = meta.find_undeclared_variables(template) - set(VARIABLES)
     for name in template.find_all(nodes.Name):
         if name.name in unknown:
-            place = Place(path, f"line {name.lineno}")
+            place = Location(path, f"line {name.lineno}")
             yield place.mistake(f"{name.name!r} is not a variable", nearest(name.name, VARIABLES))
     for access in template.find_all(nodes.Getattr):
         if isinstance(access.node, nodes.Name) and access.node.name == "task" and access.attr not in Task.model_fields:
-            place = Place(path, f"line {access.lineno}")
+            place = Location(path, f"line {access.lineno}")
             yield place.mistake(f"task has no field {access.attr!r}", nearest(access.attr, Task.model_fields))

@@ -16,12 +16,12 @@ _STAND_INS = {"name": "unnamed", "format": FORMAT.number, "phases": ["unread"], 
 
 
 @dataclass(frozen=True)
-class Place:
+class Location:
     file: Path
     path: str = ""
 
-    def at(self, key: str) -> "Place":
-        return Place(self.file, f"{self.path}.{key}".strip("."))
+    def at(self, key: str) -> "Location":
+        return Location(self.file, f"{self.path}.{key}".strip("."))
 
     def mistake(self, what: str, fix: str = "") -> Mistake:
         return Mistake(str(self.file), self.path, what, fix)
@@ -29,20 +29,20 @@ class Place:
 
 @dataclass(frozen=True)
 class Reference:
-    place: Place
+    place: Location
     text: str
 
 
 @dataclass(frozen=True)
 class WrittenStep:
-    place: Place
+    place: Location
     step: Step
     whole: bool  # False where a key had to be dropped, so that its absence is no second mistake
 
 
 @dataclass(frozen=True)
 class WrittenPhase:
-    place: Place
+    place: Location
     phase: Phase
     parts: dict[Part, list[WrittenStep | Reference]]
 
@@ -54,14 +54,14 @@ class WrittenFlow:
 
 
 def read_flow(folder: Path, mistakes: list[Mistake]) -> WrittenFlow:
-    place = Place(folder / FLOW_FILE)
+    place = Location(folder / FLOW_FILE)
     data = FORMAT.migrate(parse_json(read_text(place.file), place.file), place.file)
     head, _ = _salvage(FlowFile, _without_entries(data, "phases"), place, mistakes)
     phases = _entries(data, "phases", place, MAX_PHASES)
     return WrittenFlow(head, [_read_phase(entry, at, mistakes) for at, entry in phases])
 
 
-def _read_phase(data: Any, place: Place, mistakes: list[Mistake]) -> WrittenPhase | Reference:
+def _read_phase(data: Any, place: Location, mistakes: list[Mistake]) -> WrittenPhase | Reference:
     if isinstance(data, str):
         return Reference(place, data)
     phase, _ = _salvage(Phase, _without_entries(data, *PARTS), place, mistakes)
@@ -69,13 +69,13 @@ def _read_phase(data: Any, place: Place, mistakes: list[Mistake]) -> WrittenPhas
     return WrittenPhase(place, phase, {p: [_read_step(each, at, mistakes) for at, each in entries[p]] for p in PARTS})
 
 
-def _read_step(data: Any, place: Place, mistakes: list[Mistake]) -> WrittenStep | Reference:
+def _read_step(data: Any, place: Location, mistakes: list[Mistake]) -> WrittenStep | Reference:
     if isinstance(data, str):
         return Reference(place, data)
     return WrittenStep(place, *_salvage(Step, data, place, mistakes))
 
 
-def _entries(data: Any, key: str, place: Place, limit: int) -> list[tuple[Place, Any]]:
+def _entries(data: Any, key: str, place: Location, limit: int) -> list[tuple[Location, Any]]:
     entries = data.get(key) if isinstance(data, dict) else None
     if not isinstance(entries, list):
         return []
@@ -91,7 +91,7 @@ def _without_entries(data: Any, *keys: str) -> Any:
     return data | {key: ["unread"] for key in keys if isinstance(data.get(key), list) and data[key]}
 
 
-def _salvage(shape: type[C], data: Any, place: Place, mistakes: list[Mistake]) -> tuple[C, bool]:
+def _salvage(shape: type[C], data: Any, place: Location, mistakes: list[Mistake]) -> tuple[C, bool]:
     """Validates the data, dropping any faulty keys. Also returns whether it had none."""
     try:
         return validate(shape, data, place.file), True
