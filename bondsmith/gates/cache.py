@@ -27,6 +27,9 @@ class ResultCache:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
 
+    def has_runs(self) -> bool:
+        return any(self.folder.glob("[0-9]*"))
+
     def answers(self, rerun: str) -> list[tuple[CachedRun, GateResult]]:
         """Returns the passes, and then the failures under this rerun id."""
         usable = [run for run in self._runs() if run.passed or run.mark == rerun]

@@ -63,7 +63,7 @@ class GateService:
     async def _cached(
         self, cache: ResultCache, spec: GateSpec, caller: GateCaller, affinity: HostAffinity
     ) -> GateResult | None:
-        for run, result in await in_thread(cache.answers, caller.rerun):
+        for run, result in await in_thread(cache.answers, caller.rerun) if cache.has_runs() else ():
             build = self.pool.build_of(run.host, spec.gate.label)
             if build is not None and affinity.admits(run.platform) and affinity.build in (None, build):
                 affinity.platform, affinity.build = run.platform, build

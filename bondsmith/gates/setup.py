@@ -15,7 +15,7 @@ from bondsmith.config.settings import Settings
 from bondsmith.facts.scope import digest_of
 from bondsmith.gates.environment import expand, is_inherited
 from bondsmith.gates.output import Output
-from bondsmith.gates.user_deps.links import UserDeps, find_user_deps
+from bondsmith.gates.user_deps.links import UserDeps, find_user_deps, untracked_status
 from bondsmith.git.store import Store
 from bondsmith.hosts.port import Ending, OnWait, Process, Slot
 from bondsmith.hosts.runtime import clone_setup
@@ -50,6 +50,9 @@ class GateCaller:
     def tokens(self) -> Collection[str]:
         return self.settings.forge_token_variables
 
+    async def untracked(self) -> list[str]:
+        return await untracked_status(self.store.origin, self.env, self.rerun)
+
     def available(self, slot: Slot, env: Mapping[str, str]) -> dict[str, str]:
         """Returns the variables that a command in the slot could get: no forge token, the user's or the host's."""
         return child_environment(slot.inherited(child_environment(env, tokens=self.tokens)), tokens=self.tokens)
@@ -79,20 +82,15 @@ class TreeSetup:
         return tuple(path for path in self.copied if self.source and (self.source / path).is_file())
 
 
-async def tree_setup(caller: GateCaller, tree: str) -> TreeSetup:
+def tree_setup(caller: GateCaller, commit: str, untracked: list[str]) -> TreeSetup:
     store, table = caller.store, caller.config.setup
-    source = store.origin.working_tree
-
-    def read_inputs() -> tuple[tuple[str, ...], str]:
-        found = sorted({path for pattern in table.copied for path in _matches(source, pattern)}) if source else []
-        copied = tuple(path for path in found if store.read(tree, path) is None)  # the tree's own files always win
-        contents = [list(_contents(source / path)) for path in copied] if source else []
-        watched = list(_watched(store, table, tree))
-        return copied, digest_of([table.run, table.env, table.keep, watched, copied, contents], KEY_LENGTH)
-
-    copied, inputs = await in_thread(read_inputs)
-    user_deps = await find_user_deps(store.origin, caller.config, caller.env, caller.rerun)
-    return TreeSetup(table, source, copied, user_deps, inputs)
+    source, tree = store.origin.working_tree, store.tree(commit)
+    found = sorted({path for pattern in table.copied for path in _matches(source, pattern)}) if source else []
+    copied = tuple(path for path in found if store.read(tree, path) is None)  # the tree's own files always win
+    contents = [list(_contents(source / path)) for path in copied] if source else []
+    watched = list(_watched(store, table, tree))
+    inputs = digest_of([table.run, table.env, table.keep, watched, copied, contents], KEY_LENGTH)
+    return TreeSetup(table, source, copied, find_user_deps(source, untracked, caller.config, caller.env), inputs)
 
 
 @dataclass(frozen=True)
@@ -143,7 +141,7 @@ async def set_up_clone(
     caller: GateCaller, clone: Path, commit: str, slot: Slot, env: Mapping[str, str]
 ) -> Mapping[str, str]:
     """Sets up a Worker's clone on the Worker's host. Returns `env`, changed so that the clone runs its own code."""
-    setup = await tree_setup(caller, await in_thread(caller.store.tree, commit))
+    setup = await in_thread(tree_setup, caller, commit, await caller.untracked())
     # In the clone, so that the Worker's sandbox shows it. A set-up may install there, and `.git` would not last.
     kept = clone / (".bondsmith-kept" if setup.table.run and setup.user_deps.active else ".git/bondsmith")
     available = caller.available(slot, env)

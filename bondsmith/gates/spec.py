@@ -58,8 +58,14 @@ async def gate_spec(
     caller: GateCaller, name: str, tree: str, selection: Selection, repeat: int, pool: HostPool
 ) -> GateSpec:
     """Describes a run of the caller's Gate `name` on a tree or commit."""
+    return await in_thread(_spec, caller, name, tree, selection, repeat, pool, await caller.untracked(), abandon=False)
+
+
+def _spec(
+    caller: GateCaller, name: str, tree: str, selection: Selection, repeat: int, pool: HostPool, untracked: list[str]
+) -> GateSpec:
     config, settings, gate = caller.config, caller.settings, caller.config.gates[name]
-    runner, full_tree = runner_of(config, name), await caller.store.with_submodules(tree)
+    runner, full_tree = runner_of(config, name), caller.store.with_submodules(tree)
     named = referenced(gate.env) | referenced(config.setup.env)
     # All of a repo's Gates share its checkouts, so each run keeps the caches of all.
     warm = {pattern for each in config.gates if (other := runner_of(config, each)) for pattern in other.warm}
@@ -70,9 +76,9 @@ async def gate_spec(
         runner=runner,
         script=runner.script(selection.canaries, selection.only_canaries) if runner else gate.run,
         selection=selection,
-        tree=await in_thread(caller.store.tree, tree),
+        tree=caller.store.tree(tree),
         tree_with_submodules=full_tree,
-        setup=await tree_setup(caller, full_tree),
+        setup=tree_setup(caller, full_tree, untracked),
         keep=(*(f"/{path}" for path in config.setup.keep), *sorted(warm)),
         environment=child_environment(
             caller.env, keep=lambda each: is_inherited(each) or each in named, tokens=caller.tokens

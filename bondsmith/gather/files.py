@@ -87,6 +87,6 @@ def _store_with(sources: Sources, repo: str, *commits: str) -> Store:
 
 
 @gathers(RepoPaths)
-async def repo_paths(need: RepoPaths, sources: Sources) -> tuple[str, ...]:
+def repo_paths(need: RepoPaths, sources: Sources) -> tuple[str, ...]:
     store = sources.stores[need.repo]
-    return tuple(await in_thread(store.files, await store.with_submodules(need.commit)))
+    return tuple(store.files(store.with_submodules(need.commit)))

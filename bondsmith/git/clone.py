@@ -125,15 +125,20 @@ class Clone:
             raise MissingFact("the clone or its .git folder was deleted or replaced")
 
     async def _copy(self, git: Path, commit: str) -> None:
-        if not await in_thread(self.store.has, commit):
-            await in_thread(_require_plain_files, git / "objects")
-            known = await in_thread(lambda: list(filter(self.store.has, small_text(self._prepared).split())))
+        if (known := await in_thread(self._known_unless_stored, git, commit)) is not None:
             try:
                 await _copy_untrusted(self.store.git, git / "objects", commit, known)
             except GitFailed as error:
                 raise _as_missing_fact(error, f"the clone's commit {commit[:12]} is broken") from None
         if not await in_thread(self._is_commit, commit):
             raise MissingFact(f"the clone has no valid commit {commit[:12]}")
+
+    def _known_unless_stored(self, git: Path, commit: str) -> list[str] | None:
+        """Returns the commits that a copy of this one can leave out, or None if the store has it already."""
+        if self.store.has(commit):
+            return None
+        _require_plain_files(git / "objects")
+        return list(filter(self.store.has, small_text(self._prepared).split()))
 
     async def _copy_submodules(self, folder: Path, commit: str) -> None:
         for path, pinned in (await in_thread(submodules.pinned, self.store.objects, commit)).items():

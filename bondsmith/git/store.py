@@ -1,6 +1,6 @@
 """The bare repo in the home for one origin, shared by every Feature on it and by `check`.
 
-The methods that are not async only read. They block, and any number of threads may call them at once.
+The methods that are not async block, and any number of threads may call them at once.
 Where one takes a commit, a tree will do.
 """
 
@@ -217,9 +217,9 @@ class Store:
         """Writes the tree of `base` with files replaced or added, and those given as None dropped."""
         return await in_thread(trees.compose, self.objects, base, overrides, abandon=False)
 
-    async def with_submodules(self, commit: str) -> str:
+    def with_submodules(self, commit: str) -> str:
         """Writes a commit's tree with each submodule that the store has as a plain folder."""
-        return await in_thread(submodules.expand, self.objects, commit, abandon=False)
+        return submodules.expand(self.objects, commit)
 
     async def commit(self, tree: str, parents: Sequence[str], message: str, env: Env) -> str:
         """Makes a commit as the user, signed if theirs are."""
@@ -256,10 +256,13 @@ class Store:
         return refs.under(self.git, prefix)
 
     async def set_ref(self, name: str, commit: str) -> None:
+        await in_thread(self.write_ref, name, commit, abandon=False)
+
+    def write_ref(self, name: str, commit: str) -> None:
         """Sets a ref durably, by its full name, such as refs/heads/bondsmith/login."""
         if self.get_ref(name) != commit:
-            await in_thread(self.objects.get, commit)  # a ref to nothing would break every fetch from the store
-            await in_thread(refs.write, self.git, name, commit, abandon=False)
+            self.objects.get(commit)  # a ref to nothing would break every fetch from the store
+            refs.write(self.git, name, commit)
 
     async def delete_refs(self, *prefixes: str) -> None:
         async with locked(self._lock):

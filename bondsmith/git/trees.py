@@ -1,6 +1,7 @@
 """Walks, compares and builds git trees."""
 
 import os
+import sys
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from functools import lru_cache
@@ -31,7 +32,12 @@ def listing(objects: Objects, tree: str | None) -> Listing:
         entries = tree_entries_from_data(objects.get(tree).data) if tree else []
     except ValueError as error:
         raise Unreadable(f"the tree {tree} is malformed: {error}", fix="commit one that `git fsck` accepts") from None
-    return {name: TreeEntry(f"{mode:o}", oid.hex()) for oid, mode, name in entries}
+    return {sys.intern(name): _entry(mode, oid) for oid, mode, name in entries}
+
+
+@lru_cache(2**14)  # the versions of a folder share most of their entries
+def _entry(mode: int, oid: bytes) -> TreeEntry:
+    return TreeEntry(sys.intern(f"{mode:o}"), oid.hex())
 
 
 def entry_at(objects: Objects, tree: str, path: str) -> TreeEntry | None:

@@ -9,7 +9,6 @@ import anyio
 
 from bondsmith.base.errors import BadInput, BondsmithError, first_cause
 from bondsmith.base.event_loop import in_thread
-from bondsmith.base.events import Heads
 from bondsmith.base.locks import holding
 from bondsmith.driver.effects import Changes, Effect
 from bondsmith.driver.messages import Limits, Message, Outcome, Result, Resume, Stop
@@ -87,9 +86,8 @@ class Actor:
 
     async def _live(self, *, restarted: bool) -> None:
         self._journal = Journal(self.services.home, self.folder)
-        self.state = await in_thread(self._journal.load, abandon=False)
+        self.state = await in_thread(self._load, abandon=False)
         async with anyio.create_task_group() as self._tasks:
-            await self._move_branches({}, self.state.heads)
             with holding(self.folder.path):
                 await self._take_messages(restarted=restarted)
 
@@ -116,14 +114,14 @@ class Actor:
     async def _handle(self, envelopes: Sequence[Envelope], *, quietly: bool = False) -> None:
         if not any(each.message for each in envelopes) and not self._journal.looks_edited():
             return
-        batch = await in_thread(self._changes, envelopes, abandon=False)
-        if batch.events or batch.state is not self.state:
-            await self._commit(batch)
+        batch = await in_thread(self._decide_and_save, envelopes, abandon=False)
+        self.state = batch.state
+        self._start_effects(batch.effects)
         if not quietly and batch.state.status != "running" and any(e["type"] == "feature_rested" for e in batch.events):
             self._on_rest(self)
 
-    def _changes(self, envelopes: Sequence[Envelope]) -> Changes:
-        """Takes the messages through the Driver. Verbs parse documents as they judge, so this runs in a thread."""
+    def _decide_and_save(self, envelopes: Sequence[Envelope]) -> Changes:
+        """Takes the messages through the Driver, whose verbs may parse, and makes the new state durable."""
         batch = Changes(self.state)
         if edited := self._journal.undo_edits():
             batch.emit({"type": "edit_detected", "files": edited})
@@ -137,25 +135,29 @@ class Actor:
                 if isinstance(envelope.message, Result):
                     raise
                 envelope.error = error
+        if batch.events or batch.state is not self.state:
+            # The branch goes first. If a crash follows, it is at a proven commit, and is put back at the next load.
+            if batch.state.heads != self.state.heads:
+                self._move_branches(batch.state)
+            self._journal.save(batch.state, batch.events, batch.judgements)
         return batch
 
-    async def _commit(self, batch: Changes) -> None:
-        # The branch goes first. If a crash follows, it is at a proven commit, and is put back at the next load.
-        await self._move_branches(self.state.heads, batch.state.heads)
-        await in_thread(self._journal.save, batch.state, batch.events, batch.judgements, abandon=False)
-        self.state = batch.state
+    def _start_effects(self, effects: Sequence[Effect]) -> None:
+        """Cancels the effects that the state no longer awaits, and starts the new ones that it does."""
         awaited = {self.state.graph_token, *(lane.token for lane in self.state.lanes.values())}
         for token in self._under_way.keys() - awaited:
             self._under_way[token].cancel()
-        for effect in (each for each in batch.effects if each.token in awaited):
+        for effect in (each for each in effects if each.token in awaited):
             self._under_way[effect.token] = anyio.CancelScope()
             self._tasks.start_soon(self._run_effect, effect, self.state)
 
-    async def _move_branches(self, old: Heads, new: Heads) -> None:
-        ref = f"refs/heads/{self.state.branch}"
-        for repo, store in stores_of(self.services.home, self.state).items() if old != new else ():
-            if store.get_ref(ref) != new[repo]:
-                await store.set_ref(ref, new[repo])
+    def _load(self) -> State:
+        self._move_branches(state := self._journal.load())
+        return state
+
+    def _move_branches(self, state: State) -> None:
+        for repo, store in stores_of(self.services.home, state).items():
+            store.write_ref(f"refs/heads/{state.branch}", state.heads[repo])
 
     async def _run_effect(self, effect: Effect, state: State) -> None:
         def report(outcome: Outcome) -> None:

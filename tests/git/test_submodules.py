@@ -31,7 +31,7 @@ async def test_submodules_are_in_the_store_the_gates_tree_and_the_clone(home, ne
     git(tmp_path, "clone", "-q", nested, "elsewhere/shop")
     origin = {"checkout": nested, "url": f"file://{nested}", "plain clone": tmp_path / "elsewhere/shop"}[how]
     store, _, base = await fetched(home, origin)
-    assert store.read(await store.with_submodules(base), "vendor/my lib/deep/deep.txt") == b"deep"
+    assert store.read(store.with_submodules(base), "vendor/my lib/deep/deep.txt") == b"deep"
     clone = Clone(store, home / "clone")
     for fresh in (False, False, True):
         await clone.prepare(base, "bondsmith/fix", fresh=fresh)
@@ -43,7 +43,7 @@ async def test_a_commit_that_only_the_users_submodule_has_is_found(home, nested)
     commit(nested / "vendor/my lib", {"lib.txt": "not pushed"})
     commit(nested, {})
     store, _, base = await fetched(home, nested)
-    assert store.read(await store.with_submodules(base), "vendor/my lib/lib.txt") == b"not pushed"
+    assert store.read(store.with_submodules(base), "vendor/my lib/lib.txt") == b"not pushed"
 
 
 async def test_a_workers_change_to_a_submodule_is_seen_and_collected(home, nested):
@@ -57,7 +57,7 @@ async def test_a_workers_change_to_a_submodule_is_seen_and_collected(home, neste
     commit(clone.path, {})
     tip = await clone.collect()
     assert await clone.uncommitted(tip) == ()
-    assert store.read(await store.with_submodules(tip), "vendor/my lib/lib.txt") == b"edited"
+    assert store.read(store.with_submodules(tip), "vendor/my lib/lib.txt") == b"edited"
 
 
 async def test_a_submodule_that_cannot_be_had_is_named_and_left_empty(home, nested, tmp_path):
@@ -95,7 +95,7 @@ async def test_no_object_is_read_and_nothing_is_synced_on_the_event_loop(home, n
     await clone.prepare(base, "bondsmith/fix")
     commit(clone.path, {"a.txt": "new"})
     tip = await clone.collect()
-    assert await store.diff(await store.with_submodules(base), await store.compose(tip, {"x": b"x"}))
+    assert await store.diff(base, await store.compose(tip, {"x": b"x"}))
     await clone.prepare(base, "bondsmith/fix", merging=tip)
     assert await unsaved_work(store, "fix", base, [clone.path], os.environ)
     git(store.git, "pack-refs", "--all")

@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from bondsmith.base.event_loop import in_thread
 from bondsmith.config.repo import RepoConfig
 from bondsmith.gates.user_deps import venvs
 from bondsmith.git.command import ANY_CODE
@@ -95,12 +94,8 @@ class UserDeps:
         return entry if only_the_users else str(root / inner)
 
 
-async def find_user_deps(origin: Origin, config: RepoConfig, env: Mapping[str, str], rerun: str) -> UserDeps:
-    status = await _untracked(origin, env, rerun) if origin.working_tree else []
-    return await in_thread(_user_deps, origin.working_tree, status, config, env)
-
-
-def _user_deps(source: Path | None, status: list[str], config: RepoConfig, env: Mapping[str, str]) -> UserDeps:
+def find_user_deps(source: Path | None, status: list[str], config: RepoConfig, env: Mapping[str, str]) -> UserDeps:
+    """Finds them among the `untracked_status` of the user's checkout, and on PATH."""
     sources, setup = _with_main_checkout(source) if source else (), config.setup
     ignored = [line[3:].rstrip("/") for line in status if line[0] == "!" and "__pycache__" not in line]
     untracked = [line[3:].rstrip("/") for line in status]
@@ -123,8 +118,10 @@ def _with_main_checkout(source: Path) -> tuple[Path, ...]:
     return (source, main.parent) if main.name == ".git" and main.parent != source else (source,)
 
 
-async def _untracked(origin: Origin, env: Mapping[str, str], rerun: str) -> list[str]:
+async def untracked_status(origin: Origin, env: Mapping[str, str], rerun: str) -> list[str]:
     """Lists the untracked and ignored files, once for each command of the user's."""
+    if not origin.working_tree:
+        return []
     key = (origin.location, rerun, os.stat(origin.location).st_mtime_ns)
     if key not in _listings:
         options = ("--porcelain", "-z", "--no-renames", "--ignored", "--untracked-files=normal", "--ignore-submodules")
