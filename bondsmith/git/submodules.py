@@ -14,7 +14,8 @@ from bondsmith.git.origin import Origin, is_url
 def pinned(objects: Objects, commit: str) -> dict[str, str]:
     """Returns the commit of each submodule, by its path."""
     tree = objects.tree(commit)
-    if not trees.entry_at(objects, tree, ".gitmodules"):
+    # Few repos have any, and searching the tree's bytes is far quicker than parsing them.
+    if b" .gitmodules\0" not in objects.get(tree).data or not trees.entry_at(objects, tree, ".gitmodules"):
         return {}
     return {path: entry.oid for path, entry in trees.files(objects, tree).items() if entry.mode == trees.SUBMODULE}
 
