@@ -5,6 +5,8 @@ Events are plain dicts, so that readers need only the standard library. A key ma
 
 from typing import Literal, NotRequired, TypedDict
 
+from bondsmith.base.names import NO_TASK
+
 Heads = dict[str, str]  # a commit, by repo
 Rest = Literal["interrupted", "held", "waiting"]
 Status = Literal["ready", "running", "done"] | Rest
@@ -41,6 +43,11 @@ class Place(_Numbered):
     task: str | None
     step: str
     attempt: int
+
+
+def attempt_path(place: Place, attempt: int | None = None) -> str:
+    """Returns the folder of this attempt, or of another of the same Step, under the Feature's `attempts`."""
+    return f"{place['phase']}/{place['task'] or NO_TASK}/{place['step']}/{attempt or place['attempt']}"
 
 
 class StepStarted(Place):

@@ -1,6 +1,7 @@
 """The rule for names that become folders and git refs: Features, Phases, Steps and Tasks."""
 
 import re
+from typing import Literal, get_args
 
 MAX_NAME_BYTES = 100
 COMMANDS = frozenset(  # a Phase with one of these names is run as `bondsmith run PHASE NAME`
@@ -8,6 +9,8 @@ COMMANDS = frozenset(  # a Phase with one of these names is run as `bondsmith ru
     | {"log", "path", "proof", "resume", "rm", "run", "sessions", "setup", "start", "status", "stop", "supervisor"}
     | {"sync", "ui", "verify"}
 )
+Part = Literal["before", "steps", "after"]  # the lists of Steps in a Phase
+PARTS: tuple[Part, ...] = get_args(Part)
 LOCAL = "local"
 NO_TASK = "_"  # stands for "outside any Task" in a path; no name starts with it
 

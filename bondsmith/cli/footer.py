@@ -8,14 +8,14 @@ from rich.live import Live
 from rich.spinner import Spinner
 from rich.text import Text
 
-from bondsmith.base.events import Event
+from bondsmith.base.events import Event, attempt_path
 from bondsmith.base.text import one_line
 from bondsmith.home.paths import FeatureFolder
 from bondsmith.home.sessions import doing_now
 from bondsmith.home.summary import OpenStep
 from bondsmith.views.amounts import duration, seconds_of
 from bondsmith.views.status import FeatureSummary
-from bondsmith.views.steps import attempt_path, step_name
+from bondsmith.views.steps import step_name
 
 MAX_LINES = 12
 

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from itertools import islice
 
 from bondsmith.base.errors import BadInput, nearest
+from bondsmith.base.names import Part
 from bondsmith.driver import lanes
 from bondsmith.driver.effects import Changes, ReadGraph
 from bondsmith.driver.messages import Start, Sync
 from bondsmith.driver.state import Lane, State
 from bondsmith.facts.tasks import Task
-from bondsmith.flow.resolved import Part
 
 
 def start(changes: Changes, message: Start) -> None:

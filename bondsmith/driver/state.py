@@ -6,15 +6,14 @@ from typing import Literal, get_args
 from pydantic import Field
 
 from bondsmith.base.errors import BadInput, nearest
-from bondsmith.base.events import Cause, Heads, Place, Rest, Status
+from bondsmith.base.events import Cause, Heads, Place, Rest, Status, attempt_path
 from bondsmith.base.frozen import FieldsOf, Frozen
-from bondsmith.base.names import NO_TASK
+from bondsmith.base.names import Part
 from bondsmith.config.budget import Budget, Spent
 from bondsmith.driver.plan import Plan
 from bondsmith.facts.scope import Commits, Decision, Question, Scope
 from bondsmith.facts.tasks import Task
 from bondsmith.flow.evaluation import Chosen
-from bondsmith.flow.resolved import Part
 from bondsmith.flow.schema import Step
 
 RESTS: tuple[Rest, ...] = get_args(Rest)
@@ -184,8 +183,7 @@ class State(Frozen):
 
     def attempt_of(self, lane: Lane) -> str:
         """Returns the folder of the lane's current attempt, among the Feature's attempts."""
-        place = self.place_of(lane)
-        return f"{lane.phase}/{lane.task or NO_TASK}/{place['step']}/{place['attempt']}"
+        return attempt_path(self.place_of(lane))
 
     def rerun_of(self, lane: Lane) -> str:
         """Returns the id under which a failed Gate's result may be used again.

@@ -6,11 +6,12 @@ from difflib import get_close_matches
 from pathlib import Path, PurePosixPath
 
 from bondsmith.base.errors import BadInput, nearest
+from bondsmith.base.names import PARTS, Part
 from bondsmith.base.userfiles import Mistake, Mistakes, read_text
 from bondsmith.flow.actions import ACTIONS, INTEGRATE
 from bondsmith.flow.folders import find_flow, folders_named, known_flows
 from bondsmith.flow.reading import Location, Reference, WrittenFlow, WrittenPhase, WrittenStep, read_flow
-from bondsmith.flow.resolved import PARTS, Flow, FlowPhase, Part
+from bondsmith.flow.resolved import Flow, FlowPhase
 from bondsmith.flow.schema import BLOCKED, MAX_STEPS, Group, Step, Worker
 from bondsmith.verbs.conditions import parse
 from bondsmith.verbs.verb import Param

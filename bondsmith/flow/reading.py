@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from bondsmith.base.frozen import Frozen
+from bondsmith.base.names import PARTS, Part
 from bondsmith.base.userfiles import Mistake, Mistakes, parse_json, read_text, validate
 from bondsmith.flow.folders import FLOW_FILE
-from bondsmith.flow.resolved import PARTS, Part
 from bondsmith.flow.schema import FORMAT, MAX_PHASES, MAX_STEPS, FlowFile, Phase, Step
 
 C = TypeVar("C", bound=Frozen)

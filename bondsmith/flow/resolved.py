@@ -5,11 +5,9 @@ from typing import Literal
 from pydantic import Field
 
 from bondsmith.base.frozen import Frozen
+from bondsmith.base.names import Part
 from bondsmith.facts.tasks import TASKS
 from bondsmith.flow.schema import Step
-
-Part = Literal["before", "steps", "after"]
-PARTS: tuple[Part, ...] = ("before", "steps", "after")
 
 
 class FlowPhase(Frozen):

@@ -32,12 +32,9 @@ class ResultCache:
 
     def answers(self, rerun: str) -> list[tuple[CachedRun, GateResult]]:
         """Returns the passes, and then the failures under this rerun id."""
-        usable = [run for run in self._runs() if run.passed or run.mark == rerun]
-        usable.sort(key=lambda run: not run.passed)
-        return [(run, result.but(flaky=self._is_flaky(run.platform))) for run in usable if (result := _result(run))]
-
-    def _is_flaky(self, platform: str) -> bool:
-        return len({run.passed for run in self._runs() if run.platform == platform and run.judged}) > 1
+        runs = self._runs()
+        usable = sorted((run for run in runs if run.passed or run.mark == rerun), key=lambda run: not run.passed)
+        return [(run, result.but(flaky=_is_flaky(runs, run.platform))) for run in usable if (result := _result(run))]
 
     def next_folder(self) -> Path:
         """Makes an empty folder for a run. The caller holds the key's lock, so an unfinished one was cut off."""
@@ -54,7 +51,7 @@ class ResultCache:
         run = CachedRun(folder, rerun, result.host, platform, result.passed, result.ending in ("exited", "timeout"))
         atomic.replace(folder / "result.json", result.model_dump_json())
         atomic.replace(folder / "run.json", json.dumps({k: v for k, v in vars(run).items() if k != "folder"}))
-        return result.but(flaky=self._is_flaky(platform))
+        return result.but(flaky=_is_flaky(self._runs(), platform))
 
     def _runs(self) -> list[CachedRun]:
         runs = []
@@ -62,6 +59,10 @@ class ResultCache:
             with suppress(OSError, ValueError, TypeError):  # torn by a power cut: the Gate runs again
                 runs.append(CachedRun(file.parent, **json.loads(file.read_bytes())))
         return sorted(runs, key=lambda run: int(run.folder.name))
+
+
+def _is_flaky(runs: list[CachedRun], platform: str) -> bool:
+    return len({run.passed for run in runs if run.platform == platform and run.judged}) > 1
 
 
 def _result(run: CachedRun) -> GateResult | None:

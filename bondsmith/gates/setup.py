@@ -117,7 +117,7 @@ class WorkingTree:
         if self.slot.local:
             await in_thread(setup.user_deps.link, self.root, self.kept, abandon=False)
         ending = await run(self.process(table.run, ".", table.env, table.timeout)) if fresh and table.run else None
-        return ending if ending and (ending.how, ending.code) != ("exited", 0) else None
+        return ending if ending and not ending.succeeded else None
 
     def redirected(self, env: Mapping[str, str]) -> Mapping[str, str]:
         """Returns the environment with its search paths leading into this tree, and not the user's checkout."""
@@ -151,7 +151,7 @@ async def set_up_clone(
         log = clone.with_name(f".{clone.name}.set-up.log")
         with Output(log, caller.env, available, process.env) as output:
             ending = await slot.run(process, output.write, output.write)
-        if (ending.how, ending.code) != ("exited", 0):
+        if not ending.succeeded:
             what = f"the set-up {describe(ending, setup.table.timeout)}\n{output.tail(TAIL_BYTES)}".rstrip()
             raise SetupFailed(what, where=clone, fix=f"read {log}, and fix [setup] in the repo's config")
         return ending

@@ -44,6 +44,10 @@ class Ending:
     seconds: float
     of_before: bool = False  # `before` ended this way, so the process itself never started
 
+    @property
+    def succeeded(self) -> bool:
+        return (self.how, self.code) == ("exited", 0)
+
 
 @dataclass(frozen=True)
 class Offer:

@@ -7,6 +7,7 @@ from pydantic import Field, model_validator
 
 from bondsmith import __version__
 from bondsmith.base.errors import BadInput, EnvironmentFailed
+from bondsmith.base.events import attempt_path
 from bondsmith.base.formats import Format
 from bondsmith.base.frozen import Frozen
 from bondsmith.config.repo import RepoConfig
@@ -137,7 +138,7 @@ def judged_steps(home: Home, folder: FeatureFolder, repos: dict[str, Repo]) -> l
 
 def _proven(folder: FeatureFolder, row: steps.StepView, repos: dict[str, Repo]) -> ProvenStep:
     """Reads an attempt's evidence. That is not sealed, so it must agree with the event log, which is."""
-    attempt = folder.attempts / steps.attempt_path(row)
+    attempt = folder.attempts / attempt_path(row)
     evidence = load_evidence(attempt)
     logged = [(each["condition"], each["holds"]) for each in row["conditions"]]
     if not evidence or [(each.condition, each.holds) for each in evidence.verdicts] != logged:

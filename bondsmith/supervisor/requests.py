@@ -217,7 +217,7 @@ async def remove(supervisor: Supervisor, name: str, env: Mapping[str, str], *, f
     folder.path.rename(trash)
     for git in home.repos.glob("*/git"):
         await Store(git.parent, Origin("")).delete_refs(*feature_refs(name))
-    await anyio.to_thread.run_sync(files.remove, trash)
+    await in_thread(files.remove, trash, abandon=False)
 
 
 async def _refuse_loss(context: Context, env: Mapping[str, str]) -> None:

@@ -18,7 +18,7 @@ from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
 from bondsmith.base.errors import BadInput, BondsmithError
-from bondsmith.base.event_loop import run_async
+from bondsmith.base.event_loop import in_thread, run_async
 from bondsmith.home.paths import Home
 from bondsmith.ui import api
 from bondsmith.ui.files import NotFound
@@ -82,7 +82,7 @@ def _page(home: Home, watch: Watch, show: PageFunction) -> Callable[[Request], A
     async def respond(request: Request) -> Response:
         watch.sweep()
         asked = PageRequest.of(home, request, watch.overview())
-        return await anyio.to_thread.run_sync(lambda: render(asked, show(asked)))
+        return await in_thread(lambda: render(asked, show(asked)), abandon=False)
 
     return respond
 

@@ -6,12 +6,11 @@ from dataclasses import asdict, fields
 from typing import Literal, TypedDict, TypeVar
 
 from bondsmith.base.errors import BondsmithError
-from bondsmith.base.events import ConditionChecked, Event, Place
+from bondsmith.base.events import ConditionChecked, Event, Place, attempt_path
 from bondsmith.home.paths import FeatureFolder, Home
 from bondsmith.home.sessions import SessionRecord, Tokens, sessions_of
 from bondsmith.views.cost_advice import Advice, WorkerAttempt, advise, worker_attempts
 from bondsmith.views.status import history
-from bondsmith.views.steps import attempt_path
 
 MAX_LINKS = 20
 Number = TypeVar("Number", int, float)

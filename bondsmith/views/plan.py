@@ -1,9 +1,9 @@
 """What readers use of a pinned plan. It is the JSON of `driver.plan.Plan`, less the keys that have their default."""
 
 from collections.abc import Iterator
-from typing import Literal, TypedDict
+from typing import TypedDict
 
-PARTS: tuple[Literal["before", "steps", "after"], ...] = ("before", "steps", "after")
+from bondsmith.base.names import PARTS
 
 
 class PinnedStep(TypedDict, total=False):

@@ -8,7 +8,7 @@ from contextlib import suppress
 from typing import NotRequired, cast
 
 from bondsmith.base.errors import BondsmithError
-from bondsmith.base.events import Event
+from bondsmith.base.events import Event, attempt_path
 from bondsmith.base.locks import is_held
 from bondsmith.home import event_log
 from bondsmith.home.paths import VERDICTS, FeatureFolder, Home
@@ -16,7 +16,7 @@ from bondsmith.home.sealed import Damaged, Stored, read_pinned, read_sealed, sea
 from bondsmith.home.summary import OpenStep, Summary
 from bondsmith.views.hosts import sandbox_notice
 from bondsmith.views.plan import PinnedPlan, tasks_in
-from bondsmith.views.steps import BY_URGENCY, RESTING, AttemptView, StepView, VerdictView, attempt_path, fold
+from bondsmith.views.steps import BY_URGENCY, RESTING, AttemptView, StepView, VerdictView, fold
 
 ABANDONED = "its supervisor ended, or could not write to the disk"
 _ORDER = (*RESTING, "ready", "running", "done")

@@ -5,10 +5,10 @@ from itertools import dropwhile
 from typing import Literal, NotRequired, TypedDict, TypeGuard, assert_never
 
 from bondsmith.base.events import Cause, Event, Place, Rest, StepEvent, WentBack
-from bondsmith.base.names import NO_TASK
+from bondsmith.base.names import PARTS
 from bondsmith.base.text import one_line
 from bondsmith.home.migrations import cause_of
-from bondsmith.views.plan import PARTS, PinnedPlan
+from bondsmith.views.plan import PinnedPlan
 
 StepState = Literal["pending", "queued", "running", "passed", "skipped", "failed"] | Rest
 RESTING = ("held", "waiting", "interrupted")  # these need the user
@@ -76,11 +76,6 @@ def is_about_step(event: Event) -> TypeGuard[StepEvent]:
 
 def step_name(place: Place) -> str:
     return f"{place['task'] or place['phase']}/{place['step']}"
-
-
-def attempt_path(place: Place, attempt: int | None = None) -> str:
-    """Its folder, under the Feature's `attempts`."""
-    return f"{place['phase']}/{place['task'] or NO_TASK}/{place['step']}/{attempt or place['attempt']}"
 
 
 def shown_reason(standing: Standing) -> str:

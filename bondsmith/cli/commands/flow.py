@@ -4,12 +4,13 @@ from pathlib import Path
 import click
 
 from bondsmith.base.errors import BadInput
+from bondsmith.base.names import PARTS
 from bondsmith.base.text import plain
 from bondsmith.cli import arguments
 from bondsmith.cli.terminal import echo_json, echo_lines, paint, table
 from bondsmith.flow import folders
 from bondsmith.flow.loading import load_flow
-from bondsmith.flow.resolved import PARTS, Flow
+from bondsmith.flow.resolved import Flow
 from bondsmith.flow.schema import FlowFile, Step
 from bondsmith.home.paths import Home
 

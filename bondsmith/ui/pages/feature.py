@@ -3,6 +3,7 @@
 from contextlib import suppress
 
 from bondsmith.base.errors import BadInput
+from bondsmith.base.events import attempt_path
 from bondsmith.forges.records import PullRequestLink, links_in
 from bondsmith.home.paths import DocumentFolder
 from bondsmith.home.sessions import SessionRecord, doing_now, sessions_of_attempt
@@ -14,7 +15,7 @@ from bondsmith.ui.pages.page import Page, PageRequest
 from bondsmith.ui.pages.runs import RunView, runs_of, squares
 from bondsmith.views.next_commands import answer_commands, next_commands
 from bondsmith.views.status import verdicts
-from bondsmith.views.steps import RESTING, StepView, attempt_path
+from bondsmith.views.steps import RESTING, StepView
 
 MAX_RESTING = 5
 

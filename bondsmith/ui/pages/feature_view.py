@@ -4,12 +4,12 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from bondsmith.base.events import Place
+from bondsmith.base.events import Place, attempt_path
 from bondsmith.ui.files import feature_folder
 from bondsmith.ui.pages.page import Page, PageRequest
 from bondsmith.views import status
 from bondsmith.views.plan import PinnedPhase, PinnedTask, tasks_in
-from bondsmith.views.steps import StepView, attempt_path, combined_state
+from bondsmith.views.steps import StepView, combined_state
 
 
 @dataclass(frozen=True)

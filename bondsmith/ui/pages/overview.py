@@ -2,13 +2,14 @@
 
 from collections import Counter
 
+from bondsmith.base.events import attempt_path
 from bondsmith.home.paths import FeatureFolder
 from bondsmith.home.sessions import doing_now
 from bondsmith.home.summary import OpenStep
 from bondsmith.ui.pages.page import Page, PageRequest, listing
 from bondsmith.views.hosts import read_hosts, sandbox_notice
 from bondsmith.views.status import FeatureSummary, most_urgent_step, share_done
-from bondsmith.views.steps import RESTING, attempt_path
+from bondsmith.views.steps import RESTING
 
 GROUPS = {"needs-you": "Needs you", "running": "Running", "ready": "Ready to start", "done": "Done"}
 FIRST_ROWS = 100  # more follow as the reader scrolls

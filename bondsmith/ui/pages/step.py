@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from bondsmith.base.events import attempt_path
 from bondsmith.base.names import NO_TASK
 from bondsmith.home.sessions import Session, sessions_of_attempt
 from bondsmith.ui.files import NotFound, address_of
@@ -17,7 +18,7 @@ from bondsmith.ui.text.diffs import read_diff
 from bondsmith.views import status
 from bondsmith.views.next_commands import next_commands
 from bondsmith.views.plan import PinnedStep, steps_in
-from bondsmith.views.steps import RESTING, AttemptView, StepView, VerdictView, attempt_path
+from bondsmith.views.steps import RESTING, AttemptView, StepView, VerdictView
 
 MAX_ACTIONS = 20_000  # the latest ones; the raw log has them all
 Values = dict[str, object]

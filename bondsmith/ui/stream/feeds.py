@@ -9,6 +9,7 @@ import anyio
 from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 
+from bondsmith.base.event_loop import in_thread
 from bondsmith.ui.stream.cursor import Cursor
 from bondsmith.ui.stream.tail import Moment, StreamedEvent, Tail
 from bondsmith.ui.stream.watch import Watch
@@ -91,7 +92,7 @@ def _lasts(tails: Iterable[Tail]) -> Iterator[StreamedEvent]:
 async def _catch_up(watch: Watch, cursor: Cursor, write: Write) -> None:
     """Sends from the logs, up to where the Watch is at this call."""
     frames = missed_frames(watch.tails(), cursor, watch.complete)
-    while batch := await anyio.to_thread.run_sync(lambda: "".join(islice(frames, BATCH))):
+    while batch := await in_thread(lambda: "".join(islice(frames, BATCH)), abandon=False):
         await write(batch)
 
 
