@@ -22,7 +22,20 @@ _SETTING = re.compile(
     r"_(FILE|PATH|DIR|SOCK|URL|HOST|PORT|DOMAIN|HELPER|MODE|TYPE|METHOD|NAME|PROVIDER|BACKENDS?|CLASS|MODEL|ALGORITHM"
     r"|ENABLED|DISABLED|REQUIRED|PREFIX|LENGTH|SIZE|LIMIT|TTL|TIMEOUT|EXPIRY|SECONDS|MINUTES|DAYS)$"
 )
-_URL_PASSWORD = re.compile(r"://[^/\s:@]*:([^/\s@]+)@")
+_PLAIN_VALUE = re.compile(r"|[01]|true|false|yes|no|on|off|none|null", re.IGNORECASE)
+# Where a secret lies inside a longer value. The group is the secret.
+_EMBEDDED = tuple(
+    re.compile(place, re.IGNORECASE)
+    for place in (
+        r"://[^/\s:@]*:([^/\s]+)@",  # the password of a URL
+        r"://((?=[a-z_-]*\d)[\w-]{20,}):?@",  # a token in the place of its user
+        r"(?:password|passwd|(?<![a-z])pwd|secret|token|(?:api|access|account|private)[_-]?key|[?&](?:key|sig|signature))"
+        r"=(?![$/~<{])([^\s&;,'\"]{6,})",  # in a query, a connection string or a list of options
+        r"\b(?:bearer|authorization[:=] ?(?:basic|token)) ([\w.~+/=-]{12,})",
+        r"https?://(?=\S*?hook)\S*/((?=[a-z_-]*\d)[\w-]{20,})",  # whoever has a webhook's URL can post to it
+        r"-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----([^-]+)",
+    )
+)
 _KEY_BYTES = (string.ascii_letters + string.digits + "_-+/=.").encode()
 # Each starts with fixed text, which `re` finds many times faster than a choice.
 _SHAPES = tuple(
@@ -40,15 +53,29 @@ _ASSIGNED = re.compile(rb"=(?:(?<=_KEY=)|(?<=_TOKEN=)|(?<=_SECRET=)|(?<=PASSWORD
 
 
 @lru_cache(maxsize=4096)
-def is_secret(name: str) -> bool:
-    """Whether a variable of this name holds a key, token or password. In doubt, it does."""
+def is_secret(name: str, value: str) -> bool:
+    """Whether a variable holds a key, token or password, by its name or by its value. In doubt, it does."""
+    if _PLAIN_VALUE.fullmatch(value):
+        return False
+    return is_secret_name(name) or any(_embedded(value)) or _has_shape(value.encode(errors="replace"))
+
+
+def is_secret_name(name: str) -> bool:
     words = _NO_SECRET.sub("", name.upper()).split("_")
     return any(map(_SECRET_WORD.fullmatch, words)) and not _SETTING.search(name.upper())
 
 
+def _has_shape(data: bytes) -> bool:
+    return any(shape.search(data) for shape in _SHAPES)
+
+
+def _embedded(value: str) -> Iterator[str]:
+    return (secret for place in _EMBEDDED for secret in place.findall(value))
+
+
 def _secrets(name: str, value: str) -> Iterator[str]:
-    yield from _URL_PASSWORD.findall(value)
-    if is_secret(name):
+    yield from _embedded(value)
+    if is_secret_name(name):
         yield from (value, value.strip(), *value.splitlines())
 
 

@@ -95,7 +95,7 @@ def _spawn(home: Home) -> None:
     path = home.run / "supervisor.log"
     if path.exists() and path.stat().st_size > MAX_LOG_BYTES:
         path.replace(path.with_suffix(".log.old"))
-    env = child_environment(os.environ, keep=lambda name: not is_secret(name))
+    env = child_environment(os.environ, keep=lambda name: not is_secret(name, os.environ[name]))
     argv = [sys.executable, "-P", "-m", "bondsmith.supervisor", str(home.path)]
     with path.open("ab") as log:
         starter = subprocess.Popen(

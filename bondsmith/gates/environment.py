@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 
-from bondsmith.base.redaction import is_secret
+from bondsmith.base.redaction import is_secret_name
 from bondsmith.runners.registry import dropped_variables
 
 # These describe one shell, window or login, which a Gate is not in. A result would otherwise serve only that one.
@@ -19,7 +19,7 @@ _REFERENCE = re.compile(r"\$(?:(?P<dollar>\$)|\{(?P<braced>\w+)(?::-(?P<default>
 
 def is_inherited(name: str) -> bool:
     """Whether a Gate gets this variable without naming it in its `env`."""
-    return not (name in _DROPPED or name in dropped_variables() or is_secret(name))
+    return not (name in _DROPPED or name in dropped_variables() or is_secret_name(name))
 
 
 def referenced(own: Mapping[str, str]) -> set[str]:

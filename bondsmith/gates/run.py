@@ -5,7 +5,7 @@ from pathlib import Path
 
 from bondsmith.base.environment import child_environment
 from bondsmith.base.event_loop import in_thread
-from bondsmith.base.redaction import Redactor, is_secret
+from bondsmith.base.redaction import Redactor, is_secret_name
 from bondsmith.base.text import both_ends, storable
 from bondsmith.facts.results import GateResult, TestResult
 from bondsmith.gates.environment import expand, with_secrets_note
@@ -32,7 +32,7 @@ class GateExecution:
         self._spec, self._store, self._slot, self._folder = spec, caller.store, slot, folder.relative_to(home)
         self._available = caller.available(slot, spec.environment)
         named = [expand(table.env, self._available) for table in (spec.gate, spec.setup.table)]
-        secrets = filter(is_secret, child_environment(caller.env, tokens=caller.tokens))
+        secrets = filter(is_secret_name, child_environment(caller.env, tokens=caller.tokens))
         self._withheld = sorted(name for name in secrets if name not in spec.gate.env)
         self._output = Output(folder / "output.log", caller.env, self._available, *named)
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
 from bondsmith.base.environment import child_environment
-from bondsmith.base.redaction import is_secret
+from bondsmith.base.redaction import is_secret_name
 from bondsmith.facts.results import within
 from bondsmith.runners.languages.python.syntax import elements, find, parse, string
 from bondsmith.runners.paths import is_foreign
@@ -149,7 +149,7 @@ class Environment:
         if not wanted or not (python := self.repo.program("python") or self.repo.program("python3")):
             return True
         argv, cwd = [python, "-c", _PROBE, *wanted], self.repo.working_tree
-        env = child_environment(self.repo.env, keep=lambda name: not is_secret(name), tokens=self.repo.tokens)
+        env = child_environment(self.repo.env, keep=lambda name: not is_secret_name(name), tokens=self.repo.tokens)
         try:
             ended = subprocess.run(argv, env=env, cwd=cwd, capture_output=True, timeout=PROBE_SECONDS)
         except (OSError, subprocess.TimeoutExpired):
