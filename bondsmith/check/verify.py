@@ -6,15 +6,16 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from bondsmith.base.errors import BadInput, nearest
+from bondsmith.base.errors import BadInput, Exit, nearest
 from bondsmith.base.event_loop import in_thread
 from bondsmith.base.text import named
-from bondsmith.check.check import checkout_at
+from bondsmith.check.check import checkout_at, exit_code_of
 from bondsmith.check.judge import Judge, Watcher, open_judge
 from bondsmith.config.repo import ANY_JUNIT, RepoConfig
 from bondsmith.config.settings import Settings
 from bondsmith.facts.scope import Commits, Repo, Scope
 from bondsmith.gates.repo_config import load_repo, repo_with
+from bondsmith.git.origin import user_changes
 from bondsmith.git.store import Store
 from bondsmith.home.paths import Home
 from bondsmith.proof.file import Signer
@@ -31,16 +32,25 @@ class Verified:
     steps: tuple[tuple[str, tuple[Verdict, ...]], ...]  # each place, with its new verdicts
     notices: tuple[str, ...]
     absent: tuple[str, ...] = ()  # the repos of which no clone was given
+    holds_as_recorded: bool = True
+    is_whole: bool = True  # all that can be judged again was, and the rest is the word of a signer
 
     @classmethod
-    def as_recorded(cls, proof: Predicate) -> "Verified":
-        """Returns the recorded verdicts of a proof that does not itself claim to hold."""
+    def as_recorded(cls, proof: Predicate) -> "Verified | None":
+        """Returns the recorded verdicts of a proof that does not itself claim to hold, and None for one that does."""
         held = [(step.place, step.conditions) for step in proof.steps if not all(v.holds for v in step.conditions)]
-        return cls(tuple(held), ("The proof itself says that the work is held or unfinished, so nothing was run.",))
+        notice = "The proof itself says that the work is held or unfinished, so nothing was run."
+        return cls(tuple(held), (notice,), holds_as_recorded=False) if held or not proof.holds else None
 
     @property
     def verdicts(self) -> tuple[Verdict, ...]:
         return tuple(verdict for _, verdicts in self.steps for verdict in verdicts)
+
+    @property
+    def exit_code(self) -> Exit:
+        if not self.holds_as_recorded:
+            return Exit.HELD
+        return exit_code_of(self.verdicts) or (Exit.PASSED if self.is_whole else Exit.INTERRUPTED)
 
 
 @dataclass(frozen=True)
@@ -50,18 +60,60 @@ class Verifier:
     env: Mapping[str, str]
     proof: Predicate
     signer: Signer
+    revisions: Sequence[str] = ()  # what the user asks about, in place of HEAD
 
     async def verify(self, clones: Sequence[Path], watcher: Watcher) -> Verified:
         """Judges the proof again, in stores of its own, so that no result that the home has kept can answer."""
+        if recorded := Verified.as_recorded(self.proof):
+            return recorded
         self.home.path.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix=".verify-", dir=self.home.path, ignore_cleanup_errors=True) as scratch:
             stores = await self._stores(Home(Path(scratch)), clones)
             notices = [notice for name, store in stores.items() for notice in await self._check_commands(name, store)]
+            if others := await self._other_commits(stores):
+                return Verified(others, (f"Nothing was run. To verify the proven commit, add: {self._options()}",))
             async with open_judge(self.home, self.settings, stores, self.env, watcher) as judge:
                 steps = [(step.place, await self._repeat(step, stores, judge)) for step in self.proof.steps]
                 steps += [(name, await self._subject(name, stores, judge)) for name in stores]
         judged = tuple((place, verdicts) for place, verdicts in steps if verdicts)
-        return Verified(judged, (*notices, *self._left_out(stores)), tuple(sorted(self.proof.repos.keys() - stores)))
+        absent = tuple(sorted(self.proof.repos.keys() - stores))
+        is_whole = not absent and bool(judged or self.signer.name)
+        if not (is_whole or absent):
+            notices.append(f"Nothing in it can be run again, and its signer is not trusted: {self._how_to_trust()}")
+        return Verified(judged, (*notices, *self._left_out(stores)), absent, is_whole=is_whole)
+
+    async def _other_commits(self, stores: Mapping[str, Store]) -> tuple[tuple[str, tuple[Verdict, ...]], ...]:
+        """Returns a failed Verdict for each repo in which the user asks about a commit that is not the proven one."""
+        asked = {name: await self._resolved(store) for name, store in stores.items()}
+        unknown = [each for each in self.revisions if not any(each in found for found in asked.values())]
+        if unknown and stores.keys() == self.proof.repos.keys():  # or it may be in a clone that was not given
+            fix = f"name the proven commit: {self._options()}"
+            raise BadInput(f"there is no branch, tag or commit {unknown[0]!r}", where="--commit", fix=fix)
+        proven, failed = {repo.head for repo in self.proof.repos.values()}, []
+        for name, store in stores.items():
+            repo = self.proof.repos[name]
+            others = {revision: commit for revision, commit in asked[name].items() if commit not in proven}
+            if not others and repo.head not in asked[name].values():
+                here = await store.fetch("HEAD", self.env)
+                # A clone that is still on the base has only fetched the change, and has nothing that lacks a proof.
+                on_base = await in_thread(store.has, repo.base) and await store.is_ancestor(here, repo.base)
+                others = {} if here == repo.head or on_base else {"HEAD": here}
+            if others:
+                failed.append((name, tuple([await _not_proven(store, repo.head, *each) for each in others.items()])))
+        return tuple(failed)
+
+    async def _resolved(self, store: Store) -> dict[str, str]:
+        found = {}
+        for revision in filter(None, self.revisions):
+            with suppress(BadInput):
+                found[revision] = await store.fetch(revision, self.env)
+        return found
+
+    def _options(self) -> str:
+        return " ".join(f"--commit {repo.head[:12]}" for repo in self.proof.repos.values())
+
+    def _how_to_trust(self) -> str:
+        return f"if you trust the signer, pass --allowed-signers a file with this line: NAME {self.signer.key}"
 
     def _left_out(self, stores: Mapping[str, Store]) -> Iterator[str]:
         verdicts = [each for step in self.proof.steps for each in step.conditions]
@@ -81,7 +133,8 @@ class Verifier:
             if not (names := [name for name, head in heads.items() if await self._fetched(store, head)]):
                 wanted = named(f"{head[:10]} of {name}" for name, head in heads.items())
                 raise BadInput(f"lacks the commit that the proof is about ({wanted})", where=clone, fix=_HOW_TO_FETCH)
-            stores |= dict.fromkeys(names, store)
+            # Forks have each other's commits. The clone of a repo's own name then counts, or else the first.
+            stores |= {name: store for name in names if name not in stores or name == store.origin.name}
         return stores
 
     async def _fetched(self, store: Store, commit: str) -> bool:
@@ -100,13 +153,14 @@ class Verifier:
         notices = []
         if here != repo.head:
             notices.append(f"The proof is about {repo.head[:10]} of {name}, and your HEAD is {here[:10]}.")
+        elif changes := await user_changes(store.origin, self.env):
+            notices.append(f"The proof is about commits, and not what is uncommitted in {name}: {named(changes)}.")
         if self.signer.name:
             return notices
         own = await self._own_configs(store, repo.base, here) if await in_thread(store.has, repo.base) else []
         if foreign := [command for config in configs for command in foreign_commands(config, own)]:
             what = f"nothing was run: its signer is not trusted, and the repo's own config lacks {named(foreign)}"
-            fix = f"if you trust the signer, pass --allowed-signers a file with this line: NAME {self.signer.key}"
-            raise BadInput(what, where="the proof", fix=fix)
+            raise BadInput(what, where="the proof", fix=self._how_to_trust())
         if repo.config not in own:
             notices.append("The proof's Gates or test paths are not quite the repo's own.")
         return notices
@@ -155,6 +209,12 @@ class Verifier:
     def _repo(self, name: str, store: Store, earlier: RepoConfig | None) -> Repo:
         proven = self.proof.repos[name]
         return repo_with(store, proven.base_branch, earlier or proven.config, proven.config_source).but(name=name)
+
+
+async def _not_proven(store: Store, proven: str, revision: str, commit: str) -> Verdict:
+    how = "has moved past it" if await store.is_ancestor(proven, commit) else "is another commit"
+    required = f"{proven[:10]}, which the proof is about"
+    return Verdict(condition="proven_commit", holds=False, required=required, found=f"{revision} {how}: {commit[:10]}")
 
 
 def _is_repeatable(verdict: Verdict) -> bool:

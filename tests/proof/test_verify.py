@@ -6,10 +6,10 @@ import subprocess
 import pytest
 
 from bondsmith.proof.file import write_proof
-from bondsmith.proof.statement import Statement
+from bondsmith.proof.statement import Predicate, Statement
 from tests.support.changes import branch
 from tests.support.programs import program
-from tests.support.repos import git, write
+from tests.support.repos import commit, git, make_repo, write
 from tests.support.unittest_repo import BEND, BREAK, CONFIG, RIGHT, STOCK, TEST
 
 pytestmark = pytest.mark.slow
@@ -81,6 +81,41 @@ def test_a_good_signature_does_not_make_a_false_proof_true(cli, proof, tmp_path)
     found = json.loads(verify(cli, forged, 1, "--json").out)
     assert [each["condition"] for each in found["conditions"] if not each["holds"]] == ["old_tests_pass_on_new_code"]
     held = rewritten(proof, lambda it: it.update(holds=False), tmp_path / "key")
+    assert "The proof itself says" in verify(cli, held, 1).out
+
+
+def test_a_proof_is_not_verified_for_a_head_that_it_is_not_about(cli, proof, tmp_path):
+    clone = tmp_path / "clone"
+    git(clone, "branch", "proven")
+    commit(clone, {"later": ""})
+    said = verify(cli, proof, 1).out
+    assert "HEAD has moved past it" in said and said.endswith("Not verified.\n")
+    assert verify(cli, proof, 0, said.partition("add: ")[2].splitlines()[0]).out.endswith("Verified.\n")
+    assert not json.loads(verify(cli, proof, 1, "--commit HEAD --json").out)["holds"]
+    assert "no branch, tag or commit 'absent'" in verify(cli, proof, 2, "--commit absent").err
+
+    git(clone, "switch", "-q", "--detach", "proven")
+    assert "origin/main is another commit" in verify(cli, proof, 1, "--commit proven --commit origin/main").out
+    git(clone, "commit", "-q", "--amend", "-m", "Amended")
+    assert "HEAD is another commit" in verify(cli, proof, 1).out
+    git(clone, "switch", "-q", "--detach", "origin/main")
+    assert "and your HEAD is" in verify(cli, proof).out
+
+
+def test_a_part_of_a_proof_is_not_verified(cli, proof, tmp_path):
+    key, other = new_key(tmp_path / "key"), git(make_repo(tmp_path / "web", {"w": ""}), "rev-parse", "HEAD")
+
+    predicate = json.loads(proof.read_text())["predicate"]
+    predicate["repos"]["web"] = predicate["repos"]["shop"] | {"base": other, "head": other}
+    write_proof(both := tmp_path / "both.json", Predicate.model_validate(predicate), tmp_path / "home/keys/signing")
+    found = json.loads(verify(cli, both, 4, "--json", home="home").out)
+    assert (found["holds"], found["not_run"]) == (False, ["web"])
+    assert verify(cli, both, 0, "--repo . --repo ../web", home="home").out.endswith("Verified.\n")
+
+    empty = rewritten(proof, lambda it: it["steps"][0].update(conditions=[]), key)
+    assert "its signer is not trusted" in verify(cli, empty, 4).out
+    failed = {"condition": "committed", "holds": False, "required": "", "found": ""}
+    held = rewritten(proof, lambda it: it["steps"][0]["conditions"].append(failed), key)
     assert "The proof itself says" in verify(cli, held, 1).out
 
 

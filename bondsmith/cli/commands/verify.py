@@ -33,19 +33,23 @@ if TYPE_CHECKING:
     multiple=True,
     help="A clone that has the proof's commits. Repeats. Default: the current one.",
 )
+@click.option("--commit", "revisions", metavar="REF", multiple=True, help="The proven commit, if HEAD is not. Repeats.")
 @arguments.as_json
-def command(file: Path, allowed_signers: Path | None, clones: tuple[Path, ...], as_json: bool) -> int:
+def command(
+    file: Path, allowed_signers: Path | None, clones: tuple[Path, ...], revisions: tuple[str, ...], as_json: bool
+) -> int:
     """Check a proof's signature, and run its Gates again from git alone.
 
+    It exits with 0 only for the whole proof, and not if HEAD has a commit that the proof is not about.
     A command in the proof is run only if you trust its signer, or the repo's own config has that command.
 
     \b
     Examples:
       bondsmith verify proof.json
       bondsmith verify proof.json --allowed-signers team.signers
+      bondsmith verify proof.json --commit bondsmith/login
     """
-    from bondsmith.check.check import exit_code_of
-    from bondsmith.check.verify import Verified, Verifier
+    from bondsmith.check.verify import Verifier
     from bondsmith.cli.progress import progress
     from bondsmith.config.settings import load_settings
     from bondsmith.proof.file import read_proof
@@ -55,13 +59,10 @@ def command(file: Path, allowed_signers: Path | None, clones: tuple[Path, ...], 
     proof, signer = read_proof(file, home, settings, allowed_signers)
     if not as_json:
         echo_lines(_heading(proof, signer))
-    if proof.holds:
-        verifier = Verifier(home, settings, dict(os.environ), proof, signer)
-        with progress(quiet=True) as watcher:
-            verified = run_async(verifier.verify, clones or (Path.cwd(),), watcher)
-    else:
-        verified = Verified.as_recorded(proof)
-    code = exit_code_of(verified.verdicts) if proof.holds else Exit.HELD
+    verifier = Verifier(home, settings, dict(os.environ), proof, signer, revisions)
+    with progress(quiet=True) as watcher:
+        verified = run_async(verifier.verify, clones or (Path.cwd(),), watcher)
+    code = verified.exit_code
     if as_json:
         echo_json(_as_json(proof, signer, verified, code))
     else:
@@ -85,9 +86,8 @@ def _lines(verified: Verified, code: Exit) -> Iterator[str]:
         yield from ("", paint(one_line(place), bold=True))
         yield from verdict_lines(verdicts)
     yield ""
-    yield from (paint(notice, "yellow") for notice in verified.notices)
-    passed = f"Verified only in part: not {', '.join(verified.absent)}." if verified.absent else "Verified."
-    outcome = {Exit.PASSED: passed, Exit.HELD: "Not verified."}.get(code, "Could not check.")
+    yield from (paint(plain(notice), "yellow") for notice in verified.notices)
+    outcome = {Exit.PASSED: "Verified.", Exit.HELD: "Not verified."}.get(code, "Could not check.")
     yield paint(outcome, "red" if code else "green", bold=True)
 
 
