@@ -1,15 +1,19 @@
-"""Keeps keys out of what is stored: those in an environment, and any that have a well-known shape."""
+"""Tells what is a secret, and keeps secrets out of what is stored: those that are known, and keys by their shape."""
 
 import json
 import re
 import string
 from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
+from urllib.parse import quote, unquote
+
+from bondsmith.base.key_shapes import PRIVATE_KEY, find_keys
 
 REDACTED = b"[redacted]"
 MIN_SECRET_LENGTH = 8  # shorter values are too likely to be ordinary words
 MAX_WORD_LENGTH = 12
 MAX_SHAPED_LENGTH = 4096
+CONTEXT_BYTES, PEM_BYTES = 256, 8192  # how far back the text that makes a key of a word may begin
 _SECRET_WORD = re.compile(r"\w*(KEYS?|TOKEN|SECRETS?|PASSW(OR)?D)|PASS(PHRASE)?|PAT|CREDENTIALS?|AUTH|HEADERS?")
 # Parts of a name that hold one of those words and mean something else: English, a key to data, a list of header names.
 _NO_SECRET = re.compile(
@@ -36,20 +40,15 @@ _EMBEDDED = tuple(
         r"-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----([^-]+)",
     )
 )
-_KEY_BYTES = (string.ascii_letters + string.digits + "_-+/=.").encode()
-# Each starts with fixed text, which `re` finds many times faster than a choice.
-_SHAPES = tuple(
-    re.compile(shape)
-    for shape in (
-        rb"sk-(?:(?<![A-Za-z0-9]sk-)|(?<=\\[nt]sk-))(?:ant-|proj-|or-|svcacct-|(?=[A-Za-z0-9]{32}))[\w-]{16,}",
-        rb"gh[pousr]_[A-Za-z0-9]{30,}",
-        rb"github_pat_\w{30,}",
-        rb"AKIA[A-Z0-9]{16}",
-        rb"AIza[\w-]{35}",
-        rb"eyJ[\w-]{10,2000}\.eyJ[\w-]{10,}\.[\w-]{10,}",
-    )
+_KEY_BYTES = (string.ascii_letters + string.digits + "_-+/=.:~").encode()
+_PREFIXED = re.compile(r"[A-Za-z]{2,12}[_.-][\w.-]{16,}")  # as most vendors' keys are
+_PLACEHOLDER = re.compile(
+    r"(?:(?:change|replace|me|this|it|your|my|here|not|a|real|so|super|very|in|for|only|example|sample|dummy|fake|test"
+    r"|testing|dev|development|local|localhost|production|insecure|default|admin|root|user|postgres|mysql|redis|jwt|api"
+    r"|secret|password|pass|token|key|placeholder|todo)[ _-]?){1,8}\d{0,6}!?|(.)\1*|<.*>|\$\{.*\}|\$[A-Z_]+|\{\{.*\}\}",
+    re.IGNORECASE,
 )
-_ASSIGNED = re.compile(rb"=(?:(?<=_KEY=)|(?<=_TOKEN=)|(?<=_SECRET=)|(?<=PASSWORD=))(?=[\w+/.-]{0,64}\d)[\w+/=.-]{16,}")
+_WORDS_OR_PATH = re.compile(rb"[A-Za-z_. -]{0,19}|[~.]*(/[\w.@-]+)+\.\w{1,5}|-----[A-Z ]+-----")
 
 
 @lru_cache(maxsize=4096)
@@ -57,7 +56,10 @@ def is_secret(name: str, value: str) -> bool:
     """Whether a variable holds a key, token or password, by its name or by its value. In doubt, it does."""
     if _PLAIN_VALUE.fullmatch(value):
         return False
-    return is_secret_name(name) or any(_embedded(value)) or _has_shape(value.encode(errors="replace"))
+    if is_secret_name(name) or any(embedded_secrets(value)):
+        return True
+    may_be_key = _PREFIXED.fullmatch(value) or value.startswith(("AKIA", "AIza", "eyJ"))
+    return bool(may_be_key and find_keys(value.encode(errors="replace")))
 
 
 def is_secret_name(name: str) -> bool:
@@ -65,16 +67,17 @@ def is_secret_name(name: str) -> bool:
     return any(map(_SECRET_WORD.fullmatch, words)) and not _SETTING.search(name.upper())
 
 
-def _has_shape(data: bytes) -> bool:
-    return any(shape.search(data) for shape in _SHAPES)
+def is_placeholder(value: str) -> bool:
+    """Whether it only stands for a secret, as "changeme" and "test-secret-key" do."""
+    return bool(_PLACEHOLDER.fullmatch(value))
 
 
-def _embedded(value: str) -> Iterator[str]:
+def embedded_secrets(value: str) -> Iterator[str]:
     return (secret for place in _EMBEDDED for secret in place.findall(value))
 
 
 def _secrets(name: str, value: str) -> Iterator[str]:
-    yield from _embedded(value)
+    yield from embedded_secrets(value)
     if is_secret_name(name):
         yield from (value, value.strip(), *value.splitlines())
 
@@ -84,20 +87,24 @@ def _is_distinctive(secret: str) -> bool:
 
 
 def _spellings(secret: str) -> set[bytes]:
-    """Returns the secret as it is, and as it appears inside a JSON string."""
-    quoted = (json.dumps(secret, ensure_ascii=only_ascii)[1:-1] for only_ascii in (True, False))
-    return {each.encode(errors="surrogateescape") for each in (secret, *quoted)}
+    """Returns the secret as it is, and as it appears in JSON, in JSON within JSON, in a `repr` and in a URL."""
+    quoted = [json.dumps(secret, ensure_ascii=only_ascii)[1:-1] for only_ascii in (True, False)]
+    others = (json.dumps(quoted[0])[1:-1], repr(secret)[1:-1], quote(secret, "", errors="replace"), unquote(secret))
+    return {each.encode(errors="replace") for each in (secret, *quoted, *others) if _is_distinctive(each)}
 
 
 class Redactor:
-    """Redacts whole texts, or one stream in chunks that may end in the middle of a key."""
+    """Redacts whole texts, or one stream in chunks that may end in the middle of a key.
 
-    def __init__(self, *environments: Mapping[str, str]) -> None:
-        secrets = {secret for env in environments for name, value in env.items() for secret in _secrets(name, value)}
-        spellings = {spelling for secret in filter(_is_distinctive, secrets) for spelling in _spellings(secret)}
+    It knows the secrets of some environments, and any other `secrets` that it is given.
+    """
+
+    def __init__(self, *environments: Mapping[str, str], secrets: Iterable[str] = ()) -> None:
+        known = {*secrets, *(each for env in environments for item in env.items() for each in _secrets(*item))}
+        spellings = {spelling for secret in filter(_is_distinctive, known) for spelling in _spellings(secret)}
         self._secrets = sorted(spellings, key=len, reverse=True)
         self._no_words = [each for each in self._secrets if not each.isalpha() or len(each) > MAX_WORD_LENGTH]
-        self._held = b""
+        self._held = self._before = b""
 
     def known(self, data: bytes, public: bytes = b"") -> bytes:
         """Redacts data that is read again, such as a document.
@@ -106,16 +113,24 @@ class Redactor:
         """
         return _without(data, (each for each in self._no_words if each not in public))
 
+    def known_text(self, text: str) -> str:
+        return self.known(text.encode(errors="replace")).decode(errors="replace") if self.knows_any(text) else text
+
+    def sure_secrets(self, data: bytes) -> dict[bytes, int]:
+        """Returns the secrets that cannot be in the data by chance, each with its first offset."""
+        found = {data[key.start : key.end]: key.start for key in reversed(find_keys(data)) if key.is_sure}
+        for secret in (each for each in self._no_words if each in data and b"\n" not in each):
+            if not (_WORDS_OR_PATH.fullmatch(secret) or is_placeholder(secret.decode())):
+                found[secret] = data.index(secret)
+        return found
+
     def knows_any(self, text: str) -> bool:
         """Whether `known` would change the text."""
         data = text.encode(errors="replace")
         return any(each in data for each in self._no_words)
 
     def whole(self, data: bytes) -> bytes:
-        data = _without(data, self._secrets)
-        for shape in _SHAPES:
-            data = shape.sub(REDACTED, data)
-        return _ASSIGNED.sub(b"=" + REDACTED, data)
+        return _without_keys(_without(data, self._secrets))
 
     def text(self, text: str) -> str:
         return self.whole(text.encode(errors="replace")).decode(errors="replace")
@@ -125,11 +140,19 @@ class Redactor:
         data = self._held + chunk
         cut = self._safe_end(data)
         self._held = data[cut:]
-        return self.whole(data[:cut])
+        return self._next(data[:cut])
 
     def flush(self) -> bytes:
         rest, self._held = self._held, b""
-        return self.whole(rest)
+        return self._next(rest)
+
+    def _next(self, data: bytes) -> bytes:
+        """Redacts a part of the stream. What came before it may show that it holds a key, as a PEM header does."""
+        if not data:
+            return data
+        start, joined = len(self._before), self._before + _without(data, self._secrets)
+        self._before = joined[-PEM_BYTES if PRIVATE_KEY in joined[-PEM_BYTES:] else -CONTEXT_BYTES :]
+        return _without_keys(joined, start)
 
     def _safe_end(self, data: bytes) -> int:
         floor = max(len(data) - 2 * MAX_SHAPED_LENGTH - sum(map(len, self._secrets)), 0)
@@ -148,8 +171,23 @@ class Redactor:
 
 def _without(data: bytes, secrets: Iterable[bytes]) -> bytes:
     for secret in secrets:
-        data = data.replace(secret, REDACTED)
+        if not secret.isalpha():
+            data = data.replace(secret, REDACTED)
+        elif secret in data:  # a word stays where it is a key in JSON, such as one that a Launcher reads
+            data = re.sub(secret + rb'(?!":)', REDACTED, data)
     return data
+
+
+def _without_keys(data: bytes, start: int = 0) -> bytes:
+    """Returns the data from `start` on, less the keys that have a known shape."""
+    parts = []
+    for key in find_keys(data):
+        if key.start >= start:
+            parts += [data[start : key.start], REDACTED]
+        elif key.end > start and not parts:
+            parts.append(REDACTED)
+        start = max(start, key.end)
+    return b"".join([*parts, data[start:]])
 
 
 def _start_across(secret: bytes, data: bytes, cut: int) -> int:

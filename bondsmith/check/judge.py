@@ -6,6 +6,7 @@ from contextlib import asynccontextmanager
 from typing import Any, Protocol
 
 from bondsmith.base.event_loop import in_thread
+from bondsmith.base.redaction import Redactor
 from bondsmith.config.settings import Settings
 from bondsmith.facts.needs import Facts, Need, Needs
 from bondsmith.facts.scope import Scope
@@ -27,12 +28,24 @@ class Watcher(Protocol):
 
 
 class Judge:
-    def __init__(self, find: Callable[[Sequence[Need[Any]], Scope], Awaitable[Facts]]) -> None:
-        self._find = find
+    def __init__(
+        self,
+        find: Callable[[Sequence[Need[Any]], Scope], Awaitable[Facts]],
+        redactor: Callable[[Scope], Redactor] = lambda scope: Redactor(),
+    ) -> None:
+        self._find, self._redactor = find, redactor
+
+    def _verdicts(self, conditions: Sequence[str | Verdict], scope: Scope, facts: Facts) -> list[Verdict]:
+        """Redacts the verdicts once they are made, since they may quote a commit that has a secret."""
+        redactor = self._redactor(scope)
+        return [
+            each.but(found=redactor.known_text(each.found), evidence=redactor.text(each.evidence))
+            for each in evaluation.verdicts(conditions, scope, facts)
+        ]
 
     async def conditions(self, conditions: Sequence[str | Verdict], scope: Scope) -> list[Verdict]:
         facts = await self._find(needs(evaluation.unjudged(conditions), scope), scope)
-        return await in_thread(evaluation.verdicts, conditions, scope, facts)
+        return await in_thread(self._verdicts, conditions, scope, facts)
 
     async def steps(self, steps: Sequence[Step], scope: Scope) -> list[Verdict]:
         """Judges the conditions of all the Steps at once, since no work comes between them."""
@@ -74,4 +87,4 @@ async def open_judge(
             )
             return await gather(wanted, sources)
 
-        yield Judge(find)
+        yield Judge(find, lambda scope: Sources(home, settings, scope, stores, gates, env, watcher.waits).redactor())

@@ -14,6 +14,7 @@ from bondsmith.flow import evaluation
 from bondsmith.flow.actions import INTEGRATE
 from bondsmith.flow.schema import Step
 from bondsmith.verbs.conditions import needs
+from bondsmith.verbs.vocabulary.secrets import NoSecretAdded
 
 
 def can_move(state: State, lane: Lane) -> bool:
@@ -62,9 +63,15 @@ def _conditions(step: Step, lane: Lane) -> Sequence[str]:
     return {
         Stage.WHEN: evaluation.step_guards(step),
         Stage.PRE: step.pre,
-        Stage.GROUPS: evaluation.group_guards(step),
+        Stage.GROUPS: (*evaluation.group_guards(step), *_before_any_gate(step, lane)),
         Stage.POST: evaluation.unjudged(lane.attempt.chosen),
     }[lane.stage]
+
+
+def _before_any_gate(step: Step, lane: Lane) -> tuple[str, ...]:
+    """Returns what new commits must meet in every Flow. It is judged alone, as other verdicts would quote a secret."""
+    may_have_commits = lane.attempt.skip_work or (step.all_workers and not step.read_only)
+    return (NoSecretAdded.name,) if may_have_commits and not step.action else ()
 
 
 def gathered(changes: Changes, lane: Lane, facts: Facts) -> None:
@@ -79,7 +86,12 @@ def gathered(changes: Changes, lane: Lane, facts: Facts) -> None:
             else:
                 outcomes.refuse(changes, lane, verdicts, "precondition", "a precondition fails")
         case Stage.GROUPS:
-            changes.put(lane.but(stage=Stage.POST).with_attempt(chosen=evaluation.postconditions(step, scope, facts)))
+            lane = lane.but(stage=Stage.POST)
+            first = evaluation.verdicts(_before_any_gate(step, lane), scope, facts)
+            if all(verdict.holds for verdict in first):
+                changes.put(lane.with_attempt(chosen=evaluation.postconditions(step, scope, facts)))
+            else:
+                outcomes.conclude(changes, lane, first)
         case Stage.POST:
             outcomes.conclude(changes, lane, evaluation.verdicts(lane.attempt.chosen, scope, facts))
         case Stage.WORK:

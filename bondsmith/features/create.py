@@ -12,6 +12,7 @@ from bondsmith.base.errors import BadInput
 from bondsmith.base.event_loop import in_thread
 from bondsmith.base.events import FeatureCreated
 from bondsmith.base.files import remove
+from bondsmith.base.redaction import Redactor
 from bondsmith.base.userfiles import read_bytes, read_text
 from bondsmith.config.budget import Budget
 from bondsmith.config.settings import Routing, load_settings
@@ -121,7 +122,7 @@ async def _first_state(home: Home, options: InitOptions, caller: Caller) -> Stat
         config_file=config_file,
         repos={name: await pin.pin_repo(store, *bases[name], config_file, caller) for name, store in stores.items()},
         stores={name: str(store.git.relative_to(home.path)) for name, store in stores.items()},
-        brief=options.brief,
+        brief=Redactor(caller.env).known_text(options.brief),
         issue=options.issue,
         kind=options.kind,
         routing=options.routing,

@@ -2,11 +2,13 @@
 
 import importlib
 import logging
+from dataclasses import replace
 from typing import assert_never
 
 from bondsmith.base.errors import BondsmithError, Exit, first_cause
 from bondsmith.base.event_loop import in_thread
 from bondsmith.base.events import Cause
+from bondsmith.base.redaction import Redactor
 from bondsmith.driver.effects import Act, Effect, Gather, Launch, Merge, ReadGraph
 from bondsmith.driver.messages import Failed, Gathered, GraphRead, Outcome, Worked
 from bondsmith.features import actions
@@ -38,7 +40,8 @@ async def run_effect(context: Context, effect: Effect) -> Outcome:
                 return GraphRead(await in_thread(read_graph, context.folder, plan, plan.phase(context.state.phase)))
         assert_never(effect)
     except Exception as error:
-        return failure(first_cause(error))
+        failed = failure(first_cause(error))
+        return replace(failed, reason=Redactor(context.caller.env).known_text(failed.reason))
 
 
 def failure(error: BaseException) -> Failed:
@@ -78,8 +81,10 @@ async def _act(context: Context, effect: Act) -> Worked:
         for task in graph.values()
         if phase != state.phase or task.id in state.done_tasks or state.part == "before"
     ]
+    sources = context.sources(effect)
     action_context = ActionContext(
-        sources=context.sources(effect),
+        sources=sources,
+        redactor=await in_thread(sources.redactor),
         documents=DocumentFolder(context.folder, effect.lane.task),
         brief=state.plan.brief,
         issue=state.plan.issue,
@@ -93,6 +98,6 @@ async def _act(context: Context, effect: Act) -> Worked:
     except Exception as error:
         cause = first_cause(error)
         if isinstance(cause, ActionFailed) or (isinstance(cause, BondsmithError) and cause.exit_code is Exit.HELD):
-            return Worked(problem=str(cause))
+            return Worked(problem=action_context.redactor.known_text(str(cause)))
         raise
     return Worked()

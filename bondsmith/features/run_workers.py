@@ -9,7 +9,6 @@ import anyio
 from bondsmith.base import atomic
 from bondsmith.base.event_loop import in_thread
 from bondsmith.base.events import Heads, WorkerFinished, WorkerStarted
-from bondsmith.base.redaction import Redactor
 from bondsmith.driver.effects import LaneEffect, Launch
 from bondsmith.driver.messages import Worked
 from bondsmith.facts.needs import MissingFact
@@ -20,6 +19,7 @@ from bondsmith.flow.schema import Worker
 from bondsmith.home.paths import DocumentFolder
 from bondsmith.hosts.port import Process
 from bondsmith.workers.assignment import Assignment, spent_in
+from bondsmith.workers.service import redact_documents
 from bondsmith.workers.session import interactive_process
 
 
@@ -31,6 +31,9 @@ async def launch(context: Context, effect: Launch) -> Worked:
         async with anyio.create_task_group() as group:
             for worker in waiting:
                 group.start_soon(_run, context, effect, worker)
+    elif effect.lane.attempt.attended:
+        docs = documents.copy_for(attempt, step.all_workers[0])
+        await in_thread(lambda: redact_documents(docs, context.sources(effect).redactor()), abandon=False)
     return await _collect(context, effect)
 
 
@@ -102,6 +105,7 @@ def _assignment(context: Context, effect: Launch, worker: Worker) -> Assignment:
         budget=effect.budget.less(spent_in(attempt)),
         feature_budget=state.budget.less(state.spent),
         knowledge=knowledge,
+        secrets=sources.copied_secrets(),
         set_up=partial(context.services.gates.set_up_clones, own.values(), context.caller.env),
     )
 
@@ -132,7 +136,7 @@ async def _save_diff(context: Context, effect: Launch, heads: Heads) -> None:
         await context.stores[repo].diff(before[repo], head) for repo, head in heads.items() if head != before[repo]
     ]
     if patches:
-        redacted = await in_thread(Redactor(context.caller.env).text, "".join(patches))
+        redacted = await in_thread(lambda: context.sources(effect).redactor().text("".join(patches)))
         atomic.replace(_attempt(context, effect) / "diff.patch", redacted)
 
 

@@ -2,11 +2,13 @@
 
 import re
 import shlex
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from dataclasses import dataclass
 
 from bondsmith.base.errors import EnvironmentFailed
+from bondsmith.base.event_loop import in_thread
+from bondsmith.base.redaction import Redactor
 from bondsmith.config.settings import Settings
 from bondsmith.facts.forges import PullRequest
 from bondsmith.facts.scope import Scope
@@ -15,9 +17,11 @@ from bondsmith.forges.port import Forge, NewPullRequest, Refused
 from bondsmith.forges.tokens import find_token, git_environment
 from bondsmith.git.command import CHECK_REMOTE, GitFailed
 from bondsmith.git.origin import HEADS, Origin, upstream
+from bondsmith.git.secrets import added_secrets
 from bondsmith.git.store import PushRejected, Store
 from bondsmith.hosts.port import OnWait
 
+MAX_SECRETS_SHOWN = 20
 _ACCESS_DENIED = re.compile(
     r"Authentication failed|could not read (Username|Password)|error: 40[13]|denied", re.IGNORECASE
 )
@@ -32,6 +36,7 @@ class Remotes:
     settings: Settings
     env: Mapping[str, str]  # of the command that started the run, with its tokens
     on_wait: OnWait
+    redactor: Callable[[], Redactor]  # blocks, and gives one that knows the secrets that must not be pushed
 
     async def find(self, repo: str) -> "Remote | None":
         origin = await upstream(Origin.parse(self.scope.repos[repo].origin), self.env)
@@ -105,6 +110,7 @@ class Remote:
         """Pushes a commit. It replaces only what this Feature pushed, which is noted first in case of a crash."""
         if (tip := await self.tip(branch)) == commit:
             return
+        await self._refuse_secrets(commit, tip)
         await self.store.set_ref(self._pushed_ref(commit), commit)
         replacing = tip if tip and self.store.get_ref(self._pushed_ref(tip)) else None
         try:
@@ -113,6 +119,23 @@ class Remote:
             raise self._refused(rejected.what, branch) from None
         except GitFailed as failed:
             raise await self._unreachable(failed.what) from None
+
+    async def _refuse_secrets(self, commit: str, tip: str | None) -> None:
+        """Raises `Refused` if the push would add a secret. One that the remote has already is not added."""
+        scope, redactor = self.remotes.scope, await in_thread(self.remotes.redactor)
+        bases = [scope.commits[self.repo].fork]
+        if not await added_secrets(self.store, commit, bases, redactor, scope.allowed):
+            return
+        bases += filter(None, (tip and await self.fetch(tip), await self.fetch_tip(scope.repos[self.repo].base_branch)))
+        if places := await added_secrets(self.store, commit, bases, redactor, scope.allowed):
+            feature, shown = scope.feature, places[:MAX_SECRETS_SHOWN]
+            allow = shlex.join(["bondsmith", "allow", feature, *(place.id for place in shown)])
+            fix = (
+                f"rewrite those commits without it in the clone (see `bondsmith path {feature}`),\n"
+                f"  or, if it is made up, run `{allow}`;\n  then `bondsmith resume {feature}`"
+            )
+            what = f"nothing was pushed, since a secret is at {'; '.join(map(str, shown))}"
+            raise Refused(what, where=self.repo, fix=fix)
 
     async def propose(self, proposal: NewPullRequest) -> PullRequest | None:
         """Pushes the branch, and opens its pull request unless it has one. Plain git has none."""

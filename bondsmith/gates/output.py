@@ -1,6 +1,6 @@
 """A Gate's output, on disk as it comes: with no secret in it, and of a bounded size."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Self
 
@@ -12,10 +12,10 @@ TAIL_BYTES = 2 * 2**20
 
 
 class Output:
-    """Redacts the secrets of some environments. Of more than it can hold, it keeps the start and the end."""
+    """Redacts secrets, those of some environments too. Of more than it can hold, it keeps the start and the end."""
 
-    def __init__(self, path: Path, *environments: Mapping[str, str]) -> None:
-        self.redactor = Redactor(*environments)
+    def __init__(self, path: Path, *environments: Mapping[str, str], secrets: Iterable[str] = ()) -> None:
+        self.redactor = Redactor(*environments, secrets=secrets)
         self._path, self._file = path, path.open("wb", buffering=0)
         self._size, self._end = 0, bytearray()
 

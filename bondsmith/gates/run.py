@@ -1,5 +1,6 @@
 """One run of one Gate in one slot: the checkout, its set-up, the commands, and the report."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -34,7 +35,7 @@ class GateExecution:
         named = [expand(table.env, self._available) for table in (spec.gate, spec.setup.table)]
         secrets = filter(is_secret_name, child_environment(caller.env, tokens=caller.tokens))
         self._withheld = sorted(name for name in secrets if name not in spec.gate.env)
-        self._output = Output(folder / "output.log", caller.env, self._available, *named)
+        self._output = Output(folder / "output.log", caller.env, self._available, *named, secrets=spec.setup.secrets)
 
     async def result(self) -> GateResult:
         spec, slot, setup = self._spec, self._slot, self._spec.setup
@@ -97,7 +98,7 @@ class GateExecution:
             tests = runner.read(report, self._output.unredacted_tail(SEARCHED_BYTES), tree, root)
         except UnusableReport as problem:
             return result.but(report_problem=redactor.text(str(problem)))
-        named = (_with_redacted_id(test, redactor, tree, runner) for test in tests)
+        named = _kept_apart(tests, [_with_redacted_id(test, redactor, tree, runner) for test in tests])
         return result.but(tests=tuple(self._with_storable_output(test) if test.output else test for test in named))
 
     def _with_storable_output(self, test: TestResult) -> TestResult:
@@ -114,6 +115,18 @@ def _with_redacted_id(test: TestResult, redactor: Redactor, tree: Tree, runner: 
     committed = "\n".join(f"{path}\n{tree.text(path)}" for path in paths).encode(errors="replace")
     file, name, row = (redactor.known(each.encode(), committed).decode() for each in (test.file, test.name, test.row))
     return test.but(file=file, name=name, row=row)
+
+
+def _kept_apart(tests: Sequence[TestResult], redacted: Sequence[TestResult]) -> Iterator[TestResult]:
+    """Numbers the tests whose ids differed only in a secret, so that one's pass cannot stand for another's failure."""
+    originals: dict[tuple[str, str, str], list[tuple[str, str, str]]] = {}
+    for test, hidden in zip(tests, redacted, strict=True):
+        if hidden is not test:
+            originals.setdefault((hidden.file, hidden.name, hidden.row), []).append((test.file, test.name, test.row))
+    for test, hidden in zip(tests, redacted, strict=True):
+        alike = sorted(set(originals[hidden.file, hidden.name, hidden.row])) if hidden is not test else ()
+        number = alike.index((test.file, test.name, test.row)) if alike else 0
+        yield hidden.but(row=f"{hidden.row} #{number + 1}") if number else hidden
 
 
 def _with_shell_ending(result: GateResult) -> GateResult:

@@ -3,7 +3,7 @@
 import hashlib
 import os
 from collections.abc import Awaitable, Callable, Collection, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from pathlib import Path
 
@@ -13,6 +13,7 @@ from bondsmith.base.event_loop import in_thread
 from bondsmith.config.repo import RepoConfig, Setup
 from bondsmith.config.settings import Settings
 from bondsmith.facts.scope import digest_of
+from bondsmith.gates.copied import copied_paths, copied_secrets
 from bondsmith.gates.environment import expand, is_inherited
 from bondsmith.gates.output import Output
 from bondsmith.gates.user_deps.links import UserDeps, find_user_deps, untracked_status
@@ -67,6 +68,7 @@ class TreeSetup:
     copied: tuple[str, ...]
     user_deps: UserDeps
     inputs: str  # a digest of what the set-up reads
+    secrets: frozenset[str] = field(repr=False)  # those in the copied files
 
     def stamp(self, local: bool) -> str:
         """Returns a digest that changes when the set-up must be run again. Only this machine has `user_deps`."""
@@ -85,12 +87,13 @@ class TreeSetup:
 def tree_setup(caller: GateCaller, commit: str, untracked: list[str]) -> TreeSetup:
     store, table = caller.store, caller.config.setup
     source, tree = store.origin.working_tree, store.tree(commit)
-    found = sorted({path for pattern in table.copied for path in _matches(source, pattern)}) if source else []
+    found = copied_paths(source, table.copied)
     copied = tuple(path for path in found if store.read(tree, path) is None)  # the tree's own files always win
     contents = [list(_contents(source / path)) for path in copied] if source else []
     watched = list(_watched(store, table, tree))
     inputs = digest_of([table.run, table.env, table.keep, watched, copied, contents], KEY_LENGTH)
-    return TreeSetup(table, source, copied, find_user_deps(source, untracked, caller.config, caller.env), inputs)
+    user_deps = find_user_deps(source, untracked, caller.config, caller.env)
+    return TreeSetup(table, source, copied, user_deps, inputs, copied_secrets(source, copied))
 
 
 @dataclass(frozen=True)
@@ -149,7 +152,7 @@ async def set_up_clone(
 
     async def run(process: Process) -> Ending:
         log = clone.with_name(f".{clone.name}.set-up.log")
-        with Output(log, caller.env, available, process.env) as output:
+        with Output(log, caller.env, available, process.env, secrets=setup.secrets) as output:
             ending = await slot.run(process, output.write, output.write)
         if not ending.succeeded:
             what = f"the set-up {describe(ending, setup.table.timeout)}\n{output.tail(TAIL_BYTES)}".rstrip()
@@ -174,12 +177,6 @@ def describe(ending: Ending, limit: float) -> str:
             return f"was ended by signal {ending.code}" if ending.code else "was killed"
         case "no_program":
             return "could not be started"
-
-
-def _matches(source: Path, pattern: str) -> Iterator[str]:
-    paths = [source / pattern] if (source / pattern).exists() else source.glob(pattern)
-    relative = (path.relative_to(source) for path in paths if path.is_file() or path.is_dir())
-    return (path.as_posix() for path in relative if path.parts[:1] not in ((), (".git",)))
 
 
 def _contents(path: Path) -> Iterator[object]:

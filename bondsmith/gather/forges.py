@@ -9,7 +9,7 @@ from bondsmith.gather.sources import Sources, fact, gathers
 
 
 def remotes_of(sources: Sources) -> Remotes:
-    return Remotes(sources.scope, sources.stores, sources.settings, sources.env, sources.on_wait)
+    return Remotes(sources.scope, sources.stores, sources.settings, sources.env, sources.on_wait, sources.redactor)
 
 
 @gathers(forges.RemoteOf)

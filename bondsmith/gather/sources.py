@@ -13,11 +13,13 @@ import anyio
 
 from bondsmith.base.errors import first_cause
 from bondsmith.base.event_loop import in_thread
+from bondsmith.base.redaction import Redactor
 from bondsmith.config.settings import Settings
 from bondsmith.facts.needs import Facts, Missing, MissingFact, Need
 from bondsmith.facts.results import GateResult
 from bondsmith.facts.scope import Scope
 from bondsmith.forges.port import Refused
+from bondsmith.gates.copied import copied_paths, copied_secrets
 from bondsmith.gates.service import GateService
 from bondsmith.gates.setup import GateCaller
 from bondsmith.git.store import Store
@@ -44,6 +46,21 @@ class Sources:
     on_fact: Callable[[Need[Any], object], None] = lambda need, found: None
     found: dict[Need[Any], object] = field(default_factory=dict)  # within one `gather`
     locks: dict[Need[Any], anyio.Lock] = field(default_factory=dict)  # held while that Need is gathered
+
+    def copied_secrets(self) -> frozenset[str]:
+        """Reads the secrets in the `copy` files of every repo. It blocks."""
+        secrets: frozenset[str] = frozenset()
+        for name, repo in self.scope.repos.items():
+            checkout = self.stores[name].origin.working_tree
+            secrets |= copied_secrets(checkout, copied_paths(checkout, repo.config.setup.copied))
+        return secrets
+
+    def redactor(self) -> Redactor:
+        """Returns one that knows every secret of the environment, the settings and the `copy` files. It blocks."""
+        tables = [each.env for each in self.settings.launchers.values()]
+        tables += (each.env for each in self.settings.hosts.values())
+        tokens = (self.env.get(name, "").strip() for name in self.settings.forge_token_variables)
+        return Redactor(self.env, *tables, secrets={*tokens, *self.copied_secrets()})
 
     def gate_caller(self, repo: str) -> GateCaller:
         scope, store = self.scope, self.stores[repo]

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from bondsmith.base.text import plain
+from bondsmith.facts.secrets import ALLOW_PREFIX
 from bondsmith.views.status import FeatureStatus
 from bondsmith.views.steps import StepView
 
@@ -35,7 +36,8 @@ def next_commands(status: FeatureStatus) -> Iterator[NextCommand]:
 def _past_a_hold(status: FeatureStatus, held: list[StepView]) -> Iterator[NextCommand]:
     name, first, verdicts = status["name"], held[0], [verdict for step in held for verdict in step["conditions"]]
     if tests := [test for verdict in verdicts for test in verdict.get("allow", ())]:
-        yield NextCommand("If the changes to tests are meant", _command("allow", name, *dict.fromkeys(tests)))
+        when = "If it is no real secret" if tests[0].startswith(ALLOW_PREFIX) else "If the changes to tests are meant"
+        yield NextCommand(when, _command("allow", name, *dict.fromkeys(tests)))
     if first["cause"] == "setup" or any(verdict.get("fault") == "environment" for verdict in verdicts):
         configs = ", ".join(dict.fromkeys(repo["config"] for repo in status["repos"]))
         yield NextCommand(f"After a change to the config ({configs})", f"{_command('resume', name)} --reload")

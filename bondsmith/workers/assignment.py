@@ -36,6 +36,7 @@ class Assignment:
     budget: Budget = field(default_factory=Budget)  # what remains for this attempt's Workers
     feature_budget: Budget = field(default_factory=Budget)  # and for all of the Feature's that run meanwhile
     knowledge: tuple[str, ...] = ()  # ids of the entries that are in the prompt
+    secrets: frozenset[str] = field(default=frozenset(), repr=False)  # those in the files that are copied to it
     # Readies the clones on the slot's host (None: on this machine), and gives the environment to inherit.
     set_up: Callable[[Slot | None], Awaitable[Mapping[str, str]]] | None = None
 

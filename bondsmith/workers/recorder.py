@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any, assert_never
@@ -26,11 +26,11 @@ _DOING = {"read": "reading", "edit": "editing", "command": "running", "other": "
 
 
 class SessionLog:
-    def __init__(self, path: Path, env: Mapping[str, str]) -> None:
+    def __init__(self, path: Path, env: Mapping[str, str], secrets: Collection[str] = ()) -> None:
         self.folder = path.parent
         self._file = path.open("wb")
         lock(self._file.fileno())  # tells readers that the session is live
-        self._out, self._err = Redactor(env), Redactor(env)
+        self._out, self._err = Redactor(env, secrets=secrets), Redactor(env, secrets=secrets)
         self._line = bytearray()  # standard output since its last newline
         self._overlong = False
         self._held_errors = bytearray()

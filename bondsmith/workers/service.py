@@ -1,14 +1,17 @@
 """Runs a Worker to its end: one session in a slot, and another each time that one is cut off from outside."""
 
 import math
+import os
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
 
 import anyio
 
 from bondsmith.base import atomic
 from bondsmith.base.errors import EnvironmentFailed
+from bondsmith.base.event_loop import in_thread
 from bondsmith.base.redaction import Redactor
 from bondsmith.base.userfiles import MAX_FILE_BYTES
 from bondsmith.hosts.pool import MAX_LOSSES, HostPool
@@ -64,7 +67,9 @@ class WorkerService:
             try:
                 result = await run_session(assignment, choice, slot, meter)
             finally:
-                _redact_documents(assignment, choice)
+                redactor = Redactor(choice.request(assignment.env).env, secrets=assignment.secrets)
+                with anyio.CancelScope(shield=True):
+                    await in_thread(redact_documents, assignment.docs, redactor, abandon=False)
             if result.acted or result.state == "finished":
                 self._backoff.worked(choice)
             if result.trouble and result.state in ("rate_limit", "outage"):
@@ -84,10 +89,10 @@ def _raise_if_permanent(choice: Choice, result: SessionResult, hosts_lost: int) 
         raise EnvironmentFailed(what, where=where, fix="check the hosts with `bondsmith doctor`")
 
 
-def _redact_documents(assignment: Assignment, choice: Choice) -> None:
-    """Removes keys from the Worker's documents, which are stored. It may have written its environment in one."""
-    redactor = Redactor(choice.request(assignment.env).env)
-    for path in () if assignment.docs.is_symlink() else assignment.docs.glob("*"):
+def redact_documents(docs: Path, redactor: Redactor) -> None:
+    """Removes secrets from a Worker's documents, which are stored. It may have written its environment in one."""
+    walk = () if docs.is_symlink() else os.walk(docs)
+    for path in (Path(folder, name) for folder, _, names in walk for name in names):
         with suppress(PermissionError):
             if path.is_file() and not path.is_symlink() and path.stat().st_size <= MAX_FILE_BYTES:
                 content = path.read_bytes()

@@ -78,7 +78,8 @@ def open_session(assignment: Assignment, choice: Choice, host: str = LOCAL) -> t
     """Makes a session's folder, with the prompt in it. Returns that and the record that it starts with."""
     folders = (assignment.folder / "sessions" / f"{assignment.worker}-{number}" for number in count(1))
     folder = next(each for each in folders if not each.exists())
-    atomic.replace(folder / PROMPT, Redactor(choice.request(assignment.env).env).text(assignment.prompt))
+    redactor = Redactor(choice.request(assignment.env).env, secrets=assignment.secrets)
+    atomic.replace(folder / PROMPT, redactor.text(assignment.prompt))
     return folder, SessionRecord(
         phase=assignment.phase,
         task=assignment.task or None,
@@ -105,7 +106,7 @@ async def run_session(assignment: Assignment, choice: Choice, slot: Slot, meter:
     folder, record = open_session(assignment, choice, slot.host)
     # The host's keys are kept out of the log as well as this machine's.
     keys = {**request.env, **{f"{slot.host}_{name}": value for name, value in slot.inherited({}).items()}}
-    log, cwd = SessionLog(folder / LOG, keys), slot.path_of(assignment.cwd)
+    log, cwd = SessionLog(folder / LOG, keys, assignment.secrets), slot.path_of(assignment.cwd)
     recorder = SessionRecorder(log, record, choice.launcher.reader(request), cwd, assignment.settings.prices)
     session = _RunningSession(recorder, meter)
     result = await session.run(slot, process)

@@ -1,6 +1,11 @@
+import json
+import random
+import string
+from urllib.parse import quote
+
 import pytest
 
-from bondsmith.base.redaction import is_secret
+from bondsmith.base.redaction import Redactor, is_secret
 
 SECRETS = """
     API_KEY OPENAI_APIKEY SSH_KEYS AWS_SECRET_ACCESS_KEY GH_TOKEN PGPASSWORD DB_PASS NPM_AUTH OTEL_EXPORTER_OTLP_HEADERS
@@ -59,3 +64,59 @@ def test_a_value_is_a_secret_under_any_name(value):
 )
 def test_an_ordinary_variable_is_no_secret(name, value):
     assert not is_secret(name, value)
+
+
+def made_up(length, letters=string.ascii_letters + string.digits):
+    return "".join(random.Random(length).choices(letters, k=length))
+
+
+VENDORS = [f"sk_live_{made_up(24)}", f"glpat-{made_up(20)}", f"npm_{made_up(36)}", f"SG.{made_up(22)}.{made_up(43)}"]
+PEM_LINES = [made_up(64 + extra)[extra:] for extra in range(20)]
+PEM = "\n".join(["-----BEGIN RSA " + "PRIVATE KEY-----", *PEM_LINES, "-----END RSA PRIVATE KEY-----"])
+
+
+def streamed(redactor, text, size):
+    data = text.encode()
+    parts = [redactor.feed(data[at : at + size]) for at in range(0, len(data), size)]
+    return b"".join([*parts, redactor.flush()]).decode()
+
+
+@pytest.mark.parametrize("size", [1, 7, 10_000])
+@pytest.mark.parametrize("key", VENDORS)
+def test_a_vendors_key_is_hidden_in_a_stream_and_the_json_around_it_stays_whole(key, size):
+    line = json.dumps({"said": f'a\n{key}\nb ({key}), "{key}"'})
+    assert streamed(Redactor(), line, size) == line.replace(key, "[redacted]")
+    assert is_secret("PAYMENTS", key)
+
+
+@pytest.mark.parametrize("size", [7, 100, 10_000])
+@pytest.mark.parametrize("text", [PEM, json.dumps(PEM), PEM[:-30], PEM.replace("\n", "\nE    ")])
+def test_a_private_key_is_hidden_though_it_is_unknown(text, size):
+    stored = streamed(Redactor(), text, size)
+    assert stored.count("[redacted]") == len(PEM_LINES)
+    assert not [line for line in PEM_LINES if line[:12] in stored]
+
+
+def test_a_secret_is_hidden_as_programs_print_it():
+    secret = 'p@ss/w0rd\\"é'
+    printed = [secret, repr(secret), json.dumps(json.dumps(secret)), quote(secret, "")]
+    assert "w0rd" not in Redactor(secrets=[secret]).text(" ".join(printed))
+
+
+def test_a_password_that_is_a_word_leaves_the_keys_of_json_alone():
+    redactor = Redactor({"DB_PASSWORD": "bondsmith"})
+    assert redactor.text('{"bondsmith": "used"} bondsmith') == '{"bondsmith": "used"} [redacted]'
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "test_secret password123 /etc/app/login.json",
+        "AKIAIOSFODNN7EXAMPLE ghp_" + "x" * 36,
+        f"postgres://app:{made_up(14)}@db.internal/app",
+        f'"integrity": "sha512-{made_up(86)}=="',
+    ],
+)
+def test_what_may_be_in_a_commit_by_chance_is_no_sure_secret(text):
+    env = {"SECRET_KEY": "test_secret", "DB_PASSWORD": "password123", "APP_CREDENTIALS": "/etc/app/login.json"}
+    assert Redactor(env).sure_secrets(text.encode()) == {}

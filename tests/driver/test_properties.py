@@ -10,6 +10,7 @@ from bondsmith.driver.effects import Gather, Launch, Merge
 from bondsmith.driver.messages import Allow, Drain, Failed, Gathered, Queued, Result, Resume, Start, Stop, Sync, Worked
 from bondsmith.driver.state import State
 from bondsmith.facts.needs import Document, Facts, Missing
+from bondsmith.facts.secrets import AddedSecrets
 from tests.support.driver import WIDE, WORKER, World, each_task, step, task
 
 PHASES = (
@@ -39,6 +40,7 @@ def some_outcome(world, effect, random):
         return random.choice([Failed("interrupted", "error", "lost"), Failed("held", "error", "refused")])
     if isinstance(effect, Gather):
         facts = {need: random.choices(["text", "", Missing("gone"), None], [12, 1, 1, 1])[0] for need in effect.needs}
+        facts |= {need: () for need, fact in facts.items() if isinstance(need, AddedSecrets) and fact == "text"}
         return Gathered(Facts({need: fact for need, fact in facts.items() if fact is not None}))
     if isinstance(effect, Launch | Merge) and random.random() < 0.15:
         return Worked(problem="it went wrong", gave_up=isinstance(effect, Launch) and random.random() < 0.5)

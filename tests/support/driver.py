@@ -8,6 +8,7 @@ from bondsmith.driver.state import State
 from bondsmith.driver.transition import transition
 from bondsmith.facts.needs import Document, Facts
 from bondsmith.facts.scope import Repo
+from bondsmith.facts.secrets import AddedSecrets
 from bondsmith.facts.tasks import Task
 from bondsmith.flow.resolved import Flow
 
@@ -67,7 +68,8 @@ class World:
                 return GraphRead(tuple(self.tasks))
             case Gather():
                 documents = [need for need in effect.needs if isinstance(need, Document)]
-                return Gathered(Facts({need: "" if need.name in self.failing else "text" for need in documents}))
+                found = {need: "" if need.name in self.failing else "text" for need in documents}
+                return Gathered(Facts(found | {need: () for need in effect.needs if isinstance(need, AddedSecrets)}))
             case Launch() | Merge():
                 self.commits += 1
                 return Worked(dict.fromkeys(effect.lane.commits, f"c{self.commits}"))

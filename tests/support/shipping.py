@@ -51,7 +51,15 @@ class Shipping:
     @property
     def context(self):
         bases = {name: commits.fork for name, commits in self.commits.items()}
-        about = (self.brief, self.issue, "bondsmith/cart", bases, tuple(self.tasks), self.said.append)
+        about = (
+            self.brief,
+            self.issue,
+            "bondsmith/cart",
+            bases,
+            tuple(self.tasks),
+            self.sources.redactor(),
+            self.said.append,
+        )
         return ActionContext(self.sources, self.documents, *about)
 
     async def run(self, action):

@@ -15,7 +15,7 @@ MAX_TESTS = 10_000
 def command(name: str, tests: tuple[str, ...]) -> None:
     """Let a Feature change, drop or skip these tests, or leave them failing if they already fail.
 
-    This is recorded, and shown in the proof.
+    It also takes the `secret:` word that a hold gives for a made-up key. This is recorded, and shown in the proof.
 
     \b
     Example:

@@ -24,6 +24,7 @@ class ActionContext:
     branch: str  # the Feature's, in every repo
     bases: dict[str, str]  # by repo: the commit of the base branch that the Feature builds on
     tasks: tuple[Task, ...]  # every Task that is integrated
+    redactor: Redactor
     say: Callable[[str], None] = lambda text: None  # tells the user, through an event
 
     @property
@@ -40,10 +41,13 @@ class ActionContext:
         return [FeatureBranch(await self.remotes.require(repo), head, self.documents) for repo, head in heads.items()]
 
     def redacted(self, text: str) -> str:
-        return Redactor(self.sources.env).text(text)
+        return self.redactor.text(text)
 
     async def write(self, name: str, content: str | Frozen) -> None:
-        await write_document(self.documents, name, content)
+        """Stores a document. A text, such as a log of CI, loses the known secrets."""
+        await write_document(
+            self.documents, name, self.redactor.known_text(content) if isinstance(content, str) else content
+        )
 
 
 class ActionFailed(Exception):
