@@ -115,6 +115,7 @@ class Codex(Launcher):
     program = "codex"
     install = "npm install -g @openai/codex"
     login = "run `codex login`, or set the key that its model provider names"
+    reports_cost = False
 
     def command(self, request: Request) -> Sequence[str]:
         # Its own sandbox shuts out the network and HOME, which builds need, and drops failed commands from the stream.

@@ -21,6 +21,7 @@ Cause = Literal[
     "setup",  # the repo's [setup] failed in the Worker's clone
     "feature_budget",
     "step_budget",
+    "no_price",  # a budget in dollars was set on a model that has no price
     "decision",
     "terminal",  # an interactive Worker waits for one
     "stopped",  # by the user, or with the supervisor

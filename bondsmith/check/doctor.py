@@ -2,13 +2,14 @@
 
 import os
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from bondsmith.base.errors import BadInput, BondsmithError
 from bondsmith.base.health import HealthCheck
 from bondsmith.check.check import CheckOptions, checkout_at, find_change
 from bondsmith.check.judge import Watcher, open_judge
+from bondsmith.config.budget import DEFAULT_BUDGET
 from bondsmith.config.repo import CONFIG_PATH
 from bondsmith.config.settings import Settings
 from bondsmith.forges.connection import check_forges
@@ -27,7 +28,7 @@ async def examine(
     """Reports each check as it is made. With no `watcher`, the Gates are listed and not run."""
     report(git := _git(env))
     report(folder := _home(home))
-    for check in (*check_launchers(settings, env), *_budgets(settings)):
+    for check in (*check_launchers(settings, env), _budget(settings)):
         report(check)
     if git.state != "ok" or folder.state != "ok":
         return
@@ -67,11 +68,9 @@ def _home(home: Home) -> HealthCheck:
     return HealthCheck("home", "problem", f"{nearest} is no folder that can be written", fix)
 
 
-def _budgets(settings: Settings) -> Iterator[HealthCheck]:
-    if (settings.budget.usd or settings.step_budget.usd) and not settings.prices:
-        found = "a budget in dollars counts only the costs that a harness reports"
-        fix = "add a [prices.MODEL] table for each other model, or a budget in tokens"
-        yield HealthCheck("budget", "note", found, fix)
+def _budget(settings: Settings) -> HealthCheck:
+    limit = settings.budget.over(DEFAULT_BUDGET)
+    return HealthCheck("budget", "ok", f"${limit.usd:,.10g} or {limit.tokens:,} tokens for each Feature")
 
 
 async def _gates(

@@ -66,7 +66,7 @@ class Verifier:
         """Judges the proof again, in stores of its own, so that no result that the home has kept can answer."""
         if recorded := Verified.as_recorded(self.proof):
             return recorded
-        self.home.path.mkdir(parents=True, exist_ok=True)
+        self.home.make_private()
         with tempfile.TemporaryDirectory(prefix=".verify-", dir=self.home.path, ignore_cleanup_errors=True) as scratch:
             stores = await self._stores(Home(Path(scratch)), clones)
             notices = [notice for name, store in stores.items() for notice in await self._check_commands(name, store)]

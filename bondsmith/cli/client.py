@@ -76,7 +76,8 @@ def _connect(home: Home) -> socket.socket | None:
 
 
 def make_run_folder(home: Home) -> None:
-    home.run.mkdir(parents=True, exist_ok=True)
+    home.make_private()
+    home.run.mkdir(exist_ok=True)
     home.run.chmod(0o700)
 
 

@@ -14,6 +14,9 @@ class Spent(Frozen):
     def __add__(self, other: "Spent") -> "Spent":
         return Spent(usd=round(self.usd + other.usd, 8), tokens=self.tokens + other.tokens)
 
+    def __sub__(self, other: "Spent") -> "Spent":
+        return Spent(usd=max(round(self.usd - other.usd, 8), 0), tokens=max(self.tokens - other.tokens, 0))
+
 
 class Budget(Frozen):
     usd: float | None = Field(default=None, ge=0, allow_inf_nan=False)
@@ -40,3 +43,7 @@ class Budget(Frozen):
     def over(self, other: "Budget") -> "Budget":
         """This budget, with the other's limit in each unit where this has none."""
         return other.but(**self.model_dump(exclude_none=True))
+
+
+# For a Feature, in each unit in which the user sets no limit. Cached tokens count in full, and are most of a session's.
+DEFAULT_BUDGET = Budget(usd=200, tokens=500_000_000)

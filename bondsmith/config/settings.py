@@ -2,7 +2,7 @@
 
 import pkgutil
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import cache
 from pathlib import Path
 from typing import Annotated, Literal, Self
@@ -199,6 +199,12 @@ class Price(Frozen):
     output: Dollars
     cache_read: Dollars | None = None
     cache_write: Dollars | None = None
+
+
+def price_of(models: Iterable[str | None], prices: Mapping[str, Price]) -> Price | None:
+    """Finds the first of these names in the table, with or without its `provider/`."""
+    names = (spelling for model in models if model for spelling in (model, model.partition("/")[2]))
+    return next((prices[name] for name in names if name in prices), None)
 
 
 class Notice(Frozen):

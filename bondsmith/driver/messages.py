@@ -69,6 +69,14 @@ class Allow:
 
 
 @dataclass(frozen=True)
+class Spending:
+    """What an attempt's sessions have spent so far. It has no token, since it counts after a stop too."""
+
+    attempt: str
+    total: Spent
+
+
+@dataclass(frozen=True)
 class Gathered:
     facts: Facts
 
@@ -76,11 +84,12 @@ class Gathered:
 @dataclass(frozen=True)
 class Worked:
     heads: Heads = field(default_factory=dict)
-    spent: Spent = field(default_factory=Spent)
+    spent: Spent = field(default_factory=Spent)  # by the whole attempt
     problem: str = ""
     gave_up: bool = False  # then `problem` is the Worker's reason
     worker_ending: str = ""  # how a Worker ended, if not by finishing
     over_budget: bool = False  # a Worker was stopped for it
+    unpriced: str = ""  # a model that used tokens at no known cost
 
 
 @dataclass(frozen=True)
@@ -118,4 +127,4 @@ class Result:
     outcome: Outcome
 
 
-Message = Start | Resume | Sync | Stop | Drain | Decide | Allow | Result
+Message = Start | Resume | Sync | Stop | Drain | Decide | Allow | Spending | Result

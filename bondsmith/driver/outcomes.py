@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from bondsmith.base.events import Cause
 from bondsmith.driver import lanes
 from bondsmith.driver.effects import Changes, Judgement
-from bondsmith.driver.state import Lane, Stage, State, scope_of
+from bondsmith.driver.spending import over_budget
+from bondsmith.driver.state import Lane, Stage, scope_of
 from bondsmith.flow.actions import INTEGRATE
 from bondsmith.flow.schema import Step
 from bondsmith.verbs.verdict import Verdict
@@ -117,12 +118,3 @@ def _retry(changes: Changes, lane: Lane, step: Step, *, tests_at_fault: bool) ->
         rewind = lanes.start_of(lane, steps, index + 1)
     retries = lane.retries | {steps[index].name: lane.retries.get(steps[index].name, 0) + 1}
     changes.put(lanes.go_back(changes, lane.but(retries=retries), index, rewind))
-
-
-def over_budget(state: State, lane: Lane) -> tuple[Cause, str] | None:
-    """Returns the cause and the reason of a hold, if the Feature's or the Step's budget is used up."""
-    if used := state.budget.used_up_by(state.spent):
-        return "feature_budget", f"the Feature's budget is used up: {used}"
-    if used := state.step_of(lane).budget.over(state.step_budget).used_up_by(lane.spent):
-        return "step_budget", f"the Step's budget is used up: {used}"
-    return None

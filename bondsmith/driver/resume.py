@@ -15,7 +15,7 @@ from bondsmith.flow.schema import Step
 def resume(changes: Changes, message: Resume) -> None:
     if message.reloaded:
         reload(changes, message.reloaded)
-    changes.update(budget=message.budget.over(changes.state.budget))
+    changes.update(budget=message.budget.over(changes.state.budget), unpriced="")
     resting = resting_lanes(changes.state, message.task)
     resting = [lane for lane in resting if lane.status == "interrupted" or not message.only_interrupted]
     _check_target(changes.state, resting, message.from_step)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import assert_never
 
 from bondsmith.config.budget import Budget
-from bondsmith.driver import lanes, outcomes
+from bondsmith.driver import lanes, outcomes, spending
 from bondsmith.driver.effects import Act, Changes, Gather, Launch, Merge
 from bondsmith.driver.messages import Worked
 from bondsmith.driver.state import Lane, Stage, State, scope_of
@@ -143,14 +143,13 @@ def _merge(changes: Changes, lane: Lane, scope: Scope) -> None:
 
 def _launch(changes: Changes, lane: Lane, step: Step, scope: Scope) -> None:
     state, attended = changes.state, lane.attempt.attended
-    if not attended and (over := outcomes.over_budget(state, lane)):
+    if not attended and (over := spending.over_budget(state, lane) or spending.without_price(state, lane)):
         changes.rest(lane, "held", *over)
     elif not attended and step.all_workers[0].interactive:
         changes.rest(lane, "waiting", "terminal", "a terminal, for an interactive Worker")
     else:
         lane = _with_token(changes, lane)
-        left = state.budget.less(state.spent).within(step.budget.over(state.step_budget).less(lane.spent))
-        changes.effects.append(Launch(lane.token, lane, scope, left))
+        changes.effects.append(Launch(lane.token, lane, scope, spending.left(state, lane)))
 
 
 def launch_at_terminal(state: State, lane: Lane) -> Launch:
@@ -160,8 +159,8 @@ def launch_at_terminal(state: State, lane: Lane) -> Launch:
 
 def worked(changes: Changes, lane: Lane, result: Worked) -> None:
     step = changes.state.step_of(lane)
-    changes.update(spent=changes.state.spent + result.spent)
-    lane = lane.but(stage=Stage.GROUPS, spent=lane.spent + result.spent)
+    changes.update(unpriced=result.unpriced or changes.state.unpriced)
+    lane = spending.count(changes, lane, result.spent).but(stage=Stage.GROUPS)
     lane = lane.with_attempt(problem=result.problem, gave_up=result.gave_up, worker_ending=result.worker_ending)
     if result.over_budget:
         lane = lane.with_attempt(on_failure="hold_for_budget")

@@ -9,7 +9,7 @@ from bondsmith.base.errors import BadInput, nearest
 from bondsmith.base.events import Cause, Heads, Place, Rest, Status, attempt_path
 from bondsmith.base.frozen import FieldsOf, Frozen
 from bondsmith.base.names import Part
-from bondsmith.config.budget import Budget, Spent
+from bondsmith.config.budget import DEFAULT_BUDGET, Budget, Spent
 from bondsmith.driver.plan import Plan
 from bondsmith.facts.scope import Commits, Decision, Question, Scope
 from bondsmith.facts.tasks import Task
@@ -41,6 +41,7 @@ class Attempt(Frozen):
     problem: str = ""  # the work itself failed, so no verdict can pass this attempt
     gave_up: bool = False  # then `problem` is the Worker's reason
     worker_ending: str = ""  # how a Worker ended, if not by finishing; it explains a failure, and causes none
+    counted: Spent = Spent()  # as much of its spending as the lane and the Feature have counted
     chosen: Chosen = ()  # the Postconditions that apply
 
 
@@ -121,15 +122,26 @@ class State(Frozen):
     resumes: int = 0
     syncs: int = 0
 
-    budget: Budget = Budget()
+    budget: Budget = Budget()  # as the user set it
     step_budget: Budget = Budget()
     spent: Spent = Spent()
+    unpriced: str = ""  # a model that has used tokens at no known cost since the last `resume`
     allowed: tuple[str, ...] = ()
     decisions: dict[str, Decision] = Field(default_factory=dict)
 
     @property
     def branch(self) -> str:
         return f"bondsmith/{self.name}"
+
+    @property
+    def limit(self) -> Budget:
+        """The Feature's budget, with the default in each unit that the user left out."""
+        return self.budget.over(DEFAULT_BUDGET)
+
+    def needs_prices(self, step: Step) -> bool:
+        """Whether the user has bounded the Step in dollars alone, which cannot be done for a model with no price."""
+        budget = self.budget.within(step.budget.over(self.step_budget))
+        return budget.usd is not None and budget.tokens is None
 
     @property
     def next_phase(self) -> str:

@@ -2,7 +2,7 @@
 
 from typing import assert_never
 
-from bondsmith.driver import phases, stages
+from bondsmith.driver import phases, spending, stages
 from bondsmith.driver.effects import Changes
 from bondsmith.driver.messages import (
     Allow,
@@ -18,6 +18,7 @@ from bondsmith.driver.messages import (
     Queued,
     Result,
     Resume,
+    Spending,
     Start,
     Stop,
     Sync,
@@ -65,6 +66,8 @@ def _receive(changes: Changes, message: Message) -> None:
         case Allow():
             changes.update(allowed=tuple(dict.fromkeys((*changes.state.allowed, *message.tests))))
             changes.emit({"type": "allowed", "tests": list(message.tests)})
+        case Spending():
+            spending.note(changes, message)
         case Result():
             _deliver(changes, message)
         case _:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from bondsmith.base.events import EffectEvent, GateFinished, Place
 from bondsmith.config.settings import Settings
 from bondsmith.driver.effects import LaneEffect
-from bondsmith.driver.messages import Noted, Outcome, Queued
+from bondsmith.driver.messages import Noted, Outcome, Queued, Spending
 from bondsmith.driver.state import Lane, State
 from bondsmith.facts.results import GateResult
 from bondsmith.features.workspace import Workspace
@@ -40,7 +40,7 @@ class Context:
     caller: Caller
     folder: FeatureFolder
     state: State
-    report: Callable[[Outcome], None] = lambda outcome: None  # tells the Driver how the effect is getting on
+    report: Callable[[Outcome | Spending], None] = lambda outcome: None  # tells the Driver how it is getting on
 
     @property
     def stores(self) -> dict[str, Store]:

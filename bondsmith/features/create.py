@@ -32,7 +32,7 @@ from bondsmith.home.paths import FeatureFolder, Home
 from bondsmith.home.sealed import digest
 from bondsmith.verbs.conditions import parse
 from bondsmith.verbs.verb import Param
-from bondsmith.workers.routing import check_routes
+from bondsmith.workers.routing import check_prices, check_routes
 
 MAX_REPOS = 50
 MAX_BRIEF_LENGTH = 200_000
@@ -69,6 +69,7 @@ async def create(home: Home, options: InitOptions, env: Mapping[str, str]) -> St
     state = state.but(plan=state.plan.but(given=given))
     await _check_inputs(state.plan, {path.name: path for path in options.documents}, caller)
     check_routes(caller.settings, options.routing, state.plan.flow.roles, env)
+    check_budget(state, caller)
     _write(home, folder, state, documents)
     try:
         for repo, store in stores_of(home, state).items():
@@ -77,6 +78,13 @@ async def create(home: Home, options: InitOptions, env: Mapping[str, str]) -> St
         remove(folder.path, ignore_errors=True)
         raise
     return state
+
+
+def check_budget(state: State, caller: Caller) -> None:
+    """Refuses a budget in dollars on a model that is known to have no price."""
+    steps = filter(state.needs_prices, state.plan.flow.steps)
+    roles = [worker.role for step in steps for worker in step.all_workers if not worker.interactive]
+    check_prices(caller.settings, state.plan.routing, roles, caller.env)
 
 
 def _taken(folder: FeatureFolder) -> BadInput:
@@ -129,7 +137,15 @@ async def _first_state(home: Home, options: InitOptions, caller: Caller) -> Stat
     )
     made = datetime.now(UTC).isoformat(timespec="milliseconds")
     budget = options.budget.over(caller.settings.budget)
-    return State(name=options.name, made=made, plan=plan, bases=heads, heads=heads, budget=budget)
+    return State(
+        name=options.name,
+        made=made,
+        plan=plan,
+        bases=heads,
+        heads=heads,
+        budget=budget,
+        step_budget=caller.settings.step_budget,
+    )
 
 
 def _write(home: Home, folder: FeatureFolder, state: State, documents: Mapping[str, bytes]) -> None:

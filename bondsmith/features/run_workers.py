@@ -10,7 +10,8 @@ from bondsmith.base import atomic
 from bondsmith.base.event_loop import in_thread
 from bondsmith.base.events import Heads, WorkerFinished, WorkerStarted
 from bondsmith.driver.effects import LaneEffect, Launch
-from bondsmith.driver.messages import Worked
+from bondsmith.driver.messages import Spending, Worked
+from bondsmith.driver.state import Lane
 from bondsmith.facts.needs import MissingFact
 from bondsmith.features import documents
 from bondsmith.features.context import Context
@@ -18,7 +19,7 @@ from bondsmith.features.prompt import write_prompt
 from bondsmith.flow.schema import Worker
 from bondsmith.home.paths import DocumentFolder
 from bondsmith.hosts.port import Process
-from bondsmith.workers.assignment import Assignment, spent_in
+from bondsmith.workers.assignment import Assignment, spent_in, unpriced_in
 from bondsmith.workers.service import redact_documents
 from bondsmith.workers.session import interactive_process
 
@@ -43,6 +44,12 @@ async def for_terminal(context: Context, effect: Launch) -> Process:
     await context.workspace(effect.lane).prepare_for_user()
     assignment = await in_thread(_assignment, context, effect, step.all_workers[0], abandon=False)
     return await interactive_process(assignment)
+
+
+def spending_of(context: Context, lane: Lane) -> Spending:
+    """Reads what the lane's attempt has spent, in sessions that an outage, a stop or a crash cut off too."""
+    attempt = context.state.attempt_of(lane)
+    return Spending(attempt, spent_in(context.folder.attempts / attempt))
 
 
 def _attempt(context: Context, effect: LaneEffect) -> Path:
@@ -81,6 +88,7 @@ def _assignment(context: Context, effect: Launch, worker: Worker) -> Assignment:
     prompt, knowledge = write_prompt(context, effect, sources, worker, docs)
     own = {repo: (sources.gate_caller(repo), workspace.root / repo, head) for repo, head in lane.heads.items()}
     others = [workspace.root / repo for repo in state.plan.repos if repo not in own]
+    uncounted = spent_in(attempt) - lane.attempt.counted
     return Assignment(
         settings=context.caller.settings,
         env=context.caller.env,
@@ -102,8 +110,9 @@ def _assignment(context: Context, effect: Launch, worker: Worker) -> Assignment:
         failed=lane.retries.get(step.name, 0),
         timeout=worker.timeout,
         silence=worker.silence,
-        budget=effect.budget.less(spent_in(attempt)),
-        feature_budget=state.budget.less(state.spent),
+        budget=effect.budget.less(uncounted),
+        feature_budget=state.limit.less(state.spent + uncounted),
+        report=lambda: context.report(spending_of(context, lane)),
         knowledge=knowledge,
         secrets=sources.copied_secrets(),
         set_up=partial(context.services.gates.set_up_clones, own.values(), context.caller.env),
@@ -126,7 +135,15 @@ async def _collect(context: Context, effect: Launch) -> Worked:
     ]
     ending = next((f"the Worker {end['summary']}" for end in ends if end["how"] != "finished"), "")
     over_budget = any(end["over_budget"] for end in ends)
-    return Worked(heads, spent, problem=reason, gave_up=bool(reason), over_budget=over_budget, worker_ending=ending)
+    return Worked(
+        heads,
+        spent,
+        problem=reason,
+        gave_up=bool(reason),
+        over_budget=over_budget,
+        worker_ending=ending,
+        unpriced=unpriced_in(attempt),
+    )
 
 
 async def _save_diff(context: Context, effect: Launch, heads: Heads) -> None:

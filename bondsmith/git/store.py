@@ -81,6 +81,7 @@ class Store:
     @classmethod
     async def open(cls, home: Home, origin: Origin | str) -> Self:
         store = cls.of(home, origin)
+        home.make_private()
         if not store.git.exists():
             async with locked(store._lock):
                 if not store.git.exists():

@@ -2,6 +2,7 @@
 
 import json
 import os
+import stat
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -103,6 +104,21 @@ class Home:
     def run(self) -> Path:
         """The supervisor's socket, lock and log, and what it publishes about slots and hosts."""
         return self.path / "run"
+
+    def make_private(self) -> None:
+        """Makes the home if there is none, and closes it to other users. Call it before writing anything there.
+
+        Where it is a folder that is not the user's to close, such as a mounted volume, each folder in it is closed.
+        """
+        self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
+        found = self.path.stat()
+        if found.st_uid == os.geteuid() and not found.st_mode & stat.S_ISVTX:
+            if found.st_mode & 0o077:
+                self.path.chmod(0o700)
+            return
+        for folder in (self.features, self.repos, self.keys, self.run, self.knowledge):
+            folder.mkdir(mode=0o700, exist_ok=True)
+            folder.chmod(0o700)
 
     def feature_names(self) -> list[str]:
         try:

@@ -27,7 +27,8 @@ def home_key(home: Home, name: str) -> bytes:
     """Returns one of the home's secret keys, which is made at first use."""
     path = home.keys / name
     if not path.exists():
-        home.keys.mkdir(mode=0o700, parents=True, exist_ok=True)
+        home.make_private()
+        home.keys.mkdir(mode=0o700, exist_ok=True)
         with holding(home.keys):  # of several commands at once, the first one's key stays
             if not path.exists():
                 atomic.replace(path, os.urandom(32).hex(), durable=True)

@@ -68,6 +68,7 @@ class SessionRecord:
     said: str | None = None  # the Worker's word, and never evidence
     doing: str = ""
     unread_lines: int = 0
+    unlisted_actions: int = 0  # those that came after the list was full
     knowledge: tuple[str, ...] = ()
     format: int = FORMAT.number
 

@@ -74,7 +74,7 @@ def summary(state: "State") -> Summary:
             "tasks": len(graph),
         },
         "spent": {"usd": state.spent.usd, "tokens": state.spent.tokens},
-        "budget": {"usd": state.budget.usd, "tokens": state.budget.tokens},
+        "budget": {"usd": state.limit.usd, "tokens": state.limit.tokens},
     }
 
 
@@ -124,10 +124,19 @@ def next_command(state: "State") -> str | None:
         case "waiting" if state.open_questions:
             return f"bondsmith decide {name}"
         case "held" if any(lane.cause == "feature_budget" for lane in state.lanes.values()):
-            budget, spent = state.budget, state.spent
-            usd = "" if budget.usd is None else f" --budget {2 * max(budget.usd, spent.usd, 0.5):.2f}"
-            tokens = (
-                "" if budget.tokens is None else f" --budget-tokens {2 * max(budget.tokens, spent.tokens, 500_000)}"
-            )
-            return f"bondsmith resume {name}{usd}{tokens}"
+            return f"bondsmith resume {name}{_larger_budget(state)}"
+        case "held" if any(lane.cause == "no_price" for lane in state.lanes.values()):
+            return f"bondsmith resume {name} --budget-tokens {state.limit.tokens}"
     return f"bondsmith resume {name}"
+
+
+def _larger_budget(state: "State") -> str:
+    """Returns the options that double each limit that is reached, or nearly so."""
+    usd, tokens, spent = state.limit.usd or 0, state.limit.tokens or 0, state.spent
+    lacks_tokens = 2 * spent.tokens >= tokens
+    lacks_dollars = 2 * spent.usd >= usd or not lacks_tokens
+    options = f" --budget {2 * max(usd, spent.usd, 0.5):.2f}" if lacks_dollars else ""
+    if lacks_tokens:
+        return f"{options} --budget-tokens {2 * max(tokens, spent.tokens, 500_000)}"
+    is_default = state.budget.usd is None and state.budget.tokens is None
+    return f"{options} --budget-tokens {tokens}" if is_default else options  # dollars alone would need every price

@@ -111,6 +111,7 @@ def add_entry(home: Home, id: str, fit: Fit, title: str, text: str) -> Path:
     front = yaml.safe_dump(fit.model_dump(mode="json", exclude_defaults=True), sort_keys=False, allow_unicode=True)
     before = read_text(path) if path.exists() else f"---\n{front}---\n"
     if (added := f"### {title}\n\n{text}\n") not in before:
+        home.make_private()
         atomic.replace(path, f"{before}\n{added}", durable=True)
     return path
 

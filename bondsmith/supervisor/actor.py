@@ -11,11 +11,12 @@ from bondsmith.base.errors import BadInput, BondsmithError, first_cause
 from bondsmith.base.event_loop import in_thread
 from bondsmith.base.locks import holding
 from bondsmith.driver.effects import Changes, Effect
-from bondsmith.driver.messages import Limits, Message, Outcome, Result, Resume, Stop
-from bondsmith.driver.state import State
+from bondsmith.driver.messages import Limits, Message, Outcome, Result, Resume, Spending, Stop
+from bondsmith.driver.state import Stage, State
 from bondsmith.driver.transition import transition
 from bondsmith.features.context import Caller, Context, Services, stores_of
 from bondsmith.features.effects import run_effect
+from bondsmith.features.run_workers import spending_of
 from bondsmith.home.journal import Journal
 from bondsmith.home.paths import FeatureFolder
 from bondsmith.views.status import ABANDONED
@@ -92,6 +93,9 @@ class Actor:
                 await self._take_messages(restarted=restarted)
 
     async def _take_messages(self, *, restarted: bool) -> None:
+        if cut_off := [lane for lane in self.state.lanes.values() if lane.stage is Stage.WORK]:
+            spent = await in_thread(lambda: [Envelope(spending_of(self.context(), lane)) for lane in cut_off])
+            await self._handle(spent, quietly=True)
         if self.state.status == "running":
             again = Resume(only_interrupted=True, limits=Limits(self.state.width, self.state.step_budget))
             stop = Stop(ABANDONED, "abandoned")
@@ -160,8 +164,8 @@ class Actor:
             store.write_ref(f"refs/heads/{state.branch}", state.heads[repo])
 
     async def _run_effect(self, effect: Effect, state: State) -> None:
-        def report(outcome: Outcome) -> None:
-            self.tell(Result(effect.token, outcome))
+        def report(outcome: Outcome | Spending) -> None:
+            self.tell(outcome if isinstance(outcome, Spending) else Result(effect.token, outcome))
 
         try:
             with self._under_way[effect.token] as scope:

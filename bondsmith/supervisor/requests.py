@@ -22,6 +22,7 @@ from bondsmith.driver.transition import transition
 from bondsmith.facts.scope import Answer
 from bondsmith.features import pin, run_workers, user_clone
 from bondsmith.features.context import Caller, Context
+from bondsmith.features.create import check_budget
 from bondsmith.features.effects import failure
 from bondsmith.features.pin import read_graph
 from bondsmith.features.unsaved import feature_refs, unsaved_work
@@ -102,6 +103,7 @@ class Requests:
             trial = transition(actor.state, message)
             if trial.events:
                 check_routes(self._caller.settings, plan.routing, plan.flow.roles, self.env)
+                check_budget(trial.state, self._caller)
             if trial.state.graph_token and not actor.state.graph_token:
                 await in_thread(read_graph, actor.folder, plan, plan.phase(trial.state.phase))
             await self._begin(actor, message)
@@ -150,6 +152,8 @@ class Requests:
                 reloaded=plan,
                 limits=self._limits,
             )
+            budgets = {"budget": message.budget.over(actor.state.budget), "step_budget": message.limits.step_budget}
+            check_budget(actor.state.model_copy(update={**budgets, "plan": plan or actor.state.plan}), self._caller)
             notices = [notice for each in workspaces if (notice := await user_clone.before_resume(each, message))]
             await self._begin(actor, message)
             return notices

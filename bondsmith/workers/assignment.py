@@ -35,6 +35,7 @@ class Assignment:
     silence: float | None = None
     budget: Budget = field(default_factory=Budget)  # what remains for this attempt's Workers
     feature_budget: Budget = field(default_factory=Budget)  # and for all of the Feature's that run meanwhile
+    report: Callable[[], None] = lambda: None  # has the Driver count what the attempt has spent so far
     knowledge: tuple[str, ...] = ()  # ids of the entries that are in the prompt
     secrets: frozenset[str] = field(default=frozenset(), repr=False)  # those in the files that are copied to it
     # Readies the clones on the slot's host (None: on this machine), and gives the environment to inherit.
@@ -62,19 +63,35 @@ def spent_in(attempt: Path) -> Spent:
     return sum((spent_by(session.record) for session in sessions_of_attempt(attempt)), Spent())
 
 
+def unpriced_in(attempt: Path) -> str:
+    """Names a model that used tokens at no known cost. A session that was cut off may not have got to say it."""
+    for record in (session.record for session in sessions_of_attempt(attempt)):
+        if record.state == "finished" and record.tokens.total and record.cost_usd is None:
+            return f"the model {record.model}" if record.model else f"the model of {record.launcher}"
+    return ""
+
+
 class Meter:
     """Counts what a Worker spends in all its sessions, so that Workers side by side keep to their budgets together."""
 
     def __init__(self, assignment: Assignment) -> None:
         self._attempt, self._budget, self._shared = assignment.folder, assignment.budget, assignment.feature_budget
         self._feature, self.spent = assignment.feature, Spent()
-        self.peers = [self]  # the Feature's Workers whose spending the Driver had not counted when this one began
+        self._reported = Spent()
+        # The Feature's Workers that run beside this one, each with what the Driver had counted when this one began.
+        self._peers = {self: Spent()}
 
     @property
     def left(self) -> Budget:
-        of_attempt = sum((each.spent for each in self.peers if each._attempt == self._attempt), Spent())
-        of_feature = sum((each.spent for each in self.peers), Spent())
+        of_attempt = sum((each.spent for each in self._peers if each._attempt == self._attempt), Spent())
+        of_feature = sum((each.spent - counted for each, counted in self._peers.items()), Spent())
         return self._budget.less(of_attempt).within(self._shared.less(of_feature))
+
+    def note_reported(self) -> None:
+        """Notes that the Driver has been told what this attempt has spent, so that no later Worker counts it twice."""
+        for each in self._peers:
+            if each._attempt == self._attempt:
+                each._reported = each.spent
 
     @property
     def used_up(self) -> str:
@@ -88,11 +105,10 @@ class Meter:
     def among(self, running: set["Meter"]) -> Iterator["Meter"]:
         """Joins the meters of the running Workers, and shares the budgets with those of the same Feature."""
         for peer in (each for each in running if each._feature == self._feature):
-            peer.peers.append(self)
-            self.peers.append(peer)
+            peer._peers[self], self._peers[peer] = Spent(), peer._reported
         running.add(self)
         try:
             yield self
         finally:
             running.remove(self)
-            self.peers.clear()
+            self._peers.clear()

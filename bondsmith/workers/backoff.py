@@ -1,5 +1,6 @@
 """Parks a Launcher that is rate limited or down, for all Features, until it is worth trying again."""
 
+import math
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -60,14 +61,43 @@ class Backoff:
             choice = min(chain, key=lambda each: self._parked[each.name].left)
             parked = self._parked[choice.name]
             if parked.trouble.kind == "outage" and anyio.current_time() >= give_up_at:
-                fix = "check the network, the harness's base URL and its provider's status, then resume"
-                raise EnvironmentFailed(f"is still down: {parked.trouble.message}", where=choice.name, fix=fix)
+                raise _still_down(choice, parked.trouble)
             if told != (reason := _reason(choice, parked)):
                 on_wait(told := reason)
             await anyio.sleep(min(max(parked.left, 0), LONGEST_SLEEP))
         if told:
             on_wait("")
         return free
+
+
+class Outage:
+    """Times one Worker's outages against `give_up_after`.
+
+    The time runs from the first, through later sessions however much work they do, since each is paid for and then
+    lost. It stands still from a rate limit to the next outage, as a usage window may last for hours.
+    """
+
+    def __init__(self, chain: Sequence[Choice]) -> None:
+        self._not_yet_down = {choice.name for choice in chain}
+        self._left: float | None = None
+        self.give_up_at = math.inf
+
+    def note(self, choice: Choice, trouble: Trouble) -> None:
+        """Raises once the time is up, unless there is a fallback still to try."""
+        now = anyio.current_time()
+        if trouble.kind == "rate_limit" and self.give_up_at < math.inf:
+            self._left, self.give_up_at = self.give_up_at - now, math.inf
+        elif trouble.kind == "outage":
+            left = choice.table.give_up_after if self._left is None else self._left
+            self.give_up_at = min(self.give_up_at, now + left)
+            self._not_yet_down.discard(choice.name)
+            if now >= self.give_up_at and not self._not_yet_down:
+                raise _still_down(choice, trouble)
+
+
+def _still_down(choice: Choice, trouble: Trouble) -> EnvironmentFailed:
+    fix = "check the network, the harness's base URL and its provider's status, then resume"
+    return EnvironmentFailed(f"is still down: {trouble.message}", where=choice.name, fix=fix)
 
 
 def _reason(choice: Choice, parked: _Parked) -> str:

@@ -122,6 +122,7 @@ class Launcher(ABC):
     program: ClassVar[str] = ""  # looked for on PATH, and asked for its `--version`
     install: ClassVar[str] = "install it"  # the fix when it is missing
     login: ClassVar[str] = "log in to it, or set its key"  # the fix when its key is refused
+    reports_cost: ClassVar[bool] = True  # False if it never does, so that a budget in dollars needs a price
 
     @abstractmethod
     def command(self, request: Request) -> Sequence[str]:

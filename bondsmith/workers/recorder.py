@@ -11,10 +11,12 @@ from bondsmith.base import atomic
 from bondsmith.base.locks import lock
 from bondsmith.base.redaction import Redactor
 from bondsmith.base.text import storable
-from bondsmith.config.settings import Price
+from bondsmith.config.settings import Price, price_of
 from bondsmith.home.sessions import ACTIONS, RECORD, SessionRecord, Tokens
 from bondsmith.workers.port import Began, Ended, Finished, Model, Reader, Report, Said, Trouble, Used
 
+HEAD_BYTES, TAIL_BYTES = 24 * 2**20, 8 * 2**20  # of a longer log, the middle is read and not kept
+MAX_ACTIONS_BYTES = 16 * 2**20  # later actions are only counted
 MAX_LINE_BYTES = 8 * 2**20  # a longer line is kept in the log, and not read
 MAX_HELD_ERRORS = 2**20
 ERROR_TAIL = 4000
@@ -22,10 +24,13 @@ MAX_SAID = 20_000
 MAX_TARGET = 2000
 MAX_DOING = 200
 MAX_OPEN_ACTIONS = 10_000
+_FULL = b"\n[the log is full: its end is added when the session ends]\n"
 _DOING = {"read": "reading", "edit": "editing", "command": "running", "other": "using"}
 
 
 class SessionLog:
+    """Stores both streams, redacted and up to a size, and hands on every line of standard output to be read."""
+
     def __init__(self, path: Path, env: Mapping[str, str], secrets: Collection[str] = ()) -> None:
         self.folder = path.parent
         self._file = path.open("wb")
@@ -36,6 +41,7 @@ class SessionLog:
         self._held_errors = bytearray()
         self._in_error_line = False
         self._error_tail = b""
+        self._size, self._tail = 0, bytearray()  # the tail is what came after the head, and is stored at the end
         self.overlong_lines = 0
 
     @property
@@ -58,7 +64,10 @@ class SessionLog:
         return lines
 
     def close(self) -> None:
-        self._file.close()
+        with self._file:
+            if (left_out := self._size - HEAD_BYTES - TAIL_BYTES) > 0:
+                self._file.write(f"[{left_out} bytes are left out here]\n".encode())
+            self._file.write(self._tail[-TAIL_BYTES:])
 
     def _take_output(self, data: bytes) -> str:
         if data and self._in_error_line:
@@ -100,8 +109,13 @@ class SessionLog:
             self._held_errors = bytearray()
 
     def _write(self, data: bytes | bytearray) -> None:
-        self._file.write(data)
-        self._file.flush()
+        room = max(HEAD_BYTES - self._size, 0)
+        if self._size <= HEAD_BYTES:
+            self._file.write(data[:room] + _FULL if len(data) > room else data)
+            self._file.flush()
+        self._size += len(data)
+        self._tail += data[room:]
+        del self._tail[:-TAIL_BYTES]
 
 
 class SessionRecorder:
@@ -115,7 +129,7 @@ class SessionRecorder:
         self._open: dict[str, list[int]] = {}
         self._record, self._used = record, Used()
         self._model, self._said, self._doing = record.model, "", ""
-        self.actions = 0
+        self.actions = self._unlisted = self._actions_size = 0
         self.trouble: Trouble | None = None
         self.retries = 0  # by the harness itself, since its last action
         self.finished = False
@@ -134,6 +148,7 @@ class SessionRecorder:
             said=self._said or None,
             doing=" ".join(self._doing[:MAX_DOING].split()),
             unread_lines=self._reader.unread_lines + self.log.overlong_lines,
+            unlisted_actions=self._unlisted,
         )
 
     def output(self, chunk: bytes) -> None:
@@ -180,7 +195,7 @@ class SessionRecorder:
             case Began():
                 self._begin(report)
             case Ended(id, ok):
-                self._actions.writelines(_line(of=number, ok=ok) for number in self._open.pop(id, ()))
+                self._actions.writelines(_line(of=number, ok=ok) for number in self._open.pop(id[:MAX_DOING], ()))
             case Trouble(kind, message):
                 self.trouble, self.finished = replace(report, message=storable(message[:MAX_TARGET])), False
                 self.retries += report.retrying
@@ -194,10 +209,13 @@ class SessionRecorder:
         target = storable(action.target[:MAX_TARGET])
         if action.kind in ("read", "edit"):
             target = os.path.normpath(target).removeprefix(f"{self._cwd}/")
-        if len(self._open) >= MAX_OPEN_ACTIONS:
-            del self._open[next(iter(self._open))]
-        self._open.setdefault(action.id, []).append(self.actions)
-        self._actions.write(_line(kind=action.kind, target=target))
+        if self._actions_size >= MAX_ACTIONS_BYTES:
+            self._unlisted += 1
+        else:
+            if len(self._open) >= MAX_OPEN_ACTIONS:
+                del self._open[next(iter(self._open))]
+            self._open.setdefault(action.id[:MAX_DOING], []).append(self.actions)
+            self._actions_size += self._actions.write(_line(kind=action.kind, target=target))
         self._doing = f"{_DOING[action.kind]} {target}"
         self.actions, self.trouble, self.retries, self.finished = self.actions + 1, None, 0, False
 
@@ -211,9 +229,8 @@ def _line(**entry: object) -> str:
 
 
 def _estimated_cost(tokens: Tokens, models: Iterable[str | None], prices: Mapping[str, Price]) -> float | None:
-    """Prices tokens by the first name in the table, with or without its `provider/`. None is unknown."""
-    names = (spelling for model in models if model for spelling in (model, model.partition("/")[2]))
-    price = next((prices[name] for name in names if name in prices), None)
+    """Prices tokens by the table. None is unknown."""
+    price = price_of(models, prices)
     if price is None or tokens.total is None:
         return None
     rates = {kind: price.input if rate is None else rate for kind, rate in price}

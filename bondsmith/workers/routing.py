@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from importlib.metadata import EntryPoint, entry_points
 
 from bondsmith.base.errors import BadInput, EnvironmentFailed, nearest
-from bondsmith.config.settings import LauncherSettings, Role, Route, Routing, Settings
+from bondsmith.config.settings import LauncherSettings, Role, Route, Routing, Settings, price_of
 from bondsmith.workers.port import Launcher, Request
 
 GROUP = "bondsmith.launchers"
@@ -104,6 +104,20 @@ def check_routes(settings: Settings, routing: Routing, roles: Iterable[str], env
     for choice in every_choice(settings, routing, roles, env):
         if choice.needs(env) and not has_remote_workers(settings) and not choice.path(env):
             raise choice.missing(env)
+
+
+def check_prices(settings: Settings, routing: Routing, roles: Iterable[str], env: Mapping[str, str]) -> None:
+    """Raises BadInput if one of these roles, which have a budget in dollars alone, is known to get no cost."""
+    for choice in every_choice(settings, routing, roles, env):
+        # A harness's own default model is known only once it runs, and may be any of those that have a price.
+        has_price = price_of([choice.model], settings.prices) if choice.model else settings.prices
+        if not (choice.launcher.reports_cost or has_price):
+            what = f"reports no cost, and {choice.model or 'its model'} has no price, so no budget in dollars holds"
+            fix = (
+                f'add [prices."{choice.model or "MODEL"}"] to the home\'s config.toml, with `input` and `output` in '
+                "dollars per million tokens; or bound it in tokens, with --budget-tokens N on `init` or `resume`"
+            )
+            raise BadInput(what, where=f"the Launcher {choice.name}", fix=fix)
 
 
 def every_choice(

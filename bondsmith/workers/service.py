@@ -1,6 +1,5 @@
 """Runs a Worker to its end: one session in a slot, and another each time that one is cut off from outside."""
 
-import math
 import os
 from collections.abc import Callable
 from contextlib import suppress
@@ -17,7 +16,7 @@ from bondsmith.base.userfiles import MAX_FILE_BYTES
 from bondsmith.hosts.pool import MAX_LOSSES, HostPool
 from bondsmith.hosts.port import OnWait
 from bondsmith.workers.assignment import Assignment, Meter, WorkerResult
-from bondsmith.workers.backoff import Backoff
+from bondsmith.workers.backoff import Backoff, Outage
 from bondsmith.workers.routing import Choice, choices
 from bondsmith.workers.session import SessionResult, run_session
 
@@ -37,10 +36,10 @@ class WorkerService:
     async def work(self, assignment: Assignment, on_wait: OnWait, on_start: OnStart) -> WorkerResult:
         """Runs a Worker. Raises EnvironmentFailed for a refused key, a missing harness, or an endless outage."""
         chain = choices(assignment.settings, assignment.routing, assignment.role, assignment.failed, assignment.env)
-        prompt, give_up_at, hosts_lost = assignment.prompt, math.inf, 0
+        prompt, outage, hosts_lost = assignment.prompt, Outage(chain), 0
         with Meter(assignment).among(self._meters) as meter:
             while not meter.used_up:
-                choice = await self._backoff.first_free(chain, on_wait, give_up_at)
+                choice = await self._backoff.first_free(chain, on_wait, outage.give_up_at)
                 if not (result := await self._session(assignment, choice, meter, on_wait, on_start)):
                     continue
                 hosts_lost += result.state == "host_lost"
@@ -49,10 +48,8 @@ class WorkerService:
                     return WorkerResult(meter.spent, result.state, result.summary)
                 if result.acted:
                     assignment = replace(assignment, prompt=prompt + _CARRY_ON)
-                if result.acted or result.state == "rate_limit":  # the provider answers, so any outage is over
-                    give_up_at = math.inf
-                if result.state == "outage":
-                    give_up_at = min(give_up_at, anyio.current_time() + choice.table.give_up_after)
+                if result.trouble and not meter.used_up:
+                    outage.note(choice, result.trouble)
             return WorkerResult(meter.spent, "budget", meter.used_up)
 
     async def _session(
@@ -67,10 +64,12 @@ class WorkerService:
             try:
                 result = await run_session(assignment, choice, slot, meter)
             finally:
+                assignment.report()
+                meter.note_reported()
                 redactor = Redactor(choice.request(assignment.env).env, secrets=assignment.secrets)
                 with anyio.CancelScope(shield=True):
                     await in_thread(redact_documents, assignment.docs, redactor, abandon=False)
-            if result.acted or result.state == "finished":
+            if (result.acted or result.state == "finished") and result.state != "outage":
                 self._backoff.worked(choice)
             if result.trouble and result.state in ("rate_limit", "outage"):
                 self._backoff.park(choice, result.trouble)  # before the slot goes to the next Worker

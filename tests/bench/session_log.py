@@ -46,7 +46,7 @@ def _record(folder):
     settings = f'launcher = "claude-code"\nsandbox = "off"\n[launchers.claude-code]\nprogram = "{harness}"'
     bench = Bench(folder)
     run_async(bench.work, settings)
-    assert bench.sessions[0].log.stat().st_size >= (folder / "stream").stat().st_size
+    assert min((folder / "stream").stat().st_size, 32 * MB) <= bench.sessions[0].log.stat().st_size < 34 * MB
 
 
 def _write(folder, shape, megabytes):

@@ -1,11 +1,12 @@
 import pytest
 
 from bondsmith.base.errors import BadInput
-from bondsmith.config.budget import Budget, Spent
+from bondsmith.config.budget import DEFAULT_BUDGET, Budget, Spent
 from bondsmith.driver.effects import Gather, Launch
-from bondsmith.driver.messages import Allow, Drain, Failed, Gathered, Queued, Result, Resume, Stop, Worked
+from bondsmith.driver.messages import Allow, Drain, Failed, Gathered, Queued, Result, Resume, Spending, Stop, Worked
 from bondsmith.driver.state import Stage
 from bondsmith.facts.needs import Facts
+from bondsmith.home.summary import next_command
 from tests.support.driver import WORKER, World, each_task, step, task
 
 
@@ -200,6 +201,50 @@ def test_a_step_s_budget_counts_all_of_its_attempts():
         world.answer(launch, Worked(spent=Spent(usd=0.6)))
         launch = world.run(launches)
     assert (world.launched, world.lane.reason) == (["a", "a"], "the Step's budget is used up: $1.2000 of $1 is spent")
+
+
+@pytest.mark.parametrize(
+    ("spent", "options"),
+    [
+        (Spent(usd=DEFAULT_BUDGET.usd), "--budget 400.00 --budget-tokens 500000000"),
+        (Spent(tokens=DEFAULT_BUDGET.tokens), "--budget-tokens 1000000000"),
+    ],
+)
+def test_a_feature_with_no_budget_of_its_own_has_the_default(spent, options):
+    world = World(each_task(step("a", worker=WORKER), step("b", worker=WORKER)))
+    first = world.start(launches)
+    world.answer(first, Worked(spent=spent))
+    world.run()
+    assert (first.budget, world.launched, world.lane.cause) == (DEFAULT_BUDGET, ["a"], "feature_budget")
+    assert next_command(world.state) == f"bondsmith resume f {options}"
+
+
+def test_what_an_attempt_spent_before_it_was_cut_off_counts_once():
+    world = World(each_task(step("a", worker=WORKER)), budget=Budget(usd=10))
+    first, attempt = world.start(launches), world.state.attempt_of(world.lane)
+    world.send(Spending(attempt, Spent(usd=3)))
+    world.answer(first, Failed("interrupted", "error", "still down"))
+    second = world.resume(launches)
+    world.send(Stop("stop"))
+    assert not world.send(Spending(attempt, Spent(usd=5))).effects
+    assert (second.budget.usd, world.state.spent.usd, world.state.status) == (7, 5, "interrupted")
+    world.pending.clear()
+    world.answer(world.resume(launches), Worked(spent=Spent(usd=6)))
+    assert world.state.spent.usd == 6
+
+
+@pytest.mark.parametrize(
+    ("budget", "cause"), [(Budget(usd=1), "no_price"), (Budget(usd=1, tokens=99), None), (Budget(), None)]
+)
+def test_only_a_budget_in_dollars_alone_needs_a_price(budget, cause):
+    world = World(each_task(step("a", worker=WORKER), step("b", worker=WORKER)), budget=budget)
+    world.answer(world.start(launches), Worked(spent=Spent(tokens=5), unpriced="the model m"))
+    world.run(launches)
+    assert world.lane.cause == cause
+    if cause:
+        assert next_command(world.state) == "bondsmith resume f --budget-tokens 500000000"
+        world.resume(budget=Budget(tokens=500_000_000))
+    assert world.launched == ["a", "b"]
 
 
 def test_an_interactive_step_waits_for_a_terminal():

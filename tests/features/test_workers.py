@@ -102,6 +102,31 @@ def test_a_budget_holds_the_run_and_a_larger_one_goes_on(user):
     assert user.json("status", "f")["spent"] == {"usd": 1.2, "tokens": 30}
 
 
+def test_what_an_outage_cost_is_counted(user):
+    own_flow(user, work())
+    user.worker("""echo '{"bondsmith": "used", "usd": 3}'; echo '{"bondsmith": "trouble", "kind": "outage"}'""")
+    with (user.home / "config.toml").open("a") as settings:
+        settings.write("give_up_after = 0\n")
+    init(user)
+    assert "still down" in user.run("implement", "f", code=4).stdout
+    assert user.json("status", "f")["spent"]["usd"] == 3
+
+
+def test_init_states_the_budget_closes_the_home_and_refuses_dollars_that_it_cannot_count(user):
+    own_flow(user, work())
+    settings = 'launcher = "codex"\nmodel = "m"\n[launchers.codex]\nprogram = "true"\n'
+    user.settings(settings)
+    user.home.chmod(0o755)
+    repo, options = make_repo(user.folder / "shop", PLAIN), ("--flow", "own", "--brief", "x")
+    assert "Budget: $200 or 500,000,000 tokens" in user.run("init", "a", *options, cwd=repo).stdout
+    assert user.home.stat().st_mode & 0o777 == 0o700
+    assert '[prices."m"]' in user.run("init", "b", *options, "--budget", "5", cwd=repo, code=2).stderr
+    assert '[prices."m"]' in user.run("resume", "a", "--budget", "5", code=2).stderr
+    user.run("init", "b", *options, "--budget", "5", "--budget-tokens", "1000", cwd=repo)
+    user.settings(f"{settings}[prices.m]\ninput = 1\noutput = 2")
+    user.run("init", "c", *options, "--budget", "5", cwd=repo)
+
+
 def on_a_terminal(user, *args, typed=b""):
     ours, theirs = pty.openpty()
     with subprocess.Popen(

@@ -7,8 +7,9 @@ import anyio
 import pytest
 import trio.testing
 
+from bondsmith.base.errors import EnvironmentFailed
 from bondsmith.config.settings import Settings
-from bondsmith.workers.backoff import Backoff
+from bondsmith.workers.backoff import Backoff, Outage
 from bondsmith.workers.port import Trouble
 from bondsmith.workers.routing import choice_of
 
@@ -62,3 +63,24 @@ async def test_a_window_that_ends_while_the_laptop_sleeps_is_over(monkeypatch):
     backoff.park(CODEX, Trouble("rate_limit", "429", wait=7200))
     monkeypatch.setattr(time, "time", lambda: morning)
     assert await waited(backoff) == ("codex", 0)
+
+
+async def test_the_time_to_give_up_runs_through_sessions_and_stands_still_for_a_usage_window():
+    outage, hour = Outage([CODEX]), 3600
+    outage.note(CODEX, DOWN)
+    await anyio.sleep(4 * hour)
+    outage.note(CODEX, Trouble("rate_limit", "429"))
+    await anyio.sleep(5 * hour)
+    outage.note(CODEX, DOWN)
+    await anyio.sleep(2 * hour)
+    with pytest.raises(EnvironmentFailed, match="is still down: 500"):
+        outage.note(CODEX, DOWN)
+
+
+async def test_a_fallback_is_tried_before_giving_up():
+    outage = Outage([CODEX, PI])
+    outage.note(CODEX, DOWN)
+    await anyio.sleep(7 * 3600)
+    outage.note(CODEX, DOWN)
+    with pytest.raises(EnvironmentFailed, match="pi"):
+        outage.note(PI, DOWN)

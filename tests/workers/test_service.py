@@ -12,6 +12,7 @@ from bondsmith.base.errors import BadInput, EnvironmentFailed
 from bondsmith.config.budget import Budget, Spent
 from bondsmith.home.sessions import Tokens, doing_now, read_session
 from bondsmith.hosts.port import HostLost
+from bondsmith.workers import recorder
 from bondsmith.workers.assignment import spent_in
 from bondsmith.workers.session import interactive_process
 from tests.support.workers import command, reports
@@ -137,6 +138,26 @@ async def test_an_outage_that_does_not_end_interrupts(bench):
     with pytest.raises(EnvironmentFailed, match="is still down: 503"):
         await bench.work(only(down, more="backoff = 0.05\ngive_up_after = 0.1"))
     assert len(bench.starts) > 1
+
+
+async def test_sessions_that_work_and_then_meet_an_outage_are_given_up_on_and_reported(bench):
+    work = f"{reports(bondsmith='action', kind='edit', target='a')}; {reports(bondsmith='used', usd=3)}"
+    script, told = f"{work}; {reports(bondsmith='trouble', kind='outage', message='cut')}", []
+    with pytest.raises(EnvironmentFailed, match="is still down: cut"):
+        await bench.work(only(script, more="give_up_after = 0"), budget=Budget(usd=9), report=lambda: told.append(1))
+    assert len(told) == len(bench.sessions) == 1
+
+
+async def test_a_long_log_keeps_its_two_ends_and_all_of_it_is_read(bench, monkeypatch):
+    for limit in ("HEAD_BYTES", "TAIL_BYTES", "MAX_ACTIONS_BYTES"):
+        monkeypatch.setattr(recorder, limit, 1000)
+    loop = f"for _ in $(seq 500); do {reports(bondsmith='action', kind='read', target='a')}; done"
+    outcome = await bench.work(only(f"echo first; {loop}; {reports(bondsmith='used', usd=2)}; {loop}; echo last"))
+    [session] = bench.sessions
+    log, listed = session.log.read_text(), len(list(session.actions()))
+    assert log.startswith("first") and "bytes are left out" in log and log.endswith("last\n") and len(log) < 2200
+    assert (outcome.spent.usd, session.record.said) == (2, "first\nlast")
+    assert listed < 50 and listed + session.record.unlisted_actions == 1000
 
 
 async def test_prices_give_a_cost_and_enforce_a_budget_in_dollars(bench):

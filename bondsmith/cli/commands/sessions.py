@@ -112,8 +112,8 @@ def _actions(session: Session, limit: int | None) -> Iterator[str]:
         if limit is None or count <= limit:
             outcome = {"ok": "", "failed": "  (failed)", None: "  (has not ended)"}[action["outcome"]]
             yield f"    {action['kind']:<8}{one_line(action['target'], 200 if limit else 2000)}{outcome}"
-    if limit and count > limit:
-        yield f"    … and {count - limit:,} more"
+    if more := (max(count - limit, 0) if limit else 0) + session.record.unlisted_actions:
+        yield f"    … and {more:,} more"
 
 
 def _quoted(title: str, text: str | None) -> Iterator[str]:

@@ -3,6 +3,7 @@
 import importlib
 import os
 import shutil
+import stat
 import sys
 import tempfile
 from pathlib import Path
@@ -12,9 +13,12 @@ def boot(folder: str, version: str, sources: "dict[str, str]", lost_after: float
     if sys.version_info < (3, 9):  # noqa: UP036 (this is the host's Python)
         sys.exit(f"Python 3.9 or newer is needed, and {sys.executable} is older")
     home = Path(os.path.expanduser("~"), os.path.expanduser(folder)).resolve()
+    home.mkdir(mode=0o700, parents=True, exist_ok=True)
+    if home.stat().st_uid != os.geteuid() or home.stat().st_mode & stat.S_ISVTX:
+        sys.exit(f"{home} is shared, and cannot be made private: set the host's `folder` to a new one inside it")
+    home.chmod(0o700)
     code = home / "code" / version
     if not code.exists():  # `atomic.new_folder` is not here until this has run
-        home.mkdir(mode=0o700, parents=True, exist_ok=True)
         code.parent.mkdir(exist_ok=True)
         draft = Path(tempfile.mkdtemp(dir=code.parent))
         for name, source in sources.items():
