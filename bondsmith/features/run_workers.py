@@ -16,6 +16,7 @@ from bondsmith.facts.needs import MissingFact
 from bondsmith.features import documents
 from bondsmith.features.context import Context
 from bondsmith.features.prompt import write_prompt
+from bondsmith.features.signing import signed
 from bondsmith.flow.schema import Worker
 from bondsmith.home.paths import DocumentFolder
 from bondsmith.hosts.port import Process
@@ -126,6 +127,8 @@ async def _collect(context: Context, effect: Launch) -> Worked:
     reason = documents.reason_to_give_up(step, attempt)
     try:
         heads = await context.workspace(lane).collect()
+        if not step.read_only:
+            heads = await signed(context.workspace(lane), heads, context.caller.env)
         await _save_diff(context, effect, heads)
         await _require_history(context, effect, heads)
     except MissingFact as error:

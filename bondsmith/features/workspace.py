@@ -78,7 +78,10 @@ class Workspace:
         return heads
 
     async def keep(self, repo: str, commit: str) -> None:
-        await self.stores[repo].set_ref(f"refs/{self.state.branch}/tips/{self.root.name}/{commit[:12]}", commit)
+        await self.stores[repo].set_ref(self.tip_ref(commit), commit)
+
+    def tip_ref(self, commit: str) -> str:
+        return f"refs/{self.state.branch}/tips/{self.root.name}/{commit[:12]}"
 
     async def left_over(self) -> list[Path]:
         """Lists the files in the clones that no commit has as they are, from the folder of clones."""

@@ -14,6 +14,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple, Self
 
+import anyio
+
 from bondsmith.base import atomic
 from bondsmith.base.environment import child_environment
 from bondsmith.base.errors import BondsmithError, EnvironmentFailed
@@ -29,6 +31,8 @@ from bondsmith.git.trees import Overrides, TreeEntry
 from bondsmith.home.paths import Home
 
 MAX_DIFF_BYTES = 2 * 2**20
+SIGNING_SECONDS = 60
+_UNLOCK = "unlock the key in its agent, so that `git commit -S` asks for nothing; then resume from that same shell"
 _NEARBY_COMMITS = 20
 _OBJECTS_ONLY = ("--quiet", "--no-tags", "--no-write-fetch-head", "--no-auto-gc", "--no-recurse-submodules")
 # Nothing is ever pruned, since clones borrow these objects. Caches that a clone could forge are not read.
@@ -222,14 +226,29 @@ class Store:
         """Writes a commit's tree with each submodule that the store has as a plain folder."""
         return submodules.expand(self.objects, commit)
 
-    async def commit(self, tree: str, parents: Sequence[str], message: str, env: Env) -> str:
-        """Makes a commit as the user, signed if theirs are."""
-        settings = user_config.identity(self.git)
-        signs = settings.get("commit.gpgsign", "").lower() in ("true", "yes", "on", "1")
+    async def signs(self, env: Env) -> bool:
+        """Whether the user's commits are signed. If they were, their config is read again: they may have mended it."""
+        if user_config.signs(self.git):
+            with suppress(BondsmithError):
+                await user_config.save(self.git, self.origin, env)
+        return user_config.signs(self.git)
+
+    async def commit(self, tree: str, parents: Sequence[str], message: str | bytes, env: Env) -> str:
+        """Makes a commit as the user, signed if theirs are. A message in bytes is taken as it is."""
+        signs = await self.signs(env)
         args = ("commit-tree", "-S" if signs else "--no-gpg-sign", *(f"-p{parent}" for parent in parents), tree)
+        settings = user_config.identity(self.git)
         as_user = with_config(child_environment(env, {"GIT_DIR": str(self.git)}), *settings.items())
-        text = f"{message.rstrip()}\n".replace("\0", "").encode(errors="replace")
-        return (await run_git(args, as_user, stdin=text)).text
+        text = message if isinstance(message, bytes) else f"{message.rstrip()}\n".encode(errors="replace")
+        problem = f"it gave no answer in {SIGNING_SECONDS} s"  # it may be asking for a passphrase that nobody types
+        with anyio.move_on_after(SIGNING_SECONDS if signs else None):
+            made = await run_git(args, as_user, stdin=text.replace(b"\0", b""), codes=ANY_CODE if signs else (0,))
+            if not made.code:
+                return made.text
+            problem = made.stderr
+        key = settings.get("user.signingkey", settings["user.email"])
+        what = f"your commits are signed, and git could not sign one with the key {key}: {problem}"
+        raise EnvironmentFailed(what, where=self.origin.location, fix=_UNLOCK)
 
     async def merge(self, ours: str, theirs: str, message: str, env: Env) -> str | Conflict:
         """Returns a commit that contains both. Where one already contains the other, it is that one."""

@@ -43,6 +43,10 @@ def identity(git: Path) -> Mapping[str, str]:
     return _DEFAULT_USER | dict(json.loads(small_text(git / _FILE) or "{}"))
 
 
+def signs(git: Path) -> bool:
+    return identity(git).get("commit.gpgsign", "").lower() in ("true", "yes", "on", "1")
+
+
 def _global_ignores(named: str, env: Env) -> Path:
     home = env.get("HOME", "/")
     if named:

@@ -25,6 +25,7 @@ from bondsmith.features.context import Caller, Context
 from bondsmith.features.create import check_budget
 from bondsmith.features.effects import failure
 from bondsmith.features.pin import read_graph
+from bondsmith.features.signing import signed
 from bondsmith.features.unsaved import feature_refs, unsaved_work
 from bondsmith.git.origin import Origin
 from bondsmith.git.store import Store
@@ -142,7 +143,7 @@ class Requests:
                 await actor.effects_ended()
             workspaces = [context.workspace(lane) for lane in resting_lanes(actor.state, task)]
             message = Resume(
-                found={each.lane.task: await each.found() for each in workspaces},
+                found={each.lane.task: await signed(each, await each.found(), self._caller.env) for each in workspaces},
                 task=task,
                 note=note,
                 from_step=from_step,

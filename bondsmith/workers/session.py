@@ -12,6 +12,7 @@ from bondsmith.base.environment import child_environment
 from bondsmith.base.errors import BadInput
 from bondsmith.base.names import LOCAL
 from bondsmith.base.redaction import Redactor
+from bondsmith.git.signing import without_signing
 from bondsmith.home.sessions import LOG, PROMPT, SessionRecord, SessionState
 from bondsmith.hosts.port import Ending, HostLost, Process, Slot
 from bondsmith.workers.assignment import Assignment, Meter, spent_by
@@ -63,6 +64,7 @@ def _step_variables(assignment: Assignment, choice: Choice) -> dict[str, str]:
         "BONDSMITH_WORKER": assignment.worker,
         "BONDSMITH_ROLE": assignment.role,
         "BONDSMITH_MODEL": choice.model or "",
+        **without_signing(choice.table.env),  # it has no key: the Driver signs what it commits
     }
 
 

@@ -1,6 +1,5 @@
 import os
 import random
-import subprocess
 
 import anyio
 import psutil
@@ -11,9 +10,8 @@ from bondsmith.git import store as stores
 from bondsmith.git.objects import Unreadable
 from bondsmith.git.origin import Origin
 from bondsmith.git.store import ChangedPath, Conflict, PushRejected
-from tests.support.programs import program
 from tests.support.repos import commit, git, make_repo, write
-from tests.support.stores import fetched
+from tests.support.stores import fetched, sign_with_ssh
 
 pytestmark = pytest.mark.anyio
 ODD_NAMES = ["a b", "-rf", "new\nline", "tab\t", 'q"uote', "*", ":(top)x", "日本語/é", os.fsdecode(b"latin\xe9")]
@@ -121,9 +119,7 @@ async def test_a_merge_is_by_the_user_and_is_found_again(store, repo):
 
 
 async def test_a_merge_is_signed_if_the_users_commits_are(store, repo, tmp_path):
-    subprocess.run([program("ssh-keygen"), "-qN", "", "-t", "ed25519", "-f", tmp_path / "key"], check=True)
-    for setting in (("gpg.format", "ssh"), ("user.signingkey", tmp_path / "key"), ("commit.gpgsign", "true")):
-        git(repo, "config", *setting)
+    sign_with_ssh(repo, tmp_path)
     merged = await store.merge(*await fork(store, repo, {"x": "x"}, {"y": "y"}), "Join", os.environ)
     assert "BEGIN SSH SIGNATURE" in git(store.git, "cat-file", "commit", merged)
 

@@ -1,6 +1,7 @@
 """Git stores of real repos."""
 
 import os
+import subprocess
 
 import pytest
 
@@ -8,7 +9,8 @@ from bondsmith.git.clone import Clone
 from bondsmith.git.origin import find_origin
 from bondsmith.git.store import Store
 from bondsmith.home.paths import Home
-from tests.support.repos import make_repo
+from tests.support.programs import program
+from tests.support.repos import git, make_repo
 
 
 async def fetched(home, repo, ref=None, env=os.environ):
@@ -47,3 +49,18 @@ async def clone(store, base, home):
     made = Clone(store, home / "clones/shop")
     await made.prepare(base, "bondsmith/fix")
     return made
+
+
+def ssh_key(path):
+    subprocess.run([program("ssh-keygen"), "-qN", "", "-t", "ed25519", "-f", path], check=True)
+    return path
+
+
+def sign_with_ssh(repo, folder):
+    """Has the repo's commits signed with a new key, the only one that git takes for good there. Returns its file."""
+    key = ssh_key(folder / "key")
+    (folder / "signers").write_text(f"me {key.with_suffix('.pub').read_text()}")
+    settings = {"gpg.format": "ssh", "user.signingkey": key, "gpg.ssh.allowedSignersFile": folder / "signers"}
+    for setting in (settings | {"commit.gpgsign": "true"}).items():
+        git(repo, "config", *setting)
+    return key

@@ -22,7 +22,6 @@ from bondsmith.hosts.runtime import store as stores
 from bondsmith.hosts.runtime.lease import Lease
 
 DOWNLOAD_SECONDS = 60  # for the work of a process that was stopped
-_UNSIGNED = "[commit]\n\tgpgsign = false\n"  # the user's key stays on this machine
 
 
 @dataclass(eq=False)
@@ -156,7 +155,7 @@ class FolderSync:
     async def _upload(self, folder: _Folder) -> None:
         archive, gone = await self._local.call(clone_sync.pack, folder.path, folder.store, folder.base)
         archive = await copy_file(self._local, self._remote, archive)
-        await self._remote.call(clone_sync.unpack, *self._on_host(folder), archive, gone, folder.config + _UNSIGNED)
+        await self._remote.call(clone_sync.unpack, *self._on_host(folder), archive, gone, folder.config)
 
     def _on_host(self, folder: _Folder) -> tuple[str, str, str]:
         return self._remote.path_of(Path(folder.path)), self._stores.get(folder.store, ""), folder.base
