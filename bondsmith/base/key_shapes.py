@@ -31,7 +31,7 @@ _LOOSE = tuple(
 )
 # These are worth hiding, and too usual in tests and docs to hold a commit. The group is the key.
 _DOUBTFUL = (
-    re.compile(rb"(eyJ[\w-]{10,2000}\.eyJ[\w-]{10,}\.[\w-]{10,})"),
+    re.compile(rb"(eyJ(?:(?<![\w-]eyJ)|(?<=\\[nt]eyJ))[\w-]{10,2000}\.eyJ[\w-]{10,}\.[\w-]{10,})"),
     re.compile(rb"=(?:(?<=_KEY=)|(?<=_TOKEN=)|(?<=_SECRET=)|(?<=PASSWORD=))(?=[\w+/.-]{0,64}\d)([\w+/=.-]{16,})"),
 )
 _DOUBTFUL_RULES = re.compile(r"generic|jwt|curl")

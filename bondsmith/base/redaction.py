@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
 from urllib.parse import quote, unquote
 
-from bondsmith.base.key_shapes import PRIVATE_KEY, find_keys
+from bondsmith.base.key_shapes import PRIVATE_KEY, Key, find_keys
 
 REDACTED = b"[redacted]"
 MIN_SECRET_LENGTH = 8  # shorter values are too likely to be ordinary words
@@ -107,14 +107,16 @@ class Redactor:
         self._held = self._before = b""
 
     def known(self, data: bytes, public: bytes = b"") -> bytes:
-        """Redacts data that is read again, such as a document.
-
-        It keeps examples of keys, a password like "postgres", and any secret that is in the `public` text too.
-        """
+        """Redacts only known secrets. It keeps a password like "postgres", and any that the `public` text has too."""
         return _without(data, (each for each in self._no_words if each not in public))
 
-    def known_text(self, text: str) -> str:
-        return self.known(text.encode(errors="replace")).decode(errors="replace") if self.knows_any(text) else text
+    def document(self, data: bytes) -> bytes:
+        """Redacts data that is read again. It keeps examples of keys, and a password like "postgres"."""
+        data = self.known(data)
+        return _without_keys(data, [key for key in find_keys(data) if key.is_sure])
+
+    def document_text(self, text: str) -> str:
+        return self.document(text.encode(errors="replace")).decode(errors="replace")
 
     def sure_secrets(self, data: bytes) -> dict[bytes, int]:
         """Returns the secrets that cannot be in the data by chance, each with its first offset."""
@@ -130,7 +132,8 @@ class Redactor:
         return any(each in data for each in self._no_words)
 
     def whole(self, data: bytes) -> bytes:
-        return _without_keys(_without(data, self._secrets))
+        data = _without(data, self._secrets)
+        return _without_keys(data, find_keys(data))
 
     def text(self, text: str) -> str:
         return self.whole(text.encode(errors="replace")).decode(errors="replace")
@@ -152,7 +155,7 @@ class Redactor:
             return data
         start, joined = len(self._before), self._before + _without(data, self._secrets)
         self._before = joined[-PEM_BYTES if PRIVATE_KEY in joined[-PEM_BYTES:] else -CONTEXT_BYTES :]
-        return _without_keys(joined, start)
+        return _without_keys(joined, find_keys(joined), start)
 
     def _safe_end(self, data: bytes) -> int:
         floor = max(len(data) - 2 * MAX_SHAPED_LENGTH - sum(map(len, self._secrets)), 0)
@@ -178,10 +181,10 @@ def _without(data: bytes, secrets: Iterable[bytes]) -> bytes:
     return data
 
 
-def _without_keys(data: bytes, start: int = 0) -> bytes:
-    """Returns the data from `start` on, less the keys that have a known shape."""
+def _without_keys(data: bytes, keys: Iterable[Key], start: int = 0) -> bytes:
+    """Returns the data from `start` on, less these keys."""
     parts = []
-    for key in find_keys(data):
+    for key in keys:
         if key.start >= start:
             parts += [data[start : key.start], REDACTED]
         elif key.end > start and not parts:

@@ -12,7 +12,7 @@ from bondsmith.base.errors import BadInput
 from bondsmith.base.event_loop import in_thread
 from bondsmith.base.events import FeatureCreated
 from bondsmith.base.files import remove
-from bondsmith.base.redaction import Redactor
+from bondsmith.base.redaction import REDACTED, Redactor
 from bondsmith.base.userfiles import read_bytes, read_text
 from bondsmith.config.budget import Budget
 from bondsmith.config.settings import Routing, load_settings
@@ -25,6 +25,7 @@ from bondsmith.flow.actions import ACTIONS
 from bondsmith.flow.folders import is_flow_name
 from bondsmith.flow.prompts import Prompts
 from bondsmith.flow.schema import document_name
+from bondsmith.gates.copied import secrets_of_repos
 from bondsmith.git.origin import Origin, find_origin
 from bondsmith.git.store import Store
 from bondsmith.home.journal import Journal
@@ -66,7 +67,7 @@ async def create(home: Home, options: InitOptions, env: Mapping[str, str]) -> St
     given = {
         path.name: Given(path=str(path.resolve()), digest=digest(documents[path.name])) for path in options.documents
     }
-    state = state.but(plan=state.plan.but(given=given))
+    state = state.but(plan=state.plan.but(given=given, brief=await in_thread(_redacted_brief, home, state, caller)))
     await _check_inputs(state.plan, {path.name: path for path in options.documents}, caller)
     check_routes(caller.settings, options.routing, state.plan.flow.roles, env)
     check_budget(state, caller)
@@ -85,6 +86,11 @@ def check_budget(state: State, caller: Caller) -> None:
     steps = filter(state.needs_prices, state.plan.flow.steps)
     roles = [worker.role for step in steps for worker in step.all_workers if not worker.interactive]
     check_prices(caller.settings, state.plan.routing, roles, caller.env)
+
+
+def _redacted_brief(home: Home, state: State, caller: Caller) -> str:
+    secrets = secrets_of_repos(state.plan.repos, stores_of(home, state))
+    return Redactor(caller.env, secrets=secrets).document_text(state.plan.brief)
 
 
 def _taken(folder: FeatureFolder) -> BadInput:
@@ -130,7 +136,7 @@ async def _first_state(home: Home, options: InitOptions, caller: Caller) -> Stat
         config_file=config_file,
         repos={name: await pin.pin_repo(store, *bases[name], config_file, caller) for name, store in stores.items()},
         stores={name: str(store.git.relative_to(home.path)) for name, store in stores.items()},
-        brief=Redactor(caller.env).known_text(options.brief),
+        brief=options.brief,
         issue=options.issue,
         kind=options.kind,
         routing=options.routing,
@@ -197,6 +203,8 @@ def _require_something_to_do(plan: Plan) -> None:
 def warnings(home: Home, state: State) -> Iterator[str]:
     """Yields what is likely to hold a Step."""
     plan = state.plan
+    if REDACTED.decode() in plan.brief:
+        yield "the brief is stored and shown, so a secret in it is redacted: give the Worker a variable instead"
     for name, store in stores_of(home, state).items():
         for path in store.absent_submodules(state.bases[name]):
             yield f"the submodule {path} of {name} could not be fetched, so it stays empty"

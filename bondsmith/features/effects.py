@@ -41,7 +41,7 @@ async def run_effect(context: Context, effect: Effect) -> Outcome:
         assert_never(effect)
     except Exception as error:
         failed = failure(first_cause(error))
-        return replace(failed, reason=Redactor(context.caller.env).known_text(failed.reason))
+        return replace(failed, reason=Redactor(context.caller.env).document_text(failed.reason))
 
 
 def failure(error: BaseException) -> Failed:
@@ -98,6 +98,6 @@ async def _act(context: Context, effect: Act) -> Worked:
     except Exception as error:
         cause = first_cause(error)
         if isinstance(cause, ActionFailed) or (isinstance(cause, BondsmithError) and cause.exit_code is Exit.HELD):
-            return Worked(problem=action_context.redactor.known_text(str(cause)))
+            return Worked(problem=action_context.redactor.document_text(str(cause)))
         raise
     return Worked()

@@ -2,12 +2,14 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
 from itertools import islice
 from pathlib import Path
 
 from bondsmith.base.secret_files import secrets_in_file
+from bondsmith.facts.scope import Repo
+from bondsmith.git.store import Store
 
 MAX_SETTINGS_BYTES = 2**20
 MAX_SMALL_FOLDER = 50  # files. A larger one is more likely dependencies or data.
@@ -28,6 +30,14 @@ def copied_secrets(source: Path | None, paths: Iterable[str]) -> frozenset[str]:
         except (FileNotFoundError, PermissionError):  # then it cannot be copied either
             continue
     return frozenset(secrets)
+
+
+def secrets_of_repos(repos: Mapping[str, Repo], stores: Mapping[str, Store]) -> frozenset[str]:
+    secrets: frozenset[str] = frozenset()
+    for name, repo in repos.items():
+        checkout = stores[name].origin.working_tree
+        secrets |= copied_secrets(checkout, copied_paths(checkout, repo.config.setup.copied))
+    return secrets
 
 
 def _matches(source: Path, pattern: str) -> Iterator[str]:

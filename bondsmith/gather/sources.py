@@ -19,7 +19,7 @@ from bondsmith.facts.needs import Facts, Missing, MissingFact, Need
 from bondsmith.facts.results import GateResult
 from bondsmith.facts.scope import Scope
 from bondsmith.forges.port import Refused
-from bondsmith.gates.copied import copied_paths, copied_secrets
+from bondsmith.gates.copied import secrets_of_repos
 from bondsmith.gates.service import GateService
 from bondsmith.gates.setup import GateCaller
 from bondsmith.git.store import Store
@@ -49,11 +49,7 @@ class Sources:
 
     def copied_secrets(self) -> frozenset[str]:
         """Reads the secrets in the `copy` files of every repo. It blocks."""
-        secrets: frozenset[str] = frozenset()
-        for name, repo in self.scope.repos.items():
-            checkout = self.stores[name].origin.working_tree
-            secrets |= copied_secrets(checkout, copied_paths(checkout, repo.config.setup.copied))
-        return secrets
+        return secrets_of_repos(self.scope.repos, self.stores)
 
     def redactor(self) -> Redactor:
         """Returns one that knows every secret of the environment, the settings and the `copy` files. It blocks."""

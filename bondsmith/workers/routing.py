@@ -112,7 +112,8 @@ def check_prices(settings: Settings, routing: Routing, roles: Iterable[str], env
         # A harness's own default model is known only once it runs, and may be any of those that have a price.
         has_price = price_of([choice.model], settings.prices) if choice.model else settings.prices
         if not (choice.launcher.reports_cost or has_price):
-            what = f"reports no cost, and {choice.model or 'its model'} has no price, so no budget in dollars holds"
+            model = choice.model or "its model"
+            what = f"cannot keep a budget in dollars: it gives no cost, and {model} has no price"
             fix = (
                 f'add [prices."{choice.model or "MODEL"}"] to the home\'s config.toml, with `input` and `output` in '
                 "dollars per million tokens; or bound it in tokens, with --budget-tokens N on `init` or `resume`"

@@ -95,5 +95,5 @@ def redact_documents(docs: Path, redactor: Redactor) -> None:
         with suppress(PermissionError):
             if path.is_file() and not path.is_symlink() and path.stat().st_size <= MAX_FILE_BYTES:
                 content = path.read_bytes()
-                if (clean := redactor.known(content)) != content:
+                if (clean := redactor.document(content)) != content:
                     atomic.replace(path, clean)

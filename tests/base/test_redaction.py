@@ -120,3 +120,7 @@ def test_a_password_that_is_a_word_leaves_the_keys_of_json_alone():
 def test_what_may_be_in_a_commit_by_chance_is_no_sure_secret(text):
     env = {"SECRET_KEY": "test_secret", "DB_PASSWORD": "password123", "APP_CREDENTIALS": "/etc/app/login.json"}
     assert Redactor(env).sure_secrets(text.encode()) == {}
+
+
+def test_a_document_loses_a_key_and_keeps_an_example():
+    assert Redactor().document_text(f"{VENDORS[0]} AKIAIOSFODNN7EXAMPLE") == "[redacted] AKIAIOSFODNN7EXAMPLE"

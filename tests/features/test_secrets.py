@@ -53,3 +53,10 @@ def test_the_hold_gives_a_command_that_gets_past_it(user, shop):
     user.run("resume", "f")
     assert steps(user)["t1", "work"]["state"] == "passed"
     assert len([event for event in user.events("f") if event["type"] == "worker_started"]) == 1
+
+
+def test_a_secret_in_the_brief_is_not_stored(user, shop):
+    own_flow(user, work())
+    user.worker("true")
+    made = user.run("init", "f", "--flow", "own", "--brief", f"Pay with {SECRET}.", cwd=user.folder / "shop")
+    assert "redacted" in made.stderr and user.json("status", "f")["brief"] == "Pay with [redacted]."

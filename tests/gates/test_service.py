@@ -104,6 +104,15 @@ async def test_a_secret_in_a_test_s_name_is_redacted_only_where_it_is_not_commit
     assert (test.file, test.name, test.row) == ("test_secret.py", "test_secret_is_halved", "[redacted]")
 
 
+async def test_tests_whose_ids_differ_only_in_a_secret_stay_apart(shop):
+    shop.env |= {"A_TOKEN": "tok_0123456789", "B_TOKEN": "tok_9876543210"}
+    source = "import os, pytest\n@pytest.mark.parametrize('x', os.environ['T'].split())\n"
+    source += "def test_it(x): assert x < 'tok_5'"
+    gate = {"run": f"{sys.executable} -m pytest", "runner": "pytest", "env": {"T": "$A_TOKEN $B_TOKEN"}}
+    tests = (await shop.run(gate, {"test_it.py": source})).tests
+    assert {test.row: test.outcome for test in tests} == {"[redacted]": "passed", "[redacted] #2": "failed"}
+
+
 async def test_a_long_output_is_cut_only_after_its_secrets_are_redacted(shop):
     shop.env["API_TOKEN"] = "qzjv-0123456789"
     failure = f"<failure>{'x' * 1990}'$T'{'y' * 5000}</failure>"

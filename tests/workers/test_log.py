@@ -57,7 +57,7 @@ def test_ordinary_text_is_left_alone():
 def test_a_document_keeps_plain_words_and_examples_of_keys():
     text = f"Use postgres, with {SHAPED[0]} in the tests, and never "
     redactor = Redactor(ENV | {"POSTGRES_PASSWORD": "postgres"})
-    assert redactor.known(f"{text}abc-12345".encode()).decode() == f"{text}[redacted]"
+    assert redactor.document(f"{text}abc-12345".encode()).decode() == f"{text}[redacted]"
 
 
 def test_the_key_of_a_listed_environment_is_hidden_even_if_unknown():

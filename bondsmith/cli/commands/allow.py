@@ -3,6 +3,7 @@ import click
 from bondsmith.base.text import plain
 from bondsmith.cli import arguments
 from bondsmith.cli.client import ask
+from bondsmith.facts.secrets import ALLOW_PREFIX
 from bondsmith.home.paths import Home
 from bondsmith.views import status
 
@@ -26,6 +27,8 @@ def command(name: str, tests: tuple[str, ...]) -> None:
     ask(home := Home.find(), "allow", name=name, tests=tests)
     view = status.status(home, name)
     offered = " ".join(test for row in view["steps"] for each in row["conditions"] for test in each.get("allow", ()))
-    for test in (test for test in tests if test not in offered):
+    reasons = " ".join(row["reason"] for row in view["open"])  # a push that is held names its secrets there
+    named = {test for test in tests if test in offered or (test.startswith(ALLOW_PREFIX) and test in reasons)}
+    for test in (test for test in tests if test not in named):
         click.echo(plain(f"note: no held Step names {test}, so check its spelling"), err=True)
     click.echo(plain(f"Allowed: {', '.join(tests)}") + (f"\nNext: {view['next']}" if view["next"] else ""))

@@ -46,7 +46,7 @@ class ActionContext:
     async def write(self, name: str, content: str | Frozen) -> None:
         """Stores a document. A text, such as a log of CI, loses the known secrets."""
         await write_document(
-            self.documents, name, self.redactor.known_text(content) if isinstance(content, str) else content
+            self.documents, name, self.redactor.document_text(content) if isinstance(content, str) else content
         )
 
 
