@@ -7,11 +7,10 @@ parts, so a Worker can have nothing signed but a commit of its own work.
 
 import os
 import re
+import subprocess
 from collections.abc import Collection, Iterable
 from contextlib import suppress
 from pathlib import Path
-
-import anyio
 
 from bondsmith.base import atomic
 from bondsmith.base.environment import child_environment
@@ -83,16 +82,17 @@ async def _is_signed_by_user(store: Store, commit: str, env: Env) -> bool:
     if verdict not in ("G", "U"):
         return False
     # GPG knows only the keys in the user's keyring.
-    return not key.startswith("SHA256:") or key in await _ssh_fingerprint(settings.get("user.signingkey", ""), env)
+    own = settings.get("user.signingkey", "")
+    return not key.startswith("SHA256:") or key in await in_thread(_ssh_fingerprint, own, env)
 
 
-async def _ssh_fingerprint(key: str, env: Env) -> str:
+def _ssh_fingerprint(key: str, env: Env) -> str:
     """`key` is as in git's config: a file, or the public key itself."""
     is_literal = key.startswith(("key::", "ssh-"))
     file = "-" if is_literal else re.sub("^~(?=/)", lambda _: env.get("HOME", "~"), key)
     given = key.removeprefix("key::").encode() + b"\n"
     with suppress(OSError):
-        listed = await anyio.run_process(["ssh-keygen", "-lf", file], input=given, env=env, check=False)
+        listed = subprocess.run(["ssh-keygen", "-lf", file], input=given, env=env, capture_output=True)
         return listed.stdout.decode(errors="replace")
     return ""
 
