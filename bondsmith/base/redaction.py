@@ -48,7 +48,9 @@ _PLACEHOLDER = re.compile(
     r"|secret|password|pass|token|key|placeholder|todo)[ _-]?){1,8}\d{0,6}!?|(.)\1*|<.*>|\$\{.*\}|\$[A-Z_]+|\{\{.*\}\}",
     re.IGNORECASE,
 )
-_WORDS_OR_PATH = re.compile(rb"[A-Za-z_. -]{0,19}|[~.]*(/[\w.@-]+)+\.\w{1,5}|-----[A-Z ]+-----")
+_WORDS_OR_PATH = re.compile(
+    rb"[A-Za-z_. -]{0,12}|[a-z_. ]{0,19}|[A-Z_]{0,19}|[~.]*(/[\w.@-]+)+\.\w{1,5}|-----[A-Z ]+-----"
+)
 
 
 @lru_cache(maxsize=4096)
@@ -103,7 +105,8 @@ class Redactor:
         known = {*secrets, *(each for env in environments for item in env.items() for each in _secrets(*item))}
         spellings = {spelling for secret in filter(_is_distinctive, known) for spelling in _spellings(secret)}
         self._secrets = sorted(spellings, key=len, reverse=True)
-        self._no_words = [each for each in self._secrets if not each.isalpha() or len(each) > MAX_WORD_LENGTH]
+        no_words = (each for each in self._secrets if not each.isalpha() or len(each) > MAX_WORD_LENGTH)
+        self._no_words = [each for each in no_words if not is_placeholder(each.decode())]
         self._held = self._before = b""
 
     def known(self, data: bytes, public: bytes = b"") -> bytes:
@@ -122,7 +125,7 @@ class Redactor:
         """Returns the secrets that cannot be in the data by chance, each with its first offset."""
         found = {data[key.start : key.end]: key.start for key in reversed(find_keys(data)) if key.is_sure}
         for secret in (each for each in self._no_words if each in data and b"\n" not in each):
-            if not (_WORDS_OR_PATH.fullmatch(secret) or is_placeholder(secret.decode())):
+            if not _WORDS_OR_PATH.fullmatch(secret):
                 found[secret] = data.index(secret)
         return found
 

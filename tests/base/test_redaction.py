@@ -124,3 +124,11 @@ def test_what_may_be_in_a_commit_by_chance_is_no_sure_secret(text):
 
 def test_a_document_loses_a_key_and_keeps_an_example():
     assert Redactor().document_text(f"{VENDORS[0]} AKIAIOSFODNN7EXAMPLE") == "[redacted] AKIAIOSFODNN7EXAMPLE"
+
+
+def test_a_placeholder_stays_in_a_document_where_it_may_name_a_test():
+    assert Redactor({"SECRET_KEY": "test_secret"}).document_text("test_secret_is_kept") == "test_secret_is_kept"
+
+
+def test_a_known_passphrase_is_a_sure_secret():
+    assert Redactor(secrets=["correct-horse"]).sure_secrets(b"a correct-horse") == {b"correct-horse": 2}

@@ -97,7 +97,7 @@ async def test_a_pass_without_a_sandbox_does_not_answer_for_one_with(shop):
 
 
 async def test_a_secret_in_a_test_s_name_is_redacted_only_where_it_is_not_committed(shop):
-    shop.env |= {"SECRET_KEY": "test_secret", "API_TOKEN": "tok_0123456789"}
+    shop.env |= {"SECRET_KEY": "secret_is_halved", "API_TOKEN": "tok_0123456789"}
     source = "import os, pytest\n@pytest.mark.parametrize('x', [os.environ['T']])\ndef test_secret_is_halved(x): pass"
     gate = {"run": f"{sys.executable} -m pytest", "runner": "pytest", "env": {"T": "$API_TOKEN"}}
     (test,) = (await shop.run(gate, {"test_secret.py": source})).tests
