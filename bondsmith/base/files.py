@@ -32,6 +32,22 @@ def is_real_folder(path: Path) -> bool:
     return os.path.isdir(path) and not os.path.islink(path)
 
 
+def is_folder_in(root: Path, name: str) -> bool:
+    """Whether `root`, and each folder from there down to this one, is a real folder. A name with `..` is not."""
+    path = str(root)
+    for part in name.split("/"):
+        if part == ".." or not is_real_folder(Path(path)):
+            return False
+        path = os.path.join(path, part)
+    return not name.startswith("/") and is_real_folder(Path(path))
+
+
+def text_in(root: Path, name: str) -> str:
+    """Like `small_text`, but a link anywhere below `root` reads as empty."""
+    path = root / name
+    return small_text(path) if is_folder_in(root, os.path.dirname(name)) and not os.path.islink(path) else ""
+
+
 def make_folder(path: Path) -> bool:
     """Makes sure that a writable folder is there, in place of any file or link. Returns whether it is new."""
     if is_real_folder(path):

@@ -11,6 +11,7 @@ from bondsmith.views.status import FeatureStatus, FeatureSummary, most_urgent_st
 from bondsmith.views.steps import RESTING, STATE_AFTER, StepView, shown_reason, step_name
 
 MAX_RESTING = 10
+MAX_SAID = 10_000  # it may be a command, with long paths
 _COLOURS = {"passed": "green", "done": "green", "ready": "green", "held": "red", "failed": "red", "running": "cyan"}
 _COLOURS |= dict.fromkeys(("waiting", "interrupted", "queued"), "yellow")
 
@@ -57,7 +58,7 @@ def outcome_lines(view: FeatureStatus) -> Iterator[str]:
     yield from (f"{plain(each.label)}: {paint(each.command, bold=True)}" for each in others)
     if view["next"]:
         yield f"Next: {paint(view['next'], bold=True)}"
-    elif not others:
+    elif all(repo["head"] == repo["base"] for repo in view["repos"]):
         yield "No repo was changed."
 
 
@@ -98,7 +99,7 @@ def event_headline(event: Event) -> str | None:
         case "reloaded":
             return f"Reloaded. Changed: {', '.join(event['changed']) or 'nothing'}"
         case "said":
-            return f"{'':11}  {one_line(event['text'], 1000)}"
+            return f"{'':11}  {plain(event['text']).replace(chr(10), ' ')[:MAX_SAID]}"
         case "worker_finished":
             return None if event["how"] == "finished" else f"{'':11}  the Worker {one_line(event['summary'])}"
         case "edit_detected":

@@ -52,6 +52,10 @@ class Context:
     def emit(self, event: EffectEvent) -> None:
         self.report(Noted(event))
 
+    def say(self, lane: Lane, *texts: str) -> None:
+        for text in texts:
+            self.emit({"type": "said", **self.state.place_of(lane), "text": text})
+
     def on_wait(self, reason: str) -> None:
         self.report(Queued(reason))
 

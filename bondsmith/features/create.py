@@ -13,13 +13,13 @@ from bondsmith.base.event_loop import in_thread
 from bondsmith.base.events import FeatureCreated
 from bondsmith.base.files import remove
 from bondsmith.base.redaction import REDACTED, Redactor
-from bondsmith.base.userfiles import read_bytes, read_text
+from bondsmith.base.userfiles import read_bytes
 from bondsmith.config.budget import Budget
 from bondsmith.config.settings import Routing, load_settings
 from bondsmith.driver.plan import Given, Plan
 from bondsmith.driver.state import State
-from bondsmith.facts.tasks import Kind, parse_tasks
-from bondsmith.features import pin
+from bondsmith.facts.tasks import Kind
+from bondsmith.features import inputs, pin
 from bondsmith.features.context import Caller, stores_of
 from bondsmith.flow.actions import ACTIONS
 from bondsmith.flow.folders import is_flow_name
@@ -29,7 +29,7 @@ from bondsmith.gates.copied import secrets_of_repos
 from bondsmith.git.origin import Origin, find_origin
 from bondsmith.git.store import Store
 from bondsmith.home.journal import Journal
-from bondsmith.home.paths import FeatureFolder, Home
+from bondsmith.home.paths import DocumentFolder, FeatureFolder, Home
 from bondsmith.home.sealed import digest
 from bondsmith.verbs.conditions import parse
 from bondsmith.verbs.verb import Param
@@ -158,9 +158,9 @@ def _write(home: Home, folder: FeatureFolder, state: State, documents: Mapping[s
     home.features.mkdir(parents=True, exist_ok=True)
     draft = FeatureFolder(Path(tempfile.mkdtemp(prefix=".draft-", dir=home.features)))
     try:
-        draft.documents().mkdir()
+        draft.begin_documents()
         for name, content in documents.items():
-            atomic.replace(draft.documents() / name, content, durable=True)
+            DocumentFolder(draft).write(name, content)
         configs = {name: repo.config_source for name, repo in state.plan.repos.items()}
         made = FeatureCreated(type="feature_created", flow=state.plan.flow.name, bases=state.bases, configs=configs)
         Journal(home, draft).save(state, [made])
@@ -175,11 +175,7 @@ def _write(home: Home, folder: FeatureFolder, state: State, documents: Mapping[s
 
 
 async def _check_inputs(plan: Plan, documents: Mapping[str, Path], caller: Caller) -> None:
-    for name in {phase.tasks for phase in plan.flow.phases if phase.each}:
-        for path in (path for given, path in documents.items() if given.casefold() == name.casefold()):
-            if path.name != name:
-                raise BadInput(f"the Task graph must be named {name}", where=path, fix="rename the file")
-            parse_tasks(read_text(path), path, list(plan.repos))
+    inputs.check_given(plan, documents)
     if plan.issue:
         from bondsmith.forges.issues import locate
 
@@ -201,13 +197,17 @@ def _require_something_to_do(plan: Plan) -> None:
 
 
 def warnings(home: Home, state: State) -> Iterator[str]:
-    """Yields what is likely to hold a Step."""
+    """Yields what is likely to hold a Step, or to go unused."""
     plan = state.plan
     if REDACTED.decode() in plan.brief:
         yield "the brief is stored and shown, so a secret in it is redacted: give the Worker a variable instead"
     for name, store in stores_of(home, state).items():
         for path in store.absent_submodules(state.bases[name]):
             yield f"the submodule {path} of {name} could not be fetched, so it stays empty"
+    prompts, workers = Prompts.of(plan.flow.prompts), [each for step in plan.flow.steps for each in step.all_workers]
+    shown = any(prompts.variables_in(worker.prompt) & {"brief", "task", "tasks"} for worker in workers)
+    if plan.brief.strip() and workers and not shown:
+        yield f"no prompt of the Flow {plan.flow.name!r} has {{{{ brief }}}}, so no Worker is shown the brief"
     texts = [text for step in plan.flow.steps for text in (*step.pre, *(t for group in step.post for t in group.post))]
     for selector in dict.fromkeys(gate for text in texts for gate in parse(text).args_of(Param.GATE)):
         for repo in plan.repos.values():

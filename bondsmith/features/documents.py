@@ -9,6 +9,7 @@ from pathlib import Path
 from bondsmith.base import atomic
 from bondsmith.base.errors import BadInput
 from bondsmith.base.userfiles import MAX_FILE_BYTES, decode
+from bondsmith.features.unsaved import files_notices
 from bondsmith.flow.schema import BLOCKED, Step, Worker
 from bondsmith.home.paths import DocumentFolder
 from bondsmith.review.findings import rename_clashes
@@ -29,8 +30,11 @@ def hand_out(documents: DocumentFolder, copy: Path, withheld: Container[str] = (
                     shutil.copyfile(path, draft / name)
 
 
-def take_back(documents: DocumentFolder, step: Step, attempt: Path) -> None:
-    """Stores the documents that the Step writes. One that was not left as a plain file is missing from then on."""
+def take_back(documents: DocumentFolder, step: Step, attempt: Path) -> list[str]:
+    """Stores the documents that the Step writes. One that was not left as a plain file is missing from then on.
+
+    Returns what the user is to be told of each edit of theirs that this replaced.
+    """
     before = documents.paths()
     if step.documents:
         documents.own.mkdir(parents=True, exist_ok=True)  # the user may write there what the Worker did not
@@ -40,11 +44,11 @@ def take_back(documents: DocumentFolder, step: Step, attempt: Path) -> None:
         versions = [_plain_file(copy_for(attempt, worker) / name) for worker in writers]
         old = _plain_file(before[name]) if name in before else None
         taken[name] = next((each for each in versions if each not in (old, None)), versions[0] if versions else old)
+    notices: list[str] = []
     for name, content in (taken | _without_clashes(taken)).items():
-        if content is None:
-            documents.remove(name)
-        else:
-            documents.write(name, content)
+        if folder := documents.remove(name) if content is None else documents.write(name, content):
+            notices += files_notices(folder, f"the Worker replaced {name}, and your version")
+    return notices
 
 
 def _without_clashes(taken: Mapping[str, bytes | None]) -> dict[str, bytes | None]:

@@ -91,7 +91,7 @@ async def _act(context: Context, effect: Act) -> Worked:
         branch=state.branch,
         bases=state.bases,
         tasks=tuple(done),
-        say=lambda text: context.emit({"type": "said", **state.place_of(effect.lane), "text": text}),
+        say=lambda text: context.say(effect.lane, text),
     )
     try:
         await action(action_context)

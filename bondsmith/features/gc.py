@@ -4,18 +4,20 @@ import os
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from bondsmith.base.atomic import DRAFTS
-from bondsmith.base.errors import BondsmithError
 from bondsmith.base.files import is_real_folder, remove, small_text
 from bondsmith.base.locks import holding
-from bondsmith.features.unsaved import save_commits
-from bondsmith.git.clone import STATE_FOLDER, Clone
+from bondsmith.base.text import named
+from bondsmith.features import unsaved
+from bondsmith.git.clone import STATE_FOLDER
 from bondsmith.git.origin import Origin
 from bondsmith.git.store import Store
-from bondsmith.home.paths import Home
+from bondsmith.home import set_aside
+from bondsmith.home.paths import FeatureFolder, Home
+from bondsmith.home.sealed import seal_key
 from bondsmith.views import status
 
 IDLE_SECONDS = 24 * 3600  # after which nobody can still be at work on a store or a temporary file
@@ -30,12 +32,14 @@ class Usage:
     used: int
     freed: int
     kept: tuple[str, ...] = ()  # what would have been freed, and why it was not
+    notices: tuple[str, ...] = ()  # where the work in freed clones went
 
 
 @dataclass(frozen=True)
 class GarbageCollector:
     home: Home
     dry_run: bool
+    force: bool = False  # also frees the work in finished Features' clones, and what they have set aside
 
     async def run(self) -> tuple[list[Usage], list[Usage]]:
         """Returns the usage of each Feature, and of each repo."""
@@ -58,17 +62,37 @@ class GarbageCollector:
 
     async def _feature(self, view: status.FeatureSummary) -> Usage:
         folder = self.home.folder_for(view["name"])
-        used, freed, kept = size(folder.path), 0, []
-        if view["state"] == "done" and folder.clones.is_dir():
-            stores = {repo["name"]: Store.of(self.home, repo["origin"]) for repo in view["repos"]}
+        usage = Usage(folder.name, view["state"], size(folder.path), 0)
+        if view["state"] == "done":
             with suppress(BlockingIOError, FileNotFoundError), holding(folder.path, wait=False):  # or a Driver has it
-                for path in sorted(path for path in folder.clones.glob("*/*") if path.name in stores):
-                    clone = Clone(stores[path.name], path)
-                    if loss := await _loss(clone, folder.name):
-                        kept.append(f"{clone.path}: {loss}")
-                    else:
-                        freed += self._free(*clone.folders)
-        return Usage(folder.name, view["state"], used, freed, tuple(kept))
+                if status.feature_summary(self.home, folder.name, seal_key(self.home))["seq"] == view["seq"]:
+                    return await self._free_clones(folder, view, usage)
+        return usage
+
+    async def _free_clones(self, folder: FeatureFolder, view: status.FeatureSummary, usage: Usage) -> Usage:
+        """Frees each clone whose work can be kept without it. An edit or a merge makes sense only in its clone."""
+        stores = {repo["name"]: Store.of(self.home, repo["origin"]) for repo in view["repos"]}
+        heads = {repo["name"]: repo["head"] for repo in view["repos"]}
+        freed, kept, notices = 0, list[str](), list[str]()
+        for clone in unsaved.clones_of(folder, stores):
+            work = await unsaved.work_in(clone, heads[clone.path.name])
+            if not self.force and (work.edited or work.staged or work.problems):
+                kept.append(f"{clone.path}: {unsaved.described(work)}")
+                continue
+            files = [] if self.force else [f"{clone.path.name}/{name}" for name in work.files]
+            if self.dry_run:
+                freed -= sum(size(clone.path.parent / name) for name in files)
+                notices += [f"would set aside, from {clone.path.parent}: {named(files)}"] if files else []
+            else:
+                keeper = unsaved.keeper(folder, clone.path.parent.name)
+                for commit in work.commits:
+                    await keeper.keep(commit)
+                keeper.move(clone.path.parent, files)
+                notices += unsaved.kept_notices(keeper)
+            freed += self._free(*clone.folders)
+        if self.force:
+            freed += self._free(*set_aside.folders(folder.path))
+        return replace(usage, freed=freed, kept=tuple(kept), notices=tuple(notices))
 
     def _repo(self, folder: Path, users: Mapping[str, Sequence[str]]) -> Usage:
         store = Store(folder, Origin(small_text(folder / "origin") or folder.name))
@@ -106,13 +130,6 @@ def size(path: Path) -> int:
         if is_real_folder(path):
             total += sum(size(path / name) for name in os.listdir(path))
     return total
-
-
-async def _loss(clone: Clone, feature: str) -> str:
-    try:
-        return await save_commits(clone, feature, untracked=False)
-    except (BondsmithError, OSError) as error:
-        return f"it could not be checked: {error}"
 
 
 def _leftovers(store: Store) -> Iterator[Path]:

@@ -4,7 +4,6 @@ import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 
-from bondsmith.base import atomic
 from bondsmith.base.event_loop import in_thread
 from bondsmith.base.events import Heads
 from bondsmith.base.userfiles import decode, read_bytes, read_text
@@ -13,12 +12,13 @@ from bondsmith.driver.resume import require_rest
 from bondsmith.facts.scope import Repo
 from bondsmith.facts.tasks import Task, parse_tasks
 from bondsmith.features.context import Caller, Context
+from bondsmith.features.inputs import refuse_stray_graphs
 from bondsmith.flow.folders import search_path
 from bondsmith.flow.loading import load_flow
 from bondsmith.flow.resolved import Flow, FlowPhase
 from bondsmith.gates.repo_config import export_flows, load_repo, read_repo_file
 from bondsmith.git.store import Store
-from bondsmith.home.paths import FeatureFolder, Home
+from bondsmith.home.paths import DocumentFolder, FeatureFolder, Home
 from bondsmith.home.sealed import digest
 from bondsmith.review.rules import RULES_PATH, parse_rules
 
@@ -77,7 +77,10 @@ def _with_files_again(context: Context, plan: Plan, tips: Mapping[Store, str]) -
 
 
 def _documents_again(folder: FeatureFolder, plan: Plan) -> dict[str, Given]:
-    """Copies each file given with `--doc` again if it has changed, unless the Feature's copy was edited later."""
+    """Copies each file given with `--doc` again if it has changed. An edit of the Feature's copy is set aside.
+
+    Where the copy was edited later than the file, the copy stays, and the file still counts as changed.
+    """
     given = dict(plan.given)
     for name, source in plan.given.items():
         path, copy = Path(source.path), folder.documents() / name
@@ -86,8 +89,8 @@ def _documents_again(folder: FeatureFolder, plan: Plan) -> dict[str, Given]:
         if not copy.exists() or path.stat().st_mtime_ns >= copy.stat().st_mtime_ns:
             if name in {phase.tasks for phase in plan.flow.phases if phase.each}:
                 parse_tasks(decode(content, path), path, list(plan.repos))
-            atomic.replace(copy, content, durable=True)
-        given[name] = source.but(digest=digest(content))
+            DocumentFolder(folder).write(name, content)
+            given[name] = source.but(digest=digest(content))
     return given
 
 
@@ -108,6 +111,7 @@ def read_graph(folder: FeatureFolder, plan: Plan, phase: FlowPhase) -> tuple[Tas
         return parse_tasks(read_text(path), path, list(plan.repos))
     if phase.repeat:
         return ()
+    refuse_stray_graphs(plan.flow, DocumentFolder(folder).paths().values())
     goal = plan.brief.strip() or "Do what the documents ask."
     title = goal.splitlines()[0][:MAX_TITLE_LENGTH]
     return (Task(id="t1", goal=goal, title=title, repo=next(iter(plan.repos)), kind=plan.kind),)

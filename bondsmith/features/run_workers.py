@@ -1,6 +1,7 @@
 """Runs a Step's Workers, then collects what they left."""
 
 import json
+from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
 
@@ -19,7 +20,7 @@ from bondsmith.features.prompt import write_prompt
 from bondsmith.features.signing import signed
 from bondsmith.flow.schema import Worker
 from bondsmith.home.paths import DocumentFolder
-from bondsmith.hosts.port import Process
+from bondsmith.hosts.port import Process, Slot
 from bondsmith.workers.assignment import Assignment, spent_in, unpriced_in
 from bondsmith.workers.service import redact_documents
 from bondsmith.workers.session import interactive_process
@@ -28,12 +29,17 @@ from bondsmith.workers.session import interactive_process
 async def launch(context: Context, effect: Launch) -> Worked:
     step, attempt = context.state.step_of(effect.lane), _attempt(context, effect)
     waiting = [worker for worker in step.all_workers if not _receipt(attempt, worker).exists()]
-    if waiting and not effect.lane.attempt.attended:
-        await context.workspace(effect.lane).prepare(disposable=step.read_only)
-        async with anyio.create_task_group() as group:
-            for worker in waiting:
-                group.start_soon(_run, context, effect, worker)
-    elif effect.lane.attempt.attended:
+    workspace = context.workspace(effect.lane)
+    try:
+        if waiting and not effect.lane.attempt.attended:
+            context.say(effect.lane, *await workspace.prepare(disposable=step.read_only))
+            async with anyio.create_task_group() as group:
+                for worker in waiting:
+                    group.start_soon(_run, context, effect, worker)
+    finally:
+        with anyio.CancelScope(shield=True):
+            await workspace.reset_config()
+    if effect.lane.attempt.attended:
         docs = documents.copy_for(attempt, step.all_workers[0])
         await in_thread(lambda: redact_documents(docs, context.sources(effect).redactor()), abandon=False)
     return await _collect(context, effect)
@@ -42,7 +48,6 @@ async def launch(context: Context, effect: Launch) -> Worked:
 async def for_terminal(context: Context, effect: Launch) -> Process:
     """Describes the interactive Worker, for the user's own command to run."""
     step = context.state.step_of(effect.lane)
-    await context.workspace(effect.lane).prepare_for_user()
     assignment = await in_thread(_assignment, context, effect, step.all_workers[0], abandon=False)
     return await interactive_process(assignment)
 
@@ -90,6 +95,11 @@ def _assignment(context: Context, effect: Launch, worker: Worker) -> Assignment:
     own = {repo: (sources.gate_caller(repo), workspace.root / repo, head) for repo, head in lane.heads.items()}
     others = [workspace.root / repo for repo in state.plan.repos if repo not in own]
     uncounted = spent_in(attempt) - lane.attempt.counted
+
+    async def set_up(slot: Slot | None) -> Mapping[str, str]:
+        async with workspace.setting_up(partial(context.say, lane)):
+            return await context.services.gates.set_up_clones(own.values(), context.caller.env, slot)
+
     return Assignment(
         settings=context.caller.settings,
         env=context.caller.env,
@@ -116,14 +126,15 @@ def _assignment(context: Context, effect: Launch, worker: Worker) -> Assignment:
         report=lambda: context.report(spending_of(context, lane)),
         knowledge=knowledge,
         secrets=sources.copied_secrets(),
-        set_up=partial(context.services.gates.set_up_clones, own.values(), context.caller.env),
+        set_up=set_up,
     )
 
 
 async def _collect(context: Context, effect: Launch) -> Worked:
     lane, attempt = effect.lane, _attempt(context, effect)
     step, spent = context.state.step_of(lane), spent_in(attempt)
-    await in_thread(documents.take_back, DocumentFolder(context.folder, lane.task), step, attempt, abandon=False)
+    own = DocumentFolder(context.folder, lane.task)
+    context.say(lane, *await in_thread(documents.take_back, own, step, attempt, abandon=False))
     reason = documents.reason_to_give_up(step, attempt)
     try:
         heads = await context.workspace(lane).collect()

@@ -1,21 +1,26 @@
 """A lane's clones: one of each repo, side by side."""
 
-import shutil
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 from pathlib import Path
 
+import anyio
+
 from bondsmith.base import atomic
+from bondsmith.base.event_loop import in_thread
 from bondsmith.base.events import Heads
 from bondsmith.base.files import small_text
+from bondsmith.base.locks import locked
 from bondsmith.base.names import NO_TASK
 from bondsmith.driver.state import Lane, State
 from bondsmith.facts.needs import MissingFact
-from bondsmith.git.clone import Clone
+from bondsmith.features import unsaved
+from bondsmith.git.clone import Clone, CloneWork
+from bondsmith.git.own_files import is_copy
 from bondsmith.git.store import Store
 from bondsmith.home.paths import FeatureFolder
-from bondsmith.runners.registry import caches
 
 
 @dataclass(frozen=True)
@@ -52,22 +57,78 @@ class Workspace:
     def prepared(self) -> dict[str, Path]:
         return {repo: self.root / repo for repo in self.lane.commits} if self._stamp_file.exists() else {}
 
-    async def prepare(self, *, disposable: bool = False) -> None:
-        """Puts the clones at the lane's commits. With `disposable`, nothing that is done in them continues the lane."""
-        fresh = not self.is_current
+    @property
+    def is_ready(self) -> bool:
+        """Whether the user can go on in the clones as they are."""
+        whole = all(self.clone(repo).head() for repo in self.lane.commits)
+        return whole and small_text(self._stamp_file).split() == self._wanted_stamp()
+
+    async def prepare(self, *, disposable: bool = False) -> list[str]:
+        """Puts the clones at the lane's commits. With `disposable`, nothing that is done in them continues the lane.
+
+        Returns what the user is to be told of the work that had to make way.
+        """
+        fresh, keeper = not self.is_current, unsaved.keeper(self.folder, self.root.name)
         for repo in self.state.plan.repos:
             if commits := self.lane.commits.get(repo):
                 merging = commits.base if commits.merged else None
-                await self.clone(repo).prepare(commits.head, self.state.branch, merging, fresh=fresh)
+                await self.clone(repo).prepare(commits.head, self.state.branch, merging, fresh=fresh, keeper=keeper)
             else:
-                await self.clone(repo).prepare(self.state.heads[repo], self.state.branch)
+                await self.clone(repo).prepare(self.state.heads[repo], self.state.branch, keeper=keeper)
         atomic.replace(self._stamp_file, "none" if disposable else " ".join(self._wanted_stamp()))
+        return list(unsaved.kept_notices(keeper))
 
-    async def prepare_for_user(self) -> Path:
-        """Prepares the clones, leaving alone what the user may have begun there, and returns their folder."""
-        if small_text(self._stamp_file).split() != self._wanted_stamp() or not (self.cwd / ".git").exists():
-            await Workspace(self.folder, self.state, self.lane.moved(await self.found()), self.stores).prepare()
-        return self.cwd
+    async def prepare_for_user(self) -> list[str]:
+        """Like `prepare`, but leaves alone what the user may have begun there."""
+        if self.is_ready:
+            return []
+        return await Workspace(self.folder, self.state, self.lane.moved(await self.found()), self.stores).prepare()
+
+    async def reset_config(self) -> None:
+        for repo in self.lane.commits:
+            await self.clone(repo).reset_config()
+
+    @asynccontextmanager
+    async def setting_up(self, say: Callable[[str], None]) -> AsyncIterator[None]:
+        """Surrounds the repos' `[setup]`, to learn which files it makes. Those are nobody's work.
+
+        An edit of a file that it is about to copy again is set aside first.
+        """
+        tables = {repo: self.state.plan.repos[repo].config.setup for repo in self.lane.commits}
+        if not (repos := [repo for repo, table in tables.items() if table.run or table.copied]):
+            yield
+            return
+        async with locked(self._stamp_file.with_suffix(".lock")):  # Workers side by side may share the clones
+            before = {repo: await self._work(repo) for repo in repos}
+            keeper = unsaved.keeper(self.folder, self.root.name)
+            for repo, work in before.items():
+                copied = await in_thread(self._edited_copies, repo, work, tables[repo].copied)
+                await in_thread(keeper.move, self.root, copied, abandon=False)
+            for notice in unsaved.kept_notices(keeper):
+                say(notice)
+            try:
+                yield
+            finally:
+                with anyio.CancelScope(shield=True):
+                    for repo, work in before.items():
+                        old = {name for name in work.files if f"{repo}/{name}" not in keeper.files}
+                        if not work.problems:
+                            now = await self._work(repo)
+                            made = {*now.files, *now.copies} - old
+                            await in_thread(self.clone(repo).note_made, made, abandon=False)
+
+    def _edited_copies(self, repo: str, work: CloneWork, patterns: Sequence[str]) -> list[str]:
+        checkout, globs = self.stores[repo].origin.working_tree, [each.replace("**/", "*") for each in patterns]
+        names = (name for name in (*work.untracked, *work.ignored) if any(fnmatchcase(name, each) for each in globs))
+        copies = (name for name in names if checkout and (checkout / name).is_file())
+        return [f"{repo}/{name}" for name in copies if not is_copy(self.root / repo, checkout, name)]
+
+    async def _work(self, repo: str) -> CloneWork:
+        return await unsaved.work_in(self.clone(repo), self.state.heads[repo])
+
+    async def holds_work(self) -> bool:
+        """Whether the clones have anything that the Feature's branch lacks."""
+        return any([await self._work(repo) != CloneWork() for repo in self.lane.commits])
 
     async def collect(self) -> Heads:
         """Returns the clones' commits. Each new tip is kept under a ref, so that going back loses nothing."""
@@ -83,24 +144,10 @@ class Workspace:
     def tip_ref(self, commit: str) -> str:
         return f"refs/{self.state.branch}/tips/{self.root.name}/{commit[:12]}"
 
-    async def left_over(self) -> list[Path]:
-        """Lists the files in the clones that no commit has as they are, from the folder of clones."""
-        files: list[Path] = []
-        with suppress(MissingFact):
-            for repo, head in (await self.found()).items():
-                clone = self.clone(repo)
-                names = (*await clone.uncommitted(head), *await clone.untracked(head, caches()))
-                files += [Path(repo, name) for name in names]
-        return files
-
-    async def set_aside(self) -> Path | None:
-        """Copies the uncommitted files to where going back cannot wipe them."""
-        target = self.folder.path / "set-aside" / f"{self.root.name}-{self.state.counter}"
-        files = [file for file in await self.left_over() if (self.root / file).is_file()]
-        for file in files:
-            (target / file).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copy(self.root / file, target / file, follow_symlinks=False)
-        return target if files else None
+    async def left_over(self) -> list[str]:
+        """Lists the files in the clones that git would commit and no commit has, from the folder of clones."""
+        works = {repo: await self._work(repo) for repo in self.lane.commits}
+        return [f"{repo}/{name}" for repo, work in works.items() for name in (*work.edited, *work.untracked)]
 
     async def found(self) -> Heads:
         """Returns the commits made since the Driver last looked: by hand, or by a Worker that was cut off."""

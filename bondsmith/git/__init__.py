@@ -2,7 +2,8 @@
 
 An `Origin` is the user's checkout or a URL. Its `Store` is a bare repo in the home, which fetches, merges, pushes and
 holds the Features' refs. A `Clone` borrows the store's objects. Its `.git` is written anew for each attempt and read
-only as data: git always runs under the store's config, and checks each object that it copies back.
+only as data, by `untrusted`: git always runs under the store's config, and checks each object that it copies back.
+When a clone is reset, what `own_files` counts as somebody's work goes to a `Keeper`.
 
 Objects are read through GitPython in `objects` and `trees`. Those reads block, so async code makes them in a thread.
 All else is a git command, run by `command`. `gitdir` and `plumbing` also run on remote hosts.

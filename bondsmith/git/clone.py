@@ -1,180 +1,153 @@
 """A Worker's clone. The Driver reads its `.git` as data, and never runs git under it.
 
 Its files are written and compared through the store's config, and an index that the Worker cannot reach.
+Nothing here deletes work: whatever `prepare` has to clear, a `Keeper` takes in first, and `work` lists what would be
+lost with the whole clone.
 """
 
 import hashlib
+import json
 import os
-import re
-import stat
-import tempfile
 import zlib
-from collections.abc import Iterable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import AsyncIterator, Iterable, Mapping, Sequence
+from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from bondsmith.base import atomic
 from bondsmith.base.event_loop import in_thread
-from bondsmith.base.files import is_real_folder, make_folder, remove, small_text
+from bondsmith.base.files import is_folder_in, is_real_folder, make_folder, remove, small_text
 from bondsmith.base.locks import locked
 from bondsmith.facts.needs import MissingFact
-from bondsmith.git import gitdir, refs, submodules, user_config
+from bondsmith.git import clone_config, gitdir, submodules, user_config
 from bondsmith.git.command import GitFailed, GitOutput, run_git
-from bondsmith.git.plumbing import PACK, isolated_environment, revisions, unpack_command
+from bondsmith.git.keeper import Keeper, KeptCommit
+from bondsmith.git.objects import Unreadable
+from bondsmith.git.own_files import OwnFiles, folders_above, holds_blob, signature
+from bondsmith.git.plumbing import isolated_environment
 from bondsmith.git.store import Conflict, Store
+from bondsmith.git.untrusted import UntrustedGit, as_missing_fact
 
 STATE_FOLDER = "trees"
-MAX_CLONE_BYTES = 2 * 2**30
-# What git says of a commit that is broken. Any other failure is the machine's, and must cost the Worker nothing.
-_BROKEN = re.compile(
-    r"bad |corrupt|unable to (read|parse|unpack)|could not (read|get)|fsck|missing|invalid|exceeds|not receive"
-    r"|failed to traverse|error in |not a |expected|loose object|is empty"
-)
+_UNTRACKED = ("--others", "--exclude-standard")
+
+
+@dataclass
+class CloneWork:
+    """What a clone holds that its HEAD does not, in its submodules too. Names are from the clone."""
+
+    edited: list[str] = field(default_factory=list)  # tracked files that are changed or gone
+    staged: list[str] = field(default_factory=list)  # whose staged content is in no file and no commit
+    untracked: list[str] = field(default_factory=list)  # a nested repo is one name, which ends in a slash
+    ignored: list[str] = field(default_factory=list)
+    copies: list[str] = field(default_factory=list, compare=False)  # no work: the user's checkout has the same
+    commits: list[KeptCommit] = field(default_factory=list)
+    problems: list[str] = field(default_factory=list)  # an unfinished merge or the like, or what cannot be read
+
+    @property
+    def files(self) -> list[str]:
+        return [*self.edited, *self.untracked, *self.ignored]
 
 
 class Clone:
     def __init__(self, store: Store, path: Path) -> None:
         self.store, self.path = store, path
-        self._git, self._state = path / ".git", _state_folder(store, path)
+        self._state = _state_folder(store, path)
         self._prepared, self._lock = self._state / "prepared", self._state / "lock"
         self.folders = path, self._state  # all that it takes up on disk
 
-    async def prepare(self, head: str, branch: str, merging: str | None = None, *, fresh: bool = False) -> None:
+    async def prepare(
+        self, head: str, branch: str, merging: str | None = None, *, fresh: bool = False, keeper: Keeper | None = None
+    ) -> None:
         """Makes the clone, or puts it on `branch` at `head` with a new `.git`.
 
-        A clone that is at `head` already keeps its uncommitted work, unless `fresh`. Ignored files always stay.
-        A commit that only the clone has is first kept under refs/BRANCH/kept/. With `merging`, the merge of that
-        commit is left in progress, as `git merge --no-commit` leaves it.
+        A clone that is at `head` already keeps its files, unless `fresh`. Ignored files stay unless they are in the
+        way. All other work goes to the `keeper`, whose folder is beside the clone by default. With `merging`, the
+        merge of that commit is left in progress, as `git merge --no-commit` leaves it.
         """
+        keeper = keeper or Keeper(self.path.with_name(f"{self.path.name}.set-aside"), branch)
         if merging and await self.store.is_ancestor(merging, head):
             merging = None
         merged = await self.store.merge_trees(head, merging) if merging else head
         tree, stages = (merged.tree, merged.stages) if isinstance(merged, Conflict) else (merged, ())
         texts = {"MERGE_HEAD": f"{merging}\n", "MERGE_MSG": f"Merge {merging} into {branch}\n"} if merging else {}
-        async with locked(self._lock) as lock:  # one who saw a half-written `.git` would wipe the files
-            files, stays = _WorkTree(self.store, self.path, lock), not fresh and self._is_at(head, merging)
-            await self._keep(f"refs/{branch}/kept", await in_thread(self._new_tips))
-            if not stays:
+        async with self._files() as files:  # one who saw a half-written `.git` would reset the files
+            stays = not fresh and self._is_at(head, merging)
+            before = await files.keep_git(keeper, head, tree)
+            if stays:
+                await files.restore_submodules(tree)
+            else:
                 self._prepared.unlink(missing_ok=True)
-                await files.fill(tree)
+                await files.fill(before, tree, keeper)
             await files.index(tree, stages)
             await in_thread(files.rebuild, head, branch, texts, abandon=False)
+            files.note_filled(head, tree, merging or "")
+            atomic.replace(self._state / "config", (self.path / ".git/config").read_bytes())
             self._prepared.write_text(head)
+
+    async def reset_config(self) -> None:
+        """Takes out the hooks and settings that a Worker left, so that the user can safely run git in it."""
+        given = small_text(self._state / "config") or gitdir.config_text(user_config.identity(self.store.git))
+        async with locked(self._lock):
+            await clone_config.reset(self.path, given)
+
+    def head(self) -> str | None:
+        """Returns what its HEAD names, unchecked, and writes nothing."""
+        with suppress(MissingFact):
+            return UntrustedGit.of(self.store, self.path).read("HEAD")
+        return None
 
     async def collect(self) -> str:
         """Copies the clone's HEAD durably into the store, on whatever branch it is, and returns that commit."""
-        self._require_repo()
-        head = refs.read(self._git, "HEAD")
-        if not head:
+        git = UntrustedGit.of(self.store, self.path)
+        if not (head := git.read("HEAD")):
             raise MissingFact("the clone's HEAD is on no commit")
-        await self._copy(self._git, head)
-        await self._copy_submodules(self.path, head)
+        head = await git.copy(head, small_text(self._prepared).split())
+        await _copy_submodules(self.store, self.path, "", head)
         return head
 
     async def uncommitted(self, commit: str) -> tuple[str, ...]:
         """Lists this commit's files that are changed or gone."""
-        return await self._listed(commit, "--modified")
-
-    async def untracked(self, commit: str, less: Iterable[str] = ()) -> tuple[str, ...]:
-        """Lists the files that this commit lacks, unless they are ignored or match a gitignore pattern in `less`."""
-        return await self._listed(commit, "--others", "--exclude-standard", *(f"--exclude={each}" for each in less))
-
-    async def _listed(self, commit: str, *options: str) -> tuple[str, ...]:
-        self._require_repo()
+        UntrustedGit.of(self.store, self.path)
         try:
-            async with locked(self._lock) as lock:
-                return await _WorkTree(self.store, self.path, lock).listed(commit, *options)
+            async with self._files() as files:
+                return await files.modified(commit)
         except GitFailed as error:
-            raise _as_missing_fact(error, "the clone's files cannot be read") from None
+            raise as_missing_fact(error, "the clone's files cannot be read") from None
 
-    async def keep_tips(self, prefix: str, within: str | None) -> None:
-        """Keeps each of its intact tips under a ref with this prefix, unless the commit `within` contains it."""
-        await self._keep(prefix, [tip for tip in self._tips() if not (within and await self._is_in(tip, within))])
+    async def work(self, within: str, caches: Sequence[str] = ()) -> CloneWork:
+        """Finds all that would be lost with the clone, if the commit `within` is safe. Its commits reach the store."""
+        work = CloneWork()
+        if is_real_folder(self.path):
+            async with self._files() as files:
+                await files.find_work(work, within, caches)
+        elif os.path.lexists(self.path):
+            work.problems.append("the clone was replaced by a file or a link")
+        return work
 
-    def _tips(self) -> set[str]:
-        """Returns the commits of its HEAD, its branches and tags, and its stashes."""
-        stashes = [line[41:81] for line in small_text(self._git / "logs/refs/stash").splitlines()]
-        found = {refs.read(self._git, "HEAD") or "", *refs.under(self._git, "refs").values(), *stashes}
-        return set(filter(refs.SHA.fullmatch, found))
+    def note_made(self, names: Iterable[str]) -> None:
+        """Records that the set-up made these files as they now are, so that they count as nobody's work."""
+        made = _made(self._state) | {name: signature(self.path / name) for name in names}
+        atomic.replace(self._state / "made", json.dumps(made))
 
-    def _new_tips(self) -> list[str]:
-        return [tip for tip in self._tips() if not self.store.has(tip)]
-
-    async def _is_in(self, tip: str, commit: str) -> bool:
-        return await in_thread(self._is_commit, tip) and await self.store.is_ancestor(tip, commit)
-
-    def _is_commit(self, oid: str) -> bool:
-        found = self.store.objects.find(oid)
-        return found is not None and found.kind == "commit"
-
-    async def _keep(self, prefix: str, tips: list[str]) -> None:
-        for tip in tips:
-            with suppress(MissingFact):
-                await self._copy(self._git, tip)
-                await self.store.set_ref(f"{prefix}/{tip}", tip)
+    @asynccontextmanager
+    async def _files(self) -> AsyncIterator["_WorkTree"]:
+        async with locked(self._lock) as lock:
+            yield _WorkTree(self.store, self.path, "", lock)
 
     def _is_at(self, head: str, merging: str | None) -> bool:
-        whole = self._prepared.exists() and self._is_repo()
-        return whole and (refs.read(self._git, "HEAD"), refs.read(self._git, "MERGE_HEAD")) == (head, merging)
-
-    def _is_repo(self) -> bool:
-        return is_real_folder(self.path) and is_real_folder(self._git)
-
-    def _require_repo(self) -> None:
-        if not self._is_repo():
-            raise MissingFact("the clone or its .git folder was deleted or replaced")
-
-    async def _copy(self, git: Path, commit: str) -> None:
-        if (known := await in_thread(self._known_unless_stored, git, commit)) is not None:
-            try:
-                await _copy_untrusted(self.store.git, git / "objects", commit, known)
-            except GitFailed as error:
-                raise _as_missing_fact(error, f"the clone's commit {commit[:12]} is broken") from None
-        if not await in_thread(self._is_commit, commit):
-            raise MissingFact(f"the clone has no valid commit {commit[:12]}")
-
-    def _known_unless_stored(self, git: Path, commit: str) -> list[str] | None:
-        """Returns the commits that a copy of this one can leave out, or None if the store has it already."""
-        if self.store.has(commit):
-            return None
-        _require_plain_files(git / "objects")
-        return list(filter(self.store.has, small_text(self._prepared).split()))
-
-    async def _copy_submodules(self, folder: Path, commit: str) -> None:
-        for path, pinned in (await in_thread(submodules.pinned, self.store.objects, commit)).items():
-            with suppress(MissingFact):
-                await self._copy(gitdir.common_dir(folder / path), pinned)
-                await self._copy_submodules(folder / path, pinned)
+        with suppress(MissingFact):
+            git = UntrustedGit.of(self.store, self.path)
+            return self._prepared.exists() and (git.read("HEAD"), git.read("MERGE_HEAD")) == (head, merging)
+        return False
 
 
-async def _copy_untrusted(git: Path, objects: Path, commit: str, known: list[str]) -> None:
-    """Copies a commit from a folder of objects, which git reads as data and under the store's config.
-
-    Every object is hashed and checked again on arrival, and a commit is written only after all that it refers to.
-    """
-    with tempfile.TemporaryFile(dir=git.parent) as pack:
-        borrowing = isolated_environment(GIT_DIR=git, GIT_ALTERNATE_OBJECT_DIRECTORIES=gitdir.quoted(objects))
-        await run_git((*PACK, "--window=0"), borrowing, stdin=revisions([commit], known), stdout=pack)
-        checks = ("--strict", f"--max-input-size={MAX_CLONE_BYTES}")
-        await run_git((*unpack_command(pack), *checks), isolated_environment(GIT_DIR=git), stdin=pack)
-
-
-def _require_plain_files(objects: Path) -> None:
-    """Git would wait for ever on a pipe among the objects."""
-    if not os.path.isdir(objects):
-        raise MissingFact("the clone's .git/objects is gone")
-    for folder, _, names in os.walk(objects):
-        for name in names:
-            if not stat.S_ISREG(os.lstat(os.path.join(folder, name)).st_mode):
-                raise MissingFact(f"the clone's .git/objects holds {name!r}, which is no regular file")
-
-
-def _as_missing_fact(error: GitFailed, what: str) -> Exception:
-    """Returns the error unchanged if the fault is the machine's."""
-    message = error.what.lower()
-    if _BROKEN.search(message) and "no space left" not in message:
-        return MissingFact(f"{what}: {error.what}")
-    return error
+async def _copy_submodules(store: Store, clone: Path, folder: str, commit: str) -> None:
+    for path, pinned in (await in_thread(submodules.pinned, store.objects, commit)).items():
+        inner = os.path.join(folder, path)
+        with suppress(MissingFact):
+            await UntrustedGit.of(store, clone, inner).copy(pinned)
+            await _copy_submodules(store, clone, inner, pinned)
 
 
 def _state_folder(store: Store, path: Path) -> Path:
@@ -182,35 +155,155 @@ def _state_folder(store: Store, path: Path) -> Path:
     return store.folder / STATE_FOLDER / hashlib.sha256(os.fsencode(path)).hexdigest()[:20]
 
 
-class _WorkTree:
-    """The files of a clone, or of a submodule in it, while the clone's `lock` is held."""
+def _made(state: Path) -> dict[str, str]:
+    with suppress(ValueError):
+        return dict(json.loads(small_text(state / "made")))
+    return {}
 
-    def __init__(self, store: Store, path: Path, lock: int) -> None:
-        self.store, self.path, self.lock, self.state = store, path, lock, _state_folder(store, path)
+
+@dataclass
+class _GitWork:
+    """What a `.git` holds."""
+
+    tree: str  # what the files would be if nobody had touched them
+    commits: list[KeptCommit] = field(default_factory=list)
+    staged: dict[str, str] = field(default_factory=dict)  # blobs, by path
+    operation: str = ""  # unless the Driver began it
+    damage: str = ""
+
+
+class _WorkTree:
+    """The files of a clone, or of the submodule in its `folder`, while the clone's `lock` is held."""
+
+    def __init__(self, store: Store, clone: Path, folder: str, lock: int) -> None:
+        self.store, self.clone, self.folder, self.lock = store, clone, folder, lock
+        self.path = clone / folder
+        self.state = _state_folder(store, self.path)
         self.state.mkdir(parents=True, exist_ok=True)
 
-    async def listed(self, tree: str, *options: str) -> tuple[str, ...]:
-        """Returns what `git ls-files` lists with these options when its index is this tree, in submodules too."""
-        await self._read_tree(tree)
-        found = (await self._git("ls-files", "-z", *options)).fields
-        for path, commit in (await in_thread(submodules.present, self.store.objects, tree)).items():
-            if (self.path / path).is_dir() and path not in found:
-                found += [f"{path}/{name}" for name in await self._inner(path).listed(commit, *options)]
+    async def modified(self, tree: str) -> tuple[str, ...]:
+        """Lists the files of a tree that are changed or gone, in submodules too."""
+        found = await self._listed(tree, "--modified")
+        for path, commit in (await self._submodules(tree)).items():
+            if path not in found:
+                found += [f"{path}/{name}" for name in await self._inner(path).modified(commit)]
         return tuple(sorted(set(found)))
 
-    async def fill(self, tree: str) -> None:
-        """Writes the files of a tree, and drops all others that are not ignored."""
+    async def find_work(self, work: CloneWork, within: str, caches: Sequence[str]) -> None:
+        """Adds to `work`. Where HEAD cannot be read, the files are compared with the commit `within`."""
+        held = await self._git_work(within, within)
+        inner, own = await self._submodules(held.tree), await self._own_files(held.tree, caches)
+        listed = set(await self._listed(held.tree, "--modified", *_UNTRACKED))
+
+        def sort_files() -> None:
+            tracked = self.store.files(held.tree)
+            changed = [name for name in sorted(listed) if name in tracked and name not in inner]
+            work.edited += self._from_clone(name for name in changed if own.is_own(name, ignored=False))
+            for name in own.untracked(submodules=inner):
+                ignored = name not in listed and not name.endswith("/")
+                if own.is_own(name, ignored=ignored):
+                    kind = work.untracked if not ignored else work.copies if own.is_copy(name) else work.ignored
+                    kind += self._from_clone([name])
+
+        await in_thread(sort_files)
+        work.staged += self._from_clone(held.staged)
+        work.commits += held.commits
+        problems = filter(None, (held.operation and f"a {held.operation} is in progress", held.damage))
+        work.problems += [f"in {self.folder}, {each}" if self.folder else each for each in problems]
+        pins = await in_thread(submodules.present, self.store.objects, within)
+        for path, commit in inner.items():
+            if os.listdir(self.path / path):
+                await self._inner(path).find_work(work, pins.get(path, commit), caches)
+
+    async def keep_git(self, keeper: Keeper, within: str, otherwise: str) -> str:
+        """Keeps all that `.git` holds besides the commit `within`, and returns the tree that the files began as."""
+        held = await self._git_work(within, otherwise)
+        for commit in held.commits:
+            await keeper.keep(commit)
         try:
-            await self._fill(tree)
-        except GitFailed:  # git cannot undo everything, such as a read-only folder
-            await in_thread(remove, self.path, abandon=False)
-            await self._fill(tree)
+            for name, oid in held.staged.items():
+                with keeper.place_for(self._from_above(f"{name}.staged")).open("wb") as file:
+                    await self._untrusted().write_blob(oid, file)
+        except (MissingFact, OSError) as error:
+            held.damage = str(error)
+        if held.damage and is_real_folder(self.path / ".git"):
+            await self._set_aside(keeper, [".git"])
+        return held.tree
+
+    async def _git_work(self, within: str, otherwise: str) -> _GitWork:
+        """Reads `.git`, and copies its commits into the store. With no HEAD, the files began as `otherwise`."""
+        filled_at, filled, merging, *_ = *small_text(self.state / "filled").split(), "", "", ""
+        held = _GitWork(otherwise)
+        try:
+            git = self._untrusted()
+        except MissingFact as error:
+            return _GitWork(filled or otherwise, damage=str(error))
+        # What a submodule was last filled with is pinned by a commit of its parent, and is kept along with that.
+        safe = list(filter(None, (within, merging, self.folder and filled_at)))
+        for each in (git, *await in_thread(lambda: list(git.modules()))):
+            if each is not git:
+                safe += (await in_thread(submodules.nested, self.store.objects, within)).values()
+            for tip in sorted(await in_thread(each.tips)):
+                try:
+                    commit = await each.copy(tip, [filled_at, *safe])
+                    if each is git and tip == git.read("HEAD"):
+                        if commit not in (within, filled_at):
+                            await in_thread(self.store.files, commit)  # refuses a tree that git would choke on
+                        held.tree = commit
+                except (MissingFact, Unreadable) as error:
+                    held.damage = str(error)
+                    continue
+                if not await self._is_in(commit, safe):
+                    await _copy_submodules(self.store, self.clone, self.folder, commit)
+                    held.commits.append(KeptCommit(self.store, self.folder, commit))
+        held.operation = git.operation()
+        if merging and (held.tree, git.read("MERGE_HEAD")) == (filled_at, merging):
+            held.tree, held.operation = filled, ""
+        if not git.read("HEAD"):
+            held.tree, held.damage = filled or otherwise, "the clone's HEAD is on no commit"
+        try:
+            staged = (await git.staged(held.tree)).items()
+            held.staged = await in_thread(lambda: {k: oid for k, oid in staged if not holds_blob(self.path, k, oid)})
+        except MissingFact as error:
+            held.damage = held.damage or str(error)
+        return held
+
+    async def _is_in(self, commit: str, tips: Iterable[str]) -> bool:
+        for tip in tips:
+            if await self.store.is_ancestor(commit, tip):
+                return True
+        return False
+
+    async def fill(self, before: str, tree: str, keeper: Keeper) -> None:
+        """Writes the files of a tree in place of those of the tree `before`. Of the others, only ignored ones stay."""
+        if os.path.lexists(self.path) and not is_real_folder(self.path):
+            await self._set_aside(keeper, [""])
+        try:
+            await self._fill(before, tree, keeper)
+        except (GitFailed, PermissionError):  # git cannot undo everything, such as a read-only folder
+            await self._set_aside(keeper, [""])
+            await self._fill(before, tree, keeper)
         for path, commit in (await in_thread(submodules.present, self.store.objects, tree)).items():
-            for parent in reversed(Path(path).parents):  # a link on the way could lead anywhere
+            for parent in folders_above(path):  # a link on the way could lead anywhere
                 make_folder(self.path / parent)
             inner = self._inner(path)
-            await inner.fill(commit)
+            await inner.fill(await inner.keep_git(keeper, commit, commit), commit, keeper)
             await in_thread(inner.rebuild, commit, None, {}, abandon=False)
+            inner.note_filled(commit, commit)
+
+    async def restore_submodules(self, tree: str) -> None:
+        """Gives a `.git` of its own to each submodule whose `.git` is in the clone's, which is to be replaced."""
+        for path, commit in (await self._submodules(tree)).items():
+            inner = self._inner(path)
+            await inner.restore_submodules(commit)
+            if os.path.isfile(inner.path / ".git"):
+                head = (await inner._git_work(commit, commit)).tree
+                await inner.index(head, ())
+                await in_thread(inner.rebuild, head, None, {}, abandon=False)
+
+    def note_filled(self, commit: str, tree: str, merging: str = "") -> None:
+        """Records the commit that the Driver put it at, the tree of its files, and any commit being merged in."""
+        atomic.replace(self.state / "filled", f"{commit} {tree} {merging}")
 
     async def index(self, tree: str, stages: Sequence[str]) -> None:
         """Makes the index that of a tree, with the sides of any conflicts, and leaves the files alone."""
@@ -238,15 +331,69 @@ class _WorkTree:
         gitdir.create_borrowing(git, store, head, self.state / "index", user_config.identity(store))
 
     def _inner(self, path: str) -> "_WorkTree":
-        return _WorkTree(self.store, self.path / path, self.lock)
+        return _WorkTree(self.store, self.clone, os.path.join(self.folder, path), self.lock)
 
-    async def _fill(self, tree: str) -> None:
+    def _untrusted(self) -> UntrustedGit:
+        return UntrustedGit.of(self.store, self.clone, self.folder)
+
+    def _from_clone(self, names: Iterable[str]) -> list[str]:
+        return [os.path.join(self.folder, name) for name in names]
+
+    def _from_above(self, name: str) -> str:
+        return os.path.join(self.clone.name, self.folder, name)
+
+    async def _submodules(self, tree: str) -> dict[str, str]:
+        """Returns those that are there, with no link on the way."""
+        present = await in_thread(submodules.present, self.store.objects, tree)
+        return {path: commit for path, commit in present.items() if is_folder_in(self.path, path)}
+
+    async def _own_files(self, tree: str, caches: Sequence[str]) -> OwnFiles:
+        def read() -> OwnFiles:
+            prefix, checkout = os.path.join(self.folder, ""), self.store.origin.working_tree
+            made = _made(_state_folder(self.store, self.clone))
+            here = {name.removeprefix(prefix): each for name, each in made.items() if name.startswith(prefix)}
+            return OwnFiles(self.path, self.store.files(tree), caches, here, checkout and checkout / self.folder)
+
+        return await in_thread(read)
+
+    async def _set_aside(self, keeper: Keeper, names: Iterable[str]) -> None:
+        await in_thread(keeper.move, self.clone.parent, [self._from_above(name) for name in names], abandon=False)
+
+    async def _fill(self, before: str, tree: str, keeper: Keeper) -> None:
         if is_new := make_folder(self.path):
             (self.state / "index").unlink(missing_ok=True)
-            (self.state / "path").write_bytes(os.fsencode(self.path))
+        else:
+            await self._clear(before, tree, keeper, "--modified")
+        (self.state / "path").write_bytes(os.fsencode(self.path))
         await self._read_tree(tree, "-u")
-        if not is_new:
-            await self._git("clean", "-ffdq")
+        if not is_new:  # the new tree may ignore less than the old one did
+            await self._clear(tree, tree, keeper)
+
+    async def _clear(self, before: str, tree: str, keeper: Keeper, *options: str) -> None:
+        """Takes out what is untracked, edited or in the way of a tree. It deletes only what can be made again."""
+        listed = await self._listed(before, *options, *_UNTRACKED)
+        if not listed and before == tree:
+            return
+        own = await self._own_files(before, keeper.caches)
+
+        def clear() -> None:
+            tracked = self.store.files(before)
+            modified, others = ([name for name in listed if (name in tracked) is wanted] for wanted in (True, False))
+            written = (*modified, *self.store.changed_paths(before, tree))
+            others = list(dict.fromkeys((*others, *own.in_the_way(written, self.store.files(tree)))))
+            kept = [*own.edited(modified), *(name for name in others if own.is_own(name, ignored=False))]
+            keeper.move(self.clone.parent, map(self._from_above, kept))
+            for name in others:
+                if is_folder_in(self.path, os.path.dirname(name.rstrip("/"))):
+                    remove(self.path / name)
+            own.remove_empty_folders(others)
+
+        await in_thread(clear, abandon=False)
+
+    async def _listed(self, tree: str, *options: str) -> list[str]:
+        """Returns what `git ls-files` lists with these options when its index is this tree."""
+        await self._read_tree(tree)
+        return (await self._git("ls-files", "-z", *options)).fields
 
     async def _read_tree(self, tree: str, *options: str) -> None:
         """Reads a tree into the index, unless it is there. A recorded checksum shows an index that a crash tore."""

@@ -30,13 +30,17 @@ def create_borrowing(git: Path, store: Path, head: str, index: Path, settings: M
 def _create(git: Path, head: str, settings: Mapping[str, str], *, durable: bool) -> None:
     for folder in ("objects", "refs/heads"):
         (git / folder).mkdir(parents=True, exist_ok=True)
-    config = ""
-    for key, value in {**_SETTINGS, **settings}.items():
-        section, *subsection, name = key.split(".")
-        heading = f'{section} "{".".join(subsection)}"' if subsection else section
-        config += f"[{heading}]\n\t{name} = {quoted(value)}\n"
-    atomic.replace(git / "config", os.fsencode(config), durable=durable)
+    atomic.replace(git / "config", os.fsencode(config_text({**_SETTINGS, **settings})), durable=durable)
     atomic.replace(git / "HEAD", os.fsencode(f"{head}\n"), durable=durable)
+
+
+def config_text(settings: Mapping[str, str]) -> str:
+    config = ""
+    for key, value in settings.items():
+        section, *subsection, name = key.split(".")
+        heading = f"{section} {quoted('.'.join(subsection))}" if subsection else section
+        config += f"[{heading}]\n\t{name} = {quoted(value)}\n"
+    return config
 
 
 def loose_object(kind: str, data: bytes) -> tuple[str, str, bytes]:

@@ -1,11 +1,14 @@
-"""Reads and writes refs as plain files, which runs no program and needs no lock that a crash could leave."""
+"""Reads and writes refs as plain files, which runs no program and needs no lock that a crash could leave.
+
+No link is followed, since the refs may be a Worker's.
+"""
 
 import os
 import re
 from pathlib import Path
 
 from bondsmith.base import atomic
-from bondsmith.base.files import small_text
+from bondsmith.base.files import text_in
 
 SHA = re.compile(r"[0-9a-f]{40}")
 _PACKED = re.compile(r"^([0-9a-f]{40}) (refs/.+)$", re.MULTILINE)
@@ -14,7 +17,7 @@ _PACKED = re.compile(r"^([0-9a-f]{40}) (refs/.+)$", re.MULTILINE)
 def read(git: Path, name: str) -> str | None:
     """Returns the commit of HEAD, or of a ref by its full name."""
     for _ in range(5):
-        value = small_text(git / name).strip() or _packed(git).get(name, "")
+        value = text_in(git, name).strip() or _packed(git).get(name, "")
         if SHA.fullmatch(value):
             return value
         name = value.removeprefix("ref: ")
@@ -51,4 +54,4 @@ def delete(git: Path, prefix: str) -> None:
 
 
 def _packed(git: Path) -> dict[str, str]:
-    return {name: commit for commit, name in _PACKED.findall(small_text(git / "packed-refs"))}
+    return {name: commit for commit, name in _PACKED.findall(text_in(git, "packed-refs"))}

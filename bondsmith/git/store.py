@@ -130,17 +130,24 @@ class Store:
     async def _fetch_submodules(self, source: Origin, commit: str, env: Env) -> None:
         if not await in_thread(self.absent_submodules, commit):
             return
-        args = ("config", "-z", "--no-includes", "--list", f"--blob={commit}:.gitmodules")
-        urls = submodules.urls((await self.run(*args, codes=ANY_CODE)).fields)
-        published = await upstream(source, env) or source
+        sources = await self.submodule_sources(commit, env, source)
         restricted = {"GIT_ALLOW_PROTOCOL": submodules.allowed_protocols(source), **env}
         for path, pinned in (await in_thread(submodules.pinned, self.objects, commit)).items():
-            for candidate in submodules.sources(source, published, path, urls.get(path)):
+            for candidate in sources[path]:
                 with suppress(BondsmithError):
                     await self.fetch_commit(candidate, pinned, restricted)
                     await self.set_ref(f"refs/modules/{hashlib.sha256(os.fsencode(path)).hexdigest()[:16]}", pinned)
                     await self._fetch_submodules(candidate, pinned, env)
                     break
+
+    async def submodule_sources(self, commit: str, env: Env, parent: Origin | None = None) -> dict[str, list[Origin]]:
+        """Returns the repos that may have each of a commit's submodules, by its path."""
+        if not (paths := await in_thread(submodules.pinned, self.objects, commit)):
+            return {}
+        args = ("config", "-z", "--no-includes", "--list", f"--blob={commit}:.gitmodules")
+        urls, parent = submodules.urls((await self.run(*args, codes=ANY_CODE)).fields), parent or self.origin
+        published = await upstream(parent, env) or parent
+        return {path: list(submodules.sources(parent, published, path, urls.get(path))) for path in paths}
 
     async def push(self, remote: Origin, commit: str, branch: str, env: Env, replacing: str | None = None) -> None:
         """Raises `PushRejected` unless the branch moves forward, or is at the commit `replacing`."""

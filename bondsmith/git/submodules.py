@@ -24,6 +24,14 @@ def present(objects: Objects, commit: str) -> dict[str, str]:
     return {path: inner for path, inner in pinned(objects, commit).items() if objects.find(inner)}
 
 
+def nested(objects: Objects, commit: str) -> dict[str, str]:
+    """Like `present`, with the submodules of submodules too."""
+    found: dict[str, str] = {}
+    for path, inner in present(objects, commit).items():
+        found |= {path: inner} | {f"{path}/{below}": each for below, each in nested(objects, inner).items()}
+    return found
+
+
 def absent(objects: Objects, commit: str) -> list[str]:
     paths = []
     for path, inner in pinned(objects, commit).items():

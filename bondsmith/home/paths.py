@@ -1,5 +1,6 @@
 """Where everything is in a home."""
 
+import hashlib
 import json
 import os
 import stat
@@ -10,8 +11,10 @@ from typing import NamedTuple, TypedDict
 
 from bondsmith.base import atomic
 from bondsmith.base.errors import BadInput, nearest
+from bondsmith.base.files import small_text, text_in
 from bondsmith.base.locks import is_held
 from bondsmith.base.names import check_name
+from bondsmith.home import set_aside
 
 INSIDE = "BONDSMITH_INSIDE"  # the home that started this process, whose user-only commands it may not call
 
@@ -19,6 +22,7 @@ SOCKET = "supervisor.sock"
 SUPERVISOR_FILE = "supervisor.json"
 
 VERDICTS = "verdicts.json"
+_FROM_THE_START = "all"  # opens the record of written documents, unless the Feature is older than the record
 
 
 @dataclass(frozen=True)
@@ -56,6 +60,35 @@ class FeatureFolder:
 
     def pinned(self, digest: str) -> Path:
         return self.path / "pinned" / f"{digest}.json"
+
+    def all_documents(self) -> list[Path]:
+        """Lists every file in the folders of documents, whether or not a Step would read it."""
+        walks = (os.walk(self.path / name) for name in ("docs", "task-docs"))
+        paths = (Path(top, name) for walk in walks for top, _, names in walk for name in names)
+        return sorted(path for path in paths if not path.match(atomic.DRAFTS) and path.name != ".DS_Store")
+
+    @property
+    def _written(self) -> Path:
+        """Has a digest of each document as a Step or `--doc` gave it, which tells an edit by hand from those."""
+        return self.path / ".written"
+
+    def begin_documents(self) -> None:
+        self.documents().mkdir()
+        atomic.replace(self._written, f"{_FROM_THE_START}\n")
+
+    def note_written(self, content: bytes) -> None:
+        atomic.append(self._written, f"{hashlib.sha256(content).hexdigest()}\n".encode())
+
+    def is_by_hand(self, document: Path) -> bool:
+        if not document.is_file():
+            return False
+        content, record = document.read_bytes(), small_text(self._written)
+        if hashlib.sha256(content).hexdigest() in record:
+            return False
+        # With no whole record, a Worker's copy tells: one that is older than the document was not made from it.
+        copies = () if record.startswith(_FROM_THE_START) else self.attempts.glob("*/*/*/*/docs/*")
+        same = (copy / document.name for copy in copies if text_in(copy, document.name) == os.fsdecode(content) != "")
+        return all(path.stat().st_mtime > document.stat().st_mtime for path in same)
 
 
 @dataclass(frozen=True)
@@ -161,11 +194,29 @@ class DocumentFolder(NamedTuple):
         files = {path.name: path for folder in folders for path in folder.iterdir() if path.is_file()}
         return {name: files[name] for name in sorted(files) if not name.startswith(".")}
 
-    def write(self, name: str, content: str | bytes) -> None:
-        atomic.replace(self.own / name, content, durable=True)
+    def write(self, name: str, content: str | bytes) -> Path | None:
+        """Writes a document. If that replaces an edit by hand, returns the folder in which the edit is set aside."""
+        path, data = self.own / name, content.encode(errors="replace") if isinstance(content, str) else content
+        if path.is_file() and path.read_bytes() == data:
+            return None  # so that an edit by hand stays one
+        folder = self._set_aside(path)
+        self.own.mkdir(parents=True, exist_ok=True)
+        self.feature.note_written(data)
+        atomic.replace(path, data, durable=True)
+        return folder
 
-    def remove(self, name: str) -> None:
+    def remove(self, name: str) -> Path | None:
+        """Removes a document, and keeps an edit by hand as `write` does."""
+        folder = self._set_aside(self.own / name)
         (self.own / name).unlink(missing_ok=True)
+        return folder
+
+    def _set_aside(self, path: Path) -> Path | None:
+        if not self.feature.is_by_hand(path):
+            return None
+        folder = set_aside.new_folder(self.feature.path, set_aside.DOCUMENTS)
+        atomic.replace(folder / path.relative_to(self.feature.path), path.read_bytes(), durable=True)
+        return folder
 
 
 class RunningSupervisor(TypedDict):

@@ -1,10 +1,11 @@
 """What commands can ask of the supervisor."""
 
 import os
-from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable, Container, Mapping
 from contextlib import asynccontextmanager, nullcontext, suppress
 from dataclasses import asdict, dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import anyio
@@ -13,29 +14,29 @@ from bondsmith.base import files
 from bondsmith.base.errors import BadInput, BondsmithError, EnvironmentFailed, Exit, first_cause
 from bondsmith.base.event_loop import in_thread
 from bondsmith.base.locks import is_held
+from bondsmith.base.text import one_line
 from bondsmith.config.budget import Budget
 from bondsmith.config.settings import Settings, load_settings
 from bondsmith.driver.messages import Allow, Decide, Drain, Limits, Resume, Start, Stop, Sync
+from bondsmith.driver.plan import Plan
 from bondsmith.driver.resume import resting_lanes
 from bondsmith.driver.stages import launch_at_terminal
 from bondsmith.driver.transition import transition
 from bondsmith.facts.scope import Answer
-from bondsmith.features import pin, run_workers, user_clone
+from bondsmith.features import inputs, pin, run_workers, unsaved, user_clone
 from bondsmith.features.context import Caller, Context
 from bondsmith.features.create import check_budget
 from bondsmith.features.effects import failure
 from bondsmith.features.pin import read_graph
 from bondsmith.features.signing import signed
-from bondsmith.features.unsaved import feature_refs, unsaved_work
 from bondsmith.git.origin import Origin
 from bondsmith.git.store import Store
+from bondsmith.home import set_aside
 from bondsmith.home.journal import Journal
-from bondsmith.home.sealed import seal_key
 from bondsmith.home.summary import Summary, summary
 from bondsmith.learning.reviews import keep_reviews
 from bondsmith.supervisor.actor import Actor
 from bondsmith.supervisor.supervisor import Supervisor
-from bondsmith.views.status import feature_summary
 from bondsmith.workers.routing import check_routes
 
 MIN_WIDTH = 2
@@ -135,10 +136,12 @@ class Requests:
         reload: bool = False,
         budget: dict[str, float | None] | None = None,
     ) -> list[str]:
-        """Returns what the user is to be told of uncommitted files."""
+        """Returns what the user is to be told of uncommitted files and edited documents."""
         async with self._running(name) as actor:
             context = actor.context()
+            aside = set_aside.folders(actor.folder.path)
             plan = await pin.pin_again(context, self._caller) if reload else None
+            notices = await in_thread(_about_documents, context, plan, aside)
             if actor.state.status != "running":
                 await actor.effects_ended()
             workspaces = [context.workspace(lane) for lane in resting_lanes(actor.state, task)]
@@ -155,7 +158,10 @@ class Requests:
             )
             budgets = {"budget": message.budget.over(actor.state.budget), "step_budget": message.limits.step_budget}
             check_budget(actor.state.model_copy(update={**budgets, "plan": plan or actor.state.plan}), self._caller)
-            notices = [notice for each in workspaces if (notice := await user_clone.before_resume(each, message))]
+            after = (await in_thread(transition, actor.state, message)).state  # refuses bad input before any change
+            inputs.check_resume(actor.state, after, message)
+            for workspace in workspaces:
+                notices += await user_clone.before_resume(workspace, message, after)
             await self._begin(actor, message)
             return notices
 
@@ -171,8 +177,10 @@ class Requests:
             actor.caller = self._caller
             (lane,) = [each for each in resting_lanes(actor.state) if each.task == task]
             effect = launch_at_terminal(actor.state, lane)
+            notices = await actor.context().workspace(lane).prepare_for_user()
             process = asdict(await run_workers.for_terminal(actor.context(), effect))
-            return {"argv": process["argv"], "cwd": process["cwd"], "env": process["inherited"] | process["env"]}
+            env = process["inherited"] | process["env"]
+            return {"argv": process["argv"], "cwd": process["cwd"], "env": env, "notices": notices}
 
     async def stop(self, name: str) -> bool:
         """Stops a Feature, waits for its Workers and Gates to end, and returns whether it was running."""
@@ -190,7 +198,7 @@ class Requests:
         async with self._resting(name) as actor:
             await actor.ask(Allow(tuple(tests)))
 
-    async def path(self, name: str, task: str) -> dict[str, object]:
+    async def path(self, name: str, task: str) -> user_clone.UserClone:
         async with self._resting(name) as actor, actor.commands:
             return await user_clone.clone_for_user(actor.context(), task)
 
@@ -207,6 +215,14 @@ class Requests:
         self.supervisor.done.set()
 
 
+def _about_documents(context: Context, reloaded: Plan | None, aside_before: Container[Path]) -> list[str]:
+    notices = list(inputs.unread_edits(context.folder, reloaded or context.state.plan))
+    for folder in set_aside.folders(context.folder.path) if reloaded else ():
+        if folder not in aside_before:
+            notices += unsaved.files_notices(folder, "--reload replaced a document that you edited, and your version")
+    return notices
+
+
 async def remove(supervisor: Supervisor, name: str, env: Mapping[str, str], *, force: bool) -> None:
     home = supervisor.services.home
     folder = home.feature(name)
@@ -214,26 +230,24 @@ async def remove(supervisor: Supervisor, name: str, env: Mapping[str, str], *, f
         async with supervisor.actor(name, Caller(Settings(), env)) as actor, actor.commands:
             if not force:
                 await _refuse_loss(actor.context(), env)
-            await actor.ask(Stop("it is being removed"))
+            was_running = actor.state.status == "running"
+            await actor.ask(Stop("stopped by the user, to be removed"))
             await actor.effects_ended()
+            if was_running and not force:  # only now can no Worker add to it
+                await _refuse_loss(actor.context(), env, "is now stopped, and ")
             keep_reviews(home, folder)
     await supervisor.actor_gone(name)
     trash = folder.path.with_name(f".trash-{os.urandom(6).hex()}")
     folder.path.rename(trash)
     for git in home.repos.glob("*/git"):
-        await Store(git.parent, Origin("")).delete_refs(*feature_refs(name))
+        await Store(git.parent, Origin("")).delete_refs(*unsaved.feature_refs(name))
     await in_thread(files.remove, trash, abandon=False)
 
 
-async def _refuse_loss(context: Context, env: Mapping[str, str]) -> None:
-    state, lost = context.state, []
-    for repo, store in context.stores.items():
-        clones = [path for task in context.folder.clones.glob("[!.]*") if (path := task / repo).exists()]
-        lost += [
-            f"\n  {repo}: {line}" for line in await unsaved_work(store, state.name, state.bases[repo], clones, env)
-        ]
-    if lost:
-        home = context.services.home
-        fetches = [repo["fetch"] for repo in feature_summary(home, state.name, seal_key(home))["repos"]]
-        fix = f"keep its branch with `{'`, `'.join(fetches)}`, or lose that work: bondsmith rm --force {state.name}"
-        raise BadInput(f"has work that exists nowhere else:{''.join(lost)}", where=state.name, fix=fix)
+async def _refuse_loss(context: Context, env: Mapping[str, str], also: str = "") -> None:
+    name = context.state.name
+    if lost := await unsaved.everything_unsaved(context.folder, context.state, context.stores, env):
+        lines = "".join(f"\n  {one_line(each.what, 2000)}" for each in lost)
+        commands = "".join(f"\n    {command}" for command in unsaved.how_to_keep(context.folder, lost))
+        fix = f"keep it with:{commands}\n  To remove it all the same: bondsmith rm --force {name}"
+        raise BadInput(f"{also}has work that exists nowhere else:{lines}", where=name, fix=fix)

@@ -9,6 +9,7 @@ from bondsmith.facts.secrets import ALLOW_PREFIX
 from bondsmith.views.status import FeatureStatus
 from bondsmith.views.steps import StepView
 
+MAX_SET_ASIDE = 5
 _LABELS = {
     "held": "Try again",
     "waiting": "Answer it",
@@ -26,6 +27,8 @@ class NextCommand(NamedTuple):
 def next_commands(status: FeatureStatus) -> Iterator[NextCommand]:
     if status["next"]:
         yield NextCommand(_LABELS[status["state"]], status["next"])
+    for each in status["set_aside"][:MAX_SET_ASIDE]:
+        yield NextCommand("To put back files that were set aside", each["restore"])
     if status["state"] == "done":
         changed = (repo for repo in status["repos"] if repo["head"] != repo["base"])
         yield from (NextCommand(f"Get the branch, in {repo['name']}", repo["fetch"]) for repo in changed)

@@ -10,7 +10,7 @@ from typing import NotRequired, cast
 from bondsmith.base.errors import BondsmithError
 from bondsmith.base.events import Event, attempt_path
 from bondsmith.base.locks import is_held
-from bondsmith.home import event_log
+from bondsmith.home import event_log, set_aside
 from bondsmith.home.paths import VERDICTS, FeatureFolder, Home
 from bondsmith.home.sealed import Damaged, Stored, read_pinned, read_sealed, seal_key
 from bondsmith.home.summary import OpenStep, Summary
@@ -36,6 +36,7 @@ class FeatureStatus(FeatureSummary):
 
     steps: list[StepView]
     sandbox: str | None
+    set_aside: list[set_aside.SetAside]
 
 
 class Snapshot:
@@ -163,7 +164,8 @@ def status_of(home: Home, now: Snapshot, events: list[Event]) -> FeatureStatus:
     for step in steps:
         if step["state"] in ("held", "waiting") and step["conditions"]:
             step["conditions"] = verdicts(now.folder, attempt_path(step)) or step["conditions"]
-    return {**view, "steps": steps, "sandbox": sandbox_notice(home.path) or None}
+    aside = list(map(set_aside.describe, set_aside.folders(now.folder.path)))
+    return {**view, "steps": steps, "sandbox": sandbox_notice(home.path) or None, "set_aside": aside}
 
 
 def verdicts(folder: FeatureFolder, attempt: str) -> list[VerdictView]:

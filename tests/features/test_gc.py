@@ -35,7 +35,9 @@ def test_gc_frees_what_is_finished_and_loses_nothing(user):
     assert {each["name"] for each in foreseen["features"] if each["freed"]} == {"clean", "by-hand"}
     assert all(clone.exists() for clone in clones.values())
     with holding(store / "checkouts/0.lock"):  # as a running Gate does
-        assert f"kept {clones['dirty']}: uncommitted changes (README)" in user.run("gc").stdout
+        said = user.run("gc").stdout
+    assert f"kept {clones['dirty']}: uncommitted changes (README)" in said
+    assert contents(Path(said.partition("is now in ")[2].splitlines()[0])) == {"repo0/scratch": b""}
     assert {name for name, clone in clones.items() if clone.exists()} == {"dirty", "held"}
     assert (store / "checkouts/0").exists()
     assert user.json("gc")["freed"] > 0
@@ -45,6 +47,9 @@ def test_gc_frees_what_is_finished_and_loses_nothing(user):
     assert "refs/bondsmith/by-hand/kept/" in git(store / "git", "for-each-ref", "--contains", by_hand)
     again = Path(user.run("path", "clean").stdout.strip())
     assert git(again, "log", "-1", "--format=%s") == "clean..work"
+    user.run("gc", "--force")
+    assert (clones["dirty"].exists(), clones["held"].exists()) == (False, True)
+    assert user.json("status", "clean")["set_aside"] == []
 
 
 def test_a_store_goes_once_no_feature_has_used_it_for_a_day(user):

@@ -1,5 +1,4 @@
 import os
-import subprocess
 
 import anyio
 import pytest
@@ -7,25 +6,16 @@ import pytest
 from bondsmith.base.files import remove
 from bondsmith.facts.needs import MissingFact
 from bondsmith.git.clone import Clone
-from tests.support.repos import IDENTITY, commit, git, write
-from tests.support.stores import contents, fetched
+from tests.support.repos import commit, git, write
+from tests.support.stores import contents, fetched, shell
 
 pytestmark = pytest.mark.anyio
 BRANCH = "bondsmith/fix"
 
 
-def worker(clone, script, code=0):
-    """Runs shell commands in the clone, where git has been told no identity."""
-    env = {name: value for name, value in os.environ.items() if name not in IDENTITY}
-    env |= {"STORE": str(clone.store.git), "OUTSIDE": str(clone.path.parent)}
-    done = subprocess.run(["sh", "-ec", script], cwd=clone.path, env=env, capture_output=True, text=True)
-    assert done.returncode == code, done.stderr
-    return done.stdout.strip()
-
-
 async def test_a_worker_commits_with_no_identity(clone, store):
-    assert worker(clone, "git status --porcelain --branch") == f"## {BRANCH}"
-    tip = worker(clone, "git config user.useConfigOnly true; echo 2 >a.txt; git commit -qam Two; git rev-parse HEAD")
+    assert shell(clone, "git status --porcelain --branch") == f"## {BRANCH}"
+    tip = shell(clone, "git config user.useConfigOnly true; echo 2 >a.txt; git commit -qam Two; git rev-parse HEAD")
     assert await clone.collect() == tip
     remove(clone.path)
     assert store.read(tip, "a.txt") == b"2\n"
@@ -40,8 +30,8 @@ async def test_a_clone_has_the_identity_and_ignores_of_the_users_checkout(home, 
     clone = Clone(store, home / "clone")
     await clone.prepare(base, BRANCH)
     write(clone.path, {".env": "", ".idea/x": "", "src/__pycache__/b.pyc": "", "build/x": "", "new": ""})
-    assert await clone.untracked(base) == ("new",)
-    assert worker(clone, "git status --porcelain; git config user.name") == '?? new\nZoë \\ "Z"; #1'
+    assert (await clone.work(base)).untracked == ["new"]
+    assert shell(clone, "git status --porcelain; git config user.name") == '?? new\nZoë \\ "Z"; #1'
 
 
 async def test_a_large_commit_is_collected(clone, store):
@@ -53,9 +43,9 @@ async def test_a_large_commit_is_collected(clone, store):
 async def test_modes_links_and_odd_names_go_both_ways(clone, store, base, home):
     odd = os.fsdecode(b"-new\nline \xe9")
     write(clone.path, {odd: "x"})
-    worker(clone, "chmod +x a.txt; ln -s /nowhere link; rm src/b.txt")
+    shell(clone, "chmod +x a.txt; ln -s /nowhere link; rm src/b.txt")
     assert await clone.uncommitted(base) == ("a.txt", "src/b.txt")
-    assert await clone.untracked(base) == (odd, "link")
+    assert (await clone.work(base)).untracked == [odd, "link"]
     commit(clone.path, {})
     tip, second = await clone.collect(), Clone(store, home / "second")
     await second.prepare(tip, BRANCH)
@@ -67,8 +57,8 @@ async def test_modes_links_and_odd_names_go_both_ways(clone, store, base, home):
 async def test_a_push_does_not_reach_the_store(clone, store):
     commit(clone.path, {"x": "x"})
     before = contents(store.git)
-    worker(clone, "git push", code=128)
-    worker(clone, f'git push "$STORE" HEAD:refs/heads/{BRANCH}', code=1)
+    shell(clone, "git push", code=128)
+    shell(clone, f'git push "$STORE" HEAD:refs/heads/{BRANCH}', code=1)
     assert contents(store.git) == before
 
 
@@ -100,16 +90,16 @@ HARMLESS = {
 @pytest.mark.parametrize("change", HARMLESS)
 async def test_a_changed_git_folder_hides_nothing_and_runs_nothing(clone, store, base, change):
     tip = commit(clone.path, {"a.txt": "committed\n"})
-    worker(clone, HARMLESS[change])
+    shell(clone, HARMLESS[change])
     write(clone.path, {"a.txt": "different\n", "new": ""})
     assert await clone.collect() == tip
     assert await store.is_ancestor(base, tip)
     assert store.read(tip, "a.txt") == b"committed\n"
-    assert (await clone.uncommitted(tip), await clone.untracked(tip)) == (("a.txt",), ("new",))
+    assert (await clone.uncommitted(tip), (await clone.work(tip)).untracked) == (("a.txt",), ["new"])
     await clone.prepare(tip, BRANCH)
-    assert worker(clone, "git status --porcelain --branch") == f"## {BRANCH}\n M a.txt\n?? new"
+    assert shell(clone, "git status --porcelain --branch") == f"## {BRANCH}\n M a.txt\n?? new"
     await clone.prepare(base, BRANCH)
-    assert worker(clone, "git commit -q --allow-empty -m Again; git status --porcelain") == ""
+    assert shell(clone, "git commit -q --allow-empty -m Again; git status --porcelain") == ""
     assert not (clone.path.parent / "ran").exists()
 
 
@@ -142,32 +132,17 @@ UNREADABLE = {
 @pytest.mark.parametrize("change", UNREADABLE)
 async def test_a_broken_clone_is_a_missing_fact_and_is_made_again(clone, base, change):
     commit(clone.path, {"x": "x", "y": "y"})
-    worker(clone, UNREADABLE[change])
+    shell(clone, UNREADABLE[change])
     with pytest.raises(MissingFact):
         await clone.collect()
     await clone.prepare(base, BRANCH)
     assert (await clone.collect(), await clone.uncommitted(base)) == (base, ())
-    assert worker(clone, "git status --porcelain; ls") == "a.txt\nsrc"
+    assert shell(clone, "git status --porcelain; ls") == "a.txt\nsrc"
 
 
 async def test_an_edit_that_keeps_size_and_time_is_seen(clone, base):
-    worker(clone, "cp -p a.txt ../time; echo z >a.txt; touch -r ../time a.txt")
+    shell(clone, "cp -p a.txt ../time; echo z >a.txt; touch -r ../time a.txt")
     assert await clone.uncommitted(base) == ("a.txt",)
-
-
-async def test_starting_afresh_drops_uncommitted_work_but_not_what_is_ignored(clone, base):
-    write(clone.path, {"a.txt": "edited", "new/file": "", "build/warm": ""})
-    await clone.prepare(base, BRANCH, fresh=True)
-    assert worker(clone, "git status --porcelain --ignored") == "!! build/"
-
-
-async def test_commits_that_only_the_clone_has_are_kept(clone, store, base):
-    side = worker(clone, "git switch -qc side; git commit -q --allow-empty -m Side; git rev-parse HEAD")
-    stashes = [worker(clone, f"echo {n} >a.txt; git stash -q; git rev-parse stash") for n in (1, 2)]
-    git(clone.path, "switch", "-q", BRANCH)
-    tip = commit(clone.path, {"x": "x"})
-    await clone.prepare(base, BRANCH)
-    assert set(store.refs(f"refs/{BRANCH}/kept").values()) == {side, tip, *stashes}
 
 
 async def test_the_drivers_index_is_repaired_after_a_crash(clone, store, base):
@@ -176,7 +151,7 @@ async def test_the_drivers_index_is_repaired_after_a_crash(clone, store, base):
     assert await clone.uncommitted(base) == ()
     write(index.parent, {"index": b"", "index.lock": ""})
     await clone.prepare(base, BRANCH)
-    assert worker(clone, "git status --porcelain") == ""
+    assert shell(clone, "git status --porcelain") == ""
 
 
 async def test_a_merge_is_left_in_progress_until_it_is_committed(clone, store, repo):
@@ -184,16 +159,16 @@ async def test_a_merge_is_left_in_progress_until_it_is_committed(clone, store, r
     commit(clone.path, {"a.txt": "ours\n"})
     ours = await clone.collect()
     await clone.prepare(ours, BRANCH, merging=theirs)
-    assert worker(clone, "git status --porcelain; git show :2:a.txt :3:a.txt") == "UU a.txt\nA  added\nours\ntheirs"
+    assert shell(clone, "git status --porcelain; git show :2:a.txt :3:a.txt") == "UU a.txt\nA  added\nours\ntheirs"
     assert "<<<<<<<" in (clone.path / "a.txt").read_text()
     assert await clone.uncommitted(ours) == ("a.txt",)
     write(clone.path, {"a.txt": "both\n"})
     await clone.prepare(ours, BRANCH, merging=theirs)
-    worker(clone, "git commit -qa --no-edit")
+    shell(clone, "git commit -qa --no-edit")
     merged = await clone.collect()
     assert (store.objects.parents(merged), store.read(merged, "a.txt")) == ([ours, theirs], b"both\n")
     await clone.prepare(merged, BRANCH, merging=theirs)
-    assert worker(clone, "test ! -e .git/MERGE_HEAD; git status --porcelain; cat added") == "added"
+    assert shell(clone, "test ! -e .git/MERGE_HEAD; git status --porcelain; cat added") == "added"
 
 
 async def test_a_clone_that_several_prepare_at_once_is_whole(clone, base):
@@ -202,4 +177,4 @@ async def test_a_clone_that_several_prepare_at_once_is_whole(clone, base):
         async with anyio.create_task_group() as group:
             for _ in range(4):
                 group.start_soon(clone.prepare, base, BRANCH)
-        assert worker(clone, "git status --porcelain --branch") == f"## {BRANCH}"
+        assert shell(clone, "git status --porcelain --branch") == f"## {BRANCH}"

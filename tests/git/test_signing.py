@@ -107,10 +107,11 @@ async def test_no_link_in_the_clone_leads_the_move_elsewhere(home, repo, tmp_pat
     sign_with_ssh(repo, tmp_path)
     clone, base = await clone_of(home, repo)
     decoy = tmp_path / "decoy"
-    worker(clone, f"git commit -qm One --allow-empty; mv .git/refs/heads {decoy}; ln -s {decoy} .git/refs/heads")
-    unsigned = (decoy / "work").read_text()
-    assert await take(clone, base) == git(clone.path, "rev-parse", "HEAD") != unsigned.strip()
-    assert (decoy / "work").read_text() == unsigned
+    worker(clone, "git commit -qm One --allow-empty")
+    unsigned = await clone.collect()
+    worker(clone, f"mv .git/refs/heads {decoy}; ln -s {decoy} .git/refs/heads")
+    assert await sign_new_commits(clone, unsigned, [base], os.environ) != unsigned
+    assert (decoy / "work").read_text().strip() == unsigned
 
 
 async def test_a_key_that_fails_or_never_answers_is_an_error_until_the_config_is_mended(

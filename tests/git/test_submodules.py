@@ -4,7 +4,7 @@ import threading
 
 import pytest
 
-from bondsmith.features.unsaved import unsaved_work
+from bondsmith.features.unsaved import unsaved_commits
 from bondsmith.git.clone import Clone
 from bondsmith.git.objects import Objects
 from tests.support.repos import commit, git, make_repo, write
@@ -97,7 +97,9 @@ async def test_no_object_is_read_and_nothing_is_synced_on_the_event_loop(home, n
     tip = await clone.collect()
     assert await store.diff(base, await store.compose(tip, {"x": b"x"}))
     await clone.prepare(base, "bondsmith/fix", merging=tip)
-    assert await unsaved_work(store, "fix", base, [clone.path], os.environ)
+    await clone.work(base)
+    await clone.prepare(base, "bondsmith/fix")
+    assert await unsaved_commits(store, "fix", base, os.environ)
     git(store.git, "pack-refs", "--all")
     await store.delete_refs("refs/fetched")
     assert threads and threading.current_thread() not in threads

@@ -10,13 +10,22 @@ from bondsmith.git.origin import find_origin
 from bondsmith.git.store import Store
 from bondsmith.home.paths import Home
 from tests.support.programs import program
-from tests.support.repos import git, make_repo
+from tests.support.repos import IDENTITY, git, make_repo
 
 
 async def fetched(home, repo, ref=None, env=os.environ):
     """A store that has fetched a repo's base, with that base's branch and commit."""
     store = await Store.open(Home(home), await find_origin(str(repo), env))
     return store, *await store.fetch_base(ref, env)
+
+
+def shell(clone, script, code=0):
+    """Runs shell commands in the clone, where git has been told no identity."""
+    env = {name: value for name, value in os.environ.items() if name not in IDENTITY}
+    env |= {"STORE": str(clone.store.git), "OUTSIDE": str(clone.path.parent)}
+    done = subprocess.run(["sh", "-ec", script], cwd=clone.path, env=env, capture_output=True, text=True)
+    assert done.returncode == code, done.stderr
+    return done.stdout.strip()
 
 
 def contents(folder):

@@ -8,6 +8,7 @@ import click
 
 from bondsmith.base.errors import EnvironmentFailed, Exit
 from bondsmith.base.locks import is_held
+from bondsmith.base.text import plain
 from bondsmith.cli import arguments, report
 from bondsmith.cli.client import ask
 from bondsmith.cli.terminal import echo_lines
@@ -103,6 +104,7 @@ def _run_interactive_worker(home: Home, view: status.FeatureSummary) -> bool:
     if not (lane and sys.stdin.isatty() and sys.stdout.isatty()):
         return False
     worker = ask(home, "terminal", name=view["name"], task=lane["task"] or "")
+    echo_lines(map(plain, worker["notices"]))
     usual = signal.signal(signal.SIGINT, lambda *_: None)  # Ctrl-C is the harness's to handle
     try:
         subprocess.run(worker["argv"], cwd=worker["cwd"], env=worker["env"], check=False)

@@ -1,7 +1,8 @@
 import click
 
+from bondsmith.base.text import plain
 from bondsmith.cli import arguments
-from bondsmith.cli.client import ask
+from bondsmith.cli.client import ask, refuse_workers
 from bondsmith.home.paths import Home
 
 
@@ -18,7 +19,13 @@ def command(name: str, task: str) -> None:
       bondsmith path login
       bondsmith path login t1
     """
-    clone = ask(Home.find(), "path", name=name, task=task)
+    from bondsmith.features.context import stores_of
+    from bondsmith.features.user_clone import existing_clone
+    from bondsmith.home.journal import load_state
+
+    refuse_workers(home := Home.find())
+    state = load_state(home, folder := home.feature(name))
+    clone = existing_clone(folder, state, stores_of(home, state), task) or ask(home, "path", name=name, task=task)
     click.echo(clone["path"])
-    if not clone["open"]:
-        click.echo("No Step is open there, so this clone is only for looking: no commit is taken from it.", err=True)
+    for notice in clone["notices"]:
+        click.echo(plain(notice), err=True)

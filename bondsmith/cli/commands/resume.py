@@ -3,7 +3,7 @@ from typing import Any
 import click
 
 from bondsmith.base.errors import Exit
-from bondsmith.base.text import one_line, storable
+from bondsmith.base.text import plain, storable
 from bondsmith.cli import arguments
 from bondsmith.cli.client import ask, refuse_workers
 from bondsmith.cli.commands.attach import attach, last_seq
@@ -42,7 +42,7 @@ def command(
         click.echo(f"Restored {file}. What was there is now {file}.edited.")
     since = last_seq(home, name)
     for warning in ask(home, "resume", name=name, note=note, budget={"usd": usd, "tokens": tokens}, **how):
-        click.echo(one_line(f"warning: {warning}", 1000), err=True)
+        click.echo(plain(f"warning: {warning}"), err=True)
     if detach:
         click.echo(f"To watch it: bondsmith attach {name}")
         return Exit.PASSED

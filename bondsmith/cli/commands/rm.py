@@ -7,7 +7,7 @@ from bondsmith.home.paths import Home
 
 @click.command()
 @arguments.feature
-@click.option("-f", "--force", is_flag=True, help="Even if that loses commits.")
+@click.option("-f", "--force", is_flag=True, help="Even if that loses commits, files or documents.")
 def command(name: str, force: bool) -> None:
     """Stop and delete a Feature, unless it has work that exists nowhere else.
 
