@@ -15,8 +15,9 @@ from bondsmith.facts.scope import Scope
 from bondsmith.forges.addresses import ForgeRepo, find_forge_repo
 from bondsmith.forges.port import Forge, NewPullRequest, Refused
 from bondsmith.forges.tokens import find_token, git_environment
+from bondsmith.git import submodules
 from bondsmith.git.command import CHECK_REMOTE, GitFailed
-from bondsmith.git.origin import HEADS, Origin, upstream
+from bondsmith.git.origin import HEADS, Origin, remote_branches, upstream
 from bondsmith.git.secrets import added_secrets
 from bondsmith.git.store import PushRejected, Store
 from bondsmith.hosts.port import OnWait
@@ -111,6 +112,7 @@ class Remote:
         if (tip := await self.tip(branch)) == commit:
             return
         await self._refuse_secrets(commit, tip)
+        await self._refuse_unpublished_pins(commit)
         await self.store.set_ref(self._pushed_ref(commit), commit)
         replacing = tip if tip and self.store.get_ref(self._pushed_ref(tip)) else None
         try:
@@ -136,6 +138,33 @@ class Remote:
             )
             what = f"nothing was pushed, since a secret is at {'; '.join(map(str, shown))}"
             raise Refused(what, where=self.repo, fix=fix)
+
+    async def _refuse_unpublished_pins(self, commit: str) -> None:
+        """Raises `Refused` if the commit moves a submodule to a commit that nobody could fetch."""
+        base, feature = self.remotes.scope.commits[self.repo].fork, self.remotes.scope.feature
+        old, new = [await in_thread(submodules.present, self.store.objects, each) for each in (base, commit)]
+        if not (moved := [path for path in old if new.get(path, old[path]) != old[path]]):
+            return
+        sources = await self.store.submodule_sources(base, self.remotes.env, self.origin)  # no URL of a Worker's
+        for path in moved:
+            source = next(reversed(sources[path]), None)
+            if source and not await self._has_commit(source, new[path]):
+                push = ["git", "-C", str(self.store.git), "push", source.location, f"{new[path]}:{HEADS}{self.branch}"]
+                what = f"nothing was pushed, since the submodule {path} is at {new[path][:10]}, which its remote lacks"
+                fix = f"push that commit with `{shlex.join(push)}`,\n  then `bondsmith resume {feature}`"
+                raise Refused(what, where=self.repo, fix=fix)
+
+    async def _has_commit(self, submodule: Origin, commit: str) -> bool:
+        env = await git_environment(submodule.location, self.remotes.settings, self.remotes.env)
+        env = {"GIT_ALLOW_PROTOCOL": submodules.allowed_protocols(self.origin), **env}
+        tips = set((await remote_branches(submodule, env, self.store.git)).commits.values())
+        if commit in tips:
+            return True
+        for tip in sorted(tips):
+            await self.store.fetch_commit(submodule, tip, env)
+            if await self.store.is_ancestor(commit, tip):
+                return True
+        return False
 
     async def propose(self, proposal: NewPullRequest) -> PullRequest | None:
         """Pushes the branch, and opens its pull request unless it has one. Plain git has none."""

@@ -9,9 +9,11 @@ from pathlib import Path
 
 import pytest
 
+from bondsmith.home.paths import Home
 from tests.support.repos import commit, git, write
 from tests.support.sample_repo import INTEGRATE, PLAIN, SAVE, branch, by_step, init, own_flow, work
 from tests.support.stores import contents
+from tests.ui.client import dashboard_of
 
 pytestmark = pytest.mark.slow
 COMMAND = re.compile(r"\b((?:tar|git) -[Cc].*)$", re.MULTILINE)
@@ -46,6 +48,9 @@ def test_reading_changes_nothing_and_rm_refuses_with_commands_that_keep_the_work
     for command in ("status", "log", "sessions", "cost"):
         user.run(command, "f")
     user.run("proof", "f", "-o", "proof.json")
+    with dashboard_of(Home(user.home)) as dashboard:
+        for page in ("/", "/features/f", "/features/f/documents", "/features/f/steps/implement/t1/work?view=diff"):
+            dashboard.get(page)
     assert {user.run("path", "f", *task).stdout for task in ((), ("t1",))} == {f"{clone}\n"}
     assert contents(user.home) == before
 

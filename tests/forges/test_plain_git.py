@@ -1,7 +1,9 @@
+import shlex
+
 import pytest
 
 from bondsmith.forges.port import Refused
-from tests.support.repos import git, make_repo
+from tests.support.repos import commit, git, make_repo
 from tests.support.shipping import Shipping, bare_remote_of
 
 pytestmark = pytest.mark.anyio
@@ -25,6 +27,24 @@ async def test_a_checkout_is_never_pushed_to(local, tmp_path):
     assert git(remote, "rev-parse", "bondsmith/cart") == local.commits["notes"].head
     assert git(tmp_path / "notes", "for-each-ref", "--format=%(refname)") == "refs/heads/main"
     assert await local.holds("has_forge", "pushed", "pull_request_open", "merged") == [False, True, True, False]
+
+
+async def test_a_branch_waits_until_the_remote_of_its_submodule_has_the_commit(tmp_path):
+    lib, shop = bare_remote_of(make_repo(tmp_path / "lib", {"l": ""})), make_repo(tmp_path / "shop", {"a": ""})
+    git(shop, "-c", "protocol.file.allow=always", "submodule", "add", "-q", lib, "lib")
+    commit(shop, {})
+    remote = bare_remote_of(shop)
+    await (shipping := Shipping(tmp_path)).add(shop)
+    inner = commit(shop / "lib", {"l": "fixed"})
+    head = await shipping.stores["shop"].fetch(commit(shop, {}), shipping.env)
+    shipping.commits["shop"] = shipping.commits["shop"].but(head=head)
+
+    with pytest.raises(Refused, match=f"the submodule lib is at {inner[:10]}") as refused:
+        await shipping.run("ship")
+    assert not git(remote, "branch", "--list", "bondsmith/*")
+    git(tmp_path, *shlex.split(refused.value.fix.split("`")[1])[1:])
+    await shipping.run("ship")
+    assert (git(remote, "rev-parse", "bondsmith/cart"), git(lib, "rev-parse", "bondsmith/cart")) == (head, inner)
 
 
 async def test_a_diagnosis_stays_a_document_and_there_is_no_feedback(local):
