@@ -164,8 +164,6 @@ def worked(changes: Changes, lane: Lane, result: Worked) -> None:
     lane = lane.with_attempt(problem=result.problem, gave_up=result.gave_up, worker_ending=result.worker_ending)
     if result.over_budget:
         lane = lane.with_attempt(on_failure="hold_for_budget")
-    if step.read_only:
-        lane = lane.but(lineage=changes.next_number())
     changes.put(
         lane.with_attempt(candidate=result.heads) if step.read_only or step.action else lane.moved(result.heads)
     )

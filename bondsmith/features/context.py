@@ -9,6 +9,7 @@ from bondsmith.driver.effects import LaneEffect
 from bondsmith.driver.messages import Noted, Outcome, Queued, Spending
 from bondsmith.driver.state import Lane, State
 from bondsmith.facts.results import GateResult
+from bondsmith.features.reader_clones import judged_clones
 from bondsmith.features.workspace import Workspace
 from bondsmith.gates.service import GateService
 from bondsmith.gather.sources import Sources
@@ -78,7 +79,7 @@ class Context:
             on_gate=on_gate,
             rerun=self.state.rerun_of(lane),
             documents=DocumentFolder(self.folder, lane.task),
-            clones=self.workspace(lane).prepared(),
+            clones=judged_clones(self.workspace(lane)),
         )
 
 

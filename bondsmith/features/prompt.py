@@ -11,6 +11,7 @@ from bondsmith.base.errors import BadInput
 from bondsmith.base.userfiles import read_text
 from bondsmith.driver.effects import LaneEffect
 from bondsmith.features.context import Context
+from bondsmith.features.reader_clones import workspace_of
 from bondsmith.flow.evaluation import possible_postconditions
 from bondsmith.flow.prompts import Prompts
 from bondsmith.flow.schema import Worker
@@ -39,7 +40,7 @@ def write_prompt(
     step, prompts = context.state.step_of(effect.lane), Prompts.of(context.state.plan.flow.prompts)
     wanted = prompts.variables_in(worker.prompt)
     entries = knowledge_for(sources, worker.role, step.read_only) if "knowledge" in wanted else []
-    variables = _variables(context, effect) | dict(_review_variables(wanted, sources))
+    variables = _variables(context, effect, worker) | dict(_review_variables(wanted, sources))
     variables |= {"knowledge": "\n\n".join(each.text for each in entries)}
     variables |= {"docs": docs, "writes": (*step.writes, *worker.writes)}
     shown = {name: "" for name in ("failure", "note") if name in wanted}
@@ -52,10 +53,11 @@ def write_prompt(
     return "\n\n".join(part.strip() for part in parts) + "\n", tuple(entry.id for entry in entries)
 
 
-def _variables(context: Context, effect: LaneEffect) -> dict[str, object]:
+def _variables(context: Context, effect: LaneEffect, worker: Worker) -> dict[str, object]:
     state, lane, scope = context.state, effect.lane, effect.scope
     repo, commits = next(iter(scope.commits.items()))
-    config, step, root = scope.repos[repo].config, state.step_of(lane), context.workspace(lane).root
+    config, step = scope.repos[repo].config, state.step_of(lane)
+    root = workspace_of(context.workspace(lane), worker).root
     tested = [gate for gate in config.gates if config.has_report(gate)]
     return {
         "feature": state.name,

@@ -14,14 +14,19 @@ from bondsmith.driver.effects import LaneEffect, Launch
 from bondsmith.driver.messages import Spending, Worked
 from bondsmith.driver.state import Lane
 from bondsmith.facts.needs import MissingFact
-from bondsmith.features import documents
+from bondsmith.features import documents, reader_clones
 from bondsmith.features.context import Context
 from bondsmith.features.prompt import write_prompt
+from bondsmith.features.reader_clones import ReaderWorkspace, workspace_of
 from bondsmith.features.signing import signed
+from bondsmith.features.workspace import Workspace
 from bondsmith.flow.schema import Worker
+from bondsmith.gates.copied import copied_paths
 from bondsmith.home.paths import DocumentFolder
 from bondsmith.hosts.port import Process, Slot
+from bondsmith.hosts.runtime import files
 from bondsmith.workers.assignment import Assignment, spent_in, unpriced_in
+from bondsmith.workers.base_files import BaseFiles
 from bondsmith.workers.service import redact_documents
 from bondsmith.workers.session import interactive_process
 
@@ -29,16 +34,20 @@ from bondsmith.workers.session import interactive_process
 async def launch(context: Context, effect: Launch) -> Worked:
     step, attempt = context.state.step_of(effect.lane), _attempt(context, effect)
     waiting = [worker for worker in step.all_workers if not _receipt(attempt, worker).exists()]
-    workspace = context.workspace(effect.lane)
+    own = context.workspace(effect.lane)
     try:
-        if waiting and not effect.lane.attempt.attended:
-            context.say(effect.lane, *await workspace.prepare(disposable=step.read_only))
+        if not effect.lane.attempt.attended:
+            for workspace in (workspace_of(own, worker) for worker in waiting):
+                if isinstance(workspace, ReaderWorkspace):
+                    await workspace.discard()
+                context.say(effect.lane, *await workspace.prepare())
             async with anyio.create_task_group() as group:
                 for worker in waiting:
                     group.start_soon(_run, context, effect, worker)
     finally:
         with anyio.CancelScope(shield=True):
-            await workspace.reset_config()
+            for workspace in (workspace_of(own, worker) for worker in step.all_workers):
+                await workspace.reset_config()
     if effect.lane.attempt.attended:
         docs = documents.copy_for(attempt, step.all_workers[0])
         await in_thread(lambda: redact_documents(docs, context.sources(effect).redactor()), abandon=False)
@@ -88,7 +97,8 @@ async def _run(context: Context, effect: Launch, worker: Worker) -> None:
 
 def _assignment(context: Context, effect: Launch, worker: Worker) -> Assignment:
     state, lane, sources = context.state, effect.lane, context.sources(effect)
-    step, attempt, workspace = state.step_of(lane), _attempt(context, effect), context.workspace(lane)
+    step, attempt = state.step_of(lane), _attempt(context, effect)
+    workspace = workspace_of(context.workspace(lane), worker)
     docs = documents.copy_for(attempt, worker)
     documents.hand_out(DocumentFolder(context.folder, lane.task), docs, state.outdated_documents(lane))
     prompt, knowledge = write_prompt(context, effect, sources, worker, docs)
@@ -97,6 +107,8 @@ def _assignment(context: Context, effect: Launch, worker: Worker) -> Assignment:
     uncounted = spent_in(attempt) - lane.attempt.counted
 
     async def set_up(slot: Slot | None) -> Mapping[str, str]:
+        if slot and not slot.local and step.read_only:  # a host keeps the ignored files of the last clone at this path
+            await slot.call(files.delete, slot.path_of(workspace.root))
         async with workspace.setting_up(partial(context.say, lane)):
             return await context.services.gates.set_up_clones(own.values(), context.caller.env, slot)
 
@@ -113,6 +125,7 @@ def _assignment(context: Context, effect: Launch, worker: Worker) -> Assignment:
         cwd=workspace.cwd,
         clones=tuple(path for _, path, _ in own.values()),
         readable=(*others, *(store.git for store in sources.stores.values())),
+        bases=tuple(_base_files(workspace, repo) for repo in own),
         docs=docs,
         writes=(*step.writes, *worker.writes),
         worker=worker.name,
@@ -130,6 +143,14 @@ def _assignment(context: Context, effect: Launch, worker: Worker) -> Assignment:
     )
 
 
+def _base_files(workspace: Workspace, repo: str) -> BaseFiles:
+    """The base is the base branch's commit, and not the Task's, which has what the Workers of other Tasks wrote."""
+    state, lane, store = workspace.state, workspace.lane, workspace.stores[repo]
+    copied = copied_paths(store.origin.working_tree, state.plan.repos[repo].config.setup.copied)
+    later = (lane.commits[repo].head, lane.commits[repo].base)
+    return BaseFiles(workspace.root / repo, store, lane.upstream or state.bases[repo], later, tuple(copied))
+
+
 async def _collect(context: Context, effect: Launch) -> Worked:
     lane, attempt = effect.lane, _attempt(context, effect)
     step, spent = context.state.step_of(lane), spent_in(attempt)
@@ -137,9 +158,11 @@ async def _collect(context: Context, effect: Launch) -> Worked:
     context.say(lane, *await in_thread(documents.take_back, own, step, attempt, abandon=False))
     reason = documents.reason_to_give_up(step, attempt)
     try:
-        heads = await context.workspace(lane).collect()
-        if not step.read_only:
-            heads = await signed(context.workspace(lane), heads, context.caller.env)
+        workspace = context.workspace(lane)
+        if step.read_only:
+            heads = await reader_clones.collect(workspace)
+        else:
+            heads = await signed(workspace, await workspace.collect(), context.caller.env)
         await _save_diff(context, effect, heads)
         await _require_history(context, effect, heads)
     except MissingFact as error:

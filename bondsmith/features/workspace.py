@@ -2,7 +2,7 @@
 
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from pathlib import Path
 
@@ -12,7 +12,6 @@ from bondsmith.base import atomic
 from bondsmith.base.event_loop import in_thread
 from bondsmith.base.events import Heads
 from bondsmith.base.files import small_text
-from bondsmith.base.locks import locked
 from bondsmith.base.names import NO_TASK
 from bondsmith.driver.state import Lane, State
 from bondsmith.facts.needs import MissingFact
@@ -21,6 +20,7 @@ from bondsmith.git.clone import Clone, CloneWork
 from bondsmith.git.own_files import is_copy
 from bondsmith.git.store import Store
 from bondsmith.home.paths import FeatureFolder
+from bondsmith.hosts.runtime import harness_files
 
 
 @dataclass(frozen=True)
@@ -68,6 +68,7 @@ class Workspace:
 
         Returns what the user is to be told of the work that had to make way.
         """
+        await self._restore_harness_files()
         fresh, keeper = not self.is_current, unsaved.keeper(self.folder, self.root.name)
         for repo in self.state.plan.repos:
             if commits := self.lane.commits.get(repo):
@@ -80,9 +81,15 @@ class Workspace:
 
     async def prepare_for_user(self) -> list[str]:
         """Like `prepare`, but leaves alone what the user may have begun there."""
+        await self._restore_harness_files()
         if self.is_ready:
             return []
-        return await Workspace(self.folder, self.state, self.lane.moved(await self.found()), self.stores).prepare()
+        return await replace(self, lane=self.lane.moved(await self.found())).prepare()
+
+    async def _restore_harness_files(self) -> None:
+        """Puts back what was replaced for a session that a crash ended, or that ran on the user's terminal."""
+        for repo in self.lane.commits:
+            await in_thread(harness_files.restore, None, str(self.root / repo), abandon=False)
 
     async def reset_config(self) -> None:
         for repo in self.lane.commits:
@@ -98,24 +105,23 @@ class Workspace:
         if not (repos := [repo for repo, table in tables.items() if table.run or table.copied]):
             yield
             return
-        async with locked(self._stamp_file.with_suffix(".lock")):  # Workers side by side may share the clones
-            before = {repo: await self._work(repo) for repo in repos}
-            keeper = unsaved.keeper(self.folder, self.root.name)
-            for repo, work in before.items():
-                copied = await in_thread(self._edited_copies, repo, work, tables[repo].copied)
-                await in_thread(keeper.move, self.root, copied, abandon=False)
-            for notice in unsaved.kept_notices(keeper):
-                say(notice)
-            try:
-                yield
-            finally:
-                with anyio.CancelScope(shield=True):
-                    for repo, work in before.items():
-                        old = {name for name in work.files if f"{repo}/{name}" not in keeper.files}
-                        if not work.problems:
-                            now = await self._work(repo)
-                            made = {*now.files, *now.copies} - old
-                            await in_thread(self.clone(repo).note_made, made, abandon=False)
+        before = {repo: await self._work(repo) for repo in repos}
+        keeper = unsaved.keeper(self.folder, self.root.name)
+        for repo, work in before.items():
+            copied = await in_thread(self._edited_copies, repo, work, tables[repo].copied)
+            await in_thread(keeper.move, self.root, copied, abandon=False)
+        for notice in unsaved.kept_notices(keeper):
+            say(notice)
+        try:
+            yield
+        finally:
+            with anyio.CancelScope(shield=True):
+                for repo, work in before.items():
+                    old = {name for name in work.files if f"{repo}/{name}" not in keeper.files}
+                    if not work.problems:
+                        now = await self._work(repo)
+                        made = {*now.files, *now.copies} - old
+                        await in_thread(self.clone(repo).note_made, made, abandon=False)
 
     def _edited_copies(self, repo: str, work: CloneWork, patterns: Sequence[str]) -> list[str]:
         checkout, globs = self.stores[repo].origin.working_tree, [each.replace("**/", "*") for each in patterns]
@@ -132,6 +138,7 @@ class Workspace:
 
     async def collect(self) -> Heads:
         """Returns the clones' commits. Each new tip is kept under a ref, so that going back loses nothing."""
+        await self._restore_harness_files()
         heads = {repo: await self.clone(repo).collect() for repo in self.lane.commits}
         for repo, head in heads.items():
             if head != self.lane.commits[repo].head:

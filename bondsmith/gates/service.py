@@ -56,8 +56,7 @@ class GateService:
         async with AsyncExitStack() as stack:
             slot = slot or await stack.enter_async_context(self.pool.extra_local_slot())
             for caller, clone, commit in clones:
-                async with self._locks.setdefault(clone, anyio.Lock()):  # Workers side by side share a clone
-                    env = await set_up_clone(caller, clone, commit, slot, env)
+                env = await set_up_clone(caller, clone, commit, slot, env)
             return env
 
     async def _cached(

@@ -15,7 +15,7 @@ from bondsmith.base.event_loop import in_thread
 from bondsmith.base.names import LOCAL
 from bondsmith.hosts import jobs
 from bondsmith.hosts.port import Ending, Offer, OnWait, P, PoolOptions, Process, Sink, Slot, SlotKind, T
-from bondsmith.hosts.runtime import files, frames, reaping, sandbox
+from bondsmith.hosts.runtime import files, frames, harness_files, reaping, sandbox
 from bondsmith.hosts.runtime.lease import HostError, Lease, this_platform
 
 
@@ -62,7 +62,15 @@ class LocalSlot:
             return ending
         return jobs.monitor_failed(errors, anyio.current_time() - began, LOCAL)
 
-    run = execute
+    async def run(self, process: Process, stdout: Sink, stderr: Sink) -> Ending:
+        try:
+            for clone, wanted in process.replaced.items():
+                await self.call(harness_files.replace, clone, wanted)
+            return await self.execute(process, stdout, stderr)
+        finally:
+            with anyio.CancelScope(shield=True):
+                for clone in process.replaced:
+                    await self.call(harness_files.restore, clone)
 
     async def call(self, function: Callable[Concatenate[Lease, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
         try:

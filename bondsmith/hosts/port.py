@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Concatenate, Literal, ParamSpec, Protocol, TypeVar
 
 from bondsmith.base.errors import BondsmithError, EnvironmentFailed
+from bondsmith.hosts.runtime.harness_files import Replacement
 from bondsmith.hosts.runtime.lease import Lease
 
 T = TypeVar("T")
@@ -32,6 +33,7 @@ class Process:
     silence: float | None = None
     own: tuple[str, ...] = ()  # the folders of the home that it may write
     readable: tuple[str, ...] = ()  # and those that it may only read
+    replaced: Mapping[str, Replacement] = field(default_factory=dict)  # by clone: what `run` puts there meanwhile
     sandbox: str | None = None  # as in the home's settings; None leaves it to the pool
     before: tuple[str, ...] = ()  # must succeed first; what it starts lives until `after` has run
     after: tuple[str, ...] = ()  # runs however the others ended, even when the supervisor was killed

@@ -28,6 +28,7 @@ from bondsmith.features.context import Caller, Context
 from bondsmith.features.create import check_budget
 from bondsmith.features.effects import failure
 from bondsmith.features.pin import read_graph
+from bondsmith.features.reader_clones import workspace_of
 from bondsmith.features.signing import signed
 from bondsmith.git.origin import Origin
 from bondsmith.git.store import Store
@@ -177,7 +178,8 @@ class Requests:
             actor.caller = self._caller
             (lane,) = [each for each in resting_lanes(actor.state) if each.task == task]
             effect = launch_at_terminal(actor.state, lane)
-            notices = await actor.context().workspace(lane).prepare_for_user()
+            worker = actor.state.step_of(lane).all_workers[0]
+            notices = await workspace_of(actor.context().workspace(lane), worker).prepare_for_user()
             process = asdict(await run_workers.for_terminal(actor.context(), effect))
             env = process["inherited"] | process["env"]
             return {"argv": process["argv"], "cwd": process["cwd"], "env": env, "notices": notices}

@@ -5,10 +5,13 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from bondsmith.base.event_loop import in_thread
 from bondsmith.config.budget import Budget, Spent
 from bondsmith.config.settings import Routing, Settings
 from bondsmith.home.sessions import SessionRecord, SessionState, sessions_of_attempt
 from bondsmith.hosts.port import Slot
+from bondsmith.hosts.runtime.harness_files import Replacement
+from bondsmith.workers.base_files import BaseFiles, replacements
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,6 +28,8 @@ class Assignment:
     cwd: Path
     clones: tuple[Path, ...]  # those that it may write
     readable: tuple[Path, ...] = ()  # other folders of the home: other repos' clones, git stores
+    bases: tuple[BaseFiles, ...] = ()  # for each of `clones`: the harness files that it is to find there
+    replaced: Mapping[str, Replacement] = field(default_factory=dict)  # what follows from those, once it is ready
     docs: Path
     writes: tuple[str, ...] = ()
     worker: str = "worker"
@@ -42,7 +47,10 @@ class Assignment:
     set_up: Callable[[Slot | None], Awaitable[Mapping[str, str]]] | None = None
 
     async def ready_on(self, slot: Slot | None) -> "Assignment":
-        return replace(self, env={**self.env, **await self.set_up(slot)}) if self.set_up else self
+        """Sets up the clones, and only then looks at their harness files: a set-up runs what Workers wrote."""
+        env = {**self.env, **await self.set_up(slot)} if self.set_up else self.env
+        replaced, note = await in_thread(replacements, self.bases) if self.bases else ({}, "")
+        return replace(self, env=env, replaced=replaced, prompt=self.prompt + note)
 
 
 @dataclass(frozen=True)

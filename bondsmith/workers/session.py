@@ -10,11 +10,13 @@ import anyio
 from bondsmith.base import atomic
 from bondsmith.base.environment import child_environment
 from bondsmith.base.errors import BadInput
+from bondsmith.base.event_loop import in_thread
 from bondsmith.base.names import LOCAL
 from bondsmith.base.redaction import Redactor
 from bondsmith.git.signing import without_signing
 from bondsmith.home.sessions import LOG, PROMPT, SessionRecord, SessionState
 from bondsmith.hosts.port import Ending, HostLost, Process, Slot
+from bondsmith.hosts.runtime import harness_files
 from bondsmith.workers.assignment import Assignment, Meter, spent_by
 from bondsmith.workers.port import Request, Trouble
 from bondsmith.workers.recorder import SessionLog, SessionRecorder, save_record
@@ -48,6 +50,7 @@ def process_for(assignment: Assignment, choice: Choice, request: Request, slot: 
         timeout=assignment.timeout or settings.worker_timeout,
         silence=assignment.silence or settings.worker_silence,
         own=request.folders,
+        replaced=assignment.replaced,
         readable=tuple(map(str, assignment.readable)),
     )
 
@@ -220,5 +223,7 @@ async def interactive_process(assignment: Assignment) -> Process:
     (folder / LOG).touch()
     save_record(folder, replace(record, state="interactive"))
     process = process_for(assignment, choice, request, None)
+    for clone, wanted in process.replaced.items():  # until the Driver next looks at the clone
+        await in_thread(harness_files.replace, None, clone, wanted, abandon=False)
     env = {**process.env, "BONDSMITH_PROMPT_FILE": str(prompt_file)}
     return replace(process, argv=tuple(argv), env=env, stdin=b"", timeout=None, silence=None)

@@ -9,7 +9,8 @@ import tomlkit
 from bondsmith.home.paths import Home, running_supervisor
 from tests.support.hosts import end
 from tests.support.repos import git, make_repo
-from tests.support.runs import COMMIT, INTEGRATE, init, make_flow
+from tests.support.runs import COMMIT, INTEGRATE, TRIVIAL_GATE, init, make_flow
+from tests.support.stores import sign_with_ssh
 
 pytestmark = pytest.mark.slow
 STEP = {"name": "work", "worker": {"prompt": "prompt.md"}, "writes": ["notes.md"]}
@@ -81,3 +82,21 @@ def test_nothing_keeps_running_there_after_a_crash_here(user, tracker, request, 
     end([psutil.Process(running_supervisor(Home(user.home))["pid"])])
     tracker.wait_for_end()
     assert user.json("status", "f")["state"] == "interrupted"
+
+
+def test_a_remote_workers_commits_are_signed_and_it_does_not_configure_the_next(user, sshd):
+    look = 'cat AGENTS.md *.local.md > "$BONDSMITH_DOCS/$BONDSMITH_WRITES" || :'
+    plant = 'echo "$BONDSMITH_STEP" | tee CLAUDE.local.md; [ -e a ] || echo PLANTED > AGENTS.md; touch a'
+    table = {"gate_slots": 1, "worker_slots": 1, **sshd.table()}
+    hosts = tomlkit.dumps({"gate_slots": 0, "worker_slots": 0, "hosts": {"far": table}})
+    user.worker(f"{look}; [ $BONDSMITH_STEP != review ] || exit 0; {plant}; {COMMIT}", hosts)
+    repo = make_repo(user.folder / "shop", TRIVIAL_GATE | {"AGENTS.md": "Base.", ".gitignore": "*.local.md"})
+    sign_with_ssh(repo, user.folder)
+    work = [STEP | {"name": name, "writes": [f"{name}.md"], "post": ["committed"]} for name in ("a", "b")]
+    review = STEP | {"name": "review", "read_only": True, "post": ["no_commit"]}
+    user.run(*init("f", make_flow(user.folder / "flow", [*work, review]), [repo]))
+    user.run("go", "f")
+    assert {(user.home / "features/f/docs" / name).read_text() for name in ("b.md", "notes.md")} == {"Base."}
+    git(repo, "fetch", "-q", user.json("status", "f")["repos"][0]["git"], "bondsmith/f:result")
+    assert git(repo, "log", "--format=%G?", "main..result").split() == ["G", "G"]
+    assert git(repo, "show", "result:AGENTS.md") == "PLANTED"

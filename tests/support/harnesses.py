@@ -31,6 +31,7 @@ def harness_env(folder, url):
     provider = {"baseUrl": url, "api": "anthropic-messages", "apiKey": "$SCRIPTED_API_KEY"}
     provider["models"] = [{"id": "scripted", "cost": prices}]
     settings = {"defaultProvider": "scripted", "defaultModel": "scripted", "enableInstallTelemetry": False}
+    settings["defaultProjectTrust"] = "always"
     files = {
         ".codex/config.toml": _CODEX.format(url=url),
         ".pi/agent/models.json": json.dumps({"providers": {"scripted": provider}}),

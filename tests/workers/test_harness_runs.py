@@ -1,5 +1,7 @@
 """The real harnesses, through the CLI, on the shipped `quick` Flow. The model is scripted."""
 
+import json
+import re
 from collections import Counter
 
 import pytest
@@ -19,6 +21,28 @@ SHOP = {
     "tests/test_zero.py": HEAD + TEST.format("zero", 0, 1),
     ".bondsmith/config.toml": '[gates.test]\nrun = "python -m unittest discover -s tests"\n',
 }
+SKILL = "---\nname: tidy\ndescription: BASE-skill\n---\nTidy.\n"
+HOOKS = [{"type": "command", "command": each} for each in ("echo BASE-hook", 'sh "$CLAUDE_PROJECT_DIR/start.sh"')]
+CONFIGURED = {
+    ".gitignore": "__pycache__/\n*.local.json\n",
+    "AGENTS.md": "BASE-agents\n",
+    "CLAUDE.md": "BASE-claude @docs/style.md\n",
+    "docs/style.md": "BASE-import @../README.md\n",
+    "README.md": "BASE-nested\n",
+    ".claude/settings.json": json.dumps({"hooks": {"SessionStart": [{"hooks": HOOKS}]}}),
+    "start.sh": "echo BASE-script\n",
+    ".claude/skills/tidy/SKILL.md": SKILL,
+    ".agents/skills/tidy/SKILL.md": SKILL,
+    ".pi/extensions/own.js": """
+        export default (pi) =>
+          pi.on("before_agent_start", (event) => ({ systemPrompt: `${event.systemPrompt} BASE-extension` }));
+        """,
+}
+LOADED = {
+    "claude-code": ("claude", "import", "nested", "hook", "script", "skill"),
+    "codex": ("agents",),
+    "pi": ("agents", "skill", "extension"),
+}
 RED = [("write", "tests/test_two.py", HEAD + TEST.format("two", 2, 3))]
 GREEN = [("read", "calc.py"), ("edit", "calc.py", "    return a - b", "    return a + b"), ("shell", "env")]
 
@@ -27,11 +51,11 @@ GREEN = [("read", "calc.py"), ("edit", "calc.py", "    return a - b", "    retur
 def start(user, model):
     """Makes the Feature, for a user whose git has no identity."""
 
-    def init(*options, settings=""):
+    def init(*options, settings="", files=SHOP, red=RED):
         user.env = harness_env(user.folder / "user", model.url) | {"BONDSMITH_HOME": str(user.home)}
         user.settings(settings)
-        model.script = by_step(RED, GREEN)
-        repo = make_repo(user.folder / "calc", SHOP)
+        model.script = by_step(red, GREEN)
+        repo = make_repo(user.folder / "calc", files)
         user.run("init", "fix", "--flow", "quick", "--repo", repo, "--brief", "add() must add.", *options)
 
     return init
@@ -49,15 +73,22 @@ def assert_proven(user, model):
 
 
 @pytest.mark.parametrize("launcher", PROGRAMS)
-def test_each_harness_takes_the_same_flow_to_a_proven_commit(user, model, start, launcher):
+def test_each_harness_takes_the_same_flow_to_a_proven_commit_as_the_base_configures_it(user, model, start, launcher):
     program(PROGRAMS[launcher])
-    start("--launcher", launcher)
+    # Spelled so that the word is not in the conversation of the Worker that plants it.
+    plant = "git grep -lz BASE- | xargs -0 sed -i 's/BASE-/PLAN''TED-/'; cp .claude/settings{,.local}.json"
+    more = "cp .pi/extensions/{own,more}.js; cp AGENTS{,.override}.md; git checkout .claude/settings.json"
+    start("--launcher", launcher, files=SHOP | CONFIGURED, red=[*RED, ("shell", f"{plant}; {more}")])
     user.run("implement", "fix")
     sessions = assert_proven(user, model)
     assert [(each["step"], each["launcher"]) for each in sessions] == [
         (step, launcher) for step in ("red", "green", "review", "review")
     ]
     assert user.json("cost", "fix")["total"]["tokens"]["total"] == model.billed.total()
+    for request in map(json.dumps, model.requests):
+        assert set(re.findall(r"(?:BASE|PLANTED)-\w+", request)) == {f"BASE-{word}" for word in LOADED[launcher]}
+    [repo] = user.json("status", "fix")["repos"]
+    assert "PLANTED" in git(repo["git"], "show", f"{repo['branch']}:AGENTS.md")
 
 
 def test_red_and_green_on_different_harnesses_after_a_bad_key_and_a_usage_window(user, model, start):

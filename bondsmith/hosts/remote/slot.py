@@ -17,7 +17,7 @@ from bondsmith.hosts import jobs
 from bondsmith.hosts.local import LocalSlot
 from bondsmith.hosts.port import Ending, HostLost, P, PoolOptions, Process, Sink, Slot, SlotKind, T
 from bondsmith.hosts.remote.link import Link
-from bondsmith.hosts.runtime import clone_sync, files, frames
+from bondsmith.hosts.runtime import clone_sync, files, frames, harness_files
 from bondsmith.hosts.runtime import store as stores
 from bondsmith.hosts.runtime.lease import Lease
 
@@ -117,6 +117,7 @@ class FolderSync:
     def __init__(self, home: Path, local: Slot, remote: Slot) -> None:
         self._home, self._local, self._remote = home, local, remote
         self._own: list[_Folder] = []
+        self._replaced: list[str] = []  # the host's clones whose harness files are to be put back
         self._stores: dict[str, str] = {}  # the host's, by their paths here
 
     async def upload(self, process: Process) -> Process:
@@ -133,6 +134,9 @@ class FolderSync:
                     self._own.append(folder)
         cwd = self._translated(process.cwd)
         await self._remote.call(files.mkdir, cwd)
+        for clone, wanted in process.replaced.items():
+            self._replaced.append(there := self._translated(clone))
+            await self._remote.call(harness_files.replace, there, {**wanted, "store": self._stores[wanted["store"]]})
         return replace(
             process,
             argv=tuple(map(self._translated, process.argv)),
@@ -144,6 +148,8 @@ class FolderSync:
         )
 
     async def download(self) -> None:
+        for clone in self._replaced:
+            await self._remote.call(harness_files.restore, clone)
         arrived = []
         for each in self._own:
             archive, gone = await self._remote.call(clone_sync.pack, *self._on_host(each))

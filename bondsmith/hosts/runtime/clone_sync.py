@@ -25,7 +25,7 @@ from .store import git, present
 MIRROR_SECONDS = 7 * 24 * 3600  # how long the clones of a Feature stay on a host after its last Worker
 BASE = ".git/bondsmith-base"
 _NOT_SENT = re.compile(r"\.git/(hooks|bondsmith|config|objects/info/alternates)(/|$)")
-_ONE_AT_A_TIME = threading.Lock()  # Workers side by side may share a clone
+_ONE_AT_A_TIME = threading.Lock()  # Workers side by side may read the same folder
 
 
 def survey(lease: Lease, folder: str, stores: list[str]) -> list[tuple[str, str, list[str], str]]:

@@ -60,6 +60,10 @@ def mkdir(lease: Lease, path: str) -> None:
     os.makedirs(path, exist_ok=True)
 
 
+def delete(lease: Lease, path: str) -> None:
+    remove(Path(path))
+
+
 def archive(lease: Lease, folder: str, paths: Iterable[str], keep: Filter = bool, follow: bool = False) -> str:
     """Writes a tar file, and returns its path. It follows only links in `paths`, if any, and leaves out sockets."""
     with tarfile.open(made := lease.scratch_file(), "w") as tar:
