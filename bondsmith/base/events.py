@@ -22,6 +22,9 @@ Cause = Literal[
     "feature_budget",
     "step_budget",
     "no_price",  # a budget in dollars was set on a model that has no price
+    "outdated",  # it had passed, or was not yet proven, and fails as things now are
+    "rounds",  # the review still finds something to fix
+    "earlier_step",  # it waits while something that it builds on is judged again
     "decision",
     "terminal",  # an interactive Worker waits for one
     "stopped",  # by the user, or with the supervisor
@@ -86,6 +89,7 @@ class WentBack(Place):
     to: str
     left: Heads
     rewound: bool
+    kept: NotRequired[dict[str, int]]  # by Step: the attempt whose verdicts stand, since the Step runs on later commits
 
 
 class ConditionChecked(Place):
@@ -177,6 +181,13 @@ class TaskDropped(_Numbered):
     left: Heads
 
 
+class FoundOutdated(_Numbered):
+    type: Literal["outdated"]
+    phase: str
+    subject: str  # a Step, a Task, a Phase or the branch
+    reason: str  # what has changed, and what follows
+
+
 class BranchMoved(_Numbered):
     type: Literal["branch_moved"]
     heads: Heads
@@ -225,6 +236,6 @@ class SyncStarted(_Numbered):
 EffectEvent = WorkerStarted | WorkerFinished | GateFinished | ActionSaid  # reported by an effect while it runs
 StateEvent = StepStarted | StepResumed | StepQueued | StepSkipped | StepStopped
 StepEvent = StateEvent | StepMoved | WentBack | ConditionChecked | EffectEvent
-PhaseEvent = PhaseMoved | PhaseHalted | TasksRead | TaskFinished | TaskDropped
+PhaseEvent = PhaseMoved | PhaseHalted | TasksRead | TaskFinished | TaskDropped | FoundOutdated
 UserEvent = Resumed | Reloaded | Decided | Allowed | SyncStarted
 Event = StepEvent | PhaseEvent | UserEvent | FeatureCreated | FeatureRested | BranchMoved | EditDetected

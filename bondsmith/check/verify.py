@@ -19,7 +19,7 @@ from bondsmith.git.origin import user_changes
 from bondsmith.git.store import Store
 from bondsmith.home.paths import Home
 from bondsmith.proof.file import Signer
-from bondsmith.proof.statement import Predicate, ProvenStep
+from bondsmith.proof.statement import Predicate, ProvenStep, unchecked
 from bondsmith.runners.registry import runners
 from bondsmith.verbs.conditions import parse
 from bondsmith.verbs.verdict import Verdict
@@ -40,7 +40,7 @@ class Verified:
         """Returns the recorded verdicts of a proof that does not itself claim to hold, and None for one that does."""
         held = [(step.place, step.conditions) for step in proof.steps if not all(v.holds for v in step.conditions)]
         notice = "The proof itself says that the work is held or unfinished, so nothing was run."
-        return cls(tuple(held), (notice,), holds_as_recorded=False) if held or not proof.holds else None
+        return cls(tuple(held), (notice, *proof.gaps), holds_as_recorded=False) if held or not proof.holds else None
 
     @property
     def verdicts(self) -> tuple[Verdict, ...]:
@@ -119,6 +119,7 @@ class Verifier:
         verdicts = [each for step in self.proof.steps for each in step.conditions]
         if not any(map(_is_repeatable, verdicts)):
             yield "The proof has no Postcondition about Gates, so only its signature and commits were checked."
+        yield from unchecked(self.proof)
         if absent := [name for name in self.proof.repos if name not in stores]:
             yield f"Not run again: {named(absent)}. Name a clone of each with --repo."
         if unrepeated := [parse(each.condition).verb.name for each in verdicts if not _is_repeatable(each)]:
@@ -183,6 +184,7 @@ class Verifier:
                 return (unrelated,)
         repos = {name: self._repo(name, stores[name], step.configs.get(name)) for name in commits}
         scope = Scope(feature=self.proof.feature, repos=repos, commits=commits, kind=step.kind, allowed=step.allowed)
+        scope = scope.but(merges_base=step.merges_base, decisions=self.proof.decisions)
         return tuple(await judge.conditions(conditions, scope))
 
     async def _unrelated(self, store: Store, subject: str, commits: Commits) -> Verdict | None:

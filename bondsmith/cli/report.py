@@ -98,6 +98,8 @@ def event_headline(event: Event) -> str | None:
             return f"Phase {event['phase']}"
         case "reloaded":
             return f"Reloaded. Changed: {', '.join(event['changed']) or 'nothing'}"
+        case "outdated":
+            return f"{paint('out of date', 'yellow')}  {one_line(event['subject'])}: {one_line(event['reason'], 1000)}"
         case "said":
             return f"{'':11}  {plain(event['text']).replace(chr(10), ' ')[:MAX_SAID]}"
         case "worker_finished":

@@ -48,11 +48,20 @@ class Merge(LaneEffect):
 
 
 @dataclass(frozen=True)
+class CatchUp(LaneEffect):
+    """Merges `onto` into each of a Task's `earlier` commits in turn, and then into its head. No branch moves."""
+
+    onto: str
+    earlier: tuple[str, ...]
+
+
+@dataclass(frozen=True)
 class ReadGraph:
     token: int
+    phase: str
 
 
-Effect = Gather | Launch | Act | Merge | ReadGraph
+Effect = Gather | Launch | Act | Merge | CatchUp | ReadGraph
 
 
 @dataclass(frozen=True)
@@ -94,6 +103,13 @@ class Changes:
 
     def emit(self, event: Event) -> None:
         self.events.append(event)
+
+    def read_graph(self, phase: str) -> None:
+        self.update(graph_token=self.next_number(), graph_phase=phase)
+        self.effects.append(ReadGraph(self.state.graph_token, phase))
+
+    def outdated(self, phase: str, subject: str, reason: str) -> None:
+        self.emit({"type": "outdated", "phase": phase, "subject": subject, "reason": reason})
 
     def rest(self, lane: Lane, status: Rest, cause: Cause, reason: str) -> None:
         self.emit({"type": _RESTED[status], **self.state.place_of(lane), "reason": reason, "cause": cause})

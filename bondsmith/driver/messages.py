@@ -20,10 +20,19 @@ class Limits:
 
 
 @dataclass(frozen=True)
+class Seen:
+    """Digests of what can change behind the Driver's back, as it is when a command or a Fact arrives."""
+
+    documents: Mapping[str, dict[str, str]] = field(default_factory=dict)  # by Task, "" for the Feature; then by name
+    environment: str = ""  # that Gates run in, which only a command changes
+
+
+@dataclass(frozen=True)
 class Start:
     phase: str = ""  # default: the next
     through: bool = False
     limits: Limits = Limits()
+    seen: Seen = Seen()
 
 
 @dataclass(frozen=True)
@@ -38,11 +47,13 @@ class Resume:
     budget: Budget = field(default_factory=Budget)
     reloaded: Plan | None = None
     limits: Limits = Limits()
+    seen: Seen = Seen()
 
 
 @dataclass(frozen=True)
 class Sync:
     tips: Heads  # of the base branches that have moved
+    seen: Seen = Seen()
 
 
 @dataclass(frozen=True)
@@ -79,6 +90,7 @@ class Spending:
 @dataclass(frozen=True)
 class Gathered:
     facts: Facts
+    seen: Seen = Seen()
 
 
 @dataclass(frozen=True)
@@ -95,6 +107,24 @@ class Worked:
 @dataclass(frozen=True)
 class GraphRead:
     tasks: tuple[Task, ...]
+    criteria: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # by Task: a digest of each that it covers
+    documents: dict[str, str] | None = None  # digests of the Feature's, as they were just before
+
+
+@dataclass(frozen=True)
+class CaughtUp:
+    onto: str
+    merges: Mapping[str, str] = field(default_factory=dict)  # by commit: its merge with `onto`
+    conflicts: tuple[str, ...] = ()  # the files, where there are no merges
+
+
+@dataclass(frozen=True)
+class BaseMoved:
+    """An action has stopped short, because the base on the remote is not the one that the branch was proven on."""
+
+    repo: str
+    tip: str
+    reason: str
 
 
 @dataclass(frozen=True)
@@ -116,7 +146,7 @@ class Noted:
     event: EffectEvent
 
 
-Outcome = Gathered | Worked | GraphRead | Failed | Queued | Noted
+Outcome = Gathered | Worked | GraphRead | CaughtUp | BaseMoved | Failed | Queued | Noted
 
 
 @dataclass(frozen=True)

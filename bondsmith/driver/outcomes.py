@@ -2,12 +2,17 @@
 
 from collections.abc import Sequence
 
-from bondsmith.base.events import Cause
-from bondsmith.driver import lanes
+from bondsmith.base.events import Cause, Heads
+from bondsmith.base.names import BRANCH_PHASE
+from bondsmith.driver import basis, coverage, lanes
 from bondsmith.driver.effects import Changes, Judgement
 from bondsmith.driver.spending import over_budget
-from bondsmith.driver.state import Lane, Stage, scope_of
-from bondsmith.flow.actions import INTEGRATE
+from bondsmith.driver.state import Lane, Stage, State, scope_of
+from bondsmith.facts.needs import Facts
+from bondsmith.facts.scope import Scope
+from bondsmith.flow.actions import ACTIONS, INTEGRATE
+from bondsmith.flow.proof_conditions import among, lacking, proof_conditions
+from bondsmith.flow.reviews import review_of
 from bondsmith.flow.schema import Step
 from bondsmith.verbs.verdict import Verdict
 
@@ -19,11 +24,12 @@ def refuse(changes: Changes, lane: Lane, verdicts: Sequence[Verdict], cause: Cau
     changes.rest(_record(changes, lane, verdicts), "held", cause, reason)
 
 
-def conclude(changes: Changes, lane: Lane, verdicts: Sequence[Verdict]) -> None:
+def conclude(changes: Changes, lane: Lane, verdicts: Sequence[Verdict], facts: Facts) -> None:
     step, failing = changes.state.step_of(lane), [verdict for verdict in verdicts if not verdict.holds]
     lane = _record(changes, lane, verdicts)
     if not failing and not lane.attempt.problem:
-        _advance(changes, lane, step)
+        scope = scope_of(changes.state, lane)
+        _advance(changes, _with_basis(changes, lane, scope, verdicts, facts), step, scope, verdicts)
     elif not lane.attempt.problem and all(verdict.waits for verdict in failing):
         changes.rest(lane, "waiting", "decision", "the user's decision")
     else:
@@ -53,60 +59,168 @@ def _record(changes: Changes, lane: Lane, verdicts: Sequence[Verdict]) -> Lane:
     return lane.but(questions=settled | asked, allowed_seen=len(state.allowed))
 
 
-def _advance(changes: Changes, lane: Lane, step: Step) -> None:
-    if step.action == INTEGRATE:
-        lane = lane.moved(lane.attempt.candidate).but(lineage=changes.next_number())
-    if step.record:
+def _with_basis(changes: Changes, lane: Lane, scope: Scope, verdicts: Sequence[Verdict], facts: Facts) -> Lane:
+    """Notes what a Step that passes rests on. What an action writes is the Driver's own doing, and outdates nothing."""
+    state, step = changes.state, changes.state.step_of(lane)
+    if lane.phase == BRANCH_PHASE:
+        return lane
+    passed = dict(lane.passed if lane.task else state.passed)
+    if step.action and not lane.attempt.about:
+        for key, earlier in passed.items():
+            others = (name for name in earlier.inputs if not basis.is_read_from(name, ACTIONS[step.action].writes))
+            passed[key] = earlier.but(inputs={name: earlier.inputs[name] for name in others})
+    new = basis.basis_of(state, lane, scope, verdicts, facts)
+    if lane.task:
+        return lane.but(passed=passed | {step.name: new})
+    passed[new.key] = new
+    changes.update(passed={key: each for key, each in passed.items() if each.inputs or each.outdated})
+    return lane
+
+
+def _advance(changes: Changes, lane: Lane, step: Step, scope: Scope, verdicts: Sequence[Verdict]) -> None:
+    is_new_work = not lane.attempt.about
+    if step.action == INTEGRATE and is_new_work:
+        lane = lane.moved(lane.attempt.candidate).but(lineage=changes.next_number(), behind=False, proven={})
+    if step.record and is_new_work:
         commits = {
             repo: each.but(records=each.records | {step.record: each.head}) for repo, each in lane.commits.items()
         }
         lane = lane.but(commits=commits)
-    changes.emit({"type": "step_advanced", **changes.state.place_of(lane), "heads": lane.heads})
-    if step.action == INTEGRATE or not lane.task:
-        _move_branch(changes, lane)
+    heads = {repo: commits.head for repo, commits in (lane.attempt.about or lane.commits).items()}
+    changes.emit({"type": "step_advanced", **changes.state.place_of(lane), "heads": heads})
+    if lane.phase == BRANCH_PHASE:
+        changes.update(proofs=changes.state.proofs + 1)
+    if is_new_work or lane.phase == BRANCH_PHASE:
+        if step.action == INTEGRATE or not lane.task:
+            _move_branch(changes, lane, heads)
+        lane = _note_proof(changes, lane, scope, among(verdict.condition for verdict in verdicts))
     failures = {name: count for name, count in lane.failures.items() if name != step.name}
-    lanes.go_on(changes, lane.but(failures=failures, failed_attempt="" if step.all_workers else lane.failed_attempt))
+    lane = lane.but(failures=failures, failed_attempt="" if step.all_workers else lane.failed_attempt)
+    if (review := _review_due(changes.state, lane)) is None:
+        lanes.go_on(changes, lane)
+    else:
+        _say_review_is_due(changes, lane, review)
+        changes.put(lanes.review_again(changes, lane, review))
 
 
-def _move_branch(changes: Changes, lane: Lane) -> None:
-    heads = changes.state.heads | lane.heads
+def skip(changes: Changes, lane: Lane, reason: str) -> None:
+    """Leaves a Step that does not apply. What a failed fix has left behind is proven and reviewed all the same."""
+    steps = changes.state.steps_of(lane)
+    changes.emit({"type": "step_skipped", **changes.state.place_of(lane), "reason": reason})
+    lane = lanes.forget(changes, lane, {steps[lane.index].name})
+    if (review := _review_due(changes.state, lane)) is None:
+        lanes.go_on(changes, lane)
+        return
+    _say_review_is_due(changes, lane, review)
+    index = max((earlier for earlier in range(review) if steps[earlier].retry_from), default=review)
+    lane = lane.but(starts=lane.starts | {steps[index].name: lane.heads})
+    changes.put(lanes.go_back(changes, lane, index).with_attempt(skip_work=index != review))
+
+
+def _review_due(state: State, lane: Lane) -> int | None:
+    """Returns the review that has to run again, if the lane's Step is a fix that has changed what it saw."""
+    if lane.out_of_turn or all(commits.head == commits.start for commits in lane.commits.values()):
+        return None
+    return review_of(state.steps_of(lane), lane.index)
+
+
+def _say_review_is_due(changes: Changes, lane: Lane, review: int) -> None:
+    steps = changes.state.steps_of(lane)
+    reason = f"{steps[lane.index].name} has changed the code, so it is reviewed again"
+    changes.outdated(lane.phase, f"{lane.task or lane.phase}/{steps[review].name}", reason)
+
+
+def _move_branch(changes: Changes, lane: Lane, moved: Heads) -> None:
+    heads = changes.state.heads | moved
     if lane.upstream:
         changes.update(bases=changes.state.bases | dict.fromkeys(lane.commits, lane.upstream))
-        if own := changes.state.lanes.get(""):
-            changes.put(lanes.catch_up(changes, own, heads))
+        for other in changes.state.lanes.values():
+            if not other.task:
+                changes.put(lanes.catch_up(changes, other, heads))
+            elif not other.upstream and other.commits.keys() == moved.keys():
+                changes.put(other.but(behind=True))
     if heads != changes.state.heads:
         changes.update(heads=heads)
         changes.emit({"type": "branch_moved", "heads": heads})
 
 
+def _note_proof(changes: Changes, lane: Lane, scope: Scope, checked: tuple[str, ...]) -> Lane:
+    """Notes how far the branch is proven, after a Step that leaves nothing of the Flow's proof unchecked."""
+    state = changes.state
+    merges = state.step_of(lane).action == INTEGRATE
+    if merges and not lane.upstream and all(each.head == each.base for each in scope.commits.values()):
+        return lane
+    if merges:  # what it did not check, an earlier Step has on the same commits
+        checked = among((*checked, *proof_conditions(state.steps_of(lane)[: lane.index + 1])))
+    elif lane.phase != BRANCH_PHASE and (lane.task or not checked or lacking(coverage.wanted(state, lane), checked)):
+        return lane
+    on_branch = merges or not lane.task
+    proven = dict(state.proven if on_branch else lane.proven)
+    for repo, commits in scope.commits.items():
+        proven.pop(repo, None)
+        if now := coverage.extended(state, lane, repo, commits, checked):
+            proven[repo] = now
+    if on_branch:
+        changes.update(proven=proven)
+    return lane if on_branch else lane.but(proven=proven)
+
+
 def _fail(changes: Changes, lane: Lane, step: Step, failing: Sequence[Verdict]) -> None:
     attempt, over = lane.attempt, over_budget(changes.state, lane)
-    failures = lane.failures.get(step.name, 0) + (0 if attempt.on_failure == "retry_free" else 1)
-    lane = _rebased(lane.but(failures=lane.failures | {step.name: failures}))
+    failures = lane.failures.get(step.name, 0) + (0 if attempt.on_failure == "retry_free" or attempt.about else 1)
+    lane = lane.but(failures=lane.failures | {step.name: failures})
+    if attempt.onto and attempt.candidate != lane.heads:
+        lane = lanes.rebased(lane, attempt.onto)
     reason = attempt.problem or f"failed: {'; '.join(verdict.condition for verdict in failing)}"
     reason = f"{attempt.worker_ending}; {reason}" if attempt.worker_ending else reason
     cause: Cause = "work" if attempt.problem or attempt.worker_ending else "postcondition"
+    tests_at_fault = any(verdict.fault == "tests" for verdict in failing)
     if attempt.gave_up:
         changes.rest(lane, "held", "gave_up", f"the Worker gave up: {attempt.problem}")
     elif any(verdict.fault == "environment" for verdict in failing):
         changes.rest(lane, "held", "could_not_check", f"could not check, so another attempt would not help ({reason})")
+    elif attempt.about:
+        _fail_out_of_turn(changes, lane, step, reason, tests_at_fault=tests_at_fault)
+    elif lane.automatic and attempt.candidate == {repo: changes.state.heads[repo] for repo in lane.commits}:
+        base = changes.state.plan.repos[next(iter(lane.commits))].base_branch
+        fix = f"push {base}, or allow what is meant, then resume"
+        changes.rest(lane, "held", "outdated", f"the branch has commits of {base} that the remote lacks: {fix}")
     elif attempt.on_failure == "hold_for_budget":
         cause, reason = over or ("feature_budget", "the Feature's budget is used up: its Worker was stopped")
         changes.rest(lane, "held", cause, reason)
     elif attempt.on_failure != "hold" and failures < step.attempts:
         changes.emit({"type": "step_failed", **changes.state.place_of(lane), "reason": reason, "cause": cause})
-        _retry(changes, lane, step, tests_at_fault=any(verdict.fault == "tests" for verdict in failing))
+        _retry(changes, lane, step, tests_at_fault=tests_at_fault)
     elif over:
         changes.rest(lane, "held", over[0], f"{reason}; {over[1]}")
     else:
         changes.rest(lane, "held", cause, reason)
 
 
-def _rebased(lane: Lane) -> Lane:
-    """Moves the Task's base after a failed merge, so that its next Worker merges that in."""
-    if not (onto := lane.attempt.onto) or lane.attempt.candidate == lane.heads:
-        return lane
-    return lane.but(commits={repo: each.but(base=onto, merged=True) for repo, each in lane.commits.items()})
+def _fail_out_of_turn(changes: Changes, lane: Lane, step: Step, reason: str, *, tests_at_fault: bool) -> None:
+    """Has the work done again that no longer passes. Only once for each command: two Steps may undo each other."""
+    state, turn = changes.state, lane.out_of_turn
+    key, why = f"{lane.phase}/{lane.task}/{step.name}", turn.reason if turn else ""
+    if key in state.reopened or not (step.all_workers or step.retry_from):
+        changes.rest(lane, "held", "outdated", why + _how_to_drop(state, lane))
+        return
+    changes.update(reopened=state.reopened | {key: 1})
+    changes.emit({"type": "step_failed", **state.place_of(lane), "reason": f"{why}; {reason}", "cause": "outdated"})
+    if lane.task:  # the Task goes on from here, so what it did later is done again
+        judged = {repo: commits.head for repo, commits in lane.attempt.about.items()}
+        lane = lane.but(out_of_turn=None)
+        if step.edits and step.record and not step.retry_from:  # later Steps compare their commits with this one
+            changes.put(lanes.go_back(changes, lane, lane.index, judged))
+            return
+        lane = lanes.leave_later_steps(changes, lane)
+    _retry(changes, lane, step, tests_at_fault=tests_at_fault and bool(lane.task))
+
+
+def _how_to_drop(state: State, lane: Lane) -> str:
+    if lane.task or lane.heads == state.heads:
+        return ""
+    step = state.step_of(lanes.in_turn(lane) or lane).name
+    return f". To drop what was committed by hand: `bondsmith resume {state.name} --from {step}`"
 
 
 def _retry(changes: Changes, lane: Lane, step: Step, *, tests_at_fault: bool) -> None:

@@ -1,15 +1,13 @@
 """Opens and closes Phases, and starts each Task once those that it needs are done."""
 
-from collections.abc import Sequence
 from itertools import islice
 
 from bondsmith.base.errors import BadInput, nearest
 from bondsmith.base.names import Part
-from bondsmith.driver import lanes
-from bondsmith.driver.effects import Changes, ReadGraph
+from bondsmith.driver import lanes, reopen, sync
+from bondsmith.driver.effects import Changes
 from bondsmith.driver.messages import Start, Sync
 from bondsmith.driver.state import Lane, State
-from bondsmith.facts.tasks import Task
 
 
 def start(changes: Changes, message: Start) -> None:
@@ -20,8 +18,9 @@ def start(changes: Changes, message: Start) -> None:
     if name and name not in known:
         raise BadInput(f"the Flow {state.plan.flow.name!r} has no Phase {name!r}", fix=nearest(name, known))
     if not name or name in state.finished:
+        changes.update(through=message.through or (state.through and bool(state.phase)))
         return
-    changes.update(through=message.through or (state.through and name == state.phase))
+    changes.update(through=message.through or (state.through and name == state.phase), until="")
     if name != state.phase:
         _make_way(changes, name)
         _open(changes, name)
@@ -29,6 +28,7 @@ def start(changes: Changes, message: Start) -> None:
 
 def _make_way(changes: Changes, name: str) -> None:
     """Refuses a Phase out of turn. One that repeats may set aside a resting Phase that has no work to lose."""
+    reopen.clear_the_way(changes)
     state, repeats = changes.state, changes.state.plan.phase(name).repeat
     if not repeats and name != state.next_phase:
         fix = f"bondsmith {'resume' if state.phase else 'start'} {state.name}"
@@ -38,12 +38,11 @@ def _make_way(changes: Changes, name: str) -> None:
     own = state.lanes.get("")
     if state.status == "running" or len(state.lanes) > 1 or not own or _has_work(state, own) or state.done_tasks:
         raise _work_is_open(state)
-    changes.emit({"type": "phase_set_aside", "phase": state.phase})
-    changes.update(lanes={}, rounds=state.rounds | {state.phase: own.attempt_numbers})
+    lanes.set_aside(changes)
 
 
 def _has_work(state: State, own: Lane) -> bool:
-    return own.heads != state.heads
+    return own.heads != state.heads or own.out_of_turn is not None
 
 
 def _work_is_open(state: State) -> BadInput:
@@ -68,21 +67,34 @@ def _open_part(changes: Changes, part: Part) -> None:
 def schedule(changes: Changes) -> bool:
     """Takes the open Phase one move further. False when it has to wait."""
     state = changes.state
-    if not state.phase or state.halt or state.graph_token or any(lane.upstream for lane in state.lanes.values()):
+    if state.halt or state.graph_token or any(map(_is_ahead, state.lanes.values())):
         return False
+    if found := reopen.due(state):
+        return reopen.between_steps(changes, found)
+    if reopen.wake(changes):
+        return True
+    if not state.phase:
+        return not state.draining and reopen.before_end(changes)
     each = state.plan.phase(state.phase).each
     if state.part == "steps" and each and len(state.done_tasks) < len(state.plan.graphs[state.phase]):
         return not state.draining and _open_tasks(changes)
     if state.lanes:
         return False
     if state.part in ("before", "graph") and each:
-        changes.update(part="graph", graph_token=changes.next_number())
-        changes.effects.append(ReadGraph(changes.state.graph_token))
+        changes.update(part="graph")
+        changes.read_graph(state.phase)
     elif state.part == "after":
-        _close(changes)
+        is_last = all(phase.name in (*state.finished, state.phase) for phase in state.plan.flow.chain)
+        if not (is_last and reopen.before_end(changes)):
+            _close(changes)
     else:
         _open_part(changes, "steps" if state.part == "before" else "after")
     return True
+
+
+def _is_ahead(lane: Lane) -> bool:
+    """Whether the rest of the Feature waits for this lane."""
+    return bool(lane.upstream or (lane.out_of_turn and not lane.task))
 
 
 def _open_tasks(changes: Changes) -> bool:
@@ -96,7 +108,8 @@ def _open_tasks(changes: Changes) -> bool:
     )
     ready = list(islice((task for task in pending if done.issuperset(task.needs)), room))
     for task in ready:
-        blank = Lane(phase=state.phase, part="steps", task=task.id, commits={})
+        numbers = state.rounds.get(f"{state.phase}/{task.id}", {})
+        blank = Lane(phase=state.phase, part="steps", task=task.id, commits={}, attempt_numbers=numbers)
         lanes.open_lane(changes, blank, {task.repo: state.heads[task.repo]}, state.heads)
     return bool(ready)
 
@@ -106,34 +119,23 @@ def _close(changes: Changes) -> None:
     repeats = state.plan.phase(state.phase).repeat
     changes.emit({"type": "phase_finished", "phase": state.phase})
     changes.update(phase="", done_tasks=(), finished=state.finished if repeats else (*state.finished, state.phase))
-    if state.through and not state.draining and changes.state.next_phase:
+    if repeats:  # the next round writes its documents anew
+        changes.update(passed={key: each for key, each in state.passed.items() if each.phase != state.phase})
+    if state.until in changes.state.finished:
+        changes.update(until="")
+    if (state.through or changes.state.until) and not state.draining and changes.state.next_phase:
         _open(changes, changes.state.next_phase)
 
 
-def graph_read(changes: Changes, tasks: Sequence[Task]) -> None:
-    """Pins the Phase's Tasks. A Phase that runs again keeps its earlier ones as done, and numbers ids that clash."""
-    state = changes.state
-    repeats = state.plan.phase(state.phase).repeat
-    earlier = state.plan.graphs.get(state.phase, {}) if repeats else {}
-    clash = repeats and any(task.id in graph for task in tasks for graph in state.plan.graphs.values())
-    ids = {task.id: f"{task.id}.{state.counter}" if clash else task.id for task in tasks}
-    graph = {ids[task.id]: task.but(id=ids[task.id], needs=tuple(ids[need] for need in task.needs)) for task in tasks}
-    changes.update(plan=state.plan.with_tasks(state.phase, earlier | graph), done_tasks=tuple(earlier), part="steps")
-    changes.emit({"type": "tasks_read", "phase": state.phase, "tasks": list(graph)})
-
-
-def sync(changes: Changes, message: Sync) -> None:
-    """Opens a Task for each base branch that has moved. It begins at the Step that merges."""
+def start_sync(changes: Changes, message: Sync) -> None:
+    """Merges in the base branches that have moved. An earlier try that has no commits of its own gives way."""
+    reopen.clear_the_way(changes)
+    for lane in changes.state.lanes.values():
+        if lane.upstream and lane.status != "running" and lane.heads.items() <= changes.state.heads.items():
+            lanes.drop_task(changes, lane)
     state, own = changes.state, changes.state.lanes.get("")
     syncing = any(lane.upstream for lane in state.lanes.values())
-    if state.status == "running" or syncing or (own and _has_work(state, own)):
+    if state.status == "running" or syncing or (own and own.heads != state.heads):
         raise _work_is_open(state)
-    phase, index = state.plan.merge_step()
-    changes.update(through=False)
-    for repo, tip in message.tips.items():
-        changes.update(syncs=changes.state.syncs + 1)
-        blank = Lane(
-            phase=phase.name, part="steps", task=f"sync.{changes.state.syncs}", index=index, commits={}, upstream=tip
-        )
-        changes.emit({"type": "sync_started", "task": blank.task, "repo": repo, "tip": tip})
-        lanes.open_lane(changes, blank, {repo: state.heads[repo]}, state.heads)
+    changes.update(through=False, until="")
+    sync.open_lanes(changes, message.tips)

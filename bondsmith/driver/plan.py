@@ -23,6 +23,13 @@ class Given(Frozen):
     digest: str
 
 
+class Written(Frozen):
+    """What the documents said of a Task, beyond what the Task holds."""
+
+    id: str  # its id in the graph's document
+    criteria: tuple[str, ...] = ()  # a digest of each acceptance criterion that it covers
+
+
 class Plan(Frozen):
     flow: Flow
     flow_source: str  # a name or a folder, for `resume --reload`
@@ -35,6 +42,7 @@ class Plan(Frozen):
     kind: Kind = "behaviour"
     routing: Routing = Routing()
     graphs: dict[str, dict[str, Task]] = Field(default_factory=dict)  # by Phase: the Tasks that it has read, by id
+    written: dict[str, dict[str, Written]] = Field(default_factory=dict)  # the same, less earlier rounds' Tasks
 
     def phase(self, name: str) -> FlowPhase:
         return next((phase for phase in self.flow.phases if phase.name == name), _MERGE_ONLY)

@@ -2,24 +2,30 @@
 
 from bondsmith.base.errors import BadInput, nearest
 from bondsmith.base.events import Heads
+from bondsmith.base.names import PARTS
 from bondsmith.config.budget import Spent
-from bondsmith.driver import lanes
+from bondsmith.driver import basis, lanes, reopen
 from bondsmith.driver.effects import Changes
 from bondsmith.driver.messages import Resume
 from bondsmith.driver.plan import Plan
-from bondsmith.driver.state import Attempt, Lane, Stage, State
+from bondsmith.driver.state import Basis, Lane, Stage, State
+from bondsmith.facts.scope import Commits
 from bondsmith.flow.actions import INTEGRATE
 from bondsmith.flow.schema import Step
+from bondsmith.verbs.verdict import Verdict
 
 
 def resume(changes: Changes, message: Resume) -> None:
+    was_resting = changes.state.status not in ("running", "ready", "done")
+    resting_lanes(changes.state, message.task)  # refuses a Task that does not rest
+    reopen.clear_the_way(changes, message)
     if message.reloaded:
         reload(changes, message.reloaded)
     changes.update(budget=message.budget.over(changes.state.budget), unpriced="")
-    resting = resting_lanes(changes.state, message.task)
+    resting = resting_lanes(changes.state, message.task if message.task in changes.state.lanes else "")
     resting = [lane for lane in resting if lane.status == "interrupted" or not message.only_interrupted]
     _check_target(changes.state, resting, message.from_step)
-    if not resting and changes.state.status in ("running", "ready", "done"):
+    if not resting and not was_resting:
         return
     changes.update(halt=None, resumes=changes.state.resumes + 1)
     budget = message.budget.model_dump(exclude_none=True)
@@ -60,7 +66,7 @@ def _re_enter(changes: Changes, lane: Lane, message: Resume) -> None:
     found = message.found.get(lane.task, {})
     by_hand = any(head != lane.commits[repo].head for repo, head in found.items())
     began = lane.attempt.began or (lane.heads if by_hand else {})
-    lane = lane.moved(found).but(failures={}, spent=Spent()).with_attempt(began=began)
+    lane = lane.moved(found).but(failures={}, fixes=0, spent=Spent()).with_attempt(began=began)
     if by_hand:
         changes.emit({"type": "commits_adopted", **changes.state.place_of(lane), "heads": lane.heads})
     elif _untouched(changes.state, lane):
@@ -79,23 +85,29 @@ def _re_enter(changes: Changes, lane: Lane, message: Resume) -> None:
 
 def _untouched(state: State, lane: Lane) -> bool:
     """Whether no Worker has begun this Task, so that it can start from what has been integrated since."""
-    fresh = lane.task and not lane.upstream and lane.index == 0 and not state.step_of(lane).all_workers
+    fresh = (
+        lane.task
+        and not (lane.upstream or lane.out_of_turn)
+        and lane.index == 0
+        and not state.step_of(lane).all_workers
+    )
     return bool(fresh) and all(each.head == each.base for each in lane.commits.values())
 
 
 def _again(changes: Changes, lane: Lane, *, by_hand: bool) -> Lane:
     step, steps = changes.state.step_of(lane), changes.state.steps_of(lane)
-    if by_hand and (index := _proof_of_commits(steps, lane.index)) is not None:
+    if by_hand and not lane.out_of_turn and (index := _proof_of_commits(steps, lane.index)) is not None:
         return lanes.go_back(changes, lane, index).with_attempt(skip_work=True)
-    if by_hand and step.action:
-        return lanes.go_back(changes, lane, lane.index)  # so that `pre` sees these commits too
+    gains_base = lane.behind and lane.status == "held" and lane.stage is not Stage.POST
+    if gains_base or (by_hand and (step.action or lane.out_of_turn)):
+        return lanes.go_back(changes, lane, lane.index)  # so that `pre` sees the new commits too
     if lane.status == "held" and lane.stage is Stage.POST:
         # The user's own answer may be all that was lacking, so what is there is judged before a Worker is paid.
         judge_first = not (step.all_workers or step.action) or len(changes.state.allowed) > lane.allowed_seen
         free = judge_first and bool(step.all_workers or step.retry_from)
         lane = lanes.go_back(changes, lane, lane.index)
         return lane.with_attempt(skip_work=judge_first, on_failure="retry_free" if free else "retry")
-    return _where_it_was(changes, lane)
+    return lanes.go_on_with_attempt(changes, lane)
 
 
 def _proof_of_commits(steps: tuple[Step, ...], index: int) -> int | None:
@@ -108,53 +120,58 @@ def _proof_of_commits(steps: tuple[Step, ...], index: int) -> int | None:
     return max((earlier for earlier in range(index) if steps[earlier].retry_from), default=None)
 
 
-def _where_it_was(changes: Changes, lane: Lane) -> Lane:
-    """Goes on with the same attempt. Work that had ended stands, but a merge is redone: the branch may have moved."""
-    stage = Stage.GROUPS if lane.stage is Stage.POST else lane.stage
-    if lane.attempt.onto:
-        lane, stage = lane.but(attempt=Attempt()), Stage.WORK
-    if stage is not Stage.WHEN:
-        changes.emit({"type": "step_started", **changes.state.place_of(lane), "resumed": True})
-    return lane.running(stage)
-
-
 def reload(changes: Changes, plan: Plan) -> None:
-    _check(changes.state, plan)
-    _reopen(changes, plan)
+    """Adopts the Flow and the config. What rested on the old ones is then out of date, as is an edited Task graph."""
     old = changes.state
-    if old.phase in old.plan.graphs:
-        done = {key: old.plan.graphs[old.phase][key] for key in old.done_tasks}
-        plan = plan.with_tasks(old.phase, done | {k: t for k, t in plan.graphs[old.phase].items() if k not in done})
-    else:
-        plan = plan.but(graphs=old.plan.graphs)
+    _check(old, plan)
     changed = [name for name, part in _parts(plan).items() if part != _parts(old.plan)[name]]
-    changes.emit(
-        {
-            "type": "reloaded",
-            "changed": changed,
-            "configs": {name: repo.config_source for name, repo in plan.repos.items()},
-        }
-    )
-    changes.update(plan=plan, lanes={})
+    changes.update(plan=plan, inputs=old.inputs | basis.pinned_inputs(plan), lanes={})
+    changes.update(passed=_bases_under(changes.state, old))
+    if any(each.reason and not each.basis for each in basis.outdated(changes.state)):
+        changed.insert(len(changed) - ("documents" in changed), "tasks")
+    configs = {name: repo.config_source for name, repo in plan.repos.items()}
+    changes.emit({"type": "reloaded", "changed": changed, "configs": configs})
     for lane in old.lanes.values():
-        task = plan.graphs.get(lane.phase, {}).get(lane.task)
-        if lane.task and not lane.upstream and (not task or task.repo not in lane.commits):
-            changes.emit({"type": "task_dropped", "phase": lane.phase, "task": lane.task, "left": lane.heads})
-        else:
-            _carry_over(changes, lane, old)
+        _carry_over(changes, lane.but(passed=_carried(lane.passed, old.plan, plan)), old)
 
 
 def _parts(plan: Plan) -> dict[str, object]:
-    return {"flow": plan.flow, "config": plan.repos, "tasks": plan.graphs, "documents": plan.given}
+    return {"flow": plan.flow, "config": plan.repos, "documents": plan.given}
 
 
-def _reopen(changes: Changes, plan: Plan) -> None:
-    """Reopens the Phase that ended last, if its graph has gained a Task."""
-    state = changes.state
-    last = state.finished[-1] if state.finished and not state.phase else ""
-    if plan.graphs.get(last, {}).keys() - (done := state.plan.graphs.get(last, {})).keys():
-        changes.update(phase=last, part="steps", finished=state.finished[:-1], done_tasks=tuple(done))
-        changes.emit({"type": "phase_started", "phase": last})
+def _bases_under(new: State, old: State) -> dict[str, Basis]:
+    """Returns what the Steps outside Tasks rest on. One that read no document needs a Basis only if it has changed."""
+    passed, own = dict(old.passed), old.lanes.get("")
+    commits = {repo: Commits(base=old.bases[repo], head=head, start=head) for repo, head in old.heads.items()}
+    for phase in old.plan.flow.phases:
+        for part in (part for part in PARTS if part != "steps" or not phase.each):
+            steps = phase.part(part) if phase.name in old.finished else ()
+            if own and (own.phase, own.part) == (phase.name, part):
+                steps = phase.part(part)[: own.index]
+            for step in (step for step in steps if not step.when and not step.unless):
+                held = (text for group in step.post if not group.when for text in group.post)
+                kept = tuple(Verdict(condition=text, holds=True, required="", found="as before") for text in held)
+                blank = Basis(phase=phase.name, part=part, step=step.name, commits=commits, kept=kept)
+                passed.setdefault(blank.key, blank)
+    return {key: each for key, each in _carried(passed, old.plan, new.plan).items() if each.inputs or each.outdated}
+
+
+def _carried(passed: dict[str, Basis], old: Plan, new: Plan) -> dict[str, Basis]:
+    """Keeps the Basis of each Step that is still in the Flow. One that has gained a Postcondition is out of date."""
+
+    def step_in(plan: Plan, of: Basis) -> Step | None:
+        return next((step for step in plan.phase(of.phase).part(of.part) if step.name == of.step), None)
+
+    carried = {}
+    for key, each in passed.items():
+        if (was := step_in(old, each)) and (now := step_in(new, each)):
+            asks_more = _asked(now) - _asked(was)
+            carried[key] = each.but(outdated="the Flow asks more of it") if asks_more else each
+    return carried
+
+
+def _asked(step: Step) -> set[tuple[tuple[str, ...], str]]:
+    return {(group.when, text) for group in step.post for text in group.post}
 
 
 def require_rest(state: State) -> None:

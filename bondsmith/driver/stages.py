@@ -1,10 +1,12 @@
 """Takes a Step through its Stages: `when`, `pre`, the work, and `post`."""
 
 from collections.abc import Sequence
+from shlex import quote
 from typing import assert_never
 
+from bondsmith.base.text import counted
 from bondsmith.config.budget import Budget
-from bondsmith.driver import lanes, outcomes, spending
+from bondsmith.driver import coverage, outcomes, reopen, spending, sync
 from bondsmith.driver.effects import Act, Changes, Gather, Launch, Merge
 from bondsmith.driver.messages import Worked
 from bondsmith.driver.state import Lane, Stage, State, scope_of
@@ -12,9 +14,12 @@ from bondsmith.facts.needs import Facts
 from bondsmith.facts.scope import Scope
 from bondsmith.flow import evaluation
 from bondsmith.flow.actions import INTEGRATE
+from bondsmith.flow.reviews import fixes_findings
 from bondsmith.flow.schema import Step
 from bondsmith.verbs.conditions import needs
 from bondsmith.verbs.vocabulary.secrets import NoSecretAdded
+
+MAX_UNITS_SHOWN = 10
 
 
 def can_move(state: State, lane: Lane) -> bool:
@@ -44,6 +49,8 @@ def move(changes: Changes, lane: Lane) -> None:
     step, scope, problem = changes.state.step_of(lane), scope_of(changes.state, lane), lane.attempt.problem
     if _is_drained(changes.state, lane):
         changes.rest(lane, "interrupted", "stopped", "the supervisor was drained")
+    elif lane.stage in (Stage.WHEN, Stage.WORK) and _is_put_off(changes, lane, step):
+        pass
     elif lane.stage is Stage.WORK:
         _work(changes, lane, step, scope)
     elif (wanted := needs(_conditions(step, lane), scope)) and not (step.action == INTEGRATE and problem):
@@ -51,6 +58,15 @@ def move(changes: Changes, lane: Lane) -> None:
         changes.effects.append(Gather(lane.token, lane, scope, wanted))
     else:
         gathered(changes, lane, Facts({}, otherwise=problem.partition("\n")[0] or "it was not gathered"))
+
+
+def _is_put_off(changes: Changes, lane: Lane, step: Step) -> bool:
+    """Sees first to whatever the Step would build on that is out of date. Returns whether there was anything."""
+    may_catch_up = lane.stage is Stage.WHEN and step.action != INTEGRATE and not lane.out_of_turn
+    if lane.behind and may_catch_up and not reopen.comes_first(changes.state, lane):
+        sync.catch_up(changes, lane)
+        return True
+    return reopen.before_work(changes, lane)
 
 
 def _with_token(changes: Changes, lane: Lane) -> Lane:
@@ -89,30 +105,48 @@ def gathered(changes: Changes, lane: Lane, facts: Facts) -> None:
             lane = lane.but(stage=Stage.POST)
             first = evaluation.verdicts(_before_any_gate(step, lane), scope, facts)
             if all(verdict.holds for verdict in first):
-                changes.put(lane.with_attempt(chosen=evaluation.postconditions(step, scope, facts)))
+                changes.put(lane.with_attempt(chosen=_chosen(changes.state, lane, scope, facts)))
             else:
-                outcomes.conclude(changes, lane, first)
+                outcomes.conclude(changes, lane, first, facts)
         case Stage.POST:
-            outcomes.conclude(changes, lane, evaluation.verdicts(lane.attempt.chosen, scope, facts))
+            outcomes.conclude(changes, lane, evaluation.verdicts(lane.attempt.chosen, scope, facts), facts)
         case Stage.WORK:
             changes.put(lane)
         case _:
             assert_never(lane.stage)
 
 
+def _chosen(state: State, lane: Lane, scope: Scope, facts: Facts) -> evaluation.Chosen:
+    step, kept = state.step_of(lane), {verdict.condition: verdict for verdict in lane.attempt.kept}
+    chosen = evaluation.postconditions(step, scope, facts)
+    if step.action == INTEGRATE and lane.attempt.candidate:
+        (commits,) = scope.commits.values()
+        chosen += coverage.owed_at_merge(state, lane, commits, evaluation.unjudged(chosen))
+    return tuple(kept.get(each, each) if isinstance(each, str) else each for each in chosen)
+
+
 def _enter(changes: Changes, lane: Lane, step: Step, scope: Scope, facts: Facts) -> None:
     admitted = evaluation.admit(step, scope, facts)
     if isinstance(admitted, evaluation.Skipped):
-        changes.emit({"type": "step_skipped", **changes.state.place_of(lane), "reason": admitted.reason})
-        lanes.go_on(changes, lane)
+        outcomes.skip(changes, lane, admitted.reason)
         return
-    lane = lane.but(attempt_numbers=lane.attempt_numbers | {step.name: lane.attempt_numbers.get(step.name, 0) + 1})
+    lane = lane.numbered(step.name)
     changes.emit({"type": "step_started", **changes.state.place_of(lane)})
     if admitted:
         reason = "a Fact is missing that says whether this Step applies"
         outcomes.refuse(changes, lane, admitted, "could_not_check", reason)
+    elif lane.fixes >= step.rounds and fixes_findings(step):
+        changes.rest(lane, "held", "rounds", _out_of_rounds(lane, step, scope, facts))
     else:
         changes.put(lane.but(stage=Stage.PRE))
+
+
+def _out_of_rounds(lane: Lane, step: Step, scope: Scope, facts: Facts) -> str:
+    units = [question for verdict in evaluation.verdicts(step.when, scope, facts) for question in verdict.questions]
+    lines = [f"the review still finds something to fix, after {counted(lane.fixes, 'round')} of fixes"]
+    for unit in units[:MAX_UNITS_SHOWN]:
+        lines += [f"  {unit.summary}", f"    To leave it: bondsmith decide {scope.feature} {quote(unit.id)} reject"]
+    return "\n".join([*lines, f"  `bondsmith resume {scope.feature}` fixes what is still accepted, and goes on"])
 
 
 def _work(changes: Changes, lane: Lane, step: Step, scope: Scope) -> None:

@@ -8,13 +8,15 @@ from pydantic import Field
 from bondsmith.base.errors import BadInput, nearest
 from bondsmith.base.events import Cause, Heads, Place, Rest, Status, attempt_path
 from bondsmith.base.frozen import FieldsOf, Frozen
-from bondsmith.base.names import Part
+from bondsmith.base.names import BRANCH_PHASE, Part
 from bondsmith.config.budget import DEFAULT_BUDGET, Budget, Spent
 from bondsmith.driver.plan import Plan
 from bondsmith.facts.scope import Commits, Decision, Question, Scope
 from bondsmith.facts.tasks import Task
+from bondsmith.flow.actions import INTEGRATE
 from bondsmith.flow.evaluation import Chosen
 from bondsmith.flow.schema import Step
+from bondsmith.verbs.verdict import Verdict
 
 RESTS: tuple[Rest, ...] = get_args(Rest)
 
@@ -43,6 +45,42 @@ class Attempt(Frozen):
     worker_ending: str = ""  # how a Worker ended, if not by finishing; it explains a failure, and causes none
     counted: Spent = Spent()  # as much of its spending as the lane and the Feature have counted
     chosen: Chosen = ()  # the Postconditions that apply
+    about: dict[str, Commits] = Field(default_factory=dict)  # judged in place of the lane's commits, out of turn
+    kept: tuple[Verdict, ...] = ()  # of an earlier attempt on those commits: see `Basis`
+
+
+class Basis(Frozen):
+    """What the verdicts of a Step that passed rest on."""
+
+    phase: str
+    part: Part
+    step: str
+    commits: dict[str, Commits]
+    inputs: dict[str, str] = Field(default_factory=dict)  # a digest of each, by name
+    kept: tuple[Verdict, ...] = ()  # those that rest on no input, and were about their moment, such as `committed`
+    outdated: str = ""  # why it has to be judged again, once that is known
+
+    @property
+    def key(self) -> str:
+        return f"{self.phase}/{self.step}"
+
+
+class Proven(Frozen):
+    """How far one repo is proven: these conditions hold from the base branch's commit to `head`."""
+
+    head: str
+    conditions: tuple[str, ...]
+    config: str  # its digest, or empty if that was not the same throughout
+    environment: str
+
+
+class OutOfTurn(Frozen):
+    """Marks a lane that judges a Step again, or proves commits, ahead of what the Feature was doing."""
+
+    last: str  # the Step after which it ends
+    reason: str
+    step: Step | None = None  # that Step, if it is in no Flow
+    back_to: "Lane | None" = None  # the lane whose place it has taken
 
 
 class Lane(Frozen):
@@ -62,6 +100,9 @@ class Lane(Frozen):
 
     commits: dict[str, Commits]
     upstream: str = ""  # set on a lane that `sync` made: the base branch's new tip
+    automatic: bool = False  # an action asked for that, and not the user
+    behind: bool = False  # `sync` has moved the branch since this Task left it
+    out_of_turn: OutOfTurn | None = None
     lineage: int = 0  # changes whenever the Driver moves HEAD itself, after which the Worker's clone is outdated
     starts: dict[str, Heads] = Field(default_factory=dict)  # by Step: where it began, unless it is the last one's start
 
@@ -73,6 +114,16 @@ class Lane(Frozen):
     note: str = ""  # the user's, for the next Worker
     questions: dict[str, Question] = Field(default_factory=dict)
     allowed_seen: int = 0  # how many tests the user had allowed when it was last judged
+
+    passed: dict[str, Basis] = Field(default_factory=dict)  # by Step, in a Task
+    documents: dict[str, str] = Field(default_factory=dict)  # digests of the Task's own, as last seen
+    proven: dict[str, Proven] = Field(default_factory=dict)  # of a Task that pushes before it is integrated
+    reviewed: Heads = Field(default_factory=dict)  # what the last review saw, once a fix has changed it
+    fixes: int = 0  # rounds of review and fix, since it was resumed
+
+    def numbered(self, step: str) -> "Lane":
+        """Returns the lane at its next attempt at a Step."""
+        return self.but(attempt_numbers=self.attempt_numbers | {step: self.attempt_numbers.get(step, 0) + 1})
 
     def with_attempt(self, **fields: FieldsOf[Attempt]) -> "Lane":
         return self.but(attempt=self.attempt.model_copy(update=fields))
@@ -110,17 +161,28 @@ class State(Frozen):
     phase_base: Heads = Field(default_factory=dict)
     part: Literal["before", "graph", "steps", "after"] = "before"
     graph_token: int = 0
+    graph_phase: str = ""  # whose Task graph was last asked for
     done_tasks: tuple[str, ...] = ()  # of the open Phase
     lanes: dict[str, Lane] = Field(default_factory=dict)  # by Task id; "" is the Phase's own
-    rounds: dict[str, dict[str, int]] = Field(default_factory=dict)  # by Phase that can run again: attempt numbers
+    rounds: dict[str, dict[str, int]] = Field(default_factory=dict)  # by Phase, or dropped Task: attempt numbers
+    done_before: dict[str, tuple[str, ...]] = Field(default_factory=dict)  # the Tasks of a Phase that is to run again
     halt: Halt | None = None
 
+    passed: dict[str, Basis] = Field(default_factory=dict)  # of the Steps outside Tasks that read documents
+    graphs_read: dict[str, dict[str, str]] = Field(default_factory=dict)  # by Phase: digests of its graph's documents
+    proven: dict[str, Proven] = Field(default_factory=dict)  # by repo
+    documents: dict[str, str] | None = None  # digests of the Feature's, as last seen
+    inputs: dict[str, str] = Field(default_factory=dict)  # digests of the config and environment, at the last command
+    reopened: dict[str, int] = Field(default_factory=dict)  # how often work was done again, since the last command
+
     through: bool = False  # go on into later Phases
+    until: str = ""  # or only as far as this one, which was open when an earlier one had to be opened again
     draining: bool = False
     width: int = 1  # how many Tasks may be under way at once
     counter: int = 0  # the source of tokens and lineages
     resumes: int = 0
     syncs: int = 0
+    proofs: int = 0  # how many Steps of the Driver's own have proven the branch
 
     budget: Budget = Budget()  # as the user set it
     step_budget: Budget = Budget()
@@ -176,6 +238,8 @@ class State(Frozen):
         raise BadInput(what, where=self.name, fix=fix)
 
     def steps_of(self, lane: Lane) -> tuple[Step, ...]:
+        if lane.out_of_turn and lane.out_of_turn.step:
+            return (lane.out_of_turn.step,)
         return self.plan.phase(lane.phase).part(lane.part)
 
     def step_of(self, lane: Lane) -> Step:
@@ -183,11 +247,20 @@ class State(Frozen):
 
     def task_of(self, lane: Lane) -> Task | None:
         if not lane.upstream:
-            return self.plan.graphs[lane.phase][lane.task] if lane.task else None
+            phase = self.phase if lane.phase == BRANCH_PHASE else lane.phase
+            return self.plan.graphs[phase][lane.task] if lane.task else None
         repo = self.plan.repos[next(iter(lane.commits))]
         goal = f"The base branch, {repo.base_branch}, has moved. Merge it in, and keep the behaviour of both sides."
-        allowed = {name for tasks in self.plan.graphs.values() for t in tasks.values() for name in t.may_change_tests}
-        return Task(id=lane.task, goal=goal, repo=repo.name, kind="refactor", may_change_tests=tuple(sorted(allowed)))
+        return Task(id=lane.task, goal=goal, repo=repo.name, kind="refactor")
+
+    def allowed_in(self, lane: Lane) -> tuple[str, ...]:
+        """Returns the tests that the user lets the lane's commits change. The whole branch has those of every Task."""
+        task = self.task_of(lane)
+        names = task.may_change_tests if task else ()
+        if lane.upstream or lane.phase == BRANCH_PHASE:
+            graphs = self.plan.graphs.values()
+            names = tuple(sorted({name for tasks in graphs for t in tasks.values() for name in t.may_change_tests}))
+        return tuple(dict.fromkeys((*names, *self.allowed)))
 
     def place_of(self, lane: Lane) -> Place:
         step = self.step_of(lane).name
@@ -213,12 +286,12 @@ class State(Frozen):
         """
         step = self.step_of(lane)
         just_failed = lane.failed_attempt.split("/")[-2:-1] == [step.name]
-        again = lane.task and lane.attempt_numbers[step.name] > 1
+        again = (lane.task or lane.reviewed) and lane.attempt_numbers[step.name] > 1
         return step.documents if step.read_only and again and not just_failed else ()
 
 
 def scope_of(state: State, lane: Lane) -> Scope:
-    """Returns what the lane's conditions are about at its current Stage."""
+    """Returns what the lane's conditions are about at its current Stage. A merge is a change to what it went into."""
     steps, task = state.steps_of(lane), state.task_of(lane)
     ended = lane.stage in (Stage.GROUPS, Stage.POST)
     record = steps[lane.index].record if ended else None
@@ -226,17 +299,19 @@ def scope_of(state: State, lane: Lane) -> Scope:
     def judged(repo: str, commits: Commits) -> Commits:
         head = lane.attempt.candidate.get(repo, commits.head) if ended else commits.head
         records = commits.records | ({record: head} if record else {})
-        return commits.but(head=head, records=records, fork=state.bases[repo])
+        base = lane.attempt.onto if ended and steps[lane.index].action == INTEGRATE else ""
+        return commits.but(base=base or commits.base, head=head, records=records, fork=state.bases[repo])
 
     inherited = [name for records in state.records.values() for name in records]
     expected = [*inherited, *(step.record for step in steps[: lane.index + ended] if step.record)]
     return Scope.model_construct(
         feature=state.name,
         repos=state.plan.repos,
-        commits={repo: judged(repo, commits) for repo, commits in lane.commits.items()},
+        commits={repo: judged(repo, commits) for repo, commits in (lane.attempt.about or lane.commits).items()},
         task=task,
-        kind=task.kind if task else state.plan.kind,
-        allowed=tuple(dict.fromkeys((*(task.may_change_tests if task else ()), *state.allowed))),
+        kind=task.kind if task else "behaviour" if lane.phase == BRANCH_PHASE else state.plan.kind,
+        merges_base=bool(lane.upstream),
+        allowed=state.allowed_in(lane),
         expected_records=tuple(dict.fromkeys(expected)),
         decisions=state.decisions,
     )

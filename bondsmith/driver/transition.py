@@ -2,10 +2,12 @@
 
 from typing import assert_never
 
-from bondsmith.driver import phases, spending, stages
+from bondsmith.driver import basis, graphs, phases, spending, stages, sync
 from bondsmith.driver.effects import Changes
 from bondsmith.driver.messages import (
     Allow,
+    BaseMoved,
+    CaughtUp,
     Decide,
     Drain,
     Failed,
@@ -18,6 +20,7 @@ from bondsmith.driver.messages import (
     Queued,
     Result,
     Resume,
+    Seen,
     Spending,
     Start,
     Stop,
@@ -43,20 +46,23 @@ def transition(state: State, message: Message) -> Changes:
 
 
 def _ran(changes: Changes) -> bool:
-    return any(event["type"] in ("phase_started", "resumed", "sync_started") for event in changes.events)
+    return any(event["type"] in ("phase_started", "resumed", "sync_started", "outdated") for event in changes.events)
 
 
 def _receive(changes: Changes, message: Message) -> None:
     match message:
         case Start():
             _adopt(changes, message.limits)
+            _command(changes, message.seen)
             phases.start(changes, message)
         case Resume():
             _adopt(changes, message.limits)
+            _command(changes, message.seen)
             resume(changes, message)
         case Sync():
             changes.update(draining=False)
-            phases.sync(changes, message)
+            _command(changes, message.seen)
+            phases.start_sync(changes, message)
         case Stop():
             _stop(changes, message)
         case Drain():
@@ -76,6 +82,21 @@ def _receive(changes: Changes, message: Message) -> None:
 
 def _adopt(changes: Changes, limits: Limits) -> None:
     changes.update(width=limits.width, step_budget=limits.step_budget, draining=False)
+
+
+def _command(changes: Changes, seen: Seen) -> None:
+    """Notes the inputs as a command of the user's finds them."""
+    environment = {basis.ENVIRONMENT: seen.environment} if seen.environment else {}
+    changes.update(inputs=changes.state.inputs | basis.pinned_inputs(changes.state.plan) | environment, reopened={})
+    _see(changes, seen)
+
+
+def _see(changes: Changes, seen: Seen) -> None:
+    for task, documents in seen.documents.items():
+        if not task:
+            changes.update(documents=documents)
+        elif lane := changes.state.lanes.get(task):
+            changes.put(lane.but(documents=documents))
 
 
 def _settle(changes: Changes) -> None:
@@ -123,18 +144,22 @@ def _deliver(changes: Changes, result: Result) -> None:
 def _graph_outcome(changes: Changes, outcome: Outcome) -> None:
     if isinstance(outcome, GraphRead):
         changes.update(graph_token=0)
-        phases.graph_read(changes, outcome.tasks)
+        graphs.adopt(changes, changes.state.graph_phase, outcome)
     elif isinstance(outcome, Failed):
         changes.update(graph_token=0, halt=Halt(status=outcome.status, reason=outcome.reason))
-        changes.emit(
-            {"type": "phase_halted", "phase": changes.state.phase, "reason": outcome.reason, "cause": outcome.cause}
-        )
+        phase = changes.state.graph_phase
+        changes.emit({"type": "phase_halted", "phase": phase, "reason": outcome.reason, "cause": outcome.cause})
 
 
 def _lane_outcome(changes: Changes, lane: Lane, outcome: Outcome) -> None:
     match outcome:
         case Gathered():
-            stages.gathered(changes, lane.but(token=0, waits_for=""), outcome.facts)
+            _see(changes, outcome.seen)
+            stages.gathered(changes, changes.state.lanes[lane.task].but(token=0, waits_for=""), outcome.facts)
+        case CaughtUp():
+            sync.caught_up(changes, lane.but(token=0), outcome)
+        case BaseMoved():
+            sync.base_moved(changes, lane.but(token=0, waits_for=""), outcome)
         case Worked():
             stages.worked(changes, lane.but(token=0, waits_for=""), outcome)
         case Failed():

@@ -55,10 +55,13 @@ class Commits(Frozen):
     fork: str = ""  # the commit of the base branch that the Feature builds on
     records: dict[str, str] = Field(default_factory=dict)
     merged: bool = False  # the base has moved under the Task, which lifts the freeze on tests
+    frozen: str = ""  # the last proven fix, which may have added tests: from then on the freeze is at this commit
 
     def named(self, name: str) -> str:
         if commit := {"HEAD": self.head, "base": self.base}.get(name) or self.records.get(name):
             return commit
+        if name == "start":
+            return self.start
         raise MissingFact(f"no Step has recorded {name}")
 
 
@@ -68,6 +71,7 @@ class Scope(Frozen):
     commits: dict[str, Commits]  # of the Task's repo; outside a Task, of every repo
     task: Task | None = None
     kind: Kind = "behaviour"
+    merges_base: bool = False  # the Task is the Driver's, to merge a base branch in: its change is the whole Feature
     allowed: tuple[str, ...] = ()  # tests and files, from `may_change_tests` and `allow`
     expected_records: tuple[str, ...] = ()  # what the Steps up to this one record
     decisions: dict[str, Decision] = Field(default_factory=dict)

@@ -9,13 +9,15 @@ from bondsmith.base.errors import BondsmithError, Exit, first_cause
 from bondsmith.base.event_loop import in_thread
 from bondsmith.base.events import Cause
 from bondsmith.base.redaction import Redactor
-from bondsmith.driver.effects import Act, Effect, Gather, Launch, Merge, ReadGraph
-from bondsmith.driver.messages import Failed, Gathered, GraphRead, Outcome, Worked
+from bondsmith.driver import coverage
+from bondsmith.driver.effects import Act, CatchUp, Effect, Gather, Launch, Merge, ReadGraph
+from bondsmith.driver.messages import BaseMoved, CaughtUp, Failed, Gathered, Outcome, Worked
 from bondsmith.features import actions
-from bondsmith.features.actions.context import ActionContext, ActionFailed
+from bondsmith.features.actions.context import ActionContext, ActionFailed, OtherBase
 from bondsmith.features.context import Context
-from bondsmith.features.pin import read_graph
 from bondsmith.features.run_workers import launch
+from bondsmith.features.seen import documents_seen, read_graph
+from bondsmith.flow.proof_conditions import among
 from bondsmith.gates.setup import SetupFailed
 from bondsmith.gather.sources import gather
 from bondsmith.git.store import Conflict
@@ -28,16 +30,18 @@ async def run_effect(context: Context, effect: Effect) -> Outcome:
     try:
         match effect:
             case Gather():
-                return Gathered(await gather(effect.needs, context.sources(effect)))
+                facts = await gather(effect.needs, context.sources(effect))
+                return Gathered(facts, await in_thread(documents_seen, context.folder, {"", effect.lane.task}))
             case Launch():
                 return await launch(context, effect)
             case Merge():
                 return await _merge(context, effect)
+            case CatchUp():
+                return await _catch_up(context, effect)
             case Act():
                 return await _act(context, effect)
             case ReadGraph():
-                plan = context.state.plan
-                return GraphRead(await in_thread(read_graph, context.folder, plan, plan.phase(context.state.phase)))
+                return await in_thread(read_graph, context.folder, context.state, effect.phase)
         assert_never(effect)
     except Exception as error:
         failed = failure(first_cause(error))
@@ -71,9 +75,24 @@ async def _merge(context: Context, effect: Merge) -> Worked:
     return Worked({repo: merged})
 
 
-async def _act(context: Context, effect: Act) -> Worked:
-    state = context.state
-    action = importlib.import_module(f"{actions.__name__}.{state.step_of(effect.lane).action}").run
+async def _catch_up(context: Context, effect: CatchUp) -> CaughtUp:
+    ((repo, head),) = effect.lane.heads.items()
+    store, merged, merges = context.stores[repo], effect.onto, {}
+    commits = [*[each for each in effect.earlier if await store.is_ancestor(each, head)], head]
+    depths = {each: sum([await store.is_ancestor(other, each) for other in commits]) for each in commits}
+    message = f"Merge {context.state.branch} into Task {effect.lane.task}"
+    for commit in sorted(commits, key=depths.__getitem__):
+        result = await store.merge(commit, merged, message, context.caller.env)
+        if isinstance(result, Conflict):
+            return CaughtUp(effect.onto, conflicts=result.files)
+        merges[commit] = merged = result
+    await context.workspace(effect.lane).keep(repo, merged)
+    return CaughtUp(effect.onto, merges)
+
+
+async def _act(context: Context, effect: Act) -> Worked | BaseMoved:
+    state, step = context.state, context.state.step_of(effect.lane)
+    action = importlib.import_module(f"{actions.__name__}.{step.action}").run
     graphs = state.plan.graphs
     done = [
         task
@@ -91,12 +110,15 @@ async def _act(context: Context, effect: Act) -> Worked:
         branch=state.branch,
         bases=state.bases,
         tasks=tuple(done),
+        checked={repo: among((*coverage.checked(state, repo, effect.lane), *step.pre)) for repo in effect.lane.commits},
         say=lambda text: context.say(effect.lane, text),
     )
     try:
         await action(action_context)
     except Exception as error:
         cause = first_cause(error)
+        if isinstance(cause, OtherBase):
+            return BaseMoved(cause.repo, cause.tip, str(cause))
         if isinstance(cause, ActionFailed) or (isinstance(cause, BondsmithError) and cause.exit_code is Exit.HELD):
             return Worked(problem=action_context.redactor.document_text(str(cause)))
         raise

@@ -6,23 +6,20 @@ from pathlib import Path
 
 from bondsmith.base.event_loop import in_thread
 from bondsmith.base.events import Heads
-from bondsmith.base.userfiles import decode, read_bytes, read_text
+from bondsmith.base.userfiles import decode, read_bytes
 from bondsmith.driver.plan import Given, Plan
 from bondsmith.driver.resume import require_rest
 from bondsmith.facts.scope import Repo
-from bondsmith.facts.tasks import Task, parse_tasks
+from bondsmith.facts.tasks import parse_tasks
 from bondsmith.features.context import Caller, Context
-from bondsmith.features.inputs import refuse_stray_graphs
 from bondsmith.flow.folders import search_path
 from bondsmith.flow.loading import load_flow
-from bondsmith.flow.resolved import Flow, FlowPhase
+from bondsmith.flow.resolved import Flow
 from bondsmith.gates.repo_config import export_flows, load_repo, read_repo_file
 from bondsmith.git.store import Store
 from bondsmith.home.paths import DocumentFolder, FeatureFolder, Home
 from bondsmith.home.sealed import digest
 from bondsmith.review.rules import RULES_PATH, parse_rules
-
-MAX_TITLE_LENGTH = 72
 
 
 async def fetch_base(store: Store, ref: str | None, caller: Caller) -> tuple[str, str]:
@@ -67,13 +64,8 @@ async def pin_again(context: Context, caller: Caller) -> Plan:
 
 
 def _with_files_again(context: Context, plan: Plan, tips: Mapping[Store, str]) -> Plan:
-    state = context.state
     plan = plan.but(flow=pin_flow(context.services.home, plan.flow_source, tips))
-    plan = plan.but(given=_documents_again(context.folder, plan))
-    phase = plan.phase(state.phase or next(reversed(state.finished), ""))
-    if phase.name in plan.graphs and not phase.repeat and (state.part == "steps" or not state.phase):
-        plan = plan.with_tasks(phase.name, {task.id: task for task in read_graph(context.folder, plan, phase)})
-    return plan
+    return plan.but(given=_documents_again(context.folder, plan))
 
 
 def _documents_again(folder: FeatureFolder, plan: Plan) -> dict[str, Given]:
@@ -102,16 +94,3 @@ async def moved_bases(context: Context, caller: Caller) -> Heads:
         if not await store.is_ancestor(tip, context.state.heads[name]):
             moved[name] = tip
     return moved
-
-
-def read_graph(folder: FeatureFolder, plan: Plan, phase: FlowPhase) -> tuple[Task, ...]:
-    """Reads a Phase's Task graph. With no such document, the brief is the one Task, in the first repo."""
-    path = folder.documents() / phase.tasks
-    if path.exists():
-        return parse_tasks(read_text(path), path, list(plan.repos))
-    if phase.repeat:
-        return ()
-    refuse_stray_graphs(plan.flow, DocumentFolder(folder).paths().values())
-    goal = plan.brief.strip() or "Do what the documents ask."
-    title = goal.splitlines()[0][:MAX_TITLE_LENGTH]
-    return (Task(id="t1", goal=goal, title=title, repo=next(iter(plan.repos)), kind=plan.kind),)

@@ -74,6 +74,7 @@ def _variables(context: Context, effect: LaneEffect, worker: Worker) -> dict[str
         "base": commits.base,
         "head": commits.head,
         "merging": commits.merged,
+        "reviewed": lane.reviewed.get(repo, ""),
         "records": commits.records,
         "gates": [
             {"name": name, "role": config.role_of(name), "run": gate.run, "cwd": gate.cwd}

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping
+from fnmatch import fnmatchcase
 from functools import partial
 from pathlib import Path
 
@@ -25,6 +26,8 @@ from bondsmith.gates.copied import copied_paths
 from bondsmith.home.paths import DocumentFolder
 from bondsmith.hosts.port import Process, Slot
 from bondsmith.hosts.runtime import files
+from bondsmith.learning.reviews import keep_review
+from bondsmith.review.findings import REPORTS
 from bondsmith.workers.assignment import Assignment, spent_in, unpriced_in
 from bondsmith.workers.base_files import BaseFiles
 from bondsmith.workers.service import redact_documents
@@ -37,6 +40,8 @@ async def launch(context: Context, effect: Launch) -> Worked:
     own = context.workspace(effect.lane)
     try:
         if not effect.lane.attempt.attended:
+            if waiting:
+                await in_thread(_keep_earlier_review, context, effect, abandon=False)
             for workspace in (workspace_of(own, worker) for worker in waiting):
                 if isinstance(workspace, ReaderWorkspace):
                     await workspace.discard()
@@ -52,6 +57,11 @@ async def launch(context: Context, effect: Launch) -> Worked:
         docs = documents.copy_for(attempt, step.all_workers[0])
         await in_thread(lambda: redact_documents(docs, context.sources(effect).redactor()), abandon=False)
     return await _collect(context, effect)
+
+
+def _keep_earlier_review(context: Context, effect: Launch) -> None:
+    if any(fnmatchcase(name, REPORTS) for name in context.state.outdated_documents(effect.lane)):
+        keep_review(context.services.home, DocumentFolder(context.folder, effect.lane.task), effect.scope)
 
 
 async def for_terminal(context: Context, effect: Launch) -> Process:

@@ -81,7 +81,9 @@ def _open_lane(state: State, task: str) -> Lane | None:
     if task:
         return state.lanes.get(task)
     lanes = [lane for lane in state.lanes.values() if lane.upstream] or list(state.lanes.values())
+    lanes = [lane for lane in lanes if lane.cause != "earlier_step"] or lanes
     lanes = [lane for lane in lanes if lane.status != "running"] or lanes
+    lanes = [lane for lane in lanes if not lane.task] or lanes
     if len(lanes) > 1:
         names = ", ".join(lane.task for lane in lanes)
         raise BadInput(

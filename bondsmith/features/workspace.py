@@ -55,7 +55,9 @@ class Workspace:
         return Clone(self.stores[repo], self.root / repo)
 
     def prepared(self) -> dict[str, Path]:
-        return {repo: self.root / repo for repo in self.lane.commits} if self._stamp_file.exists() else {}
+        """Returns the clones that the lane's last Worker had, unless the Driver has moved its commits since."""
+        is_its_own = self.is_current or small_text(self._stamp_file) == "none"
+        return {repo: self.root / repo for repo in self.lane.commits} if is_its_own else {}
 
     @property
     def is_ready(self) -> bool:

@@ -9,6 +9,7 @@ INTEGRATE = "integrate"
 class ActionKind:
     does: str
     writes: tuple[str, ...] = ()
+    pushes: bool = False  # it may send the Feature's branch to a remote
 
 
 _ISSUE = ("issue.md", "issue.json")
@@ -17,9 +18,13 @@ ACTIONS = {
     INTEGRATE: ActionKind("Merges the Task into the Feature's branch, one Task at a time per repo."),
     "read_issue": ActionKind("Reads the Feature's issue, with its comments, from the forge.", _ISSUE),
     "file_issue": ActionKind("Files `diagnosis.md` as an issue.", _ISSUE),
-    "ship": ActionKind("Pushes the Feature's branch and opens a pull request per repo.", ("pull-requests.json",)),
-    "await_ci": ActionKind("Brings the pull requests up to date, and waits until their CI has ended."),
-    "merge": ActionKind("Merges the pull requests in the graph's order, each pinned to its proven commit."),
+    "ship": ActionKind(
+        "Pushes the Feature's branch and opens a pull request per repo.", ("pull-requests.json",), pushes=True
+    ),
+    "await_ci": ActionKind("Brings the pull requests up to date, and waits until their CI has ended.", pushes=True),
+    "merge": ActionKind(
+        "Merges the pull requests in the graph's order, each pinned to its proven commit.", pushes=True
+    ),
     "read_feedback": ActionKind("Starts a round with the review comments and failed CI that are new.", _ROUND),
     "answer_feedback": ActionKind("Says on each pull request what became of the round's feedback.", ("feedback.json",)),
     "mine_reports": ActionKind("Counts the Findings and decisions of the repos' Features.", ("history.json",)),

@@ -12,6 +12,7 @@ from bondsmith.flow.actions import ACTIONS, INTEGRATE
 from bondsmith.flow.folders import find_flow, folders_named, known_flows
 from bondsmith.flow.reading import Location, Reference, WrittenFlow, WrittenPhase, WrittenStep, read_flow
 from bondsmith.flow.resolved import Flow, FlowPhase
+from bondsmith.flow.reviews import fixes_findings
 from bondsmith.flow.schema import BLOCKED, MAX_STEPS, Group, Step, Worker
 from bondsmith.verbs.conditions import parse
 from bondsmith.verbs.verb import Param
@@ -27,11 +28,12 @@ def load_flow(flow: str, places: Sequence[Path]) -> Flow:
     found = filter(None, (loader.phase(entry, ()) for entry in written.phases))
     placed = [PlacedPhase(each, {part: loader.steps(each.parts[part], ()) for part in PARTS}) for each in found]
     graphs = {each.written.phase.tasks for each in placed if each.written.phase.each}
-    phases = tuple(loader.resolved(each, graphs) for each in placed)
+    phases = [loader.resolved(each, graphs) for each in placed]
     if mistakes := list(dict.fromkeys([*loader.mistakes, *_flow_mistakes(placed), *loader.prompts.mistakes])):
         raise Mistakes(mistakes)
+    name, description = written.head.name, written.head.description
     return Flow(
-        name=written.head.name, description=written.head.description, phases=phases, prompts=loader.prompts.read
+        name=name, description=description, phases=tuple(map(_with_reds_for_fixes, phases)), prompts=loader.prompts.read
     )
 
 
@@ -160,6 +162,23 @@ def _with_plan_approval(step: Step, graphs: set[str]) -> Step:
     return step.but(post=(*step.post, *(Group(post=(f"plan_approved: {name}",)) for name in lacking)))
 
 
+def _with_reds_for_fixes(phase: FlowPhase) -> FlowPhase:
+    """Asks the fix of a bug for a failing test, in a Phase that asks that of the change itself."""
+
+    def verbs(*steps: Step) -> set[str]:
+        return {text.partition(":")[0].strip() for step in steps for group in step.post for text in group.post}
+
+    def with_red(step: Step) -> Step:
+        is_lacking = fixes_findings(step) and verbs(step).isdisjoint({"fix_has_red", "new_tests_fail_on_old_code"})
+        red = Group(when=("has_accepted_bug",), post=("fix_has_red",))
+        return step.but(post=(*step.post, red)) if is_lacking else step
+
+    if "new_tests_fail_on_old_code" not in verbs(*phase.all_steps):
+        return phase
+    before, steps, after = (tuple(map(with_red, phase.part(part))) for part in PARTS)
+    return phase.but(before=before, steps=steps, after=after)
+
+
 def _name_of(entry: WrittenPhase | Reference) -> str:
     return entry.phase.name if isinstance(entry, WrittenPhase) else entry.text.rpartition("/")[2]
 
@@ -229,7 +248,7 @@ def _condition_mistakes(text: str, place: Location, records: set[str], documents
         yield place.mistake(error.what, error.fix)
         return
     for name in condition.args_of(Param.COMMIT):
-        if name not in records and name not in ALWAYS_KNOWN:
+        if name not in records and name not in ALWAYS_KNOWN and name != "start":
             yield place.mistake(f"no earlier Step records {name!r}", nearest(name, records | ALWAYS_KNOWN))
     if condition.verb.name == "sha_recorded" and not condition.args and not records:
         yield place.mistake("no earlier Step records a commit", 'give an earlier Step a "record"')

@@ -31,6 +31,7 @@ VARIABLES = {
     "base": "The commit at which the Task began; outside a Task, the Phase.",
     "head": "The commit that the Worker starts from.",
     "merging": "Whether the Feature's branch has moved, and is to be merged in.",
+    "reviewed": "The commit that the last review saw, once a fix has changed it; else empty.",
     "records": "The commits that earlier Steps recorded, by name.",
     "gates": "The repo's Gates, each with the fields name, role, run and cwd.",
     "test_paths": "The patterns that say which files are tests.",

@@ -68,6 +68,7 @@ class Step(Frozen):
     writes: tuple[DocumentName, ...] = Field(default=(), description="The documents taken back from the Worker.")
     record: Name | None = Field(default=None, description="Names the commit at which the Step ended.")
     attempts: int = Field(default=1, ge=1, le=MAX_ATTEMPTS, description="Failures before it is held; default: 1.")
+    rounds: int = Field(default=3, ge=1, le=MAX_ATTEMPTS, description="Rounds of fixes before it is held; default: 3.")
     retry_from: Name | None = Field(default=None, description="The Step to go back to after a failure.")
     retry_tests_from: Name | None = Field(default=None, description="The same, when the fault lies in the tests.")
     budget: Budget = Field(default=Budget(), description="`usd` and `tokens`, over all of its attempts.")
@@ -75,6 +76,11 @@ class Step(Frozen):
     @property
     def all_workers(self) -> tuple[Worker, ...]:
         return (self.worker,) if self.worker else self.workers
+
+    @property
+    def edits(self) -> bool:
+        """Whether its Worker may change the code."""
+        return bool(self.all_workers) and not self.read_only
 
     @property
     def documents(self) -> tuple[str, ...]:

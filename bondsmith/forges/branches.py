@@ -10,7 +10,6 @@ from bondsmith.facts.tasks import Task
 from bondsmith.forges.port import Refused
 from bondsmith.forges.records import links_in
 from bondsmith.forges.remote import Remote
-from bondsmith.git.store import Conflict
 from bondsmith.home.paths import DocumentFolder
 
 
@@ -27,6 +26,10 @@ class FeatureBranch:
     @property
     def base(self) -> str:
         return self.remote.remotes.scope.repos[self.repo].base_branch
+
+    def base_of(self, pull: PullRequest | None) -> str:
+        """The branch that it is to be merged into. People may have pointed an open pull request at another."""
+        return pull.base if pull and pull.state == "open" else self.base
 
     async def pull(self) -> PullRequest | None:
         """The pull request that `ship` opened, as it is now."""
@@ -52,11 +55,6 @@ class FeatureBranch:
         if await store.is_ancestor(self.head, tip):
             return True
         return await store.merge_trees(tip, self.head) == await in_thread(store.tree, tip)
-
-    async def conflicts(self, base: str) -> tuple[str, ...]:
-        tip = await self.remote.fetch_tip(base)
-        merged = tip and await self.remote.store.merge_trees(tip, self.head)
-        return merged.files if isinstance(merged, Conflict) else ()
 
 
 def changed_repos(scope: Scope, tasks: Sequence[Task]) -> list[str]:

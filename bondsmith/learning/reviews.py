@@ -59,13 +59,22 @@ def _scopes(home: Home, folder: FeatureFolder) -> Iterator[Scope]:
 
 def reviews_of(home: Home, folder: FeatureFolder) -> list[PastReview]:
     """Reads a Feature's reviews: one for each Task that has valid reports."""
-    reviews = []
-    for scope in _scopes(home, folder):
-        documents = DocumentFolder(folder, scope.task.id if scope.task else "")
-        if reports := list(documents.own.glob(REPORTS)):
-            with suppress(BadInput, FileNotFoundError):  # its Step has failed, or is being run again
-                reviews.append(_review(triage_in(documents, scope), reports))
-    return reviews
+    scopes = _scopes(home, folder)
+    found = (_review_in(DocumentFolder(folder, scope.task.id if scope.task else ""), scope) for scope in scopes)
+    return list(filter(None, found))
+
+
+def _review_in(documents: DocumentFolder, scope: Scope) -> PastReview | None:
+    if reports := list(documents.own.glob(REPORTS)):
+        with suppress(BadInput, FileNotFoundError):  # its Step has failed, or is being run again
+            return _review(triage_in(documents, scope), reports)
+    return None
+
+
+def keep_review(home: Home, documents: DocumentFolder, scope: Scope) -> None:
+    """Saves a review before the next one of the same Task replaces it, so that the decisions in it still count."""
+    if (review := _review_in(documents, scope)) and review.units:
+        remember(home, review)
 
 
 def _review(triage: Triage, reports: list[Path]) -> PastReview:

@@ -1,18 +1,21 @@
 """The in-toto Statement that a proof is, and how a Feature's event log and evidence fill it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
 from bondsmith import __version__
 from bondsmith.base.errors import BadInput, EnvironmentFailed
-from bondsmith.base.events import attempt_path
+from bondsmith.base.events import Event, Place, attempt_path
 from bondsmith.base.formats import Format
 from bondsmith.base.frozen import Frozen
 from bondsmith.config.repo import RepoConfig
+from bondsmith.driver import coverage
 from bondsmith.facts.scope import Commits, Decision, Repo, Scope
 from bondsmith.facts.tasks import Kind
+from bondsmith.flow.proof_conditions import WHOLE_PROOF, lacking
+from bondsmith.home.documents import digests
 from bondsmith.home.journal import load_evidence, load_state
 from bondsmith.home.paths import VERDICTS, FeatureFolder, Home
 from bondsmith.verbs.verdict import Verdict
@@ -38,6 +41,7 @@ class ProvenRepo(Frozen):
     head: Sha
     config: RepoConfig  # its Gates, and what counts as tests
     config_source: str
+    checked: tuple[str, ...] | None = None  # of a Feature: the conditions that hold from `base` all the way to `head`
 
 
 class ProvenStep(Frozen):
@@ -46,6 +50,7 @@ class ProvenStep(Frozen):
     title: str = ""  # of the Task
     step: str
     kind: Kind
+    merges_base: bool = False
     allowed: tuple[str, ...]
     commits: dict[str, Commits]
     expected_records: tuple[str, ...] = ()
@@ -62,7 +67,7 @@ class ProvenStep(Frozen):
             step=step,
             configs={name: config for name, config in configs.items() if config != now[name].config},
             conditions=tuple(verdicts),
-            **{key: getattr(scope, key) for key in ("kind", "allowed", "commits", "expected_records")},
+            **{key: getattr(scope, key) for key in ("kind", "merges_base", "allowed", "commits", "expected_records")},
         )
 
     @property
@@ -76,6 +81,7 @@ class Predicate(Frozen):
     feature: str = ""  # empty in a proof by `check`
     flow: str
     holds: bool
+    gaps: tuple[str, ...] = ()  # why it does not hold, where its verdicts are out of date or leave commits out
     repos: dict[str, ProvenRepo] = Field(min_length=1)
     decisions: dict[str, Decision] = Field(default_factory=dict)
     steps: tuple[ProvenStep, ...] = Field(min_length=1)
@@ -113,35 +119,72 @@ def proven_repo(repo: Repo, base: str, head: str) -> ProvenRepo:
 
 
 def of_feature(home: Home, name: str) -> Predicate:
-    """Takes the last attempt of each Step that was judged. The proof holds only if no Phase is left half done."""
+    """The proof holds only if no Phase is left half done, no verdict is out of date, and no commit is left out."""
     folder = home.feature(name)
-    state = load_state(home, folder)
+    state = load_state(home, folder).but(documents=digests(folder))
     if not (judged := judged_steps(home, folder, state.plan.repos)):
         what = "no Step has been judged yet, so there is nothing to prove"
         raise BadInput(what, where=name, fix=f"bondsmith start {name}")
-    repos = state.plan.repos
+    repos = {
+        each: proven_repo(repo, state.bases[each], state.heads[each]).but(checked=coverage.checked(state, each))
+        for each, repo in state.plan.repos.items()
+    }
+    gaps, all_hold = coverage.gaps(state), all(each.holds for step in judged for each in step.conditions)
     return Predicate(
         feature=name,
         flow=state.plan.flow.name,
-        holds=state.status in ("ready", "done") and all(each.holds for step in judged for each in step.conditions),
-        repos={each: proven_repo(repo, state.bases[each], state.heads[each]) for each, repo in repos.items()},
+        holds=state.status in ("ready", "done") and all_hold and not gaps,
+        gaps=tuple(gaps),
+        repos=repos,
         decisions=state.decisions,
         steps=tuple(judged),
     )
 
 
+def unchecked(proof: Predicate) -> Iterator[str]:
+    """Yields a sentence for each changed repo of a Feature whose Flow checks less than the whole proof."""
+    for name, repo in proof.repos.items():
+        if repo.checked is not None and repo.head != repo.base and (left := lacking(WHOLE_PROOF, repo.checked)):
+            yield f"Not checked on all the commits of {name}: {', '.join(left)}."
+
+
 def judged_steps(home: Home, folder: FeatureFolder, repos: dict[str, Repo]) -> list[ProvenStep]:
+    """Returns the last attempt of each Step that was judged, after those of any earlier rounds of review and fix."""
     now, events = status.history(home, folder)
-    rows = [row for row in steps.fold(now.plan(), events) if row["state"] in _JUDGED and row["conditions"]]
-    return [_proven(folder, row, repos) for row in rows]
+    rows = {(row["phase"], row["task"], row["step"]): row for row in steps.fold(now.plan(), events)}
+    rounds, judged = _earlier_rounds(events), []
+    for (phase, task, step), row in rows.items():
+        for name, number in rounds.get((phase, task, step), ()):
+            if earlier := rows.get((phase, task, name)):
+                passed = (
+                    each for each in earlier["attempts"] if (each["attempt"], each["state"]) == (number, "passed")
+                )
+                judged += [_proven(folder, earlier, each["attempt"], each["conditions"], repos) for each in passed]
+        if row["state"] in _JUDGED and row["conditions"]:
+            judged.append(_proven(folder, row, row["attempt"], row["conditions"], repos))
+    return judged
 
 
-def _proven(folder: FeatureFolder, row: steps.StepView, repos: dict[str, Repo]) -> ProvenStep:
+def _earlier_rounds(events: Sequence[Event]) -> dict[tuple[str, str | None, str], list[tuple[str, int]]]:
+    """Returns, by review Step, the attempts of its earlier rounds, unless their commits were taken back since."""
+    rounds: dict[tuple[str, str | None, str], dict[tuple[str, int], None]] = {}
+    for event in events:
+        if event["type"] == "went_back" and event.get("kept"):
+            rounds.setdefault((event["phase"], event["task"], event["to"]), {}).update(
+                dict.fromkeys(event["kept"].items())
+            )
+        elif event["type"] == "task_dropped" or (event["type"] == "went_back" and event["rewound"]):
+            rounds = {key: kept for key, kept in rounds.items() if key[:2] != (event["phase"], event["task"])}
+    return {key: list(kept) for key, kept in rounds.items()}
+
+
+def _proven(
+    folder: FeatureFolder, row: Place, number: int, logged: Sequence[steps.VerdictView], repos: dict[str, Repo]
+) -> ProvenStep:
     """Reads an attempt's evidence. That is not sealed, so it must agree with the event log, which is."""
-    attempt = folder.attempts / attempt_path(row)
-    evidence = load_evidence(attempt)
-    logged = [(each["condition"], each["holds"]) for each in row["conditions"]]
-    if not evidence or [(each.condition, each.holds) for each in evidence.verdicts] != logged:
+    attempt = folder.attempts / attempt_path(row, number)
+    evidence, said = load_evidence(attempt), [(each["condition"], each["holds"]) for each in logged]
+    if not evidence or [(each.condition, each.holds) for each in evidence.verdicts] != said:
         fix = "prove the Feature's branch afresh, with `bondsmith check --proof FILE` in a clone that has it"
         raise EnvironmentFailed("is missing, or differs from the event log", where=attempt / VERDICTS, fix=fix)
     return ProvenStep.of(row["phase"], row["step"], evidence.scope, evidence.verdicts, repos)

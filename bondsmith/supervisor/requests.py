@@ -17,17 +17,16 @@ from bondsmith.base.locks import is_held
 from bondsmith.base.text import one_line
 from bondsmith.config.budget import Budget
 from bondsmith.config.settings import Settings, load_settings
-from bondsmith.driver.messages import Allow, Decide, Drain, Limits, Resume, Start, Stop, Sync
+from bondsmith.driver.effects import Changes
+from bondsmith.driver.messages import Allow, Decide, Drain, Limits, Resume, Seen, Start, Stop, Sync
 from bondsmith.driver.plan import Plan
 from bondsmith.driver.resume import resting_lanes
 from bondsmith.driver.stages import launch_at_terminal
-from bondsmith.driver.transition import transition
 from bondsmith.facts.scope import Answer
-from bondsmith.features import inputs, pin, run_workers, unsaved, user_clone
+from bondsmith.features import inputs, pin, run_workers, seen, unsaved, user_clone
 from bondsmith.features.context import Caller, Context
 from bondsmith.features.create import check_budget
 from bondsmith.features.effects import failure
-from bondsmith.features.pin import read_graph
 from bondsmith.features.reader_clones import workspace_of
 from bondsmith.features.signing import signed
 from bondsmith.git.origin import Origin
@@ -101,16 +100,21 @@ class Requests:
 
     async def start(self, name: str, phase: str = "", through: bool = False) -> Summary:
         async with self._running(name) as actor:
-            message, plan = Start(phase, through, self._limits), actor.state.plan
-            # The Driver is pure, so a dry run lets a bad route or graph be refused before anything starts.
-            trial = transition(actor.state, message)
+            plan = actor.state.plan
+            message = Start(phase, through, self._limits, await self._seen(actor, plan))
+            trial = await self._try(actor, message)
             if trial.events:
                 check_routes(self._caller.settings, plan.routing, plan.flow.roles, self.env)
                 check_budget(trial.state, self._caller)
-            if trial.state.graph_token and not actor.state.graph_token:
-                await in_thread(read_graph, actor.folder, plan, plan.phase(trial.state.phase))
             await self._begin(actor, message)
             return summary(actor.state)
+
+    async def _seen(self, actor: Actor, plan: Plan) -> Seen:
+        return await seen.by_command(actor.context(), self._caller, plan)
+
+    async def _try(self, actor: Actor, message: Start | Resume) -> Changes:
+        """Returns a dry run of a command, so that a bad route or graph is refused before anything starts."""
+        return await in_thread(seen.dry_run, actor.folder, actor.state, message)
 
     async def start_each(self, names: list[str], through: bool) -> list[Reply]:
         """Starts several Features. One's trouble keeps no other from starting."""
@@ -156,10 +160,11 @@ class Requests:
                 budget=Budget.model_validate(budget or {}),
                 reloaded=plan,
                 limits=self._limits,
+                seen=await self._seen(actor, plan or actor.state.plan),
             )
             budgets = {"budget": message.budget.over(actor.state.budget), "step_budget": message.limits.step_budget}
             check_budget(actor.state.model_copy(update={**budgets, "plan": plan or actor.state.plan}), self._caller)
-            after = (await in_thread(transition, actor.state, message)).state  # refuses bad input before any change
+            after = (await self._try(actor, message)).state
             inputs.check_resume(actor.state, after, message)
             for workspace in workspaces:
                 notices += await user_clone.before_resume(workspace, message, after)
@@ -170,7 +175,7 @@ class Requests:
         """Merges in the base branches. Returns the repos whose base branch had moved."""
         async with self._running(name) as actor:
             if tips := await pin.moved_bases(actor.context(), self._caller):
-                await self._begin(actor, Sync(tips))
+                await self._begin(actor, Sync(tips, await self._seen(actor, actor.state.plan)))
             return list(tips)
 
     async def terminal(self, name: str, task: str) -> dict[str, Any]:

@@ -69,7 +69,7 @@ class PerGateVerb(GateVerb):
 class FourWayVerb(PerGateVerb):
     """A verb about the old and the new tests and code. Its argument is the commit that counts as old."""
 
-    params = (Param.COMMIT,)
+    params: ClassVar[tuple[Param, ...]] = (Param.COMMIT,)
     optional = 1
 
     @property

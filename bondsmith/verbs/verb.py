@@ -19,7 +19,7 @@ class Param(Enum):
     """The kinds of argument, which `flow check` can test without running anything."""
 
     GATE = "role:ROLE or gate:NAME"
-    COMMIT = "HEAD, base or a recorded name"
+    COMMIT = "HEAD, base, start or a recorded name"
     COUNT = "test_count, baseline or a whole number"
     KIND = "behaviour or refactor"
     DOCUMENT = "a document's name"
@@ -36,6 +36,7 @@ class Verb(ABC):
     optional: ClassVar[int] = 0  # how many of the last params may be left out
     repeatable: ClassVar[bool] = False  # whether `verify` can judge it again from the commits and a proof alone
     known_before_work: ClassVar[bool] = False  # no work can change its verdict, and it needs no Facts
+    of_any_change: ClassVar[str] = ""  # set if any honest change meets it: the verb that then checks other commits
 
     args: tuple[str, ...]
     scope: Scope

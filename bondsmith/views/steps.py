@@ -5,7 +5,7 @@ from itertools import dropwhile
 from typing import Literal, NotRequired, TypedDict, TypeGuard, assert_never
 
 from bondsmith.base.events import Cause, Event, Place, Rest, StepEvent, WentBack
-from bondsmith.base.names import PARTS
+from bondsmith.base.names import BRANCH_PHASE, PARTS
 from bondsmith.base.text import one_line
 from bondsmith.home.migrations import cause_of
 from bondsmith.views.plan import PinnedPlan
@@ -90,20 +90,25 @@ def combined_state(steps: Iterable[StepView]) -> str:
 
 def fold(plan: PinnedPlan, events: Iterable[Event]) -> list[StepView]:
     steps = {key: _new(*key) for key in _planned(plan)}
-    syncs: set[str] = set()  # their Steps are in no plan
+    syncs: set[str] = set()  # their Steps are in no plan, nor are those that prove the branch
+    dropped: set[str] = set()
     for event in events:
         if event["type"] == "sync_started":
             syncs.add(event["task"])
+        elif event["type"] == "task_dropped":
+            dropped |= syncs & {event["task"]}
+            _reset(each for each in steps.values() if (each["phase"], each["task"]) == (event["phase"], event["task"]))
         elif event["type"] == "phase_set_aside":
             _reset(each for each in steps.values() if (each["phase"], each["task"]) == (event["phase"], None))
         elif event["type"] == "went_back":
             _go_back(steps.values(), event)
         elif is_about_step(event):
-            if (key := (event["phase"], event["task"], event["step"])) not in steps and event["task"] in syncs:
+            key = (event["phase"], event["task"], event["step"])
+            if key not in steps and (event["task"] in syncs or event["phase"] == BRANCH_PHASE):
                 steps[key] = _new(*key)
             if key in steps:
                 _apply(steps[key], event)
-    return list(steps.values())
+    return [step for step in steps.values() if step["task"] not in dropped]
 
 
 def _planned(plan: PinnedPlan) -> Iterator[tuple[str, str | None, str]]:

@@ -128,7 +128,8 @@ def test_reload_keeps_what_is_done_and_runs_a_step_that_was_added():
     world.start()
     edited = world.state.plan.but(flow=flow_of(each_task(step("a"), step("new"))))
     world.events.clear()
-    world.resume(reloaded=edited.with_tasks("work", {"stuck": task("stuck"), "added": task("added", "stuck")}))
+    world.tasks = [task("stuck", kind="refactor"), task("added", "stuck")]
+    world.resume(reloaded=edited)
     assert world.told("step_advanced", "task", "step") == [("stuck", "new"), ("added", "a"), ("added", "new")]
     assert (world.told("task_dropped", "task"), world.state.status) == (["dropped"], "done")
     assert list(world.state.plan.graphs["work"]) == ["done", "stuck", "added"]

@@ -29,7 +29,7 @@ def test_two_tasks_that_fail_together_never_both_land_and_reload_goes_on(user):
     graph.write_text(json.dumps({"tasks": [{"id": "last", "goal": "g", "needs": ["lefft"]}]}))
     assert "lefft" in user.run("resume", "f", "--reload", code=2).stderr
     graph.write_text(
-        json.dumps({"tasks": [{"id": landed, "goal": "g"}, {"id": "last", "goal": "g", "needs": [landed]}]})
+        json.dumps({"tasks": [{"id": landed, "goal": "Do it."}, {"id": "last", "goal": "g", "needs": [landed]}]})
     )
     user.run("resume", "f", "--reload")
     assert set(on_branch(user, "ls-tree", "--name-only", "bondsmith/f").split()) == {

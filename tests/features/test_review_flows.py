@@ -5,7 +5,7 @@ import json
 import pytest
 
 from bondsmith.home.paths import Home
-from bondsmith.learning.reviews import reviews_of
+from bondsmith.learning.reviews import all_reviews
 from tests.support.gitea import (
     gitea,  # noqa: F401
     gitea_server,  # noqa: F401
@@ -94,7 +94,11 @@ def test_the_nine_steps_fix_what_rules_and_the_user_accept(user):
             "review/run": "echo 'raise SystemExit' >> shop/cart.py",
             "triage-1/units.json": units(unit("u1", "f1 f2 f1-2 f3 f4", "reject", "the-rest")),
             "fix-1/run": "git commit -q --allow-empty -m Fixed",
-            "fix/run": "echo '# Checked.' >> shop/cart.py; git commit -qam Fix",
+            "fix-2/run": "echo '# Checked.' >> shop/cart.py; git commit -qam Fix",
+            "fix/run": "printf 'def test_none():\\n    assert cart.count(None) == 0\\n' >> tests/test_cart.py\n"
+            "sed -i 's/len(p)/len(p or ())/' shop/cart.py; git commit -qam Fix",
+            "review-2/review-correctness.json": report(),
+            "review-2/review-design.json": report(),
         }
     )
     user.run("init", "login", "--flow", "quick", "--repo", repo, "--brief", "Count the items.")
@@ -116,15 +120,23 @@ def test_the_nine_steps_fix_what_rules_and_the_user_accept(user):
     user.run("resume", "login")
 
     fix = script.prompt("fix")
-    assert all(text in fix for text in ("Raise an error instead.", "A terse name.", "About f3.", "0 changed files"))
+    assert all(text in fix for text in ("Raise an error instead.", "A terse name.", "About f3.", "fix_has_red"))
     assert not any(text in fix for text in ("Trusts", "Too few."))
     assert all("whole cents" in script.prompt(step) for step in ("red", "green", "review", "fix"))
     status = user.json("status", "login")
     nine = ["baseline", "red", "green", "prove", "review", "triage", "decide", "fix", "integrate"]
-    assert list(states(status).items()) == [(step, "passed") for step in nine]
-    assert git(status["repos"][0]["git"], "show", "bondsmith/login:shop/cart.py").endswith("len(p)\n# Checked.")
-    home = Home(user.home)
-    (reviewed,) = reviews_of(home, home.feature("login"))
+    skipped = ("triage", "decide", "fix")  # after the review of the fix
+    assert list(states(status).items()) == [(step, "skipped" if step in skipped else "passed") for step in nine]
+    failed = [
+        each["reason"] for each in user.events("login") if (each["type"], each.get("step")) == ("step_failed", "fix")
+    ]
+    assert failed == ["failed: files_changed; fix_has_red", "failed: fix_has_red"]
+    assert git(status["repos"][0]["git"], "show", "bondsmith/login:shop/cart.py").endswith("or ())\n# Checked.")
+    assert "Review that fix" in script.prompt("review")
+    user.run("proof", "login", "-o", "proof.json")
+    proven = [step["step"] for step in json.loads((user.folder / "proof.json").read_text())["predicate"]["steps"]]
+    assert proven == [*nine[:-1], "review", "integrate"]
+    reviewed, _ = all_reviews(Home(user.home))
     assert [(each.decision, each.by, each.rule) for each in reviewed.units] == [
         ("reject", "user", None),
         ("accept", "user", None),

@@ -146,7 +146,7 @@ def test_with_plain_git_a_refused_push_is_fixed_as_its_fix_says(user):
     assert "nothing new" in user.run("revise", "total").stdout
 
 
-def test_a_conflict_with_the_base_is_fixed_as_its_fix_says(user, github):
+def test_a_base_that_has_moved_is_merged_in_and_proven_before_the_forge_merges(user, github):
     set_up(user, github)
     shop = github.repo(user.folder / "shop", PROJECT)
     untouched = make_repo(user.folder / "old", {".bondsmith/config.toml": '[gates.lint]\nrun = "false"\n'})
@@ -160,9 +160,8 @@ def test_a_conflict_with_the_base_is_fixed_as_its_fix_says(user, github):
     commit(shop, {"sums.py": "X = 2\n"})
     github.git(shop, "push", "-q", "origin", "main")
     user.run("start", "total", "--all")
-    held = user.run("attach", "total", code=1).stdout
-
-    sync, resume = re.findall("`bondsmith (.*?)`", held[held.rindex("conflicts with main in sums.py") :])[:2]
-    user.run(*sync.split(), code=None)  # it exits by how the Feature rests, and the merge is still held
-    user.run(*resume.split())
+    assert "main of shop has moved, so it is proven on" in user.run("attach", "total").stdout
+    head = user.json("status", "total")["repos"][0]["head"]
+    assert git(github.repos["shop"].folder, "diff", "main", head) == ""
+    assert ("POST", f"shop/statuses/{head}") in github.calls
     assert git(github.repos["shop"].folder, "show", "main:sums.py") == "X = 1"

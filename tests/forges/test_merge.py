@@ -9,6 +9,7 @@ import trio.testing
 from bondsmith.base.errors import EnvironmentFailed
 from bondsmith.facts.forges import CiResult
 from bondsmith.features.actions.await_ci import wait
+from bondsmith.features.actions.context import OtherBase
 from bondsmith.forges.port import Refused
 from tests.support.repos import commit, git
 
@@ -39,16 +40,16 @@ async def test_it_merges_once_by_the_repo_s_method(feature, shop, github, settin
     assert await feature.holds("merged", "pushed", "pull_request_open") == [True] * 3
 
 
-async def test_repos_are_merged_in_the_graph_s_order_and_none_if_one_conflicts(feature, shop, github, tmp_path):
+async def test_repos_are_merged_in_the_graph_s_order_and_none_if_one_s_base_has_moved(feature, shop, github, tmp_path):
     await feature.add(github.repo(tmp_path / "api", {"a": "1\n"}))
     await feature.change("api", {"a": "2\n"})
     await feature.change("shop", {"b": "1\n"}, needs=("t2",))
     await feature.run("ship")
     push_from_the_checkout(github, tmp_path / "shop", "main", {"cart.py": "theirs\n"})
-    with pytest.raises(Refused, match=r"(?s)conflicts with main in cart\.py.*bondsmith sync cart"):
+    with pytest.raises(OtherBase, match="main of shop has moved") as moved:
         await feature.run("merge")
-    push_from_the_checkout(github, tmp_path / "shop", "main", {"cart.py": "one\n"})
-    assert github.repos["api"].merges == []
+    assert (github.repos["api"].merges, moved.value.tip) == ([], shop.tip("main"))
+    await feature.change("shop", {}, parents=[feature.commits["shop"].head, moved.value.tip])
     await feature.run("merge")
     assert [path for method, path in github.calls if method == "PUT"] == ["api/pulls/1/merge", "shop/pulls/1/merge"]
 

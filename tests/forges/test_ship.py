@@ -3,7 +3,7 @@
 import pytest
 
 from bondsmith.base.errors import EnvironmentFailed
-from bondsmith.features.actions.context import ActionFailed
+from bondsmith.features.actions.context import ActionFailed, OtherBase
 from bondsmith.forges.connection import check_forges
 from bondsmith.forges.port import Refused
 from tests.support.github import TOKEN, serving
@@ -26,6 +26,33 @@ async def test_it_pushes_opens_and_marks_once_however_often_it_runs(feature, sho
         ("POST", f"shop/statuses/{head}"),
     ]
     assert await feature.holds("pushed", "pull_request_open", "merged") == [True, True, False]
+
+
+@pytest.mark.parametrize("checked", [(), ("gate_pool_pass", "tests_kept")])
+async def test_less_than_the_whole_proof_gets_no_status_and_the_description_says_so(feature, shop, github, checked):
+    feature.checked = checked
+    await feature.run("ship")
+    body = shop.pulls()[0]["body"]
+    assert "This is not proven" in body and "### Proof" not in body and ("these hold" in body) == bool(checked)
+    assert not any("statuses" in path for method, path in github.calls if method == "POST")
+
+
+async def test_the_description_says_when_the_base_has_moved(feature, shop, github, tmp_path):
+    await feature.run("ship")
+    assert "has moved" not in shop.pulls()[0]["body"]
+    commit(tmp_path / "shop", {"other.py": "theirs\n"})
+    github.git(tmp_path / "shop", "push", "-q", "origin", "main")
+    await feature.run("ship")
+    assert "main has moved since. The merge with it is not proven" in shop.pulls()[0]["body"]
+
+
+async def test_commits_of_the_base_that_the_remote_lacks_are_not_pushed_unproven(feature, shop, tmp_path):
+    commit(tmp_path / "shop", {"unpushed.py": "mine\n"})
+    await feature.add(tmp_path / "shop")
+    await feature.change("shop", {"cart.py": "two\n"})
+    with pytest.raises(OtherBase, match="commits of main that the remote lacks") as other:
+        await feature.run("ship")
+    assert (other.value.tip, shop.tip(BRANCH)) == (shop.tip("main"), "")
 
 
 async def test_a_lost_reply_makes_no_second_pull_request(feature, shop, github):

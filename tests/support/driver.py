@@ -1,16 +1,21 @@
 """A Driver with no supervisor: the test answers its effects, in any order."""
 
+import json
+from fnmatch import fnmatchcase
+
 from bondsmith.config.repo import RepoConfig
-from bondsmith.driver.effects import Act, Gather, Launch, Merge, ReadGraph
-from bondsmith.driver.messages import Gathered, GraphRead, Limits, Result, Resume, Start, Worked
+from bondsmith.driver.effects import Act, CatchUp, Gather, Launch, Merge, ReadGraph
+from bondsmith.driver.messages import CaughtUp, Gathered, GraphRead, Limits, Result, Resume, Seen, Start, Worked
 from bondsmith.driver.plan import Plan
 from bondsmith.driver.state import State
 from bondsmith.driver.transition import transition
-from bondsmith.facts.needs import Document, Facts
-from bondsmith.facts.scope import Repo
+from bondsmith.facts.needs import Document, Documents, Facts, IsAncestor, Missing, Uncommitted
+from bondsmith.facts.runs import GateRunAndBaseline, RunAndBaseline
+from bondsmith.facts.scope import Repo, digest_of
 from bondsmith.facts.secrets import AddedSecrets
 from bondsmith.facts.tasks import Task
 from bondsmith.flow.resolved import Flow
+from tests.support.facts import run
 
 WORKER = {"prompt": "p"}
 WIDE = Limits(width=8)
@@ -43,11 +48,22 @@ def first_state(*phases, repos=("shop",), **more):
 
 
 class World:
+    """Each document holds "text", unless `texts` has another. The Gate passes, except on `broken` commits."""
+
     def __init__(self, *phases, tasks=None, **more):
         self.state, self.tasks = first_state(*phases, **more), [task("t1")] if tasks is None else tasks
         self.events, self.pending, self.launched, self.judgements = [], [], [], []
         self.failing = set()  # the documents that are empty
+        self.texts, self.criteria, self.broken, self.environment = {}, {}, set(), "first"
+        self.read = set()  # the names of the documents that were asked for
         self.commits = 0
+
+    @property
+    def seen(self):
+        """It leaves out what is `failing`, so that a test can fail one Step and outdate no other."""
+        graph = json.dumps([[each.model_dump() for each in self.tasks], self.criteria])
+        texts = dict.fromkeys(self.read, "text") | {"tasks.json": graph} | self.texts
+        return Seen({"": {name: digest_of(text) for name, text in texts.items()}}, self.environment)
 
     def send(self, message):
         turn = transition(self.state, message)
@@ -65,16 +81,33 @@ class World:
     def usual(self, effect):
         match effect:
             case ReadGraph():
-                return GraphRead(tuple(self.tasks))
+                return GraphRead(tuple(self.tasks), self.criteria, self.seen.documents[""])
             case Gather():
-                documents = [need for need in effect.needs if isinstance(need, Document)]
-                found = {need: "" if need.name in self.failing else "text" for need in documents}
-                return Gathered(Facts(found | {need: () for need in effect.needs if isinstance(need, AddedSecrets)}))
+                return Gathered(Facts({need: self.fact(need) for need in effect.needs}), self.seen)
+            case CatchUp():
+                base, head = effect.scope.commits["shop"].base, effect.lane.heads["shop"]
+                merges = {each: f"{each}+{effect.onto}" for each in (*effect.earlier, head)}
+                return CaughtUp(effect.onto, merges | {base: effect.onto})
             case Launch() | Merge():
                 self.commits += 1
                 return Worked(dict.fromkeys(effect.lane.commits, f"c{self.commits}"))
             case Act():
                 return Worked()
+
+    def fact(self, need):
+        match need:
+            case Document(name):
+                self.read.add(name)
+                return "" if name in self.failing else self.texts.get(name, "text")
+            case Documents(pattern):
+                return {name: text for name, text in self.texts.items() if fnmatchcase(name, pattern)}
+            case GateRunAndBaseline(commit=commit):
+                return RunAndBaseline(run(code=int(commit in self.broken), tests=None))
+            case IsAncestor():
+                return True
+            case AddedSecrets() | Uncommitted():
+                return ()
+        return Missing("it was not gathered")
 
     def run(self, until=lambda effect: False):
         """Answers effects in order, and gives the first that `until` accepts, unanswered."""
@@ -83,11 +116,11 @@ class World:
         return self.pending[0] if self.pending else None
 
     def start(self, until=lambda effect: False, **how):
-        self.send(Start(**{"limits": WIDE} | how))
+        self.send(Start(**{"limits": WIDE, "seen": self.seen} | how))
         return self.run(until)
 
     def resume(self, until=lambda effect: False, **how):
-        self.send(Resume(limits=WIDE, **how))
+        self.send(Resume(limits=WIDE, seen=self.seen, **how))
         return self.run(until)
 
     def told(self, kind, *fields):

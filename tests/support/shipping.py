@@ -9,6 +9,7 @@ from bondsmith.config.settings import Settings
 from bondsmith.facts.scope import Commits, Repo, Scope
 from bondsmith.facts.tasks import Task
 from bondsmith.features.actions.context import ActionContext
+from bondsmith.flow.proof_conditions import WHOLE_PROOF
 from bondsmith.gather.sources import Sources, gather
 from bondsmith.git.store import Store
 from bondsmith.home.paths import DocumentFolder, Home
@@ -26,6 +27,7 @@ class Shipping:
         self.env = {"PATH": os.environ["PATH"], "HOME": str(folder), **IDENTITY, **(forge.env if forge else {})}
         self.repos, self.stores, self.commits, self.tasks = {}, {}, {}, []
         self.brief, self.issue, self.said = "Add up the cart", "", []
+        self.checked = WHOLE_PROOF
 
     async def add(self, origin, base="main"):
         name = origin.name.removesuffix(".git")
@@ -60,7 +62,7 @@ class Shipping:
             self.sources.redactor(),
             self.said.append,
         )
-        return ActionContext(self.sources, self.documents, *about)
+        return ActionContext(self.sources, self.documents, *about, checked=dict.fromkeys(bases, self.checked))
 
     async def run(self, action):
         await importlib.import_module(f"bondsmith.features.actions.{action}").run(self.context)

@@ -24,6 +24,7 @@ def command(name: str, output: Path, key: Path | None) -> int:
     """
     from bondsmith.config.settings import load_settings
     from bondsmith.proof import file, statement
+    from bondsmith.views import status
 
     home = Home.find()
     predicate = statement.of_feature(home, name)
@@ -31,6 +32,11 @@ def command(name: str, output: Path, key: Path | None) -> int:
     signer = file.write_proof(output, predicate, file.signing_key(home, load_settings(home.settings), key))
     click.echo(plain(f"Wrote {output}, signed by {signer.fingerprint}."))
     click.echo(f"To trust that key, a reader puts this line in an allowed-signers file:\n  NAME {signer}")
-    if not predicate.holds:
+    for sentence in statement.unchecked(predicate):
+        click.echo(plain(sentence))
+    if predicate.gaps:
+        click.echo(plain("\n  ".join(["The proof does not hold, and says why:", *predicate.gaps])))
+        click.echo(f"Next: {status.status(home, name)['next'] or f'bondsmith resume {name}'}")
+    elif not predicate.holds:
         click.echo(f"The Feature is in the middle of a Phase, and the proof says so. See: bondsmith status {name}")
     return Exit.PASSED if predicate.holds else Exit.HELD

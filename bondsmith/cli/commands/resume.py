@@ -17,7 +17,7 @@ MAX_NOTE_LENGTH = 20_000
 @click.option("--note", default="", type=storable, metavar="TEXT", help="Text for the next Worker's prompt.")
 @click.option("--from", "from_step", default="", metavar="STEP", help="Go back to where an earlier Step began.")
 @click.option("--task", default="", help="Resume only this Task.")
-@click.option("--reload", is_flag=True, help="Adopt an edited Flow, Task graph or repo config.")
+@click.option("--reload", is_flag=True, help="Adopt an edited Flow, repo config or --doc file.")
 @click.option("--no-worker", is_flag=True, help="Judge what you fixed by hand.")
 @click.option("--restore", is_flag=True, help="First put back a state or event log that was edited or damaged.")
 @click.option("--detach", is_flag=True, help="Return at once.")

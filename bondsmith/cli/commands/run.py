@@ -4,9 +4,10 @@ from difflib import get_close_matches
 import click
 
 from bondsmith.base.errors import BadInput, Exit, nearest
+from bondsmith.base.names import BRANCH_PHASE
 from bondsmith.cli import arguments
 from bondsmith.cli.client import ask
-from bondsmith.cli.commands.attach import attach
+from bondsmith.cli.commands.attach import attach, last_seq
 from bondsmith.home.paths import Home
 from bondsmith.home.sealed import seal_key
 from bondsmith.views import status
@@ -36,13 +37,15 @@ def _run(phase: str, name: str, through: bool, commands: Sequence[str] = ()) -> 
     if phase not in phases:
         fix = nearest(phase, [*phases, *get_close_matches(phase, commands)])
         raise BadInput(f"{phase!r} is no {'command, and no ' if commands else ''}Phase of {name}'s Flow", fix=fix)
-    if finished := phase in now.finished_phases:
-        click.echo(f"The Phase {phase} of {name} is finished.")
-        if not through:
-            if now.log_lags:  # loading the Feature completes the log
-                ask(home, "start", name=name, phase=phase)
-            return Exit.PASSED
-    ask(home, "start", name=name, phase="" if finished else phase, through=through)
+    finished = phase in now.finished_phases
+    started = ask(home, "start", name=name, phase="" if finished and through else phase, through=through)
+    if finished:
+        # What it rested on may have changed, and then the Driver has begun to judge it again.
+        has_begun = not now.driven and (started["state"] == "running" or last_seq(home, name) != now.seq)
+        if not (has_begun or any(step["phase"] in (phase, BRANCH_PHASE) for step in started["open"])):
+            click.echo(f"The Phase {phase} of {name} is finished.")
+            if not through:
+                return Exit.PASSED
     return attach(home, name, None if now.driven else now.seq)
 
 

@@ -10,9 +10,9 @@ from bondsmith.home.paths import Home
 @click.command()
 @arguments.feature
 def command(name: str) -> Exit:
-    """Merge the moved base branch in, through the gate pool.
+    """Merge the moved base branch in, and prove the merge.
 
-    After a conflict or a failing Gate, a Worker makes the merge, and it is proven like a refactor Task.
+    After a conflict or a failure, a Worker makes the merge. Open Tasks get the new base when they are resumed.
 
     \b
     Example:

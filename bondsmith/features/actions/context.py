@@ -1,7 +1,7 @@
 """What an action is given, and how it fails."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 
 from bondsmith.base.frozen import Frozen
 from bondsmith.base.redaction import Redactor
@@ -26,6 +26,7 @@ class ActionContext:
     tasks: tuple[Task, ...]  # every Task that is integrated
     redactor: Redactor
     say: Callable[[str], None] = lambda text: None  # tells the user, through an event
+    checked: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # by repo: what holds from its base to HEAD
 
     @property
     def scope(self) -> Scope:
@@ -52,3 +53,11 @@ class ActionContext:
 
 class ActionFailed(Exception):
     """The work cannot be done as things stand, so the Step fails. For a broken service, raise `EnvironmentFailed`."""
+
+
+class OtherBase(Exception):
+    """The branch is not proven on the remote's base. The Driver proves it there, and runs the action again."""
+
+    def __init__(self, repo: str, tip: str, reason: str) -> None:
+        super().__init__(reason)
+        self.repo, self.tip = repo, tip

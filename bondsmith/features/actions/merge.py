@@ -1,8 +1,8 @@
-"""Merges the pull requests in the graph's order, each only at its proven commit and only if its CI has passed."""
+"""Merges the pull requests in the graph's order, each only at its proven commit, on its proven base, with CI passed."""
 
 from bondsmith.facts.forges import PullRequest
 from bondsmith.features.actions import await_ci
-from bondsmith.features.actions.context import ActionContext
+from bondsmith.features.actions.context import ActionContext, OtherBase
 from bondsmith.forges.branches import FeatureBranch, must_not_be_closed
 from bondsmith.forges.port import Refused
 
@@ -26,11 +26,7 @@ async def _unmerged(context: ActionContext) -> list[tuple[FeatureBranch, PullReq
 
 async def _check(feature: str, branch: FeatureBranch, pull: PullRequest) -> None:
     must_not_be_closed(pull)
-    if files := await branch.conflicts(pull.base):
-        checkout = branch.remote.store.origin.working_tree  # `sync` takes the base branch from there
-        first = f"bring {branch.base} up to date in {checkout}, " if checkout else ""
-        fix = f"{first}merge it in with `bondsmith sync {feature}`, then `bondsmith resume {feature}`"
-        raise Refused(f"conflicts with {pull.base} in {', '.join(files[:10])}", where=pull.url, fix=fix)
+    await _require_proven_base(branch, pull)
     async with branch.remote.forge() as forge:
         others = [f"{each.name} {each.state}" for each in await forge.ci(branch.head) if each.state != "passed"]
     if others:
@@ -38,10 +34,18 @@ async def _check(feature: str, branch: FeatureBranch, pull: PullRequest) -> None
         raise Refused(f"its CI has not passed: {', '.join(others[:10])}", where=pull.url, fix=fix)
 
 
+async def _require_proven_base(branch: FeatureBranch, pull: PullRequest) -> None:
+    """The forge would make a merge that no Gate has seen, unless the branch has all of the base."""
+    tip = await branch.remote.fetch_tip(pull.base)
+    if tip and not await branch.remote.store.is_ancestor(tip, branch.head):
+        raise OtherBase(branch.repo, tip, f"{pull.base} of {branch.repo} has moved")
+
+
 async def _merge(context: ActionContext, branch: FeatureBranch, pull: PullRequest | None) -> None:
     if not pull:
         fix = f"merge {context.branch} into {branch.base} yourself, and push it"
         raise Refused("has no pull request to merge", where=branch.remote.origin.location, fix=fix)
+    await _require_proven_base(branch, pull)  # again, since the other repos took time
     async with branch.remote.forge() as forge:
         await forge.merge(pull, branch.head)
     context.say(f"{branch.repo}: merged {pull.url}")

@@ -1,11 +1,12 @@
 """Pushes each changed repo's branch, and opens or updates its pull request."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 
 from bondsmith.base.event_loop import in_thread
 from bondsmith.facts.forges import PullRequest
-from bondsmith.features.actions.context import ActionContext, ActionFailed
+from bondsmith.features.actions.context import ActionContext, ActionFailed, OtherBase
+from bondsmith.flow.proof_conditions import is_whole
 from bondsmith.forges.addresses import ForgeRepo
 from bondsmith.forges.branches import FeatureBranch, must_not_be_closed
 from bondsmith.forges.issues import IssueRef, issue_ref
@@ -20,11 +21,11 @@ from bondsmith.forges.records import (
     links_in,
     read_record,
 )
-from bondsmith.proof.markdown import proof_markdown
+from bondsmith.proof.markdown import coverage_markdown, proof_markdown
 
 MAX_BRIEF_LENGTH = 2000
 MAX_TASKS_SHOWN = 30
-STATUS = "The proof is in the pull request's description."
+STATUS = "Every Gate passes, and the tests of {base} are kept and pass. The description has the proof."
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,7 @@ class Description:
     context: ActionContext
     issue: IssueRef | None
     forge_repos: Mapping[str, ForgeRepo | None]  # of the changed repos, in the order in which they are merged
+    moved: Collection[str]  # the repos whose base branch has commits that the Feature's lacks
 
     def title(self) -> str:
         context, issue = self.context, read_record(self.context.documents, ISSUE, IssueRecord)
@@ -45,7 +47,12 @@ class Description:
         context, repo = self.context, branch.repo
         quotation = "\n".join(f"> {line(each)}" for each in context.brief.strip()[:MAX_BRIEF_LENGTH].splitlines())
         steps = await in_thread(proof_markdown, context.sources.home, context.scope, repo)
-        proof = f"### Proof\n\nShipped at {branch.head}.\n\n{steps}"
+        base, checked = context.bases[repo], context.checked.get(repo, ())
+        extent = coverage_markdown(base, branch.head, checked)
+        if repo in self.moved:
+            moved = f"{line(branch.base)} has moved since. The merge with it is not proven"
+            extent += f"\n\n{moved}: `bondsmith sync {context.scope.feature}` proves it."
+        proof = "\n\n".join(filter(None, ("### Proof" if is_whole(checked) else "### Checks", extent, steps)))
         parts = (self._about_the_issue(repo), quotation, "\n".join(self._tasks(repo)), self._order(repo), proof)
         return context.redacted("\n\n".join(filter(None, parts)))
 
@@ -81,15 +88,29 @@ class Description:
 async def run(context: ActionContext) -> None:
     if not (changed := await context.changed_branches()):
         raise ActionFailed("there is nothing to ship: the Feature's branch has no commit of its own in any repo")
+    moved = [branch.repo for branch in changed if await _base_has_moved(context, branch)]
     await _record(context, {})
     issue = await issue_ref(context.remotes, context.documents, context.issue)
-    description = Description(context, issue, {branch.repo: branch.remote.forge_repo for branch in changed})
+    description = Description(context, issue, {branch.repo: branch.remote.forge_repo for branch in changed}, moved)
     pulls = [(branch, await _send(context, branch, description)) for branch in changed]
     for branch, pull in pulls:  # only now is every link known
         if pull and pull.state == "open":
             async with branch.remote.forge() as forge:
                 await forge.describe(pull, await description.body(branch))
-                await forge.mark_proven(branch.head, STATUS, pull.url)
+                if is_whole(context.checked.get(branch.repo, ())):
+                    await forge.mark_proven(branch.head, STATUS.format(base=context.bases[branch.repo][:10]), pull.url)
+
+
+async def _base_has_moved(context: ActionContext, branch: FeatureBranch) -> bool:
+    """Also raises where the Feature began at commits that the remote lacks: they would ship too, so they are proven."""
+    pull, store = await branch.pull(), branch.remote.store
+    if (pull and pull.state != "open") or not (tip := await branch.remote.fetch_tip(branch.base_of(pull))):
+        return False
+    is_ahead = not await store.is_ancestor(context.bases[branch.repo], tip) and not await branch.landed(pull)
+    if is_ahead and (shared := await store.merge_base(tip, branch.head)):
+        reason = f"the branch of {branch.repo} has commits of {branch.base} that the remote lacks"
+        raise OtherBase(branch.repo, shared, reason)
+    return not await store.is_ancestor(tip, branch.head)
 
 
 async def _send(context: ActionContext, branch: FeatureBranch, description: Description) -> PullRequest | None:
@@ -98,7 +119,7 @@ async def _send(context: ActionContext, branch: FeatureBranch, description: Desc
     must_not_be_closed(earlier)
     if await branch.landed(earlier):
         return earlier
-    base = earlier.base if earlier and earlier.state == "open" else branch.base
+    base = branch.base_of(earlier)
     proposal = NewPullRequest(context.branch, branch.head, base, description.title(), await description.body(branch))
     if pull := await branch.remote.propose(proposal):
         await _record(context, {branch.repo: PullRequestLink(number=pull.number, url=pull.url)})

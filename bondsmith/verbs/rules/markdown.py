@@ -106,8 +106,22 @@ def section(text: str, title: str) -> str:
 
 def criteria(text: str) -> list[int]:
     """The numbers of the items under the title "Acceptance criteria". Items nested in them do not count."""
-    items = [item for line in _criteria_lines(text) if (item := _CRITERION.match(line)) and re.search(r"\w", item[4])]
-    return [int(item[2] or item[3]) for item in items if len(item[1]) <= len(items[0][1])]
+    return [number for number, _ in worded_criteria(text)]
+
+
+def worded_criteria(text: str) -> list[tuple[int, list[str]]]:
+    """Each criterion's number and words, with those of the lines that go on from it or are nested in it."""
+    found: list[tuple[int, list[str]]] = []
+    indent, goes_on = None, False
+    for line in _criteria_lines(text):
+        item = _CRITERION.match(line)
+        if item and re.search(r"\w", item[4]) and (indent is None or len(item[1]) <= indent):
+            indent = len(item[1]) if indent is None else indent
+            found.append((int(item[2] or item[3]), line[item.start(4) :].split()))
+            goes_on = True
+        elif goes_on := bool(found and line.strip() and (goes_on or line[0].isspace()) and line[0] != "#"):
+            found[-1][1].extend(line.split())
+    return found
 
 
 def _criteria_lines(text: str) -> Iterator[str]:

@@ -91,7 +91,10 @@ class ShippingVerb(Verb):
     def judge(self, facts: Facts) -> Verdict:
         if not forges.is_changed(self.commits):
             return self.verdict(True, UNCHANGED)
-        return self.verdict(True, "merged") if facts[self.landed] else self.judge_unmerged(facts)
+        return self.verdict(True, self.how_merged(facts)) if facts[self.landed] else self.judge_unmerged(facts)
+
+    def how_merged(self, facts: Facts) -> str:
+        return "merged"
 
     def verdict(self, holds: bool, found: str, evidence: str = "") -> Verdict:
         return Verdict(holds=holds, required=self.required, found=found, evidence=evidence)
@@ -187,6 +190,12 @@ class Merged(ShippingVerb):
 
     def also_needs(self) -> Needs:
         return (self.pull,)
+
+    def how_merged(self, facts: Facts) -> str:
+        pull = facts[self.pull]
+        if pull and pull.head != self.commits.head:
+            return f"merged at {pull.head[:12]}, which is not the proven commit"
+        return "merged"
 
     def judge_unmerged(self, facts: Facts) -> Verdict:
         if pull := facts[self.pull]:

@@ -90,7 +90,7 @@ class OldTestsPassOnNewCode(FourWayVerb):
     The code may gain no import of a test file. The argument is the commit that counts as old: by default `base`.
     """
 
-    name = "old_tests_pass_on_new_code"
+    name = of_any_change = "old_tests_pass_on_new_code"
     required = "every old test still passes"
 
     def needs(self) -> Needs:
@@ -180,7 +180,7 @@ class KeptTests(FourWayVerb):
     The argument is the commit that counts as old: by default `base`.
     """
 
-    name = "tests_kept"
+    name = of_any_change = "tests_kept"
     required = "every old test kept, and every added one passed"
 
     def judge_gate(self, gate: str, facts: Facts) -> Verdict:
@@ -226,7 +226,7 @@ class UnchangedTests(GateVerb):
 
     @property
     def changes(self) -> ChangedTests:
-        return ChangedTests(self.repo_name, self.commits.named(self.args[0]), self.commits.head)
+        return ChangedTests(self.repo_name, self.commits.frozen or self.commits.named(self.args[0]), self.commits.head)
 
     def needs(self) -> Needs:
         return () if self.commits.merged else (self.changes,)
@@ -256,7 +256,7 @@ class CanaryFails(FourWayVerb):
     The argument is the commit that counts as old: by default `base`.
     """
 
-    name = "canary_fails"
+    name = of_any_change = "canary_fails"
     required = "the canary reported as failed"
 
     def needs(self) -> Needs:

@@ -19,7 +19,7 @@ class ExitZero(PerGateVerb):
     A baseline with no tests yet passes, and so does a tree whose only failures are allowed ones from the baseline.
     """
 
-    name = "exit_zero"
+    name = of_any_change = "exit_zero"
     params: ClassVar[tuple[Param, ...]] = (Param.GATE,)
     required = "0"
     in_words: ClassVar[bool] = False  # whether what it found is more than an exit code
@@ -40,7 +40,7 @@ class ExitZero(PerGateVerb):
 class GatePoolPass(ExitZero):
     """Every Gate of the repo passes at HEAD."""
 
-    name = "gate_pool_pass"
+    name = of_any_change = "gate_pool_pass"
     params = ()
     required = "every Gate passes"
     in_words = True

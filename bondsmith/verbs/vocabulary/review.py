@@ -1,9 +1,11 @@
 """Verbs about reviews, and what is learned from them."""
 
 from collections import Counter
+from typing import ClassVar
 
 from bondsmith.base.text import counted
 from bondsmith.facts.needs import ChangedFiles, Document, Documents, Facts, Needs
+from bondsmith.facts.scope import Question, digest_of
 from bondsmith.review.candidates import LESSONS
 from bondsmith.review.findings import REPORTS, parse_report
 from bondsmith.review.history import HISTORY, tally
@@ -12,6 +14,7 @@ from bondsmith.review.rules import rule_may_decide
 from bondsmith.review.triage import UNITS, Claim, ReviewUnit, Triage
 from bondsmith.verbs.verb import FeatureVerb, Param, ParsingVerb, once_answered, unless_faults
 from bondsmith.verbs.verdict import Verdict
+from bondsmith.verbs.vocabulary.four_way import NewTestsFailOnOldCode
 
 
 class ValidReport(ParsingVerb):
@@ -99,8 +102,59 @@ class HasAccepted(TriageVerb):
     name = "has_accepted"
 
     def judge_parsed(self, facts: Facts) -> Verdict:
-        number = len(self.triage(facts).accepted)
-        return Verdict(holds=number > 0, required="an accepted unit", found=counted(number, "accepted unit"))
+        units = self.triage(facts).accepted
+        found, questions = counted(len(units), "accepted unit"), tuple(unit.question for unit in units)
+        return Verdict(holds=bool(units), required="an accepted unit", found=found, questions=questions)
+
+
+class HasAcceptedBug(TriageVerb):
+    """An accepted Review unit has a Finding of the type `bug` or `security`, so its fix changes behaviour."""
+
+    name = "has_accepted_bug"
+
+    def judge_parsed(self, facts: Facts) -> Verdict:
+        findings = (finding for unit in self.triage(facts).accepted for finding in unit.findings)
+        number = sum(finding.type in ("bug", "security") for finding in findings)
+        return Verdict(holds=number > 0, required="an accepted bug", found=counted(number, "accepted bug"))
+
+
+class FixHasRed(NewTestsFailOnOldCode):
+    """A test that passes at HEAD fails on the code that the Step began with, unless the user says that none can."""
+
+    name = "fix_has_red"
+    params: ClassVar[tuple[Param, ...]] = ()
+    optional = 0
+    required = "a test that passes now, and fails without the fix"
+
+    @property
+    def old(self) -> str:
+        return self.commits.start
+
+    @property
+    def question(self) -> Question:
+        summary = "no test can show what this fix mends"
+        return Question(id=f"fix/{self.new[:10]}", summary=summary, digest=digest_of([self.old, self.new]), open=False)
+
+    @property
+    def is_excused(self) -> bool:
+        decision = self.scope.decision(self.question.id, self.question.digest)
+        return self.old == self.new or bool(decision and decision.answer == "accept")
+
+    def needs(self) -> Needs:
+        return () if self.is_excused else super().needs()
+
+    def judge(self, facts: Facts) -> Verdict:
+        if self.is_excused:
+            found = "nothing changed here" if self.old == self.new else f"the user says that {self.question.summary}"
+            return Verdict(holds=True, required=self.required, found=found)
+        verdict, feature = super().judge(facts), self.scope.feature
+        if verdict.holds or verdict.fault != "tests":
+            return verdict
+        evidence = (
+            "The fix of a bug needs a test that fails without it. If no test can show it, the user may say so:\n"
+            f"`bondsmith decide {feature} {self.question.id} accept`, then `bondsmith resume {feature} --no-worker`"
+        )
+        return verdict.but(evidence=evidence, questions=(self.question,))
 
 
 class FilesChanged(FeatureVerb):

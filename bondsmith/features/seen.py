@@ -1,0 +1,98 @@
+"""Reads what verdicts rest on and what can change at any time: documents, Task graphs and the Gates' environment."""
+
+from collections.abc import Collection
+from contextlib import suppress
+from pathlib import Path
+
+from bondsmith.base.errors import BadInput
+from bondsmith.base.event_loop import in_thread
+from bondsmith.base.userfiles import read_text
+from bondsmith.driver import basis
+from bondsmith.driver.effects import Changes
+from bondsmith.driver.messages import GraphRead, Result, Resume, Seen, Start
+from bondsmith.driver.plan import Plan
+from bondsmith.driver.state import State
+from bondsmith.driver.transition import transition
+from bondsmith.facts.scope import digest_of
+from bondsmith.facts.tasks import Task, parse_tasks
+from bondsmith.features.context import Caller, Context
+from bondsmith.features.inputs import refuse_stray_graphs
+from bondsmith.gates.setup import GateCaller
+from bondsmith.gates.spec import Selection, gate_spec
+from bondsmith.home.documents import digests
+from bondsmith.home.paths import DocumentFolder, FeatureFolder
+from bondsmith.verbs.rules.markdown import criterion_number, worded_criteria
+
+MAX_TITLE_LENGTH = 72
+
+
+def documents_seen(folder: FeatureFolder, tasks: Collection[str]) -> Seen:
+    return Seen({task: digests(folder, task) for task in tasks})
+
+
+async def by_command(context: Context, caller: Caller, plan: Plan) -> Seen:
+    """Returns the inputs as a command finds them."""
+    seen = await in_thread(documents_seen, context.folder, {"", *context.state.lanes})
+    return Seen(seen.documents, await _environment(context, caller, plan))
+
+
+async def _environment(context: Context, caller: Caller, plan: Plan) -> str:
+    """Returns a digest of all that decides a Gate's result besides its tree: the keys of runs on an empty one."""
+    keys = []
+    for name, store in context.stores.items():
+        config, tree = plan.repos[name].config, await in_thread(store.objects.add, "tree", b"", abandon=False)
+        gates = GateCaller(store, config, caller.settings, caller.env, lambda reason: None)
+        for gate in config.gates:
+            keys.append((await gate_spec(gates, gate, tree, Selection(), 0, context.services.gates.pool)).key)
+    return digest_of(keys)
+
+
+def read_graph(folder: FeatureFolder, state: State, name: str) -> GraphRead:
+    """Reads a Phase's Task graph. With no such document, the brief is the one Task, in the first repo."""
+    plan, phase, seen = state.plan, state.plan.phase(name), digests(folder)
+    path = folder.documents() / phase.tasks
+    if path.exists():
+        tasks = parse_tasks(read_text(path), path, list(plan.repos))
+        return GraphRead(tasks, _criteria(tasks, folder.documents() / basis.phase_criteria(plan, phase)), seen)
+    if phase.repeat:
+        return GraphRead((), documents=seen)
+    if state.graphs_read.get(name, {}).get(phase.tasks):
+        raise BadInput(f"is gone, and the Tasks of {name} were read from it", where=path, fix="put it back")
+    refuse_stray_graphs(plan.flow, DocumentFolder(folder).paths().values())
+    goal = plan.brief.strip() or "Do what the documents ask."
+    title = goal.splitlines()[0][:MAX_TITLE_LENGTH]
+    task = Task(id="t1", goal=goal, title=title, repo=next(iter(plan.repos)), kind=plan.kind)
+    asked = tuple(digest_of(_text(folder.documents() / each).split()) for each in plan.given)
+    return GraphRead((task,), {task.id: asked}, seen)
+
+
+def _criteria(tasks: tuple[Task, ...], spec: Path) -> dict[str, tuple[str, ...]]:
+    """Returns a digest of each criterion that each Task covers. It is of the words, which outlast a renumbering."""
+    words = dict(worded_criteria(_text(spec))) if any(task.covers for task in tasks) else {}
+    return {
+        task.id: tuple(digest_of(words.get(criterion_number(each) or -1, str(each))) for each in task.covers)
+        for task in tasks
+    }
+
+
+def _text(path: Path) -> str:
+    with suppress(BadInput):
+        return read_text(path)
+    return ""
+
+
+def dry_run(folder: FeatureFolder, state: State, command: Start | Resume) -> Changes:
+    """Returns what a command leads to, with any Task graph read. Raises for an edited one that is wrong.
+
+    That is so even where a Step would be judged on it first: its Worker would otherwise write over the user's slip.
+    """
+    changes = transition(state, command)
+    edited = basis.outdated(state.but(documents=command.seen.documents[""]))
+    for name in {each.phase for each in edited if not each.basis} & {
+        each.name for each in changes.state.plan.flow.phases
+    }:
+        read_graph(folder, changes.state, name)
+    if (token := changes.state.graph_token) and not state.graph_token:
+        read = read_graph(folder, changes.state, changes.state.graph_phase)
+        changes.extend(transition(changes.state, Result(token, read)))
+    return changes
