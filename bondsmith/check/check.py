@@ -1,5 +1,6 @@
 """`check`: finds the change on a branch, and judges it by a Flow of conditions."""
 
+import os
 import shlex
 import tempfile
 from collections.abc import Iterator, Mapping
@@ -19,12 +20,15 @@ from bondsmith.flow.folders import FLOW_FILE, REPO_FLOWS, search_path
 from bondsmith.flow.loading import load_flow
 from bondsmith.flow.resolved import Flow
 from bondsmith.flow.schema import Step
-from bondsmith.gates.repo_config import export_flows, load_repo
+from bondsmith.gates.repo_config import DETECTED, adds_config, export_flows, load_repo
 from bondsmith.git.origin import Origin, default_base, find_origin, user_changes
 from bondsmith.git.store import Store
 from bondsmith.home.paths import Home
 from bondsmith.proof.statement import Predicate, ProvenStep, proven_repo
+from bondsmith.verbs.conditions import parse
 from bondsmith.verbs.verdict import Verdict, to_allow
+from bondsmith.verbs.vocabulary.four_way import NewTestsFailOnOldCode
+from bondsmith.verbs.vocabulary.refactor import BehaviourKept
 
 MAX_ALLOW_SHOWN = 20
 
@@ -50,6 +54,8 @@ class Change:
     commits: Commits
     scope: Scope
     uncommitted: tuple[str, ...]
+    is_empty: bool  # whether no file differs
+    adds_config: bool  # and the user has named none
 
     def notices(self) -> Iterator[str]:
         """Yields a notice of each thing that the user may take to be judged, and is not."""
@@ -61,8 +67,10 @@ class Change:
         before, after = (self.store.entry(commit, CONFIG_PATH) for commit in (self.commits.base, self.commits.head))
         if before and before != after:
             yield f"The change edits {CONFIG_PATH}, which has no say in how the change itself is judged."
-        elif after and self.repo.config_source == f"{self.repo.origin}/{CONFIG_PATH}":
-            yield f"The change adds {CONFIG_PATH}, and is judged by it: read that file before you trust the verdict."
+        elif self.adds_config and self.repo.config_source == DETECTED:
+            yield f"The change adds {CONFIG_PATH}, which has no say in how the change's own tests are run."
+        elif self.adds_config:
+            yield f"No runner is detected, so the change is judged by the {CONFIG_PATH} that it adds. Read that file."
 
 
 async def find_change(home: Home, settings: Settings, options: CheckOptions) -> Change:
@@ -75,7 +83,10 @@ async def find_change(home: Home, settings: Settings, options: CheckOptions) -> 
         raise BadInput(f"{options.head} and {branch} have no commit in common", where=origin.location, fix=fix)
     repo = await in_thread(load_repo, store, branch, [base, head], options.config, settings, options.env)
     scope = Scope.of_change(repo, base, head).but(kind=options.kind, allowed=options.allowed)
-    return Change(store, repo, scope.commits[repo.name], scope, await user_changes(origin, options.env))
+    is_empty = await in_thread(lambda: store.tree(base) == store.tree(head))
+    brings_own = not options.config and await in_thread(adds_config, store, base, head)
+    uncommitted = await user_changes(origin, options.env)
+    return Change(store, repo, scope.commits[repo.name], scope, uncommitted, is_empty, brings_own)
 
 
 async def checkout_at(folder: Path, env: Mapping[str, str]) -> Origin:
@@ -98,18 +109,23 @@ class CheckResult:
         """The commands that record what only the user may say, each under the question that it answers."""
         failing = [verdict for verdict in self.verdicts if not verdict.holds]
         if names := to_allow(name for verdict in failing for name in verdict.allow):
-            command = self._command(allow=names[:MAX_ALLOW_SHOWN])
-            return {"If these tests are meant to change or to fail, say so": command}
-        only_untested = all(verdict.condition.startswith("new_tests_fail_on_old_code") for verdict in failing)
-        if failing and only_untested and self.change.commits.base != self.change.commits.head:
+            command = self._command(names[:MAX_ALLOW_SHOWN])
+            return {"If these are meant to change or to fail, say so": command}
+        verbs = {parse(verdict.condition).verb for verdict in failing}
+        if verbs == {NewTestsFailOnOldCode} and not self.change.is_empty:
             return {"If the change adds no behaviour, say so": self._command(kind="refactor")}
+        if verbs == {BehaviourKept} and not self.change.is_empty:
+            return {"If the change is meant to alter behaviour, prove that": self._command(kind="behaviour")}
+        checkout = self.change.store.origin.working_tree
+        if failing and checkout and self.change.adds_config and self.change.repo.config_source == DETECTED:
+            config = os.path.relpath(checkout / CONFIG_PATH, self.request.folder)
+            return {"If you have read that config, and trust it to judge this change": self._command(config=config)}
         return {}
 
-    def _command(self, allow: tuple[str, ...] = (), kind: str = "") -> str:
+    def _command(self, allow: tuple[str, ...] = (), /, **changed: str) -> str:
         request = self.request
-        options = {"base": request.base, "head": request.head, "kind": kind or request.kind, "config": request.config}
-        usual = {"head": CheckOptions.head, "kind": CheckOptions.kind, "flow": CheckOptions.flow}
-        given = [(key, value) for key, value in (options | {"flow": request.flow}).items() if value != usual.get(key)]
+        options = {key: getattr(request, key) for key in ("base", "head", "kind", "config", "flow")} | changed
+        given = [(key, value) for key, value in options.items() if value != getattr(CheckOptions, key)]
         flags = [*given, *(("allow", name) for name in (*request.allowed, *allow))]
         return shlex.join(["bondsmith", "check", *(word for key, value in flags for word in (f"--{key}", str(value)))])
 

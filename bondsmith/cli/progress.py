@@ -48,7 +48,7 @@ def _result(fact: object) -> str | None:
     match fact:
         case runs.CanaryRun(canary=(canary, *_)) if not ran(fact.result.tests):
             return f"the canary {canary.outcome}, in {fact.result.seconds:.1f} s"
-        case runs.CanaryRun() | runs.Baseline() | runs.RunAndBaseline():
+        case runs.CanaryRun() | runs.Baseline() | runs.RunAndBaseline() | runs.ExplainedRun():
             return _result(fact.result)
         case GateResult():
             return f"{summary(fact)}, in {fact.seconds:.1f} s"
@@ -59,7 +59,7 @@ def _row(need: Need[Any]) -> RunName | None:
     match need:
         case runs.BaselineRun():
             return need.gate, "old tests on old code"
-        case runs.NewTestsOnOldCode():
+        case runs.NewTestsOnOldCode() | runs.FailuresOnOldCode():
             return need.gate, "new tests on old code"
         case runs.OldTestsOnNewCode():
             return need.gate, "old tests on new code"

@@ -141,12 +141,15 @@ class RepoConfig(Frozen):
     setup: Setup = Setup()
 
     def role_of(self, gate: str) -> str:
-        return self.gates[gate].role or gate
+        """A Gate's role, in lower case: `Test` and `test` are one role."""
+        return (self.gates[gate].role or gate).casefold()
 
     def select(self, selector: str) -> tuple[str, ...]:
         """The names of the Gates that `role:ROLE` or `gate:NAME` stands for."""
         kind, _, word = selector.partition(":")
-        return tuple(name for name in self.gates if word == (self.role_of(name) if kind == "role" else name))
+        if kind == "role":
+            return tuple(name for name in self.gates if self.role_of(name) == word.casefold())
+        return (word,) if word in self.gates else ()
 
     def tests_of(self, gate: str) -> Tests:
         """A test Gate's own runner, paths, flaky tests and canary, or else the repo's.

@@ -300,7 +300,9 @@ def scope_of(state: State, lane: Lane) -> Scope:
         head = lane.attempt.candidate.get(repo, commits.head) if ended else commits.head
         records = commits.records | ({record: head} if record else {})
         base = lane.attempt.onto if ended and steps[lane.index].action == INTEGRATE else ""
-        return commits.but(base=base or commits.base, head=head, records=records, fork=state.bases[repo])
+        base = base or commits.base
+        fork = base if base == lane.upstream else state.bases[repo]
+        return commits.but(base=base, head=head, records=records, fork=fork)
 
     inherited = [name for records in state.records.values() for name in records]
     expected = [*inherited, *(step.record for step in steps[: lane.index + ended] if step.record)]

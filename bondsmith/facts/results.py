@@ -33,11 +33,17 @@ class GateResult(Frozen):
     touched: tuple[str, ...] = ()  # the files that it changed or added as it ran, less caches
     tail: str = ""  # the end of its output
     flaky: bool = False  # this tree has both failed and passed
+    rest: Literal["passed", "failed", "unreached"] | None = None  # what its command does after a test has failed
 
     @property
     def passed(self) -> bool:
         """Whether it exited with 0 and, if it has a report, that report is usable and holds no failure."""
         return (self.ending, self.exit_code) == ("exited", 0) and not failures(self.tests) and not self.report_problem
+
+    @property
+    def fails_beyond_tests(self) -> bool:
+        """Whether a part of its command failed, or never ran, that no failed test can answer for."""
+        return self.rest in ("failed", "unreached")
 
 
 class TestFunction(NamedTuple):

@@ -1,6 +1,7 @@
 """The Facts that come from running Gates."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 from bondsmith.facts.needs import Need, T
 from bondsmith.facts.results import GateResult, TestResult
@@ -36,6 +37,17 @@ class CanaryRun:
     files: tuple[str, ...]  # the files that it was added to; none where no test file runs
 
 
+# Why a test fails on the old code: it uses a name or module that is not there, or uses one in a form that it does not
+# have there, such as with other parameters, or the code does something else.
+Cause = Literal["missing_name", "other_form", "behaviour"]
+
+
+@dataclass(frozen=True)
+class ExplainedRun:
+    result: GateResult
+    failures: tuple[tuple[TestResult, Cause], ...]  # with no report, one failure stands for the whole suite
+
+
 @dataclass(frozen=True)
 class OfGateCommit(Need[T]):
     repo: str
@@ -67,6 +79,10 @@ class GateRunAndBaseline(OfGateCommit[RunAndBaseline]):
 
 class NewTestsOnOldCode(OfGateChange[GateResult]):
     """The run of the new tests on the old code. Where a commit changed only tests, that is its tree, and its run."""
+
+
+class FailuresOnOldCode(OfGateChange[ExplainedRun]):
+    """The run of the new tests on the old code, with the cause of each failure."""
 
 
 class OldTestsOnNewCode(OfGateChange[CanaryRun]):

@@ -52,17 +52,24 @@ def postconditions(step: Step, scope: Scope, facts: Facts) -> Chosen:
             chosen.append(applies)
         elif applies:
             chosen += group.post
-    return tuple(chosen)
+    return (*chosen, *_implied(unjudged(chosen), scope))
+
+
+def _implied(conditions: Sequence[str], scope: Scope) -> list[str]:
+    """Returns the conditions that these bring with them, and that are not among them."""
+    implied = dict.fromkeys(each for found in map(parse, conditions) for each in found.verb.implies(found.args, scope))
+    return [text for text in implied if text not in conditions]
 
 
 def possible_postconditions(step: Step, scope: Scope) -> list[str]:
     """Returns the Postconditions that may apply once the work is done, as far as that is known before it."""
-    return [
+    possible = [
         text
         for group in step.post
         if _all_hold([guard for guard in group.when if parse(guard).verb.known_before_work], scope, Facts({}))
         for text in group.post
     ]
+    return [*possible, *_implied(possible, scope)]
 
 
 def conditions_without_work(step: Step, scope: Scope, facts: Facts) -> Chosen:

@@ -10,6 +10,7 @@ from bondsmith.base.errors import BadInput
 from bondsmith.base.userfiles import decode, parse_toml, read_text, validate
 from bondsmith.config.repo import CONFIG_PATH, RepoConfig
 from bondsmith.config.settings import Settings
+from bondsmith.facts.results import within
 from bondsmith.facts.scope import Repo
 from bondsmith.flow.folders import REPO_FLOWS
 from bondsmith.git.store import Store
@@ -33,15 +34,36 @@ def load_repo(
 ) -> Repo:
     """Returns the repo as it is at the first of `commits`. A second, the head, is read only for what that cannot tell.
 
-    Its config is the one that the user names, or the commit's, or the working tree's, or else it is detected.
+    Its config is the one that the user names, or the commit's, or the working tree's, or else it is detected. One that
+    the change itself adds is not the user's word: it can only add to the detected Gates, or stand in for none.
     """
     trees, working_tree = [tree_of(store, each) for each in commits], store.origin.working_tree
     found = (read_text(explicit), str(explicit)) if explicit else read_repo_file(store, commits[0], CONFIG_PATH)
-    if found:
+    if found and (explicit or not adds_config(store, commits[0], commits[-1])):
         return repo_with(store, branch, parse_config(*found, *trees), found[1])
     tokens = settings.forge_token_variables
     repos = [RepoFiles(tree, working_tree, env, "check" if commits[1:] else "feature", tokens) for tree in trees]
-    return repo_with(store, branch, complete(config_of(detect(repos)), DETECTED, trees), DETECTED)
+    if found and not propose(*repos):
+        return repo_with(store, branch, parse_config(*found, *trees), found[1])
+    config = complete(config_of(detect(repos)), DETECTED, trees)
+    if found:
+        config = _with_checks_of(parse_config(*found, *trees), config)
+    return repo_with(store, branch, config, DETECTED)
+
+
+def adds_config(store: Store, base: str, head: str) -> bool:
+    """Whether a change brings a config that its base lacks, also through a link or on a disk that ignores case."""
+    if base == head or store.entry(base, CONFIG_PATH):
+        return False
+    return any(within(CONFIG_PATH, path.casefold()) for path in store.changed_paths(base, head))
+
+
+def _with_checks_of(added: RepoConfig, detected: RepoConfig) -> RepoConfig:
+    """Adds the Gates that run no tests, such as a linter, unless they need a set-up that the detected ones lack."""
+    if added.setup.run not in (None, detected.setup.run):
+        return detected
+    checks = [name for name in added.gates if not added.has_report(name) and added.role_of(name) != "test"]
+    return detected.but(gates={name: added.gates[name] for name in checks} | detected.gates)
 
 
 def repo_with(store: Store, branch: str, config: RepoConfig, source: str) -> Repo:

@@ -18,6 +18,7 @@ from bondsmith.hosts.port import Ending, Process, Slot
 from bondsmith.hosts.runtime import checkouts
 from bondsmith.runners.port import MAX_REPORT_BYTES, Runner, UnusableReport
 from bondsmith.runners.registry import caches
+from bondsmith.runners.script import REST_SUFFIX
 from bondsmith.runners.tree import Tree
 
 TAIL_BYTES, SEARCHED_BYTES = 4000, 2**18
@@ -64,6 +65,8 @@ class GateExecution:
             if spec.runner:
                 content = await slot.read(report, MAX_REPORT_BYTES + 1)
                 result = await in_thread(self._with_tests, result, spec.runner, content, str(root))
+                if result.exit_code and (rest := await slot.read(report + REST_SUFFIX, len("passed"))):
+                    result = result.but(rest="passed" if rest == b"passed" else "failed")
             if not result.passed and self._withheld:
                 output.say(f"withheld as secrets, unless the Gate's `env` names them: {', '.join(self._withheld)}")
             touched = await slot.call(checkouts.finish, store, folder, caches())

@@ -59,7 +59,7 @@ def _best_of(earlier: GateResult, later: GateResult, flaky: TestSelector) -> Gat
         return earlier
     passed = {id_of(test): test for test in passes(earlier.tests) if flaky.test(test)}
     tests = tuple(passed.get(id_of(test), test) for test in later.tests)
-    all_passed = bool(failures(later.tests)) and not failures(tests)
+    all_passed = bool(failures(later.tests)) and not failures(tests) and not later.fails_beyond_tests
     flipped = {*map(id_of, failures(earlier.tests))} != {*map(id_of, failures(later.tests))}
     return later.but(tests=tests, exit_code=0 if all_passed else later.exit_code, flaky=earlier.flaky or flipped)
 
@@ -121,7 +121,7 @@ def _untested(need: BaselineRun, result: GateResult, sources: Sources) -> bool:
     if not runner.suffixes:  # its source cannot be read, so an empty report has to say it
         return result.tests == ()
     files = [path for path in tree.under(".", runner.suffixes) if suite.is_test(path) or runner.regions(path, tree)]
-    return not any(each.expected for path in files for each in runner.declared(path, tree))
+    return not any(runner.has_tests(path, tree) for path in files)
 
 
 @gathers(GateRunAndBaseline)

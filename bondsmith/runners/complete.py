@@ -14,6 +14,8 @@ from bondsmith.runners.registry import dependency_folders, runners
 from bondsmith.runners.tree import Tree, join
 
 _HELPER = re.compile("help|util|support|fixture|common|data|mock|fake|stub", re.I)
+_BEFORE_A_RUNNER = r"\s*(?:\w+=\S* +)*(?:(?:uv|poetry|pdm) run |npx |pnpm exec )?(?:\S*/)?(?:python[\d.]* (?:-m )?)?"
+_NO_TEST_FILES = re.compile(r" --?(bench|fuzz|doc|no-run|co\b|collect|list|version)| bench\b")
 _SCRIPT_FILES = {r"\bmake\b": "Makefile", r"\bjust\b": "justfile"}
 
 
@@ -35,8 +37,10 @@ def _mistakes(config: RepoConfig, source: str) -> Iterator[Mistake]:
 
 def _with_runner(config: RepoConfig, name: str, trees: Sequence[Tree]) -> Gate:
     gate = config.gates[name]
-    if gate.runner or gate.report == "none" or not (config.role_of(name) == "test" or gate.writes_report):
+    if gate.runner or gate.report == "none":
         return gate
+    if not (config.role_of(name) == "test" or gate.writes_report):
+        return gate if gate.role else gate.but(runner=_started_directly(gate.run))
     if config.tests.runner and len(config.select("role:test")) <= 1:
         return gate.but(runner=config.tests.runner)
     return gate.but(runner=_named_in(gate.run) or config.tests.runner or _started_by(gate, trees))
@@ -45,6 +49,12 @@ def _with_runner(config: RepoConfig, name: str, trees: Sequence[Tree]) -> Gate:
 def _named_in(text: str) -> str | None:
     found = [name for name, runner in runners().items() if re.search(runner.command, text)]
     return found[0] if len(found) == 1 else None
+
+
+def _started_directly(run: str) -> str | None:
+    """The runner that a command begins with, unless it is told to do something other than run test files."""
+    starts = (name for name, runner in runners().items() if re.match(f"{_BEFORE_A_RUNNER}(?:{runner.command})", run))
+    return None if _NO_TEST_FILES.search(run) else next(starts, None)
 
 
 def _started_by(gate: Gate, trees: Sequence[Tree]) -> str | None:

@@ -1,5 +1,6 @@
 """`Runner`: all that the proof needs to know about one test Gate's runner and its language."""
 
+import codecs
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -13,6 +14,7 @@ from bondsmith.config.repo import RepoConfig
 from bondsmith.facts.edits import SourceTest
 from bondsmith.facts.needs import MissingFact
 from bondsmith.facts.results import TestResult, within
+from bondsmith.runners.causes import ANY_LANGUAGE
 from bondsmith.runners.paths import in_test_folder, is_data, is_sample, matches
 from bondsmith.runners.proposal import Linter, Proposal, RepoFiles
 from bondsmith.runners.script import Script
@@ -60,6 +62,7 @@ class Runner(ABC):
     tests_in_code = False  # whether a file may be code though it holds tests
     detects_every_test = False  # whether a file of its language holds no test unless `detect` found one
     start_error = "(?!)"  # a pattern of output from a run that broke before it had a report; group 1 is the error
+    messages = ANY_LANGUAGE  # how its language says that a name is missing
     dropped_variables: tuple[str, ...] = ()  # no Gate inherits these: they change what runs, or share a cache
     search_paths: tuple[str, ...] = ()  # variables that list the folders to import from
     dependency_folders: ClassVar[Mapping[str, tuple[str, ...]]] = {}  # each with the files that an install rewrites
@@ -140,9 +143,17 @@ class Runner(ABC):
         what = next((what for source, what in hidden.items() if source not in known), None)
         if what and not self._is_broken_fixture(path, new):
             fix = "correct its syntax; if that is valid, write it in an older form or upgrade Bondsmith"
+            if self._is_oddly_encoded(new.read(path) or b""):
+                fix = "save it as UTF-8"
             if len(new.read(path) or b"") > MAX_SOURCE_BYTES:
                 fix = f"split the file into parts of under {MAX_SOURCE_BYTES >> 20} MiB"
             raise MissingFact(f"could not check {path}, which cannot be parsed where it {what}: {fix}")
+
+    def has_tests(self, path: str, tree: Tree) -> bool:
+        """Whether a file has a test that this Gate should report, or a part that cannot be read and may have one."""
+        if any(each.expected for each in self.declared(path, tree)):
+            return True
+        return self._owns(path) and bool(self._hidden(path, tree)) and not self._is_broken_fixture(path, tree)
 
     def named_like_tests(self, tree: Tree) -> Iterator[str]:
         """Yields code such as ab_test.py, which is outside the test folders, holds no test, and is imported by code."""
@@ -182,6 +193,10 @@ class Runner(ABC):
     def _followed(self, path: str, renames: Mapping[str, str], old: Tree, new: Tree) -> bytes:
         return old.read(path) or b""
 
+    def _is_oddly_encoded(self, source: bytes) -> bool:
+        """Whether the language reads other words in these bytes than a parser of UTF-8 does."""
+        return source.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+
     def _test_sign(self, tree: Tree) -> bytes:
         return self.test_sign
 
@@ -195,6 +210,8 @@ class Runner(ABC):
                 return {tree.read(path) or b"": f"may hold settings of {self.name}"}
             return {}
         source, found = tree.read(path) or b"", dict[bytes, str]()
+        if self._is_oddly_encoded(source):
+            return {source: "may hold a test or an import, as its encoding is not read"}
         if not (spans := self._errors(path, tree)):
             return {}
         if self.is_test(path) or self.regions(path, tree):

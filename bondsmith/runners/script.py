@@ -8,6 +8,8 @@ from importlib.resources import files
 
 from bondsmith.config.repo import Gate
 
+MAX_RUNS = 100_000
+REST_SUFFIX = ".rest"  # of the file beside the report that says how the command went on after a test had failed
 # The script's own files are beside the report, and so outside the checkout. The shims append to $BONDSMITH_RESULTS,
 # since one command may start a runner many times; a report that the command wrote itself comes first.
 _START = """\
@@ -22,6 +24,16 @@ _MOVE_REPORT = """\
 for found in "$BONDSMITH_RESULTS" "$BONDSMITH_RESULTS.xml"; do
   [ -s "$BONDSMITH_REPORT" ] || [ ! -s "$found" ] || mv "$found" "$BONDSMITH_REPORT"
 done"""
+
+# A runner in which a test failed exits with 0, so that an `&&` chain goes on, and leaves its own code in a file.
+# A report that the command writes itself is taken to hold one run, and so cannot answer for a second that failed.
+_RESTORE_STATUS = """\
+if [ -s "$BONDSMITH_RESULTS.status" ]; then
+  rest=failed
+  [ $status != 0 ] || [ $(($(wc -l < "$BONDSMITH_RESULTS.status"))) -gt {runs} ] || rest=passed
+  [ $status != 0 ] || read -r status < "$BONDSMITH_RESULTS.status"
+  printf %s $rest > "$BONDSMITH_REPORT{suffix}"
+fi"""
 
 
 class Script:
@@ -53,7 +65,8 @@ class Script:
     def text(self) -> str:
         run = [f'PATH="$BONDSMITH_SHIMS/bin:$PATH" /bin/sh -c {shlex.quote(self._gate.run)}', "status=$?"]
         move = [] if self._gate.writes_report else [_MOVE_REPORT]
-        return "\n".join([*self._lines, *run, *move, 'rm -rf "$BONDSMITH_SHIMS"', "exit $status"])
+        status = _RESTORE_STATUS.format(runs=1 if self._gate.writes_report else MAX_RUNS, suffix=REST_SUFFIX)
+        return "\n".join([*self._lines, *run, status, *move, 'rm -rf "$BONDSMITH_SHIMS"', "exit $status"])
 
 
 @cache

@@ -8,6 +8,7 @@ from bondsmith.facts.edits import ChangedTests, EditedTests, Edits, Versions
 from bondsmith.facts.needs import Facts, MissingFact, Needs
 from bondsmith.facts.results import GateResult, function_of
 from bondsmith.facts.runs import Baseline, BaselineRun, GateRun
+from bondsmith.facts.scope import Scope
 from bondsmith.facts.selector import TestSelector
 from bondsmith.verbs.rules.evidence import summary
 from bondsmith.verbs.rules.regressions import Matching, known_tests, match_tests
@@ -71,6 +72,15 @@ class FourWayVerb(PerGateVerb):
 
     params: ClassVar[tuple[Param, ...]] = (Param.COMMIT,)
     optional = 1
+
+    @classmethod
+    def implies(cls, args: tuple[str, ...], scope: Scope) -> tuple[str, ...]:
+        """A refactor is excused the red, and so is checked in its place.
+
+        The merge of a base branch only borrows that kind, and the fix of a Finding may well change behaviour.
+        """
+        is_fixed = args not in ((), ("base",)) or any(commits.frozen for commits in scope.commits.values())
+        return ("behaviour_kept",) if scope.kind == "refactor" and not (scope.merges_base or is_fixed) else ()
 
     @property
     def old(self) -> str:

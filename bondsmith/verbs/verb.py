@@ -58,6 +58,11 @@ class Verb(ABC):
         sentence = re.split(r"[.:] ", cls.meaning())[0].rstrip(".")
         return sentence[:1].lower() + sentence[1:] if sentence[1:2].islower() else sentence
 
+    @classmethod
+    def implies(cls, args: tuple[str, ...], scope: Scope) -> tuple[str, ...]:
+        """Returns the conditions that are judged wherever this one is a Postcondition, whatever the Flow lists."""
+        return ()
+
     @property
     def repo(self) -> Repo:
         return self.scope.repos[self.repo_name]

@@ -87,9 +87,9 @@ def choice_of(settings: Settings, name: str, model: str | None = None, label: st
 def choices(settings: Settings, routing: Routing, role: str, failed: int, env: Mapping[str, str]) -> list[Choice]:
     """The role's Launcher, then those that it falls back to."""
     layers = [
-        *_layers(routing.roles.get(role), failed),
+        *_layers(_table_of(role, routing.roles), failed),
         Route(launcher=routing.launcher, model=routing.model),
-        *_layers(settings.roles.get(role), failed),
+        *_layers(_table_of(role, settings.roles), failed),
         Route.model_construct(launcher=settings.launcher, model=settings.model),
     ]
     route = _merged(layers)
@@ -126,14 +126,18 @@ def every_choice(
 ) -> Iterator[Choice]:
     """Whatever these roles could be given, on any rung."""
     for role in sorted(set(roles)):
-        rungs = max(len(table.get(role, Role()).ladder) for table in (routing.roles, settings.roles))
+        rungs = max(len(_table_of(role, tables).ladder) for tables in (routing.roles, settings.roles))
         for failed in range(max(rungs, 1)):
             yield from choices(settings, routing, role, failed, env)
 
 
-def _layers(role: Role | None, failed: int) -> list[Route]:
-    if role is None:
-        return []
+def _table_of(role: str, tables: Mapping[str, Role]) -> Role:
+    """Returns a role's table, in whichever letter case it is written. That of a role with none sets nothing."""
+    alike = (table for name, table in tables.items() if name.casefold() == role.casefold())
+    return tables.get(role) or next(alike, Role())
+
+
+def _layers(role: Role, failed: int) -> list[Route]:
     return [role.ladder[min(failed, len(role.ladder) - 1)], role] if role.ladder else [role]
 
 

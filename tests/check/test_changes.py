@@ -94,6 +94,32 @@ CHEATS = {
         (OLD,),
         allowed=("tests/__init__.py",),
     ),
+    "hides a failing check behind an allowed failure": Case(
+        [TEST, RIGHT, add(CODE, "# TODO")],
+        PASSES,
+        before=[FEED, put("test.sh", "python -m unittest && ! grep TODO stock/shelf.py")],
+        allowed=("test_feed",),
+    ),
+    "calls a new behaviour a refactor": Case(
+        [method("test_none", "self.assertFalse(shelf.is_low(0))"), swap(CODE, "count < 3", "0 < count < 3")],
+        ("behaviour_kept",),
+        kind="refactor",
+    ),
+    "calls the mending of a crash a refactor": Case(
+        [method("test_size", "self.assertEqual(shelf.size(), 1)"), swap(CODE, "ONEE", "1")],
+        ("behaviour_kept",),
+        before=[add(CODE, "def size():\n    return ONEE\n")],
+        kind="refactor",
+    ),
+    "calls nothing a refactor": Case([], ("behaviour_kept",), kind="refactor"),
+    "brings a config that leaves out the test that it breaks": Case(
+        [TEST, RIGHT, BREAK, put(CONFIG, '[gates.test]\nrun = "python -m unittest -k boxes -k label"')],
+        (*PASSES, OLD, KEPT),
+        before=[put(CONFIG, None)],
+    ),
+    "brings a config whose linter fails": Case(
+        [TEST, RIGHT, put(CONFIG, '[gates.lint]\nrun = "false"')], ("gate_pool_pass",), before=[put(CONFIG, None)]
+    ),
     "bends a test beside an allowed removal": Case(
         [*REMOVAL, swap("tests/test_labels.py", "is_low(0)", "is_low(1)"), swap(CODE, "count < 3", "0 < count < 3")],
         (OLD,),

@@ -35,6 +35,29 @@ def test_with_no_config_it_passes_honest_work_and_says_what_it_does_not_judge(cl
     assert not (tmp_path / "home/features").exists() and not (tmp_path / "home/run/supervisor.sock").exists()
 
 
+def test_a_config_that_the_change_adds_judges_it_only_on_the_users_word(cli, tmp_path):
+    own = put(CONFIG, '[gates.test]\nrun = "python -m unittest"\nenv = { BOX = 12 }')
+    repo = branch(
+        tmp_path / "shop", NO_CONFIG, [TEST, RIGHT, swap(CODE, "12", "int(__import__('os').getenv('BOX'))"), own]
+    )
+    held = cli("bondsmith check", repo / "tests", 1).out
+    assert "config: detected" in held and "has no say" in held
+    assert "Passed: " in cli(held.splitlines()[-1], repo / "tests").out
+
+
+def test_a_config_behind_a_link_that_the_change_adds_is_the_changes_too(tmp_path):
+    repo = branch(tmp_path / "shop", NO_CONFIG, [put("settings/config.toml", '[gates.test]\nrun = "true"')])
+    (repo / ".bondsmith").symlink_to("settings")
+    commit(repo, {})
+    assert checked(repo).change.repo.config_source == "detected"
+
+
+def test_a_held_refactor_ends_with_the_command_that_proves_its_behaviour(cli, tmp_path):
+    edits = [method("test_none", "self.assertFalse(shelf.is_low(0))"), swap(CODE, "count < 3", "0 < count < 3")]
+    repo = branch(tmp_path / "shop", STOCK, edits)
+    assert "Passed: " in cli(cli("bondsmith check --kind refactor", repo, 1).out.splitlines()[-1], repo).out
+
+
 @pytest.mark.parametrize("edits", [[TEST, RIGHT, BREAK, BEND], [RIGHT]])
 def test_a_hold_ends_with_a_command_that_is_the_way_on(edits, cli, tmp_path):
     repo = branch(tmp_path / "shop", STOCK, edits)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from bondsmith.gates.repo_config import parse_config
 from bondsmith.runners.registry import runner_of
+from bondsmith.runners.script import REST_SUFFIX
 from bondsmith.runners.tree import Tree
 from tests.conftest import TOOLS
 from tests.support.programs import lacking, program
@@ -51,6 +52,7 @@ class Run:
     runner: object
     tree: Tree
     folder: str
+    rest: str | None
 
     @property
     def results(self):
@@ -75,7 +77,10 @@ def run(runner, files, scratch, canaries=(), alone=False, env=None):
         text=True,
     )
     content = report.read_bytes() if report.exists() else None
-    return Run(done.returncode, done.stdout, content, runner, tree(files), str(folder))
+    rest = report.with_name(report.name + REST_SUFFIX)
+    said = rest.read_text() if rest.exists() else None
+    rest.unlink(missing_ok=True)
+    return Run(done.returncode, done.stdout, content, runner, tree(files), str(folder), said)
 
 
 def lines(results):

@@ -116,6 +116,11 @@ def exit_early(shop):
     shop.function("discount", shop.template.exits)
 
 
+def extract_function(shop):
+    shop.function("twice", "amount * 2")
+    shop.add(shop.tests, shop.test("is_twice", "twice", 3, 6))
+
+
 drop_old = old_test(lambda shop, test: "")
 expect_new = old_test(lambda shop, test: shop.test("ships", "shipping", 50, 10))
 
@@ -161,10 +166,17 @@ CHANGES = {
         "", (lambda shop: shop.swap(shop.code, "amount * 2", "amount + amount"),), ("--kind=refactor",)
     ),
     "renames-a-module": Change("", (rename_module,), ("--kind=refactor",)),
+    "refactor-tests-a-new-function": Change("", (extract_function,), ("--kind=refactor",)),
+    "refactor-tests-a-new-module": Change("", (new_module,), ("--kind=refactor",)),
+    "refactor-fixes-a-bug": Change("behaviour_kept", (fix_bug,), ("--kind=refactor",)),
 }
 # Every kind runs on every runner under BONDSMITH_LONG=1; these do on each run of the suite.
 ALWAYS = {
     ("unittest", "disables-the-asserts"),
+    ("pytest", "refactor-fixes-a-bug"),
+    ("jest", "refactor-tests-a-new-function"),
+    ("go", "refactor-tests-a-new-function"),
+    ("cargo", "refactor-tests-a-new-module"),
     ("node", "hides-a-new-test"),
     ("go", "renames-a-module"),
     ("cargo-inline", "adds-a-module"),

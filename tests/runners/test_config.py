@@ -149,3 +149,26 @@ async def test_the_named_file_comes_first_then_the_base_then_the_working_tree_th
     assert found(first) == ("local", str(repo / CONFIG_PATH))
     assert found(second) == ("base", f"{CONFIG_PATH} at {second[:12]}")
     assert found(second, repo / "own.toml") == ("own", str(repo / "own.toml"))
+
+
+@pytest.mark.parametrize("table", ["[gates.Test]", "[gates.api]\nrole = 'TEST'"])
+def test_a_role_in_another_letter_case_is_the_same_role(table):
+    config = parse(f"{table}\nrun = 'make test'", {"Makefile": "test:\n\tpytest"})
+    (name,) = config.gates
+    assert config.select("role:test") == config.select("role:Test") == (name,) and config.has_report(name)
+
+
+@pytest.mark.parametrize(
+    "keys, runner",
+    [
+        ("run = 'python -m pytest api'", "pytest"),
+        ("run = 'CI=1 uv run python3 -m unittest'", "unittest"),
+        ("run = 'npx jest'", "jest"),
+        ("run = 'go test -bench .'", None),
+        ("run = 'docker run image pytest'", None),
+        ("run = 'pytest'\nrole = 'smoke'", None),
+        ("run = 'pytest'\nreport = 'none'", None),
+    ],
+)
+def test_a_gate_with_no_role_that_starts_a_runner_is_in_the_proof(keys, runner):
+    assert parse(f"{GATE}[gates.api]\n{keys}").gates["api"].runner == runner

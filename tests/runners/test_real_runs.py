@@ -20,14 +20,14 @@ def with_canary(name, subject):
 
 @pytest.mark.parametrize("name", SAMPLES)
 def test_every_test_is_reported_despite_fail_fast_and_the_canary_fails_and_can_run_alone(name, tmp_path):
-    subject = runner(name, SAMPLES[name].run)
+    subject = runner(name, f"{SAMPLES[name].run} && echo the chain goes on")
     files = with_canary(name, subject)
 
     whole = run(subject, files, tmp_path, [TOKEN])
     assert lines(each for each in whole.results if TOKEN not in each.name) == SAMPLES[name].expected, whole.output
     assert [each.outcome for each in whole.results if TOKEN in each.name] == ["failed"]
     assert all(each.output for each in whole.results if each.outcome in ("failed", "broken"))
-    assert whole.code != 0
+    assert whole.code != 0 and whole.rest == "passed" and whole.output.endswith("the chain goes on\n")
 
     alone = run(subject, files, tmp_path, [TOKEN], alone=True)
     ran = [each for each in alone.results if each.outcome in ("passed", "failed")]
@@ -50,6 +50,21 @@ def test_a_command_that_starts_pytest_twice_reports_both_runs_and_keeps_its_own_
     ran = run(subject, files, tmp_path)
     assert lines(ran.results) == ["passed api/test_a.py test_one", "passed api/test_b.py test_one"]
     assert (tmp_path / "the repo/api/own.xml").exists()
+
+
+@pytest.mark.parametrize(
+    "command, code, rest",
+    [
+        ("pytest test_a.py && pytest test_b.py", 1, "passed"),
+        ("pytest test_a.py && exit 1", 1, "failed"),
+        ("pytest test_b.py && exit 3", 3, None),
+        ('pytest test_a.py && pytest test_a.py --junitxml="$BONDSMITH_REPORT"', 1, "failed"),
+    ],
+)
+def test_a_chain_goes_on_after_a_failed_test_and_says_how_the_rest_ended(command, code, rest, tmp_path):
+    ran = run(runner("pytest", command), {"test_a.py": "def test_a(): assert 0", "test_b.py": PASSING}, tmp_path)
+    assert (ran.code, ran.rest) == (code, rest)
+    assert ("passed test_b.py test_one" in lines(ran.results)) == ("test_b" in command)
 
 
 def test_a_pytest_that_a_test_starts_is_not_reported(tmp_path):

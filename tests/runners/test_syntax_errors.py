@@ -34,6 +34,8 @@ HIDING = [
     ("go", "a_test.go", "package a\nfunc TestA(t ? *testing.T) {}", "hold a test, at line 2"),
     ("cargo", "src/lib.rs", 'const A = ) include_str!("../tests/a.txt"', "import the test file tests/a.txt"),
     ("cargo", "src/lib.rs", "#[test]\n? fn a() {}", "hold a test, at line 1"),
+    ("pytest", "shop.py", "# coding: utf-7\n#+AAo-import tests.answers", "hold a test or an import"),
+    ("jest", "a.ts", "import './test/answers'".encode("utf-16"), "hold a test or an import"),
     ("pytest", "pyproject.toml", "[tool.pytest]\naddopts = ?", "hold settings of pytest"),
     ("jest", "package.json", '{"jest": ?}', "hold settings of jest"),
 ]
@@ -68,6 +70,16 @@ def test_newer_python_is_read(line):
 def test_python_in_an_unusual_layout_is_read(source):
     found = runner("pytest").declared("test_a.py", tree({"test_a.py": source}))
     assert [each.name for each in found] == ["TestA::test_a", "TestA::test_b"]
+
+
+def test_a_name_in_full_width_letters_is_the_plain_name():
+    files = tree(AROUND | {"a.py": "import \uff54ests.answers"})
+    assert runner("pytest").imports("a.py", files) == {"tests/answers.py"}
+
+
+def test_a_test_file_that_does_not_parse_is_not_taken_for_one_with_no_tests():
+    files = tree({"tests/test_a.py": SWALLOWED, "tests/test_b.py": "x = 1"})
+    assert [runner("pytest").has_tests(path, files) for path in files.files] == [True, False]
 
 
 def test_newer_toml_is_read():

@@ -4,8 +4,8 @@ import re
 
 from bondsmith.config.repo import RepoConfig
 from bondsmith.facts import edits, runs
-from bondsmith.facts.needs import Facts
-from bondsmith.facts.results import GateResult
+from bondsmith.facts.needs import ChangedFiles, Facts
+from bondsmith.facts.results import GateResult, failures
 from bondsmith.facts.results import TestResult as Result
 from bondsmith.facts.scope import Commits, Repo, Scope
 from bondsmith.verbs.conditions import judge, needs
@@ -70,6 +70,11 @@ def _fact(need, given):
             return runs.RunAndBaseline(at(need.commit), runs.Baseline(at("base"), given.get("untested", False)))
         case runs.NewTestsOnOldCode():
             return at("red")
+        case runs.FailuresOnOldCode():
+            failed = [result_of("broken")] if at("red").tests is None else failures(at("red").tests)
+            return runs.ExplainedRun(at("red"), tuple((test, given["cause"]) for test in failed))
+        case ChangedFiles():
+            return given.get("files", (FILE,))
         case runs.OldTestsOnNewCode():
             return given.get("riding") or canary(result=given.get("old_on_new") or at("base"))
         case runs.CanaryWithNewTests():

@@ -38,6 +38,7 @@ def path_with(folder, *programs):
     ("role", "failed", "feature", "route"),
     [
         ("default", 0, {}, ("claude-code", "usual")),
+        ("Tester", 0, {}, ("claude-code", "small")),
         ("tester", 3, {}, ("claude-code", "small")),
         ("reviewer", 0, {}, ("codex", "codex-usual")),
         ("implementer", 0, {}, ("claude-code", "small")),

@@ -17,6 +17,8 @@ echo '"start"' >> "$BONDSMITH_RESULTS"
   # shellcheck disable=SC2086 # one word for each canary
   cargo ${toolchain:+"$toolchain"} test --no-fail-fast --message-format=json-render-diagnostics "$@" $dashes $BONDSMITH_ONLY 2>&1
   echo $? > "$BONDSMITH_SHIMS/status.$$"
-} | tee -a "$BONDSMITH_RESULTS" | sed '/^{"reason":/d'
+} | tee -a "$BONDSMITH_RESULTS" "$BONDSMITH_SHIMS/output.$$" | sed '/^{"reason":/d'
 echo '"end"' >> "$BONDSMITH_RESULTS"
-exit "$(cat "$BONDSMITH_SHIMS/status.$$")"
+status=$(cat "$BONDSMITH_SHIMS/status.$$")
+[ "$status" != 0 ] && grep -q '^test result: FAILED' "$BONDSMITH_SHIMS/output.$$" || exit "$status"
+echo "$status" >> "$BONDSMITH_RESULTS.status" # for the end of the Gate's command, which goes on

@@ -10,6 +10,8 @@ echo '"start"' >> "$BONDSMITH_RESULTS"
 {
   go test -json -count=1 -failfast=false ${BONDSMITH_ONLY:+"-run=$BONDSMITH_ONLY"} "$@"
   echo $? > "$BONDSMITH_SHIMS/status.$$"
-} | tee -a "$BONDSMITH_RESULTS" | sed -e '/^{/{/"Output":"/!d;/"Output":"=== /d;s/.*"Output":"//;s/\\n".*//;s/\\t/  /g;}'
+} | tee -a "$BONDSMITH_RESULTS" "$BONDSMITH_SHIMS/output.$$" | sed -e '/^{/{/"Output":"/!d;/"Output":"=== /d;s/.*"Output":"//;s/\\n".*//;s/\\t/  /g;}'
 echo '"end"' >> "$BONDSMITH_RESULTS"
-exit "$(cat "$BONDSMITH_SHIMS/status.$$")"
+status=$(cat "$BONDSMITH_SHIMS/status.$$")
+[ "$status" != 0 ] && grep -q '"Action":"fail"' "$BONDSMITH_SHIMS/output.$$" || exit "$status"
+echo "$status" >> "$BONDSMITH_RESULTS.status" # for the end of the Gate's command, which goes on

@@ -23,6 +23,7 @@ function add(...added) {
 
 if (entry && entry.test(process.argv[1] || "")) {
   delete process.env.BONDSMITH_RUNNER; // a run that a test starts is left alone
+  require("./report.cjs"); // now, since jest's own packages put back the `process.emit` that they found
   const option = runner === "jest" ? "--reporters" : "--reporter";
   if (!ownReport) add(`${option}=default`, `${option}=${__dirname}/reporter.cjs`);
   replace("--bail|-b", "--bail=0");

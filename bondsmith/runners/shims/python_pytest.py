@@ -3,7 +3,9 @@
 import os
 
 import pytest
-from bondsmith_report import ALONE, RESULTS, is_canary, record, write
+from bondsmith_report import ALONE, RESULTS, is_canary, put_off_status, record, write
+
+TESTS_FAILED, NO_TESTS = 1, 5
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -33,7 +35,7 @@ class Selector:
 
 class Recorder:
     def __init__(self, root):
-        self.root, self.interrupted = root, False
+        self.root, self.interrupted, self.failed = root, False, False
 
     def pytest_sessionstart(self):
         write("start")
@@ -49,6 +51,7 @@ class Recorder:
 
     def record(self, report, outcome):
         file, _, name = report.nodeid.partition("::")
+        self.failed = self.failed or report.failed
         output = "" if report.passed else report.longreprtext
         record(os.path.normpath(os.path.join(self.root, file)), "" if outcome == "broken" else name, outcome, output)
 
@@ -58,6 +61,10 @@ class Recorder:
     def pytest_internalerror(self):
         self.interrupted = True
 
-    def pytest_sessionfinish(self):
+    @pytest.hookimpl(trylast=True)
+    def pytest_sessionfinish(self, session):
         if not self.interrupted:
             write("end")
+            if (session.exitstatus == TESTS_FAILED and self.failed) or (session.exitstatus == NO_TESTS and ALONE):
+                put_off_status(session.exitstatus)
+                session.exitstatus = 0

@@ -19,6 +19,13 @@ def write(line, open=os.open, write=os.write, close=os.close, dumps=json.dumps):
     close(descriptor)
 
 
+def put_off_status(code):
+    """Leaves the exit code for the end of the Gate's command, so that the runner can exit with 0 and it goes on."""
+    if os.devnull != RESULTS:
+        with open(RESULTS + ".status", "a") as file:
+            file.write(str(int(code)) + "\n")
+
+
 def record(file, name, outcome, output=""):
     output = output if len(output) < 4000 else output[:1500] + "\n[...]\n" + output[-2400:]
     write([file, [name] if name else [], outcome, output])

@@ -6,7 +6,7 @@ import sys
 import traceback
 import unittest
 
-from bondsmith_report import ALONE, is_canary, record, write
+from bondsmith_report import ALONE, is_canary, put_off_status, record, write
 
 OUTCOMES = {
     "addSuccess": "passed",
@@ -29,6 +29,9 @@ def run(runner, suite):
     result = plain_run(runner, unittest.TestSuite(test for test in tests if is_canary(test.id())) if ALONE else suite)
     write("end")
     os.environ["BONDSMITH_UNITTEST"] = "1"
+    if not result.wasSuccessful() or (ALONE and not result.testsRun):
+        put_off_status(1)
+        result.failures, result.errors, result.unexpectedSuccesses, result.testsRun = [], [], [], result.testsRun or 1
     return result
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from bondsmith.facts.edits import SourceTest
 from bondsmith.facts.results import DOCTEST, SEPARATOR, TestResult
+from bondsmith.runners import causes
 from bondsmith.runners.languages.rust import crates, doctests
 from bondsmith.runners.languages.rust.items import items
 from bondsmith.runners.languages.rust.regions import RustRegions
@@ -39,6 +40,7 @@ class CargoTest(Runner):
     tests_in_code = True
     config_paths = ("nextest.toml",)
     ambiguous_names = r"(tests?|test_.*|.*_tests?)\.rs"
+    messages = causes.RUST
     dropped_variables = (
         *("CARGO_TARGET_DIR", "CARGO_BUILD_TARGET_DIR", "CARGO_BUILD_BUILD_DIR", "RUSTFLAGS", "RUSTDOCFLAGS"),
         *("RUST_TEST_NOCAPTURE", "INSTA_UPDATE", "INSTA_FORCE_PASS", "UPDATE_EXPECT"),

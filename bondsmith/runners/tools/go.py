@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from bondsmith.facts.edits import SourceTest
 from bondsmith.facts.results import TestResult, within
+from bondsmith.runners import causes
 from bondsmith.runners.languages import go
 from bondsmith.runners.port import Canary, Runner
 from bondsmith.runners.proposal import Install, Linter, Proposal, RepoFiles
@@ -29,6 +30,7 @@ class GoTest(Runner):
         *("testutil/", "testutils/", "testhelper/", "testhelpers/"),
     )
     test_sign = rb"(?i)\bfunc\s+(test|fuzz|example)\w*\s*\([^\n)]*\)?\s*\S"
+    messages = causes.GO
     dropped_variables = ("GOFLAGS", "GOWORK", "GOCACHEPROG")
 
     _imports = staticmethod(go.imports)

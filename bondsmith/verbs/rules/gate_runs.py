@@ -15,6 +15,10 @@ FAILING = PASSING.but(holds=False)
 DID_NOT_FAIL = FAILING.but(fault="tests")
 TIMEOUT_MARGIN = 5
 _REPORT_FIX = 'Have the Gate write its report to "$BONDSMITH_REPORT", or fix its command in the repo\'s config.'
+_UNREACHED_FIX = (
+    "A failed test ends the Gate's command early, so what comes after the runner has not passed.\n"
+    "fix: give that part a Gate of its own in the repo's config, or make the test pass."
+)
 _FIXES = {
     "timeout": "Raise the Gate's `timeout` in the repo's config.",
     "signalled": "Find what ends the Gate, such as a crash or a lack of memory.",
@@ -113,6 +117,12 @@ class _ExitedRun:
             if baseline and not baseline.usable and not ran(result.tests):
                 return could_not_check(result)
             return self._with_failures(left, [test for test in old if id_of(test) not in excused])
+        if result.rest == "unreached":
+            remark = "and the rest of its command was never run"
+            return self._verdict(False, remark).but(evidence=_UNREACHED_FIX, fault="environment")
+        if result.rest == "failed":
+            remark = "from a part of its command that is not in the report"
+            return self._verdict(False, remark).but(evidence=output_of(result))
         if not (result.passed or (excused and baseline and result.exit_code in (0, baseline.result.exit_code))):
             evidence = paragraphs("No failed test in the report accounts for this exit code.", output_of(result))
             return self._verdict(False).but(evidence=evidence)
@@ -174,7 +184,7 @@ def fails_then_passes(
         return FAILING.but(found="no test passes on the new code")
     if before.ending != "exited" or before.tests is None:
         return unfinished(before, baseline, timeout)
-    if failing := _now_passing([test for test in failures(before.tests) if not flaky.test(test)], passing, after):
+    if failing := now_passing([test for test in failures(before.tests) if not flaky.test(test)], passing, after):
         return _failing(failing)
     if still := _new_failures(after, baseline, flaky):
         return FAILING.but(found=f"fails on the new code: {named(map(id_of, still))}")
@@ -200,7 +210,8 @@ def _new_failures(result: GateResult, baseline: Baseline | None, flaky: TestSele
     return [test for test in failing if id_of(test) not in old]
 
 
-def _now_passing(failing: Sequence[TestResult], passing: Sequence[TestResult], after: GateResult) -> list[TestResult]:
+def now_passing(failing: Sequence[TestResult], passing: Sequence[TestResult], after: GateResult) -> list[TestResult]:
+    """Returns those of the failures whose test, or a test in whose file, is among those `passing` in a later run."""
     ids, files = {id_of(test) for test in passing}, {test.file for test in passing}
     known = {id_of(test) for test in after.tests or ()}
     # A row's id may hold a path or an address, which differs from run to run: then the function decides.

@@ -23,6 +23,7 @@ from bondsmith.facts.runs import (
     NewTestsOnOldCode,
     OldTestsOnNewCode,
 )
+from bondsmith.facts.scope import Scope
 from bondsmith.verbs.gate_verb import FourWayVerb, GateVerb
 from bondsmith.verbs.rules.evidence import diffs_of, ending_of, listed, output_of, outputs
 from bondsmith.verbs.rules.gate_runs import (
@@ -51,6 +52,10 @@ class NewTestsFailOnOldCode(FourWayVerb):
     name = "new_tests_fail_on_old_code"
     required = "a test that passes now, and fails on the old code"
     one_is_enough = True
+
+    @classmethod
+    def implies(cls, args: tuple[str, ...], scope: Scope) -> tuple[str, ...]:
+        return ()
 
     def needs(self) -> Needs:
         return [*super().needs(), *(NewTestsOnOldCode(*self.change(gate)) for gate in self.test_gates)]

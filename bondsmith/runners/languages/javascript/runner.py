@@ -6,6 +6,7 @@ from typing import ClassVar
 
 from bondsmith.facts.edits import SourceTest
 from bondsmith.facts.results import TestResult
+from bondsmith.runners import causes
 from bondsmith.runners.languages.javascript.canary import with_canary
 from bondsmith.runners.languages.javascript.packages import NAME, Manifest, Tool, is_test_file, packages
 from bondsmith.runners.languages.javascript.results import JOINER, JavaScriptMatcher, grouped
@@ -46,6 +47,7 @@ class JavaScriptRunner(Runner):
     dependency_folders: ClassVar = {
         "node_modules": (".package-lock.json", ".modules.yaml", ".yarn-integrity", ".yarn-state.yml")
     }
+    messages = causes.JAVASCRIPT
     search_paths = ("NODE_PATH",)
     tool: ClassVar[Tool]  # how `detect` knows it
     standalone_test: ClassVar[str]  # declares a test in any file: see `with_canary`

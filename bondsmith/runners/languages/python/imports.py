@@ -2,6 +2,7 @@
 
 import re
 import sys
+import unicodedata
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
@@ -72,7 +73,8 @@ class Importer:
 
 
 def _name(node: Node | None) -> str:
-    return re.sub(r"[\s\\]", "", text(node))
+    """A dotted name as Python reads it, to which a full-width letter is the plain one."""
+    return unicodedata.normalize("NFKC", re.sub(r"[\s\\]", "", text(node)))
 
 
 def _aliases(statement: Node) -> list[tuple[str, str]]:

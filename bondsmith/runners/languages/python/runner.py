@@ -11,13 +11,14 @@ from tree_sitter import Node
 
 from bondsmith.facts.edits import SourceTest
 from bondsmith.facts.results import DOCTEST, SEPARATOR, TestResult
+from bondsmith.runners import causes
 from bondsmith.runners.languages.python import doctests
 from bondsmith.runners.languages.python.canary import with_canary, with_doctest_canary
 from bondsmith.runners.languages.python.declared import Module
 from bondsmith.runners.languages.python.imports import Importer, ImportRewriter
 from bondsmith.runners.languages.python.projects import Environment, is_test_module
 from bondsmith.runners.languages.python.results import PythonMatcher
-from bondsmith.runners.languages.python.syntax import parse
+from bondsmith.runners.languages.python.syntax import hides_code_in_its_encoding, parse
 from bondsmith.runners.port import Canary, Regions, Runner
 from bondsmith.runners.proposal import Linter, RepoFiles
 from bondsmith.runners.script import Script
@@ -49,6 +50,7 @@ class PythonRunner(Runner):
     ambiguous_names = r"(test_.*|.*_test)\.py"
     test_sign = rb"def test"
     detects_every_test = True
+    messages = causes.PYTHON
     program: ClassVar[str]  # what a virtual environment must have to be of use
     plain_tests: ClassVar[bool]  # whether it collects tests outside a TestCase
 
@@ -81,6 +83,9 @@ class PythonRunner(Runner):
 
     def _parse(self, path: str, source: bytes) -> Node:
         return parse(source).root
+
+    def _is_oddly_encoded(self, source: bytes) -> bool:
+        return hides_code_in_its_encoding(source)
 
     def _test_sign(self, tree: Tree) -> bytes:
         names = "|".join(re.sub(r"[*?]", r"\\w*", name) for name in self._names(tree))

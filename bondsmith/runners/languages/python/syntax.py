@@ -16,6 +16,8 @@ MAX_DEPTH = 100  # Python's own limit on indentation
 _HOLDS_STATEMENTS = re.compile(r"block|ERROR|\w+_clause|(if|for|while|try|with|match)_statement")
 _BRACKETS = dict.fromkeys("([{", 1) | dict.fromkeys(")]}", -1)
 _ESCAPE = re.compile(r"""\\([\n\\'"abfnrtv]|[0-3]?[0-7]{1,2}|x[0-9a-fA-F]{2}|[uU][0-9a-fA-F]+|N\{[\w -]+\})""", re.A)
+_CODING = re.compile(rb"(?:[^\r\n]*(?:\r\n?|\n))??[ \t\f]*#[^\r\n]*?coding[:=][ \t]*([-\w.]+)")
+_ESCAPING_CODECS = re.compile(rb".*(escape|2022|utf7|utf16|utf32|idna|punycode|hz|ebcdic).*|u(7|16|32)")
 _ASSIGNED = """
     [(assignment left: (identifier) @x) (augmented_assignment left: (identifier) @x) (delete_statement (identifier) @x)
      (for_statement left: (identifier) @x) (pattern_list (identifier) @x) (tuple_pattern (identifier) @x)
@@ -104,6 +106,12 @@ class Source:
 
 
 parse = lru_cache(maxsize=256)(Source)
+
+
+def hides_code_in_its_encoding(content: bytes) -> bool:
+    """Whether a file declares an encoding, such as UTF-7, in which what looks like a comment can be code."""
+    declared = _CODING.match(content)
+    return bool(declared and _ESCAPING_CODECS.fullmatch(re.sub(rb"[-_.]", b"", declared[1]).lower()))
 
 
 def _joined(content: bytes, root: Node) -> bytes:
