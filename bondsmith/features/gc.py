@@ -12,7 +12,7 @@ from bondsmith.base.files import is_real_folder, remove, small_text
 from bondsmith.base.locks import holding
 from bondsmith.base.text import named
 from bondsmith.features import unsaved
-from bondsmith.git.clone import STATE_FOLDER
+from bondsmith.git.clone import STATE_FOLDER, CloneWork
 from bondsmith.git.origin import Origin
 from bondsmith.git.store import Store
 from bondsmith.home import set_aside
@@ -79,15 +79,14 @@ class GarbageCollector:
             if not self.force and (work.edited or work.staged or work.problems):
                 kept.append(f"{clone.path}: {unsaved.described(work)}")
                 continue
-            files = [] if self.force else [f"{clone.path.name}/{name}" for name in work.files]
+            work = CloneWork(commits=work.commits) if self.force else work
             if self.dry_run:
+                files = [f"{clone.path.name}/{name}" for name in work.files]
                 freed -= sum(size(clone.path.parent / name) for name in files)
                 notices += [f"would set aside, from {clone.path.parent}: {named(files)}"] if files else []
             else:
                 keeper = unsaved.keeper(folder, clone.path.parent.name)
-                for commit in work.commits:
-                    await keeper.keep(commit)
-                keeper.move(clone.path.parent, files)
+                await unsaved.take_out(keeper, clone, work)
                 notices += unsaved.kept_notices(keeper)
             freed += self._free(*clone.folders)
         if self.force:

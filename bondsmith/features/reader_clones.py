@@ -1,11 +1,13 @@
 """The clones of a read-only Step. Each of its Workers has new ones, so none finds what another left or is writing."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
 from bondsmith.base.event_loop import in_thread
 from bondsmith.base.events import Heads
-from bondsmith.base.files import remove
+from bondsmith.base.files import is_real_folder, remove
+from bondsmith.features import unsaved
 from bondsmith.features.workspace import Workspace
 from bondsmith.flow.schema import Worker
 
@@ -19,12 +21,24 @@ class ReaderWorkspace(Workspace):
         own = super().root
         return own.with_name(f"{own.name}@{self.state.step_of(self.lane).name}.{self.worker.name}")
 
-    async def discard(self) -> None:
-        """Removes the clones, unless they are of an interactive Worker, and so may hold the user's own work."""
-        if not self.worker.interactive:
-            states = (folder for repo in self.state.plan.repos for folder in self.clone(repo).folders[1:])
-            for path in (self._stamp_file, self.root, *states):
-                await in_thread(remove, path, abandon=False)
+    async def discard(self) -> list[str]:
+        """Removes the clones, unless they are of an interactive Worker, where the user may want to go on.
+
+        What was left in them is set aside, to be put back in the lane's own. Returns what the user is to be told.
+        """
+        if self.worker.interactive or not is_real_folder(self.root):
+            return []
+        await self._restore_harness_files()
+        own, repos = super().root, self.state.plan.repos
+        keeper = unsaved.keeper(self.folder, own.name)
+        for repo, head in (self.state.heads | self.lane.heads).items():
+            await unsaved.take_out(keeper, self.clone(repo), await unsaved.work_in(self.clone(repo), head))
+        await in_thread(keeper.move, self.root, unsaved.beside_clones(self.root, repos), abandon=False)
+        if keeper.files:
+            own.mkdir(exist_ok=True)
+        for path in (self._stamp_file, self.root, *(each for repo in repos for each in self.clone(repo).folders[1:])):
+            await in_thread(remove, path, abandon=False)
+        return list(unsaved.kept_notices(keeper))
 
 
 def readers(workspace: Workspace) -> list[ReaderWorkspace]:
@@ -45,7 +59,7 @@ def judged_clones(workspace: Workspace) -> dict[str, Path]:
     return next((clones for each in own if (clones := each.prepared())), {})
 
 
-async def collect(workspace: Workspace) -> Heads:
+async def collect(workspace: Workspace, say: Callable[..., None]) -> Heads:
     """Returns the commits of the first Worker that made any. All other clones are removed."""
     found = workspace.lane.heads
     for each in readers(workspace):
@@ -53,5 +67,5 @@ async def collect(workspace: Workspace) -> Heads:
         if found == workspace.lane.heads != heads:
             found = heads
         else:
-            await each.discard()
+            say(*await each.discard())
     return found

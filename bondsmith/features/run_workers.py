@@ -15,7 +15,7 @@ from bondsmith.driver.effects import LaneEffect, Launch
 from bondsmith.driver.messages import Spending, Worked
 from bondsmith.driver.state import Lane
 from bondsmith.facts.needs import MissingFact
-from bondsmith.features import documents, reader_clones
+from bondsmith.features import documents, reader_clones, unsaved
 from bondsmith.features.context import Context
 from bondsmith.features.prompt import write_prompt
 from bondsmith.features.reader_clones import ReaderWorkspace, workspace_of
@@ -44,7 +44,7 @@ async def launch(context: Context, effect: Launch) -> Worked:
                 await in_thread(_keep_earlier_review, context, effect, abandon=False)
             for workspace in (workspace_of(own, worker) for worker in waiting):
                 if isinstance(workspace, ReaderWorkspace):
-                    await workspace.discard()
+                    context.say(effect.lane, *await workspace.discard())
                 context.say(effect.lane, *await workspace.prepare())
             async with anyio.create_task_group() as group:
                 for worker in waiting:
@@ -170,9 +170,12 @@ async def _collect(context: Context, effect: Launch) -> Worked:
     try:
         workspace = context.workspace(lane)
         if step.read_only:
-            heads = await reader_clones.collect(workspace)
+            heads = await reader_clones.collect(workspace, partial(context.say, lane))
         else:
             heads = await signed(workspace, await workspace.collect(), context.caller.env)
+            for repo, head in heads.items():
+                store, before = workspace.stores[repo], lane.commits[repo].head
+                context.say(lane, *await unsaved.pin_notices(store, context.state.branch, before, head))
         await _save_diff(context, effect, heads)
         await _require_history(context, effect, heads)
     except MissingFact as error:

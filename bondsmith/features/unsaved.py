@@ -1,13 +1,14 @@
 """What a Feature holds that exists nowhere else, and how the user is told of it.
 
 Every command that resets or removes comes through here. A reset of a clone hands its work to a `keeper`, and
-`kept_notices` says where that went. `gc` asks `work_in` each clone, and `rm` asks for `everything_unsaved`.
+`kept_notices` says where that went. Before a clone is deleted, the `work_in` it goes the same way, by `take_out`.
+`rm` asks for `everything_unsaved`.
 Which files of a clone are somebody's own is decided in `git/own_files.py`, and which documents in `DocumentFolder`.
 """
 
 import os
 import shlex
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -65,6 +66,21 @@ def files_notices(folder: Path, what: str) -> Iterator[str]:
     yield f"{what} is now in {folder}"
 
 
+async def take_out(kept: Keeper, clone: Clone, work: CloneWork) -> None:
+    """Hands a clone's work to a keeper, so that the clone can be deleted. One that may hold more goes there whole."""
+    for commit in work.commits:
+        await kept.keep(commit)
+    names = [""] if work.staged or work.problems else work.files
+    await in_thread(kept.move, clone.path.parent, [f"{clone.path.name}/{name}" for name in names], abandon=False)
+
+
+async def pin_notices(store: Store, branch: str, before: str, head: str) -> list[str]:
+    """Says how to get the commits that were made in submodules, which a fetch of the branch does not bring."""
+    pins = await in_thread(_new_pins, store, before, [head])
+    what = "the submodule {} is now at {}, which a fetch of the branch does not bring. To get it: {}"
+    return [what.format(each.submodule, each.commit[:10], _fetch_commit(each, branch)) for each in pins]
+
+
 def clones_of(folder: FeatureFolder, stores: Mapping[str, Store]) -> list[Clone]:
     paths = (root / repo for root in _clone_roots(folder) for repo in stores)
     return [Clone(stores[path.name], path) for path in paths if os.path.lexists(path)]
@@ -110,11 +126,16 @@ async def everything_unsaved(
     return found + await in_thread(lambda: list(_unsaved_files(folder, state)))
 
 
+def beside_clones(root: Path, repos: Collection[str]) -> list[str]:
+    """Lists what was left in a folder of clones, where a Worker of several repos starts."""
+    notes = tuple(f".{repo}.set-up" for repo in repos)
+    return [name for name in sorted(os.listdir(root)) if name not in repos and not name.startswith(notes)]
+
+
 def _unsaved_files(folder: FeatureFolder, state: State) -> Iterator[Unsaved]:
-    for root in _clone_roots(folder):  # a Worker of several repos starts here
-        own = (*state.plan.repos, *(f".{repo}.set-up{end}" for repo in state.plan.repos for end in ("", ".log")))
-        for path in (root / name for name in sorted(os.listdir(root)) if name not in own):
-            yield Unsaved(f"{path}: beside the clones", path=path)
+    for root in _clone_roots(folder) if state.status != "running" else ():
+        for name in beside_clones(root, state.plan.repos):
+            yield Unsaved(f"{root / name}: beside the clones", path=root / name)
     sources = {folder.documents() / name: Path(given.path) for name, given in state.plan.given.items()}
     for path in folder.all_documents():
         source = sources.get(path)

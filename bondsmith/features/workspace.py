@@ -11,7 +11,7 @@ import anyio
 from bondsmith.base import atomic
 from bondsmith.base.event_loop import in_thread
 from bondsmith.base.events import Heads
-from bondsmith.base.files import small_text
+from bondsmith.base.files import is_real_folder, small_text
 from bondsmith.base.names import NO_TASK
 from bondsmith.driver.state import Lane, State
 from bondsmith.facts.needs import MissingFact
@@ -89,9 +89,14 @@ class Workspace:
         return await replace(self, lane=self.lane.moved(await self.found())).prepare()
 
     async def _restore_harness_files(self) -> None:
-        """Puts back what was replaced for a session that a crash ended, or that ran on the user's terminal."""
+        """Puts back what was replaced for a session that a crash ended, or that ran on the user's terminal.
+
+        A file that cannot go back, since the Worker wrote another in its place, is set aside.
+        """
         for repo in self.lane.commits:
             await in_thread(harness_files.restore, None, str(self.root / repo), abandon=False)
+            if is_real_folder(overwritten := harness_files.overwritten(self.root / repo)):
+                overwritten.rename(unsaved.keeper(self.folder, self.lane.task or NO_TASK).place_for(repo))
 
     async def reset_config(self) -> None:
         for repo in self.lane.commits:

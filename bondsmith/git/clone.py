@@ -23,7 +23,7 @@ from bondsmith.git import clone_config, gitdir, submodules, user_config
 from bondsmith.git.command import GitFailed, GitOutput, run_git
 from bondsmith.git.keeper import Keeper, KeptCommit
 from bondsmith.git.objects import Unreadable
-from bondsmith.git.own_files import OwnFiles, folders_above, holds_blob, signature
+from bondsmith.git.own_files import OwnFiles, behind_links, folders_above, holds_blob, signature
 from bondsmith.git.plumbing import isolated_environment
 from bondsmith.git.store import Conflict, Store
 from bondsmith.git.untrusted import UntrustedGit, as_missing_fact
@@ -75,7 +75,7 @@ class Clone:
             stays = not fresh and self._is_at(head, merging)
             before = await files.keep_git(keeper, head, tree)
             if stays:
-                await files.restore_submodules(tree)
+                await files.restore_submodules(tree, keeper)
             else:
                 self._prepared.unlink(missing_ok=True)
                 await files.fill(before, tree, keeper)
@@ -291,13 +291,13 @@ class _WorkTree:
             await in_thread(inner.rebuild, commit, None, {}, abandon=False)
             inner.note_filled(commit, commit)
 
-    async def restore_submodules(self, tree: str) -> None:
+    async def restore_submodules(self, tree: str, keeper: Keeper) -> None:
         """Gives a `.git` of its own to each submodule whose `.git` is in the clone's, which is to be replaced."""
         for path, commit in (await self._submodules(tree)).items():
             inner = self._inner(path)
-            await inner.restore_submodules(commit)
+            await inner.restore_submodules(commit, keeper)
             if os.path.isfile(inner.path / ".git"):
-                head = (await inner._git_work(commit, commit)).tree
+                head = await inner.keep_git(keeper, commit, commit)
                 await inner.index(head, ())
                 await in_thread(inner.rebuild, head, None, {}, abandon=False)
 
@@ -391,9 +391,13 @@ class _WorkTree:
         await in_thread(clear, abandon=False)
 
     async def _listed(self, tree: str, *options: str) -> list[str]:
-        """Returns what `git ls-files` lists with these options when its index is this tree."""
-        await self._read_tree(tree)
-        return (await self._git("ls-files", "-z", *options)).fields
+        """Returns what `git ls-files` lists with these options when its index is this tree.
+
+        Git would read through a link in a folder's place, so the files behind one are hidden from it, and are gone.
+        """
+        gone = await in_thread(lambda: behind_links(self.path, self.store.files(tree)))
+        await self._read_tree(await self.store.compose(tree, dict.fromkeys(gone)) if gone else tree)
+        return (await self._git("ls-files", "-z", *options)).fields + (gone if "--modified" in options else [])
 
     async def _read_tree(self, tree: str, *options: str) -> None:
         """Reads a tree into the index, unless it is there. A recorded checksum shows an index that a crash tore."""

@@ -38,9 +38,7 @@ class OwnFiles:
 
     @cached_property
     def _folders(self) -> set[str]:
-        return {
-            folder for parent in set(map(os.path.dirname, self._tracked)) for folder in folders_above(f"{parent}/x")
-        }
+        return _folders_of(self._tracked)
 
     def is_own(self, name: str, *, ignored: bool) -> bool:
         if name in self._made and self._made[name] == signature(self._root / name):
@@ -116,6 +114,17 @@ class OwnFiles:
 def folders_above(name: str) -> list[str]:
     """Returns the folders on the way to a name, outermost first. A folder's own name is the last of them."""
     return [name[:end] for end, character in enumerate(name) if character == "/" and end]
+
+
+def _folders_of(names: Iterable[str]) -> set[str]:
+    parents = {name.rpartition("/")[0] for name in names}
+    return {folder for parent in parents for folder in folders_above(f"{parent}/")}
+
+
+def behind_links(root: Path, tracked: Listing) -> list[str]:
+    """Lists the tracked files for one of whose folders there is now a link."""
+    links = tuple(f"{folder}/" for folder in _folders_of(tracked) if os.path.islink(f"{root}/{folder}"))
+    return [name for name in tracked if name.startswith(links)] if links else []
 
 
 def signature(path: Path) -> str:

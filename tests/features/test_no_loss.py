@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from bondsmith.home.paths import Home
-from tests.support.repos import commit, git, write
+from tests.support.repos import commit, git, make_repo, write
 from tests.support.sample_repo import INTEGRATE, PLAIN, SAVE, branch, by_step, init, own_flow, work
 from tests.support.stores import contents
 from tests.ui.client import dashboard_of
@@ -102,6 +102,28 @@ def test_the_next_phase_says_where_work_went_and_a_workers_hook_is_gone(user):
     assert {name: (clone / name).read_text() for name in drafts} == drafts and spec.read_text() == "mine"
     assert git(repo, "rev-parse", f"bondsmith/f-{mine[:10]}") == mine
     assert "files that were set aside" in user.run("rm", "f", code=2).stderr
+
+
+def test_what_a_reviewer_leaves_is_set_aside_and_a_commit_in_a_submodule_is_named(user):
+    own_flow(user, work(), work("review", "no_commit", read_only=True), INTEGRATE)
+    inner = f"cd lib; echo fixed >l; {SAVE}; cd ..; {SAVE}"
+    user.worker(by_step(work=inner, review="echo shows it >repro.py; echo 1 >stashed; git stash push -qu stashed"))
+    repo, lib = make_repo(user.folder / "shop", PLAIN), make_repo(user.folder / "lib", {"l": ""})
+    git(repo, "-c", "protocol.file.allow=always", "submodule", "add", "-q", lib, "lib")
+    commit(repo, {})
+    init(user)
+    run_printed(user, user.run("implement", "f").stdout)
+    assert (user.home / "features/f/clones/t1/shop/repro.py").read_text() == "shows it\n"
+    assert "+fixed" in git(repo / "lib", "log", "-p", "--branches") and "stashed" in git(repo, "log", "--all", "--stat")
+
+
+def test_a_hidden_file_that_a_later_worker_writes_over_is_set_aside(user):
+    own_flow(user, work("first"), work("second"))
+    user.worker("echo $BONDSMITH_STEP >CLAUDE.local.md; git commit -qm Work --allow-empty")
+    init(user)
+    user.run("implement", "f")
+    (aside,) = user.json("status", "f")["set_aside"]
+    assert contents(Path(aside["folder"])) == {"shop/CLAUDE.local.md": b"first\n"}
 
 
 def test_reload_keeps_an_edited_document_and_the_work_of_a_dropped_task(user):

@@ -170,6 +170,11 @@ async def test_nothing_is_read_moved_or_deleted_through_a_link(clone, store, bas
     assert shell(clone, "git status --porcelain; cat a.txt src/b.txt") == "a\nb"
 
 
+async def test_the_files_behind_a_link_are_gone_whatever_is_there(clone, base):
+    shell(clone, "mv src ../outside; ln -s ../outside src")
+    assert await clone.uncommitted(base) == ("src/b.txt",)
+
+
 async def test_no_program_of_a_submodule_or_a_nested_repo_is_run(clone, base, keeper):
     shell(
         clone,

@@ -147,12 +147,17 @@ def restore(lease: Lease | None, folder: str) -> None:
                 if path in untouched and _is_free(clone, path):
                     os.rename(aside / "files" / path, place_for(clone, path))
                 elif held != digest_at(clone, path) and held[:40] not in rows.get(path, ""):  # it is nowhere else
-                    make_folder(overwritten := clone.with_name(f".{clone.name}.overwritten"))
-                    os.rename(aside / "files" / path, place_for(overwritten, path))
+                    make_folder(overwritten(clone))
+                    os.rename(aside / "files" / path, place_for(overwritten(clone), path))
         with suppress(HostError):
             index.update("--no-skip-worktree", paths=[path for path, row in now.items() if row[0] == "S"])
             _exclude(clone, [])
     remove(aside)
+
+
+def overwritten(clone: Path) -> Path:
+    """Returns the folder for the files that `restore` cannot put back."""
+    return clone.with_name(f".{clone.name}.overwritten")
 
 
 def _is_free(clone: Path, path: str) -> bool:
