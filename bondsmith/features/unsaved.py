@@ -19,10 +19,10 @@ from bondsmith.base.event_loop import in_thread
 from bondsmith.base.files import is_real_folder
 from bondsmith.base.text import counted, named
 from bondsmith.driver.state import State
-from bondsmith.git import submodules
+from bondsmith.git import refs, submodules
 from bondsmith.git.clone import Clone, CloneWork
 from bondsmith.git.command import Env, run_git
-from bondsmith.git.gitdir import quoted
+from bondsmith.git.gitdir import common_dir, quoted
 from bondsmith.git.keeper import Keeper, KeptCommit
 from bondsmith.git.origin import Origin, remote_branches
 from bondsmith.git.plumbing import revisions
@@ -169,13 +169,20 @@ async def unsaved_commits(store: Store, feature: str, base: str, env: Env) -> li
         if commits := await _only_here(store, tip, saved, sources, env):
             if place in wanted:
                 command = _fetch_commit(wanted[place], f"bondsmith/{feature}")
+            elif place == branch and _user_has(store, branch):  # git would not move it if it is checked out
+                command = _fetch_commit(KeptCommit(store, "", tip), f"bondsmith/{feature}")
             else:
-                refs = branch if place == branch else f"{others}/*"
-                command = _git_in(store.origin.working_tree, *_FETCH, str(store.git), f"{refs}:{refs}")
+                wanted_refs = branch if place == branch else f"{others}/*"
+                command = _git_in(store.origin.working_tree, *_FETCH, str(store.git), f"{wanted_refs}:{wanted_refs}")
             what = f"{store.origin.name}: {place}: {counted(len(commits), 'commit')} ({named(commits)})"
             found.append(Unsaved(what, command))
             saved.append(tip)
     return found
+
+
+def _user_has(store: Store, ref: str) -> bool:
+    checkout = store.origin.working_tree
+    return bool(checkout and refs.read(common_dir(checkout), ref))
 
 
 def _new_pins(store: Store, base: str, tips: Sequence[str]) -> list[KeptCommit]:

@@ -48,6 +48,14 @@ async def test_a_branch_that_the_user_built_on_is_saved(clone, repo, base):
     assert await unsaved(clone, base) == []
 
 
+async def test_the_command_works_where_an_earlier_form_of_the_branch_is_checked_out(clone, store, repo, base):
+    git(repo, "switch", "-qc", "bondsmith/fix")
+    await land(clone)
+    (lost,) = await unsaved_commits(store, "fix", base, os.environ)
+    subprocess.run(lost.command, shell=True, check=True)
+    assert await unsaved(clone, base) == []
+
+
 async def test_a_pushed_branch_is_saved_but_a_commit_by_hand_is_not(clone, store, base, tmp_path):
     await land(clone)
     git(tmp_path, "init", "-q", "--bare", "remote.git")
