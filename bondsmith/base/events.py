@@ -89,6 +89,7 @@ class WentBack(Place):
     to: str
     left: Heads
     rewound: bool
+    until: NotRequired[str]  # the last Step that runs again, where those after it stand
     kept: NotRequired[dict[str, int]]  # by Step: the attempt whose verdicts stand, since the Step runs on later commits
 
 

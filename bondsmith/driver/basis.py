@@ -14,6 +14,7 @@ from bondsmith.driver.plan import Plan
 from bondsmith.driver.state import Basis, Lane, State
 from bondsmith.facts.needs import Document, Documents, Facts, MissingFact
 from bondsmith.facts.scope import Scope, digest_of
+from bondsmith.flow.actions import ACTIONS
 from bondsmith.flow.resolved import FlowPhase
 from bondsmith.verbs.conditions import needs, parse
 from bondsmith.verbs.gate_verb import GateVerb
@@ -61,8 +62,7 @@ def basis_of(state: State, lane: Lane, scope: Scope, verdicts: Sequence[Verdict]
     kept = []
     for verdict in verdicts:
         read = dict(_documents_read(verdict.condition, scope, facts))
-        # Outside a Task, what Gates said is about the branch, which `coverage` keeps track of.
-        others = list(_other_inputs(verdict, scope)) if lane.task else []
+        others = list(_other_inputs(verdict, scope))
         inputs |= read | {name: _digest(name, state, lane) or "" for name in others}
         if not (read or others or parse(verdict.condition).verb.repeatable):
             kept.append(verdict.but(evidence=""))
@@ -84,11 +84,11 @@ def _documents_read(condition: str, scope: Scope, facts: Facts) -> Iterator[tupl
 
 def _other_inputs(verdict: Verdict, scope: Scope) -> Iterator[str]:
     verb = parse(verdict.condition).verb
-    if issubclass(verb, GateVerb):
+    if issubclass(verb, GateVerb) and scope.task:  # else it is about the branch, which `coverage` keeps track of
         yield from (*(f"config:{repo}" for repo in scope.commits), ENVIRONMENT)
     if issubclass(verb, TriageVerb):
         yield from (f"rules:{repo}" for repo in scope.commits)
-    if verdict.questions:
+    if verdict.questions and scope.task:
         yield "decisions"
 
 
@@ -118,8 +118,15 @@ def is_read_from(name: str, documents: Sequence[str]) -> bool:
 
 def graph_documents(state: State, phase: FlowPhase, seen: Mapping[str, str]) -> dict[str, str]:
     """Returns the digests of the documents that say what a Phase's Tasks are."""
-    others = (phase_criteria(state.plan, phase),) if phase.tasks in seen else tuple(state.plan.given)
+    others = (phase_criteria(state.plan, phase),) if phase.tasks in seen else asking_documents(state.plan)
     return {name: seen.get(name, "") for name in (phase.tasks, *others)}
+
+
+def asking_documents(plan: Plan) -> tuple[str, ...]:
+    """Names the documents that say what to do where there is no Task graph: the user's, which no Step rewrites."""
+    steps = plan.flow.steps
+    written = {name for step in steps for name in (ACTIONS[step.action].writes if step.action else step.documents)}
+    return tuple(name for name in plan.given if name not in written)
 
 
 def phase_criteria(plan: Plan, phase: FlowPhase) -> str:

@@ -16,6 +16,9 @@ from bondsmith.facts.scope import Commits
 from bondsmith.flow.proof_conditions import among, is_about_head, lacking, proof_conditions
 from bondsmith.flow.schema import Step
 
+# The names under which a merge of the base branch knows where the Feature's branch, and its base, were before.
+OLD_HEAD, OLD_BASE = "before_sync", "base_before_sync"
+
 
 @dataclass(frozen=True)
 class Owed:
@@ -56,7 +59,7 @@ def owed(state: State, lane: Lane | None = None) -> Iterator[Owed]:
         fork, proven = state.bases[repo], _proven(state, lane, repo)
         if not proven or proven.head != head:
             base = proven.head if proven else fork
-            reason = f"the commits of {repo} after {base[:10]} have not been proven"
+            reason = f"the commits of {repo} after {base[:10]} are not proven"
             yield Owed(repo, base, head, conditions, reason, new_commits=True)
         elif proven.config != state.inputs.get(f"config:{repo}", proven.config):
             yield Owed(repo, fork, head, conditions, change_of(f"config:{repo}"))
@@ -83,7 +86,13 @@ def owed_at_merge(state: State, lane: Lane, commits: Commits, chosen: Sequence[s
         basis = lane.passed.get(step.name)
         if basis and any((each.base, each.head) == (commits.base, commits.head) for each in basis.commits.values()):
             checked += proof_conditions([step])
-    return lacking(proof_conditions(state.steps_of(lane)[: lane.index + 1]), checked)
+    asked = proof_conditions(state.steps_of(lane)[: lane.index + 1])
+    # Against the new base, the Feature's own tests are no old ones, and a merge could lose them unseen.
+    may_lose = "tests_kept" in asked and commits.records.get(OLD_HEAD) not in (
+        commits.records.get(OLD_BASE),
+        commits.head,
+    )
+    return (*lacking(asked, checked), *([f"own_tests_kept: {OLD_HEAD},{OLD_BASE}"] if may_lose else []))
 
 
 def extended(state: State, lane: Lane, repo: str, commits: Commits, conditions: Sequence[str]) -> Proven | None:

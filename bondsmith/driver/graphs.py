@@ -10,8 +10,10 @@ from bondsmith.driver import basis, lanes
 from bondsmith.driver.effects import Changes
 from bondsmith.driver.messages import GraphRead
 from bondsmith.driver.plan import Written
-from bondsmith.driver.state import Lane, State
+from bondsmith.driver.state import Halt, Lane, State
 from bondsmith.facts.tasks import Task
+
+MAX_REOPENINGS = 3  # of one Phase, after one command of the user's: a later Worker may add to its graph each time
 
 
 def adopt(changes: Changes, name: str, read: GraphRead) -> None:
@@ -35,8 +37,9 @@ def adopt(changes: Changes, name: str, read: GraphRead) -> None:
         changes.emit({"type": "tasks_read", "phase": name, "tasks": [key for key in graph if key not in done]})
     for key, reason in reasons.items():
         changes.outdated(name, f"Task {key}", reason)
-    for lane in [lane for lane in changes.state.lanes.values() if lane.phase == name and lane.task in old]:
-        _follow(changes, lane, old[lane.task], was.get(lane.task))
+    for lane in changes.state.lanes.values():
+        if (lane := lanes.in_turn(lane) or lane).phase == name and lane.task in old:
+            _follow(changes, lane, old[lane.task], was.get(lane.task))
     if first:
         others = {key: tasks for key, tasks in state.done_before.items() if key != name}
         changes.update(part="steps", done_tasks=done, done_before=others)
@@ -103,7 +106,6 @@ def _follow(changes: Changes, lane: Lane, old: Task, was: Written | None) -> Non
     """Brings an open Task's lane into line with the graph."""
     plan = changes.state.plan
     new = plan.graphs[lane.phase].get(lane.task)
-    lane = lanes.in_turn(lane) or lane
     if not new or new.repo != old.repo:
         lanes.drop_task(changes, lane)
     elif was and (change := _change(old, was, new, plan.written[lane.phase][lane.task].criteria)):
@@ -147,3 +149,9 @@ def _reopen(changes: Changes, name: str, done: tuple[str, ...]) -> None:
         passed={key: each for key, each in changes.state.passed.items() if each.phase not in later},
     )
     changes.emit({"type": "phase_started", "phase": name})
+    key = f"Phase {name}"
+    changes.update(reopened=state.reopened | {key: state.reopened.get(key, 0) + 1})
+    if changes.state.reopened[key] > MAX_REOPENINGS:
+        reason = f"the Tasks of {name} have changed again, after it was opened {MAX_REOPENINGS} more times for them"
+        changes.update(halt=Halt(status="held", reason=reason))
+        changes.emit({"type": "phase_halted", "phase": name, "reason": reason, "cause": "outdated"})

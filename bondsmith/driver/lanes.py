@@ -159,7 +159,10 @@ def _went_back(
     changes: Changes, lane: Lane, to: Step, *, rewound: bool, kept: dict[str, int] | None = None
 ) -> WentBack:
     place = changes.state.place_of(lane)
-    return {"type": "went_back", **place, "to": to.name, "left": lane.heads, "rewound": rewound, "kept": kept or {}}
+    until = lane.out_of_turn.last if lane.out_of_turn else ""
+    return WentBack(
+        type="went_back", **place, to=to.name, left=lane.heads, rewound=rewound, until=until, kept=kept or {}
+    )
 
 
 def _rewound(changes: Changes, lane: Lane, heads: Heads, undone: tuple[Step, ...]) -> Lane:

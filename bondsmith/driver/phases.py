@@ -66,13 +66,13 @@ def _open_part(changes: Changes, part: Part) -> None:
 
 def schedule(changes: Changes) -> bool:
     """Takes the open Phase one move further. False when it has to wait."""
+    if reopen.wake(changes):
+        return True
     state = changes.state
     if state.halt or state.graph_token or any(map(_is_ahead, state.lanes.values())):
         return False
     if found := reopen.due(state):
         return reopen.between_steps(changes, found)
-    if reopen.wake(changes):
-        return True
     if not state.phase:
         return not state.draining and reopen.before_end(changes)
     each = state.plan.phase(state.phase).each

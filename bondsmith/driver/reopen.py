@@ -105,7 +105,7 @@ def _judge_again(changes: Changes, stale: Basis, lane: Lane | None) -> None:
         lane = lane.but(passed=lane.passed | {stale.step: stale})
     else:
         changes.update(passed=changes.state.passed | {stale.key: stale})
-    again = _out_of_turn(changes, lane, stale.phase, OutOfTurn(last=stale.step, reason=stale.outdated, back_to=lane))
+    again = _out_of_turn(changes, lane, stale.phase, OutOfTurn(last=stale.step, reason=stale.outdated))
     again = again.but(part=stale.part)
     again = again.but(index=lanes.index_of(changes.state.steps_of(again), stale.step, 0), stage=Stage.GROUPS)
     again = again.numbered(stale.step).with_attempt(about=stale.commits, kept=stale.kept)
@@ -116,7 +116,7 @@ def _judge_again(changes: Changes, stale: Basis, lane: Lane | None) -> None:
 
 
 def _prove(changes: Changes, owed: Owed, lane: Lane | None) -> None:
-    turn = _proof_step(changes, owed).but(back_to=lane)
+    turn = _proof_step(changes, owed)
     proving = _out_of_turn(changes, lane, BRANCH_PHASE, turn).but(part="steps", index=0)
     changes.put(proving.with_attempt(about=_change(owed), skip_work=True))
 
@@ -146,6 +146,10 @@ def _change(owed: Owed) -> dict[str, Commits]:
 def _out_of_turn(changes: Changes, lane: Lane | None, phase: str, turn: OutOfTurn) -> Lane:
     """Returns a lane that takes the place, the commits and the clone of another, or else stands at the branch."""
     state = changes.state
+    if lane and lane.status == "running" and lane.stage is not Stage.WHEN:  # its attempt has begun
+        changes.rest(lane, "waiting", "earlier_step", f"{lane.task or phase}/{turn.last}, which comes first")
+        lane = changes.state.lanes[lane.task]
+    turn = turn.but(back_to=lane)
     numbers = lane.attempt_numbers if lane and lane.phase == phase else state.rounds.get(phase, {})
     if not lane:
         blank = Lane(phase=phase, part="steps", commits={})

@@ -15,7 +15,7 @@ from bondsmith.facts.scope import Scope
 from bondsmith.flow import evaluation
 from bondsmith.flow.actions import INTEGRATE
 from bondsmith.flow.reviews import fixes_findings
-from bondsmith.flow.schema import Step
+from bondsmith.flow.schema import Group, Step
 from bondsmith.verbs.conditions import needs
 from bondsmith.verbs.vocabulary.secrets import NoSecretAdded
 
@@ -121,7 +121,8 @@ def _chosen(state: State, lane: Lane, scope: Scope, facts: Facts) -> evaluation.
     chosen = evaluation.postconditions(step, scope, facts)
     if step.action == INTEGRATE and lane.attempt.candidate:
         (commits,) = scope.commits.values()
-        chosen += coverage.owed_at_merge(state, lane, commits, evaluation.unjudged(chosen))
+        if owed := coverage.owed_at_merge(state, lane, commits, evaluation.unjudged(chosen)):
+            chosen = evaluation.postconditions(step.but(post=(*step.post, Group(post=owed))), scope, facts)
     return tuple(kept.get(each, each) if isinstance(each, str) else each for each in chosen)
 
 

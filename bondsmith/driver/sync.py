@@ -2,11 +2,12 @@
 
 from bondsmith.base.events import Heads
 from bondsmith.driver import lanes
+from bondsmith.driver.coverage import OLD_BASE, OLD_HEAD
 from bondsmith.driver.effects import CatchUp, Changes
 from bondsmith.driver.messages import BaseMoved, CaughtUp
 from bondsmith.driver.state import Lane, scope_of
 from bondsmith.facts.scope import Commits
-from bondsmith.flow.actions import INTEGRATE
+from bondsmith.flow.actions import ACTIONS, INTEGRATE
 
 MAX_SYNCS = 3  # that actions may ask for, after one command of the user's
 
@@ -20,6 +21,9 @@ def open_lanes(changes: Changes, tips: Heads, *, automatic: bool = False) -> Non
         blank = Lane(phase=phase.name, part="steps", task=task, index=index, commits={}, upstream=tip)
         changes.emit({"type": "sync_started", "task": task, "repo": repo, "tip": tip})
         lanes.open_lane(changes, blank.but(automatic=automatic), {repo: heads[repo]}, heads)
+        lane = changes.state.lanes[task]
+        records = lane.commits[repo].records | {OLD_HEAD: heads[repo], OLD_BASE: changes.state.bases[repo]}
+        changes.put(lane.but(commits={repo: lane.commits[repo].but(records=records)}))
 
 
 def base_moved(changes: Changes, lane: Lane, moved: BaseMoved) -> None:
@@ -35,7 +39,10 @@ def base_moved(changes: Changes, lane: Lane, moved: BaseMoved) -> None:
     else:
         changes.update(reopened=changes.state.reopened | {key: times + 1})
         changes.outdated(lane.phase, "The branch", f"{moved.reason}, so it is proven on {moved.tip[:10]}")
-        changes.put(lanes.go_back(changes, lane, lane.index))
+        steps, index = changes.state.steps_of(lane), lane.index
+        while index and (action := steps[index - 1].action) and ACTIONS[action].pushes:
+            index -= 1  # what was pushed, and what CI said of it, is about the old commits
+        changes.put(lanes.go_back(changes, lane, index))
         open_lanes(changes, {moved.repo: moved.tip}, automatic=True)
 
 

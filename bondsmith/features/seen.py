@@ -62,7 +62,7 @@ def read_graph(folder: FeatureFolder, state: State, name: str) -> GraphRead:
     goal = plan.brief.strip() or "Do what the documents ask."
     title = goal.splitlines()[0][:MAX_TITLE_LENGTH]
     task = Task(id="t1", goal=goal, title=title, repo=next(iter(plan.repos)), kind=plan.kind)
-    asked = tuple(digest_of(_text(folder.documents() / each).split()) for each in plan.given)
+    asked = tuple(digest_of(_text(folder.documents() / each).split()) for each in basis.asking_documents(plan))
     return GraphRead((task,), {task.id: asked}, seen)
 
 

@@ -56,8 +56,7 @@ class Workspace:
 
     def prepared(self) -> dict[str, Path]:
         """Returns the clones that the lane's last Worker had, unless the Driver has moved its commits since."""
-        is_its_own = self.is_current or small_text(self._stamp_file) == "none"
-        return {repo: self.root / repo for repo in self.lane.commits} if is_its_own else {}
+        return {repo: self.root / repo for repo in self.lane.commits} if self.is_current else {}
 
     @property
     def is_ready(self) -> bool:

@@ -135,7 +135,10 @@ def _reset(steps: Iterable[StepView]) -> None:
 def _go_back(steps: Iterable[StepView], event: WentBack) -> None:
     """Resets the Steps from the one gone back to. The one that it left may be gone, after a reload."""
     lane = [step for step in steps if (step["phase"], step["task"]) == (event["phase"], event["task"])]
-    _reset(dropwhile(lambda step: step["step"] != event["to"], lane))
+    for step in dropwhile(lambda step: step["step"] != event["to"], lane):
+        _reset([step])
+        if step["step"] == event.get("until"):
+            break
     _reset(step for step in lane if step["step"] == event["step"])
 
 

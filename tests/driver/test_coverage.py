@@ -77,7 +77,7 @@ def test_a_worker_s_commits_outside_a_task_are_proven_before_a_push_or_the_end(a
     world.broken = {"c3"}
     assert world.start(pushes, through=True) is None
     assert (world.state.status, spans(world, "prove.1")) == ("held", [("c2", "c3")])
-    assert coverage.gaps(world.state) == ["the commits of shop after c2 have not been proven"]
+    assert coverage.gaps(world.state) == ["the commits of shop after c2 are not proven"]
 
 
 def test_a_flow_may_prove_in_a_later_phase_what_an_earlier_one_wrote():
@@ -217,6 +217,8 @@ def test_whatever_is_edited_only_proven_commits_are_pushed_and_honest_work_then_
             if "work" in state.finished and push.lane.heads != state.bases:
                 assert push.lane.heads["shop"] in passed_gates(world)
         awaited = {state.graph_token, *(lane.token for lane in state.lanes.values())}
+        only_waits = {lane.cause for lane in state.lanes.values()} == {"earlier_step"}
+        assert not only_waits or state.graph_token or state.halt or state.draining
         assert (state.status == "running") == any(each.token in awaited for each in world.pending)
     attempts = world.told("step_advanced", "phase", "task", "step", "attempt")
     assert len(attempts) == len(set(attempts))
@@ -234,3 +236,11 @@ def test_whatever_is_edited_only_proven_commits_are_pushed_and_honest_work_then_
     assert {(each.id, each.goal) for each in world.tasks} <= {
         (written[key].id, each.goal) for key, each in graph.items()
     }
+
+
+def test_ci_is_awaited_again_on_the_merge_with_a_base_that_has_moved():
+    world = World(BUILD, {"name": "merge", "steps": [step("ci", action="await_ci"), step("merge", action="merge")]})
+    merge = world.start(lambda effect: pushes(effect) and effect.lane.index == 1, through=True)
+    world.answer(merge, BaseMoved("shop", "main", "main has moved"))
+    world.run()
+    assert world.told("step_advanced")[-4:] == ["ci", "integrate", "ci", "merge"]

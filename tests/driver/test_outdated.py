@@ -360,3 +360,27 @@ def test_what_a_failed_fix_left_is_proven_and_reviewed_though_its_finding_is_the
     world.broken = set()
     afresh(world).resume()
     assert world.told("step_advanced")[-3:] == ["prove", "review", "integrate"]
+
+
+def test_a_later_worker_that_always_adds_a_task_ends_in_a_hold():
+    world = World(BUILD, {"name": "more", "steps": [step("more", worker=WORKER, read_only=True)]})
+
+    def add_one(effect):
+        if isinstance(effect, Launch) and effect.lane.phase == "more":
+            world.tasks = [*world.tasks, task(f"t{len(world.tasks) + 1}")]
+
+    world.start(add_one, through=True)
+    assert (world.state.status, world.launched.count("more")) == ("held", 4)
+    world.resume()
+    assert (world.state.status, world.told("task_finished", "task")[-1]) == ("done", "t5")
+
+
+def test_a_step_that_is_done_again_leaves_the_later_steps_of_its_phase_passed():
+    world = finished(
+        {"name": "plan", "steps": [step("write", worker=WORKER), step("a", retry_from="write"), step("b")]}
+    )
+    world.texts["a"] = " "
+    world.resume(lambda effect: isinstance(effect, Launch))
+    world.texts["a"] = "mended"
+    world.run()
+    assert (world.told("step_advanced"), world.told("went_back", "to", "until")) == (["write", "a"], [("write", "a")])

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from bondsmith.home.paths import Home
 from tests.support.repos import IDENTITY, commit, git, make_repo, write
 from tests.support.reviews import finding, report, rule, unit, units
 from tests.support.sample_repo import (
@@ -22,6 +23,7 @@ from tests.support.sample_repo import (
     work,
 )
 from tests.support.shipping import bare_remote_of
+from tests.ui.client import dashboard_of
 
 pytestmark = pytest.mark.slow
 CONFIG = ".bondsmith/config.toml"
@@ -111,6 +113,19 @@ def test_sync_reaches_a_held_task_and_leaves_its_tests_frozen(user):
     user.run("verify", user.folder / "proof.json", cwd=repo)
 
 
+def test_a_merge_of_the_base_cannot_lose_the_feature_s_own_tests(user):
+    own_flow(user, work(), PROVE, INTEGRATE | {"attempts": 2, "retry_from": "work"})
+    take_theirs = f"git checkout -q MERGE_HEAD -- cart.py; git rm -qf tests/test_half.py; {SAVE}"
+    user.worker(f"if test -e .git/MERGE_HEAD; then {take_theirs}; else {RED}\n{GREEN}; fi")
+    repo = init(user, files=TESTED | {"tests/test_old.py": TESTED["tests/test_cart.py"].replace("sum", "old")})
+    user.run("implement", "f")
+    git(repo, "rm", "-q", "tests/test_old.py")
+    commit(repo, {"cart.py": TESTED["cart.py"] + "RATE = 1\n"})
+    before = branch(user)["head"]
+    held = user.run("sync", "f", code=1).stdout
+    assert re.search(r"FAILS  own_tests_kept.*test_half is gone\n", held) and branch(user)["head"] == before
+
+
 def shipping(user, *between):
     """Returns a repo and its remote, for a Flow that proves a Task and ships it."""
     implement = {"name": "implement", "each": "task", "steps": [work(), PROVE, INTEGRATE]}
@@ -133,6 +148,10 @@ def test_a_commit_by_hand_at_ship_is_proven_before_it_is_pushed(user):
     git(clone, "commit", "-qm", "By hand")
     assert "test_half is gone" in user.run("resume", "f", code=1).stdout
     assert git(remote, "branch", "--list", "bondsmith/f") == ""
+    with dashboard_of(Home(user.home)) as dashboard:
+        assert "test_half is gone" in dashboard.get("/features/f").text
+        for page in ("steps/_branch/_/prove.1", "timeline", "events", "cost"):
+            dashboard.get(f"/features/f/{page}")
 
     git(clone, "revert", "--no-edit", "HEAD")
     head = commit(clone, {"README": "By hand.\n"})

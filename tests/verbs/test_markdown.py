@@ -6,7 +6,7 @@ from threading import Barrier
 import pytest
 
 from bondsmith.verbs.rules import markdown
-from bondsmith.verbs.rules.markdown import RepoPathIndex, criteria, first_line, section, split_title
+from bondsmith.verbs.rules.markdown import RepoPathIndex, criteria, first_line, section, split_title, worded_criteria
 from tests.support.reviews import scope_of, verdict_on
 
 SECTIONS = {
@@ -105,3 +105,8 @@ def test_threads_read_their_first_documents_at_the_same_moment():
                 assert set(threads.map(read, [module] * 6)) == {"here"}
     finally:
         sys.setswitchinterval(interval)
+
+
+def test_a_criterion_s_words_take_in_what_goes_on_from_it_and_no_later_text():
+    text = "## Acceptance criteria\n1. One\nand more.\n\n   1. Nested.\n2. Two.\n\nA remark.\n## Other\n3. No.\n"
+    assert worded_criteria(text) == [(1, ["One", "and", "more.", "1.", "Nested."]), (2, ["Two."])]

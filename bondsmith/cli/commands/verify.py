@@ -77,7 +77,8 @@ def _heading(proof: Predicate, signer: Signer) -> Iterator[str]:
         yield one_line(f"{name}: {repo.head[:10]} against {repo.base_branch} ({repo.base[:10]})")
     if allowed := sorted({word for step in proof.steps for word in step.allowed}):
         yield one_line(f"The signer allowed: {', '.join(allowed)}", 2000)
-    if refactors := sorted({step.task or "the change" for step in proof.steps if step.kind == "refactor"}):
+    called = (step for step in proof.steps if step.kind == "refactor" and not step.merges_base)
+    if refactors := sorted({step.task or "the change" for step in called}):
         yield one_line(f"The signer called a refactor: {', '.join(refactors)}", 2000)
 
 

@@ -13,6 +13,7 @@ from bondsmith.facts.forges import (
 )
 from bondsmith.facts.tasks import Task, parse_tasks
 from bondsmith.features.actions.context import ActionContext
+from bondsmith.flow.proof_conditions import is_whole
 from bondsmith.forges.markdown import headline, line
 from bondsmith.forges.records import read_document
 
@@ -39,7 +40,8 @@ def _answer(
     yield f"- On [{line(item.summary)}](<{item.url}>):" if item.url else f"- On {line(item.summary)}:"
     for task in (task for task in tasks if item.id in task.covers):
         commit, title = context.scope.commits[task.repo].head, headline(context.redacted(task.title or task.goal))
-        yield f"  - Proven and pushed, in {line(task.repo)} at {commit}: {line(title)}"
+        done = "Proven and pushed" if is_whole(context.checked.get(task.repo, ())) else "Pushed"
+        yield f"  - {done}, in {line(task.repo)} at {commit}: {line(title)}"
     yield from (
         f"  - A model replies: {line(context.redacted(reply.text))}" for reply in replies if reply.to == item.id
     )

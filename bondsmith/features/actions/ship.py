@@ -108,7 +108,7 @@ async def _base_has_moved(context: ActionContext, branch: FeatureBranch) -> bool
         return False
     is_ahead = not await store.is_ancestor(context.bases[branch.repo], tip) and not await branch.landed(pull)
     if is_ahead and (shared := await store.merge_base(tip, branch.head)):
-        reason = f"the branch of {branch.repo} has commits of {branch.base} that the remote lacks"
+        reason = f"in {branch.repo} it has commits of {branch.base} that the remote lacks"
         raise OtherBase(branch.repo, shared, reason)
     return not await store.is_ancestor(tip, branch.head)
 

@@ -193,10 +193,15 @@ class KeptTests(FourWayVerb):
         runs = (self.cite("baseline", baseline.result), self.cite("head", head))
         if not baseline.usable or head.tests is None or head.ending != "exited":
             return unreadable(head, baseline).but(runs=runs)
-        matching = self.matching(gate, facts)
-        regressions = list(weakened(matching, unloaded(head.tests), self.allowed))
-        regressions += uncollected(baseline.tests, head.tests, self.changed(facts), self.allowed)
-        return (self._held(regressions, facts) if regressions else _kept(matching)).but(runs=runs)
+        regressions = self.not_kept(gate, facts)
+        return (self._held(regressions, facts) if regressions else _kept(self.matching(gate, facts))).but(runs=runs)
+
+    def not_kept(self, gate: str, facts: Facts) -> list[Regression]:
+        before, after = self.baseline(gate, facts).tests, self.at_head(gate, facts).tests or ()
+        return [
+            *weakened(self.matching(gate, facts), unloaded(after), self.allowed),
+            *uncollected(before, after, self.changed(facts), self.allowed),
+        ]
 
     def _held(self, regressions: Sequence[Regression], facts: Facts) -> Verdict:
         changed = self.changed(facts)
