@@ -6,7 +6,21 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from bondsmith.workers.port import Ended, Event, Finished, Launcher, Model, Reader, Report, Request, Said, Trouble, Used
+from bondsmith.workers.port import (
+    Access,
+    Ended,
+    Event,
+    Finished,
+    Launcher,
+    Model,
+    Reader,
+    Report,
+    Request,
+    Said,
+    Trouble,
+    Used,
+    host_of,
+)
 
 from .tools import Tools, began
 from .trouble import Kind, trouble_from
@@ -123,6 +137,16 @@ class ClaudeCode(Launcher):
         # itself, and then reports its cost, which it does not when it is ended.
         retries = request.env.get("CLAUDE_CODE_MAX_RETRIES", "5")
         return {"CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1", "CLAUDE_CODE_MAX_RETRIES": retries}
+
+    def access(self, request: Request) -> Access:
+        folder = request.env.get("CLAUDE_CONFIG_DIR") or "~/.claude"
+        endpoint = host_of(request.env.get("ANTHROPIC_BASE_URL", ""))
+        return Access(
+            read=(f"{folder}/settings.json", f"{folder}/CLAUDE.md"),
+            write=(f"{folder}/.credentials.json",),
+            hosts=(*endpoint, "api.anthropic.com", "platform.claude.com", "claude.ai"),
+            env=("ANTHROPIC_*", "CLAUDE_CODE_OAUTH_TOKEN"),
+        )
 
     def billing(self, request: Request) -> str | None:
         asked = [request.program, "auth", "status", "--json"]

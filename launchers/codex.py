@@ -7,7 +7,21 @@ import tomllib
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
-from bondsmith.workers.port import Began, Ended, Event, Finished, Launcher, Model, Reader, Report, Request, Said, Used
+from bondsmith.workers.port import (
+    Access,
+    Began,
+    Ended,
+    Event,
+    Finished,
+    Launcher,
+    Model,
+    Reader,
+    Report,
+    Request,
+    Said,
+    Used,
+    host_of,
+)
 
 from .trouble import trouble_from
 
@@ -127,6 +141,19 @@ class Codex(Launcher):
 
     def reader(self, request: Request) -> Reader:
         return CodexReader(_folder(request.env) if request.local else None)
+
+    def access(self, request: Request) -> Access:
+        config = (folder := _folder(request.env)) / "config.toml"
+        settings = tomllib.loads(config.read_text(encoding="utf-8")) if config.is_file() else {}
+        provider = settings.get("model_providers", {}).get(settings.get("model_provider"), {})
+        if request.local:
+            (folder / "sessions").mkdir(parents=True, exist_ok=True)
+        return Access(
+            read=(str(config), f"{folder}/AGENTS.md"),
+            write=(f"{folder}/auth.json", f"{folder}/sessions"),
+            hosts=(*host_of(provider.get("base_url", "")), "api.openai.com", "chatgpt.com", "auth.openai.com"),
+            env=("CODEX_API_KEY", "CODEX_ACCESS_TOKEN", provider.get("env_key", "OPENAI_API_KEY")),
+        )
 
     def billing(self, request: Request) -> str | None:
         config, login = _folder(request.env) / "config.toml", _folder(request.env) / "auth.json"

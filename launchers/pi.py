@@ -5,7 +5,21 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
-from bondsmith.workers.port import Ended, Event, Finished, Launcher, Model, Reader, Report, Request, Said, Trouble, Used
+from bondsmith.workers.port import (
+    Access,
+    Ended,
+    Event,
+    Finished,
+    Launcher,
+    Model,
+    Reader,
+    Report,
+    Request,
+    Said,
+    Trouble,
+    Used,
+    host_of,
+)
 
 from .tools import Tools, began
 from .trouble import trouble_from
@@ -71,6 +85,17 @@ class Pi(Launcher):
 
     def reader(self, request: Request) -> Reader:
         return PiReader()
+
+    def access(self, request: Request) -> Access:
+        env = request.env
+        folder = Path(env.get("PI_CODING_AGENT_DIR") or Path(env.get("HOME", "~"), ".pi/agent")).expanduser()
+        providers = _saved(folder / "models.json").get("providers", {}).values()
+        return Access(
+            read=(f"{folder}/settings.json", f"{folder}/models.json"),
+            write=(f"{folder}/auth.json",),
+            hosts=tuple(host for each in providers for host in host_of(each.get("baseUrl", ""))),
+            env=("*_API_KEY",),
+        )
 
     def billing(self, request: Request) -> str | None:
         env = request.env

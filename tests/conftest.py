@@ -20,6 +20,7 @@ signal.signal(
     signal.SIGINT, signal.default_int_handler
 )  # a shell's background job ignores it, and so would its children
 os.environ["GIT_CONFIG_GLOBAL"] = os.devnull
+os.environ["BONDSMITH_CACHES"] = str(TOOLS.resolve() / "caches")  # or each home would compile Go's library again
 
 
 @pytest.fixture(scope="session")

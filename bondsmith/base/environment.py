@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Collection, Mapping
 
 MIN_TOKEN_LENGTH = 8  # a shorter value is too likely to be in another variable by chance
@@ -16,6 +17,17 @@ _GIT_LOCATIONS = frozenset(
     )
     for name in names.split()
 )
+
+PROXY_VARIABLE = re.compile(r"(?i)(https?|all|no)_proxy")
+REGISTRY_VARIABLE = re.compile(
+    r"(?i)(PIP|UV)_(\w*INDEX(_URL)?|FIND_LINKS)|\w*NPM_(CONFIG_(.*:)?)?REGISTRY(_SERVER)?|YARN_REGISTRY|GOPROXY|GOSUMDB"
+    r"|CARGO_REGISTRIES_\w+_INDEX|RUSTUP_DIST_SERVER|BUNDLE_MIRROR\w*"
+)
+
+
+def without_logins(text: str) -> str:
+    """Removes the user and the password from each URL in a text."""
+    return re.sub(r"://[^/\s]*@", "://", text)
 
 
 def child_environment(

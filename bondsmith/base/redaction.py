@@ -66,7 +66,8 @@ def is_secret(name: str, value: str) -> bool:
 
 def is_secret_name(name: str) -> bool:
     words = _NO_SECRET.sub("", name.upper()).split("_")
-    return any(map(_SECRET_WORD.fullmatch, words)) and not _SETTING.search(name.upper())
+    is_webhook = "WEBHOOK" in words and words[-1] in ("WEBHOOK", "URL")  # whoever has its URL can post to it
+    return is_webhook or (any(map(_SECRET_WORD.fullmatch, words)) and not _SETTING.search(name.upper()))
 
 
 def is_placeholder(value: str) -> bool:

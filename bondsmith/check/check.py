@@ -5,6 +5,7 @@ import shlex
 import tempfile
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from bondsmith.base import atomic
@@ -24,6 +25,7 @@ from bondsmith.gates.repo_config import DETECTED, adds_config, export_flows, loa
 from bondsmith.git.origin import Origin, default_base, find_origin, user_changes
 from bondsmith.git.store import Store
 from bondsmith.home.paths import Home
+from bondsmith.hosts import confinement
 from bondsmith.proof.statement import Predicate, ProvenStep, proven_repo
 from bondsmith.verbs.conditions import parse
 from bondsmith.verbs.verdict import Verdict, to_allow
@@ -151,6 +153,8 @@ async def check(home: Home, settings: Settings, request: CheckOptions, watcher: 
     if all(verdict.holds for verdict in verdicts):
         atomic.replace(rerun_file, rerun)
     notices = await in_thread(lambda: (*change.notices(), *flow_notices(change, request.flow)))
+    if unconfined := await in_thread(partial(confinement.notice, settings.sandbox, in_feature=False)):
+        notices += (unconfined,)
     return CheckResult(request, change, verdicts, notices)
 
 

@@ -7,14 +7,15 @@ from pathlib import Path
 
 from bondsmith.base.errors import BadInput, BondsmithError
 from bondsmith.base.health import HealthCheck
-from bondsmith.check.check import CheckOptions, checkout_at, find_change
+from bondsmith.check.check import Change, CheckOptions, checkout_at, find_change
 from bondsmith.check.judge import Watcher, open_judge
+from bondsmith.config.access import Access
 from bondsmith.config.budget import DEFAULT_BUDGET
 from bondsmith.config.repo import CONFIG_PATH
 from bondsmith.config.settings import Settings
 from bondsmith.forges.connection import check_forges
 from bondsmith.home.paths import Home
-from bondsmith.hosts.doctor import check_hosts
+from bondsmith.hosts.doctor import check_hosts, describe_policy
 from bondsmith.verbs.verdict import Verdict
 from bondsmith.workers.doctor import check_launchers, version_of
 
@@ -43,8 +44,16 @@ async def examine(
     for forge in await check_forges(settings, env, checkout):
         report(forge)
     try:
-        if checkout:
-            await _gates(home, settings, CheckOptions(checkout, env, base="HEAD"), report, watcher)
+        change = await find_change(home, settings, CheckOptions(checkout, env, base="HEAD")) if checkout else None
+    except BondsmithError as error:
+        change = None
+        report(HealthCheck.of_error("repo", error))
+    access = settings.access + (change.repo.config.access if change else Access())
+    for row in await describe_policy(home, settings, access, env):
+        report(row)
+    try:
+        if change:
+            await _gates(home, settings, change, env, report, watcher)
     except BondsmithError as error:
         report(HealthCheck.of_error("repo", error))
 
@@ -74,16 +83,15 @@ def _budget(settings: Settings) -> HealthCheck:
 
 
 async def _gates(
-    home: Home, settings: Settings, options: CheckOptions, report: Report, watcher: Watcher | None
+    home: Home, settings: Settings, change: Change, env: Mapping[str, str], report: Report, watcher: Watcher | None
 ) -> None:
-    change = await find_change(home, settings, options)
     gates = change.repo.config.gates
     report(HealthCheck("repo", "ok", f"{change.repo.origin}; its config: {change.repo.config_source}"))
     if watcher is None:
         for name, gate in gates.items():
             report(HealthCheck(f"gate {name}", "note", f"not run: {gate.run}"))
         return
-    async with open_judge(home, settings, {change.repo.name: change.store}, options.env, watcher) as judge:
+    async with open_judge(home, settings, {change.repo.name: change.store}, env, watcher) as judge:
         verdicts = await judge.each_gate(change.scope)
     for name, verdict in verdicts.items():
         report(_gate(name, gates[name].run, verdict, home))

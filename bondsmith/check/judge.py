@@ -76,7 +76,7 @@ async def open_judge(
     rerun: str = "",
 ) -> AsyncIterator[Judge]:
     """Opens a Judge with slots of its own. By default failed Gates run again, as the machine may have been fixed."""
-    async with HostPool(home) as pool:
+    async with HostPool(home, in_features=False) as pool:
         pool.configure(settings)
         gates, rerun = GateService(home, pool), rerun or new_rerun_id()
 

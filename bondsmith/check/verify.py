@@ -11,6 +11,7 @@ from bondsmith.base.event_loop import in_thread
 from bondsmith.base.text import named
 from bondsmith.check.check import checkout_at, exit_code_of
 from bondsmith.check.judge import Judge, Watcher, open_judge
+from bondsmith.config.access import Access
 from bondsmith.config.repo import ANY_JUNIT, RepoConfig
 from bondsmith.config.settings import Settings
 from bondsmith.facts.scope import Commits, Repo, Scope
@@ -209,8 +210,11 @@ class Verifier:
         return tuple(await judge.conditions(["gate_pool_pass"], scope))
 
     def _repo(self, name: str, store: Store, earlier: RepoConfig | None) -> Repo:
+        """Only a trusted signer's config may widen the sandbox."""
         proven = self.proof.repos[name]
-        return repo_with(store, proven.base_branch, earlier or proven.config, proven.config_source).but(name=name)
+        config = earlier or proven.config
+        config = config if self.signer.name else config.but(access=Access())
+        return repo_with(store, proven.base_branch, config, proven.config_source).but(name=name)
 
 
 async def _not_proven(store: Store, proven: str, revision: str, commit: str) -> Verdict:

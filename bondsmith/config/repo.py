@@ -7,6 +7,7 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from bondsmith.base.frozen import Frozen, Name
+from bondsmith.config.access import Access
 
 CONFIG_PATH = ".bondsmith/config.toml"
 ANY_JUNIT = "junit"  # the runner of a Gate that writes JUnit XML, and of which nothing else is known
@@ -139,6 +140,7 @@ class RepoConfig(Frozen):
     gates: dict[Name, Gate] = Field(min_length=1, max_length=MAX_GATES)
     tests: Tests = Tests()
     setup: Setup = Setup()
+    access: Access = Access()
 
     def role_of(self, gate: str) -> str:
         """A Gate's role, in lower case: `Test` and `test` are one role."""

@@ -13,6 +13,7 @@ from pydantic_core import PydanticKnownError
 
 from bondsmith.base.frozen import Frozen, Name
 from bondsmith.base.userfiles import parse_toml, read_text, validate
+from bondsmith.config.access import Access, SandboxSetting
 from bondsmith.config.budget import Budget
 from bondsmith.config.repo import no_nul
 
@@ -163,6 +164,7 @@ class LauncherSettings(Frozen):
     program: Word | None = None  # in place of the harness on PATH
     args: tuple[Word, ...] = ()
     env: dict[Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")], Word] = Field(default_factory=dict)
+    access: Access = Access()  # for its Workers alone
     model: ModelName | None = None
     fallback: str | None = None  # takes over while this one is parked
     backoff: float = Field(default=5, gt=0, le=MAX_WAIT)  # the first wait when no reset time is known
@@ -218,7 +220,8 @@ class Settings(Frozen):
     model: str | None = None
     worker_slots: int = Field(default=4, ge=0, le=MAX_SLOTS)
     gate_slots: int = Field(default=2, ge=0, le=MAX_SLOTS)
-    sandbox: Literal["auto", "on", "off"] = "auto"
+    sandbox: SandboxSetting = "auto"
+    access: Access = Access()
     worker_timeout: float = Field(default=3600, gt=0)
     worker_silence: float = Field(default=900, gt=0)
     idle_seconds: float = Field(default=10, ge=1)

@@ -4,6 +4,8 @@ from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
 from bondsmith.base.frozen import Frozen
+from bondsmith.base.refusals import Refusal
+from bondsmith.config.access import Policy
 
 SEPARATOR = "::"  # between a test and the classes, suites or modules around it, for every runner
 
@@ -32,6 +34,8 @@ class GateResult(Frozen):
     report_problem: str = ""
     touched: tuple[str, ...] = ()  # the files that it changed or added as it ran, less caches
     tail: str = ""  # the end of its output
+    policy: Policy | None = None
+    refused: tuple[Refusal, ...] = ()  # by the sandbox
     flaky: bool = False  # this tree has both failed and passed
     rest: Literal["passed", "failed", "unreached"] | None = None  # what its command does after a test has failed
 

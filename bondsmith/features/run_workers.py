@@ -11,6 +11,7 @@ import anyio
 from bondsmith.base import atomic
 from bondsmith.base.event_loop import in_thread
 from bondsmith.base.events import Heads, WorkerFinished, WorkerStarted
+from bondsmith.config.access import Access
 from bondsmith.driver.effects import LaneEffect, Launch
 from bondsmith.driver.messages import Spending, Worked
 from bondsmith.driver.state import Lane
@@ -24,7 +25,7 @@ from bondsmith.features.workspace import Workspace
 from bondsmith.flow.schema import Worker
 from bondsmith.gates.copied import copied_paths
 from bondsmith.home.paths import DocumentFolder
-from bondsmith.hosts.port import Process, Slot
+from bondsmith.hosts.port import Borrowed, Process, Slot
 from bondsmith.hosts.runtime import files
 from bondsmith.learning.reviews import keep_review
 from bondsmith.review.findings import REPORTS
@@ -116,7 +117,7 @@ def _assignment(context: Context, effect: Launch, worker: Worker) -> Assignment:
     others = [workspace.root / repo for repo in state.plan.repos if repo not in own]
     uncounted = spent_in(attempt) - lane.attempt.counted
 
-    async def set_up(slot: Slot | None) -> Mapping[str, str]:
+    async def set_up(slot: Slot | None) -> tuple[Mapping[str, str], Borrowed]:
         if slot and not slot.local and step.read_only:  # a host keeps the ignored files of the last clone at this path
             await slot.call(files.delete, slot.path_of(workspace.root))
         async with workspace.setting_up(partial(context.say, lane)):
@@ -149,6 +150,7 @@ def _assignment(context: Context, effect: Launch, worker: Worker) -> Assignment:
         report=lambda: context.report(spending_of(context, lane)),
         knowledge=knowledge,
         secrets=sources.copied_secrets(),
+        access=sum((caller.config.access for caller, _, _ in own.values()), Access()),
         set_up=set_up,
     )
 
@@ -183,7 +185,7 @@ async def _collect(context: Context, effect: Launch) -> Worked:
     ends = [
         json.loads(path.read_bytes()) for worker in step.all_workers if (path := _receipt(attempt, worker)).exists()
     ]
-    ending = next((f"the Worker {end['summary']}" for end in ends if end["how"] != "finished"), "")
+    ending = next((f"the Worker {end['summary']}" for end in ends if end["summary"] != "finished"), "")
     over_budget = any(end["over_budget"] for end in ends)
     return Worked(
         heads,

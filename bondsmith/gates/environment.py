@@ -1,9 +1,11 @@
 """Which variables a Gate or a set-up inherits, and how its own `env` is filled in."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
-from bondsmith.base.redaction import is_secret_name
+from bondsmith.base.environment import child_environment
+from bondsmith.base.refusals import Refusal, sentence
+from bondsmith.config.access import Access
 from bondsmith.runners.registry import dropped_variables
 
 # These describe one shell, window or login, which a Gate is not in. A result would otherwise serve only that one.
@@ -17,9 +19,10 @@ _DROPPED = frozenset(_OF_ONE_SHELL.split())
 _REFERENCE = re.compile(r"\$(?:(?P<dollar>\$)|\{(?P<braced>\w+)(?::-(?P<default>[^}]*))?\}|(?P<bare>[A-Za-z_]\w*))")
 
 
-def is_inherited(name: str) -> bool:
-    """Whether a Gate gets this variable without naming it in its `env`."""
-    return not (name in _DROPPED or name in dropped_variables() or is_secret_name(name))
+def inherited(env: Mapping[str, str], access: Access) -> dict[str, str]:
+    """Returns the variables that a Gate gets without naming them in its `env`."""
+    dropped = _DROPPED | dropped_variables()
+    return access.without_secrets(child_environment(env, keep=lambda name: name not in dropped))
 
 
 def referenced(own: Mapping[str, str]) -> set[str]:
@@ -40,11 +43,11 @@ def expand(own: Mapping[str, str], known: Mapping[str, str]) -> dict[str, str]:
     return done
 
 
-def with_secrets_note(output: str, withheld: list[str]) -> str:
-    """Adds a line to a failure's output for each variable that it mentions, and that the Gate was not given."""
+def with_notes(output: str, withheld: list[str], refused: Iterable[Refusal]) -> str:
+    """Adds a line to a failure's output for each refusal, and each withheld variable that it mentions."""
     notes = (
         f'[bondsmith] {name} is withheld as a secret. To pass it on, give the Gate: env = {{ {name} = "${name}" }}'
         for name in withheld
         if re.search(rf"\b{re.escape(name)}\b", output)
     )
-    return "\n".join([output, *notes])
+    return "\n".join([output, *notes, *(f"[bondsmith] {sentence(each)}" for each in refused)])

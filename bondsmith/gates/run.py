@@ -6,10 +6,12 @@ from pathlib import Path
 
 from bondsmith.base.environment import child_environment
 from bondsmith.base.event_loop import in_thread
-from bondsmith.base.redaction import Redactor, is_secret_name
+from bondsmith.base.redaction import Redactor
+from bondsmith.base.refusals import Refusal, sentence
 from bondsmith.base.text import both_ends, storable
+from bondsmith.config.access import Policy
 from bondsmith.facts.results import GateResult, TestResult
-from bondsmith.gates.environment import expand, with_secrets_note
+from bondsmith.gates.environment import expand, with_notes
 from bondsmith.gates.output import Output
 from bondsmith.gates.repo_config import tree_of
 from bondsmith.gates.setup import SHELL, GateCaller, WorkingTree, describe
@@ -28,14 +30,16 @@ _SIGNALLED = range(129, 160)  # and that a signal ended one
 
 
 class GateExecution:
-    """Runs the spec. Of the caller it takes only the store, and the secrets that must not be stored."""
+    """Runs the spec. Of the caller it takes only the store, the base, and the secrets to keep out of records."""
 
     def __init__(self, spec: GateSpec, caller: GateCaller, slot: Slot, home: Path, folder: Path) -> None:
         self._spec, self._store, self._slot, self._folder = spec, caller.store, slot, folder.relative_to(home)
         self._available = caller.available(slot, spec.environment)
         named = [expand(table.env, self._available) for table in (spec.gate, spec.setup.table)]
-        secrets = filter(is_secret_name, child_environment(caller.env, tokens=caller.tokens))
-        self._withheld = sorted(name for name in secrets if name not in spec.gate.env)
+        secrets = spec.access.withheld(child_environment(caller.env, tokens=caller.tokens))
+        self._withheld, self._base = [name for name in secrets if name not in spec.gate.env], caller.base
+        self._refused: list[Refusal] = []
+        self._policy: Policy | None = None
         self._output = Output(folder / "output.log", caller.env, self._available, *named, secrets=spec.setup.secrets)
 
     async def result(self) -> GateResult:
@@ -46,7 +50,8 @@ class GateExecution:
             folder, is_set_up = await slot.call(checkouts.claim, store, spec.tree_with_submodules, [*spec.keep], stamp)
             root, kept, out = (Path(folder, part) for part in ("tree", "kept", "out"))
             own, report = (str(root), str(out), str(kept)), f"{out}/report.xml"
-            tree = WorkingTree(slot, setup, root, kept, own, store, self._available, {"BONDSMITH_REPORT": report})
+            provided = {"BONDSMITH_REPORT": report}
+            tree = WorkingTree(slot, setup, root, kept, own, store, self._available, provided, spec.access)
 
             if failure := await tree.set_up(str(root), self._execute, fresh=not is_set_up):
                 output.say(f"the set-up {describe(failure, setup.table.timeout)}")
@@ -78,11 +83,18 @@ class GateExecution:
         return replace(tree.process(self._spec.script, gate.cwd, gate.env, gate.timeout), before=before, after=after)
 
     async def _execute(self, process: Process) -> Ending:
-        process = replace(process, sandbox=self._spec.sandbox)
-        return await self._slot.execute(process, self._output.write, self._output.write)
+        """Only a run on the base adds to the Gates' caches, so that unproven code cannot leave anything for another."""
+        is_base = bool(self._base) and await in_thread(self._store.tree, self._base) == self._spec.tree
+        home = str(Path(process.borrowed.kept).with_name("home"))
+        process = replace(process, sandbox=self._spec.sandbox, kind="gate", fills_caches=is_base, private_home=home)
+        self._policy, self._refused = await self._slot.policy(process), []
+        return await self._slot.execute(process, self._output.write, self._output.write, self._refused.append)
 
     def _result_of(self, ending: Ending) -> GateResult:
-        tail = self._output.tail(TAIL_BYTES)
+        tail, redactor = self._output.tail(TAIL_BYTES), self._output.redactor
+        self._refused = [(key, storable(redactor.text(value))) for key, value in self._refused]
+        for refusal in self._refused:
+            self._output.say(sentence(refusal))
         return GateResult(
             gate=self._spec.name,
             tree=self._spec.tree,
@@ -91,7 +103,9 @@ class GateExecution:
             ending="timeout" if ending.how == "silent" else ending.how,
             exit_code=ending.code if ending.how == "exited" else None,
             seconds=round(ending.seconds, 3),
-            tail=with_secrets_note(tail, self._withheld) if ending.code else tail,
+            tail=tail if ending.succeeded else with_notes(tail, self._withheld, self._refused),
+            policy=self._policy,
+            refused=tuple(self._refused),
         )
 
     def _with_tests(self, result: GateResult, runner: Runner, report: bytes | None, root: str) -> GateResult:
@@ -107,7 +121,15 @@ class GateExecution:
     def _with_storable_output(self, test: TestResult) -> TestResult:
         """Redacts a test's output before it is cut, so that the cut leaves no half of a secret."""
         output = both_ends(self._output.redactor.text(test.output), MAX_OUTPUT_CHARS)
-        return test.but(output=with_secrets_note(output, self._withheld))
+        return test.but(
+            output=with_notes(output, self._withheld, (each for each in self._refused if _is_about(each, output)))
+        )
+
+
+def _is_about(refusal: Refusal, output: str) -> bool:
+    """Whether a test's output could be about a refusal. Not every client says which host it was refused."""
+    key, value = refusal
+    return value.removeprefix("~") in output or (key == "hosts" and "403" in output)
 
 
 def _with_redacted_id(test: TestResult, redactor: Redactor, tree: Tree, runner: Runner) -> TestResult:

@@ -19,7 +19,7 @@ from bondsmith.gates.spec import GateSpec
 from bondsmith.home.paths import Home
 from bondsmith.hosts.placement import HostAffinity
 from bondsmith.hosts.pool import MAX_LOSSES, HostPool
-from bondsmith.hosts.port import HostLost, OnWait, Slot
+from bondsmith.hosts.port import Borrowed, HostLost, OnWait, Slot
 
 MAX_AFFINITIES_KEPT = 10_000
 
@@ -48,16 +48,18 @@ class GateService:
 
     async def set_up_clones(
         self, clones: Iterable[tuple[GateCaller, Path, str]], env: Mapping[str, str], slot: Slot | None
-    ) -> Mapping[str, str]:
+    ) -> tuple[Mapping[str, str], Borrowed]:
         """Sets up clones, each at a commit, for a Worker in `slot`, or with None at the user's terminal.
 
-        Returns `env` as that Worker is to inherit it. Raises `SetupFailed`.
+        Returns `env` as that Worker is to inherit it, and what the clones borrow. Raises `SetupFailed`.
         """
         async with AsyncExitStack() as stack:
             slot = slot or await stack.enter_async_context(self.pool.extra_local_slot())
+            borrowed = Borrowed()
             for caller, clone, commit in clones:
-                env = await set_up_clone(caller, clone, commit, slot, env)
-            return env
+                env, more = await set_up_clone(caller, clone, commit, slot, env)
+                borrowed += more
+            return env, borrowed
 
     async def _cached(
         self, cache: ResultCache, spec: GateSpec, caller: GateCaller, affinity: HostAffinity

@@ -10,15 +10,17 @@ from pathlib import Path
 from bondsmith.base.environment import child_environment
 from bondsmith.base.errors import BadInput, BondsmithError, Exit
 from bondsmith.base.event_loop import in_thread
+from bondsmith.base.refusals import sentence
+from bondsmith.config.access import Access
 from bondsmith.config.repo import RepoConfig, Setup
 from bondsmith.config.settings import Settings
 from bondsmith.facts.scope import digest_of
 from bondsmith.gates.copied import copied_paths, copied_secrets
-from bondsmith.gates.environment import expand, is_inherited
+from bondsmith.gates.environment import expand, inherited
 from bondsmith.gates.output import Output
 from bondsmith.gates.user_deps.links import UserDeps, find_user_deps, untracked_status
 from bondsmith.git.store import Store
-from bondsmith.hosts.port import Ending, OnWait, Process, Slot
+from bondsmith.hosts.port import Borrowed, Ending, OnWait, Process, Slot
 from bondsmith.hosts.runtime import clone_setup
 
 SHELL = ("/bin/sh", "-c")
@@ -46,6 +48,11 @@ class GateCaller:
     rerun: str = ""  # a failed result is used again only under the same id
     feature: str = ""
     task: str = ""
+    base: str = ""  # the commit that the work began from, and so holds nothing unproven
+
+    @property
+    def access(self) -> Access:
+        return self.settings.access + self.config.access
 
     @property
     def tokens(self) -> Collection[str]:
@@ -108,6 +115,12 @@ class WorkingTree:
     store: str
     available: Mapping[str, str]  # the variables that a command may inherit, or name in its `env`
     provided: Mapping[str, str]  # and those that Bondsmith sets, besides the slot and the root
+    access: Access
+
+    @property
+    def borrowed(self) -> Borrowed:
+        deps = self.setup.user_deps if self.slot.local else UserDeps()
+        return Borrowed(deps.folders, tuple(map(str, deps.sources)), str(self.kept))
 
     async def set_up(self, target: str, run: Callable[[Process], Awaitable[Ending]], *, fresh: bool) -> Ending | None:
         """Copies files to `target`, which is the root on the slot's host, and if `fresh` runs `[setup]`.
@@ -128,32 +141,37 @@ class WorkingTree:
 
     def process(self, script: str, cwd: str, own: Mapping[str, str], timeout: float) -> Process:
         provided = {**self.provided, "BONDSMITH_CHECKOUT": str(self.root), "BONDSMITH_SLOT": str(self.slot.number)}
-        inherited = self.redirected(child_environment(self.available, keep=is_inherited))
+        given = self.redirected(inherited(self.available, self.access))
         return Process(
             argv=(*SHELL, script),
             cwd=str(self.root / cwd),
-            env=provided | expand(own, {**self.available, **inherited, **provided}),
-            inherited=inherited,
+            env=provided | expand(own, {**self.available, **given, **provided}),
+            inherited=given,
             timeout=timeout,
             own=self.own,
-            readable=(self.store, *(self.setup.user_deps.readable if self.slot.local else ())),
+            readable=(self.store,),
+            borrowed=self.borrowed,
+            access=self.access,
         )
 
 
 async def set_up_clone(
     caller: GateCaller, clone: Path, commit: str, slot: Slot, env: Mapping[str, str]
-) -> Mapping[str, str]:
-    """Sets up a Worker's clone on the Worker's host. Returns `env`, changed so that the clone runs its own code."""
+) -> tuple[Mapping[str, str], Borrowed]:
+    """Sets up a Worker's clone on the Worker's host.
+
+    Returns `env`, changed so that the clone runs its own code, and what the clone borrows.
+    """
     setup = await in_thread(tree_setup, caller, commit, await caller.untracked())
     # In the clone, so that the Worker's sandbox shows it. A set-up may install there, and `.git` would not last.
-    kept = clone / (".bondsmith-kept" if setup.table.run and setup.user_deps.active else ".git/bondsmith")
+    kept = clone / (".bondsmith-kept" if setup.table.run else ".git/bondsmith")
     available = caller.available(slot, env)
-    tree = WorkingTree(slot, setup, clone, kept, (str(clone),), str(caller.store.git), available, {})
+    tree = WorkingTree(slot, setup, clone, kept, (str(clone),), str(caller.store.git), available, {}, caller.access)
 
     async def run(process: Process) -> Ending:
         log = clone.with_name(f".{clone.name}.set-up.log")
         with Output(log, caller.env, available, process.env, secrets=setup.secrets) as output:
-            ending = await slot.run(process, output.write, output.write)
+            ending = await slot.run(process, output.write, output.write, lambda each: output.say(sentence(each)))
         if not ending.succeeded:
             what = f"the set-up {describe(ending, setup.table.timeout)}\n{output.tail(TAIL_BYTES)}".rstrip()
             raise SetupFailed(what, where=clone, fix=f"read {log}, and fix [setup] in the repo's config")
@@ -164,7 +182,7 @@ async def set_up_clone(
     await tree.set_up(target, run, fresh=before is not None)
     if before is not None and setup.is_costly:
         await slot.call(clone_setup.note_set_up, target, stamp, before, setup.table.keep)
-    return tree.redirected(env)
+    return tree.redirected(env), tree.borrowed
 
 
 def describe(ending: Ending, limit: float) -> str:

@@ -6,9 +6,10 @@ from functools import cached_property
 
 from bondsmith.base.environment import child_environment
 from bondsmith.base.event_loop import in_thread
+from bondsmith.config.access import Access
 from bondsmith.config.repo import Gate
 from bondsmith.facts.scope import digest_of
-from bondsmith.gates.environment import is_inherited, referenced
+from bondsmith.gates.environment import inherited, referenced
 from bondsmith.gates.setup import KEY_LENGTH, GateCaller, TreeSetup, tree_setup
 from bondsmith.hosts.pool import HostPool
 from bondsmith.runners.port import Runner
@@ -39,7 +40,8 @@ class GateSpec:
     environment: Mapping[str, str]  # what it inherits on this machine, and what an `env` table refers to
     host_environments: Mapping[str, object]  # by remote host: what the settings add to its own, and its `build`
     sandbox: str  # the setting
-    is_confined: bool  # whether this machine then has one
+    confinement: tuple[str, bool]  # this machine's mechanism then, and whether the network is isolated
+    access: Access
     repeat: int  # each number is a run of its own, for tests that are declared flaky
 
     @cached_property
@@ -48,6 +50,7 @@ class GateSpec:
         as_json = {
             "gate": self.gate.model_dump(),
             "runner": self.runner and (self.runner.name, self.runner.tests.model_dump()),
+            "access": self.access.model_dump(),
             "selection": vars(self.selection),
             "setup": (self.setup.table.model_dump(), self.setup.stamp(local=True)),
         }
@@ -70,6 +73,7 @@ def _spec(
     # All of a repo's Gates share its checkouts, so each run keeps the caches of all.
     warm = {pattern for each in config.gates if (other := runner_of(config, each)) for pattern in other.warm}
     hosts = {host: (table.env, table.send_env, table.build) for host, table in settings.hosts.items()}
+    available = child_environment(caller.env, tokens=caller.tokens)
     return GateSpec(
         name=name,
         gate=gate,
@@ -80,11 +84,10 @@ def _spec(
         tree_with_submodules=full_tree,
         setup=tree_setup(caller, full_tree, untracked),
         keep=(*(f"/{path}" for path in config.setup.keep), *sorted(warm)),
-        environment=child_environment(
-            caller.env, keep=lambda each: is_inherited(each) or each in named, tokens=caller.tokens
-        ),
+        environment=inherited(available, caller.access) | {each: available[each] for each in named & available.keys()},
         host_environments={host: added for host, added in hosts.items() if any(added)},
         sandbox=pool.sandbox,
-        is_confined=pool.is_confined,
+        confinement=pool.confinement,
+        access=caller.access,
         repeat=repeat,
     )

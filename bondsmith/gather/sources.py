@@ -61,7 +61,8 @@ class Sources:
     def gate_caller(self, repo: str) -> GateCaller:
         scope, store = self.scope, self.stores[repo]
         config, task = scope.repos[repo].config, scope.task.id if scope.task else ""
-        return GateCaller(store, config, self.settings, self.env, self.on_wait, self.rerun, scope.feature, task)
+        base = commits.base if (commits := scope.commits.get(repo)) else ""
+        return GateCaller(store, config, self.settings, self.env, self.on_wait, self.rerun, scope.feature, task, base)
 
 
 N = TypeVar("N", bound=Need[Any])

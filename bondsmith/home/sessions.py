@@ -11,6 +11,7 @@ from typing import Any, Literal, TypedDict
 
 from bondsmith.base.formats import Format
 from bondsmith.base.locks import is_held
+from bondsmith.base.refusals import Refusal
 from bondsmith.home.paths import FeatureFolder
 
 FORMAT = Format()
@@ -70,6 +71,8 @@ class SessionRecord:
     unread_lines: int = 0
     unlisted_actions: int = 0  # those that came after the list was full
     knowledge: tuple[str, ...] = ()
+    policy: dict[str, Any] | None = None  # how it was confined
+    refused: tuple[Refusal, ...] = ()  # by the sandbox
     format: int = FORMAT.number
 
 
@@ -154,4 +157,5 @@ def _record(data: dict[str, Any], folder: Path) -> SessionRecord:
     FORMAT.migrate(data, folder / RECORD)
     known = {each.name: data[each.name] for each in fields(SessionRecord) if each.name in data}
     known.update(tokens=Tokens(**data["tokens"]), knowledge=tuple(data["knowledge"]))
+    known.update(refused=tuple(map(tuple, data.get("refused", ()))))
     return SessionRecord(**known)

@@ -6,26 +6,43 @@ from typing import Any
 
 from bondsmith.base.environment import child_environment
 from bondsmith.base.errors import EnvironmentFailed
+from bondsmith.config.access import Policy
 from bondsmith.home.paths import INSIDE
-from bondsmith.hosts.port import Ending, PoolOptions, Process, Sink
+from bondsmith.hosts.port import Ending, OnRefusal, PoolOptions, Process, Sink
 from bondsmith.hosts.runtime.monitor import AFTER_SECONDS
 from bondsmith.hosts.runtime.reaping import JOB_ID
 
 Job = dict[str, Any]
 GRACE_SECONDS = 5
-GET_A_SANDBOX = "install bubblewrap, and allow it user namespaces"
 
 
-def job_for(process: Process, options: PoolOptions) -> Job:
+def job_for(process: Process, options: PoolOptions, policy: Policy) -> Job:
     """Gives the job an id that starts with the pool's, so that the processes of a dead pool can be found."""
     ours = {INSIDE: str(options.home), JOB_ID: f"{options.pool_id}-{os.urandom(6).hex()}"}
     env = child_environment(process.inherited, {**process.env, **ours})
     if "PWD" in env:
         env["PWD"] = process.cwd
-    return {**vars(process), "env": env, "inherited": None}
+    plain = {name: value for name, value in vars(process).items() if name not in ("inherited", "borrowed", "replaced")}
+    return {
+        **plain,
+        **vars(process.borrowed),
+        "env": env,
+        "chosen": list(process.env),
+        "users_home": process.inherited.get("HOME", ""),
+        "access": policy.access.model_dump(),
+        "sandbox": policy.sandbox,
+        "is_isolated": policy.network == "isolated",
+        "terminal": 0,
+    }
 
 
-async def follow(receive: Callable[[], Awaitable[Any]], stdout: Sink, stderr: Sink) -> Ending | bytes:
+def unheard(refusal: object) -> None:
+    """For a caller that has no use for refusals."""
+
+
+async def follow(
+    receive: Callable[[], Awaitable[Any]], stdout: Sink, stderr: Sink, refused: OnRefusal
+) -> Ending | bytes:
     """Passes output on until the job ends. If the monitor dies first, returns its standard error."""
     while True:
         match await receive():
@@ -33,6 +50,8 @@ async def follow(receive: Callable[[], Awaitable[Any]], stdout: Sink, stderr: Si
                 stdout(data)
             case ("stderr", data):
                 stderr(data)
+            case ("refused", key, value):
+                refused((key, value))
             case ("ending", *fields):
                 return Ending(*fields)
             case ("died", errors):
@@ -44,13 +63,6 @@ async def follow(receive: Callable[[], Awaitable[Any]], stdout: Sink, stderr: Si
 def seconds_to_end(job: Job) -> float:
     """How long a monitor may take once its input is closed."""
     return GRACE_SECONDS + (AFTER_SECONDS if job["after"] else 0)
-
-
-def confined(mode: str, problem: str, host: str) -> bool:
-    if mode == "on" and problem:
-        fix = f'{GET_A_SANDBOX}; or set sandbox = "auto" in the home\'s config.toml'
-        raise EnvironmentFailed(f'sandbox = "on", but {problem}', where=f"host {host}", fix=fix)
-    return mode != "off" and not problem
 
 
 def monitor_failed(errors: bytes, seconds: float, host: str) -> Ending:

@@ -13,9 +13,12 @@ from anyio.abc import Process as Child
 from bondsmith.base.errors import EnvironmentFailed
 from bondsmith.base.event_loop import in_thread
 from bondsmith.base.names import LOCAL
+from bondsmith.config.access import Policy
 from bondsmith.hosts import jobs
-from bondsmith.hosts.port import Ending, Offer, OnWait, P, PoolOptions, Process, Sink, Slot, SlotKind, T
-from bondsmith.hosts.runtime import files, frames, harness_files, reaping, sandbox
+from bondsmith.hosts.confinement import policy_here
+from bondsmith.hosts.port import Ending, Offer, OnRefusal, OnWait, P, PoolOptions, Process, Sink, Slot, SlotKind, T
+from bondsmith.hosts.runtime import files, frames, harness_files, reaping
+from bondsmith.hosts.runtime.launch import Launch
 from bondsmith.hosts.runtime.lease import HostError, Lease, this_platform
 
 
@@ -41,32 +44,26 @@ class LocalSlot:
     def inherited(self, here: Mapping[str, str]) -> Mapping[str, str]:
         return here
 
-    async def execute(self, process: Process, stdout: Sink, stderr: Sink) -> Ending:
-        mode, began = process.sandbox or self._options.sandbox, anyio.current_time()
-        job = jobs.job_for(process, self._options)
-        confined = mode != "off" and jobs.confined(mode, sandbox.problem(), LOCAL)
-        argv, popen_options, request = self._lease.monitor_command(job, confined)
+    async def policy(self, process: Process) -> Policy:
+        setting, in_feature = process.sandbox or self._options.sandbox, self._options.in_features
+        return await in_thread(partial(policy_here, setting, process.access, in_feature=in_feature))
+
+    async def execute(self, process: Process, stdout: Sink, stderr: Sink, refused: OnRefusal = jobs.unheard) -> Ending:
+        job = jobs.job_for(process, self._options, await self.policy(process))
+        with anyio.CancelScope(shield=True):
+            launch = await self.call(Launch, job)
         try:
-            monitor = await anyio.open_process(argv, **popen_options)
-        except OSError as error:
-            return jobs.monitor_failed(str(error).encode(errors="replace"), 0, LOCAL)
-        assert monitor.stdin and monitor.stdout
-        try:
-            with suppress(anyio.BrokenResourceError):
-                await monitor.stdin.send(request)
-            ending = await jobs.follow(partial(_next_message, monitor.stdout, bytearray()), stdout, stderr)
+            return await _run(launch, job, stdout, stderr)
         finally:
             with anyio.CancelScope(shield=True):
-                errors = await _stop(monitor, job)
-        if isinstance(ending, Ending):
-            return ending
-        return jobs.monitor_failed(errors, anyio.current_time() - began, LOCAL)
+                for refusal in await in_thread(launch.close, abandon=False):
+                    refused(refusal)
 
-    async def run(self, process: Process, stdout: Sink, stderr: Sink) -> Ending:
+    async def run(self, process: Process, stdout: Sink, stderr: Sink, refused: OnRefusal = jobs.unheard) -> Ending:
         try:
             for clone, wanted in process.replaced.items():
                 await self.call(harness_files.replace, clone, wanted)
-            return await self.execute(process, stdout, stderr)
+            return await self.execute(process, stdout, stderr, refused)
         finally:
             with anyio.CancelScope(shield=True):
                 for clone in process.replaced:
@@ -89,6 +86,29 @@ class LocalSlot:
 
     def path_of(self, folder: Path) -> str:
         return str(folder)
+
+
+async def _run(launch: Launch, job: jobs.Job, stdout: Sink, stderr: Sink) -> Ending:
+    def watched(sink: Sink, data: bytes) -> None:
+        launch.watch(data)
+        sink(data)
+
+    began = anyio.current_time()
+    try:
+        monitor = await anyio.open_process(launch.argv, **launch.options)
+    except OSError as error:
+        return jobs.monitor_failed(str(error).encode(errors="replace"), 0, LOCAL)
+    assert monitor.stdin and monitor.stdout
+    try:
+        launch.started()
+        with suppress(anyio.BrokenResourceError):
+            await monitor.stdin.send(launch.request)
+        receive = partial(_next_message, monitor.stdout, bytearray())
+        ending = await jobs.follow(receive, partial(watched, stdout), partial(watched, stderr), jobs.unheard)
+    finally:
+        with anyio.CancelScope(shield=True):
+            errors = await _stop(monitor, job)
+    return ending if isinstance(ending, Ending) else jobs.monitor_failed(errors, anyio.current_time() - began, LOCAL)
 
 
 async def _next_message(stream: ByteReceiveStream, buffer: bytearray) -> Any:

@@ -20,10 +20,11 @@ from bondsmith.base.locks import holding
 from bondsmith.base.names import LOCAL
 from bondsmith.config.settings import Settings
 from bondsmith.home.paths import Home
+from bondsmith.hosts import jobs
 from bondsmith.hosts.local import LocalHost
 from bondsmith.hosts.placement import KINDS, FairQueue, HostAffinity, HostState, SlotRequest
-from bondsmith.hosts.port import HostLost, OnWait, PoolOptions, Slot, SlotKind
-from bondsmith.hosts.runtime import reaping, sandbox
+from bondsmith.hosts.port import HostLost, OnWait, PoolOptions, Process, Slot, SlotKind
+from bondsmith.hosts.runtime import launch, reaping, sandbox
 from bondsmith.views import hosts as view
 
 MAX_LOSSES = 10  # work that loses this many hosts in a row is probably what kills them
@@ -38,9 +39,9 @@ class _Waiter:
 
 
 class HostPool:
-    def __init__(self, home: Home) -> None:
+    def __init__(self, home: Home, *, in_features: bool = True) -> None:
         self._settings_file = home.settings
-        self._options = PoolOptions(home.path, os.urandom(6).hex())
+        self._options = PoolOptions(home.path, os.urandom(6).hex(), in_features=in_features)
         self._hosts: dict[str, HostState] = {}
         self._queues: dict[SlotKind, FairQueue[_Waiter]] = {kind: FairQueue() for kind in KINDS}
 
@@ -64,7 +65,6 @@ class HostPool:
             what = f"hosts.{LOCAL}: that name is this machine's"
             raise BadInput(what, where=self._settings_file, fix="choose another")
         self._options.sandbox = settings.sandbox
-        _publish_notice(self._options)
         wanted = view.tables_of(settings)
         if wanted == {name: state.settings for name, state in self._hosts.items()}:
             return
@@ -85,14 +85,19 @@ class HostPool:
         return self._options.sandbox
 
     @property
-    def is_confined(self) -> bool:
-        """Whether a process that starts now on this machine runs in a sandbox."""
-        return self.sandbox != "off" and not sandbox.problem()
+    def confinement(self) -> tuple[str, bool]:
+        """This machine's mechanism, and whether a process that starts now is to have its network isolated."""
+        return sandbox.choose(self.sandbox, self._options.in_features)[0], self._options.in_features
 
     def build_of(self, name: str, label: str | None) -> str | None:
         """Returns None unless there is such a host, with that label."""
         state = self._hosts.get(name)
         return state.build if state and state.has_label(label) else None
+
+    async def terminal_job(self, process: Process) -> jobs.Job:
+        """Returns the job that `hosts.terminal` takes, as JSON can hold it."""
+        async with self.extra_local_slot() as slot:
+            return {**jobs.job_for(process, self._options, await slot.policy(process)), "stdin": None}
 
     def extra_local_slot(self) -> AbstractAsyncContextManager[Slot]:
         """Opens a slot beyond the bounds, for work that the user is waiting for."""
@@ -205,17 +210,10 @@ def _sweep(options: PoolOptions) -> None:
     for lock in view.pools_folder(options.home).glob("*.lock"):
         if not view.is_live(lock) and lock.exists():
             reaping.end_jobs(f"{lock.stem}-")
+            launch.remove_leftovers(options.home, f"{lock.stem}-")
             _remove(lock)
 
 
 def _remove(lock: Path) -> None:
     lock.with_suffix(".json").unlink(missing_ok=True)
     lock.unlink(missing_ok=True)
-
-
-def _publish_notice(options: PoolOptions) -> None:
-    why = 'sandbox = "off"' if options.sandbox == "off" else sandbox.problem()
-    notice = why and f"Workers and Gates run with no sandbox, so they can read and write Bondsmith's home: {why}."
-    if notice != view.sandbox_notice(options.home):
-        with suppress(OSError):
-            atomic.replace(view.notice_file(options.home), notice)

@@ -7,6 +7,8 @@ from pathlib import Path
 from typing import Concatenate, Literal, ParamSpec, Protocol, TypeVar
 
 from bondsmith.base.errors import BondsmithError, EnvironmentFailed
+from bondsmith.base.refusals import Refusal
+from bondsmith.config.access import Access, Policy
 from bondsmith.hosts.runtime.harness_files import Replacement
 from bondsmith.hosts.runtime.lease import Lease
 
@@ -15,11 +17,26 @@ P = ParamSpec("P")
 
 Sink = Callable[[bytes], None]
 OnWait = Callable[[str], None]  # told what is waited for, and then "" when the wait is over
+OnRefusal = Callable[[Refusal], None]
 SlotKind = Literal["gate", "worker"]
 
 
 class HostLost(EnvironmentFailed):
     """The host or the link to it is gone. That is no verdict on the work, which can run again elsewhere."""
+
+
+@dataclass(frozen=True)
+class Borrowed:
+    """What a process's trees bring to its sandbox."""
+
+    dependencies: tuple[str, ...] = ()  # the user's, to which the trees link
+    checkouts: tuple[str, ...] = ()  # the user's, which stay hidden
+    kept: str = ""  # one of its own folders, for what it installs outside the tree
+
+    def __add__(self, other: "Borrowed") -> "Borrowed":
+        return Borrowed(
+            self.dependencies + other.dependencies, self.checkouts + other.checkouts, self.kept or other.kept
+        )
 
 
 @dataclass(frozen=True)
@@ -34,6 +51,11 @@ class Process:
     own: tuple[str, ...] = ()  # the folders of the home that it may write
     readable: tuple[str, ...] = ()  # and those that it may only read
     replaced: Mapping[str, Replacement] = field(default_factory=dict)  # by clone: what `run` puts there meanwhile
+    borrowed: Borrowed = Borrowed()
+    access: Access = field(default_factory=Access)  # what it may do besides
+    kind: SlotKind = "worker"  # whose caches it gets
+    fills_caches: bool = True  # or else what it adds to them is thrown away, where the sandbox can
+    private_home: str = ""  # where to make its HOME, for tools whose caches depend on that path
     sandbox: str | None = None  # as in the home's settings; None leaves it to the pool
     before: tuple[str, ...] = ()  # must succeed first; what it starts lives until `after` has run
     after: tuple[str, ...] = ()  # runs however the others ended, even when the supervisor was killed
@@ -69,10 +91,13 @@ class Slot(Protocol):
     def inherited(self, here: Mapping[str, str]) -> Mapping[str, str]:
         """Returns what a process in this slot inherits, given what it would on this machine."""
 
-    async def run(self, process: Process, stdout: Sink, stderr: Sink) -> Ending:
+    async def policy(self, process: Process) -> Policy:
+        """Returns how a process is confined here. Raises EnvironmentFailed if it must be, and cannot."""
+
+    async def run(self, process: Process, stdout: Sink, stderr: Sink, refused: OnRefusal = ...) -> Ending:
         """Runs a process whose paths are this machine's. Its folders are copied to the host, and its own back."""
 
-    async def execute(self, process: Process, stdout: Sink, stderr: Sink) -> Ending:
+    async def execute(self, process: Process, stdout: Sink, stderr: Sink, refused: OnRefusal = ...) -> Ending:
         """Runs a process whose paths and whole environment are already the host's."""
 
     async def call(self, function: Callable[Concatenate[Lease, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
@@ -106,3 +131,4 @@ class PoolOptions:
     home: Path
     pool_id: str
     sandbox: str = "auto"
+    in_features: bool = True  # nobody watches, so the network is isolated and a sandbox is required

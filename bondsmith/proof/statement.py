@@ -10,6 +10,7 @@ from bondsmith.base.errors import BadInput, EnvironmentFailed
 from bondsmith.base.events import Event, Place, attempt_path
 from bondsmith.base.formats import Format
 from bondsmith.base.frozen import Frozen
+from bondsmith.config.access import Policy
 from bondsmith.config.repo import RepoConfig
 from bondsmith.driver import coverage
 from bondsmith.facts.scope import Commits, Decision, Repo, Scope
@@ -18,6 +19,7 @@ from bondsmith.flow.proof_conditions import WHOLE_PROOF, lacking
 from bondsmith.home.documents import digests
 from bondsmith.home.journal import load_evidence, load_state
 from bondsmith.home.paths import VERDICTS, FeatureFolder, Home
+from bondsmith.home.sessions import sessions_of
 from bondsmith.verbs.verdict import Verdict
 from bondsmith.views import status, steps
 
@@ -85,6 +87,7 @@ class Predicate(Frozen):
     repos: dict[str, ProvenRepo] = Field(min_length=1)
     decisions: dict[str, Decision] = Field(default_factory=dict)
     steps: tuple[ProvenStep, ...] = Field(min_length=1)
+    worker_policies: tuple[Policy, ...] = ()  # each that a Worker ran under. A Gate's is with its run.
 
     @model_validator(mode="after")
     def _knows_its_repos(self) -> Self:
@@ -138,6 +141,11 @@ def of_feature(home: Home, name: str) -> Predicate:
         repos=repos,
         decisions=state.decisions,
         steps=tuple(judged),
+        worker_policies=tuple(
+            dict.fromkeys(
+                Policy.model_validate(each.record.policy) for each in sessions_of(folder) if each.record.policy
+            )
+        ),
     )
 
 

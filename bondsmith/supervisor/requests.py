@@ -3,7 +3,7 @@
 import os
 from collections.abc import AsyncIterator, Awaitable, Callable, Container, Mapping
 from contextlib import asynccontextmanager, nullcontext, suppress
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -34,6 +34,7 @@ from bondsmith.git.store import Store
 from bondsmith.home import set_aside
 from bondsmith.home.journal import Journal
 from bondsmith.home.summary import Summary, summary
+from bondsmith.hosts import confinement
 from bondsmith.learning.reviews import keep_reviews
 from bondsmith.supervisor.actor import Actor
 from bondsmith.supervisor.supervisor import Supervisor
@@ -89,6 +90,7 @@ class Requests:
     async def _begin(self, actor: Actor, message: Start | Resume | Sync) -> None:
         if self.supervisor.closing:
             raise EnvironmentFailed("the supervisor is stopping", fix="run this again when it has left")
+        await in_thread(confinement.require_for_features, self.supervisor.services.home, self._caller.settings)
         actor.caller = self._caller
         await actor.ask(message)
 
@@ -185,9 +187,8 @@ class Requests:
             effect = launch_at_terminal(actor.state, lane)
             worker = actor.state.step_of(lane).all_workers[0]
             notices = await workspace_of(actor.context().workspace(lane), worker).prepare_for_user()
-            process = asdict(await run_workers.for_terminal(actor.context(), effect))
-            env = process["inherited"] | process["env"]
-            return {"argv": process["argv"], "cwd": process["cwd"], "env": env, "notices": notices}
+            process = await run_workers.for_terminal(actor.context(), effect)
+            return {"job": await self.supervisor.pool.terminal_job(process), "notices": notices}
 
     async def stop(self, name: str) -> bool:
         """Stops a Feature, waits for its Workers and Gates to end, and returns whether it was running."""

@@ -8,6 +8,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 from starlette.responses import HTMLResponse
 
+from bondsmith.base.refusals import sentence
 from bondsmith.base.text import counted, one_line, plain
 from bondsmith.ui.links import feature_url, step_url, task_url
 from bondsmith.ui.pages.page import Page, PageRequest
@@ -53,6 +54,7 @@ _TEMPLATES = Environment(
 )
 _TEMPLATES.filters.update(
     {each.__name__: each for each in (age, clock, percent, coloured, counted, markdown, one_line, quote, shown_reason)},
+    refusal=sentence,
     dollars=partial(dollars, unknown=_UNKNOWN, cents_from=0.01),
     duration=partial(duration, unknown=_UNKNOWN),
     short_count=partial(short_count, unknown=_UNKNOWN),

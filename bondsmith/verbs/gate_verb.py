@@ -44,7 +44,7 @@ class GateVerb(Verb):
         return tuple(filter(self.repo.config.has_report, self.repo.config.gates))
 
     def cite(self, cell: Cell, result: GateResult) -> CitedRun:
-        kept = result.model_dump(include={"gate", "tree", "host", "folder"})
+        kept = result.model_dump(include={"gate", "tree", "host", "folder", "policy"})
         return CitedRun(cell=cell, repo=self.repo_name, summary=summary(result), **kept)
 
 

@@ -5,6 +5,7 @@ from typing import Literal, get_args
 
 from bondsmith.base.frozen import Frozen
 from bondsmith.base.text import paragraphs, storable
+from bondsmith.config.access import Policy
 from bondsmith.facts.scope import Question
 
 MAX_ALLOW = 200
@@ -22,6 +23,7 @@ class CitedRun(Frozen):
     host: str
     folder: str  # under the home; holds result.json and output.log
     summary: str
+    policy: Policy | None = None  # None where an older release did not record it
 
 
 class Verdict(Frozen):

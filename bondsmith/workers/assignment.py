@@ -6,10 +6,11 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from bondsmith.base.event_loop import in_thread
+from bondsmith.config.access import Access
 from bondsmith.config.budget import Budget, Spent
 from bondsmith.config.settings import Routing, Settings
 from bondsmith.home.sessions import SessionRecord, SessionState, sessions_of_attempt
-from bondsmith.hosts.port import Slot
+from bondsmith.hosts.port import Borrowed, Slot
 from bondsmith.hosts.runtime.harness_files import Replacement
 from bondsmith.workers.base_files import BaseFiles, replacements
 
@@ -44,13 +45,15 @@ class Assignment:
     knowledge: tuple[str, ...] = ()  # ids of the entries that are in the prompt
     secrets: frozenset[str] = field(default=frozenset(), repr=False)  # those in the files that are copied to it
     # Readies the clones on the slot's host (None: on this machine), and gives the environment to inherit.
-    set_up: Callable[[Slot | None], Awaitable[Mapping[str, str]]] | None = None
+    set_up: Callable[[Slot | None], Awaitable[tuple[Mapping[str, str], Borrowed]]] | None = None
+    borrowed: Borrowed = field(default_factory=Borrowed)  # by the clones, once they are ready
+    access: Access = field(default_factory=Access)  # what its repos' configs add
 
     async def ready_on(self, slot: Slot | None) -> "Assignment":
         """Sets up the clones, and only then looks at their harness files: a set-up runs what Workers wrote."""
-        env = {**self.env, **await self.set_up(slot)} if self.set_up else self.env
+        env, borrowed = await self.set_up(slot) if self.set_up else ({}, self.borrowed)
         replaced, note = await in_thread(replacements, self.bases) if self.bases else ({}, "")
-        return replace(self, env=env, replaced=replaced, prompt=self.prompt + note)
+        return replace(self, env={**self.env, **env}, borrowed=borrowed, replaced=replaced, prompt=self.prompt + note)
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,8 @@ from typing import Annotated, Any, ClassVar
 from pydantic import Field
 from pydantic.dataclasses import dataclass as validated
 
+from bondsmith.config.access import Access as Access
+from bondsmith.config.access import host_of as host_of
 from bondsmith.home.sessions import ActionKind, TroubleKind
 
 Count = Annotated[int, Field(ge=0, le=10**15)]
@@ -138,6 +140,10 @@ class Launcher(ABC):
     def environment(self, request: Request) -> Mapping[str, str]:
         """Variables that the harness needs. The user's `env` table overrides them."""
         return {}
+
+    def access(self, request: Request) -> Access:
+        """What the harness needs of the sandbox: its login's variables, its model's hosts, its settings and state."""
+        return Access()
 
     def needs(self, request: Request) -> str:
         """The program that must be on PATH; empty when that cannot be told. Raises ValueError for bad settings."""

@@ -48,6 +48,9 @@ class SessionLog:
     def errors(self) -> str:
         return self._error_tail.decode(errors="replace").strip()
 
+    def redacted(self, text: str) -> str:
+        return self._out.text(text)
+
     def output(self, chunk: bytes) -> str:
         """Stores it, and returns the lines that it completes."""
         return self._take_output(self._out.feed(chunk))

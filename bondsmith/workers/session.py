@@ -1,5 +1,6 @@
 """Runs one session of a Worker: in a slot, where it is recorded and held to its budget, or on the user's terminal."""
 
+import re
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from itertools import count
@@ -13,8 +14,12 @@ from bondsmith.base.errors import BadInput
 from bondsmith.base.event_loop import in_thread
 from bondsmith.base.names import LOCAL
 from bondsmith.base.redaction import Redactor
+from bondsmith.base.refusals import Refusal, sentence
+from bondsmith.base.text import storable
+from bondsmith.config.access import Access, Policy
 from bondsmith.git.signing import without_signing
 from bondsmith.home.sessions import LOG, PROMPT, SessionRecord, SessionState
+from bondsmith.hosts.confinement import policy_here
 from bondsmith.hosts.port import Ending, HostLost, Process, Slot
 from bondsmith.hosts.runtime import harness_files
 from bondsmith.workers.assignment import Assignment, Meter, spent_by
@@ -25,6 +30,7 @@ from bondsmith.workers.routing import Choice, choices
 SAVE_EVERY = 0.25  # seconds between two saves of a live record, at least
 # Ending a session loses what the model has read. So a harness that has begun work is left to retry for longer.
 BEFORE_WORK, AT_WORK = (2, 5), (8, 60)  # retries in a row, and the longest wait for one in seconds
+MAX_IN_SUMMARY = 3  # refusals
 MAX_PROMPT_ARGUMENT = 100_000  # Linux takes 128 KiB in one argument
 
 
@@ -41,18 +47,27 @@ def process_for(assignment: Assignment, choice: Choice, request: Request, slot: 
     settings = assignment.settings
     tokens = settings.forge_token_variables
     here = child_environment(assignment.env, tokens=tokens)
+    available = child_environment(slot.inherited(here), tokens=tokens) if slot else here
+    access = _configured_access(assignment, choice)
+    access += choice.launcher.access(replace(request, env={**available, **choice.table.env}))
     return Process(
         argv=tuple(choice.launcher.command(request)),
         cwd=request.cwd,
         env={**choice.launcher.environment(request), **choice.table.env, **_step_variables(assignment, choice)},
-        inherited=child_environment(slot.inherited(here), tokens=tokens) if slot else here,
+        inherited=access.without_secrets(available),
         stdin=assignment.prompt.encode(errors="replace"),
         timeout=assignment.timeout or settings.worker_timeout,
         silence=assignment.silence or settings.worker_silence,
         own=request.folders,
         replaced=assignment.replaced,
         readable=tuple(map(str, assignment.readable)),
+        borrowed=assignment.borrowed,
+        access=access,
     )
+
+
+def _configured_access(assignment: Assignment, choice: Choice) -> Access:
+    return assignment.settings.access + assignment.access + choice.table.access
 
 
 def _step_variables(assignment: Assignment, choice: Choice) -> dict[str, str]:
@@ -79,7 +94,9 @@ class SessionResult:
     acted: bool
 
 
-def open_session(assignment: Assignment, choice: Choice, host: str = LOCAL) -> tuple[Path, SessionRecord]:
+def open_session(
+    assignment: Assignment, choice: Choice, policy: Policy, host: str = LOCAL
+) -> tuple[Path, SessionRecord]:
     """Makes a session's folder, with the prompt in it. Returns that and the record that it starts with."""
     folders = (assignment.folder / "sessions" / f"{assignment.worker}-{number}" for number in count(1))
     folder = next(each for each in folders if not each.exists())
@@ -97,6 +114,7 @@ def open_session(assignment: Assignment, choice: Choice, host: str = LOCAL) -> t
         asked_model=choice.model,
         started=datetime.now(UTC).isoformat(timespec="milliseconds"),
         host=host,
+        policy=policy.but(access=_configured_access(assignment, choice)).model_dump(),
         knowledge=assignment.knowledge,
     )
 
@@ -104,16 +122,21 @@ def open_session(assignment: Assignment, choice: Choice, host: str = LOCAL) -> t
 async def run_session(assignment: Assignment, choice: Choice, slot: Slot, meter: Meter) -> SessionResult:
     try:
         assignment = await assignment.ready_on(slot)
+        request = replace(request_for(assignment, choice), local=slot.local, budget_usd=meter.left.usd)
+        process = process_for(assignment, choice, request, slot)
+        policy = await slot.policy(process)
     except HostLost as error:
         return SessionResult("host_lost", f"lost its host: {error.what}", None, acted=False)
-    request = replace(request_for(assignment, choice), local=slot.local, budget_usd=meter.left.usd)
-    process = process_for(assignment, choice, request, slot)
-    folder, record = open_session(assignment, choice, slot.host)
+    folder, record = open_session(assignment, choice, policy, slot.host)
     # The host's keys are kept out of the log as well as this machine's.
     keys = {**request.env, **{f"{slot.host}_{name}": value for name, value in slot.inherited({}).items()}}
     log, cwd = SessionLog(folder / LOG, keys, assignment.secrets), slot.path_of(assignment.cwd)
     recorder = SessionRecorder(log, record, choice.launcher.reader(request), cwd, assignment.settings.prices)
-    session = _RunningSession(recorder, meter)
+    session = _RunningSession(
+        recorder,
+        meter,
+        process.access.withheld(child_environment(assignment.env, tokens=assignment.settings.forge_token_variables)),
+    )
     result = await session.run(slot, process)
     if session.ending and session.ending.how == "no_program":
         raise choice.missing(assignment.env, "" if slot.local else slot.host)
@@ -121,7 +144,8 @@ async def run_session(assignment: Assignment, choice: Choice, slot: Slot, meter:
 
 
 class _RunningSession:
-    def __init__(self, recorder: SessionRecorder, meter: Meter) -> None:
+    def __init__(self, recorder: SessionRecorder, meter: Meter, withheld: list[str]) -> None:
+        self._withheld, self._refused = withheld, list[Refusal]()
         self._recorder, self._meter, self._spent_before = recorder, meter, meter.spent
         self._scope, self._changed = anyio.CancelScope(), anyio.Event()
         self._stopped_for: Trouble | None = None
@@ -137,21 +161,24 @@ class _RunningSession:
             recorder.drain()
             self._meter.spent = self._spent_before + spent_by(recorder.record)
             state, summary = self._how_it_ended(process)
+            refused = self._refusals(process, state)
             seconds = self.ending.seconds if self.ending else anyio.current_time() - began
             recorder.close(
                 state=state,
+                refused=refused,
                 problem=None if state == "finished" else summary,
                 exit_code=self.ending.code if self.ending else None,
                 seconds=round(seconds, 3),
             )
-        return SessionResult(state, summary, self._stopped_for or recorder.trouble, recorder.actions > 0)
+        notes = "".join(f"; {sentence(each)}" for each in refused[:MAX_IN_SUMMARY])
+        return SessionResult(state, summary + notes, self._stopped_for or recorder.trouble, recorder.actions > 0)
 
     async def _run_live(self, slot: Slot, process: Process) -> None:
         async with anyio.create_task_group() as tasks:
             tasks.start_soon(self._save_changes)
             try:
                 with self._scope:
-                    self.ending = await slot.run(process, self._output, self._recorder.log.error)
+                    self.ending = await slot.run(process, self._output, self._recorder.log.error, self._refused.append)
             except HostLost as error:
                 self._lost = error.what
             tasks.cancel_scope.cancel()
@@ -183,6 +210,18 @@ class _RunningSession:
             return Trouble("budget", reason)
         return None
 
+    def _refusals(self, process: Process, state: SessionState) -> tuple[Refusal, ...]:
+        """Adds the withheld variables that the command names, or that a failure mentions."""
+        log, trouble = self._recorder.log, self._stopped_for or self._recorder.trouble
+        failure = (
+            ()
+            if state == "finished"
+            else (log.errors, self._recorder.record.said or "", trouble.message if trouble else "")
+        )
+        words = set(re.findall(r"\w+", " ".join([*process.argv, *failure])))
+        variables = [("env", name) for name in self._withheld if name in words and name not in process.env]
+        return tuple((key, storable(log.redacted(value))) for key, value in (*variables, *self._refused))
+
     def _how_it_ended(self, process: Process) -> tuple[SessionState, str]:
         if self._lost:
             return "host_lost", f"lost its host: {self._lost}"
@@ -205,7 +244,7 @@ class _RunningSession:
 
 
 async def interactive_process(assignment: Assignment) -> Process:
-    """Describes the process. Run it on the terminal, with `inherited` and `env` as its environment."""
+    """Describes the process, which the user's command runs on its terminal."""
     choice = choices(assignment.settings, assignment.routing, assignment.role, assignment.failed, assignment.env)[0]
     if choice.needs(assignment.env) and not choice.path(assignment.env):
         raise choice.missing(assignment.env)
@@ -219,10 +258,11 @@ async def interactive_process(assignment: Assignment) -> Process:
     if (argv := choice.launcher.interactive(request, prompt)) is None:
         fix = f"give [roles.{assignment.role}] another `launcher`"
         raise BadInput("cannot run on a terminal", where=f"the Launcher {choice.name}", fix=fix)
-    folder, record = open_session(assignment, choice)
+    process = process_for(assignment, choice, request, None)
+    policy = await in_thread(lambda: policy_here(assignment.settings.sandbox, process.access, in_feature=True))
+    folder, record = open_session(assignment, choice, policy)
     (folder / LOG).touch()
     save_record(folder, replace(record, state="interactive"))
-    process = process_for(assignment, choice, request, None)
     for clone, wanted in process.replaced.items():  # until the Driver next looks at the clone
         await in_thread(harness_files.replace, None, clone, wanted, abandon=False)
     env = {**process.env, "BONDSMITH_PROMPT_FILE": str(prompt_file)}

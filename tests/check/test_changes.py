@@ -178,7 +178,7 @@ def test_a_declared_flaky_test_is_run_again_twice(failures, holds, tmp_path):
     lucky = method("test_lucky", count, f"self.assertGreater(len(tally.read_text()), {failures})")
     repo = branch(tmp_path / "shop", STOCK, [lucky])
     write(tmp_path, {"home/flows/check/flow.json": flow_text("exit_zero: role:test")})
-    (verdict,) = checked(repo).verdicts
+    (verdict,) = checked(repo, settings={"access": {"write": [str(tmp_path)]}}).verdicts
     assert (verdict.holds, (tmp_path / "tries").read_text()) == (holds, "xxx")
     assert ("flaky" in verdict.runs[0].summary) == holds
 

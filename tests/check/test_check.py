@@ -68,20 +68,23 @@ def test_a_hold_ends_with_a_command_that_is_the_way_on(edits, cli, tmp_path):
 
 def test_it_runs_four_trees_and_the_canary_side_by_side_and_none_of_them_again(tmp_path):
     """Each run waits to end until all five have got that far."""
-    tally = tmp_path / "tally"
+    (tally := tmp_path / "tally").touch()
+    settings = {"gate_slots": 5, "access": {"write": [str(tally)]}}
     wait = 'until [ "$(wc -l < "$TALLY")" -ge 5 ]; do sleep 0.05; done; exit'
     repo = branch(tmp_path / "shop", STOCK | {"test.sh": STOCK["test.sh"].replace("exit", wait)}, [TEST, RIGHT])
     for _ in range(2):
-        assert not failing(checked(repo, env={"TALLY": str(tally)}, settings={"gate_slots": 5}))
+        assert not failing(checked(repo, env={"TALLY": str(tally)}, settings=settings))
         assert len(tally.read_text().splitlines()) == 5
 
 
 def test_after_the_machine_is_fixed_failed_runs_are_made_again(tmp_path):
-    gate = f"[ -e '{tmp_path}/mended' ] || exit 1\n{STOCK['test.sh']}"
+    gate = f"[ -e '{tmp_path}/machine/mended' ] || exit 1\n{STOCK['test.sh']}"
     repo = branch(tmp_path / "shop", STOCK | {"test.sh": gate}, [TEST, RIGHT])
-    assert checked(repo).exit_code == 4
-    (tmp_path / "mended").touch()
-    assert checked(repo).exit_code == 0
+    (machine := tmp_path / "machine").mkdir()
+    settings = {"access": {"read": [str(machine)]}}
+    assert checked(repo, settings=settings).exit_code == 4
+    (machine / "mended").touch()
+    assert checked(repo, settings=settings).exit_code == 0
 
 
 def test_the_base_may_change_its_conditions_and_the_change_may_not(cli, tmp_path):

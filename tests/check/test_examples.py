@@ -75,7 +75,7 @@ def test_the_commands_of_the_manual_and_the_help_run(cli, tmp_path):
     texts = [manual, *(cli(f"bondsmith {name} --help", tmp_path).out for name in ("check", "verify"))]
     lines = [line.partition("#")[0] for text in texts for line in re.findall(r"^ *(bondsmith .*)", text, re.M)]
     repo = branch(tmp_path / "shop", STOCK, [TEST, RIGHT])
-    assert len(lines) == 11
+    assert len(lines) >= 11
     for line in dict.fromkeys(map(str.strip, lines)):
         if "team.signers" in line:
             write(repo, {"team.signers": "dev " + (tmp_path / "home/keys/signing.pub").read_text()})

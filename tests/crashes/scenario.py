@@ -13,7 +13,7 @@ from tests.support.forked import fork, run_forked
 from tests.support.programs import program
 from tests.support.repos import git
 from tests.support.runs import COMMIT, INTEGRATE, WORK, init, make_flow, make_repos, make_tasks, until
-from tests.support.user import User
+from tests.support.user import User, may_write
 
 LONG = bool(os.environ.get("BONDSMITH_LONG"))
 NAME = "night"
@@ -38,7 +38,7 @@ class Scenario(User):
         super().__init__(folder)
         program("flock"), program("setsid")
         self.env["SCENARIO"] = str(folder)
-        self.worker(WORKER, settings)
+        self.worker(WORKER, may_write(folder) + settings)
         flow = make_flow(folder / "flow", list(steps), each="task")
         run_forked(self, init(NAME, flow, make_repos(folder, repos, files), "--doc", make_tasks(folder, tasks)))
 

@@ -7,6 +7,7 @@ import pytest
 from tests.support.changes import edited
 from tests.support.repos import git, make_repo, write
 from tests.support.unittest_repo import CODE, RIGHT, STOCK, TEST, TESTS, add, method
+from tests.support.user import may_write
 
 pytestmark = pytest.mark.slow
 WORKER = """
@@ -28,7 +29,8 @@ def test_a_task_runs_the_suite_four_times_and_its_feature_can_be_verified(user, 
     tasks = [{"id": "t1", "goal": "Boxes."}, {"id": "t2", "goal": "Crates.", "needs": ["t1"]}]
     write(user.folder, {"tasks.json": json.dumps({"tasks": tasks})})
     user.env |= {"PLAY": str(play), "TALLY": str(tally)}
-    user.worker(WORKER)
+    tally.touch()
+    user.worker(WORKER, may_write(tally))
     user.run("init", "boxes", "--flow", "quick", "--repo", repo, "--doc", "tasks.json")
     assert "nothing to prove" in cli("bondsmith proof boxes -o proof.json", user.folder, 2).err
     user.run("implement", "boxes")

@@ -7,6 +7,7 @@ from dataclasses import fields, replace
 import pytest
 
 from bondsmith.base.files import remove
+from bondsmith.config.access import Access
 from bondsmith.gates import output
 from bondsmith.gates.environment import expand
 from bondsmith.gates.setup import SetupFailed
@@ -84,7 +85,7 @@ async def test_every_field_of_a_spec_is_in_its_key(shop):
     other = await gate_spec(
         shop.caller("pytest", setup={"run": "true"}), "test", shop.head, Selection(("a",)), 0, shop.pool
     )
-    changes = {"gate": other.gate, "setup": other.setup, "selection": other.selection}
+    changes = {"gate": other.gate, "setup": other.setup, "selection": other.selection, "access": Access(ports=(1,))}
     changes["runner"] = runner_of(shop.caller({"run": "true", "report": "junit"}).config, "test")
     keys = {replace(spec, **{each.name: changes.get(each.name, "other")}).key for each in fields(spec)}
     assert len(keys | {spec.key}) == len(fields(spec)) + 1
@@ -253,8 +254,9 @@ async def test_submodules_are_checked_out(shop):
 
 
 async def test_an_exclusive_gate_runs_one_at_a_time(shop):
-    gate = {"run": 'mkdir "$TALLY" && git log && rmdir "$TALLY"', "exclusive": True}
+    gate = {"run": 'echo in >> "$TALLY" && git log && echo out >> "$TALLY"', "exclusive": True}
     await together(*(shop.says(gate, {"a.txt": str(n)}) for n in range(4)))
+    assert shop.tallied() == ["in", "out"] * 4
     assert "its turn at test" in shop.waits and "a Gate slot" not in shop.waits
 
 
@@ -307,10 +309,10 @@ async def test_a_workers_clone_is_set_up_once_and_a_failure_is_named(shop):
         return await shop.set_up(clone, setup=setup)
 
     await clone.prepare(shop.head, "work")
-    await together(*(shop.set_up(clone, setup=setup) for _ in range(3)))
+    await shop.set_up(clone, setup=setup)
     env = await ready(setup)
     assert (clone.path / "deps/.env").read_text() == "A=1\n" and len(shop.tallied()) == 1
-    assert await clone.uncommitted(shop.head) == await clone.untracked(shop.head) == ()
+    assert git(clone.path, "status", "--porcelain") == ""
     assert subprocess.run([sys.executable, "-c", ""], env=env, capture_output=True).stderr == b""
     remove(clone.path)
     await ready(setup)

@@ -102,9 +102,9 @@ async def test_a_linked_package_and_a_search_path_lead_into_the_tree(tmp_path):
         write(tmp_path, {"site/sitecustomize.py": "print('theirs')"})
         (tmp_path / "site/calc").symlink_to(shop.repo / "src/calc")
         shop.env["PATH"] += f":{shop.repo}/bin"
-        gate = {"run": f'python {IMPORT}; echo "${{PATH##*:}}"', "env": {"PYTHONPATH": f"$PYTHONPATH:{tmp_path}/site"}}
+        gate = {"run": f'python {IMPORT}; echo "$PATH"', "env": {"PYTHONPATH": f"$PYTHONPATH:{tmp_path}/site"}}
         said = (await shop.says(gate, {"src/calc/__init__.py": module("tree")})).split("\n")
-        assert said[:2] == ["theirs", "tree"] and said[2].endswith("/tree/bin")
+        assert said[:2] == ["theirs", "tree"] and "/tree/bin:" in said[2]
 
 
 async def test_installing_a_package_makes_a_pass_run_again(tmp_path):

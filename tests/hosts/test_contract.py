@@ -7,18 +7,19 @@ import pytest
 
 from bondsmith.git.clone import Clone
 from bondsmith.hosts.port import Process
-from bondsmith.hosts.runtime import sandbox
 from tests.support.gates import Shop, together
-from tests.support.programs import lacking
+from tests.support.programs import require_sandbox
 from tests.support.repos import commit, git, make_repo, write
 
 pytestmark = pytest.mark.anyio
 REMOTE = [pytest.param(name, marks=pytest.mark.slow) for name in ("sshd", "cluster")]
 
 
-@pytest.fixture(params=["local", "unconfined", *REMOTE])
-async def shop(request, tmp_path):
-    settings = {"sandbox": "off" if request.param == "unconfined" else "auto"}
+@pytest.fixture(params=["bubblewrap", "landlock", "off", *REMOTE])
+async def shop(request, tmp_path, tracker):
+    settings = {"sandbox": request.param if request.param in ("off", "landlock") else "bubblewrap"}
+    settings["access"] = {"write": [tracker.path]}
+    require_sandbox(settings["sandbox"])
     if request.param in ("sshd", "cluster"):
         table = request.getfixturevalue(request.param).table(gate_slots=2, worker_slots=2, send_env=["TALLY", "ALIAS"])
         settings |= {"gate_slots": 0, "worker_slots": 0, "hosts": {"far": table}}
@@ -32,7 +33,9 @@ async def run(shop, script, sink=None, **options):
     out, err = bytearray(), bytearray()
     argv = ("sh", "-c", script) if isinstance(script, str) else script
     async with shop.pool.lease("worker", owner="f") as slot:
-        process = Process(argv, **{"cwd": "/", "inherited": slot.inherited(shop.env), **options})
+        process = Process(
+            argv, **{"cwd": "/", "access": shop.settings.access, "inherited": slot.inherited(shop.env), **options}
+        )
         return await slot.run(process, sink or out.extend, err.extend), bytes(out), bytes(err)
 
 
@@ -105,13 +108,11 @@ async def test_a_workers_commits_files_and_documents_come_back_even_when_it_is_s
     head = await clone.collect()
     assert shop.store.read(head, "a.txt") == b"draft\nlib\nmade\nold\n"
     assert shop.store.changed_paths(shop.head, head) == ("a.txt", "b.txt", "draft.txt")
-    assert (await clone.uncommitted(head), await clone.untracked(head)) == (("a.txt",), ("loose",))
+    assert await clone.uncommitted(head) == ("a.txt",) and (clone.path / "loose").read_text() == "x\n"
     assert os.listdir(docs) == ["new.md"]
 
 
 async def test_the_home_is_hidden_but_for_a_processs_own_folders(shop):
-    if sandbox.problem():
-        lacking("a working bubblewrap")
     write(shop.home.path, {"keys/key": "secret", "mine/a": "", "theirs/b": "shown"})
     folders = {"own": (f"{shop.home.path}/mine",), "readable": (f"{shop.home.path}/theirs",)}
     script = 'cat "$BONDSMITH_INSIDE/keys/key" ../theirs/b; touch new ../theirs/new; echo outside > "$TALLY"'

@@ -11,6 +11,7 @@ from tests.support.hosts import end
 from tests.support.repos import git, make_repo
 from tests.support.runs import COMMIT, INTEGRATE, TRIVIAL_GATE, init, make_flow
 from tests.support.stores import sign_with_ssh
+from tests.support.user import may_write
 
 pytestmark = pytest.mark.slow
 STEP = {"name": "work", "worker": {"prompt": "prompt.md"}, "writes": ["notes.md"]}
@@ -22,7 +23,7 @@ def begin(user, tracker, hosts, hangs="gate", code=0):
     hang = f"if mkdir '{user.folder}/once' 2>/dev/null; then {tracker.detach}; sleep 600; fi"
     tables = {name: {"gate_slots": 1, "worker_slots": 1, **table} for name, table in hosts.items()}
     work = f'{hang if hangs == "worker" else ""}\n{COMMIT}\necho "said $WHERE" | tee "$BONDSMITH_DOCS/notes.md"'
-    user.worker(work, tomlkit.dumps({"gate_slots": 0, "worker_slots": 0, "hosts": tables}))
+    user.worker(work, may_write(user.folder) + tomlkit.dumps({"gate_slots": 0, "worker_slots": 0, "hosts": tables}))
     gate = f'{hang if hangs == "gate" else ""}\ntest "$WHERE" = far && exit {code}'
     repo = make_repo(
         user.folder / "shop", {".bondsmith/config.toml": tomlkit.dumps({"gates": {"lint": {"run": gate}}})}

@@ -6,31 +6,35 @@ from contextlib import asynccontextmanager
 import psutil
 import pytest
 
-from bondsmith.base.errors import EnvironmentFailed
+from bondsmith.config.access import Policy
 from bondsmith.config.settings import Settings
 from bondsmith.home.paths import Home
 from bondsmith.hosts import jobs
-from bondsmith.hosts.doctor import check_hosts
 from bondsmith.hosts.pool import HostPool
 from bondsmith.hosts.port import PoolOptions, Process
 from bondsmith.hosts.runtime import frames, sandbox
-from bondsmith.views.hosts import read_hosts, sandbox_notice
+from bondsmith.hosts.runtime.launch import Launch
+from bondsmith.hosts.runtime.lease import Lease
+from bondsmith.views.hosts import read_hosts
 from tests.support.hosts import end
+from tests.support.programs import require_sandbox
 
 pytestmark = pytest.mark.anyio
 SUPERVISOR = """
 import os, sys, anyio
 from pathlib import Path
+from bondsmith.config.access import Access
 from bondsmith.config.settings import Settings
 from bondsmith.hosts.pool import HostPool
 from bondsmith.hosts.port import Process
 from bondsmith.home.paths import Home
 
-async def main(home, mode, script):
+async def main(home, mode, script, tracker):
     async with HostPool(Home(Path(home))) as pool:
         pool.configure(Settings(sandbox=mode))
+        access = Access(write=(tracker,))
         async with pool.lease("worker", owner="f") as slot:
-            await slot.run(Process(("sh", "-c", script), "/", inherited=os.environ), len, len)
+            await slot.run(Process(("sh", "-c", script), "/", inherited=os.environ, access=access), len, len)
 
 anyio.run(main, *sys.argv[1:], backend="trio")
 """
@@ -40,9 +44,7 @@ anyio.run(main, *sys.argv[1:], backend="trio")
 def portable(monkeypatch):
     """Turns off all that only Linux has."""
     monkeypatch.setenv("BONDSMITH_PORTABLE", "1")
-    sandbox.problem.cache_clear()
-    yield
-    sandbox.problem.cache_clear()
+    monkeypatch.setattr(sandbox, "_chosen", {})
 
 
 @asynccontextmanager
@@ -58,14 +60,15 @@ async def run(pool, script, **options):
 
 
 def supervise(folder, mode, script, tracker):
-    supervisor = psutil.Popen([sys.executable, "-c", SUPERVISOR, folder / "home", mode, script])
+    supervisor = psutil.Popen([sys.executable, "-c", SUPERVISOR, folder / "home", mode, script, tracker.path])
     tracker.wait_for_start()
     return supervisor
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("mode", ["auto", "off"])
+@pytest.mark.parametrize("mode", ["bubblewrap", "landlock", "off"])
 def test_nothing_outlives_a_killed_supervisor(tmp_path, tracker, mode):
+    require_sandbox(mode)
     supervisor = supervise(tmp_path, mode, f"{tracker.detach}; yes", tracker)
     assert not tracker.all_ended()
     supervisor.kill()
@@ -97,19 +100,9 @@ async def test_a_job_whose_monitor_is_killed_is_ended_and_counts_as_signalled(tm
 
 async def test_without_linux_groups_job_ids_and_parents_still_find_everything(tmp_path, tracker, portable):
     detached = "sleep 600 & (setsid sleep 600 &); (env -i sleep 600 &); setsid sh -c 'setsid env -i sleep 600 & wait' &"
-    async with pool_in(tmp_path) as pool:
+    async with pool_in(tmp_path, sandbox="off") as pool:
         assert (await run(pool, f"{tracker.hold}; {detached} exit 5")).code == 5
     await tracker.ended()
-
-
-async def test_a_missing_sandbox_is_stated_and_is_an_error_only_where_it_is_demanded(tmp_path, portable):
-    async with pool_in(tmp_path) as pool:
-        assert "no sandbox" in sandbox_notice(tmp_path / "home")
-        pool.configure(Settings(sandbox="on"))
-        with pytest.raises(EnvironmentFailed, match='sandbox = "on", but bubblewrap needs Linux'):
-            await run(pool, "true")
-    reports = [(await check_hosts(Home(tmp_path), Settings(sandbox=mode)))[0] for mode in ("auto", "on", "off")]
-    assert [report.state for report in reports] == ["note", "problem", "ok"]
 
 
 def test_time_that_the_machine_sleeps_counts_towards_no_limit(tmp_path):
@@ -117,14 +110,19 @@ def test_time_that_the_machine_sleeps_counts_towards_no_limit(tmp_path):
     start += "monitor.time.monotonic = itertools.count(step=86400).__next__; monitor.main()"
     process = Process(("sh", "-c", "cat; exit 7"), "/", inherited=os.environ, stdin=b"x", timeout=3000, silence=3000)
     with subprocess.Popen([sys.executable, "-c", start], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as monitor:
-        monitor.stdin.write(frames.pack({**jobs.job_for(process, PoolOptions(tmp_path, "pool")), "held": []}))
+        job = jobs.job_for(process, PoolOptions(tmp_path, "pool"), Policy(sandbox="none", network="open"))
+        monitor.stdin.write(Launch(Lease(str(tmp_path)), job).request)
         monitor.stdin.flush()
         replies = bytearray(monitor.stdout.read())
     assert [frames.take(replies)[:3] for _ in range(2)] == [("stdout", b"x"), ("ending", "exited", 7)]
 
 
-async def test_after_runs_when_the_time_is_up_and_still_finds_the_service(tmp_path):
-    files = {"before": f"sleep 600 & echo $! > {tmp_path}/pid", "after": f"cd {tmp_path}; kill $(cat pid) && rm pid"}
-    async with pool_in(tmp_path) as pool:
-        ending = await run(pool, "sleep 600", timeout=2, **{key: ("sh", "-c", text) for key, text in files.items()})
-    assert (ending.how, ending.of_before, (tmp_path / "pid").exists()) == ("timeout", False, False)
+@pytest.mark.parametrize("mode", ["bubblewrap", "landlock"])
+async def test_after_runs_when_the_time_is_up_and_still_finds_the_service(tmp_path, mode):
+    require_sandbox(mode)
+    (own := tmp_path / "own").mkdir()
+    files = {"before": f"sleep 600 & echo $! > {own}/pid", "after": f"cd {own}; kill $(cat pid) && mv pid ended"}
+    commands = {key: ("sh", "-c", text) for key, text in files.items()}
+    async with pool_in(tmp_path, sandbox=mode) as pool:
+        ending = await run(pool, "sleep 600", timeout=2, own=(str(own),), **commands)
+    assert (ending.how, ending.of_before, os.listdir(own)) == ("timeout", False, ["ended"])

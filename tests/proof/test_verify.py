@@ -11,6 +11,7 @@ from tests.support.changes import branch
 from tests.support.programs import program
 from tests.support.repos import commit, git, make_repo, write
 from tests.support.unittest_repo import BEND, BREAK, CONFIG, RIGHT, STOCK, TEST
+from tests.support.user import may_write
 
 pytestmark = pytest.mark.slow
 
@@ -54,6 +55,9 @@ def test_a_proof_is_an_in_toto_statement_that_is_proved_again_from_git_alone(cli
     assert (tmp_path / "home/keys/signing").stat().st_mode & 0o077 == 0
 
     monkeypatch.setenv("TALLY", str(tmp_path / "tally"))
+    write(
+        tmp_path, {"tally": "", **{f"{home}/config.toml": may_write(tmp_path / "tally") for home in ("home", "reader")}}
+    )
     (tmp_path / "shop").rename(tmp_path / "gone")
     for runs, home, signer in ((5, "home", "Signed by you"), (10, "reader", "have not said you trust")):
         said = verify(cli, proof, home=home).out
@@ -121,6 +125,7 @@ def test_a_part_of_a_proof_is_not_verified(cli, proof, tmp_path):
 
 def test_a_command_that_the_repo_lacks_runs_only_for_a_trusted_signer(cli, proof, tmp_path):
     key, marker = new_key(tmp_path / "key"), tmp_path / "ran"
+    write(tmp_path, {"reader/config.toml": may_write(tmp_path)})
 
     def with_config(change):
         return rewritten(proof, lambda it: change(it["repos"]["shop"]["config"]), key)

@@ -28,7 +28,10 @@ class Shop:
 
     @asynccontextmanager
     async def open(self, **settings):
-        self.settings = Settings.model_validate(settings)
+        self.tally.touch()
+        access = settings.get("access", {})
+        access = {**access, "write": [str(self.tally), *map(str, access.get("write", ()))]}
+        self.settings = Settings.model_validate({**settings, "access": access})
         async with HostPool(self.home) as self.pool:
             self.pool.configure(self.settings)
             self.service = GateService(self.home, self.pool)
@@ -57,7 +60,8 @@ class Shop:
         return await self.service.run(spec, caller)
 
     async def set_up(self, clone, slot=None, **options):
-        return await self.service.set_up_clones([(self.caller(**options), clone.path, self.head)], self.env, slot)
+        clones = [(self.caller(**options), clone.path, self.head)]
+        return (await self.service.set_up_clones(clones, self.env, slot))[0]
 
     async def run(self, gate, files=None, **options):
         return (await self.ask(gate, await self.tree(files or {}), **options))[0]

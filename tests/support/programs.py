@@ -5,6 +5,8 @@ import shutil
 
 import pytest
 
+from bondsmith.hosts.runtime import sandbox
+
 
 def lacking(what):
     (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{what} is missing")
@@ -12,3 +14,9 @@ def lacking(what):
 
 def program(name):
     return shutil.which(name) or lacking(name)
+
+
+def require_sandbox(mechanism):
+    found, problems = sandbox.choose(mechanism, True)
+    if mechanism not in (found, "off"):
+        lacking(f"a working sandbox ({problems[0]})")

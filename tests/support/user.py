@@ -7,6 +7,11 @@ import subprocess
 from tests.support.repos import write
 
 
+def may_write(*paths):
+    """A line for the home's settings, a Launcher's table or a repo's config."""
+    return f"access.write = {json.dumps(list(map(str, paths)), ensure_ascii=False)}\n"
+
+
 class User:
     def __init__(self, folder):
         self.folder, self.home = folder, folder / "home"
@@ -26,10 +31,14 @@ class User:
         write(self.home, {"config.toml": text})
 
     def worker(self, script, settings=""):
-        """Makes a shell script the Worker of every Step. It gets the prompt on standard input."""
+        """Makes a shell script the Worker of every Step. It gets the prompt on standard input.
+
+        It may write in the test's folder, and talks to the test that way. The home and the repos stay hidden from it.
+        """
         write(self.folder, {"worker.sh": script})
         run = json.dumps(f"sh -e '{self.folder / 'worker.sh'}'", ensure_ascii=False)
-        self.settings(f'launcher = "script"\n{settings}\n[launchers.script]\ntype = "command"\nrun = {run}\n')
+        table = f'type = "command"\nrun = {run}\n{may_write(self.folder)}'
+        self.settings(f'launcher = "script"\n{settings}\n[launchers.script]\n{table}')
 
     def events(self, name):
         return [json.loads(line) for line in (self.home / "features" / name / "events.jsonl").read_text().splitlines()]

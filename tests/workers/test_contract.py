@@ -27,7 +27,8 @@ def settings(request, bench, model):
     bench.env = harness_env(bench.folder / "user", model.url)
     if name in PROGRAMS:
         program(PROGRAMS[name])
-    table = f"[launchers.{name}]\n" if name in PROGRAMS else command(name, f"'{sys.executable}' -IS '{AGENT}'")
+    access = f'access = {{ env = ["SCRIPTED_API_KEY"], hosts = ["{model.url.removeprefix("http://")}"] }}'
+    table = f"[launchers.{name}]\n" if name in PROGRAMS else command(name, f"'{sys.executable}' -IS '{AGENT}'", access)
     return lambda top="": f'launcher = "{name}"\n{top}\n{table}backoff = 1\n'
 
 

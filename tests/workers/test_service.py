@@ -11,7 +11,7 @@ import pytest
 from bondsmith.base.errors import BadInput, EnvironmentFailed
 from bondsmith.config.budget import Budget, Spent
 from bondsmith.home.sessions import Tokens, doing_now, read_session
-from bondsmith.hosts.port import HostLost
+from bondsmith.hosts.port import Borrowed, HostLost
 from bondsmith.workers import recorder
 from bondsmith.workers.assignment import spent_in
 from bondsmith.workers.session import interactive_process
@@ -189,7 +189,9 @@ async def test_no_key_is_stored_from_either_stream_the_prompt_or_a_document(benc
     bench.env |= keys
     as_json = f"'{sys.executable}' -c 'import json, os; print(json.dumps(dict(os.environ)))'"
     script = f'env; env >&2; env > "$BONDSMITH_DOCS/notes.md"; {as_json}; printf %s "$OWN_SECRET"'
-    await bench.work(only(script, more='env = { OWN_SECRET = "from-the-table" }'), prompt="use forge-token-1")
+    await bench.work(
+        only(script, more='env = { OWN_SECRET = "from-the-table" }\naccess.env = ["*"]'), prompt="use forge-token-1"
+    )
     stored = bench.stored().decode()
     assert "SOME_API_KEY=[redacted]" in (bench.docs / "notes.md").read_text()
     assert [key for key in ("k3y-with", "forge-token-1", "hunter2222", "from-the-table") if key in stored] == []
@@ -201,7 +203,7 @@ async def test_a_lost_host_runs_it_again_but_not_for_ever(bench):
     async def set_up(_):
         if losses:
             raise losses.pop()
-        return {"FROM_SET_UP": "yes"}
+        return {"FROM_SET_UP": "yes"}, Borrowed()
 
     assert (await bench.work(only('test "$FROM_SET_UP" = yes'), set_up=set_up)).how == "finished"
     losses = [HostLost("the link went silent")] * 99

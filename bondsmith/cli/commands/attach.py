@@ -1,13 +1,12 @@
-import signal
-import subprocess
 import sys
 import time
 from contextlib import ExitStack, suppress
 
 import click
 
-from bondsmith.base.errors import EnvironmentFailed, Exit
+from bondsmith.base.errors import Exit
 from bondsmith.base.locks import is_held
+from bondsmith.base.refusals import sentence
 from bondsmith.base.text import plain
 from bondsmith.cli import arguments, report
 from bondsmith.cli.client import ask
@@ -103,15 +102,10 @@ def _run_interactive_worker(home: Home, view: status.FeatureSummary) -> bool:
     lane = next((lane for lane in view["open"] if lane["needs_terminal"]), None)
     if not (lane and sys.stdin.isatty() and sys.stdout.isatty()):
         return False
+    from bondsmith.hosts import terminal
+
     worker = ask(home, "terminal", name=view["name"], task=lane["task"] or "")
     echo_lines(map(plain, worker["notices"]))
-    usual = signal.signal(signal.SIGINT, lambda *_: None)  # Ctrl-C is the harness's to handle
-    try:
-        subprocess.run(worker["argv"], cwd=worker["cwd"], env=worker["env"], check=False)
-    except OSError as error:
-        what = f"did not start: {error.strerror}"
-        raise EnvironmentFailed(what, where=worker["argv"][0], fix="bondsmith doctor") from None
-    finally:
-        signal.signal(signal.SIGINT, usual)
+    echo_lines(plain(sentence(each)) for each in terminal.run(home.path, worker["job"]))
     ask(home, "resume", name=view["name"], task=lane["task"] or "", attended=True)
     return True

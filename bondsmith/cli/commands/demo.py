@@ -113,11 +113,16 @@ def _prepared(keep: Path | None) -> Iterator[Demo]:
 def _set_up(demo: Demo) -> None:
     import tomlkit
 
+    from bondsmith.hosts import confinement
+
     source, shop = Path(str(files("bondsmith_demo"))), demo.folder / "shop"
     shutil.copytree(source / "shop", shop, ignore=shutil.ignore_patterns("__pycache__"), copy_function=shutil.copyfile)
     tests, worker = (shlex.join([sys.executable, *args]) for args in (["-m", "unittest"], [str(source / "worker.py")]))
     config = {"gates": {"test": {"run": tests}}, "tests": {"runner": "unittest"}}
     settings = {"launcher": "scripted", "launchers": {"scripted": {"type": "command", "run": worker}}}
+    if unconfined := confinement.notice("auto", in_feature=True):
+        settings["sandbox"] = "off"
+        _say(f"{unconfined} The demo goes on, since its Worker is a script of Bondsmith's own.")
     atomic.replace(shop / ".bondsmith/config.toml", tomlkit.dumps(config))
     atomic.replace(demo.home.settings, tomlkit.dumps(settings))
     env = child_environment(os.environ, {"GIT_CONFIG_NOSYSTEM": "1"}, keep=lambda name: name == "PATH")

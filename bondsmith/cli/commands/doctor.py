@@ -18,7 +18,7 @@ _COLOURS = {"ok": "green", "note": "yellow", "problem": "red"}
 @click.option("--no-gates", is_flag=True, help="List the repo's Gates, and do not run them.")
 @arguments.as_json
 def command(no_gates: bool, as_json: bool) -> int:
-    """Check git, the harnesses and their logins, the sandbox, hosts, forges, and this repo's Gates.
+    """Check git, the harnesses and their logins, the sandbox and its policy, hosts, forges, and this repo's Gates.
 
     It spends no tokens. It exits 4 if it finds a problem, and 2 if the home's config.toml is broken.
 

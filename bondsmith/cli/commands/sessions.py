@@ -7,6 +7,7 @@ from pathlib import Path
 import click
 
 from bondsmith.base.errors import BadInput, nearest
+from bondsmith.base.refusals import sentence
 from bondsmith.base.text import one_line, plain
 from bondsmith.cli import arguments
 from bondsmith.cli.terminal import behind_bar, paint
@@ -102,6 +103,7 @@ def _heading(record: SessionRecord) -> Iterator[str]:
     counts = "unknown" if record.tokens.total is None else counts
     cost = dollars(record.cost_usd) + (" by the price table" if record.cost_source == "prices" else "")
     yield f"  time: {duration(record.seconds)}; cost: {cost}; tokens: {counts}"
+    yield from (f"  {one_line(sentence(each), 600)}" for each in record.refused)
     if record.knowledge:
         yield f"  knowledge: {one_line(', '.join(record.knowledge), 400)}"
 

@@ -33,9 +33,10 @@ class UserDeps:
     signature: str = ""  # changes when something is installed
 
     @property
-    def readable(self) -> tuple[str, ...]:
-        """The folders that the sandbox keeps from being written through the links to them."""
-        return tuple(str((self.sources[0] / path).resolve()) for path in self.paths)
+    def folders(self) -> tuple[str, ...]:
+        """Those of the user's to which a tree links."""
+        linked = (self.sources[0] / path for path in self.paths if not _GENERATED.search(path))
+        return tuple(map(str, (*linked, *filter(None, [self.active]))))
 
     def link(self, root: Path, kept: Path) -> None:
         """Links them into a checkout or clone, where it has nothing of that name. `kept` is for it alone."""

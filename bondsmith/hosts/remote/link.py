@@ -20,7 +20,7 @@ from bondsmith.hosts.runtime.server import GREETING, HEARTBEATS
 
 TIMEOUT_FACTOR = 1.5  # the server gives up first, so that work has ended there before it runs elsewhere
 CLOSE_SECONDS = 2
-SHARED = ("base/atomic", "base/environment", "base/files", "base/locks", "git/gitdir", "git/plumbing")
+SHARED = ("base/atomic", "base/environment", "base/files", "base/locks", "base/refusals", "git/gitdir", "git/plumbing")
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,6 @@ class Machine:
     cores: int
     home: str
     env: dict[str, str]
-    no_sandbox: str
 
 
 class Link:
@@ -43,6 +42,7 @@ class Link:
         self._scope = anyio.CancelScope()
         self.failure: BondsmithError | None = None
         self.expects_reply = False
+        self.sandboxes: dict[str, tuple[str, list[str]]] = {}  # what the host has chosen, by the setting
 
     async def run(self, folder: str) -> None:
         """Starts the server, with `folder` for its home, and moves messages until the link is closed or lost."""
@@ -78,7 +78,7 @@ class Link:
             message = await self._receiving.receive()
         except anyio.EndOfStream:
             raise self._lost() from None
-        self.expects_reply = message[0] in ("stdout", "stderr")
+        self.expects_reply = message[0] in ("stdout", "stderr", "refused")
         return message
 
     async def call(self, function: Callable[Concatenate[Lease, P], T], *args: P.args, **kwargs: P.kwargs) -> T:

@@ -12,13 +12,16 @@ import anyio
 
 from bondsmith.base.environment import child_environment
 from bondsmith.base.errors import BondsmithError
+from bondsmith.config.access import Policy
 from bondsmith.config.settings import HostSettings
 from bondsmith.hosts import jobs
+from bondsmith.hosts.confinement import policy_of
 from bondsmith.hosts.local import LocalSlot
-from bondsmith.hosts.port import Ending, HostLost, P, PoolOptions, Process, Sink, Slot, SlotKind, T
+from bondsmith.hosts.port import Borrowed, Ending, HostLost, OnRefusal, P, PoolOptions, Process, Sink, Slot, SlotKind, T
 from bondsmith.hosts.remote.link import Link
-from bondsmith.hosts.runtime import clone_sync, files, frames, harness_files
+from bondsmith.hosts.runtime import clone_sync, files, frames, harness_files, sandbox
 from bondsmith.hosts.runtime import store as stores
+from bondsmith.hosts.runtime.launch import NO_SANDBOX
 from bondsmith.hosts.runtime.lease import Lease
 
 DOWNLOAD_SECONDS = 60  # for the work of a process that was stopped
@@ -45,12 +48,19 @@ class RemoteSlot:
         mirror = Path(self._link.machine.home, "mirrors", f"{self._kind}-{self.number}")  # slots never share a clone
         return str(mirror / folder.relative_to(self._options.home))
 
-    async def run(self, process: Process, stdout: Sink, stderr: Sink) -> Ending:
+    async def policy(self, process: Process) -> Policy:
+        setting, in_feature = process.sandbox or self._options.sandbox, self._options.in_features
+        known = self._link.sandboxes
+        if setting not in known or known[setting][0] == NO_SANDBOX:
+            known[setting] = await self.call(sandbox.chosen, setting, in_feature)
+        return policy_of(known[setting], setting, process.access, in_feature=in_feature, host=self.host)
+
+    async def run(self, process: Process, stdout: Sink, stderr: Sink, refused: OnRefusal = jobs.unheard) -> Ending:
         with self._local_slot() as local:
             sync = FolderSync(self._options.home, local, self)
             there = await sync.upload(process)
             try:
-                ending = await self.execute(there, stdout, stderr)
+                ending = await self.execute(there, stdout, stderr, refused)
             except anyio.get_cancelled_exc_class():
                 with anyio.move_on_after(DOWNLOAD_SECONDS, shield=True), suppress(BondsmithError):
                     if not self._link.expects_reply:
@@ -59,18 +69,17 @@ class RemoteSlot:
             await sync.download()
             return ending
 
-    async def execute(self, process: Process, stdout: Sink, stderr: Sink) -> Ending:
+    async def execute(self, process: Process, stdout: Sink, stderr: Sink, refused: OnRefusal = jobs.unheard) -> Ending:
+        job = jobs.job_for(process, self._options, await self.policy(process))
         link, began = self._link, anyio.current_time()
-        job = jobs.job_for(process, self._options)
-        confined = jobs.confined(process.sandbox or self._options.sandbox, link.machine.no_sandbox, self.host)
-        await link.send("run", job, confined)
+        await link.send("run", job)
         try:
-            last = await jobs.follow(link.receive, stdout, stderr)
+            last = await jobs.follow(link.receive, stdout, stderr, refused)
         finally:
             with anyio.move_on_after(jobs.seconds_to_end(job), shield=True), suppress(HostLost):
                 if link.expects_reply:
                     await link.send("stop")
-                    await jobs.follow(link.receive, lambda data: None, lambda data: None)
+                    await jobs.follow(link.receive, lambda data: None, lambda data: None, refused)
         return last if isinstance(last, Ending) else jobs.monitor_failed(last, anyio.current_time() - began, self.host)
 
     async def call(self, function: Callable[Concatenate[Lease, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
@@ -145,6 +154,7 @@ class FolderSync:
             stdin=os.fsencode(self._translated(os.fsdecode(process.stdin))),
             own=tuple(map(self._translated, own)),
             readable=(*map(self._translated, readable), *self._stores.values()),
+            borrowed=Borrowed(kept=self._translated(process.borrowed.kept)),
         )
 
     async def download(self) -> None:

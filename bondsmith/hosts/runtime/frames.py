@@ -19,6 +19,16 @@ def pack(*message: Any) -> bytes:
     return len(body).to_bytes(HEADER, "big") + body
 
 
+def write(descriptor: int, data: bytes) -> None:
+    """Writes a packed message to a process, unless that has ended."""
+    unsent = memoryview(data)
+    try:
+        while unsent:
+            unsent = unsent[os.write(descriptor, unsent) :]
+    except BrokenPipeError:
+        pass
+
+
 def take(buffer: bytearray) -> Any:
     """Removes the first message from a buffer and returns it, or None while it is incomplete."""
     end = HEADER + int.from_bytes(buffer[:HEADER], "big")

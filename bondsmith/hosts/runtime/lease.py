@@ -1,4 +1,4 @@
-"""One slot's hold on its host: its locks and scratch files, what the host is, and the command for a monitor."""
+"""One slot's hold on its host: its locks and scratch files, and what the host is."""
 
 from __future__ import annotations
 
@@ -6,7 +6,6 @@ import itertools
 import os
 import platform
 import shutil
-import sys
 import tempfile
 from collections.abc import Iterable
 from contextlib import ExitStack, suppress
@@ -14,10 +13,6 @@ from pathlib import Path
 from typing import Any
 
 from bondsmith.base.locks import holding
-
-from . import frames, sandbox
-
-_START_MONITOR = "import sys; sys.path.append(sys.argv[1]); from runtime.monitor import main; main()"
 
 
 class HostError(Exception):
@@ -27,10 +22,11 @@ class HostError(Exception):
 class Lease:
     def __init__(self, home: str) -> None:
         self.home = Path(home)  # on a remote host, the folder that stands in for it
+        self.caches = Path(os.environ.get("BONDSMITH_CACHES") or self.home / "caches").absolute()
         self.hidden = [home]
         self.scratch = ExitStack()
         self._locks = ExitStack()
-        self._held: list[int] = []
+        self.held: list[int] = []  # a monitor shares these locks while it lives
 
     def describe(self, real_home: str) -> dict[str, Any]:
         """Returns the fields of a `Machine`."""
@@ -45,7 +41,6 @@ class Lease:
             "cores": cores,
             "home": str(self.home),
             "env": dict(os.environ),
-            "no_sandbox": sandbox.problem(),
         }
 
     def claim(self, folder: Path, preferred: Iterable[int] = ()) -> int:
@@ -55,7 +50,7 @@ class Lease:
         while True:
             number = next(numbers)
             with suppress(BlockingIOError):
-                self._held.append(self._locks.enter_context(holding(folder / f"{number}.lock", wait=False)))
+                self.held.append(self._locks.enter_context(holding(folder / f"{number}.lock", wait=False)))
                 return number
 
     def claim_slot(self, kind: str) -> int:
@@ -69,15 +64,8 @@ class Lease:
         self.scratch.callback(Path(path).unlink, missing_ok=True)
         return path
 
-    def monitor_command(self, job: dict[str, Any], confined: bool) -> tuple[list[str], dict[str, Any], bytes]:
-        """Returns a monitor's command line, `Popen` options and input. It shares the locks while it lives."""
-        wrapper = sandbox.wrapper(self.hidden, job["own"], job["readable"]) if confined else []
-        argv = [*wrapper, sys.executable, "-ISc", _START_MONITOR, str(Path(__file__).parent.parent)]
-        options = {"cwd": "/", "env": sandbox.environment(), "start_new_session": True, "pass_fds": self._held}
-        return argv, options, frames.pack({**job, "held": self._held})
-
     def close(self) -> None:
-        self._held.clear()
+        self.held.clear()
         self._locks.close()
         self.scratch.close()
 

@@ -11,7 +11,7 @@ import os
 import select
 import time
 
-from . import frames, reaping
+from . import confining, frames, reaping
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -40,6 +40,11 @@ class Monitor:
 
     def run_job(self) -> None:
         job, adopts = self.job, reaping.adopt_orphans()
+        if job["proxy"]:
+            for problem in confining.listen_for_proxy(job):
+                self.reply("stderr", problem.encode())
+        if job["after"]:  # it may have to end what `before` started, so all share the monitor's restrictions
+            confining.restrict(job)
         try:
             ending = self.run_in_order()
             if job["after"]:
@@ -108,8 +113,15 @@ class Monitor:
 
     def exec_child(self, argv: list[str], stdin: int) -> None:
         os.setsid()
-        for target, source in enumerate((stdin, self.pipes["stdout"][1], self.pipes["stderr"][1])):
+        terminal, pipes = self.job["terminal"], (stdin, self.pipes["stdout"][1], self.pipes["stderr"][1])
+        for target, source in enumerate([terminal] * 3 if terminal else pipes):
             os.dup2(source, target)
+        if terminal:
+            import fcntl
+            import termios
+
+            fcntl.ioctl(terminal, termios.TIOCSCTTY, 0)
+        confining.restrict(self.job)
         for ignored_by_python in (signal.SIGPIPE, signal.SIGXFSZ):
             signal.signal(ignored_by_python, signal.SIG_DFL)
         os.chdir(self.job["cwd"])
@@ -157,7 +169,8 @@ def reap(pid: int) -> int | None:
 
 def main() -> None:
     if message := frames.read(STDIN, bytearray()):
-        for held in message[0]["held"]:
-            os.set_inheritable(held, False)
-        Monitor(message[0]).run_job()
+        job = message[0]
+        for passed in filter(None, (*job["held"], *job["rulesets"], job["terminal"])):
+            os.set_inheritable(passed, False)
+        Monitor(job).run_job()
     os._exit(0)

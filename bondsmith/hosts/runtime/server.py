@@ -18,6 +18,7 @@ import traceback
 from typing import Any
 
 from . import frames, monitor, reaping
+from .launch import Launch
 from .lease import HostError, Lease
 
 GREETING = b"\0bondsmith server\0"  # anything before it is from the user's shell
@@ -29,6 +30,7 @@ class Server:
         self.lease, self.lost_after = Lease(home), lost_after
         self.requests: queue.SimpleQueue[Any] = queue.SimpleQueue()
         self.running: subprocess.Popen[bytes] | None = None
+        self.launch: Launch | None = None
         self.writing = threading.Lock()
 
     def listen(self) -> None:
@@ -64,27 +66,35 @@ class Server:
         except (HostError, OSError) as error:
             self.send(frames.pack("failed", str(error)))
 
-    def start_monitor(self, job: dict[str, Any], confined: bool) -> None:
-        argv, options, request = self.lease.monitor_command(job, confined)
+    def start_monitor(self, job: dict[str, Any]) -> None:
         pipe = subprocess.PIPE
-        self.running = started = subprocess.Popen(argv, stdin=pipe, stdout=pipe, stderr=pipe, **options)
+        try:
+            self.launch = launch = Launch(self.lease, job)
+            self.running = started = subprocess.Popen(
+                launch.argv, stdin=pipe, stdout=pipe, stderr=pipe, **launch.options
+            )
+        except (HostError, OSError) as error:
+            self.requests.put((self.send, (frames.pack("died", str(error).encode(errors="replace")),)))
+            return
         assert started.stdin
-        with contextlib.suppress(BrokenPipeError):
-            started.stdin.write(request)
-            started.stdin.flush()
-        self.requests.put((self.relay, (started, job["env"][reaping.JOB_ID])))
+        launch.started()
+        frames.write(started.stdin.fileno(), launch.request)
+        self.requests.put((self.relay, (started, launch, job["env"][reaping.JOB_ID])))
 
-    def relay(self, started: subprocess.Popen[bytes], job_id: str) -> None:
+    def relay(self, started: subprocess.Popen[bytes], launch: Launch, job_id: str) -> None:
         """Passes the monitor's replies on, and holds the last back until nothing of the job is left."""
         assert started.stdout and started.stderr
         buffer = bytearray()
         with started:
             while (message := frames.read(started.stdout.fileno(), buffer)) and message[0] != "ending":
+                launch.watch(message[1])
                 self.send(frames.pack(*message))
             errors = started.stderr.read()
             self.stop_monitor()
         if started.returncode:
             reaping.end_jobs(job_id)
+        for refusal in launch.close():
+            self.send(frames.pack("refused", *refusal))
         self.send(frames.pack(*(message or ("died", errors))))
 
     def stop_monitor(self) -> None:
@@ -105,6 +115,8 @@ class Server:
                 self.running.wait(2 * monitor.AFTER_SECONDS)
         with contextlib.suppress(OSError):
             self.lease.scratch.close()  # the locks stay with a monitor that is stuck
+            if self.launch:
+                self.launch.close()
         reaping.kill(-os.getpid())  # with any git that it is waiting for
 
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
 from bondsmith.base.environment import child_environment
-from bondsmith.base.redaction import is_secret_name
+from bondsmith.config.access import Access
 from bondsmith.facts.results import within
 from bondsmith.runners.languages.python.syntax import elements, find, parse, string
 from bondsmith.runners.paths import is_foreign
@@ -23,7 +23,11 @@ _REQUIREMENTS = re.compile(r"(requirements([-_/](dev|tests?|testing))?|(dev|test
 _UNCONDITIONAL = re.compile(r"\s*(\w[\w.-]*)(\s*$|[\s\[<>=~!(][^;]*$)")
 _FOR_TESTS = ("test", "tests", "testing")
 _EXTRAS = ("project", "optional-dependencies")
-_PROBE = "import importlib.metadata as m, sys; [m.version(name) for name in sys.argv[1:]]"
+# It runs outside the sandbox, so the checkout leaves the path before anything is imported.
+_PROBE = (
+    "import sys; sys.path[:] = [each for each in sys.path if each.startswith('/')]; "
+    "import importlib.metadata as m; [m.version(name) for name in sys.argv[1:]]"
+)
 _LINTERS = (
     ("lint", "ruff", "check .", ("ruff.toml", ".ruff.toml")),
     ("lint", "flake8", "", (".flake8",)),
@@ -149,7 +153,7 @@ class Environment:
         if not wanted or not (python := self.repo.program("python") or self.repo.program("python3")):
             return True
         argv, cwd = [python, "-c", _PROBE, *wanted], self.repo.working_tree
-        env = child_environment(self.repo.env, keep=lambda name: not is_secret_name(name), tokens=self.repo.tokens)
+        env = Access().without_secrets(child_environment(self.repo.env, tokens=self.repo.tokens))
         try:
             ended = subprocess.run(argv, env=env, cwd=cwd, capture_output=True, timeout=PROBE_SECONDS)
         except (OSError, subprocess.TimeoutExpired):

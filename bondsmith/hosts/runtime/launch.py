@@ -1,0 +1,156 @@
+"""Makes ready what one job runs in, gives the command line of its monitor, and clears it all away."""
+
+from __future__ import annotations
+
+import glob
+import os
+import sys
+import tempfile
+from collections.abc import Mapping
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from typing import Any
+
+from bondsmith.base.environment import child_environment
+from bondsmith.base.files import remove
+from bondsmith.base.refusals import Refusal
+
+from . import bubblewrap, frames, landlock, seatbelt
+from .files import place_for
+from .lease import Lease
+from .network import LOOPBACK
+from .policy import INSTALLED, Policy, users_home
+from .proxy import Proxy
+from .reaping import JOB_ID
+from .refusals import Refusals
+
+NO_SANDBOX = "none"
+_ADD_SITE = "import site; site.addsitedir({!a})\n"
+_START_MONITOR = "import sys; sys.path.append(sys.argv[1]); from runtime.monitor import main; main()"
+_MONITORS_VARIABLES = (
+    "PATH",
+    "LD_LIBRARY_PATH",
+    "LANG",
+    "LC_ALL",
+    "LC_CTYPE",
+    "BONDSMITH_PORTABLE",
+)  # its job sees them
+
+
+class Launch:
+    """Start `argv` with `options`, call `started`, and write `request` to it. Pass its output to `watch`."""
+
+    def __init__(self, lease: Lease, job: Mapping[str, Any]) -> None:
+        self._lease = lease
+        self._refusals: Refusals | None = None
+        self._until_started, self._until_closed = ExitStack(), ExitStack()
+        self._job = {**job, "held": lease.held, "rulesets": [], "proxy": 0}
+        try:
+            wrapper = [] if job["sandbox"] == NO_SANDBOX else self._confine(job["sandbox"])
+        except BaseException:
+            self.close()
+            raise
+        python, code = os.path.realpath(sys.executable), os.path.realpath(Path(__file__).parent.parent)
+        self.argv = [*wrapper, python, "-ISc", _START_MONITOR, code]
+        passed = [*lease.held, *self._job["rulesets"], *filter(None, (self._job["proxy"], job["terminal"]))]
+        env = child_environment(os.environ, keep=lambda name: name in _MONITORS_VARIABLES)
+        self.options: dict[str, Any] = {"cwd": "/", "env": env, "start_new_session": True, "pass_fds": passed}
+        self.request = frames.pack(self._job)
+
+    def started(self) -> None:
+        self._until_started.close()
+
+    def watch(self, output: bytes) -> None:
+        if self._refusals:
+            self._refusals.watch(output)
+
+    def close(self) -> list[Refusal]:
+        """Returns what the job was refused. Call it when nothing of the job is left."""
+        self._until_started.close()
+        self._until_closed.close()
+        return self._refusals.all() if self._refusals else []
+
+    def _confine(self, mechanism: str) -> list[str]:
+        job, lease, job_id = self._job, self._lease, self._job["env"][JOB_ID]
+        home = self._new_folder(Path(job["private_home"] or private_homes(lease.home) / job_id))
+        if mechanism == bubblewrap.NAME:  # the job finds both where it would with no sandbox
+            seen = home if users_home(job) == "/" else users_home(job)
+            policy = Policy(lease, job, home=seen, temp="/tmp", has_layers=bubblewrap.has_layers())
+        else:  # not in Bondsmith's home, since the path of a socket in it has to be short
+            temp = self._new_folder(Path(tempfile.gettempdir(), f"bondsmith-{job_id}"))
+            policy = Policy(lease, job, home=home, temp=temp, has_layers=False)
+            policy.paths.show("write", [home, temp])
+        self.policy = policy
+        self._fill_home(Path(home), mounted=mechanism == bubblewrap.NAME)
+        self._fill_kept()
+        job["env"] = policy.env
+        self._refusals = Refusals(policy, [*map(os.path.realpath, lease.hidden)])
+        if policy.network.needs_proxy:
+            self._start_proxy(self._refusals, relays=mechanism == bubblewrap.NAME and policy.network.is_isolated)
+        if mechanism == bubblewrap.NAME:
+            return bubblewrap.wrapper(policy, home, lease.hidden)
+        if mechanism == landlock.NAME:
+            job["rulesets"] = landlock.rulesets(policy, job["cwd"])
+            job["kept_by_root"] = list(bubblewrap.KEPT_BY_ROOT.values())
+            for ruleset in job["rulesets"]:
+                self._until_started.callback(os.close, ruleset)
+        else:
+            prefix = seatbelt.wrapper(policy, job["cwd"], keychain=job["kind"] == "worker")
+            job.update({part: [*prefix, *job[part]] for part in ("before", "argv", "after") if job[part]})
+        return []
+
+    def _new_folder(self, path: Path) -> str:
+        remove(path)
+        path.mkdir(mode=0o700, parents=True)
+        self._until_closed.callback(remove, path, ignore_errors=True)
+        return os.path.realpath(path)
+
+    def _fill_home(self, home: Path, *, mounted: bool) -> None:
+        """Gives the job's HOME its settings and links. What the user has allowed takes the place of a copy."""
+        policy, real_home = self.policy, os.path.realpath(self.policy.users_home)
+        linked: list[Path] = []
+        for place, target in sorted(policy.links.items()):
+            is_in_place = mounted and os.path.join(real_home, place) in (target, os.path.realpath(target))
+            if not is_in_place and not any(Path(place).is_relative_to(each) for each in linked):
+                place_for(home, place).symlink_to(target)
+            linked.append(Path(place))
+        for place, text in policy.files.items():
+            if not any(Path(place).is_relative_to(each) for each in linked):
+                place_for(home, place).write_bytes(os.fsencode(text))
+
+    def _fill_kept(self) -> None:
+        """Lets Python find the packages of the user's own `pip install --user`, beside the job's."""
+        if not (kept := self._job["kept"]):
+            return
+        home, root = self.policy.users_home, next(each for each in self._job["own"] if Path(kept).is_relative_to(each))
+        sites = glob.glob(f"{glob.escape(home)}/.local/lib/python*/site-packages")
+        texts = {
+            f"{INSTALLED}/{site[len(home) + len('/.local/') :]}/users.pth": _ADD_SITE.format(site) for site in sites
+        }
+        for place, text in {".gitignore": "*\n", **texts}.items():
+            if not os.path.lexists(path := Path(kept, place)):
+                with suppress(FileExistsError), place_for(Path(root), str(path.relative_to(root))).open("x") as file:
+                    file.write(text)
+
+    def _start_proxy(self, refusals: Refusals, *, relays: bool) -> None:
+        network, job = self.policy.network, self._job
+        proxy = Proxy(network, refusals)
+        self._until_started.callback(proxy.monitors_end.close)
+        self._until_closed.callback(proxy.close)
+        job.update(proxy=proxy.monitors_end.fileno(), relayed=sorted(network.ports) if relays else [])
+        for name in network.variables:
+            job["env"].pop(name, None)
+        direct = ",".join((*LOOPBACK, "0.0.0.0"))
+        job["env"].update({name: direct for name in network.variables if name.lower() == "no_proxy"})
+        job["proxy_variables"] = [name for name in network.variables if name.lower().startswith("http")]
+
+
+def private_homes(home: Path) -> Path:
+    return home / "run" / "homes"
+
+
+def remove_leftovers(home: Path, prefix: str) -> None:
+    """Removes the folders of the jobs whose id starts with `prefix`."""
+    for path in (*private_homes(home).glob(f"{prefix}*"), *Path(tempfile.gettempdir()).glob(f"bondsmith-{prefix}*")):
+        with suppress(OSError):
+            remove(path)

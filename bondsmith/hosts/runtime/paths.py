@@ -1,0 +1,80 @@
+"""What a sandbox does with each path. The rule for the longest path that holds a file decides."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Iterator
+from typing import Literal
+
+# layer: readable, and a write is thrown away. Where the sandbox has no layers it is only readable.
+Use = Literal["hidden", "read", "layer", "write"]
+MAX_LINKS = 40
+
+
+class Paths:
+    """Rules for real paths. A later rule for the same path replaces an earlier one."""
+
+    def __init__(self) -> None:
+        self.uses: dict[str, Use] = {}
+        self.links: dict[str, str] = {}  # those on the way to a path that is shown, and where each leads
+
+    def show(self, use: Use, paths: Iterable[str]) -> None:
+        """Gives those of the paths that exist a use. A layer covers all that is readable in it."""
+        for path in paths:
+            if os.path.isabs(path) and os.path.exists(path):
+                *links, real = on_the_way(path)
+                if use == "layer":
+                    self.uses = {
+                        each: its for each, its in self.uses.items() if its != "read" or not within(each, real)
+                    }
+                if use != "read" or self.use_of(real) != "layer":
+                    self.uses[real] = use
+                self.links.update({link: os.readlink(link) for link in links})
+
+    def hide(self, paths: Iterable[str], *, whole: bool = False) -> None:
+        """With `whole`, also what was shown inside them."""
+        for path in map(os.path.realpath, filter(os.path.exists, filter(os.path.isabs, paths))):
+            if whole:
+                self.uses = {each: use for each, use in self.uses.items() if not within(each, path)}
+            self.uses[path] = "hidden"
+
+    def use_of(self, real: str) -> Use:
+        return next((self.uses[each] for each in ancestors(real) if each in self.uses), "hidden")
+
+    def around(self, real: str) -> Use:
+        """Returns the use that a path would have with no rule of its own."""
+        return "hidden" if real == "/" else self.use_of(os.path.dirname(real))
+
+    def rules(self) -> list[tuple[str, Use]]:
+        """Lists the rules that change anything, each folder before what is in it."""
+        return [(path, use) for path, use in sorted(self.uses.items()) if use != self.around(path)]
+
+
+def on_the_way(path: str) -> list[str]:
+    """Lists the links through which an absolute path leads, and then the real path."""
+    done, left, links = "/", path.split("/")[::-1], list[str]()
+    while left:
+        here = os.path.normpath(os.path.join(done, left.pop()))
+        if len(links) < MAX_LINKS and os.path.islink(here):
+            links.append(here)
+            target = os.readlink(here)
+            done = "/" if target.startswith("/") else done
+            left += target.split("/")[::-1]
+        else:
+            done = here
+    return [*links, done]
+
+
+def within(path: str, folder: str) -> bool:
+    return f"{path}/".startswith(f"{folder.rstrip('/')}/")
+
+
+def ancestors(path: str) -> Iterator[str]:
+    """Yields an absolute path, and then each folder around it."""
+    yield path
+    while path != (path := os.path.dirname(path)):
+        yield path
+
+
+def expanded(path: str, home: str) -> str:
+    return home + path[1:] if path == "~" or path.startswith("~/") else path
