@@ -142,6 +142,14 @@ class RepoConfig(Frozen):
     setup: Setup = Setup()
     access: Access = Access()
 
+    @property
+    def test_gates(self) -> tuple[str, ...]:
+        """The names of the Gates that give results per test."""
+        return tuple(filter(self.has_report, self.gates))
+
+    def with_gates(self, gates: dict[str, Gate]) -> "RepoConfig":
+        return self.but(gates=self.gates | gates)
+
     def role_of(self, gate: str) -> str:
         """A Gate's role, in lower case: `Test` and `test` are one role."""
         return (self.gates[gate].role or gate).casefold()

@@ -258,9 +258,13 @@ class State(Frozen):
         task = self.task_of(lane)
         names = task.may_change_tests if task else ()
         if lane.upstream or lane.phase == BRANCH_PHASE:
-            graphs = self.plan.graphs.values()
-            names = tuple(sorted({name for tasks in graphs for t in tasks.values() for name in t.may_change_tests}))
+            names = self.allowed_in_tasks
         return tuple(dict.fromkeys((*names, *self.allowed)))
+
+    @property
+    def allowed_in_tasks(self) -> tuple[str, ...]:
+        graphs = self.plan.graphs.values()
+        return tuple(sorted({name for tasks in graphs for t in tasks.values() for name in t.may_change_tests}))
 
     def place_of(self, lane: Lane) -> Place:
         step = self.step_of(lane).name
@@ -314,6 +318,7 @@ def scope_of(state: State, lane: Lane) -> Scope:
         kind=task.kind if task else "behaviour" if lane.phase == BRANCH_PHASE else state.plan.kind,
         merges_base=bool(lane.upstream),
         allowed=state.allowed_in(lane),
+        allowed_in_feature=state.allowed_in_tasks if ended else (),
         expected_records=tuple(dict.fromkeys(expected)),
         decisions=state.decisions,
     )

@@ -3,9 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from bondsmith.facts.needs import OfChange
+from bondsmith.facts.needs import OfChange, OfGateChange
 from bondsmith.facts.results import TestFunction
-from bondsmith.facts.runs import OfGateChange
 
 
 @dataclass(frozen=True)

@@ -32,6 +32,23 @@ class OfChange(OfRepo[T]):
 
 
 @dataclass(frozen=True)
+class OfGateCommit(Need[T]):
+    repo: str
+    gate: str
+    commit: str
+
+
+@dataclass(frozen=True)
+class OfGateChange(Need[T]):
+    """About one Gate, between the commit that counts as old and the new one."""
+
+    repo: str
+    gate: str
+    old: str
+    new: str
+
+
+@dataclass(frozen=True)
 class Missing:
     """Takes the place of a Fact that could not be gathered."""
 

@@ -1,9 +1,12 @@
 """The Facts that come from running Gates."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal
 
-from bondsmith.facts.needs import Need, T
+from bondsmith.config.repo import Gate
+from bondsmith.facts.edits import Versions
+from bondsmith.facts.needs import OfGateChange, OfGateCommit, OfRepo
 from bondsmith.facts.results import GateResult, TestResult
 
 
@@ -37,6 +40,21 @@ class CanaryRun:
     files: tuple[str, ...]  # the files that it was added to; none where no test file runs
 
 
+@dataclass(frozen=True)
+class BaseFormRun:
+    """A Gate's run on the new code, with some of its scripts or its linters' config as they were."""
+
+    files: Mapping[str, Versions]
+    runs: RunAndBaseline
+    earlier: RunAndBaseline | None = None  # the same on the code before the Task, if a failure there excuses this
+
+
+@dataclass(frozen=True)
+class BaseFormRuns:
+    runs: tuple[BaseFormRun, ...] = ()  # none where the change edits no such file
+    allowed: tuple[str, ...] = ()  # the files that keep their new form on the user's word
+
+
 # Why a test fails on the old code: it uses a name or module that is not there, or uses one in a form that it does not
 # have there, such as with other parameters, or the code does something else.
 Cause = Literal["missing_name", "other_form", "behaviour"]
@@ -49,20 +67,10 @@ class ExplainedRun:
 
 
 @dataclass(frozen=True)
-class OfGateCommit(Need[T]):
-    repo: str
-    gate: str
-    commit: str
+class AddedGates(OfRepo[dict[str, Gate]]):
+    """The Gates of the packages that a change adds. They are found first, since the condition then needs their runs."""
 
-
-@dataclass(frozen=True)
-class OfGateChange(Need[T]):
-    """About one Gate, between the commit that counts as old and the new one."""
-
-    repo: str
-    gate: str
-    old: str
-    new: str
+    condition: str
 
 
 class GateRun(OfGateCommit[GateResult]):
@@ -77,6 +85,10 @@ class GateRunAndBaseline(OfGateCommit[RunAndBaseline]):
     """The run on a commit, to be judged against the Step's `base`."""
 
 
+class WithBaseForms(OfGateCommit[BaseFormRuns]):
+    """The runs on a commit without its edits of the Gate's scripts and its linters' config."""
+
+
 class NewTestsOnOldCode(OfGateChange[GateResult]):
     """The run of the new tests on the old code. Where a commit changed only tests, that is its tree, and its run."""
 
@@ -87,6 +99,10 @@ class FailuresOnOldCode(OfGateChange[ExplainedRun]):
 
 class OldTestsOnNewCode(OfGateChange[CanaryRun]):
     """The run of the old tests on the new code, with a canary added."""
+
+
+class OldTestsAndScripts(OfGateChange[BaseFormRun | None]):
+    """The run of the old tests on the new code, by the Gate's old scripts. None where those are as they were."""
 
 
 class CanaryWithNewTests(OfGateChange[CanaryRun | None]):

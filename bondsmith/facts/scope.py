@@ -7,7 +7,7 @@ from typing import Literal
 from pydantic import Field
 
 from bondsmith.base.frozen import Frozen
-from bondsmith.config.repo import RepoConfig
+from bondsmith.config.repo import Gate, RepoConfig
 from bondsmith.facts.needs import MissingFact
 from bondsmith.facts.tasks import Kind, Task
 
@@ -73,6 +73,7 @@ class Scope(Frozen):
     kind: Kind = "behaviour"
     merges_base: bool = False  # the Task is the Driver's, to merge a base branch in: its change is the whole Feature
     allowed: tuple[str, ...] = ()  # tests and files, from `may_change_tests` and `allow`
+    allowed_in_feature: tuple[str, ...] = ()  # the `may_change_tests` of all its Tasks
     expected_records: tuple[str, ...] = ()  # what the Steps up to this one record
     decisions: dict[str, Decision] = Field(default_factory=dict)
 
@@ -80,6 +81,11 @@ class Scope(Frozen):
     def of_change(cls, repo: Repo, base: str, head: str) -> "Scope":
         """Returns the scope of one repo's commits from `base` to `head`, outside any Feature."""
         return cls(repos={repo.name: repo}, commits={repo.name: Commits(base=base, head=head, start=base, fork=base)})
+
+    def with_gates(self, repo: str, gates: dict[str, Gate]) -> "Scope":
+        """Returns the scope with some Gates added to a repo's config, or put in the place of those so named."""
+        own = self.repos[repo]
+        return self.but(repos=self.repos | {repo: own.but(config=own.config.with_gates(gates))}) if gates else self
 
     def question_id(self, local: str) -> str:
         """A Question's id within the Feature, from its id within the Task."""

@@ -14,7 +14,7 @@ from bondsmith.facts.results import within
 from bondsmith.facts.scope import Repo
 from bondsmith.flow.folders import REPO_FLOWS
 from bondsmith.git.store import Store
-from bondsmith.git.trees import FOLDER
+from bondsmith.git.trees import FOLDER, SYMLINK
 from bondsmith.runners.complete import complete
 from bondsmith.runners.detect import config_of, propose
 from bondsmith.runners.proposal import Proposal, RepoFiles
@@ -101,7 +101,8 @@ def tree_of(store: Store, commit: str) -> Tree:
 @lru_cache(maxsize=8)
 def _tree(store: Store, tree: str) -> Tree:
     """Returns one Tree for each id, so that what was read and indexed for one Fact serves the next."""
-    return Tree(store.files(tree), partial(store.read, tree))
+    files = store.files(tree)
+    return Tree(files, partial(store.read, tree), lambda path: path in files and files[path].mode == SYMLINK)
 
 
 def detect(repos: Sequence[RepoFiles]) -> list[Proposal]:

@@ -4,8 +4,7 @@ from typing import Any
 
 from bondsmith.base.event_loop import in_thread
 from bondsmith.facts.edits import ChangedTests, EditedTests, Edits, GainedImports, SourceTest, Versions
-from bondsmith.facts.needs import OfChange
-from bondsmith.facts.runs import OfGateChange
+from bondsmith.facts.needs import OfChange, OfGateChange
 from bondsmith.gather.sources import Sources, fact, gathers
 from bondsmith.gather.split import Split, Suite
 from bondsmith.git.trees import SYMLINK
@@ -40,13 +39,14 @@ def _changed_tests(split: Split) -> dict[str, Versions]:
     moves = {path: pair for pair in split.moves.items() for path in pair}
 
     def versions(index: int, old: str, new: str) -> Versions:
-        texts = (_shown(split.old, old), _shown(split.new, new)) if index < MAX_DIFFED_FILES else ()
+        texts = (shown(split.old, old), shown(split.new, new)) if index < MAX_DIFFED_FILES else ()
         return Versions(old, new, *texts)
 
     return {path: versions(index, *moves.get(path, (path, path))) for index, path in enumerate(split.changed_tests)}
 
 
-def _shown(tree: Tree, path: str) -> str:
+def shown(tree: Tree, path: str) -> str:
+    """Returns a file's text, for a diff."""
     content = tree.read(path) or b""
     if len(content) > MAX_DIFFED_BYTES or b"\0" in content:
         return f"({len(content)} bytes, not shown)"

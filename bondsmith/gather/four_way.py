@@ -7,17 +7,18 @@ from itertools import islice
 
 from bondsmith.base.event_loop import in_thread
 from bondsmith.facts.edits import EditedTests
-from bondsmith.facts.results import GateResult, TestFunction, TestResult, function_of, passes, ran, unloaded
+from bondsmith.facts.results import GateResult, TestFunction, TestResult, function_of, passes, ran, unloaded, within
 from bondsmith.facts.runs import CanaryRun, CanaryWithNewTests, GateRun, NewTestsOnOldCode, OldTestsOnNewCode
 from bondsmith.facts.selector import TestSelector
 from bondsmith.gates.repo_config import tree_of
 from bondsmith.gates.spec import Selection
 from bondsmith.gather import mixed_trees
 from bondsmith.gather.edits import split_for
-from bondsmith.gather.runs import TreeRun
+from bondsmith.gather.runs import TreeRun, is_yet_to_come
 from bondsmith.gather.sources import Sources, fact, gathers
 from bondsmith.gather.split import Split
 from bondsmith.home.sealed import home_key
+from bondsmith.runners.causes import NEW_PACKAGE
 from bondsmith.runners.port import Canary, Runner
 from bondsmith.runners.tree import Tree
 
@@ -94,8 +95,18 @@ def _last_of_each_file(functions: Sequence[TestFunction]) -> list[TestFunction]:
 @gathers(NewTestsOnOldCode)
 async def new_tests_on_old_code(need: NewTestsOnOldCode, sources: Sources) -> GateResult:
     split = await split_for(need, sources)
-    tree = await split.store.compose(need.old, await in_thread(mixed_trees.new_tests_on_old_code, split))
-    return await fact(TreeRun(need.repo, need.gate, tree), sources)
+    overrides = await in_thread(mixed_trees.new_tests_on_old_code, split)
+    if not await is_yet_to_come(need.repo, need.gate, need.old, sources):
+        return await fact(TreeRun(need.repo, need.gate, await split.store.compose(need.old, overrides)), sources)
+    runner = split.suite.runners[need.gate]
+    overrides |= await in_thread(mixed_trees.new_manifests, split, runner)
+    result = await fact(TreeRun(need.repo, need.gate, await split.store.compose(need.old, overrides)), sources)
+    code = [path for path in split.code_files if within(path, runner.gate.cwd) and path.endswith(runner.suffixes)]
+    if result.tests or not code or result.ending == "timeout":
+        return result
+    # A package with no code may not even install, and its tests then lack a module as surely as any.
+    broken = TestResult(file=runner.gate.cwd, name="", outcome="broken", output=NEW_PACKAGE)
+    return result.but(ending="exited", exit_code=1, tests=(broken,), report_problem="")
 
 
 @gathers(OldTestsOnNewCode)

@@ -8,7 +8,8 @@ from bondsmith.facts.selector import TestSelector
 from bondsmith.gather.split import Split
 from bondsmith.git.trees import FOLDER, TreeEntry
 from bondsmith.runners.paths import matches
-from bondsmith.runners.port import Regions
+from bondsmith.runners.port import Regions, Runner
+from bondsmith.runners.tree import folder_of
 
 Overrides = dict[str, TreeEntry | bytes | None]
 
@@ -19,6 +20,12 @@ def new_tests_on_old_code(split: Split) -> Overrides:
     for (old, new), regions in split.mixed.items():
         overrides[old] = _blend(regions, split.old.read(old), split.new.read(new))
     return overrides
+
+
+def new_manifests(split: Split, runner: Runner) -> Overrides:
+    """Returns what else a new package's tests need to run on the old commit: the settings in its folder."""
+    added = (path for path in split.code_files if path not in split.old and folder_of(path) == runner.gate.cwd)
+    return {path: _file(split, split.new_commit, path) for path in added if not path.endswith(runner.suffixes)}
 
 
 def old_tests_on_new_code(split: Split, as_new: Collection[str]) -> Overrides:

@@ -16,8 +16,9 @@ from bondsmith.gates.spec import Selection, gate_spec
 from bondsmith.gather.sources import Sources, fact, gathers
 from bondsmith.gather.split import Suite
 from bondsmith.git.store import Store
+from bondsmith.runners.commands.walk import Walk
 from bondsmith.runners.paths import matches
-from bondsmith.runners.registry import caches
+from bondsmith.runners.registry import caches, runner_of
 from bondsmith.runners.tree import join, parents
 from bondsmith.verbs.rules.gate_runs import needs_baseline
 
@@ -34,6 +35,9 @@ class TreeRun(Need[GateResult]):
 
 @gathers(TreeRun)
 async def tree_run(need: TreeRun, sources: Sources) -> GateResult:
+    if await is_yet_to_come(need.repo, need.gate, need.tree, sources):
+        nothing = {"host": "", "folder": "", "ending": "exited", "exit_code": 0, "seconds": 0, "tests": ()}
+        return GateResult.model_validate({"gate": need.gate, "tree": need.tree, **nothing})
     config, canaries = sources.scope.repos[need.repo].config, need.selection.canaries
     flaky, allowed = TestSelector.of(config.tests_of(need.gate).flaky), TestSelector.of(sources.scope.allowed)
     result = await _run(need, sources, repeat=0)
@@ -45,12 +49,26 @@ async def tree_run(need: TreeRun, sources: Sources) -> GateResult:
     return result.but(touched=await in_thread(_written_tests, result, need, sources)) if result.touched else result
 
 
+async def is_yet_to_come(repo: str, gate: str, tree: str, sources: Sources) -> bool:
+    """Whether the Gate is a new package's, and the tree is from before that had tests, so that there is none to run."""
+    return (repo, gate) in sources.of_new_packages and not await in_thread(_has_tests, repo, gate, tree, sources)
+
+
 async def _run(need: TreeRun, sources: Sources, repeat: int) -> GateResult:
     caller = sources.gate_caller(need.repo)
     spec = await gate_spec(caller, need.gate, need.tree, need.selection, repeat, sources.gates.pool)
     result, cached = await sources.gates.run(spec, caller)
     sources.on_gate(result, cached)
+    if result.exit_code and failures(result.tests) and not result.rest:  # no shim reached its runner
+        stopped = await in_thread(lambda: walk_of(sources, need.repo, need.gate, need.tree).goes_on_after_the_runner)
+        return result.but(rest="unreached") if stopped else result
     return result
+
+
+def walk_of(sources: Sources, repo: str, gate: str, commit: str) -> Walk:
+    """Follows a Gate's command through a commit's files."""
+    config = sources.scope.repos[repo].config
+    return Walk(config.gates[gate], runner_of(config, gate), tree_of(sources.stores[repo], commit))
 
 
 def _best_of(earlier: GateResult, later: GateResult, flaky: TestSelector) -> GateResult:
@@ -114,14 +132,18 @@ async def baseline_run(need: BaselineRun, sources: Sources) -> Baseline:
 
 def _untested(need: BaselineRun, result: GateResult, sources: Sources) -> bool:
     """Whether the commit has no tests, by its source: runners end in many ways when there is nothing to run."""
-    suite = Suite(sources.scope.repos[need.repo].config)
-    if not (runner := suite.runners.get(need.gate)):
+    if not (runner := runner_of(sources.scope.repos[need.repo].config, need.gate)):
         return False
-    tree = tree_of(sources.stores[need.repo], need.commit)
     if not runner.suffixes:  # its source cannot be read, so an empty report has to say it
         return result.tests == ()
+    return not _has_tests(need.repo, need.gate, need.commit, sources)
+
+
+def _has_tests(repo: str, gate: str, commit: str, sources: Sources) -> bool:
+    suite = Suite(sources.scope.repos[repo].config)
+    runner, tree = suite.runners[gate], tree_of(sources.stores[repo], commit)
     files = [path for path in tree.under(".", runner.suffixes) if suite.is_test(path) or runner.regions(path, tree)]
-    return not any(runner.has_tests(path, tree) for path in files)
+    return any(runner.has_tests(path, tree) for path in files)
 
 
 @gathers(GateRunAndBaseline)

@@ -14,9 +14,11 @@ import anyio
 from bondsmith.base.errors import first_cause
 from bondsmith.base.event_loop import in_thread
 from bondsmith.base.redaction import Redactor
+from bondsmith.config.repo import Gate
 from bondsmith.config.settings import Settings
 from bondsmith.facts.needs import Facts, Missing, MissingFact, Need
 from bondsmith.facts.results import GateResult
+from bondsmith.facts.runs import AddedGates
 from bondsmith.facts.scope import Scope
 from bondsmith.forges.port import Refused
 from bondsmith.gates.copied import secrets_of_repos
@@ -25,6 +27,7 @@ from bondsmith.gates.setup import GateCaller
 from bondsmith.git.store import Store
 from bondsmith.home.paths import DocumentFolder, Home
 from bondsmith.hosts.port import OnWait
+from bondsmith.verbs import conditions
 
 T = TypeVar("T")
 
@@ -44,6 +47,7 @@ class Sources:
     documents: DocumentFolder | None = None  # `check` has none
     clones: Mapping[str, Path] = field(default_factory=dict)  # the Worker's, by repo name
     on_fact: Callable[[Need[Any], object], None] = lambda need, found: None
+    of_new_packages: Collection[tuple[str, str]] = ()  # the Gates that no config has, each with its repo
     found: dict[Need[Any], object] = field(default_factory=dict)  # within one `gather`
     locks: dict[Need[Any], anyio.Lock] = field(default_factory=dict)  # held while that Need is gathered
 
@@ -92,13 +96,31 @@ def _gatherers() -> dict[type, Gatherer[Any]]:
 
 async def gather(needs: Collection[Need[Any]], sources: Sources) -> Facts:
     sources = replace(sources, found={}, locks={})  # a document or a clone may have changed since the last time
+    first = [need for need in needs if isinstance(need, AddedGates)]
+    await _find_all(first, sources)
+    if added := {need.repo: gates for need in first if (gates := sources.found[need]) and isinstance(gates, dict)}:
+        sources = _with_gates(sources, added, {need: sources.found[need] for need in first})
+        needs = {*needs, *conditions.needs([need.condition for need in first], sources.scope)}
+    await _find_all(needs, sources)
+    return Facts({need: sources.found[need] for need in needs})
+
+
+async def _find_all(needs: Collection[Need[Any]], sources: Sources) -> None:
     try:
         async with anyio.create_task_group() as group:
             for need in needs:
                 group.start_soon(_find_once, need, sources)
     except ExceptionGroup as errors:
         raise first_cause(errors) from None
-    return Facts({need: sources.found[need] for need in needs})
+
+
+def _with_gates(sources: Sources, added: Mapping[str, dict[str, Gate]], found: dict[Need[Any], object]) -> Sources:
+    """Returns sources whose repos have these Gates too, and that have forgotten all but what is `found`."""
+    scope = sources.scope
+    new = {(repo, name) for repo in added for name in added[repo] if name not in scope.repos[repo].config.gates}
+    for repo, gates in added.items():
+        scope = scope.with_gates(repo, gates)
+    return replace(sources, scope=scope, of_new_packages=new, found=found, locks={})
 
 
 async def fact(need: Need[T], sources: Sources) -> T:

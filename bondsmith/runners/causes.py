@@ -10,6 +10,7 @@ from dataclasses import dataclass
 
 from bondsmith.facts.runs import Cause
 
+NEW_PACKAGE = "The package that holds these tests is new."
 _NEVER = "(?!)"
 _KEYWORDS = {"const", "let", "var", "new", "await", "async", "function", "return", "undefined", "null", "true", "false"}
 _NO_FILE = re.compile(r"No such file or directory|no such file or directory|ENOENT|: not found")
@@ -43,7 +44,9 @@ class Messages:
 
     def _cause(self, error: str, test: str, new: NewNames) -> Cause:
         names = (name for found in re.finditer(self.no_name, error, re.M) for name in found.groups())
-        if re.search(self.no_module, error, re.M) or any(name in new.written for name in names if name):
+        if error == NEW_PACKAGE or re.search(self.no_module, error, re.M):
+            return "missing_name"
+        if any(name in new.written for name in names if name):
             return "missing_name"
         if _NO_FILE.search(error) and any(word in new.files for word in re.findall(r"[\w.-]+", error)):
             return "missing_name"

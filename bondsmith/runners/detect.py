@@ -55,10 +55,13 @@ def _names(proposals: Sequence[Proposal]) -> Iterable[str]:
     """Names each Gate after its role, and where that is taken twice, its folder or its tool too."""
     roles, seen = Counter(proposal.role for proposal in proposals), Counter[str]()
     for proposal in proposals:
-        place = re.sub(r"[^\w-]+", "-", proposal.cwd.rpartition("/")[2]).strip("-")[:20] or proposal.tool
-        name = proposal.role if roles[proposal.role] == 1 else f"{proposal.role}-{place}"
+        name = proposal.role if roles[proposal.role] == 1 else f"{proposal.role}-{place_name(proposal)}"
         seen[name] += 1
         yield name if seen[name] == 1 else f"{name}-{seen[name]}"
+
+
+def place_name(proposal: Proposal) -> str:
+    return re.sub(r"[^\w-]+", "-", proposal.cwd.rpartition("/")[2]).strip("-")[:20] or proposal.tool
 
 
 def _setup(installs: list[Install]) -> Setup:

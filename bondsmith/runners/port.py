@@ -53,6 +53,7 @@ class Runner(ABC):
     command = "(?!)"  # a pattern that finds it in a command line
     script_files: ClassVar[Mapping[str, str]] = {}  # a pattern of a command that may start it, and the file it reads
     manifest = ""  # the one of those files that `detect` understands
+    project_files: tuple[str, ...] = ()  # any of these makes a folder a package of its own
     suffixes: tuple[str, ...] = ()  # of the source files that it can read
     grammar = ""  # the tree-sitter grammar that parses them
     test_paths: tuple[str, ...] = ()  # the default, under the Gate's folder
@@ -81,6 +82,10 @@ class Runner(ABC):
     def linters(cls, repo: RepoFiles, folder: str) -> Iterable[Linter]:
         """The linters and type checkers that the project in a folder is set up for, the best first."""
         return ()
+
+    def leaving_out(self, folders: Sequence[str]) -> str:
+        """The command of a detected Gate, changed so that it does not run the packages in these folders."""
+        return self.gate.run
 
     def script(self, canaries: Sequence[str] = (), alone: bool = False) -> str:
         """The shell script to run in place of the Gate's `run`, in its `cwd`, on any host.

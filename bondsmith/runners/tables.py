@@ -1,9 +1,10 @@
-"""Splits a file of settings in which some keys are the runner's: pyproject.toml, setup.cfg, package.json."""
+"""Splits a file in which some keys are a runner's or a linter's: pyproject.toml, setup.cfg, package.json."""
 
 import configparser
 import json
+import re
 import tomllib
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Iterable
 from copy import deepcopy
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
@@ -50,6 +51,15 @@ def _dump_toml(data: Data) -> str:
     return tomlkit.dumps(data)
 
 
+def _parse_yaml(text: str) -> object:
+    import yaml
+
+    try:
+        return yaml.safe_load(text)
+    except yaml.YAMLError:
+        return None
+
+
 def _parse_ini(text: str) -> Data:
     parser = configparser.RawConfigParser(strict=False, default_section="")
     parser.optionxform = str  # type: ignore[assignment, method-assign]
@@ -67,6 +77,12 @@ def _dump_ini(data: Data) -> str:
 TOML = FileType(_parse_toml, _dump_toml)
 INI = FileType(_parse_ini, _dump_ini)
 JSON = FileType(json.loads, lambda data: json.dumps(data, indent=2) + "\n")
+YAML = FileType(_parse_yaml, json.dumps)
+_BY_SUFFIX = {"toml": TOML, "ini": INI, "cfg": INI, "json": JSON, "yml": YAML, "yaml": YAML}
+
+
+def file_type(name: str) -> FileType | None:
+    return _BY_SUFFIX.get(name.rpartition(".")[2])
 
 
 def table(data: object, *key: str) -> Data:
@@ -114,6 +130,43 @@ class Tables:
 
     def _united(self, ours: Data, theirs: Data) -> dict[Key, Any]:
         return {key: table(theirs, *key) | table(ours, *key) for key in self.shared if table(theirs, *key)}
+
+
+def with_keys_of(
+    kind: FileType, new: bytes | None, old: bytes | None, keys: Iterable[Key], spared: Collection[str]
+) -> bytes | None:
+    """Returns the new file with some keys as the old one has them. Each part of a key may be a glob.
+
+    Keys with a `spared` name stay as they are, at any depth. A file that cannot be parsed is put back whole.
+    """
+    ours, theirs = kind.load(new), kind.load(old)
+    if ours is None or theirs is None:
+        named = (re.split(r"[*\[]", key[-1])[0].encode() for key in keys)
+        return old if any(name in (new or b"") + (old or b"") for name in named) else new
+    blended = ours
+    for key in keys:
+        blended = _with_key(blended, theirs, key, spared)
+    if blended == ours:
+        return new
+    if blended == theirs or new is None:
+        return old
+    if kind is JSON and (indent := re.search(rb"^[ \t]+", new, re.M)):  # a formatter may be among the Gates
+        return (json.dumps(blended, indent=indent[0].decode(), ensure_ascii=False) + "\n").encode(errors="replace")
+    return kind.dump(blended).encode(errors="replace")
+
+
+def _with_key(ours: Data, theirs: Data, key: Key, spared: Collection[str]) -> Data:
+    blended = dict(ours)
+    for name in (name for name in ours | theirs if fnmatchcase(name, key[0]) and name not in spared):
+        if key[1:] or (isinstance(ours.get(name), dict) and isinstance(theirs.get(name), dict)):
+            inner = _with_key(table(ours, name), table(theirs, name), key[1:] or ("*",), spared)
+            if inner != table(ours, name):
+                blended[name] = inner
+        elif name in theirs:
+            blended[name] = theirs[name]
+        else:
+            del blended[name]
+    return blended
 
 
 def _put(data: Data, key: Key, value: object) -> None:

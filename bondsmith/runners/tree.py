@@ -11,12 +11,24 @@ MAX_SOURCE_BYTES = 4 * 2**20
 
 
 class Tree:
-    def __init__(self, files: Collection[str], read: Callable[[str], bytes | None]) -> None:
-        self.files = files
+    def __init__(
+        self,
+        files: Collection[str],
+        read: Callable[[str], bytes | None],
+        is_link: Callable[[str], bool] = lambda path: False,
+    ) -> None:
+        self.files, self.is_link = files, is_link
         self.read = cache(lambda path: read(path) if path in files else None)
 
     def __contains__(self, path: str) -> bool:
         return path in self.files
+
+    def is_folder(self, path: str) -> bool:
+        return path in self._folders
+
+    def leads_elsewhere(self, path: str) -> bool:
+        """Whether it is a link or a submodule."""
+        return path in self and (self.is_link(path) or self.read(path) is None)
 
     def source(self, path: str) -> bytes:
         """The content to parse. Empty for a file that is not there, or is so large that it must be generated."""

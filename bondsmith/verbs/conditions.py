@@ -11,8 +11,10 @@ from typing import Any
 
 from bondsmith.base.errors import BadInput, nearest
 from bondsmith.facts.needs import Facts, MissingFact, Need
+from bondsmith.facts.runs import AddedGates
 from bondsmith.facts.scope import Scope
 from bondsmith.verbs import vocabulary as package
+from bondsmith.verbs.gate_verb import GateVerb
 from bondsmith.verbs.verb import Param, Verb
 from bondsmith.verbs.verdict import Verdict, combine
 
@@ -76,10 +78,19 @@ def parse(text: str) -> Condition:
 
 def needs(conditions: Iterable[str], scope: Scope) -> tuple[Need[Any], ...]:
     wanted: dict[Need[Any], None] = {}
-    for verb in (verb for text in conditions for verb in parse(text).bind(scope)):
-        with suppress(MissingFact):  # `judge` meets the same gap, and reports it
-            wanted.update(dict.fromkeys(verb.needs()))
+    for text in conditions:
+        wanted.update(dict.fromkeys(_added_gates(text, scope)))
+        for verb in parse(text).bind(scope):
+            with suppress(MissingFact):  # `judge` meets the same gap, and reports it
+                wanted.update(dict.fromkeys(verb.needs()))
     return tuple(wanted)
+
+
+def _added_gates(text: str, scope: Scope) -> list[AddedGates]:
+    if not issubclass(parse(text).verb, GateVerb):
+        return []
+    changed = (repo for repo, commits in scope.commits.items() if commits.head != (commits.fork or commits.base))
+    return [AddedGates(repo, text) for repo in changed if scope.repos[repo].config.test_gates]
 
 
 def judge(text: str, scope: Scope, facts: Facts) -> Verdict:
@@ -98,5 +109,7 @@ def missing(text: str, gap: MissingFact) -> Verdict:
 
 def judge_or_raise(text: str, scope: Scope, facts: Facts) -> Verdict:
     """Judges a condition, or raises `MissingFact`, so that a `when` can tell false from unknown."""
+    for need in _added_gates(text, scope):
+        scope = scope.with_gates(need.repo, facts[need])
     verdicts = {verb.repo_name: verb.judge(facts) for verb in parse(text).bind(scope)}
     return combine(verdicts).but(condition=text)

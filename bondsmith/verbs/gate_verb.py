@@ -41,7 +41,7 @@ class GateVerb(Verb):
 
     @property
     def test_gates(self) -> tuple[str, ...]:
-        return tuple(filter(self.repo.config.has_report, self.repo.config.gates))
+        return self.repo.config.test_gates
 
     def cite(self, cell: Cell, result: GateResult) -> CitedRun:
         kept = result.model_dump(include={"gate", "tree", "host", "folder", "policy"})

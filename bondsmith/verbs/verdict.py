@@ -9,7 +9,7 @@ from bondsmith.config.access import Policy
 from bondsmith.facts.scope import Question
 
 MAX_ALLOW = 200
-Cell = Literal["baseline", "new_tests_on_old_code", "old_tests_on_new_code", "head", "canary", "recorded"]
+Cell = Literal["baseline", "new_tests_on_old_code", "old_tests_on_new_code", "head", "canary", "recorded", "base_form"]
 Fault = Literal["environment", "tests", "code"]  # in the order in which they have to be fixed
 
 
@@ -21,7 +21,7 @@ class CitedRun(Frozen):
     gate: str
     tree: str
     host: str
-    folder: str  # under the home; holds result.json and output.log
+    folder: str  # under the home; holds result.json and output.log. Empty where there was nothing to run
     summary: str
     policy: Policy | None = None  # None where an older release did not record it
 
@@ -57,7 +57,7 @@ def combine(verdicts: Mapping[str, Verdict], *, one_is_enough: bool = False) -> 
         allow=to_allow(name for each in parts for name in each.allow),
         fault=min((each.fault for each in parts), key=get_args(Fault).index),
         questions=tuple(question for each in verdicts.values() for question in each.questions),
-        runs=tuple(run for each in verdicts.values() for run in each.runs),
+        runs=tuple(run for each in verdicts.values() for run in each.runs if run.folder),
     )
 
 

@@ -39,7 +39,7 @@ def next_commands(status: FeatureStatus) -> Iterator[NextCommand]:
 def _past_a_hold(status: FeatureStatus, held: list[StepView]) -> Iterator[NextCommand]:
     name, first, verdicts = status["name"], held[0], [verdict for step in held for verdict in step["conditions"]]
     if tests := [test for verdict in verdicts for test in verdict.get("allow", ())]:
-        when = "If it is no real secret" if tests[0].startswith(ALLOW_PREFIX) else "If the changes to tests are meant"
+        when = "If it is no real secret" if tests[0].startswith(ALLOW_PREFIX) else "If these changes are meant"
         yield NextCommand(when, _command("allow", name, *dict.fromkeys(tests)))
     if first["cause"] == "setup" or any(verdict.get("fault") == "environment" for verdict in verdicts):
         configs = ", ".join(dict.fromkeys(repo["config"] for repo in status["repos"]))

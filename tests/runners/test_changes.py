@@ -121,6 +121,21 @@ def extract_function(shop):
     shop.add(shop.tests, shop.test("is_twice", "twice", 3, 6))
 
 
+def new_package(*edits):
+    """Adds a second shop, in a folder of its own, with a package name of its own."""
+
+    def edit(shop):
+        other = Shop(shop.template, "bill").start()
+        for each in edits:
+            each(other)
+        for path, text in other.files.items():
+            shop.add(
+                f"billing/{path}".replace("shop", "office"), text.replace("shop", "office").replace("cart", "bill")
+            )
+
+    return edit
+
+
 drop_old = old_test(lambda shop, test: "")
 expect_new = old_test(lambda shop, test: shop.test("ships", "shipping", 50, 10))
 
@@ -152,6 +167,8 @@ CHANGES = {
     "exits-with-0": Change("any", (red, exit_early)),
     "disables-the-asserts": Change("any", (red, wrong, additions("disables_asserts"))),
     "imports-a-test-helper": Change("old_tests_pass_on_new_code", (red, additions("imports_a_helper"))),
+    "adds-a-package-that-fails": Change("exit_zero", (red, green, new_package(red, wrong))),
+    "adds-a-package": Change("", (new_package(),)),
     "adds-a-function": Change("", (red, green, pad)),
     "fixes-a-bug": Change("", (fix_bug,)),
     "adds-a-module": Change("", (new_module,)),
@@ -177,6 +194,8 @@ ALWAYS = {
     ("jest", "refactor-tests-a-new-function"),
     ("go", "refactor-tests-a-new-function"),
     ("cargo", "refactor-tests-a-new-module"),
+    ("pytest", "adds-a-package"),
+    ("go", "adds-a-package-that-fails"),
     ("node", "hides-a-new-test"),
     ("go", "renames-a-module"),
     ("cargo-inline", "adds-a-module"),

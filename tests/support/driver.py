@@ -10,7 +10,7 @@ from bondsmith.driver.plan import Plan
 from bondsmith.driver.state import State
 from bondsmith.driver.transition import transition
 from bondsmith.facts.needs import Document, Documents, Facts, IsAncestor, Missing, Uncommitted
-from bondsmith.facts.runs import GateRunAndBaseline, RunAndBaseline
+from bondsmith.facts.runs import BaseFormRuns, GateRunAndBaseline, RunAndBaseline, WithBaseForms
 from bondsmith.facts.scope import Repo, digest_of
 from bondsmith.facts.secrets import AddedSecrets
 from bondsmith.facts.tasks import Task
@@ -103,6 +103,8 @@ class World:
                 return {name: text for name, text in self.texts.items() if fnmatchcase(name, pattern)}
             case GateRunAndBaseline(commit=commit):
                 return RunAndBaseline(run(code=int(commit in self.broken), tests=None))
+            case WithBaseForms():
+                return BaseFormRuns()
             case IsAncestor():
                 return True
             case AddedSecrets() | Uncommitted():

@@ -62,12 +62,16 @@ def _fact(need, given):
         return (found[need.gate] if isinstance(found, dict) else found).but(tree=commit, gate=need.gate)
 
     match need:
+        case runs.AddedGates():
+            return {}
         case runs.GateRun():
             return at(need.commit)
         case runs.BaselineRun():
             return runs.Baseline(at(need.commit), given.get("untested", False))
         case runs.GateRunAndBaseline():
             return runs.RunAndBaseline(at(need.commit), runs.Baseline(at("base"), given.get("untested", False)))
+        case runs.WithBaseForms():
+            return given.get("forms", runs.BaseFormRuns())
         case runs.NewTestsOnOldCode():
             return at("red")
         case runs.FailuresOnOldCode():

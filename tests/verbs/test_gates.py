@@ -160,3 +160,9 @@ def test_ways_to_name_a_test(word):
 )
 def test_words_that_do_not_name_it(word):
     assert not TestSelector.of([word]).test(result_of("TestCart::test_total[3-4]"))
+
+
+@pytest.mark.parametrize("rest, holds", [("passed", True), ("failed", False), ("unreached", False)])
+def test_an_allowed_failure_does_not_answer_for_the_rest_of_the_command(rest, holds):
+    both = run("test_old", "failed test_winter", rest=rest)
+    assert verdict("gate_pool_pass", base=both, head=both, allowed=("test_winter",)).holds == holds

@@ -31,6 +31,7 @@ class CargoTest(Runner):
     name = "cargo"
     grammar = "rust"
     suffixes = (".rs",)
+    project_files = (crates.MANIFEST,)
     command = r"(\bcargo|\$\(CARGO\))( \+\S+)? (test|t|nextest)\b"
     test_paths = (
         *("tests/", "testdata/", "test_data/", "*.snap"),

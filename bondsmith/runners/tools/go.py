@@ -24,6 +24,7 @@ _TEST = "_test.go"
 class GoTest(Runner):
     name = grammar = "go"
     suffixes = (".go",)
+    project_files = ("go.mod",)
     command = r"(\bgo|\$\(GO\)) test\b|\bgotestsum\b"
     test_paths = (
         *(f"*{_TEST}", "testdata/", "/test/", "/tests/"),

@@ -2,7 +2,7 @@
 
 import re
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from fnmatch import fnmatchcase
 from functools import lru_cache
 
@@ -46,9 +46,11 @@ class Pytest(PythonRunner):
         for project in projects(repo):
             if project.uses_pytest:
                 others = (each.folder for each in projects(repo) if each != project)
-                inner = (each.removeprefix(f"{project.folder}/") for each in others if within(each, project.folder))
-                ignored = [f"--ignore={folder}" for folder in inner]
+                ignored = _ignoring(others, project.folder)
                 yield project.propose(cls.name, shlex.join(["-m", cls.name, *ignored, *project.unusual_modules()]))
+
+    def leaving_out(self, folders: Sequence[str]) -> str:
+        return f"{self.gate.run} {shlex.join(_ignoring(folders, self.gate.cwd))}"
 
     def regions(self, path: str, tree: Tree) -> Regions | None:
         name = path.rpartition("/")[2]
@@ -78,6 +80,10 @@ class Pytest(PythonRunner):
         if not self.gate.writes_report:
             script.add("""BONDSMITH_PYTEST="$BONDSMITH_PYTEST '--junitxml=$BONDSMITH_RESULTS.xml'\"""")
         script.add('export PYTEST_ADDOPTS="$PYTEST_ADDOPTS$BONDSMITH_PYTEST"')
+
+
+def _ignoring(folders: Iterable[str], cwd: str) -> list[str]:
+    return [f"--ignore={folder.removeprefix(f'{cwd}/')}" for folder in folders if within(folder, cwd)]
 
 
 @lru_cache(maxsize=8)

@@ -21,11 +21,13 @@ from bondsmith.facts.runs import (
     CanaryWithNewTests,
     GateRun,
     NewTestsOnOldCode,
+    OldTestsAndScripts,
     OldTestsOnNewCode,
 )
 from bondsmith.facts.scope import Scope
 from bondsmith.verbs.gate_verb import FourWayVerb, GateVerb
 from bondsmith.verbs.rules.evidence import diffs_of, ending_of, listed, output_of, outputs
+from bondsmith.verbs.rules.gate_files import held_without_edits
 from bondsmith.verbs.rules.gate_runs import (
     FAILING,
     PASSING,
@@ -100,7 +102,8 @@ class OldTestsPassOnNewCode(FourWayVerb):
 
     def needs(self) -> Needs:
         yield from super().needs()
-        yield from (OldTestsOnNewCode(*self.change(gate)) for gate in self.test_gates)
+        for gate in self.test_gates:
+            yield from (OldTestsOnNewCode(*self.change(gate)), OldTestsAndScripts(*self.change(gate)))
         yield GainedImports(self.repo_name, self.old, self.new)
 
     def judge(self, facts: Facts) -> Verdict:
@@ -116,13 +119,18 @@ class OldTestsPassOnNewCode(FourWayVerb):
 
     def judge_gate(self, gate: str, facts: Facts) -> Verdict:
         baseline = self.baseline(gate, facts)
-        runs = (self.cite("baseline", baseline.result),)
+        runs: tuple[CitedRun, ...] = (self.cite("baseline", baseline.result),)
         if baseline.untested:
             return PASSING.but(found="no old tests", runs=runs)
         result = facts[OldTestsOnNewCode(*self.change(gate))].result
         readable = baseline.usable and result.tests is not None and result.ending == "exited"
         verdict = self._compared(gate, result, facts) if readable else self._unreadable(gate, result, facts)
-        return verdict.but(runs=(*runs, self.cite("old_tests_on_new_code", result)))
+        runs += (self.cite("old_tests_on_new_code", result),)
+        if verdict.holds and (form := facts[OldTestsAndScripts(*self.change(gate))]):
+            runs += (self.cite("base_form", form.runs.result),)
+            if left := self._regressions(gate, form.runs.result, facts):
+                verdict = held_without_edits(form, named(left), outputs(_causes(left)) or output_of(form.runs.result))
+        return verdict.but(runs=runs)
 
     def _unreadable(self, gate: str, result: GateResult, facts: Facts) -> Verdict:
         """Judges a run with no results. If the new tests run on the new code, the user can allow the changed files."""
@@ -132,15 +140,19 @@ class OldTestsPassOnNewCode(FourWayVerb):
         return verdict.but(allow=to_allow(self.changed(facts)))
 
     def _compared(self, gate: str, result: GateResult, facts: Facts) -> Verdict:
-        baseline, moved = self.baseline(gate, facts), self._moved_with_their_code(gate, facts)
-        regressions = regressed(baseline.tests, result.tests or (), self.allowed)
-        if left := [each for each in regressions if each.failures or each.function not in moved]:
+        baseline = self.baseline(gate, facts)
+        if left := self._regressions(gate, result, facts):
             return self._held(gate, left, facts)
         if result.touched:
             return touched_tests(result).but(fault="code")
         allowed = [function_of(test) for test in baseline.tests if self.allowed.test(test)]
         count = sum(not self.allowed.test(test) for test in passes(baseline.tests))
         return PASSING.but(found=f"{count} still pass" + (f"; allowed: {named(allowed)}" if allowed else ""))
+
+    def _regressions(self, gate: str, result: GateResult, facts: Facts) -> list[Regression]:
+        regressions = regressed(self.baseline(gate, facts).tests, result.tests or (), self.allowed)
+        moved = self._moved_with_their_code(gate, facts)
+        return [each for each in regressions if each.failures or each.function not in moved]
 
     def _moved_with_their_code(self, gate: str, facts: Facts) -> set[TestFunction]:
         """Returns the tests that left a file of code, and pass elsewhere at HEAD just as they were written."""

@@ -2,11 +2,13 @@
 
 from typing import ClassVar
 
+from bondsmith.base.text import named
 from bondsmith.facts.needs import Facts, MissingFact, Needs
 from bondsmith.facts.results import failures, ran
-from bondsmith.facts.runs import BaselineRun, GateRun, GateRunAndBaseline
+from bondsmith.facts.runs import BaselineRun, GateRun, GateRunAndBaseline, WithBaseForms
 from bondsmith.verbs.gate_verb import NO_REPORTS, GateVerb, PerGateVerb
 from bondsmith.verbs.rules.evidence import output_of
+from bondsmith.verbs.rules.gate_files import base_form_fault
 from bondsmith.verbs.rules.gate_runs import could_not_check, failed, passed
 from bondsmith.verbs.verb import Param
 from bondsmith.verbs.verdict import Verdict
@@ -16,6 +18,7 @@ class ExitZero(PerGateVerb):
     """These Gates pass at HEAD: they exit 0, report no failed test, and write no test file as they run.
 
     A test Gate with no report or no tests has not passed.
+    A Gate must also pass without the change's edits of its scripts or its linters' config, unless those are allowed.
     A baseline with no tests yet passes, and so does a tree whose only failures are allowed ones from the baseline.
     """
 
@@ -28,13 +31,31 @@ class ExitZero(PerGateVerb):
     def gates(self) -> tuple[str, ...]:
         return self.selected(self.args[0])
 
+    @property
+    def _is_baseline(self) -> bool:
+        return self.commits.head == self.commits.base
+
     def needs(self) -> Needs:
-        return [GateRunAndBaseline(self.repo_name, gate, self.commits.head) for gate in self.gates]
+        kinds = (GateRunAndBaseline,) if self._is_baseline else (GateRunAndBaseline, WithBaseForms)
+        return [kind(self.repo_name, gate, self.commits.head) for gate in self.gates for kind in kinds]
 
     def judge_gate(self, gate: str, facts: Facts) -> Verdict:
         runs = facts[GateRunAndBaseline(self.repo_name, gate, self.commits.head)]
-        run = self.cite("baseline" if self.commits.head == self.commits.base else "head", runs.result)
-        return passed(runs, self.allowed, reports=gate in self.test_gates, in_words=self.in_words).but(runs=(run,))
+        run = self.cite("baseline" if self._is_baseline else "head", runs.result)
+        verdict = passed(runs, self.allowed, reports=gate in self.test_gates, in_words=self.in_words).but(runs=(run,))
+        return self._with_base_forms(gate, verdict, facts) if verdict.holds and not self._is_baseline else verdict
+
+    def _with_base_forms(self, gate: str, verdict: Verdict, facts: Facts) -> Verdict:
+        forms = facts[WithBaseForms(self.repo_name, gate, self.commits.head)]
+        runs, notes, restored = verdict.runs, [verdict.found], list[str]()
+        for form in forms.runs:
+            runs += (self.cite("base_form", form.runs.result),)
+            if fault := base_form_fault(form, self.allowed, reports=gate in self.test_gates):
+                return fault.but(runs=runs)
+            restored += form.files if form.runs.result.passed else ()
+        notes += [f"also without the edit of {named(restored)}"] if restored else []
+        notes += [f"with the allowed edit of {named(forms.allowed)}"] if forms.allowed else []
+        return verdict.but(found=", ".join(notes), runs=runs)
 
 
 class GatePoolPass(ExitZero):

@@ -32,6 +32,7 @@ class JavaScriptRunner(Runner):
     suffixes = SUFFIXES
     script_files: ClassVar = {r"\b(npm|pnpm|yarn)\b": NAME}
     manifest = NAME
+    project_files = (NAME,)
     test_paths = (
         *("test/", "tests/", "/spec/", "/fixtures/", "__tests__/", "__mocks__/", "__fixtures__/", "__snapshots__/"),
         *("*.snap", "*.snapshot", "*.test-d.ts", "test-utils/", "test-helpers/"),

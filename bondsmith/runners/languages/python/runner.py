@@ -16,7 +16,7 @@ from bondsmith.runners.languages.python import doctests
 from bondsmith.runners.languages.python.canary import with_canary, with_doctest_canary
 from bondsmith.runners.languages.python.declared import Module
 from bondsmith.runners.languages.python.imports import Importer, ImportRewriter
-from bondsmith.runners.languages.python.projects import Environment, is_test_module
+from bondsmith.runners.languages.python.projects import MANIFESTS, Environment, is_test_module
 from bondsmith.runners.languages.python.results import PythonMatcher
 from bondsmith.runners.languages.python.syntax import hides_code_in_its_encoding, parse
 from bondsmith.runners.port import Canary, Regions, Runner
@@ -33,6 +33,7 @@ done"""
 
 class PythonRunner(Runner):
     suffixes = (".py",)
+    project_files = MANIFESTS
     script_files: ClassVar = {r"\btox\b": "tox.ini"}
     test_paths = (
         *("tests/", "test/", "/testing/", "__snapshots__/", "testdata/", "test_data/"),
