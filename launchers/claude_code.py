@@ -11,6 +11,7 @@ from bondsmith.workers.port import (
     Ended,
     Event,
     Finished,
+    HarnessFolder,
     Launcher,
     Model,
     Reader,
@@ -19,9 +20,9 @@ from bondsmith.workers.port import (
     Said,
     Trouble,
     Used,
-    host_of,
 )
 
+from .claude_code_access import ClaudeCodeAccess
 from .tools import Tools, began
 from .trouble import Kind, trouble_from
 
@@ -38,6 +39,12 @@ _ERRORS: Mapping[str, Kind] = {
     "billing_error": "refused",
     "rate_limit": "rate_limit",
     "server_error": "outage",
+}
+# Memory would pass from one Worker to the next, and the account's connectors lead to the user's mail and files.
+_TURNED_OFF = {
+    "CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1",
+    "ENABLE_CLAUDEAI_MCP_SERVERS": "false",
+    "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
 }
 _TOTALS = ("inputTokens", "outputTokens", "cacheReadInputTokens", "cacheCreationInputTokens")
 _REMEMBERED_REPLIES = 1000
@@ -136,17 +143,16 @@ class ClaudeCode(Launcher):
         # A background command would keep the session open after its last reply. With fewer retries it gives up by
         # itself, and then reports its cost, which it does not when it is ended.
         retries = request.env.get("CLAUDE_CODE_MAX_RETRIES", "5")
-        return {"CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1", "CLAUDE_CODE_MAX_RETRIES": retries}
+        return {"CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1", "CLAUDE_CODE_MAX_RETRIES": retries, **_TURNED_OFF}
+
+    def settings_files(self, request: Request) -> Sequence[str]:
+        return ClaudeCodeAccess(request).settings_files()
 
     def access(self, request: Request) -> Access:
-        folder = request.env.get("CLAUDE_CONFIG_DIR") or "~/.claude"
-        endpoint = host_of(request.env.get("ANTHROPIC_BASE_URL", ""))
-        return Access(
-            read=(f"{folder}/settings.json", f"{folder}/CLAUDE.md"),
-            write=(f"{folder}/.credentials.json",),
-            hosts=(*endpoint, "api.anthropic.com", "platform.claude.com", "claude.ai"),
-            env=("ANTHROPIC_*", "CLAUDE_CODE_OAUTH_TOKEN"),
-        )
+        return ClaudeCodeAccess(request).provider().access
+
+    def folder(self, request: Request) -> HarnessFolder:
+        return ClaudeCodeAccess(request).folder()
 
     def billing(self, request: Request) -> str | None:
         asked = [request.program, "auth", "status", "--json"]

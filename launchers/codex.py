@@ -1,6 +1,7 @@
 """Starts Codex, and reads the output of `codex exec --json`."""
 
 import json
+import os
 import re
 import shlex
 import tomllib
@@ -13,6 +14,7 @@ from bondsmith.workers.port import (
     Ended,
     Event,
     Finished,
+    HarnessFolder,
     Launcher,
     Model,
     Reader,
@@ -20,9 +22,9 @@ from bondsmith.workers.port import (
     Request,
     Said,
     Used,
-    host_of,
 )
 
+from .codex_access import SESSIONS, CodexAccess
 from .trouble import trouble_from
 
 MAX_ROLLOUT_LINE = 2**16
@@ -31,26 +33,29 @@ _WRAPPED = re.compile(r"\S*sh -l?c ")
 _READ = re.compile(
     r"""(?:cat(?: -n)?|nl -ba|(?:head|tail)(?: -n ?\d+| -\d+)?|sed -n ['"]?[\d,]+p['"]?) (\w[\w./-]*|[./][\w./-]+)"""
 )
+# Memory would pass from one Worker to the next, apps lead to the user's mail and files, and the rest is only traffic.
+_TURNED_OFF = "features.memories features.apps features.plugins analytics.enabled check_for_update_on_startup"
 _CHOOSES_SANDBOX = ("-s", "--sandbox", "--approve-for-me", "--dangerously-bypass-approvals-and-sandbox")
 
 
 class Rollout:
     """Codex's own file about a session. The stream never names the model, and has tokens only after a good end."""
 
-    def __init__(self, folder: Path, thread: str) -> None:
-        self._folder, self._pattern = folder, f"sessions/*/*/*/rollout-*-{thread}.jsonl"
+    def __init__(self, folders: Sequence[Path], thread: str) -> None:
+        self._folders, self._pattern = folders, f"*/*/*/rollout-*-{thread}.jsonl"
         self._path: Path | None = None
         self._offset = 0
 
     def new_reports(self) -> Iterator[Report]:
-        self._path = self._path or next(self._folder.glob(self._pattern), None)
+        self._path = self._path or next((path for each in self._folders for path in each.glob(self._pattern)), None)
         for line in self._new_lines(self._path) if self._path else ():
             if re.search(rb'"type":"(turn_context|token_usage_record)"', line[:200]) and line.endswith(b"\n"):
                 entry = json.loads(line)["payload"]
                 yield _used(entry["thread_token_usage"]) if "usage" in entry else Model(entry["model"])
 
     def _new_lines(self, path: Path) -> Iterator[bytes]:
-        with path.open("rb") as file:
+        """The Worker can write there, so this follows no link to a file, and waits on no pipe."""
+        with open(os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as file:
             file.seek(self._offset)
             while (line := file.readline(MAX_ROLLOUT_LINE)).endswith(b"\n") or len(line) == MAX_ROLLOUT_LINE:
                 self._offset += len(line)
@@ -58,15 +63,15 @@ class Rollout:
 
 
 class CodexReader(Reader):
-    def __init__(self, folder: Path | None) -> None:
-        self._folder = folder
+    def __init__(self, folders: Sequence[Path]) -> None:
+        self._folders = folders  # in one of which Codex keeps its sessions
         self._rollout: Rollout | None = None
         self._running: set[str] = set()
 
     def event(self, event: Event) -> Iterator[Report]:
         match event["type"]:
-            case "thread.started" if self._folder and re.fullmatch(r"[\w-]+", event["thread_id"]):
-                self._rollout = Rollout(self._folder, event["thread_id"])
+            case "thread.started" if self._folders and re.fullmatch(r"[\w-]+", event["thread_id"]):
+                self._rollout = Rollout(self._folders, event["thread_id"])
             case "item.started" | "item.completed" if event["item"]["type"] == "agent_message":
                 yield Said(event["item"]["text"])
             case "item.started" | "item.completed":
@@ -128,11 +133,11 @@ def _used(usage: Event) -> Used:
 class Codex(Launcher):
     program = "codex"
     install = "npm install -g @openai/codex"
-    login = "run `codex login`, or set the key that its model provider names"
+    login = "run `codex login`, with its login in a file and no keyring, or set the key that its model provider names"
     reports_cost = False
 
     def command(self, request: Request) -> Sequence[str]:
-        # Its own sandbox shuts out the network and HOME, which builds need, and drops failed commands from the stream.
+        # Its own sandbox shuts out the registries, which builds need, and drops failed commands from the stream.
         options = _options(request, sandbox="danger-full-access")
         return [request.program, "exec", "--json", "--skip-git-repo-check", *options, "-"]
 
@@ -140,20 +145,17 @@ class Codex(Launcher):
         return [request.program, "--no-daemon", *_options(request, sandbox="workspace-write"), prompt]
 
     def reader(self, request: Request) -> Reader:
-        return CodexReader(_folder(request.env) if request.local else None)
+        sandboxed = [Path(request.scratch)] if request.scratch else []
+        return CodexReader([*sandboxed, _folder(request.env) / SESSIONS] if request.local else [])
+
+    def settings_files(self, request: Request) -> Sequence[str]:
+        return CodexAccess(request).settings_files()
 
     def access(self, request: Request) -> Access:
-        config = (folder := _folder(request.env)) / "config.toml"
-        settings = tomllib.loads(config.read_text(encoding="utf-8")) if config.is_file() else {}
-        provider = settings.get("model_providers", {}).get(settings.get("model_provider"), {})
-        if request.local:
-            (folder / "sessions").mkdir(parents=True, exist_ok=True)
-        return Access(
-            read=(str(config), f"{folder}/AGENTS.md"),
-            write=(f"{folder}/auth.json", f"{folder}/sessions"),
-            hosts=(*host_of(provider.get("base_url", "")), "api.openai.com", "chatgpt.com", "auth.openai.com"),
-            env=("CODEX_API_KEY", "CODEX_ACCESS_TOKEN", provider.get("env_key", "OPENAI_API_KEY")),
-        )
+        return CodexAccess(request).provider().access
+
+    def folder(self, request: Request) -> HarnessFolder:
+        return CodexAccess(request).folder()
 
     def billing(self, request: Request) -> str | None:
         config, login = _folder(request.env) / "config.toml", _folder(request.env) / "auth.json"
@@ -177,7 +179,8 @@ def _options(request: Request, sandbox: str) -> list[str]:
     model = ["--model", request.model] if request.model else []
     chosen = any(arg.partition("=")[0] in _CHOOSES_SANDBOX for arg in request.args)
     sandboxing = [] if chosen else ["--sandbox", sandbox]
-    return [*sandboxing, *folders, "-c", "allow_login_shell=false", *model, *request.args]
+    off = [word for key in ("allow_login_shell", *_TURNED_OFF.split()) for word in ("-c", f"{key}=false")]
+    return [*sandboxing, *folders, *off, *model, *request.args]
 
 
 def _folder(env: Mapping[str, str]) -> Path:

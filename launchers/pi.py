@@ -10,6 +10,7 @@ from bondsmith.workers.port import (
     Ended,
     Event,
     Finished,
+    HarnessFolder,
     Launcher,
     Model,
     Reader,
@@ -18,9 +19,10 @@ from bondsmith.workers.port import (
     Said,
     Trouble,
     Used,
-    host_of,
 )
 
+from .pi_access import FOLDER, FOLDER_OPTION, PiAccess
+from .settings import option
 from .tools import Tools, began
 from .trouble import trouble_from
 
@@ -86,20 +88,22 @@ class Pi(Launcher):
     def reader(self, request: Request) -> Reader:
         return PiReader()
 
+    def environment(self, request: Request) -> Mapping[str, str]:
+        named = option(request.args, FOLDER_OPTION)
+        return {"PI_OFFLINE": "1", **({FOLDER: named[-1]} if named else {})}
+
+    def settings_files(self, request: Request) -> Sequence[str]:
+        return PiAccess(request).settings_files()
+
     def access(self, request: Request) -> Access:
-        env = request.env
-        folder = Path(env.get("PI_CODING_AGENT_DIR") or Path(env.get("HOME", "~"), ".pi/agent")).expanduser()
-        providers = _saved(folder / "models.json").get("providers", {}).values()
-        return Access(
-            read=(f"{folder}/settings.json", f"{folder}/models.json"),
-            write=(f"{folder}/auth.json",),
-            hosts=tuple(host for each in providers for host in host_of(each.get("baseUrl", ""))),
-            env=("*_API_KEY",),
-        )
+        return PiAccess(request).provider().access
+
+    def folder(self, request: Request) -> HarnessFolder:
+        return PiAccess(request).folder()
 
     def billing(self, request: Request) -> str | None:
         env = request.env
-        folder = Path(env.get("PI_CODING_AGENT_DIR") or Path(env.get("HOME", "~"), ".pi/agent")).expanduser()
+        folder = Path(env.get(FOLDER) or Path(env.get("HOME", "~"), ".pi/agent")).expanduser()
         logins, providers = _saved(folder / "auth.json"), _saved(folder / "models.json").get("providers", {})
         found = [
             *(f"a {'subscription' if how.get('type') == 'oauth' else 'key'} ({name})" for name, how in logins.items()),
@@ -110,7 +114,10 @@ class Pi(Launcher):
 
 
 def _options(request: Request) -> list[str]:
-    return [*(["--model", request.model] if request.model else []), *request.args]
+    """The folder goes by its variable, which the sandbox can point elsewhere."""
+    pairs = zip(("", *request.args), request.args, strict=False)
+    args = [arg for before, arg in pairs if FOLDER_OPTION not in (before, arg.partition("=")[0])]
+    return [*(["--model", request.model] if request.model else []), *args]
 
 
 def _saved(path: Path) -> Event:

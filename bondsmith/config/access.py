@@ -82,10 +82,11 @@ class Access(Frozen):
         return sorted(name for name in env.keys() - self.without_secrets(env).keys() if is_secret(name, env[name]))
 
 
-def host_of(url: str) -> tuple[str, ...]:
-    """Returns a URL's host as `hosts` takes it, or nothing if it has none."""
-    found = re.match(r"(?i)\s*https?://(?:[^/@]*@)?([^/?#\s]+)", url)
-    return (found[1].lower(),) if found and _HOST.fullmatch(found[1].lower()) else ()
+def hosts_of(*addresses: str) -> tuple[str, ...]:
+    """Returns the host of each URL or name, as `hosts` takes it. One that has none is left out."""
+    found = (re.match(r"(?i)\s*(?:https?://)?(?:[^/@]*@)?([^/?#\s]*)", each) for each in addresses)
+    hosts = (_HOST.fullmatch(each[1].lower()) for each in found if each)
+    return tuple(dict.fromkeys(host[0] for host in hosts if host and int(host["port"] or 1) in range(1, 2**16)))
 
 
 class Policy(Frozen):

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Concatenate, Literal, ParamSpec, Protocol, TypeVar
+from typing import Any, Concatenate, Literal, ParamSpec, Protocol, TypeVar
 
 from bondsmith.base.errors import BondsmithError, EnvironmentFailed
 from bondsmith.base.refusals import Refusal
@@ -53,6 +53,7 @@ class Process:
     replaced: Mapping[str, Replacement] = field(default_factory=dict)  # by clone: what `run` puts there meanwhile
     borrowed: Borrowed = Borrowed()
     access: Access = field(default_factory=Access)  # what it may do besides
+    harness: Mapping[str, Any] | None = field(default=None, repr=False)  # the folder that its harness is given
     kind: SlotKind = "worker"  # whose caches it gets
     fills_caches: bool = True  # or else what it adds to them is thrown away, where the sandbox can
     private_home: str = ""  # where to make its HOME, for tools whose caches depend on that path

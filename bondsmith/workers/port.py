@@ -14,8 +14,9 @@ from typing import Annotated, Any, ClassVar
 from pydantic import Field
 from pydantic.dataclasses import dataclass as validated
 
+from bondsmith.base.environment import PROXY_VARIABLE as PROXY_VARIABLE
 from bondsmith.config.access import Access as Access
-from bondsmith.config.access import host_of as host_of
+from bondsmith.config.access import hosts_of as hosts_of
 from bondsmith.home.sessions import ActionKind, TroubleKind
 
 Count = Annotated[int, Field(ge=0, le=10**15)]
@@ -94,8 +95,36 @@ class Request:
     cwd: str = "."
     folders: tuple[str, ...] = ()  # the clones and the documents folder, which the Worker must be let into
     budget_usd: float | None = None  # for a harness that can stop itself
-    env: Mapping[str, str] = field(default_factory=dict)  # this machine's
+    env: Mapping[str, str] = field(default_factory=dict)  # this machine's; for `access` and its kin, the host's
+    files: Mapping[str, str] = field(default_factory=dict)  # for those too: the `settings_files` that are there
+    scratch: str = ""  # on this machine: where the Reader finds the `records` of a sandboxed harness
     local: bool = True  # False when it runs on another host, whose files are out of reach
+
+
+@dataclass(frozen=True)
+class Login:
+    """A JSON file with a subscription's tokens. Workers share a copy, and renewed tokens go back into the user's."""
+
+    file: str  # the user's
+    entries: tuple[str, ...]  # the keys at its top that a Worker gets
+    renewed: tuple[str, ...]  # the fields that a refresh changes, each as "key/inner key"
+    lock: str  # beside it, held while the harness writes it: a file for `flock`, or "name/" for a folder that it makes
+    variable: str = ""  # tells the harness the copy's folder. With none, its own folder gets a link to the copy,
+    beside: tuple[str, ...] = ()  # and to these locks beside that
+
+
+@dataclass(frozen=True, kw_only=True)
+class HarnessFolder:
+    """The folder that a sandboxed harness has for one session, in place of the user's. Paths may start with "~/"."""
+
+    users: str  # such as ~/.claude
+    variables: Mapping[str, str]  # each is set to this path in the folder; "" is the folder itself
+    env: Mapping[str, str] = field(default_factory=dict)  # other variables, which only a sandboxed harness needs
+    files: Mapping[str, str] = field(default_factory=dict)  # to write there, by name
+    shown: tuple[str, ...] = ()  # globs that it may read. What they match in the user's folder is linked into its own.
+    commands: tuple[str, ...] = ()  # the user's hooks and helpers, whose programs and scripts it may read
+    login: Login | None = None
+    records: str = ""  # a folder in it that is to be `Request.scratch`
 
 
 class Reader:
@@ -141,9 +170,17 @@ class Launcher(ABC):
         """Variables that the harness needs. The user's `env` table overrides them."""
         return {}
 
+    def settings_files(self, request: Request) -> Sequence[str]:
+        """The files to read on the Worker's host for `access` and `folder`. It is asked again with what they hold."""
+        return ()
+
     def access(self, request: Request) -> Access:
-        """What the harness needs of the sandbox: its login's variables, its model's hosts, its settings and state."""
+        """What the harness needs of the sandbox: above all, its login's variables and its model's hosts."""
         return Access()
+
+    def folder(self, request: Request) -> HarnessFolder | None:
+        """For a harness that keeps settings and state in one folder, which a variable can move."""
+        return None
 
     def needs(self, request: Request) -> str:
         """The program that must be on PATH; empty when that cannot be told. Raises ValueError for bad settings."""

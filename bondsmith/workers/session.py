@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from itertools import count
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import anyio
 
@@ -23,6 +24,7 @@ from bondsmith.hosts.confinement import policy_here
 from bondsmith.hosts.port import Ending, HostLost, Process, Slot
 from bondsmith.hosts.runtime import harness_files
 from bondsmith.workers.assignment import Assignment, Meter, spent_by
+from bondsmith.workers.harness_needs import harness_needs
 from bondsmith.workers.port import Request, Trouble
 from bondsmith.workers.recorder import SessionLog, SessionRecorder, save_record
 from bondsmith.workers.routing import Choice, choices
@@ -42,15 +44,17 @@ def request_for(assignment: Assignment, choice: Choice) -> Request:
     )
 
 
-def process_for(assignment: Assignment, choice: Choice, request: Request, slot: Slot | None) -> Process:
-    """Describes the Worker's process in a slot, or with None on the user's terminal."""
+async def process_for(
+    assignment: Assignment, choice: Choice, request: Request, slot: Slot | None
+) -> tuple[Process, frozenset[str]]:
+    """Describes the Worker's process in a slot, or with None on the user's terminal. Also gives its login's secrets."""
     settings = assignment.settings
     tokens = settings.forge_token_variables
     here = child_environment(assignment.env, tokens=tokens)
     available = child_environment(slot.inherited(here), tokens=tokens) if slot else here
-    access = _configured_access(assignment, choice)
-    access += choice.launcher.access(replace(request, env={**available, **choice.table.env}))
-    return Process(
+    needs = await harness_needs(choice.launcher, replace(request, env={**available, **choice.table.env}), slot)
+    access = _configured_access(assignment, choice) + needs.access
+    process = Process(
         argv=tuple(choice.launcher.command(request)),
         cwd=request.cwd,
         env={**choice.launcher.environment(request), **choice.table.env, **_step_variables(assignment, choice)},
@@ -63,7 +67,9 @@ def process_for(assignment: Assignment, choice: Choice, request: Request, slot: 
         readable=tuple(map(str, assignment.readable)),
         borrowed=assignment.borrowed,
         access=access,
+        harness=needs.folder,
     )
+    return process, needs.secrets
 
 
 def _configured_access(assignment: Assignment, choice: Choice) -> Access:
@@ -120,17 +126,22 @@ def open_session(
 
 
 async def run_session(assignment: Assignment, choice: Choice, slot: Slot, meter: Meter) -> SessionResult:
+    with TemporaryDirectory(prefix="bondsmith-session-", ignore_cleanup_errors=True) as scratch:
+        return await _run_session(assignment, choice, slot, meter, scratch if slot.local else "")
+
+
+async def _run_session(assignment: Assignment, choice: Choice, slot: Slot, meter: Meter, scratch: str) -> SessionResult:
     try:
         assignment = await assignment.ready_on(slot)
-        request = replace(request_for(assignment, choice), local=slot.local, budget_usd=meter.left.usd)
-        process = process_for(assignment, choice, request, slot)
+        request = replace(request_for(assignment, choice), local=slot.local, budget_usd=meter.left.usd, scratch=scratch)
+        process, secrets = await process_for(assignment, choice, request, slot)
         policy = await slot.policy(process)
     except HostLost as error:
         return SessionResult("host_lost", f"lost its host: {error.what}", None, acted=False)
     folder, record = open_session(assignment, choice, policy, slot.host)
     # The host's keys are kept out of the log as well as this machine's.
     keys = {**request.env, **{f"{slot.host}_{name}": value for name, value in slot.inherited({}).items()}}
-    log, cwd = SessionLog(folder / LOG, keys, assignment.secrets), slot.path_of(assignment.cwd)
+    log, cwd = SessionLog(folder / LOG, keys, assignment.secrets | secrets), slot.path_of(assignment.cwd)
     recorder = SessionRecorder(log, record, choice.launcher.reader(request), cwd, assignment.settings.prices)
     session = _RunningSession(
         recorder,
@@ -258,7 +269,7 @@ async def interactive_process(assignment: Assignment) -> Process:
     if (argv := choice.launcher.interactive(request, prompt)) is None:
         fix = f"give [roles.{assignment.role}] another `launcher`"
         raise BadInput("cannot run on a terminal", where=f"the Launcher {choice.name}", fix=fix)
-    process = process_for(assignment, choice, request, None)
+    process, _ = await process_for(assignment, choice, request, None)
     policy = await in_thread(lambda: policy_here(assignment.settings.sandbox, process.access, in_feature=True))
     folder, record = open_session(assignment, choice, policy)
     (folder / LOG).touch()

@@ -1,4 +1,4 @@
-"""Points the real Claude Code, Codex and Pi at the scripted model, with a scratch HOME and their telemetry off."""
+"""Points the real Claude Code, Codex and Pi at the scripted model, with a scratch HOME."""
 
 import json
 import os
@@ -13,10 +13,6 @@ PROGRAMS = {"claude-code": "claude", "codex": "codex", "pi": "pi"}
 long = pytest.mark.skipif(not os.environ.get("BONDSMITH_LONG"), reason="waits out real retries: set BONDSMITH_LONG=1")
 _CODEX = """
 model_provider = "scripted"
-check_for_update_on_startup = false
-analytics = {{ enabled = false }}
-feedback = {{ enabled = false }}
-features = {{ plugins = false }}
 [model_providers.scripted]
 name = "scripted"
 base_url = "{url}/v1"
@@ -30,7 +26,7 @@ def harness_env(folder, url):
     prices = {"input": 2, "output": 10, "cacheRead": 0.2, "cacheWrite": 2.5}
     provider = {"baseUrl": url, "api": "anthropic-messages", "apiKey": "$SCRIPTED_API_KEY"}
     provider["models"] = [{"id": "scripted", "cost": prices}]
-    settings = {"defaultProvider": "scripted", "defaultModel": "scripted", "enableInstallTelemetry": False}
+    settings = {"defaultProvider": "scripted", "defaultModel": "scripted"}
     settings["defaultProjectTrust"] = "always"
     files = {
         ".codex/config.toml": _CODEX.format(url=url),
@@ -44,9 +40,6 @@ def harness_env(folder, url):
         "SCRIPTED_API_KEY": KEY,
         "ANTHROPIC_API_KEY": KEY,
         "ANTHROPIC_BASE_URL": url,
-        "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
-        "DISABLE_TELEMETRY": "1",
-        "PI_OFFLINE": "1",
     }
 
 

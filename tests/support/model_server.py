@@ -34,8 +34,8 @@ class ScriptedModel(ThreadingHTTPServer):
     """
 
     def __init__(self):
-        super().__init__(("127.0.0.1", 0), _Exchange)
-        self.script, self.fault = [], None
+        super().__init__(("127.0.0.1", 0), Exchange)
+        self.script, self.fault, self.keys = [], None, {KEY}
         self.billed, self.requests, self.struck = Counter(), [], 0
         self.closing, self.lock = threading.Event(), threading.Lock()
         self.url = f"http://127.0.0.1:{self.server_port}"
@@ -67,7 +67,7 @@ class ScriptedModel(ThreadingHTTPServer):
         return usage
 
 
-class _Exchange(BaseHTTPRequestHandler):
+class Exchange(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
 
     def log_message(self, *_):
@@ -81,7 +81,8 @@ class _Exchange(BaseHTTPRequestHandler):
         model.requests.append(body)
         talk = dialect(body, f"{len(model.requests):04}")
         fault = model.strikes(talk.moves_made)
-        if KEY not in (self.headers["x-api-key"], (self.headers["authorization"] or "").removeprefix("Bearer ")):
+        given = self.headers["x-api-key"], (self.headers["authorization"] or "").removeprefix("Bearer ")
+        if model.keys.isdisjoint(given):
             fault = Fault(401)
         if fault:
             return self._refuse(fault) if isinstance(fault.what, int) else self._break_off(fault)

@@ -21,7 +21,7 @@ SHOP = {
     "tests/test_zero.py": HEAD + TEST.format("zero", 0, 1),
     ".bondsmith/config.toml": '[gates.test]\nrun = "python -m unittest discover -s tests"\n',
 }
-SKILL = "---\nname: tidy\ndescription: BASE-skill\n---\nTidy.\n"
+SKILL = "---\nname: BASE-skill\ndescription: BASE-skill\n---\nTidy.\n"
 HOOKS = [{"type": "command", "command": each} for each in ("echo BASE-hook", 'sh "$CLAUDE_PROJECT_DIR/start.sh"')]
 CONFIGURED = {
     ".gitignore": "__pycache__/\n*.local.json\n",
@@ -40,7 +40,7 @@ CONFIGURED = {
 }
 LOADED = {
     "claude-code": ("claude", "import", "nested", "hook", "script", "skill"),
-    "codex": ("agents",),
+    "codex": ("agents", "skill"),
     "pi": ("agents", "skill", "extension"),
 }
 RED = [("write", "tests/test_two.py", HEAD + TEST.format("two", 2, 3))]

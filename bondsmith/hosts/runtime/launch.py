@@ -15,7 +15,7 @@ from bondsmith.base.environment import child_environment
 from bondsmith.base.files import remove
 from bondsmith.base.refusals import Refusal
 
-from . import bubblewrap, frames, landlock, seatbelt
+from . import bubblewrap, frames, harness_folder, landlock, seatbelt
 from .files import place_for
 from .lease import Lease
 from .network import LOOPBACK
@@ -73,6 +73,8 @@ class Launch:
     def _confine(self, mechanism: str) -> list[str]:
         job, lease, job_id = self._job, self._lease, self._job["env"][JOB_ID]
         home = self._new_folder(Path(job["private_home"] or private_homes(lease.home) / job_id))
+        if job.get("harness"):
+            job.update(harness_folder.additions(job))
         if mechanism == bubblewrap.NAME:  # the job finds both where it would with no sandbox
             seen = home if users_home(job) == "/" else users_home(job)
             policy = Policy(lease, job, home=seen, temp="/tmp", has_layers=bubblewrap.has_layers())
@@ -81,6 +83,9 @@ class Launch:
             policy = Policy(lease, job, home=home, temp=temp, has_layers=False)
             policy.paths.show("write", [home, temp])
         self.policy = policy
+        if job.get("harness"):
+            folder = self._new_folder(private_homes(lease.home) / f"{job_id}-harness")
+            harness_folder.fill(lease, job["harness"], Path(folder), policy, self._until_closed)
         self._fill_home(Path(home), mounted=mechanism == bubblewrap.NAME)
         self._fill_kept()
         job["env"] = policy.env

@@ -72,12 +72,15 @@ class Policy:
         tools = Toolchains(job["env"], home, [*map(os.path.realpath, untrusted)])
         for folder in job["dependencies"]:
             tools.add_dependency(folder)
-        named = tools.named([job["before"], job["argv"], job["after"]])
+        harness = job.get("harness") or {"commands": (), "users": ""}
+        hooks = (("sh", "-c", command) for command in harness["commands"])
+        named = tools.named([job["before"], job["argv"], job["after"], *hooks])
         paths.show("read", (*SYSTEM, *tools.read, *registry_files, *tools.arguments(job["argv"])))
         paths.hide(job["checkouts"])
         paths.show("read", named)
         paths.show("layer", tools.dependencies)
         paths.hide(each for each in (home, _account_home()) if os.path.realpath(each) != "/")
+        paths.hide([expanded(harness["users"], home)])  # it has transcripts, which may lie beside a hook's script
         paths.hide((os.path.join(home, each) for each in PRIVATE_IN_HOME), whole=True)
         if os.geteuid() == 0:
             paths.hide(each for pattern in _ONLY_ROOT_READS for each in glob.glob(pattern))
