@@ -47,6 +47,7 @@ class CheckOptions:
     allowed: tuple[str, ...] = ()
     config: Path | None = None
     flow: str = "check"
+    fresh: bool = False
 
 
 @dataclass(frozen=True)
@@ -145,7 +146,8 @@ async def check(home: Home, settings: Settings, request: CheckOptions, watcher: 
     # user may have fixed the machine.
     rerun_file = change.store.folder / "check-mark"
     rerun = _take_rerun_id(rerun_file)
-    async with open_judge(home, settings, {change.repo.name: change.store}, request.env, watcher, rerun) as judge:
+    stores = {change.repo.name: change.store}
+    async with open_judge(home, settings, stores, request.env, watcher, rerun, fresh=request.fresh) as judge:
         verdicts = tuple(await judge.steps(steps_of(flow), change.scope))
     if not verdicts:
         fix = f"give it a condition that applies to the kind {request.kind!r}"

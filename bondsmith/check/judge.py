@@ -3,6 +3,7 @@
 import secrets
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
 from contextlib import asynccontextmanager
+from dataclasses import replace
 from typing import Any, Protocol
 
 from bondsmith.base.event_loop import in_thread
@@ -13,6 +14,7 @@ from bondsmith.facts.scope import Scope
 from bondsmith.flow import evaluation
 from bondsmith.flow.schema import Step
 from bondsmith.gates.service import GateService
+from bondsmith.gates.setup import Command
 from bondsmith.gather.sources import Sources, gather
 from bondsmith.git.store import Store
 from bondsmith.home.paths import Home
@@ -74,17 +76,17 @@ async def open_judge(
     env: Mapping[str, str],
     watcher: Watcher,
     rerun: str = "",
+    *,
+    fresh: bool = True,
 ) -> AsyncIterator[Judge]:
-    """Opens a Judge with slots of its own. By default failed Gates run again, as the machine may have been fixed."""
+    """Opens a Judge with slots of its own. By default it uses nothing that an earlier command has stored."""
     async with HostPool(home, in_features=False) as pool:
         pool.configure(settings)
-        gates, rerun = GateService(home, pool), rerun or new_rerun_id()
+        gates, rerun, command = GateService(home, pool), rerun or new_rerun_id(), Command(fresh)
 
         async def find(wanted: Sequence[Need[Any]], scope: Scope) -> Facts:
             watcher.expect(wanted)
-            sources = Sources(
-                home, settings, scope, stores, gates, env, watcher.waits, on_fact=watcher.found, rerun=rerun, eager=True
-            )
-            return await gather(wanted, sources)
+            sources = Sources(home, settings, scope, stores, gates, env, watcher.waits, rerun=rerun, command=command)
+            return await gather(wanted, replace(sources, on_fact=watcher.found, eager=True))
 
         yield Judge(find, lambda scope: Sources(home, settings, scope, stores, gates, env, watcher.waits).redactor())

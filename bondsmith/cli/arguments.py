@@ -24,6 +24,7 @@ optional_feature = click.argument("name", required=False, shell_complete=feature
 signing_key = click.option("--key", type=FILE, metavar="FILE", help="The SSH key that signs it. Default: the home's.")
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 through = click.option("--all", "through", is_flag=True, help="Go on through the later Phases too.")
+fresh = click.option("--fresh", is_flag=True, help="Run every Gate and the set-up again, whatever results are stored.")
 budget = click.option(
     "--budget", "usd", type=click.FloatRange(0), callback=_finite, metavar="USD", help="The Feature's limit in dollars."
 )

@@ -50,8 +50,10 @@ def pinned_inputs(plan: Plan) -> dict[str, str]:
     }
 
 
-def change_of(name: str) -> str:
-    """Says in words that this input has changed."""
+def change_of(name: str, was: str = "", now: str | None = None) -> str:
+    """Says in words that this input has changed. The environment's digest is followed by the last `--fresh`."""
+    if name == ENVIRONMENT and now and was.partition("/")[0] == now.partition("/")[0]:
+        return "--fresh asks for new runs of its Gates"
     kind, _, subject = name.partition(":")
     return _IN_WORDS[kind].format(subject)
 
@@ -146,7 +148,7 @@ def outdated(state: State, lane: Lane | None = None) -> Iterator[Outdated]:
     written = state.step_of(at_work).documents if at_work else ()
     for basis in (task or state).passed.values():
         changed = (
-            change_of(name)
+            change_of(name, digest, _digest(name, state, task))
             for name, digest in basis.inputs.items()
             if _digest(name, state, task) not in (None, digest) and not is_read_from(name, written)
         )

@@ -66,7 +66,8 @@ def owed(state: State, lane: Lane | None = None) -> Iterator[Owed]:
         elif more := lacking(conditions, proven.conditions):
             yield Owed(repo, fork, head, conditions, f"the Flow also asks for {', '.join(more)}")
         elif proven.environment != state.inputs.get(ENVIRONMENT, "") and (gates := _about_head(conditions)):
-            yield Owed(repo, fork, head, gates, change_of(ENVIRONMENT), only_environment=True)
+            reason = change_of(ENVIRONMENT, proven.environment, state.inputs.get(ENVIRONMENT))
+            yield Owed(repo, fork, head, gates, reason, only_environment=True)
 
 
 def _proven(state: State, lane: Lane | None, repo: str) -> Proven | None:

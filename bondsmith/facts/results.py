@@ -10,6 +10,7 @@ from bondsmith.config.access import Policy
 SEPARATOR = "::"  # between a test and the classes, suites or modules around it, for every runner
 
 Outcome = Literal["passed", "failed", "skipped", "broken"]  # broken: its file did not import or compile
+THE_GATE = "the Gate's command"  # stands among the names of failed tests for a failure that is no test's
 DOCTEST = f"doctest{SEPARATOR}"  # starts the name of a doctest
 
 
@@ -37,6 +38,11 @@ class GateResult(Frozen):
     policy: Policy | None = None
     refused: tuple[Refusal, ...] = ()  # by the sandbox
     flaky: bool = False  # this tree has both failed and passed
+    waited: float = 0  # how many of its seconds it waited for a processor
+    disturbed: bool = False  # the machine was busy, or other work ran with which it shared ports or files
+    used_network: bool = False  # or may have, where the network was open
+    cleared: tuple[str, ...] = ()  # the tests that failed in a disturbed run, and then passed twice alone
+    unsteady: tuple[str, ...] = ()  # those of its failures that did not repeat, with nothing to explain it
     rest: Literal["passed", "failed", "unreached"] | None = None  # what its command does after a test has failed
 
     @property

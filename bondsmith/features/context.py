@@ -1,7 +1,7 @@
 """What effects are carried out with."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from bondsmith.base.events import EffectEvent, GateFinished, Place
 from bondsmith.config.settings import Settings
@@ -12,6 +12,7 @@ from bondsmith.facts.results import GateResult
 from bondsmith.features.reader_clones import judged_clones
 from bondsmith.features.workspace import Workspace
 from bondsmith.gates.service import GateService
+from bondsmith.gates.setup import Command
 from bondsmith.gather.sources import Sources
 from bondsmith.git.store import Store
 from bondsmith.home.paths import DocumentFolder, FeatureFolder, Home
@@ -33,6 +34,7 @@ class Caller:
 
     settings: Settings
     env: Mapping[str, str]
+    command: Command = field(default_factory=Command)
 
 
 @dataclass(frozen=True)
@@ -78,6 +80,7 @@ class Context:
             on_wait=self.on_wait,
             on_gate=on_gate,
             rerun=self.state.rerun_of(lane),
+            command=self.caller.command,
             documents=DocumentFolder(self.folder, lane.task),
             clones=judged_clones(self.workspace(lane)),
         )

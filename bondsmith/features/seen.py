@@ -37,14 +37,19 @@ async def by_command(context: Context, caller: Caller, plan: Plan) -> Seen:
 
 
 async def _environment(context: Context, caller: Caller, plan: Plan) -> str:
-    """Returns a digest of all that decides a Gate's result besides its tree: the keys of runs on an empty one."""
-    keys = []
+    """Returns a digest of all that decides a Gate's result besides its tree: its key on an empty one, and its inputs.
+
+    After that comes the id of the last command with `--fresh`, so that such a command counts as one change.
+    """
+    keys, service = [], context.services.gates
     for name, store in context.stores.items():
         config, tree = plan.repos[name].config, await in_thread(store.objects.add, "tree", b"", abandon=False)
-        gates = GateCaller(store, config, caller.settings, caller.env, lambda reason: None)
+        gates = GateCaller(store, config, caller.settings, caller.env, lambda reason: None, command=caller.command)
         for gate in config.gates:
-            keys.append((await gate_spec(gates, gate, tree, Selection(), 0, context.services.gates.pool)).key)
-    return digest_of(keys)
+            spec = await gate_spec(gates, gate, tree, Selection(), 0, service.pool)
+            keys += [spec.key, (await service.inputs(spec, gates)).installed]
+    last_fresh = context.state.inputs.get(basis.ENVIRONMENT, "").partition("/")[2]
+    return f"{digest_of(keys)}/{caller.command.id if caller.command.fresh else last_fresh}"
 
 
 def read_graph(folder: FeatureFolder, state: State, name: str) -> GraphRead:

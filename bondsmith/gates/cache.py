@@ -8,7 +8,10 @@ from pathlib import Path
 
 from bondsmith.base import atomic
 from bondsmith.base.files import remove
+from bondsmith.base.names import LOCAL
 from bondsmith.facts.results import GateResult
+from bondsmith.gates.inputs import Inputs
+from bondsmith.gates.setup import Command, GateCaller
 
 MAX_FAILURES_KEPT = 20
 
@@ -21,6 +24,15 @@ class CachedRun:
     platform: str
     passed: bool
     judged: bool  # False after a signal or a failed set-up, which say nothing of the tree
+    command: str = ""  # the id of the user's command that made it
+    installed: str = ""  # the `Inputs` that it had
+    readable: str = ""  # empty if it may have had others too, of which nothing is known
+
+    def is_current(self, command: Command, inputs: Inputs) -> bool:
+        """Whether its inputs are as they were. Where that cannot be known, it serves only its own command."""
+        if self.command == command.id:
+            return self.host != LOCAL or self.installed == inputs.installed
+        return not command.fresh and bool(self.readable) and self.readable == inputs.readable
 
 
 class ResultCache:
@@ -30,11 +42,17 @@ class ResultCache:
     def has_runs(self) -> bool:
         return any(self.folder.glob("[0-9]*"))
 
-    def answers(self, rerun: str) -> list[tuple[CachedRun, GateResult]]:
-        """Returns the passes, and then the failures under this rerun id."""
+    def answers(self, caller: GateCaller, inputs: Inputs) -> list[tuple[CachedRun, GateResult]]:
+        """Returns the newest run with these inputs on each host, if that passed or failed under the caller's rerun id.
+
+        So a pass no longer answers once the same run has failed. Commands that run side by side each keep their own.
+        """
         runs = self._runs()
-        usable = sorted((run for run in runs if run.passed or run.mark == rerun), key=lambda run: not run.passed)
-        return [(run, result.but(flaky=_is_flaky(runs, run.platform))) for run in usable if (result := _result(run))]
+        alike = [run for run in runs if run.installed == inputs.installed or run.host != LOCAL]
+        newest = {run.host: run for run in sorted(alike, key=lambda run: run.command == caller.command.id)}.values()
+        usable = [run for run in newest if run.passed or run.mark == caller.rerun]
+        usable = [run for run in usable if run.is_current(caller.command, inputs)]
+        return [(run, result.but(flaky=_is_flaky(runs, run))) for run in usable if (result := _result(run))]
 
     def next_folder(self) -> Path:
         """Makes an empty folder for a run. The caller holds the key's lock, so an unfinished one was cut off."""
@@ -46,12 +64,15 @@ class ResultCache:
         folder.mkdir(parents=True)
         return folder
 
-    def add(self, result: GateResult, folder: Path, rerun: str, platform: str) -> GateResult:
+    def add(self, result: GateResult, folder: Path, caller: GateCaller, inputs: Inputs, platform: str) -> GateResult:
         """Stores a result in its run's folder, and returns it with whether the tree is now flaky."""
-        run = CachedRun(folder, rerun, result.host, platform, result.passed, result.ending in ("exited", "timeout"))
+        judged = result.ending in ("exited", "timeout")
+        run = CachedRun(
+            folder, caller.rerun, result.host, platform, result.passed, judged, caller.command.id, **vars(inputs)
+        )
         atomic.replace(folder / "result.json", result.model_dump_json())
         atomic.replace(folder / "run.json", json.dumps({k: v for k, v in vars(run).items() if k != "folder"}))
-        return result.but(flaky=_is_flaky(self._runs(), platform))
+        return result.but(flaky=_is_flaky(self._runs(), run))
 
     def _runs(self) -> list[CachedRun]:
         runs = []
@@ -61,8 +82,9 @@ class ResultCache:
         return sorted(runs, key=lambda run: int(run.folder.name))
 
 
-def _is_flaky(runs: list[CachedRun], platform: str) -> bool:
-    return len({run.passed for run in runs if run.platform == platform and run.judged}) > 1
+def _is_flaky(runs: list[CachedRun], like: CachedRun) -> bool:
+    alike = (run for run in runs if (run.platform, run.installed) == (like.platform, like.installed))
+    return len({run.passed for run in alike if run.judged}) > 1
 
 
 def _result(run: CachedRun) -> GateResult | None:

@@ -1,7 +1,6 @@
 """One run of one Gate in one slot: the checkout, its set-up, the commands, and the report."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from pathlib import Path
 
 from bondsmith.base.environment import child_environment
@@ -11,15 +10,15 @@ from bondsmith.base.refusals import Refusal, sentence
 from bondsmith.base.text import both_ends, storable
 from bondsmith.config.access import Policy
 from bondsmith.facts.results import GateResult, TestResult
+from bondsmith.gates.checkout import GateCheckout
 from bondsmith.gates.environment import expand, with_notes
+from bondsmith.gates.lineage import lineage_of
 from bondsmith.gates.output import Output
 from bondsmith.gates.repo_config import tree_of
-from bondsmith.gates.setup import SHELL, GateCaller, WorkingTree, describe
+from bondsmith.gates.setup import GateCaller, describe
 from bondsmith.gates.spec import GateSpec
 from bondsmith.hosts.port import Ending, Process, Slot
-from bondsmith.hosts.runtime import checkouts
 from bondsmith.runners.port import MAX_REPORT_BYTES, Runner, UnusableReport
-from bondsmith.runners.registry import caches
 from bondsmith.runners.script import REST_SUFFIX
 from bondsmith.runners.tree import Tree
 
@@ -30,14 +29,18 @@ _SIGNALLED = range(129, 160)  # and that a signal ended one
 
 
 class GateExecution:
-    """Runs the spec. Of the caller it takes only the store, the base, and the secrets to keep out of records."""
+    """Runs the spec. Of the caller it takes only the store, the commits, and the secrets to keep out of records.
 
-    def __init__(self, spec: GateSpec, caller: GateCaller, slot: Slot, home: Path, folder: Path) -> None:
+    `built_on` is a digest of the toolchains and scripts that the set-up may use.
+    """
+
+    def __init__(self, spec: GateSpec, caller: GateCaller, slot: Slot, home: Path, folder: Path, built_on: str) -> None:
         self._spec, self._store, self._slot, self._folder = spec, caller.store, slot, folder.relative_to(home)
+        self._caller, self._built_on = caller, built_on
         self._available = caller.available(slot, spec.environment)
         named = [expand(table.env, self._available) for table in (spec.gate, spec.setup.table)]
         secrets = spec.access.withheld(child_environment(caller.env, tokens=caller.tokens))
-        self._withheld, self._base = [name for name in secrets if name not in spec.gate.env], caller.base
+        self._withheld = [name for name in secrets if name not in spec.gate.env]
         self._refused: list[Refusal] = []
         self._policy: Policy | None = None
         self._output = Output(folder / "output.log", caller.env, self._available, *named, secrets=spec.setup.secrets)
@@ -45,22 +48,14 @@ class GateExecution:
     async def result(self) -> GateResult:
         spec, slot, setup = self._spec, self._slot, self._spec.setup
         with self._output as output:
-            store = await slot.send_objects(self._store.git, [spec.tree_with_submodules])
-            stamp = setup.stamp(slot.local)
-            folder, is_set_up = await slot.call(checkouts.claim, store, spec.tree_with_submodules, [*spec.keep], stamp)
-            root, kept, out = (Path(folder, part) for part in ("tree", "kept", "out"))
-            own, report = (str(root), str(out), str(kept)), f"{out}/report.xml"
-            provided = {"BONDSMITH_REPORT": report}
-            tree = WorkingTree(slot, setup, root, kept, own, store, self._available, provided, spec.access)
-
-            if failure := await tree.set_up(str(root), self._execute, fresh=not is_set_up):
+            lineage = await in_thread(lineage_of, spec, self._caller, abandon=False)
+            checkout = GateCheckout(spec, self._caller, slot, lineage, self._available, self._execute)
+            if failure := await checkout.make_ready(self._built_on):
                 output.say(f"the set-up {describe(failure, setup.table.timeout)}")
                 return self._result_of(failure).but(ending="setup_failed", report_problem="the set-up failed")
-            if not is_set_up:
-                did_anything = bool(setup.table.run or setup.copied or setup.user_deps.paths)
-                await slot.call(checkouts.note_set_up, store, folder, stamp, did_anything)
 
-            ending = await self._execute(self._process(tree))
+            root, report = checkout.tree.root, checkout.report
+            ending = await self._execute(checkout.process(spec.script))
             if ending.of_before:
                 output.say(f"`before` {describe(ending, spec.gate.timeout)}")
                 return self._result_of(ending).but(ending="setup_failed", report_problem="`before` failed")
@@ -74,19 +69,10 @@ class GateExecution:
                     result = result.but(rest="passed" if rest == b"passed" else "failed")
             if not result.passed and self._withheld:
                 output.say(f"withheld as secrets, unless the Gate's `env` names them: {', '.join(self._withheld)}")
-            touched = await slot.call(checkouts.finish, store, folder, caches())
+            touched = await checkout.finish(ending)
             return _with_shell_ending(result).but(touched=tuple(map(storable, touched)))
 
-    def _process(self, tree: WorkingTree) -> Process:
-        gate = self._spec.gate
-        before, after = ((*SHELL, script) if script else () for script in (gate.before, gate.after))
-        return replace(tree.process(self._spec.script, gate.cwd, gate.env, gate.timeout), before=before, after=after)
-
     async def _execute(self, process: Process) -> Ending:
-        """Only a run on the base adds to the Gates' caches, so that unproven code cannot leave anything for another."""
-        is_base = bool(self._base) and await in_thread(self._store.tree, self._base) == self._spec.tree
-        home = str(Path(process.borrowed.kept).with_name("home"))
-        process = replace(process, sandbox=self._spec.sandbox, kind="gate", fills_caches=is_base, private_home=home)
         self._policy, self._refused = await self._slot.policy(process), []
         return await self._slot.execute(process, self._output.write, self._output.write, self._refused.append)
 
@@ -103,6 +89,8 @@ class GateExecution:
             ending="timeout" if ending.how == "silent" else ending.how,
             exit_code=ending.code if ending.how == "exited" else None,
             seconds=round(ending.seconds, 3),
+            waited=round(ending.waited, 3),
+            used_network=ending.used_network,
             tail=tail if ending.succeeded else with_notes(tail, self._withheld, self._refused),
             policy=self._policy,
             refused=tuple(self._refused),

@@ -1,25 +1,29 @@
 """Gives a Gate's result on a tree, and runs the Gate only if nobody has."""
 
-from collections.abc import AsyncIterator, Iterable, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager
 from pathlib import Path
 from weakref import WeakValueDictionary
 
 import anyio
 
-from bondsmith.base.errors import EnvironmentFailed
+from bondsmith.base.errors import EnvironmentFailed, first_cause
 from bondsmith.base.event_loop import in_thread
 from bondsmith.base.locks import locked
+from bondsmith.base.names import LOCAL
 from bondsmith.facts.results import GateResult
 from bondsmith.facts.scope import digest_of
 from bondsmith.gates.cache import ResultCache
+from bondsmith.gates.inputs import Inputs, InputWatch
 from bondsmith.gates.run import GateExecution
 from bondsmith.gates.setup import GateCaller, set_up_clone
 from bondsmith.gates.spec import GateSpec
+from bondsmith.gates.turns import turn, was_disturbed
 from bondsmith.home.paths import Home
 from bondsmith.hosts.placement import HostAffinity
 from bondsmith.hosts.pool import MAX_LOSSES, HostPool
 from bondsmith.hosts.port import Borrowed, HostLost, OnWait, Slot
+from bondsmith.hosts.runtime.launch import NO_SANDBOX
 
 MAX_AFFINITIES_KEPT = 10_000
 
@@ -29,9 +33,28 @@ class GateService:
         self._home, self.pool = home, pool
         self._locks: WeakValueDictionary[Path, anyio.Lock] = WeakValueDictionary()
         self._affinities: dict[tuple[object, ...], HostAffinity] = {}
+        self._inputs = InputWatch(home.path)
+        self._under_way: set[anyio.Event] = set()  # one for each request that need not run alone
 
     async def run(self, spec: GateSpec, caller: GateCaller) -> tuple[GateResult, bool]:
         """Returns the result, and whether it was cached. Safe beside other processes on the same home."""
+        if spec.alone:
+            # `check` has only a few runs to make, and they end sooner if none waits behind this one.
+            while self._under_way and not self.pool.in_features:
+                await next(iter(self._under_way)).wait()
+            return await self._answer(spec, caller)
+        self._under_way.add(ended := anyio.Event())
+        try:
+            return await self._answer(spec, caller)
+        finally:
+            self._under_way.remove(ended)
+            ended.set()
+
+    async def inputs(self, spec: GateSpec, caller: GateCaller) -> Inputs:
+        """Returns the state of what the Gate can read on this machine, besides its tree."""
+        return await self._inputs.current(caller, spec.setup.user_deps) if caller.settings.gate_slots else Inputs()
+
+    async def _answer(self, spec: GateSpec, caller: GateCaller) -> tuple[GateResult, bool]:
         results, affinity = caller.store.folder / "results", self._affinity(spec, caller)
         cache = ResultCache(results / spec.key)
         if found := await self._cached(cache, spec, caller, affinity):
@@ -44,7 +67,7 @@ class GateService:
             if spec.gate.exclusive:
                 lock = results / f"{digest_of(spec.name)}.lock"
                 await stack.enter_async_context(self._locked(lock, caller.on_wait, f"its turn at {spec.name}"))
-            return await self._run_on_a_host(spec, caller, cache, affinity), False
+            return await self._run_and_store(spec, caller, cache, affinity), False
 
     async def set_up_clones(
         self, clones: Iterable[tuple[GateCaller, Path, str]], env: Mapping[str, str], slot: Slot | None
@@ -64,17 +87,52 @@ class GateService:
     async def _cached(
         self, cache: ResultCache, spec: GateSpec, caller: GateCaller, affinity: HostAffinity
     ) -> GateResult | None:
-        for run, result in await in_thread(cache.answers, caller.rerun) if cache.has_runs() else ():
+        if not cache.has_runs():
+            return None
+        for run, result in await in_thread(cache.answers, caller, await self.inputs(spec, caller)):
             build = self.pool.build_of(run.host, spec.gate.label)
             if build is not None and affinity.admits(run.platform) and affinity.build in (None, build):
                 affinity.platform, affinity.build = run.platform, build
                 return result
         return None
 
-    async def _run_on_a_host(
+    async def _run_and_store(
         self, spec: GateSpec, caller: GateCaller, cache: ResultCache, affinity: HostAffinity
     ) -> GateResult:
-        """Runs the Gate in a free slot, and stores its result. A run that loses its host is dropped, and made again."""
+        """Reads the inputs while the Gate runs. What is stored is a reading that began before it."""
+        read, inputs = anyio.Event(), Inputs()
+
+        async def read_inputs() -> None:
+            nonlocal inputs
+            inputs = await self.inputs(spec, caller)
+            read.set()
+
+        async def installed() -> str:
+            await read.wait()
+            return inputs.installed
+
+        try:
+            async with anyio.create_task_group() as group:
+                group.start_soon(read_inputs)
+                result = await self._run_on_a_host(spec, caller, cache, affinity, installed)
+        except ExceptionGroup as errors:
+            raise first_cause(errors) from None
+        if result.host != LOCAL:
+            inputs = Inputs()
+        elif spec.reaches_outside or result.used_network or spec.confinement[0] == NO_SANDBOX:
+            inputs = Inputs(inputs.installed)
+        folder, platform = self._home.path / result.folder, affinity.platform or ""
+        return await in_thread(cache.add, result, folder, caller, inputs, platform, abandon=False)
+
+    async def _run_on_a_host(
+        self,
+        spec: GateSpec,
+        caller: GateCaller,
+        cache: ResultCache,
+        affinity: HostAffinity,
+        installed: Callable[[], Awaitable[str]],
+    ) -> GateResult:
+        """Runs the Gate in a free slot. A run that loses its host is dropped, and made again."""
         losses = 0
         while True:
             lease = self.pool.lease(
@@ -86,10 +144,12 @@ class GateService:
                 like=affinity,
             )
             try:
-                async with lease as slot:
-                    folder = cache.next_folder()
-                    result = await GateExecution(spec, caller, slot, self._home.path, folder).result()
-                return await in_thread(cache.add, result, folder, caller.rerun, affinity.platform or "", abandon=False)
+                async with lease as slot, turn(self._home.path, slot, caller.on_wait, alone=spec.alone) as own:
+                    built_on = await installed() if slot.local and spec.setup.table.run else ""
+                    result = await GateExecution(
+                        spec, caller, slot, self._home.path, cache.next_folder(), built_on
+                    ).result()
+                    return result.but(disturbed=not spec.alone and was_disturbed(result, spec, own))
             except HostLost as loss:
                 if (losses := losses + 1) == MAX_LOSSES:
                     what = f"the Gate {spec.name} lost its host {losses} times; the last time: {loss.what}"

@@ -2,7 +2,11 @@
 
 import hashlib
 import os
-from collections.abc import Awaitable, Callable, Collection, Iterator, Mapping
+import posixpath
+import re
+import secrets
+import time
+from collections.abc import Awaitable, Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -20,8 +24,10 @@ from bondsmith.gates.environment import expand, inherited
 from bondsmith.gates.output import Output
 from bondsmith.gates.user_deps.links import UserDeps, find_user_deps, untracked_status
 from bondsmith.git.store import Store
+from bondsmith.git.trees import FOLDER
 from bondsmith.hosts.port import Borrowed, Ending, OnWait, Process, Slot
 from bondsmith.hosts.runtime import clone_setup
+from bondsmith.runners.registry import package_files
 
 SHELL = ("/bin/sh", "-c")
 KEY_LENGTH = 32  # too long for anyone to make two trees share one
@@ -37,6 +43,14 @@ class SetupFailed(BondsmithError):
 
 
 @dataclass(frozen=True)
+class Command:
+    """One command of the user's, with all the work that it starts."""
+
+    fresh: bool = False  # it uses no result and no set-up of an earlier one
+    id: str = field(default_factory=lambda: secrets.token_hex(8))
+
+
+@dataclass(frozen=True)
 class GateCaller:
     """Who asks for Gates or a set-up, and on which repo."""
 
@@ -49,6 +63,10 @@ class GateCaller:
     feature: str = ""
     task: str = ""
     base: str = ""  # the commit that the work began from, and so holds nothing unproven
+    fork: str = ""  # the commit of the base branch that it builds on
+    head: str = ""  # the commit that is being judged
+    command: Command = field(default_factory=Command)
+    began: float = field(default_factory=time.monotonic)  # what changed before this moment must be noticed
 
     @property
     def access(self) -> Access:
@@ -97,8 +115,7 @@ def tree_setup(caller: GateCaller, commit: str, untracked: list[str]) -> TreeSet
     found = copied_paths(source, table.copied)
     copied = tuple(path for path in found if store.read(tree, path) is None)  # the tree's own files always win
     contents = [list(_contents(source / path)) for path in copied] if source else []
-    watched = list(_watched(store, table, tree))
-    inputs = digest_of([table.run, table.env, table.keep, watched, copied, contents], KEY_LENGTH)
+    inputs = digest_of([table.run, table.env, table.keep, watched(store, table, tree), copied, contents], KEY_LENGTH)
     user_deps = find_user_deps(source, untracked, caller.config, caller.env)
     return TreeSetup(table, source, copied, user_deps, inputs, copied_secrets(source, copied))
 
@@ -211,11 +228,28 @@ def _contents(path: Path) -> Iterator[object]:
         yield found.st_size, found.st_mtime_ns
 
 
-def _watched(store: Store, table: Setup, tree: str) -> Iterator[object]:
+def watched(store: Store, table: Setup, tree: str) -> list[object]:
+    """Lists what the set-up reads of a tree: `when_changed`, the files that its command names, and package files."""
     globs = [pattern for pattern in table.when_changed if set(pattern) & set("*?[")]
-    for path in table.when_changed:
-        entry = store.entry(tree, path)
-        yield tree if path == "." else entry and entry.oid
+    entries = (store.entry(tree, path) for path in table.when_changed if path != ".")
+    found: list[object] = [tree if "." in table.when_changed else "", *(entry and entry.oid for entry in entries)]
     for path, entry in store.files(tree).items() if globs else ():
         if any(fnmatchcase(path, glob) or fnmatchcase(path, glob.replace("**/", "")) for glob in globs):
-            yield path, entry.oid
+            found.append((path, entry.oid))
+    if not table.run:
+        return found
+    words = [posixpath.normpath(word) for word in re.findall(r"[\w./@+-]+", table.run)]
+    named = [word for word in words if word != "." and not word.startswith(("/", ".."))]
+    folders = {".", *named, *map(posixpath.dirname, table.when_changed)}
+    return [*found, *_files_among(store, tree, named), *package_files_in(store, tree, folders)]
+
+
+def package_files_in(store: Store, tree: str, folders: Collection[str]) -> list[tuple[str, str]]:
+    """Lists the manifests and lock files in some folders of a tree, each with its object."""
+    paths = {posixpath.normpath(posixpath.join(folder, name)) for folder in folders for name in package_files()}
+    return _files_among(store, tree, sorted(paths))
+
+
+def _files_among(store: Store, tree: str, paths: Iterable[str]) -> list[tuple[str, str]]:
+    entries = ((path, store.entry(tree, path)) for path in paths)
+    return [(path, entry.oid) for path, entry in entries if entry and entry.mode != FOLDER]

@@ -15,6 +15,8 @@ from bondsmith.hosts.pool import HostPool
 from bondsmith.runners.port import Runner
 from bondsmith.runners.registry import runner_of
 
+NO_TEST = "bondsmith_no_test"  # a name to select by, so that all is loaded or built and nothing runs
+
 
 @dataclass(frozen=True)
 class Selection:
@@ -22,6 +24,12 @@ class Selection:
 
     canaries: tuple[str, ...] = ()  # the tokens of those in the tree
     only_canaries: bool = False  # where the runner can be told so
+    only: tuple[str, ...] = ()  # or only the tests with one of these words in their name
+
+    def script(self, gate: Gate, runner: Runner | None) -> str:
+        if not runner:
+            return gate.run
+        return runner.script(self.only or self.canaries, self.only_canaries or bool(self.only))
 
 
 @dataclass(frozen=True)
@@ -42,7 +50,13 @@ class GateSpec:
     sandbox: str  # the setting
     confinement: tuple[str, bool]  # this machine's mechanism then, and whether the network is isolated
     access: Access
-    repeat: int  # each number is a run of its own, for tests that are declared flaky
+    repeat: int  # each number is a run of its own, for what has failed
+    alone: bool = False  # no other Gate of the home runs on its host meanwhile
+
+    @property
+    def reaches_outside(self) -> bool:
+        """Whether it may use a service or a file that others change, and that no fingerprint can follow."""
+        return bool(self.access.write or self.access.ports or self.access.hosts)
 
     @cached_property
     def key(self) -> str:
@@ -78,7 +92,7 @@ def _spec(
         name=name,
         gate=gate,
         runner=runner,
-        script=runner.script(selection.canaries, selection.only_canaries) if runner else gate.run,
+        script=selection.script(gate, runner),
         selection=selection,
         tree=caller.store.tree(tree),
         tree_with_submodules=full_tree,

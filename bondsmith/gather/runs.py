@@ -2,17 +2,19 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import partial
 
 from pathspec import GitIgnoreSpec
 
 from bondsmith.base.event_loop import in_thread
 from bondsmith.facts.needs import Need
-from bondsmith.facts.results import GateResult, failures, id_of, passes
+from bondsmith.facts.results import GateResult, TestResult, failures, id_of, passes
 from bondsmith.facts.runs import Baseline, BaselineRun, GateRun, GateRunAndBaseline, RunAndBaseline
 from bondsmith.facts.selector import TestSelector
 from bondsmith.gates.repo_config import tree_of
 from bondsmith.gates.spec import Selection, gate_spec
+from bondsmith.gather.repeats import MAX_RUNS, Repeats
 from bondsmith.gather.sources import Sources, fact, gathers
 from bondsmith.gather.split import Suite
 from bondsmith.git.store import Store
@@ -40,12 +42,23 @@ async def tree_run(need: TreeRun, sources: Sources) -> GateResult:
         return GateResult.model_validate({"gate": need.gate, "tree": need.tree, **nothing})
     config, canaries = sources.scope.repos[need.repo].config, need.selection.canaries
     flaky, allowed = TestSelector.of(config.tests_of(need.gate).flaky), TestSelector.of(sources.scope.allowed)
-    result = await _run(need, sources, repeat=0)
+    runner = runner_of(config, need.gate)
+
+    def is_settled(test: TestResult) -> bool:
+        """Whether it is meant to fail, has repeats of its own, or lacks code that no repeat would bring."""
+        lacks_code = runner and re.search(runner.messages.no_module, test.output, re.M)
+        return any(token in test.name for token in canaries) or flaky.test(test) or bool(lacks_code)
+
+    async def settled(repeat: int, alone: bool) -> GateResult:
+        repeats = Repeats(partial(_run, need, sources), need.selection, is_settled)
+        return await repeats.settle(await repeats.run(need.selection, repeat * MAX_RUNS, alone), repeat * MAX_RUNS + 1)
+
+    result = await settled(0, alone=False)
     for repeat in range(1, FLAKY_RERUNS + 1):
         failed = [test for test in failures(result.tests) if not any(token in test.name for token in canaries)]
         if not any(map(flaky.test, failed)) or not all(flaky.test(test) or allowed.test(test) for test in failed):
             break
-        result = _best_of(result, await _run(need, sources, repeat), flaky)
+        result = _best_of(result, await settled(repeat, alone=result.disturbed), flaky)
     return result.but(touched=await in_thread(_written_tests, result, need, sources)) if result.touched else result
 
 
@@ -54,10 +67,10 @@ async def is_yet_to_come(repo: str, gate: str, tree: str, sources: Sources) -> b
     return (repo, gate) in sources.of_new_packages and not await in_thread(_has_tests, repo, gate, tree, sources)
 
 
-async def _run(need: TreeRun, sources: Sources, repeat: int) -> GateResult:
+async def _run(need: TreeRun, sources: Sources, selection: Selection, repeat: int, alone: bool) -> GateResult:
     caller = sources.gate_caller(need.repo)
-    spec = await gate_spec(caller, need.gate, need.tree, need.selection, repeat, sources.gates.pool)
-    result, cached = await sources.gates.run(spec, caller)
+    spec = await gate_spec(caller, need.gate, need.tree, selection, repeat, sources.gates.pool)
+    result, cached = await sources.gates.run(replace(spec, alone=alone), caller)
     sources.on_gate(result, cached)
     if result.exit_code and failures(result.tests) and not result.rest:  # no shim reached its runner
         stopped = await in_thread(lambda: walk_of(sources, need.repo, need.gate, need.tree).goes_on_after_the_runner)

@@ -3,6 +3,7 @@
 import importlib
 import inspect
 import pkgutil
+import time
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cache
@@ -23,7 +24,7 @@ from bondsmith.facts.scope import Scope
 from bondsmith.forges.port import Refused
 from bondsmith.gates.copied import secrets_of_repos
 from bondsmith.gates.service import GateService
-from bondsmith.gates.setup import GateCaller
+from bondsmith.gates.setup import Command, GateCaller
 from bondsmith.git.store import Store
 from bondsmith.home.paths import DocumentFolder, Home
 from bondsmith.hosts.port import OnWait
@@ -43,6 +44,8 @@ class Sources:
     on_wait: OnWait
     on_gate: Callable[[GateResult, bool], None] = lambda result, cached: None  # told of each result that is used
     rerun: str = ""  # a failed Gate result is used again only if it was made under this same id
+    command: Command = field(default_factory=Command)
+    began: float = field(default_factory=time.monotonic)  # this `gather`
     eager: bool = False  # start runs that may prove needless, to end sooner; a Feature saves its slots instead
     documents: DocumentFolder | None = None  # `check` has none
     clones: Mapping[str, Path] = field(default_factory=dict)  # the Worker's, by repo name
@@ -65,8 +68,10 @@ class Sources:
     def gate_caller(self, repo: str) -> GateCaller:
         scope, store = self.scope, self.stores[repo]
         config, task = scope.repos[repo].config, scope.task.id if scope.task else ""
-        base = commits.base if (commits := scope.commits.get(repo)) else ""
-        return GateCaller(store, config, self.settings, self.env, self.on_wait, self.rerun, scope.feature, task, base)
+        caller = GateCaller(store, config, self.settings, self.env, self.on_wait, self.rerun, scope.feature, task)
+        if commits := scope.commits.get(repo):
+            caller = replace(caller, base=commits.base, fork=commits.fork, head=commits.head)
+        return replace(caller, command=self.command, began=self.began)
 
 
 N = TypeVar("N", bound=Need[Any])
@@ -95,7 +100,8 @@ def _gatherers() -> dict[type, Gatherer[Any]]:
 
 
 async def gather(needs: Collection[Need[Any]], sources: Sources) -> Facts:
-    sources = replace(sources, found={}, locks={})  # a document or a clone may have changed since the last time
+    # A document, a clone or a dependency may have changed since the last time.
+    sources = replace(sources, found={}, locks={}, began=time.monotonic())
     first = [need for need in needs if isinstance(need, AddedGates)]
     await _find_all(first, sources)
     if added := {need.repo: gates for need in first if (gates := sources.found[need]) and isinstance(gates, dict)}:

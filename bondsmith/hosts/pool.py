@@ -85,6 +85,10 @@ class HostPool:
         return self._options.sandbox
 
     @property
+    def in_features(self) -> bool:
+        return self._options.in_features
+
+    @property
     def confinement(self) -> tuple[str, bool]:
         """This machine's mechanism, and whether a process that starts now is to have its network isolated."""
         return sandbox.choose(self.sandbox, self._options.in_features)[0], self._options.in_features

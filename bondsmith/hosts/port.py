@@ -68,6 +68,8 @@ class Ending:
     code: int | None  # the exit code, or the signal's number
     seconds: float
     of_before: bool = False  # `before` ended this way, so the process itself never started
+    waited: float = 0  # how much of that time it spent waiting for a processor; only a Gate's is measured
+    used_network: bool = False  # whether a Gate did, or may have, where the network is open
 
     @property
     def succeeded(self) -> bool:

@@ -68,7 +68,9 @@ class Runner(ABC):
     search_paths: tuple[str, ...] = ()  # variables that list the folders to import from
     dependency_folders: ClassVar[Mapping[str, tuple[str, ...]]] = {}  # each with the files that an install rewrites
     caches: tuple[str, ...] = ()  # what it writes into a checkout as it runs
-    warm: tuple[str, ...] = ()  # those of its caches that may stay from one tree to the next
+    warm: tuple[str, ...] = ()  # those of its caches that stay from one tree to the next, as the base left them
+    compiles = False  # whether it is slow until its caches hold the built dependencies
+    package_files: tuple[str, ...] = ()  # manifests and lock files
 
     def __init__(self, config: RepoConfig, gate: str) -> None:
         self.config, self.gate, self.tests = config, config.gates[gate], config.tests_of(gate)

@@ -38,6 +38,11 @@ def dependency_folders() -> Mapping[str, tuple[str, ...]]:
     return {name: files for runner in runners().values() for name, files in runner.dependency_folders.items()}
 
 
+def package_files() -> frozenset[str]:
+    """The names of the files that say which packages a project needs."""
+    return frozenset(name for runner in runners().values() for name in runner.package_files)
+
+
 def search_paths() -> frozenset[str]:
     """The variables that list the folders from which code is imported."""
     return frozenset(name for runner in runners().values() for name in runner.search_paths)

@@ -29,6 +29,7 @@ from bondsmith.features.create import check_budget
 from bondsmith.features.effects import failure
 from bondsmith.features.reader_clones import workspace_of
 from bondsmith.features.signing import signed
+from bondsmith.gates.setup import Command
 from bondsmith.git.origin import Origin
 from bondsmith.git.store import Store
 from bondsmith.home import set_aside
@@ -62,6 +63,7 @@ class Requests:
 
     supervisor: Supervisor
     env: Mapping[str, str]
+    fresh: bool = False
 
     async def answer(self, op: str, args: dict[str, Any]) -> object:
         runs = (self.start, self.start_each, self.resume, self.sync, self.terminal)
@@ -71,7 +73,7 @@ class Requests:
 
     @cached_property
     def _caller(self) -> Caller:
-        return Caller(load_settings(self.supervisor.services.home.settings), self.env)
+        return Caller(load_settings(self.supervisor.services.home.settings), self.env, Command(self.fresh))
 
     @property
     def _limits(self) -> Limits:

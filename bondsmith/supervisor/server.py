@@ -115,7 +115,8 @@ async def _answer(supervisor: Supervisor, line: bytes, pid: int | None) -> objec
     if request["version"] != __version__ and request["op"] != "shut_down":
         what = f"this command is Bondsmith {request['version']}, and the running supervisor is {__version__}"
         raise EnvironmentFailed(what, fix="let its Steps end, then resume: bondsmith supervisor stop --drain")
-    return await requests.Requests(supervisor, request["env"]).answer(request["op"], request["args"])
+    fresh = request["args"].pop("fresh", False)
+    return await requests.Requests(supervisor, request["env"], fresh).answer(request["op"], request["args"])
 
 
 def peer_pid(connection: socket.socket) -> int | None:

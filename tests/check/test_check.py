@@ -15,6 +15,7 @@ from bondsmith.home.paths import Home
 from bondsmith.proof import markdown
 from bondsmith.verbs.verdict import Verdict
 from tests.support.changes import NEW, OLD, branch, checked, failing, flow_text, put, swap
+from tests.support.programs import require_sandbox
 from tests.support.repos import commit, git, make_repo, write
 from tests.support.unittest_repo import BEND, BREAK, CODE, CONFIG, RIGHT, STOCK, TEST, TESTS, method
 
@@ -66,15 +67,23 @@ def test_a_hold_ends_with_a_command_that_is_the_way_on(edits, cli, tmp_path):
     assert "Passed: " in cli(held.out.splitlines()[-1], repo).out
 
 
-def test_it_runs_four_trees_and_the_canary_side_by_side_and_none_of_them_again(tmp_path):
+def test_it_runs_four_trees_and_the_canary_side_by_side_and_then_only_the_red_test(tmp_path):
     """Each run waits to end until all five have got that far."""
     (tally := tmp_path / "tally").touch()
     settings = {"gate_slots": 5, "access": {"write": [str(tally)]}}
     wait = 'until [ "$(wc -l < "$TALLY")" -ge 5 ]; do sleep 0.05; done; exit'
     repo = branch(tmp_path / "shop", STOCK | {"test.sh": STOCK["test.sh"].replace("exit", wait)}, [TEST, RIGHT])
-    for _ in range(2):
-        assert not failing(checked(repo, env={"TALLY": str(tally)}, settings=settings))
-        assert len(tally.read_text().splitlines()) == 5
+    assert not failing(checked(repo, env={"TALLY": str(tally)}, settings=settings))
+    assert sorted(tally.read_text().split()) == ["narrowed"] * 2 + ["whole"] * 4
+
+
+def test_a_second_check_runs_nothing_unless_it_is_fresh(cli, tmp_path):
+    require_sandbox("bubblewrap")
+    repo, runs = branch(tmp_path / "shop", STOCK, [TEST, RIGHT]), []
+    for command in ("bondsmith check", "bondsmith check", "bondsmith check --fresh"):
+        cli(command, repo)
+        runs.append(len(list(tmp_path.glob("home/repos/*/results/*/*/result.json"))))
+    assert runs == [6, 6, 12]
 
 
 def test_after_the_machine_is_fixed_failed_runs_are_made_again(tmp_path):

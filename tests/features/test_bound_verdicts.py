@@ -81,6 +81,23 @@ def test_a_task_added_to_a_finished_feature_is_used_or_refused(user):
     assert {"a", "b"} < set(git(branch(user)["git"], "ls-tree", "--name-only", "bondsmith/f").split())
 
 
+def test_gates_that_passed_run_again_after_an_edit_to_a_dependency_and_once_for_fresh(user):
+    own_flow(user, work("work", "gate_pool_pass"), {"name": "wait", "post": ["has_document: go"]}, INTEGRATE)
+    user.worker(f"echo > new; {SAVE}")
+    user.env["CLASSPATH"] = str(user.folder / "lib")
+    write(user.folder, {"lib/dep/Dep.class": "1"})
+    init(user)
+
+    def runs_of(*command):
+        before = len(user.events("f"))
+        user.run(*command, code=1)
+        return sum(each["type"] == "gate_finished" and not each["cached"] for each in user.events("f")[before:])
+
+    assert runs_of("implement", "f") == 1
+    write(user.folder, {"lib/dep/Dep.class": "2"})
+    assert [runs_of("resume", "f", *options) for options in ([], ["--fresh"], [])] == [1, 1, 0]
+
+
 def test_gates_that_passed_in_another_environment_run_again_and_no_worker_does(user):
     own_flow(user, work("work", "gate_pool_pass"), {"name": "wait", "post": ["has_document: go"]}, INTEGRATE)
     user.worker(f"echo > new; {SAVE}")

@@ -42,7 +42,7 @@ async def test_a_tree_runs_once_for_callers_at_the_same_moment_and_after(shop):
 
 async def test_two_pools_on_one_home_share_a_run_and_never_a_slots_number(shop):
     async with Shop(shop.folder, name="other").open() as other:
-        other.store, other.head = shop.store, shop.head
+        other.store, other.head, other.command = shop.store, shop.head, shop.command
         await together(shop.ask(COUNT), other.ask(COUNT))
         async with shop.pool.lease("gate", owner="a") as one, other.pool.lease("gate", owner="b") as two:
             assert {one.number, two.number} == {0, 1}
@@ -215,7 +215,9 @@ async def test_touched_has_changed_added_and_ignored_files_but_no_caches(shop):
 
 async def test_set_up_runs_once_per_checkout_and_afresh_when_its_files_change(shop):
     setup = {"run": f"{COUNT}; mkdir deps; cp *.lock deps; touch made", "keep": ["deps"], "when_changed": ["*.lock"]}
-    for files, seen in [({"x.lock": "1"}, "1"), ({"x.lock": "1", "a.txt": "two"}, "1"), ({"y.lock": "2"}, "2")]:
+    commit(shop.repo, {"x.lock": "1"})
+    await shop.fetch()
+    for files, seen in [({"a.txt": "two"}, "1"), ({"a.txt": "three"}, "1"), ({"x.lock": None, "y.lock": "2"}, "2")]:
         result = await shop.run("cat deps/* made", files, setup=setup)
         assert (result.tail, result.touched) == (seen, ())
     assert len(shop.tallied()) == 2

@@ -9,7 +9,7 @@ import anyio
 from bondsmith.config.repo import RepoConfig
 from bondsmith.config.settings import Settings
 from bondsmith.gates.service import GateService
-from bondsmith.gates.setup import GateCaller
+from bondsmith.gates.setup import Command, GateCaller
 from bondsmith.gates.spec import Selection, gate_spec
 from bondsmith.git.store import Store
 from bondsmith.home.paths import Home
@@ -18,21 +18,24 @@ from tests.support.repos import git, make_repo
 
 
 class Shop:
-    """`tally` is a file outside everything, to which Gates append to show that they ran."""
+    """`tally` is a file outside everything, to which Gates append to show that they ran.
+
+    With `tally=False` they cannot, and so a result can serve a later command. Else all requests are one command.
+    """
 
     def __init__(self, folder, files=None, name="shop"):
         self.folder, self.home = folder, Home(folder / "the home")
         self.repo, self.tally = make_repo(folder / name, files or {"a.txt": "one\n"}), folder / "tally"
         self.env = {**os.environ, "TALLY": str(self.tally)}
-        self.waits = []
+        self.waits, self.command = [], Command()
 
     @asynccontextmanager
-    async def open(self, **settings):
+    async def open(self, tally=True, in_features=True, **settings):
         self.tally.touch()
         access = settings.get("access", {})
-        access = {**access, "write": [str(self.tally), *map(str, access.get("write", ()))]}
+        access = {**access, "write": [*([str(self.tally)] if tally else []), *map(str, access.get("write", ()))]}
         self.settings = Settings.model_validate({**settings, "access": access})
-        async with HostPool(self.home) as self.pool:
+        async with HostPool(self.home, in_features=in_features) as self.pool:
             self.pool.configure(self.settings)
             self.service = GateService(self.home, self.pool)
             self.store = await Store.open(self.home, str(self.repo))
@@ -50,14 +53,17 @@ class Shop:
     def caller(self, gate="true", setup=None, feature="f", **changes):
         gates = {"test": {"run": gate} if isinstance(gate, str) else gate}
         config = RepoConfig.model_validate({"gates": gates, "setup": setup or {}})
-        return replace(
-            GateCaller(self.store, config, self.settings, self.env, self.waits.append, "", feature), **changes
-        )
+        caller = GateCaller(self.store, config, self.settings, self.env, self.waits.append, "", feature, base=self.head)
+        return replace(caller, **{"command": self.command, **changes})
 
     async def ask(self, gate, tree=None, repeat=0, **options):
         caller = self.caller(gate, **options)
         spec = await gate_spec(caller, "test", tree or self.head, Selection(), repeat, self.pool)
         return await self.service.run(spec, caller)
+
+    async def is_reused(self, gate, **options):
+        """Whether a later command gets a stored result."""
+        return (await self.ask(gate, command=Command(), **options))[1]
 
     async def set_up(self, clone, slot=None, **options):
         clones = [(self.caller(**options), clone.path, self.head)]

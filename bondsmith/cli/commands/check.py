@@ -26,6 +26,7 @@ from bondsmith.home.paths import Home
 )
 @click.option("--config", type=arguments.FILE, metavar="FILE", help="A repo config to use in place of the repo's own.")
 @click.option("--flow", metavar="FLOW", default="check", help="The Flow that holds the conditions.")
+@arguments.fresh
 @arguments.as_json
 @click.option("--markdown", is_flag=True, help="Print a summary for a pull request.")
 @click.option("--proof", type=arguments.FILE, metavar="FILE", help="Also write a signed proof.")

@@ -21,6 +21,7 @@ MAX_NOTE_LENGTH = 20_000
 @click.option("--no-worker", is_flag=True, help="Judge what you fixed by hand.")
 @click.option("--restore", is_flag=True, help="First put back a state or event log that was edited or damaged.")
 @click.option("--detach", is_flag=True, help="Return at once.")
+@arguments.fresh
 @arguments.budget
 @arguments.budget_tokens
 def command(

@@ -17,7 +17,8 @@ from bondsmith.views import status
 @click.argument("phase")
 @arguments.feature
 @arguments.through
-def command(phase: str, name: str, through: bool) -> Exit:
+@arguments.fresh
+def command(phase: str, name: str, through: bool, fresh: bool) -> Exit:
     """Start a Phase, then attach.
 
     `bondsmith PHASE NAME` is the same, unless a command has the Phase's name.
@@ -27,10 +28,10 @@ def command(phase: str, name: str, through: bool) -> Exit:
       bondsmith run implement login
       bondsmith implement login
     """
-    return _run(phase, name, through)
+    return _run(phase, name, through, fresh)
 
 
-def _run(phase: str, name: str, through: bool, commands: Sequence[str] = ()) -> Exit:
+def _run(phase: str, name: str, through: bool, fresh: bool, commands: Sequence[str] = ()) -> Exit:
     home = Home.find()
     now = status.snapshot(home.feature(name), seal_key(home))
     phases = [each["name"] for each in now.plan()["flow"]["phases"]]
@@ -38,7 +39,7 @@ def _run(phase: str, name: str, through: bool, commands: Sequence[str] = ()) -> 
         fix = nearest(phase, [*phases, *get_close_matches(phase, commands)])
         raise BadInput(f"{phase!r} is no {'command, and no ' if commands else ''}Phase of {name}'s Flow", fix=fix)
     finished = phase in now.finished_phases
-    started = ask(home, "start", name=name, phase="" if finished and through else phase, through=through)
+    started = ask(home, "start", name=name, phase="" if finished and through else phase, through=through, fresh=fresh)
     if finished:
         # What it rested on may have changed, and then the Driver has begun to judge it again.
         has_begun = not now.driven and (started["state"] == "running" or last_seq(home, name) != now.seq)
@@ -53,14 +54,15 @@ def phase_command(phase: str, commands: Sequence[str]) -> click.Command:
     @click.command(phase, context_settings={"ignore_unknown_options": True, "allow_extra_args": True})
     @arguments.optional_feature
     @arguments.through
+    @arguments.fresh
     @click.pass_context
-    def run_phase(context: click.Context, name: str | None, through: bool) -> Exit:
+    def run_phase(context: click.Context, name: str | None, through: bool, fresh: bool) -> Exit:
         """Start this Phase of the Feature NAME, then attach."""
         close = get_close_matches(phase, commands, n=1, cutoff=0.75)
         if name is None or context.args or (close and name not in Home.find().feature_names()):
             as_phase = f"if it is a Phase, name one Feature after it: bondsmith {phase} NAME [--all]"
             fix = f"did you mean {close[0]!r}?" if close else as_phase
             raise BadInput(f"{phase!r} is no built-in command", fix=fix)
-        return _run(phase, name, through, commands)
+        return _run(phase, name, through, fresh, commands)
 
     return run_phase

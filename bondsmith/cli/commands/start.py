@@ -10,7 +10,8 @@ from bondsmith.home.paths import Home
 @click.command()
 @click.argument("names", nargs=-1, required=True, shell_complete=arguments.feature_names)
 @arguments.through
-def command(names: tuple[str, ...], through: bool) -> Exit:
+@arguments.fresh
+def command(names: tuple[str, ...], through: bool, fresh: bool) -> Exit:
     """Start each Feature's next Phase, and return at once.
 
     \b
@@ -21,7 +22,7 @@ def command(names: tuple[str, ...], through: bool) -> Exit:
     refuse_workers(home := Home.find())
     for name in names:
         home.feature(name)
-    replies = ask(home, "start_each", names=names, through=through)
+    replies = ask(home, "start_each", names=names, through=through, fresh=fresh)
     for reply in replies:
         if now := reply.get("result"):
             click.echo(f"{now['name']} is {now['state']}" + (f". Next: {now['next']}" if now["next"] else "."))

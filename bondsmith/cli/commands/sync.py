@@ -9,7 +9,8 @@ from bondsmith.home.paths import Home
 
 @click.command()
 @arguments.feature
-def command(name: str) -> Exit:
+@arguments.fresh
+def command(name: str, fresh: bool) -> Exit:
     """Merge the moved base branch in, and prove the merge.
 
     After a conflict or a failure, a Worker makes the merge. Open Tasks get the new base when they are resumed.
@@ -20,7 +21,7 @@ def command(name: str) -> Exit:
     """
     refuse_workers(home := Home.find())
     since = last_seq(home, name)
-    if ask(home, "sync", name=name):
+    if ask(home, "sync", name=name, fresh=fresh):
         return attach(home, name, since)
     click.echo(f"{name} has all that is on its base branch.")
     return Exit.PASSED

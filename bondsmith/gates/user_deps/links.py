@@ -8,7 +8,9 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
 
+from bondsmith.base.files import stamp
 from bondsmith.config.repo import RepoConfig
+from bondsmith.facts.scope import digest_of
 from bondsmith.gates.user_deps import venvs
 from bondsmith.git.command import ANY_CODE
 from bondsmith.git.gitdir import common_dir
@@ -137,11 +139,14 @@ def _is_installed(path: Path) -> bool:
     return (path.name in dependency_folders() and path.is_dir()) or venvs.is_venv(path)
 
 
-def _last_changed(path: Path) -> list[int]:
-    # A package manager rewrites a record of its own at each install. The folder's own time also moves with caches.
-    records = [path / name for name in dependency_folders().get(path.name, ())]
-    watched = venvs.site_packages(path) or [each for each in records if each.exists()] or [path]
-    return [each.stat().st_mtime_ns for each in watched if each.exists()]
+def _last_changed(path: Path) -> list[object]:
+    """Tells when what is linked or copied into a tree is out of date. A folder's own time also moves with caches."""
+    if _GENERATED.search(path.name):
+        return [stamp(each) for each in (path, *sorted(path.glob("*")))]
+    records = [stamp(path / name) for name in dependency_folders().get(path.name, ())]  # rewritten at each install
+    folders = [path, path / ".bin", path / "bin", *path.glob("@*"), *venvs.site_packages(path)]
+    names = [{*os.listdir(each)} - {*_CACHES, "__pycache__", ".lock"} for each in sorted(folders) if each.is_dir()]
+    return [*records, stamp(path / "pyvenv.cfg"), digest_of([*map(sorted, names)])]
 
 
 def mirror(found: Path, target: Path, sources: Sequence[Path], root: Path) -> None:

@@ -36,10 +36,7 @@ def lacks() -> str:
 def limits() -> list[str]:
     if has_layers():
         return []
-    return [
-        "dependencies are read-only, and each Gate can write to the Gates' cache: layers need bubblewrap 0.11 and "
-        "Linux 5.11"
-    ]
+    return ["dependencies are read-only: layers need bubblewrap 0.11 and Linux 5.11"]
 
 
 @functools.cache

@@ -3,7 +3,10 @@
 tree/    the files, with a throwaway `.git` for tests that call git
 out/     the report; new for each run
 kept/    what is made for it outside the tree, and stays as long as its set-up does
-index, notes.json    out of the Gate's reach
+index, notes.json, kept.json, copies/    out of the Gate's reach
+
+What outlives a run is put back before the next. Only the set-up, and a run that `accept` is called for, add to it. The
+notes name the trees of those, and the checkout is set up anew for a caller that does not accept them all.
 """
 
 from __future__ import annotations
@@ -14,12 +17,14 @@ import os
 import re
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict
 
 from bondsmith.base.files import remove
 from bondsmith.git import gitdir
 
+from .kept_files import KeptFiles
 from .lease import HostError, Lease
+from .policy import OWN_CACHES
 from .store import git
 
 MAX_TOUCHED = 50_000
@@ -27,9 +32,26 @@ _BYTECODE = ("__pycache__/", "*.pyc")
 _AUTHOR = "Bondsmith <bondsmith@localhost> 1000000000 +0000"
 
 
+class Wanted(TypedDict):
+    """What a caller asks of a checkout, besides its tree."""
+
+    keep: Sequence[str]
+    stamp: str  # of its set-up
+    accepted: Sequence[str]  # the trees that may have written what it keeps
+    fresh: str  # if not empty, it must have been set up under this same id
+
+
+class Claimed(TypedDict):
+    folder: str
+    is_set_up: bool
+    made: list[str]  # by the set-up
+    warmed: list[str]  # the names that `accept` was given since
+
+
 class Checkout:
     def __init__(self, folder: Path, store: str) -> None:
         self.folder, self.store, self.tree = folder, store, folder / "tree"
+        self.kept_files = KeptFiles(folder)
         try:
             self.notes: dict[str, Any] = json.loads((folder / "notes.json").read_bytes())
         except (OSError, ValueError):
@@ -54,13 +76,14 @@ class Checkout:
         rows = self.listed("--stage", "--cached", "--ignored", exclude=self.kept()) if self.kept() else []
         return hashlib.sha256(os.fsencode("".join(rows))).hexdigest()
 
-    def is_set_up(self, keep: Sequence[str], stamp: str) -> bool:
-        same = (self.notes.get("stamp"), self.notes.get("keep")) == (stamp, list(keep))
-        return same and all(os.path.lexists(self.tree / path) for path in self.notes["made"])
+    def untracked(self, *options: str, exclude: Sequence[str] = ()) -> list[str]:
+        """Lists the topmost untracked files and folders, from the checkout's folder."""
+        found = self.listed("--others", "--directory", *options, exclude=exclude) if self.kept() else []
+        return [f"{self.tree.name}/{path.rstrip('/')}" for path in found]
 
-    def move_to(self, tree: str, keep: Sequence[str], stamp: str) -> bool:
+    def move_to(self, tree: str, wanted: Wanted) -> bool:
         """Leaves exactly this tree and what is kept. Returns False if nothing was, so that it needs its set-up."""
-        was, set_up = dict(self.notes), self.is_set_up(keep, stamp)
+        was, set_up = dict(self.notes), _is_set_up(self.notes, wanted)
         self.note(tree=tree, clean=False)
         if set_up and not was["clean"]:
             self.git("clean", "-ffdxq", *(f"--exclude={each}" for each in self.kept()))
@@ -68,9 +91,12 @@ class Checkout:
             # From a tree that is known to be whole, git need look only at the files that differ.
             self.git("read-tree", "--reset", "-u", *([was["tree"]] if was.get("clean") else []), tree)
             set_up = set_up and self.tracked_among_kept() == was["tracked"]
+        if set_up and not (set_up := self.kept_files.restore(["kept", *self.untracked()])):
+            self.note(copy_all=True)  # its Gates write to what the set-up made, and may well do so in each run
         if not set_up:
-            self.note(stamp=None, keep=list(keep), made=[])
+            self.note(stamp=None, keep=list(wanted["keep"]), made=[], writers=[], warmed=[])
             remove(self.folder / "kept")
+            self.kept_files.forget()
             if was:
                 self.git("clean", "-ffdxq")
         return set_up
@@ -90,33 +116,62 @@ class Checkout:
         (folder / path).write_bytes(content)
 
 
-def claim(lease: Lease, store: str, tree: str, keep: Sequence[str], stamp: str) -> tuple[str, bool]:
-    """Returns a checkout of the tree for this lease alone, and whether it has had the set-up with this stamp."""
+def _is_set_up(notes: dict[str, Any], wanted: Wanted) -> bool:
+    same = (notes.get("stamp"), notes.get("keep")) == (wanted["stamp"], list(wanted["keep"]))
+    is_accepted = "writers" in notes and set(notes["writers"]) <= set(wanted["accepted"])
+    return same and is_accepted and wanted["fresh"] in ("", notes.get("fresh"))
+
+
+def claim(lease: Lease, store: str, tree: str, wanted: Wanted) -> Claimed:
+    """Returns a checkout of the tree for this lease alone."""
     folder = Path(store).with_name("checkouts")
     warm = {int(each.name): Checkout(each, store).notes for each in folder.glob("*") if each.name.isdigit()}
-    best = sorted(warm, key=lambda n: (warm[n].get("stamp") != stamp, warm[n].get("tree") != tree, n))
-    checkout = Checkout(folder / str(lease.claim(folder, best)), store)
+    best = sorted(warm, key=lambda n: (not _is_set_up(warm[n], wanted), warm[n].get("tree") != tree, n))
+    return switch(lease, store, str(folder / str(lease.claim(folder, best))), tree, wanted)
+
+
+def switch(lease: Lease, store: str, folder: str, tree: str, wanted: Wanted) -> Claimed:
+    """Makes a checkout that the lease has claimed ready for a run on a tree."""
+    checkout = Checkout(Path(folder), store)
     try:
-        if not checkout.notes or checkout.tree.is_symlink():
+        if not checkout.notes or checkout.tree.is_symlink() or (checkout.folder / "kept").is_symlink():
             checkout.start_over()
-        set_up = checkout.move_to(tree, keep, stamp)
-    except (HostError, OSError):  # git cannot undo everything, such as a read-only folder or a stale lock
+        set_up = checkout.move_to(tree, wanted)
+    except (HostError, OSError, ValueError):  # git cannot undo everything, such as a read-only folder or a stale lock
         checkout.start_over()
-        set_up = checkout.move_to(tree, keep, stamp)
+        set_up = checkout.move_to(tree, wanted)
     checkout.renew_git_folder(tree)
     remove(checkout.folder / "out")
     for part in ("out", "kept"):
         (checkout.folder / part).mkdir(exist_ok=True)
-    return str(checkout.folder), set_up
+    return {"folder": folder, "is_set_up": set_up, "made": checkout.notes["made"], "warmed": checkout.notes["warmed"]}
 
 
-def note_set_up(lease: Lease, store: str, folder: str, stamp: str, did_anything: bool) -> None:
-    """Keeps what the set-up made from now on, and undoes what it did to the tree's own files."""
-    checkout = Checkout(Path(folder), store)
+def note_set_up(lease: Lease, store: str, folder: str, wanted: Wanted, writer: str, did_anything: bool) -> Claimed:
+    """Keeps what the set-up made from now on, and undoes what it did to the tree's own files.
+
+    `writer` is the tree that it ran on, or empty if no command ran.
+    """
+    checkout, made = Checkout(Path(folder), store), []
     if did_anything:
         checkout.git("read-tree", "--reset", "-u", checkout.notes["tree"])
-        checkout.note(made=[path.rstrip("/") for path in checkout.listed("--others", "--directory", exclude=_BYTECODE)])
-    checkout.note(stamp=stamp, tracked=checkout.tracked_among_kept())
+        made = [path.rstrip("/") for path in checkout.listed("--others", "--directory", exclude=_BYTECODE)]
+    roots = ["kept", *(f"{checkout.tree.name}/{path}" for path in made)]
+    checkout.kept_files.record(roots, copy_all=checkout.notes.get("copy_all", False))
+    checkout.note(made=made, writers=[writer] if writer else [], fresh=wanted["fresh"])
+    checkout.note(stamp=wanted["stamp"], tracked=checkout.tracked_among_kept())
+    return {"folder": folder, "is_set_up": True, "made": made, "warmed": []}
+
+
+def accept(lease: Lease, store: str, folder: str, writer: str, name: str) -> None:
+    """Keeps what a run on the tree `writer` has left in the caches, and in the folders that the config keeps."""
+    checkout = Checkout(Path(folder), store)
+    notes = dict(checkout.notes)
+    roots = checkout.untracked("--ignored", exclude=notes["keep"]) if notes["keep"] else []
+    checkout.note(stamp=None)  # in case this is cut off
+    changed = checkout.kept_files.accept([*roots, f"kept/{OWN_CACHES}"])
+    writers = {*notes["writers"], writer} if changed else notes["writers"]
+    checkout.note(stamp=notes["stamp"], writers=sorted(writers), warmed=sorted({*notes["warmed"], name}))
 
 
 def finish(lease: Lease, store: str, folder: str, caches: Sequence[str]) -> list[str]:

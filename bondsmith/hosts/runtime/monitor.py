@@ -11,7 +11,7 @@ import os
 import select
 import time
 
-from . import confining, frames, reaping
+from . import confining, frames, reaping, watching
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -21,6 +21,7 @@ STDIN, STDOUT = 0, 1
 AFTER_SECONDS = 60
 FOREVER = 1e8
 WAITS = 20  # a time limit is split into this many waits
+MAX_STRETCH = 10  # a Gate that waits for a processor may take this many times its limit
 
 
 class Monitor:
@@ -28,6 +29,9 @@ class Monitor:
         self.job = job
         self.stopped = False  # the input is closed, so nobody listens
         self.leaders: list[int] = []
+        self.processor = watching.ProcessorWaits() if job["kind"] == "gate" else None
+        self.waited = 0.0  # for a processor, by the last command
+        self.connections: watching.Connections | None = None
         self.pipes = {name: os.pipe() for name in ("stdout", "stderr")}
         self.streams = {ends[0]: name for name, ends in self.pipes.items()}
         self.signals, wake = os.pipe()
@@ -43,10 +47,12 @@ class Monitor:
         if job["proxy"]:
             for problem in confining.listen_for_proxy(job):
                 self.reply("stderr", problem.encode())
+        if job["kind"] == "gate" and job["sandbox"] != "none" and not job["is_isolated"]:
+            self.connections = watching.Connections()
         if job["after"]:  # it may have to end what `before` started, so all share the monitor's restrictions
             confining.restrict(job)
         try:
-            ending = self.run_in_order()
+            ending = (*self.run_in_order(), self.waited)
             if job["after"]:
                 self.run(job["after"], b"", AFTER_SECONDS, None, to_the_end=True)
         finally:
@@ -57,7 +63,7 @@ class Monitor:
         for _ in range(WAITS):  # bounded, in case something that could not be ended still writes
             if not self.relay(select.select(list(self.streams), [], [], 0)[0]):
                 break
-        self.reply("ending", *ending)
+        self.reply("ending", *ending, bool(self.connections and self.connections.seen))
 
     def run_in_order(self) -> tuple[str, int | None, float, bool]:
         job = self.job
@@ -72,21 +78,27 @@ class Monitor:
         if not pid:
             return "no_program", None, 0.0
         unsent, timeout, silence = memoryview(stdin), timeout or FOREVER, silence or FOREVER
-        spent = quiet = 0.0
+        spent = quiet = measured = self.waited = 0.0
         while (status := reap(pid)) is None:
-            if spent >= timeout or quiet >= silence or (self.stopped and not to_the_end):
+            left = min(timeout + self.waited, timeout * MAX_STRETCH) - spent
+            if left <= 0 or quiet >= silence or (self.stopped and not to_the_end):
                 reaping.kill(-pid)
-                return "timeout" if spent >= timeout else "silent" if quiet >= silence else "signalled", None, spent
+                return "timeout" if left <= 0 else "silent" if quiet >= silence else "signalled", None, spent
             if feed and not unsent:
                 os.close(feed)
                 feed = 0
-            interval = min(min(timeout, silence) / WAITS, timeout - spent, silence - quiet)
+            interval = min(min(timeout, silence) / WAITS, max(left, 0.01), silence - quiet)
+            period = min(max(spent / WAITS, 0.05), 1)  # of measuring: a process that has ended can no longer be asked
+            interval = min(interval, period) if self.processor else interval
             began = time.monotonic()
             readable, writable = self.wait(list(self.streams), [feed] if feed else [], interval)
             has_output = self.relay(readable)
             # A wait that took longer than it should means that the machine slept, which does not count.
             awake = min(time.monotonic() - began, interval + 0.001)
             spent, quiet = spent + awake, 0.0 if has_output else quiet + awake
+            if self.processor and spent - measured >= min(period, left):
+                self.waited += min(self.processor.since_last_asked(), spent - self.waited)
+                measured = spent
             if writable:
                 unsent = unsent[write_some(feed, unsent) :]
         if os.WIFSIGNALED(status):
@@ -130,7 +142,10 @@ class Monitor:
     def wait(self, reading: list[int], writing: list[int], seconds: float) -> tuple[list[int], list[int]]:
         """Also wakes when a child ends or the input closes."""
         wakers = [self.signals] if self.stopped else [self.signals, STDIN]
-        readable, writable, _ = select.select(reading + wakers, writing, [], seconds)
+        calls = [self.connections.descriptor] if self.connections and self.connections.descriptor else []
+        readable, writable, _ = select.select(reading + wakers + calls, writing, [], seconds)
+        if self.connections and calls and calls[0] in readable:
+            self.connections.let_one_through()
         if self.signals in readable:
             os.read(self.signals, 4096)
         if STDIN in readable:

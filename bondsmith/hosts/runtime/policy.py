@@ -38,7 +38,7 @@ _PLACES = (
     *("NPM_CONFIG_CACHE", "NPM_CONFIG_PREFIX", "npm_config_prefix", "GOTMPDIR", "TMP", "TEMP", *registries.MOVED_BY),
 )
 _GIT_KEYS = r"^(user\.(name|email)|init\.defaultbranch|core\.(autocrlf|eol)|(protocol|filter\.lfs)\..*)$"
-INSTALLED = "installed"  # in a job's `kept` folder
+INSTALLED, OWN_CACHES = "installed", "caches"  # in a job's `kept` folder
 
 
 class Policy:
@@ -50,6 +50,8 @@ class Policy:
         self.paths, self.env = Paths(), dict(job["env"])
         self.links: dict[str, str] = {}  # to make in its HOME, each by its place there
         self._caches = str(lease.caches / f"{job['kind']}s")
+        if job["kind"] == "gate" and job["kept"] and not has_layers:  # a shared cache would keep what any Gate wrote
+            self._caches = os.path.join(job["kept"], OWN_CACHES)
         found = registries.Registries(job["env"], self.users_home)
         self.files = {**found.settings, ".gitconfig": _git_settings(job["env"], self.users_home)}  # likewise
         access = job["access"]

@@ -53,6 +53,11 @@ def limits(lease: Lease, mechanism: str) -> list[str]:
     return list(MECHANISMS[mechanism].limits()) if mechanism in MECHANISMS else []
 
 
+def keeps_caches_in_checkouts(lease: Lease, mechanism: str) -> bool:
+    """Whether each of the Gates' checkouts has caches of its own, for want of layers over shared ones."""
+    return mechanism != NO_SANDBOX and not (mechanism == bubblewrap.NAME and bubblewrap.has_layers())
+
+
 def _candidates(setting: str) -> list[str]:
     if setting in MECHANISMS or setting == "off":
         return [setting] if setting in MECHANISMS else []

@@ -59,6 +59,7 @@ class Toolchains:
         self._common = {os.path.realpath(each) for each in (*_COMMON, *in_home, env.get("TMPDIR") or "/")}
         self.read: list[str] = []
         self.dependencies: list[str] = []  # what a package manager writes to
+        self.libraries: list[str] = []  # those of `read` that are in no toolchain: search paths and editable installs
         self._seen: set[str] = set()
         for name in IN_HOME:
             self._add_folder(os.path.join(home, name))
@@ -68,6 +69,8 @@ class Toolchains:
                 for path in value.split(os.pathsep):
                     self._add_folder(path)
                     self.read += _links_out_of(path, stamp(path)) if self._is_trusted(path) else []
+                    if name.endswith("PATH") and path in self.read:
+                        self.libraries += [path, *_links_out_of(path, stamp(path))]
         for folder in filter(self._is_trusted, env.get("PATH", os.defpath).split(os.pathsep)):
             self._add_programs(folder)
             for target in _links_out_of(folder, stamp(folder)):
@@ -94,7 +97,7 @@ class Toolchains:
         """Adds a `node_modules` or a virtual environment, with what it is built on and links to."""
         self.dependencies.append(folder)
         self._add_folder(folder)
-        self.read += _links_out_of(folder, stamp(folder))
+        self._add_libraries(_links_out_of(folder, stamp(folder)))
 
     def _is_trusted(self, path: str) -> bool:
         if not os.path.isabs(path):
@@ -159,7 +162,12 @@ class Toolchains:
     def _add_packages(self, prefix: str) -> None:
         """Adds what a Python's editable installs lead to."""
         for site in glob.glob(f"{glob.escape(prefix)}/lib/python*/site-packages"):
-            self.read += [each for each in _editable(site, stamp(site)) if os.path.realpath(each) not in self._common]
+            editable = _editable(site, stamp(site))
+            self._add_libraries([each for each in editable if os.path.realpath(each) not in self._common])
+
+    def _add_libraries(self, paths: list[str]) -> None:
+        self.read += paths
+        self.libraries += paths
 
 
 def _is_system(real: str) -> bool:

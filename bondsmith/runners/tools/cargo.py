@@ -47,6 +47,8 @@ class CargoTest(Runner):
         *("RUST_TEST_NOCAPTURE", "INSTA_UPDATE", "INSTA_FORCE_PASS", "UPDATE_EXPECT"),
     )
     caches = warm = ("/target/",)
+    compiles = True
+    package_files = (crates.MANIFEST, "Cargo.lock", "rust-toolchain", "rust-toolchain.toml")
 
     _imports = staticmethod(crates.imports)
     _followed = staticmethod(crates.followed)

@@ -33,6 +33,8 @@ class GoTest(Runner):
     test_sign = rb"(?i)\bfunc\s+(test|fuzz|example)\w*\s*\([^\n)]*\)?\s*\S"
     messages = causes.GO
     dropped_variables = ("GOFLAGS", "GOWORK", "GOCACHEPROG")
+    compiles = True
+    package_files = ("go.mod", "go.sum", "go.work")
 
     _imports = staticmethod(go.imports)
     follow = staticmethod(go.followed)

@@ -40,7 +40,9 @@ def summary(result: GateResult) -> str:
     outcomes = Counter[str](test.outcome for test in result.tests or ())
     counts = ", ".join(f"{outcomes[each]} {each}" for each in _OUTCOMES if outcomes[each])
     text = counts if counts and result.ending == "exited" else ending_of(result)
-    return f"{text} (flaky)" if result.flaky else text
+    if result.cleared:
+        text += " (run again alone)"
+    return f"{text} (flaky)" if result.flaky or result.unsteady else text
 
 
 def outputs(tests: Sequence[TestResult]) -> str:

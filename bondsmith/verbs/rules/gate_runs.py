@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from bondsmith.base.text import counted, named, paragraphs
-from bondsmith.facts.results import GateResult, TestResult, failures, function_of, id_of, passes, ran, within
+from bondsmith.facts.results import THE_GATE, GateResult, TestResult, failures, function_of, id_of, passes, ran, within
 from bondsmith.facts.runs import Baseline, RunAndBaseline
 from bondsmith.facts.selector import TestSelector
 from bondsmith.verbs.rules.evidence import ending_of, listed, output_of, outputs, summary
@@ -19,6 +19,8 @@ _UNREACHED_FIX = (
     "A failed test ends the Gate's command early, so what comes after the runner has not passed.\n"
     "fix: give that part a Gate of its own in the repo's config, or make the test pass."
 )
+_CLEARED = "failed beside other work, and then passed twice alone"
+_FLAKY_FIX = "fix: make it pass every time, or list the test under `flaky` in [tests] of the base's config."
 _FIXES = {
     "timeout": "Raise the Gate's `timeout` in the repo's config.",
     "signalled": "Find what ends the Gate, such as a crash or a lack of memory.",
@@ -52,12 +54,22 @@ def passed(runs: RunAndBaseline, allowed: TestSelector, *, reports: bool, in_wor
     if result.ending != "exited":
         if baseline and baseline.result.ending == result.ending:
             return could_not_check(result)
-        return FAILING.but(found=ending_of(result), evidence=output_of(result))
+        return _with_repeats(FAILING.but(found=ending_of(result), evidence=output_of(result)), result)
     rule = _ExitedRun(result, baseline, allowed, in_words)
     verdict = rule.by_report() if reports else rule.by_exit_code()
     if verdict.holds and result.flaky:
         return verdict.but(found=f"{verdict.found}, but flaky: this tree has also failed")
-    return verdict
+    return _with_repeats(verdict, result)
+
+
+def _with_repeats(verdict: Verdict, result: GateResult) -> Verdict:
+    """Says what the repeats of a run's failures have shown, where that is not simply the same."""
+    if verdict.holds and result.cleared:
+        return verdict.but(found=f"{verdict.found}; {_CLEARED}: {named(result.cleared)}")
+    if verdict.holds or not result.unsteady:
+        return verdict
+    found = f"{verdict.found}; flaky, since it did not fail again: {named(result.unsteady)}"
+    return verdict.but(found=found, evidence=paragraphs(_FLAKY_FIX, verdict.evidence))
 
 
 def could_not_check(result: GateResult) -> Verdict:
@@ -166,9 +178,11 @@ def failed(runs: RunAndBaseline, flaky: TestSelector, *, reports: bool, timeout:
     result = runs.result
     if result.ending != "exited" or (reports and result.tests is None):
         return unfinished(result, runs.baseline, timeout)
+    if not reports and result.unsteady:
+        return _not_repeated(result)
     if not reports:
         return (PASSING if result.exit_code else DID_NOT_FAIL).but(found=ending_of(result), evidence=output_of(result))
-    if failing := _new_failures(result, runs.baseline, flaky):
+    if failing := _repeated(_new_failures(result, runs.baseline, flaky), result):
         return _failing(failing)
     return _none_failing(result, "that is flaky, or already fails at the baseline")
 
@@ -184,7 +198,8 @@ def fails_then_passes(
         return FAILING.but(found="no test passes on the new code")
     if before.ending != "exited" or before.tests is None:
         return unfinished(before, baseline, timeout)
-    if failing := now_passing([test for test in failures(before.tests) if not flaky.test(test)], passing, after):
+    red = _repeated([test for test in failures(before.tests) if not flaky.test(test)], before)
+    if failing := now_passing(red, passing, after):
         return _failing(failing)
     if still := _new_failures(after, baseline, flaky):
         return FAILING.but(found=f"fails on the new code: {named(map(id_of, still))}")
@@ -195,13 +210,24 @@ def unfinished(result: GateResult, baseline: Baseline | None, timeout: float) ->
     """Judges a run with no results. It counts as failing only if it timed out, and the baseline was far from that."""
     if baseline and not baseline.usable and baseline.result.ending == result.ending and not baseline.result.tests:
         return could_not_check(result)
+    if THE_GATE in result.unsteady:
+        return _not_repeated(result)
     if result.ending == "timeout" and baseline and baseline.result.ending == "exited":
         took = f"{ending_of(result)}, where the baseline took {baseline.result.seconds:.1f} s"
-        if baseline.result.seconds * TIMEOUT_MARGIN < timeout:
+        if (baseline.result.seconds - baseline.result.waited) * TIMEOUT_MARGIN < timeout:
             return PASSING.but(found=took)
         return DID_NOT_FAIL.but(found=f"{took}: too near the limit to count as a failure", evidence=output_of(result))
     found = f"{_cause(result)}, which does not count as a failing test"
     return DID_NOT_FAIL.but(found=found, evidence=output_of(result))
+
+
+def _repeated(failing: Sequence[TestResult], result: GateResult) -> list[TestResult]:
+    return [test for test in failing if str(function_of(test)) not in result.unsteady]
+
+
+def _not_repeated(result: GateResult) -> Verdict:
+    found = f"only a failure that did not repeat: {named(result.unsteady)}"
+    return DID_NOT_FAIL.but(found=found, evidence="A test has to fail every time without the change.")
 
 
 def _new_failures(result: GateResult, baseline: Baseline | None, flaky: TestSelector) -> list[TestResult]:
@@ -233,6 +259,8 @@ def _failing(failing: Sequence[TestResult]) -> Verdict:
 
 
 def _none_failing(result: GateResult, discounted: str) -> Verdict:
+    if result.unsteady:
+        return _not_repeated(result)
     if others := failures(result.tests):
         return DID_NOT_FAIL.but(found=f"only a failure {discounted}: {named(map(id_of, others))}")
     hint = "A change of behaviour needs a test that fails without it. The user may call any other change a refactor."

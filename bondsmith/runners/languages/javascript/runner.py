@@ -49,6 +49,7 @@ class JavaScriptRunner(Runner):
         "node_modules": (".package-lock.json", ".modules.yaml", ".yarn-integrity", ".yarn-state.yml")
     }
     messages = causes.JAVASCRIPT
+    package_files = ("package.json", "package-lock.json", "pnpm-lock.yaml", "yarn.lock")
     search_paths = ("NODE_PATH",)
     tool: ClassVar[Tool]  # how `detect` knows it
     standalone_test: ClassVar[str]  # declares a test in any file: see `with_canary`

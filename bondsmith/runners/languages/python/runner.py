@@ -52,6 +52,7 @@ class PythonRunner(Runner):
     test_sign = rb"def test"
     detects_every_test = True
     messages = causes.PYTHON
+    package_files = ("pyproject.toml", "setup.py", "setup.cfg", "requirements.txt", "uv.lock", "poetry.lock")
     program: ClassVar[str]  # what a virtual environment must have to be of use
     plain_tests: ClassVar[bool]  # whether it collects tests outside a TestCase
 
