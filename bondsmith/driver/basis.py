@@ -72,6 +72,19 @@ def basis_of(state: State, lane: Lane, scope: Scope, verdicts: Sequence[Verdict]
     return Basis(phase=lane.phase, part=lane.part, step=step, commits=scope.commits, inputs=inputs, kept=tuple(kept))
 
 
+def beyond_the_task(lane: Lane, own: Basis, scope: Scope, verdicts: Sequence[Verdict], facts: Facts) -> Basis:
+    """Returns the part of a Task's Basis that is about the Feature's documents, and so matters once it is done."""
+    inputs: dict[str, str] = {}
+    conditions = []
+    for verdict in verdicts:
+        read = dict(_documents_read(verdict.condition, scope, facts))
+        is_shared = all(name.startswith("document:") and not is_read_from(name, list(lane.documents)) for name in read)
+        if read and is_shared and not verdict.questions:
+            inputs |= read
+            conditions.append(verdict.condition)
+    return own.but(inputs=inputs, kept=(), of_tasks=tuple(conditions))
+
+
 def _documents_read(condition: str, scope: Scope, facts: Facts) -> Iterator[tuple[str, str]]:
     if issubclass(parse(condition).verb, GateVerb):
         return

@@ -63,6 +63,9 @@ def _with_basis(changes: Changes, lane: Lane, scope: Scope, verdicts: Sequence[V
     """Notes what a Step that passes rests on. What an action writes is the Driver's own doing, and outdates nothing."""
     state, step = changes.state, changes.state.step_of(lane)
     if lane.phase == BRANCH_PHASE:
+        if lane.out_of_turn and (key := lane.out_of_turn.judges) in state.passed:
+            inputs = basis.basis_of(state, lane, scope, verdicts, facts).inputs
+            changes.update(passed=state.passed | {key: state.passed[key].but(inputs=inputs, outdated="")})
         return lane
     passed = dict(lane.passed if lane.task else state.passed)
     if step.action and not lane.attempt.about:
@@ -71,6 +74,12 @@ def _with_basis(changes: Changes, lane: Lane, scope: Scope, verdicts: Sequence[V
             passed[key] = earlier.but(inputs={name: earlier.inputs[name] for name in others})
     new = basis.basis_of(state, lane, scope, verdicts, facts)
     if lane.task:
+        if (shared := basis.beyond_the_task(lane, new, scope, verdicts, facts)).inputs:
+            # Earlier Tasks may have been judged on other text, or by conditions that do not apply to this one.
+            before = state.passed.get(shared.key, shared)
+            conditions = tuple(dict.fromkeys((*before.of_tasks, *shared.of_tasks)))
+            shared = before.but(inputs=shared.inputs | before.inputs, of_tasks=conditions)
+            changes.update(passed=state.passed | {shared.key: shared})
         return lane.but(passed=passed | {step.name: new})
     passed[new.key] = new
     changes.update(passed={key: each for key, each in passed.items() if each.inputs or each.outdated})
@@ -90,7 +99,7 @@ def _advance(changes: Changes, lane: Lane, step: Step, scope: Scope, verdicts: S
     changes.emit({"type": "step_advanced", **changes.state.place_of(lane), "heads": heads})
     if lane.phase == BRANCH_PHASE:
         changes.update(proofs=changes.state.proofs + 1)
-    if is_new_work or lane.phase == BRANCH_PHASE:
+    if is_new_work or (lane.out_of_turn and lane.out_of_turn.step and not lane.out_of_turn.judges):
         if step.action == INTEGRATE or not lane.task:
             _move_branch(changes, lane, heads)
         lane = _note_proof(changes, lane, scope, among(verdict.condition for verdict in verdicts))

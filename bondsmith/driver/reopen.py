@@ -92,6 +92,9 @@ def before_end(changes: Changes) -> bool:
 
 
 def _see_to(changes: Changes, found: Outdated, lane: Lane | None) -> None:
+    if found.basis and found.basis.of_tasks:
+        _judge_for_tasks(changes, found.basis, found.reason, lane)
+        return
     if found.basis:
         _judge_again(changes, found.basis.but(outdated=found.reason), lane)
         return
@@ -113,6 +116,15 @@ def _judge_again(changes: Changes, stale: Basis, lane: Lane | None) -> None:
     changes.outdated(stale.phase, name, f"{stale.outdated}, so it is judged again")
     changes.emit({"type": "step_started", **changes.state.place_of(again)})
     changes.put(again)
+
+
+def _judge_for_tasks(changes: Changes, stale: Basis, reason: str, lane: Lane | None) -> None:
+    """Judges once, in a Step of its own, what a Step said of the Feature's documents in each of its Tasks."""
+    step = Step(name=f"prove.{changes.state.proofs + 1}", post=(Group(post=stale.of_tasks),))
+    changes.outdated(stale.phase, stale.key, f"{reason}, so {step.name} judges it again")
+    turn = OutOfTurn(last=step.name, reason=reason, step=step, judges=stale.key)
+    judging = _out_of_turn(changes, lane, BRANCH_PHASE, turn).but(part="steps", index=0)
+    changes.put(judging.with_attempt(about=stale.commits))
 
 
 def _prove(changes: Changes, owed: Owed, lane: Lane | None) -> None:
@@ -185,7 +197,7 @@ def _gives_way(state: State, lane: Lane, turn: OutOfTurn, resume: Resume | None,
     reloads = bool(resume and resume.reloaded)
     if not turn.step:  # once its Worker has run again, it goes on like any Step
         return bool(lane.attempt.about) or reloads
-    if turn.back_to:
+    if turn.back_to or (turn.judges and not has_work):
         return True
     return not has_work and (not resume or reloads or due(state) is not None)  # it has the clone that the user works in
 

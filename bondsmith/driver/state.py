@@ -58,6 +58,7 @@ class Basis(Frozen):
     commits: dict[str, Commits]
     inputs: dict[str, str] = Field(default_factory=dict)  # a digest of each, by name
     kept: tuple[Verdict, ...] = ()  # those that rest on no input, and were about their moment, such as `committed`
+    of_tasks: tuple[str, ...] = ()  # set where it stands for Tasks: their conditions about the Feature's documents
     outdated: str = ""  # why it has to be judged again, once that is known
 
     @property
@@ -80,6 +81,7 @@ class OutOfTurn(Frozen):
     last: str  # the Step after which it ends
     reason: str
     step: Step | None = None  # that Step, if it is in no Flow
+    judges: str = ""  # the key of the Basis that such a Step judges again, if it is not there to prove commits
     back_to: "Lane | None" = None  # the lane whose place it has taken
 
 
@@ -168,7 +170,7 @@ class State(Frozen):
     done_before: dict[str, tuple[str, ...]] = Field(default_factory=dict)  # the Tasks of a Phase that is to run again
     halt: Halt | None = None
 
-    passed: dict[str, Basis] = Field(default_factory=dict)  # of the Steps outside Tasks that read documents
+    passed: dict[str, Basis] = Field(default_factory=dict)  # of the Steps that read the Feature's documents
     graphs_read: dict[str, dict[str, str]] = Field(default_factory=dict)  # by Phase: digests of its graph's documents
     proven: dict[str, Proven] = Field(default_factory=dict)  # by repo
     documents: dict[str, str] | None = None  # digests of the Feature's, as last seen

@@ -384,3 +384,14 @@ def test_a_step_that_is_done_again_leaves_the_later_steps_of_its_phase_passed():
     world.texts["a"] = "mended"
     world.run()
     assert (world.told("step_advanced"), world.told("went_back", "to", "until")) == (["write", "a"], [("write", "a")])
+
+
+def test_what_tasks_that_are_done_said_of_a_feature_s_document_is_judged_again_once():
+    world = finished(each_task(step("a", "non_empty: design", worker=WORKER)), tasks=[task("t1"), task("t2")])
+    world.texts["design"] = " "
+    world.resume()
+    assert (world.state.status, said(world)) == ("held", ["work/a: design has changed, so prove.1 judges it again"])
+    world.texts["design"] = "mended"
+    world.resume()
+    assert (world.state.status, world.told("step_advanced"), world.launched) == ("done", ["prove.1"], [])
+    assert coverage.gaps(world.state) == []
