@@ -8,11 +8,13 @@ from pathlib import Path
 from bondsmith.base import atomic
 from bondsmith.base.errors import BadInput
 from bondsmith.base.userfiles import decode, parse_toml, read_text, validate
+from bondsmith.config.access import Access
 from bondsmith.config.repo import CONFIG_PATH, RepoConfig
 from bondsmith.config.settings import Settings
 from bondsmith.facts.results import within
 from bondsmith.facts.scope import Repo
 from bondsmith.flow.folders import REPO_FLOWS
+from bondsmith.gates.environment import inherited, referenced
 from bondsmith.git.store import Store
 from bondsmith.git.trees import FOLDER, SYMLINK
 from bondsmith.runners.complete import complete
@@ -43,12 +45,11 @@ def load_repo(
         return repo_with(store, branch, parse_config(*found, *trees), found[1])
     tokens = settings.forge_token_variables
     repos = [RepoFiles(tree, working_tree, env, "check" if commits[1:] else "feature", tokens) for tree in trees]
-    if found and not propose(*repos):
-        return repo_with(store, branch, parse_config(*found, *trees), found[1])
+    added = found and _without_grants(parse_config(*found, *trees), env)
+    if found and added and not propose(*repos):
+        return repo_with(store, branch, added, found[1])
     config = complete(config_of(detect(repos)), DETECTED, trees)
-    if found:
-        config = _with_checks_of(parse_config(*found, *trees), config)
-    return repo_with(store, branch, config, DETECTED)
+    return repo_with(store, branch, _with_checks_of(added, config) if added else config, DETECTED)
 
 
 def adds_config(store: Store, base: str, head: str) -> bool:
@@ -56,6 +57,17 @@ def adds_config(store: Store, base: str, head: str) -> bool:
     if base == head or store.entry(base, CONFIG_PATH):
         return False
     return any(within(CONFIG_PATH, path.casefold()) for path in store.changed_paths(base, head))
+
+
+def _without_grants(config: RepoConfig, env: Mapping[str, str]) -> RepoConfig:
+    """Drops what only the user may give a Gate: wider access, ignored files, and the variables that are withheld."""
+    withheld = env.keys() - inherited(env, Access()).keys()
+
+    def ordinary(table: Mapping[str, str]) -> dict[str, str]:
+        return {name: value for name, value in table.items() if withheld.isdisjoint(referenced({name: value}))}
+
+    gates = {name: gate.but(env=ordinary(gate.env)) for name, gate in config.gates.items()}
+    return config.but(gates=gates, setup=config.setup.but(env=ordinary(config.setup.env), copied=()), access=Access())
 
 
 def _with_checks_of(added: RepoConfig, detected: RepoConfig) -> RepoConfig:

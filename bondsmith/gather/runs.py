@@ -8,7 +8,7 @@ from functools import partial
 from pathspec import GitIgnoreSpec
 
 from bondsmith.base.event_loop import in_thread
-from bondsmith.facts.needs import Need
+from bondsmith.facts.needs import MissingFact, Need
 from bondsmith.facts.results import GateResult, TestResult, failures, id_of, passes
 from bondsmith.facts.runs import Baseline, BaselineRun, GateRun, GateRunAndBaseline, RunAndBaseline
 from bondsmith.facts.selector import TestSelector
@@ -81,7 +81,10 @@ async def _run(need: TreeRun, sources: Sources, selection: Selection, repeat: in
 def walk_of(sources: Sources, repo: str, gate: str, commit: str) -> Walk:
     """Follows a Gate's command through a commit's files."""
     config = sources.scope.repos[repo].config
-    return Walk(config.gates[gate], runner_of(config, gate), tree_of(sources.stores[repo], commit))
+    try:
+        return Walk(config.gates[gate], runner_of(config, gate), tree_of(sources.stores[repo], commit))
+    except RecursionError:
+        raise MissingFact(f"could not check what the Gate {gate} runs: one of its files is nested too deeply") from None
 
 
 def _best_of(earlier: GateResult, later: GateResult, flaky: TestSelector) -> GateResult:
@@ -154,7 +157,9 @@ def _untested(need: BaselineRun, result: GateResult, sources: Sources) -> bool:
 
 def _has_tests(repo: str, gate: str, commit: str, sources: Sources) -> bool:
     suite = Suite(sources.scope.repos[repo].config)
-    runner, tree = suite.runners[gate], tree_of(sources.stores[repo], commit)
+    runner, tree = suite.runners.get(gate), tree_of(sources.stores[repo], commit)
+    if not runner:
+        return tree.is_folder(sources.scope.repos[repo].config.gates[gate].cwd)
     files = [path for path in tree.under(".", runner.suffixes) if suite.is_test(path) or runner.regions(path, tree)]
     return any(runner.has_tests(path, tree) for path in files)
 

@@ -31,10 +31,11 @@ def first_tests(config: RepoConfig, old: Tree, new: Tree, changed: Collection[st
 
 def gates_for(tests: Collection[str], config: RepoConfig, old: Tree, repo: RepoFiles) -> dict[str, Gate]:
     """Detects a Gate for each package that holds one of these test files, under a name that the config lacks."""
-    proposals = [each for kind in runners().values() for each in kind.detect(repo) if each.role == "test"]
+    suites = {each.cwd: each for kind in runners().values() for each in kind.unread_suites(repo)}
+    proposals = [*(each for kind in runners().values() for each in kind.detect(repo)), *suites.values()]
     gates: dict[str, Gate] = {}
     for proposal in _holding(tests, proposals, config, old):
-        stem = f"test-{place_name(proposal)}"
+        stem = f"{proposal.role}-{place_name(proposal)}"
         names = (stem if number == 1 else f"{stem}-{number}" for number in range(1, len(config.gates) + len(gates) + 2))
         gates[next(name for name in names if name not in config.gates and name not in gates)] = _gate(proposal, config)
     return complete(RepoConfig(gates=gates), "detected", [old, repo.tree]).gates if gates else {}
@@ -56,7 +57,8 @@ def _gate(proposal: Proposal, config: RepoConfig) -> Gate:
     install = proposal.install
     is_own = install.folder == proposal.cwd and not (proposal.cwd == "." and install.run in (config.setup.run or ""))
     before = install.run if is_own and install.run else None
-    return Gate(run=proposal.run, cwd=proposal.cwd, role="test", runner=proposal.tool, before=before)
+    runner = proposal.tool if proposal.role == "test" else None
+    return Gate(run=proposal.run, cwd=proposal.cwd, role=proposal.role, runner=runner, before=before)
 
 
 def _holds_tests(kind: type[Runner], path: str, tree: Tree) -> bool:

@@ -81,6 +81,11 @@ class Runner(ABC):
         return ()
 
     @classmethod
+    def unread_suites(cls, repo: RepoFiles) -> Iterable[Proposal]:
+        """A Gate for each package of its language that has only a runner which Bondsmith cannot read."""
+        return ()
+
+    @classmethod
     def linters(cls, repo: RepoFiles, folder: str) -> Iterable[Linter]:
         """The linters and type checkers that the project in a folder is set up for, the best first."""
         return ()

@@ -162,6 +162,8 @@ def _with_key(ours: Data, theirs: Data, key: Key, spared: Collection[str]) -> Da
             inner = _with_key(table(ours, name), table(theirs, name), key[1:] or ("*",), spared)
             if inner != table(ours, name):
                 blended[name] = inner
+                if not inner and name not in theirs:
+                    del blended[name]
         elif name in theirs:
             blended[name] = theirs[name]
         else:

@@ -149,3 +149,30 @@ def test_a_task_proves_a_new_package_and_the_next_task_cannot_break_it(user):
     assert steps(user)["a", "integrate"]["state"] == "passed"
     failed = {each["condition"]: each["found"] for each in steps(user)["b", "prove"]["conditions"] if not each["holds"]}
     assert failed[OLD] == "test-billing: billing/test_bill.py::T::test_a fails"
+
+
+@pytest.mark.parametrize("code", [0, 1])
+def test_a_new_package_with_a_runner_that_cannot_be_read_is_judged_by_its_exit_code(code, tmp_path):
+    package = {
+        "web/package.json": '{"scripts": {"test": "sh mocha"}}',
+        "web/mocha": f"exit {code}",
+        "web/test/a.js": "it('a', () => {})",
+    }
+    repo = branch(tmp_path / "shop", STOCK | {FLOW: LINTED[FLOW]}, [put(*each) for each in package.items()])
+    (verdict,) = checked(repo).verdicts
+    assert verdict.holds == (code == 0) and f"suite-web: exit {code}" in verdict.found
+
+
+def test_a_config_that_the_change_adds_grants_itself_nothing(tmp_path):
+    text = """
+        [gates.lint]
+        run = 'echo "$KEY $COLOUR"; exit 1'
+        env = { KEY = "$SHOP_TOKEN", COLOUR = "red" }
+        [setup]
+        copy = [".env"]
+        [access]
+        env = ["SHOP_TOKEN"]
+    """
+    repo = branch(tmp_path / "shop", {"spec/a.rb": "it", FLOW: LINTED[FLOW]}, [put(CONFIG, text)])
+    config = checked(repo, env={"SHOP_TOKEN": "made-up-0123456789"}).change.repo.config
+    assert (config.gates["lint"].env, config.setup.copied, config.access.env) == ({"COLOUR": "red"}, (), ())

@@ -69,6 +69,8 @@ def restored(run, old, paths, **more):
         ("sh < lint.sh", {"lint.sh": ""}, "lint.sh", ""),
         ("sh ci/all.sh", {"ci/all.sh": OWN_FOLDER, "ci/lib.sh": "", "checks/a.sh": ""}, "ci/lib.sh checks/a.sh", ""),
         ("sh lint.sh", {"lint.sh": "[ -f local.sh ] && . ./local.sh"}, "local.sh", ""),
+        ("sh lint.sh", {"lint.sh": ". lib/rules.sh", "lib/rules.sh": ""}, "lib/rules.sh", ""),
+        ("sh test.sh", {"test.sh": ". lib/shop.sh", "lib/shop.sh": ""}, "", "lib/shop.sh"),
         ("! grep -rf words.txt src", {"words.txt": ""}, "words.txt", "src/x.py"),
         (
             "make",
@@ -194,6 +196,8 @@ def test_the_rest_of_a_manifest_costs_no_run(run, path, old, new):
         ("ruff check", "pyproject.toml", PYPROJECT, None),
         ("flake8", "setup.cfg", "[flake8]\nselect = E\n", "[DEFAULT]\nexclude = *\n[flake8]\nselect = E\n"),
         ("mypy .", "setup.cfg", "[mypy]\nstrict = 1\n", "[mypy]\nstrict = 1\n[mypy-shop]\nignore_errors = 1\n"),
+        ("yarn eslint .", "package.json", "{}", '{"scripts": {"eslint": "true"}}'),
+        ("npx eslint .", "package.json", "{}", '{"bin": {"eslint": "a.js"}}'),
         ("tox", "tox.ini", TOX, TOX + "ignore_outcome = true\n"),
         ("cargo clippy", "Cargo.toml", CARGO, CARGO.replace("deny", "allow")),
         ("npm run lint", "package.json", json.dumps(PACKAGE), json.dumps(PACKAGE | {"eslintIgnore": ["*"]})),

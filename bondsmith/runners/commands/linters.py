@@ -92,6 +92,7 @@ def config_keys(linter: str) -> Iterator[tuple[str, Key]]:
     for name in _names(linter):
         yield "pyproject.toml", ("tool", name)
         yield from (("package.json", (name + end,)) for end in ("", "Config", "Ignore"))
+        yield "package.json", ("bin", name)  # which `npx` prefers to the installed program
         for section in (name, f"{name}[-:.]*", f"tool:{name}", "DEFAULT"):
             yield from ((file, (section,)) for file in ("setup.cfg", "tox.ini"))
 

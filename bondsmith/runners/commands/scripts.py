@@ -47,18 +47,17 @@ def is_plainly_code(path: str, use: Use, tree: Tree) -> bool:
     """Whether a file is code by its place or its arguments, which takes no search of the tree."""
     if any(map(_TESTS_ITSELF.fullmatch, use.arguments)):
         return True
-    is_run_as_a_check = _has_script_name(path) and not use.by
-    return not _in_script_folder(path) and not is_run_as_a_check and _is_placed_as_code(path, tree)
+    return not _looks_like_a_script(path, use) and _is_placed_as_code(path, tree)
 
 
 def standing_of(path: str, use: Use, tree: Tree, scripts: Iterable[str]) -> Standing:
     """Judges a file that is not plainly code. `scripts` are all that the Gate runs."""
-    looks_the_part = _in_script_folder(path) or (_has_script_name(path) and not use.by)
+    looks_like_one = _looks_like_a_script(path, use)
     if path not in tree:
         return Standing.LIKELY
     if _is_used_as_code(path, tree, set(scripts)) or (not _in_script_folder(path) and _is_placed_as_code(path, tree)):
-        return Standing.LIKELY if looks_the_part else Standing.CODE
-    if looks_the_part or _has_script_name(path) or not use.by:
+        return Standing.LIKELY if looks_like_one else Standing.CODE
+    if looks_like_one or _has_script_name(path) or not use.by:
         return Standing.SURE
     return Standing.LIKELY
 
@@ -72,6 +71,12 @@ def imported_by(path: str, tree: Tree) -> Iterable[str]:
 def stem_of(path: str) -> str:
     """Returns the name by which a module is imported."""
     return re.sub(r"/(index|__init__|__main__)\.\w+$", "", path).rpartition("/")[2].partition(".")[0]
+
+
+def _looks_like_a_script(path: str, use: Use) -> bool:
+    """Goes by a name only where the Gate itself runs the file: code has its `format.py` and `validate.js` too."""
+    is_helper = path.endswith(".sh") and bool(use.by) and "test" not in use.by
+    return _in_script_folder(path) or is_helper or (_has_script_name(path) and not use.by)
 
 
 def _in_script_folder(path: str) -> bool:

@@ -10,7 +10,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
-from itertools import pairwise
+from itertools import pairwise, product
 
 from bondsmith.config.repo import Gate
 from bondsmith.runners.commands import linters, scripts
@@ -283,6 +283,8 @@ class Walk:
         known = {script for path in manifests for script in self._scripts_of(path)}
         words = ["test" if word == "t" else word for word in arguments]
         if not {"exec", "dlx", "x"}.isdisjoint(words) or not (called := [word for word in words if word in known]):
+            for manifest, word in product(manifests[:1], filter(linters.linter_named, words)):
+                self.keys[manifest].add(("scripts", word))  # `yarn eslint` would run a script of that name instead
             self._wrapped(arguments, place, runs_files=True)
         else:
             self._configs(words[words.index(called[0]) :], place, Standing.LIKELY)

@@ -169,6 +169,10 @@ class Package:
             if _OTHER_RUNNERS.match(step) and not self._tool_of(step):
                 yield replace(gate, role="suite", run=manifest.script_for(step) or f"npx --no-install {step}")
 
+    @property
+    def has_only_another_runner(self) -> bool:
+        return not self.scripted and any(map(_OTHER_RUNNERS.match, self._steps))
+
     @cached_property
     def scripted(self) -> list[Tool]:
         """The runners that its test script starts."""

@@ -63,8 +63,12 @@ class JavaScriptRunner(Runner):
     @classmethod
     def detect(cls, repo: RepoFiles) -> Iterator[Proposal]:
         """Proposes its share of each package's Gates. One test script may start several runners."""
-        tools = tuple(sorted(each.tool for each in JavaScriptRunner.__subclasses__()))
-        return (each for package in packages(repo, tools) for each in package.propose() if each.tool == cls.name)
+        return (each for package in packages(repo, _tools()) for each in package.propose() if each.tool == cls.name)
+
+    @classmethod
+    def unread_suites(cls, repo: RepoFiles) -> Iterator[Proposal]:
+        for manifest in (package.manifest for package in packages(repo, _tools()) if package.has_only_another_runner):
+            yield Proposal(cls.name, f"{manifest.manager} test", manifest.folder, "suite", manifest.install)
 
     @classmethod
     def linters(cls, repo: RepoFiles, folder: str) -> Iterable[Linter]:
@@ -120,3 +124,7 @@ class JavaScriptRunner(Runner):
                 yield Case(case.file or matcher.source_of(case.group), titles, case.outcome, case.output)
             elif case.outcome == "failed":  # a file with no tests passes, and is no test
                 yield Case(whole, (), "broken", case.output)
+
+
+def _tools() -> tuple[Tool, ...]:
+    return tuple(sorted(each.tool for each in JavaScriptRunner.__subclasses__()))
