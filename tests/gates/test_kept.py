@@ -106,6 +106,15 @@ async def test_stand_ins_links_installs_and_caches_are_put_back(tmp_path, sandbo
         assert await shop.says(look, {"other": "two"}) == "a"
 
 
+async def test_a_set_up_cannot_turn_its_checkouts_caches_into_a_way_out(tmp_path):
+    require_sandbox("landlock")
+    (outside := tmp_path / "outside").mkdir()
+    async with Shop(tmp_path, FILES).open(sandbox="landlock") as shop:
+        setup = {"run": f'rm -r "$XDG_CACHE_HOME" && ln -s {outside} "$XDG_CACHE_HOME"'}
+        await shop.says(f'touch "$XDG_CACHE_HOME/a" && ! touch {outside}/b', setup=setup)
+    assert not list(outside.iterdir())
+
+
 @pytest.mark.slow
 async def test_cargo_builds_its_dependencies_once_and_keeps_nothing_of_a_change(tmp_path):
     program("cargo")

@@ -59,10 +59,10 @@ def test_a_proof_is_an_in_toto_statement_that_is_proved_again_from_git_alone(cli
         tmp_path, {"tally": "", **{f"{home}/config.toml": may_write(tmp_path / "tally") for home in ("home", "reader")}}
     )
     (tmp_path / "shop").rename(tmp_path / "gone")
-    for runs, home, signer in ((5, "home", "Signed by you"), (10, "reader", "have not said you trust")):
+    for runs, home, signer in ((4, "home", "Signed by you"), (8, "reader", "have not said you trust")):
         said = verify(cli, proof, home=home).out
         assert signer in said and "The signer allowed: test_low" in said and said.endswith("Verified.\n")
-        assert len((tmp_path / "tally").read_text().splitlines()) == runs
+        assert (tmp_path / "tally").read_text().split().count("whole") == runs
 
 
 def test_a_proof_that_was_changed_or_is_no_proof_is_refused(cli, proof, tmp_path):

@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import Any
 
 from bondsmith.base.environment import child_environment, without_logins
-from bondsmith.base.files import stamp
+from bondsmith.base.files import make_folder, stamp
 from bondsmith.git.gitdir import config_text
 
 from . import registries
@@ -52,6 +52,7 @@ class Policy:
         self._caches = str(lease.caches / f"{job['kind']}s")
         if job["kind"] == "gate" and job["kept"] and not has_layers:  # a shared cache would keep what any Gate wrote
             self._caches = os.path.join(job["kept"], OWN_CACHES)
+            make_folder(Path(self._caches))  # in place of any link, whose target would become writable
         found = registries.Registries(job["env"], self.users_home)
         self.files = {**found.settings, ".gitconfig": _git_settings(job["env"], self.users_home)}  # likewise
         access = job["access"]
