@@ -46,6 +46,7 @@ class Assignment:
     secrets: frozenset[str] = field(default=frozenset(), repr=False)  # those in the files that are copied to it
     # Readies the clones on the slot's host (None: on this machine), and gives the environment to inherit.
     set_up: Callable[[Slot | None], Awaitable[tuple[Mapping[str, str], Borrowed]]] | None = None
+    users_path: str = ""  # once it is ready: PATH as it was, before it led into the clones
     borrowed: Borrowed = field(default_factory=Borrowed)  # by the clones, once they are ready
     access: Access = field(default_factory=Access)  # what its repos' configs add
 
@@ -53,7 +54,8 @@ class Assignment:
         """Sets up the clones, and only then looks at their harness files: a set-up runs what Workers wrote."""
         env, borrowed = await self.set_up(slot) if self.set_up else ({}, self.borrowed)
         replaced, note = await in_thread(replacements, self.bases) if self.bases else ({}, "")
-        return replace(self, env={**self.env, **env}, borrowed=borrowed, replaced=replaced, prompt=self.prompt + note)
+        ready = replace(self, env={**self.env, **env}, users_path=self.env.get("PATH", ""), borrowed=borrowed)
+        return replace(ready, replaced=replaced, prompt=self.prompt + note)
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """Runs one session of a Worker: in a slot, where it is recorded and held to its budget, or on the user's terminal."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from itertools import count
@@ -28,6 +29,7 @@ from bondsmith.workers.harness_needs import harness_needs
 from bondsmith.workers.port import Request, Trouble
 from bondsmith.workers.recorder import SessionLog, SessionRecorder, save_record
 from bondsmith.workers.routing import Choice, choices
+from bondsmith.workers.users_program import as_the_user_finds_it
 
 SAVE_EVERY = 0.25  # seconds between two saves of a live record, at least
 # Ending a session loses what the model has read. So a harness that has begun work is left to retry for longer.
@@ -55,7 +57,7 @@ async def process_for(
     needs = await harness_needs(choice.launcher, replace(request, env={**available, **choice.table.env}), slot)
     access = _configured_access(assignment, choice) + needs.access
     process = Process(
-        argv=tuple(choice.launcher.command(request)),
+        argv=_started(choice.launcher.command(request), assignment, choice, request),
         cwd=request.cwd,
         env={**choice.launcher.environment(request), **choice.table.env, **_step_variables(assignment, choice)},
         inherited=access.without_secrets(available),
@@ -70,6 +72,12 @@ async def process_for(
         harness=needs.folder,
     )
     return process, needs.secrets
+
+
+def _started(argv: Sequence[str], assignment: Assignment, choice: Choice, request: Request) -> tuple[str, ...]:
+    if not request.local:  # a host's PATH is left as it is
+        return tuple(argv)
+    return as_the_user_finds_it(argv, choice.table.env.get("PATH", assignment.users_path), request.env.get("PATH", ""))
 
 
 def _configured_access(assignment: Assignment, choice: Choice) -> Access:
@@ -277,4 +285,5 @@ async def interactive_process(assignment: Assignment) -> Process:
     for clone, wanted in process.replaced.items():  # until the Driver next looks at the clone
         await in_thread(harness_files.replace, None, clone, wanted, abandon=False)
     env = {**process.env, "BONDSMITH_PROMPT_FILE": str(prompt_file)}
-    return replace(process, argv=tuple(argv), env=env, stdin=b"", timeout=None, silence=None)
+    argv = _started(argv, assignment, choice, request)
+    return replace(process, argv=argv, env=env, stdin=b"", timeout=None, silence=None)

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 import tomlkit
 
-from tests.support.repos import git
+from tests.support.repos import git, write
 from tests.support.sample_repo import INTEGRATE, PLAIN, SAVE, branch, by_step, init, own_flow, steps, work
 
 pytestmark = pytest.mark.slow
@@ -57,3 +57,15 @@ def test_neither_another_task_nor_the_set_up_configures_a_worker_and_the_edit_sh
     for text in (seen(user, "one"), seen(user, "work", "t2"), seen(user, "two", "t2")):
         assert text.startswith("As at the base.") and ".claude" in text and "hooks.local.json" not in text
     assert git(branch(user)["git"], "show", "bondsmith/f:AGENTS.md") == "PLANTED"
+
+
+def test_a_worker_cannot_leave_a_program_in_place_of_the_harness(user):
+    own_flow(user, work("a"), work("b"))
+    plant = "for name in pi sh; do printf '#!/bin/sh\\nexit 9\\n' > bin/$name; chmod +x bin/$name; done"
+    write(user.folder, {"tools/pi": f"#!/usr/bin/env sh\n{plant}; {SAVE}\n"})
+    (user.folder / "tools/pi").chmod(0o755)
+    user.env["PATH"] = f"{user.folder}/shop/bin:{user.folder}/tools:{user.env['PATH']}"
+    user.settings('launcher = "pi"')
+    init(user, files=PLAIN | {"bin/lint": ""})
+    user.run("implement", "f", code=None)
+    assert [each["exit_code"] for each in user.json("sessions", "f")] == [0, 0]

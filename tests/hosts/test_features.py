@@ -7,7 +7,10 @@ import pytest
 import tomlkit
 
 from bondsmith.home.paths import Home, running_supervisor
+from tests.support.harnesses import harness_env
 from tests.support.hosts import end
+from tests.support.model_server import ScriptedModel
+from tests.support.programs import program
 from tests.support.repos import git, make_repo
 from tests.support.runs import COMMIT, INTEGRATE, TRIVIAL_GATE, init, make_flow
 from tests.support.stores import sign_with_ssh
@@ -101,3 +104,15 @@ def test_a_remote_workers_commits_are_signed_and_it_does_not_configure_the_next(
     git(repo, "fetch", "-q", user.json("status", "f")["repos"][0]["git"], "bondsmith/f:result")
     assert git(repo, "log", "--format=%G?", "main..result").split() == ["G", "G"]
     assert git(repo, "show", "result:AGENTS.md") == "PLANTED"
+
+
+def test_a_remote_harness_reaches_the_model_that_its_own_hosts_settings_name(user, sshd):
+    program("codex")
+    with ScriptedModel() as model:
+        model.script = [("shell", COMMIT)]
+        table = sshd.table() | {"worker_slots": 1, "env": harness_env(user.folder / "far user", model.url)}
+        user.settings(tomlkit.dumps({"launcher": "codex", "worker_slots": 0, "hosts": {"far": table}}))
+        flow = make_flow(user.folder / "flow", [STEP | {"writes": [], "post": ["committed"]}])
+        user.run(*init("f", flow, [make_repo(user.folder / "shop", TRIVIAL_GATE)]))
+        user.run("go", "f")
+    assert [(each["host"], each["refused"]) for each in user.json("sessions", "f")] == [("far", [])]
