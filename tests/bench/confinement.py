@@ -25,7 +25,9 @@ async def measure(folder, settings):
     async with HostPool(Home(folder / "home")) as pool:
         pool.configure(Settings())
         for setting in settings * ROUNDS:
-            process = Process(("sh", "-c", "true"), clone, {}, os.environ, own=(clone,), borrowed=borrowed, sandbox=setting)
+            process = Process(
+                ("sh", "-c", "true"), clone, {}, os.environ, own=(clone,), borrowed=borrowed, sandbox=setting
+            )
             began = time.perf_counter()
             async with pool.lease("worker", owner="f") as slot:
                 assert (await slot.run(process, len, len)).succeeded

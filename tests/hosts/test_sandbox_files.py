@@ -62,6 +62,11 @@ async def test_nothing_of_the_users_is_written(machine):
     assert contents(user) == before and not machine.home.settings.exists()
 
 
+async def test_a_file_moves_between_its_own_folders(machine):
+    move = "import os; os.makedirs('a/b'); open('a/file', 'w'); os.rename('a/file', 'a/b/file')"
+    assert await machine.says(f'python -c "{move}"; ls a/b') == "file"
+
+
 async def test_its_home_and_temp_folder_do_not_last(machine):
     temp = await machine.says('echo x > ~/left; echo x > "$TMPDIR/left"; echo "$TMPDIR"')
     assert await machine.says('test ! -e ~/left && test ! -e "$TMPDIR/left" && echo new') == "new"

@@ -47,7 +47,7 @@ def command(
     Examples:
       bondsmith verify proof.json
       bondsmith verify proof.json --allowed-signers team.signers
-      bondsmith verify proof.json --commit bondsmith/login
+      bondsmith verify proof.json --commit HEAD
     """
     from bondsmith.check.verify import Verifier
     from bondsmith.cli.progress import progress

@@ -26,6 +26,7 @@ _CREATE_RULESET, _ADD_RULE = 444, 445
 _PATH_RULE, _PORT_RULE = 1, 2
 _EXECUTE, _WRITE_FILE, _READ_FILE, _READ_DIR = 1, 2, 4, 8
 _MAKE_DEVICE, _TRUNCATE, _IOCTL, _CONNECT_UNIX = 1 << 6 | 1 << 11, 1 << 14, 1 << 15, 1 << 16
+_MOVE = 1 << 13  # a file to another folder
 _READ = _EXECUTE | _READ_FILE | _READ_DIR
 _OF_A_FILE = _EXECUTE | _WRITE_FILE | _READ_FILE | _TRUNCATE | _IOCTL | _CONNECT_UNIX
 _CONNECT_TCP, _SEND_UDP = 1 << 1, 1 << 3
@@ -52,7 +53,7 @@ def limits() -> list[str]:
     return [
         f"it cannot stop connections to ports from {FIRST_FREE_PORT} up, on other hosts or opened here after the start",
         "it cannot hide that a file exists, or stop a change to its mode or time, or the use of /dev/shm and /dev/pts",
-        "dependencies are read-only, each Gate can write to the Gates' cache, and /tmp is usable only as $TMPDIR",
+        "dependencies are read-only, and /tmp is usable only as $TMPDIR",
         *(f"on this kernel it cannot stop {what}" for feature, what in older.items() if not has(feature)),
     ]
 
@@ -119,7 +120,8 @@ def _ports(allowed: set[int]) -> int:
             for stale in list(_port_rules):
                 os.close(_port_rules.pop(stale))
             rights, call = _CONNECT_TCP | (_SEND_UDP if has("udp") else 0), _system_call()
-            ruleset = _port_rules[denied] = _ruleset(0, rights, 0)
+            ruleset = _port_rules[denied] = _ruleset(_MOVE, rights, 0)
+            _allow(ruleset, "/", _MOVE)  # which any ruleset denies unless it says otherwise
             for port in set(range(2**16)) - denied:
                 call(_ADD_RULE, ruleset, _PORT_RULE, struct.pack("=QQ", rights, port), 0)
         return os.dup(_port_rules[denied])

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import glob
 import os
 import sys
 import tempfile
@@ -15,7 +14,7 @@ from bondsmith.base.environment import child_environment
 from bondsmith.base.files import remove
 from bondsmith.base.refusals import Refusal
 
-from . import bubblewrap, frames, harness_folder, landlock, seatbelt
+from . import bubblewrap, frames, harness_folder, landlock, python_installs, registries, seatbelt
 from .files import place_for
 from .lease import Lease
 from .network import LOOPBACK
@@ -25,7 +24,6 @@ from .reaping import JOB_ID
 from .refusals import Refusals
 
 NO_SANDBOX = "none"
-_ADD_SITE = "import site; site.addsitedir({!a})\n"
 _START_MONITOR = "import sys; sys.path.append(sys.argv[1]); from runtime.monitor import main; main()"
 _MONITORS_VARIABLES = (
     "PATH",
@@ -82,12 +80,13 @@ class Launch:
             temp = self._new_folder(Path(tempfile.gettempdir(), f"bondsmith-{job_id}"))
             policy = Policy(lease, job, home=home, temp=temp, has_layers=False)
             policy.paths.show("write", [home, temp])
+            policy.paths.show("read", registries.harmless_settings(policy.users_home))
         self.policy = policy
         if job.get("harness"):
             folder = self._new_folder(private_homes(lease.home) / f"{job_id}-harness")
             harness_folder.fill(lease, job["harness"], Path(folder), policy, self._until_closed)
         self._fill_home(Path(home), mounted=mechanism == bubblewrap.NAME)
-        self._fill_kept()
+        self._fill_kept(mounted=mechanism == bubblewrap.NAME)
         job["env"] = policy.env
         self._refusals = Refusals(policy, [*map(os.path.realpath, lease.hidden)])
         if policy.network.needs_proxy:
@@ -123,16 +122,12 @@ class Launch:
             if not any(Path(place).is_relative_to(each) for each in linked):
                 place_for(home, place).write_bytes(os.fsencode(text))
 
-    def _fill_kept(self) -> None:
-        """Lets Python find the packages of the user's own `pip install --user`, beside the job's."""
+    def _fill_kept(self, *, mounted: bool) -> None:
         if not (kept := self._job["kept"]):
             return
-        home, root = self.policy.users_home, next(each for each in self._job["own"] if Path(kept).is_relative_to(each))
-        sites = glob.glob(f"{glob.escape(home)}/.local/lib/python*/site-packages")
-        texts = {
-            f"{INSTALLED}/{site[len(home) + len('/.local/') :]}/users.pth": _ADD_SITE.format(site) for site in sites
-        }
-        for place, text in {".gitignore": "*\n", **texts}.items():
+        root = next(each for each in self._job["own"] if Path(kept).is_relative_to(each))
+        hooks = python_installs.hooks(self._job["env"], self.policy.users_home, sees_read_only=mounted)
+        for place, text in {".gitignore": "*\n", **{f"{INSTALLED}/{name}": hooks[name] for name in hooks}}.items():
             if not os.path.lexists(path := Path(kept, place)):
                 with suppress(FileExistsError), place_for(Path(root), str(path.relative_to(root))).open("x") as file:
                     file.write(text)

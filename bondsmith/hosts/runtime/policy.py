@@ -20,7 +20,7 @@ from bondsmith.base.environment import child_environment, without_logins
 from bondsmith.base.files import make_folder, stamp
 from bondsmith.git.gitdir import config_text
 
-from . import registries
+from . import python_installs, registries
 from .lease import Lease
 from .network import Network
 from .paths import Paths, Use, expanded, within
@@ -99,6 +99,8 @@ class Policy:
         self._set({"PYTHONUSERBASE": installed, "CARGO_INSTALL_ROOT": installed, "GOBIN": f"{installed}/bin"})
         if not os.path.isdir(job["env"].get("NVM_DIR") or f"{self.users_home}/.nvm"):
             self._set({"npm_config_prefix": installed})
+        if python_installs.has_pyenv(job["env"], self.users_home):
+            self._set({"PYENV_HOOK_PATH": f"{installed}/{python_installs.PYENV_HOOKS}"})
         self.env["PATH"] = os.pathsep.join([self.env.get("PATH", os.defpath), f"{installed}/bin"])
 
     def _show_stores(self) -> None:

@@ -37,10 +37,10 @@ _SETTINGS = (
 )
 _OF_THE_SYSTEM = ("/etc/pip.conf", "/etc/xdg/pip/pip.conf", "/etc/uv/uv.toml", "/etc/npmrc", "/usr/local/etc/npmrc")
 # A login, the user's proxy, or a folder that a sandbox cannot write.
-_LEFT_OUT = re.compile(
-    r"(?i)(auth|authident|token|password|username|(?<!go)proxy|client-cert|key|keyfile"
-    r"|(?<!no-)cache(-dir|folder)?|prefix|store-dir|target-dir)$"
-)
+_LOGIN = "auth|authident|token|password|username|client-cert|key|keyfile"
+_LEFT_OUT = re.compile(rf"(?i)({_LOGIN}|(?<!go)proxy|(?<!no-)cache(-dir|folder)?|prefix|store-dir|target-dir)$")
+# Their tools look for these in each folder around a project, and fail on one that they can see and not read.
+_FOUND_FROM_BELOW = (".cargo/config.toml", ".cargo/config", ".yarnrc", ".yarnrc.yml")
 _URL = re.compile(r"https?://[^\s\"',|/]+")
 _FILE = re.compile(r"(?m)(?:file://|(?:^|[=\s])[\"']?)(/[^/\s\"',|][^\s\"',|]*)")
 _NAMES_FILES = re.compile(r"(?im)^(?:[^=\n]*(?:cert|cafile|cainfo|links|index|directory|constraint)[^=\n]*=| +).*")
@@ -85,6 +85,13 @@ class Registries:
         self.urls = [url for text in (*texts, *values) for url in _URL.findall(text)]
         lines = [line for text in texts for line in _NAMES_FILES.findall(text)]
         self.files = [path for text in (*lines, *values) for path in _FILE.findall(text)]  # certificates, local indexes
+
+
+def harmless_settings(home: str) -> Iterator[str]:
+    """Yields the user's own files that a tool may come across, if they hold no login."""
+    for path in (Path(home, place) for place in _FOUND_FROM_BELOW):
+        if not re.search(rf"(?i)://[^/\s]*@|({_LOGIN})[\"' ]*[=: ]|\[env\b", small_text(path)):
+            yield str(path)
 
 
 def _settings(env: Mapping[str, str], home: str) -> Iterator[tuple[str, str]]:

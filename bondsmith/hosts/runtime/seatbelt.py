@@ -34,7 +34,7 @@ def limits() -> list[str]:
     return [
         "it cannot stop connections to loopback ports that are opened after the start, or signals to other processes",
         "it cannot hide that a file exists, and a Worker can ask the Keychain, where a harness keeps its login",
-        "dependencies are read-only, each Gate can write to the Gates' cache, and /tmp is usable only as $TMPDIR",
+        "dependencies are read-only, and /tmp is usable only as $TMPDIR",
     ]
 
 
