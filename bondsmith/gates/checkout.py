@@ -17,7 +17,8 @@ from bondsmith.gates.lineage import Lineage
 from bondsmith.gates.setup import KEY_LENGTH, SHELL, GateCaller, WorkingTree, package_files_in
 from bondsmith.gates.spec import NO_TEST, GateSpec, Selection
 from bondsmith.hosts.port import Ending, Process, Slot
-from bondsmith.hosts.runtime import checkouts, sandbox
+from bondsmith.hosts.runtime import checkouts
+from bondsmith.hosts.runtime.sandbox import mechanisms
 from bondsmith.runners.registry import caches, dependency_folders
 
 
@@ -121,7 +122,7 @@ class GateCheckout:
             has_cache = True
         elif compiles:
             mechanism = (await self._slot.policy(self.process(""))).sandbox
-            has_cache = await self._slot.call(sandbox.keeps_caches_in_checkouts, mechanism)
+            has_cache = await self._slot.call(mechanisms.keeps_caches_in_checkouts, mechanism)
         else:
             has_cache = False
         has_cache = has_cache or any(map(self._is_left_to_gates, spec.setup.table.keep))

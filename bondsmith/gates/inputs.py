@@ -24,9 +24,9 @@ from bondsmith.gates.fingerprint import Fingerprint
 from bondsmith.gates.setup import SHELL, GateCaller
 from bondsmith.gates.user_deps import venvs
 from bondsmith.gates.user_deps.links import UserDeps
-from bondsmith.hosts.runtime.paths import expanded, within
-from bondsmith.hosts.runtime.registries import Registries
-from bondsmith.hosts.runtime.toolchains import SYSTEM, Toolchains
+from bondsmith.hosts.runtime.sandbox.paths import expanded, within
+from bondsmith.hosts.runtime.sandbox.registries import Registries
+from bondsmith.hosts.runtime.sandbox.toolchains import SYSTEM, Toolchains
 
 MAX_KEPT = 256
 REST = 20  # within one command, a fingerprint serves for this many times as long as it took

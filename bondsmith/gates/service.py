@@ -23,7 +23,7 @@ from bondsmith.home.paths import Home
 from bondsmith.hosts.placement import HostAffinity
 from bondsmith.hosts.pool import MAX_LOSSES, HostPool
 from bondsmith.hosts.port import Borrowed, HostLost, OnWait, Slot
-from bondsmith.hosts.runtime.launch import NO_SANDBOX
+from bondsmith.hosts.runtime.sandbox.launch import NO_SANDBOX
 
 MAX_AFFINITIES_KEPT = 10_000
 

@@ -16,7 +16,7 @@ from bondsmith.facts.results import GateResult
 from bondsmith.facts.scope import digest_of
 from bondsmith.gates.spec import GateSpec
 from bondsmith.hosts.port import OnWait, Slot
-from bondsmith.hosts.runtime import bubblewrap
+from bondsmith.hosts.runtime.sandbox import bubblewrap
 
 BUSY_SECONDS, BUSY_SHARE = 0.05, 0.02  # a run that waits longer than both for a processor is on a busy machine
 

@@ -11,8 +11,8 @@ from bondsmith.base.names import LOCAL
 from bondsmith.config.access import Access, Policy
 from bondsmith.config.settings import Settings
 from bondsmith.home.paths import Home
-from bondsmith.hosts.runtime import sandbox
-from bondsmith.hosts.runtime.launch import NO_SANDBOX
+from bondsmith.hosts.runtime.sandbox import mechanisms
+from bondsmith.hosts.runtime.sandbox.launch import NO_SANDBOX
 from bondsmith.views import hosts as view
 
 _APPARMOR = Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")
@@ -20,7 +20,7 @@ _OR_OFF = 'or, to run with your own rights over all your files, set sandbox = "o
 
 
 def policy_of(chosen: tuple[str, list[str]], setting: str, access: Access, *, in_feature: bool, host: str) -> Policy:
-    """`chosen` is what `sandbox.choose` gave on the host. Only outside a Feature does "auto" go on with none."""
+    """`chosen` is what `mechanisms.choose` gave on the host. Only outside a Feature does "auto" go on with none."""
     mechanism, problems = chosen
     if mechanism == NO_SANDBOX and setting != "off" and (in_feature or setting != "auto"):
         what = f"there is no sandbox for Workers and Gates ({'; '.join(problems)})"
@@ -31,7 +31,7 @@ def policy_of(chosen: tuple[str, list[str]], setting: str, access: Access, *, in
 
 def policy_here(setting: str, access: Access, *, in_feature: bool) -> Policy:
     """The first call in a process makes a trial, and so blocks."""
-    return policy_of(sandbox.choose(setting, in_feature), setting, access, in_feature=in_feature, host=LOCAL)
+    return policy_of(mechanisms.choose(setting, in_feature), setting, access, in_feature=in_feature, host=LOCAL)
 
 
 def require_for_features(home: Home, settings: Settings) -> None:
@@ -47,7 +47,7 @@ def require_for_features(home: Home, settings: Settings) -> None:
 
 def notice(setting: str, *, in_feature: bool) -> str:
     """One sentence if this machine's Workers and Gates get no sandbox, or else ""."""
-    mechanism, problems = sandbox.choose(setting, in_feature)
+    mechanism, problems = mechanisms.choose(setting, in_feature)
     if mechanism != NO_SANDBOX:
         return ""
     why = "; ".join(problems) or 'sandbox = "off"'

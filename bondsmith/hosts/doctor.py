@@ -17,10 +17,10 @@ from bondsmith.hosts import jobs
 from bondsmith.hosts.confinement import how_to_get_one, policy_of
 from bondsmith.hosts.local import LocalSlot
 from bondsmith.hosts.port import Offer, PoolOptions, Process, Slot
-from bondsmith.hosts.runtime import sandbox
-from bondsmith.hosts.runtime.launch import NO_SANDBOX, Launch
 from bondsmith.hosts.runtime.lease import Lease
-from bondsmith.hosts.runtime.paths import within
+from bondsmith.hosts.runtime.sandbox import mechanisms
+from bondsmith.hosts.runtime.sandbox.launch import NO_SANDBOX, Launch
+from bondsmith.hosts.runtime.sandbox.paths import within
 
 _MEANINGS = {"read": "reads", "layer": "layers", "write": "writes"}
 
@@ -51,7 +51,7 @@ def _policy_rows(home: Home, settings: Settings, access: Access, env: Mapping[st
     yield HealthCheck(
         "policy variables", "ok", f"withholds {', '.join(withheld) or 'secrets, of which there are none'}"
     )
-    if (mechanism := sandbox.choose(settings.sandbox, True)[0]) == NO_SANDBOX:
+    if (mechanism := mechanisms.choose(settings.sandbox, True)[0]) == NO_SANDBOX:
         return
     process, options = Process(("/bin/sh",), "/", inherited=given), PoolOptions(home.path, "doctor")
     job = jobs.job_for(process, options, Policy(sandbox=mechanism, network="isolated", access=access))
@@ -79,12 +79,12 @@ def _short(path: str, home: str) -> str:
 async def _sandbox_report(title: str, setting: str, slot: Slot, prefix: str = "") -> HealthCheck:
     if setting == "off":
         return HealthCheck(title, "note", f'{prefix}no sandbox, since sandbox = "off"', "remove that line")
-    mechanism, problems = chosen = await slot.call(sandbox.chosen, setting, True)
+    mechanism, problems = chosen = await slot.call(mechanisms.chosen, setting, True)
     try:
         policy_of(chosen, setting, Access(), in_feature=True, host=slot.host)
     except EnvironmentFailed as error:
         return HealthCheck(title, "problem", prefix + error.what, error.fix)
-    limits = await slot.call(sandbox.limits, mechanism)
+    limits = await slot.call(mechanisms.limits, mechanism)
     found = "\n".join([f"{prefix}{mechanism} confines Workers and Gates", *problems, *limits])
     if not limits:
         return HealthCheck(title, "ok", found)

@@ -18,8 +18,8 @@ from bondsmith.hosts import jobs
 from bondsmith.hosts.confinement import policy_here
 from bondsmith.hosts.port import Ending, Offer, OnRefusal, OnWait, P, PoolOptions, Process, Sink, Slot, SlotKind, T
 from bondsmith.hosts.runtime import files, frames, harness_files, reaping
-from bondsmith.hosts.runtime.launch import Launch
 from bondsmith.hosts.runtime.lease import HostError, Lease, this_platform
+from bondsmith.hosts.runtime.sandbox.launch import Launch
 
 
 class LocalHost:

@@ -24,7 +24,8 @@ from bondsmith.hosts import jobs
 from bondsmith.hosts.local import LocalHost
 from bondsmith.hosts.placement import KINDS, FairQueue, HostAffinity, HostState, SlotRequest
 from bondsmith.hosts.port import HostLost, OnWait, PoolOptions, Process, Slot, SlotKind
-from bondsmith.hosts.runtime import launch, reaping, sandbox
+from bondsmith.hosts.runtime import reaping
+from bondsmith.hosts.runtime.sandbox import launch, mechanisms
 from bondsmith.views import hosts as view
 
 MAX_LOSSES = 10  # work that loses this many hosts in a row is probably what kills them
@@ -91,7 +92,7 @@ class HostPool:
     @property
     def confinement(self) -> tuple[str, bool]:
         """This machine's mechanism, and whether a process that starts now is to have its network isolated."""
-        return sandbox.choose(self.sandbox, self._options.in_features)[0], self._options.in_features
+        return mechanisms.choose(self.sandbox, self._options.in_features)[0], self._options.in_features
 
     def build_of(self, name: str, label: str | None) -> str | None:
         """Returns None unless there is such a host, with that label."""

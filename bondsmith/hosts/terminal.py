@@ -18,8 +18,8 @@ from typing import Any
 from bondsmith.base.errors import EnvironmentFailed
 from bondsmith.base.refusals import Refusal
 from bondsmith.hosts.runtime import frames
-from bondsmith.hosts.runtime.launch import Launch
 from bondsmith.hosts.runtime.lease import Lease
+from bondsmith.hosts.runtime.sandbox.launch import Launch
 
 KEYS, SCREEN = 0, 1
 CHUNK = 2**16

@@ -11,7 +11,7 @@ from bondsmith.base.event_loop import in_thread
 from bondsmith.base.secret_files import secrets_in_file
 from bondsmith.config.access import Access
 from bondsmith.hosts.port import Slot
-from bondsmith.hosts.runtime.harness_folder import read_settings
+from bondsmith.hosts.runtime.sandbox.harness_folder import read_settings
 from bondsmith.workers.port import Launcher, Request
 
 MAX_ROUNDS = 3  # in which settings can name more files of settings

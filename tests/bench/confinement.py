@@ -11,7 +11,7 @@ from bondsmith.config.settings import Settings
 from bondsmith.home.paths import Home
 from bondsmith.hosts.pool import HostPool
 from bondsmith.hosts.port import Borrowed, Process
-from bondsmith.hosts.runtime import sandbox
+from bondsmith.hosts.runtime.sandbox import mechanisms
 from tests.support.measuring import compare
 from tests.support.repos import write
 
@@ -36,7 +36,7 @@ async def measure(folder, settings):
 
 
 def main():
-    mechanisms = [name for name in sandbox.MECHANISMS if sandbox.choose(name, True)[0] == name]
+    mechanisms = [name for name in mechanisms.MECHANISMS if mechanisms.choose(name, True)[0] == name]
     with tempfile.TemporaryDirectory() as folder:
         seconds = run_async(measure, Path(folder), ["off", *mechanisms])
     for name in mechanisms:

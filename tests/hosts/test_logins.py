@@ -8,8 +8,8 @@ from contextlib import closing
 
 import pytest
 
-from bondsmith.hosts.runtime import logins
-from bondsmith.hosts.runtime.logins import SharedLogin
+from bondsmith.hosts.runtime.sandbox import logins
+from bondsmith.hosts.runtime.sandbox.logins import SharedLogin
 from tests.support.repos import write
 from tests.support.runs import until
 

@@ -12,9 +12,10 @@ from bondsmith.home.paths import Home
 from bondsmith.hosts import jobs
 from bondsmith.hosts.pool import HostPool
 from bondsmith.hosts.port import PoolOptions, Process
-from bondsmith.hosts.runtime import frames, sandbox
-from bondsmith.hosts.runtime.launch import Launch
+from bondsmith.hosts.runtime import frames
 from bondsmith.hosts.runtime.lease import Lease
+from bondsmith.hosts.runtime.sandbox import mechanisms
+from bondsmith.hosts.runtime.sandbox.launch import Launch
 from bondsmith.views.hosts import read_hosts
 from tests.support.hosts import end
 from tests.support.programs import require_sandbox
@@ -44,7 +45,7 @@ anyio.run(main, *sys.argv[1:], backend="trio")
 def portable(monkeypatch):
     """Turns off all that only Linux has."""
     monkeypatch.setenv("BONDSMITH_PORTABLE", "1")
-    monkeypatch.setattr(sandbox, "_chosen", {})
+    monkeypatch.setattr(mechanisms, "_chosen", {})
 
 
 @asynccontextmanager

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 import bondsmith
-from bondsmith.hosts.runtime import bubblewrap, landlock
+from bondsmith.hosts.runtime.sandbox import bubblewrap, landlock
 from tests.support.programs import lacking
 from tests.support.repos import write
 from tests.support.sandboxed import MECHANISMS, Machine

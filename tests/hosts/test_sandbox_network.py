@@ -5,7 +5,7 @@ import socket
 
 import pytest
 
-from bondsmith.hosts.runtime.network import is_this_machine
+from bondsmith.hosts.runtime.sandbox.network import is_this_machine
 from tests.support.repos import write
 from tests.support.sandboxed import MECHANISMS, Files, Machine, serving
 

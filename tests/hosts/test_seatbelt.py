@@ -6,9 +6,10 @@ from contextlib import closing
 from bondsmith.config.access import Access, Policy
 from bondsmith.hosts import jobs
 from bondsmith.hosts.port import PoolOptions, Process
-from bondsmith.hosts.runtime import frames, sandbox, seatbelt
-from bondsmith.hosts.runtime.launch import Launch
+from bondsmith.hosts.runtime import frames
 from bondsmith.hosts.runtime.lease import Lease
+from bondsmith.hosts.runtime.sandbox import mechanisms, seatbelt
+from bondsmith.hosts.runtime.sandbox.launch import Launch
 from tests.support.repos import write
 from tests.support.sandboxed import serving
 
@@ -39,5 +40,5 @@ def test_one_that_does_not_confine_is_not_used(tmp_path, monkeypatch):
     write(tmp_path, {"sandbox-exec": '#!/bin/sh\nshift 2; exec "$@"\n'})
     (tmp_path / "sandbox-exec").chmod(0o755)
     monkeypatch.setattr(seatbelt, "PROGRAM", str(tmp_path / "sandbox-exec"))
-    mechanism, (problem,) = sandbox.choose("seatbelt", True)
+    mechanism, (problem,) = mechanisms.choose("seatbelt", True)
     assert mechanism == "none" and problem.count("it let a job") == 3

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from bondsmith.hosts.runtime import sandbox
+from bondsmith.hosts.runtime.sandbox import mechanisms
 
 
 def lacking(what):
@@ -17,6 +17,6 @@ def program(name):
 
 
 def require_sandbox(mechanism):
-    found, problems = sandbox.choose(mechanism, True)
+    found, problems = mechanisms.choose(mechanism, True)
     if mechanism not in (found, "off"):
         lacking(f"a working sandbox ({problems[0]})")

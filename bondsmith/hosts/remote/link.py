@@ -139,6 +139,6 @@ def _boot_line(folder: str, lost_after: float) -> bytes:
 def shipped_sources() -> tuple[dict[str, str], str]:
     """Returns the files that a host is sent, by their paths, and a digest of them."""
     root = Path(bondsmith.__file__).parent
-    files = sorted(file for pattern in ("hosts/runtime/*", *SHARED) for file in root.glob(f"{pattern}.py"))
+    files = sorted(file for pattern in ("hosts/runtime/**/*", *SHARED) for file in root.glob(f"{pattern}.py"))
     sources = {str(file.relative_to(root.parent)): file.read_text(encoding="utf-8") for file in files}
     return sources, hashlib.sha256(ascii(sources).encode()).hexdigest()[:16]

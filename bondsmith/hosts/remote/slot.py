@@ -19,10 +19,11 @@ from bondsmith.hosts.confinement import policy_of
 from bondsmith.hosts.local import LocalSlot
 from bondsmith.hosts.port import Borrowed, Ending, HostLost, OnRefusal, P, PoolOptions, Process, Sink, Slot, SlotKind, T
 from bondsmith.hosts.remote.link import Link
-from bondsmith.hosts.runtime import clone_sync, files, frames, harness_files, sandbox
+from bondsmith.hosts.runtime import clone_sync, files, frames, harness_files
 from bondsmith.hosts.runtime import store as stores
-from bondsmith.hosts.runtime.launch import NO_SANDBOX
 from bondsmith.hosts.runtime.lease import Lease
+from bondsmith.hosts.runtime.sandbox import mechanisms
+from bondsmith.hosts.runtime.sandbox.launch import NO_SANDBOX
 
 DOWNLOAD_SECONDS = 60  # for the work of a process that was stopped
 
@@ -52,7 +53,7 @@ class RemoteSlot:
         setting, in_feature = process.sandbox or self._options.sandbox, self._options.in_features
         known = self._link.sandboxes
         if setting not in known or known[setting][0] == NO_SANDBOX:
-            known[setting] = await self.call(sandbox.chosen, setting, in_feature)
+            known[setting] = await self.call(mechanisms.chosen, setting, in_feature)
         return policy_of(known[setting], setting, process.access, in_feature=in_feature, host=self.host)
 
     async def run(self, process: Process, stdout: Sink, stderr: Sink, refused: OnRefusal = jobs.unheard) -> Ending:

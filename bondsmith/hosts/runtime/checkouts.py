@@ -24,7 +24,7 @@ from bondsmith.git import gitdir
 
 from .kept_files import KeptFiles
 from .lease import HostError, Lease
-from .policy import OWN_CACHES
+from .sandbox.policy import OWN_CACHES
 from .store import git
 
 MAX_TOUCHED = 50_000

@@ -16,7 +16,7 @@ from pathlib import Path
 from bondsmith.base.files import is_real_folder, remove
 
 from .files import place_for
-from .paths import within
+from .sandbox.paths import within
 
 # This much is copied in any case, from the top down. That is where tools keep the records that they rewrite.
 FEW_FILES, FEW_BYTES = 200, 16 * 2**20

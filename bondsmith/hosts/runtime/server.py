@@ -18,8 +18,8 @@ import traceback
 from typing import Any
 
 from . import frames, monitor, reaping
-from .launch import Launch
 from .lease import HostError, Lease
+from .sandbox.launch import Launch
 
 GREETING = b"\0bondsmith server\0"  # anything before it is from the user's shell
 HEARTBEATS = 3  # in the time after which a silent link is lost

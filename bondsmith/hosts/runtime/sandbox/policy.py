@@ -19,9 +19,9 @@ from typing import Any
 from bondsmith.base.environment import child_environment, without_logins
 from bondsmith.base.files import make_folder, stamp
 from bondsmith.git.gitdir import config_text
+from bondsmith.hosts.runtime.lease import Lease
 
 from . import python_installs, registries
-from .lease import Lease
 from .network import Network
 from .paths import Paths, Use, expanded, within
 from .toolchains import SYSTEM, Toolchains
@@ -135,8 +135,8 @@ class Policy:
         paths.hide(lease.hidden, whole=True)
         paths.hide([str(lease.caches)], whole=True)
         paths.show("write" if self._job["fills_caches"] or not self._has_layers else "layer", [self._caches])
-        monitor = (sys.base_prefix, sys.executable, os.path.dirname(__file__))
-        code = (sys.prefix, str(Path(__file__).parents[2]))
+        monitor = (sys.base_prefix, sys.executable, str(Path(__file__).parents[1]))
+        code = (sys.prefix, str(Path(__file__).parents[3]))
         for path in (*monitor, *code):
             use = paths.use_of(os.path.realpath(path))
             if use == "write" or (use == "hidden" and path in monitor):

@@ -13,14 +13,15 @@ from typing import Any
 from bondsmith.base.environment import child_environment
 from bondsmith.base.files import remove
 from bondsmith.base.refusals import Refusal
+from bondsmith.hosts.runtime import frames
+from bondsmith.hosts.runtime.files import place_for
+from bondsmith.hosts.runtime.lease import Lease
+from bondsmith.hosts.runtime.reaping import JOB_ID
 
-from . import bubblewrap, frames, harness_folder, landlock, python_installs, registries, seatbelt
-from .files import place_for
-from .lease import Lease
+from . import bubblewrap, harness_folder, landlock, python_installs, registries, seatbelt
 from .network import LOOPBACK
 from .policy import INSTALLED, Policy, users_home
 from .proxy import Proxy
-from .reaping import JOB_ID
 from .refusals import Refusals
 
 NO_SANDBOX = "none"
@@ -48,7 +49,7 @@ class Launch:
         except BaseException:
             self.close()
             raise
-        python, code = os.path.realpath(sys.executable), os.path.realpath(Path(__file__).parent.parent)
+        python, code = os.path.realpath(sys.executable), os.path.realpath(Path(__file__).parents[2])
         self.argv = [*wrapper, python, "-ISc", _START_MONITOR, code]
         passed = [*lease.held, *self._job["rulesets"], *filter(None, (self._job["proxy"], job["terminal"]))]
         env = child_environment(os.environ, keep=lambda name: name in _MONITORS_VARIABLES)

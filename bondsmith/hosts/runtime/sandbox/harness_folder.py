@@ -15,9 +15,9 @@ from pathlib import Path
 from typing import Any
 
 from bondsmith.base.files import small_text
+from bondsmith.hosts.runtime.files import place_for
+from bondsmith.hosts.runtime.lease import Lease
 
-from .files import place_for
-from .lease import Lease
 from .logins import SharedLogin
 from .paths import expanded
 from .policy import Policy, users_home

@@ -11,10 +11,12 @@ import threading
 from pathlib import Path
 from typing import Any
 
-from . import bubblewrap, frames, landlock, seatbelt
+from bondsmith.hosts.runtime import frames
+from bondsmith.hosts.runtime.lease import Lease
+from bondsmith.hosts.runtime.reaping import JOB_ID
+
+from . import bubblewrap, landlock, seatbelt
 from .launch import NO_SANDBOX, Launch
-from .lease import Lease
-from .reaping import JOB_ID
 
 MECHANISMS: dict[str, Any] = {each.NAME: each for each in (bubblewrap, landlock, seatbelt)}
 TRIAL_SECONDS = 60
