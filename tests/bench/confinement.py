@@ -36,10 +36,10 @@ async def measure(folder, settings):
 
 
 def main():
-    mechanisms = [name for name in mechanisms.MECHANISMS if mechanisms.choose(name, True)[0] == name]
+    usable = [name for name in mechanisms.MECHANISMS if mechanisms.choose(name, True)[0] == name]
     with tempfile.TemporaryDirectory() as folder:
-        seconds = run_async(measure, Path(folder), ["off", *mechanisms])
-    for name in mechanisms:
+        seconds = run_async(measure, Path(folder), ["off", *usable])
+    for name in usable:
         added = seconds[name] - seconds["off"]
         what = f"{name} adds {added * 1000:.0f} ms to a process of {seconds['off'] * 1000:.0f} ms, beside 50 ms"
         compare(what, added / TARGET_SECONDS, 1)
