@@ -66,9 +66,8 @@ class Restorer:
         scope = self.sources.scope
         if not needs_baseline(result, reports=scope.repos[self.repo].config.has_report(self.gate)):
             return RunAndBaseline(result)
-        return RunAndBaseline(
-            result, await fact(BaselineRun(self.repo, self.gate, scope.commits[self.repo].base), self.sources)
-        )
+        baseline = BaselineRun(self.repo, self.gate, scope.commits[self.repo].base)
+        return RunAndBaseline(result, await fact(baseline, self.sources))
 
     def _forms(self, new: str, renames: Mapping[str, str]) -> dict[str, BaseForm]:
         store = self.sources.stores[self.repo]
