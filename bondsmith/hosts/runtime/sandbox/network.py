@@ -4,19 +4,19 @@ from __future__ import annotations
 
 import re
 import socket
+import struct
 import subprocess
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from fnmatch import fnmatchcase
-from pathlib import Path
 from typing import Any
 from urllib.parse import SplitResult, urlsplit
 
 WEB_PORTS = {"http": 80, "https": 443}
 LOOPBACK = ("localhost", "127.0.0.1", "::1")
 _PROXY_VARIABLES = [spell(f"{each}_proxy") for each in ("http", "https", "all", "no") for spell in (str, str.upper)]
-_LISTENING = "0A"  # a socket's state in /proc/net/tcp
+_SOCKET_DIAGNOSIS, _BY_FAMILY, _REQUEST_ALL, _LISTENING = 4, 20, 0x301, 1 << 10  # see sock_diag(7)
 
 
 class Network:
@@ -90,5 +90,18 @@ def listening_ports() -> set[int]:
     if sys.platform != "linux":
         listing = subprocess.run(["/usr/sbin/netstat", "-anp", "tcp"], capture_output=True, text=True).stdout
         return {int(port) for port in re.findall(r"\.(\d+) +\*\.\* +LISTEN", listing)}
-    tables = [each.read_text() for each in (Path("/proc/net/tcp"), Path("/proc/net/tcp6")) if each.exists()]
-    return {int(port, 16) for table in tables for port in re.findall(rf":(\w{{4}}) \w+:0000 {_LISTENING} ", table)}
+    return {port for family in (socket.AF_INET, socket.AF_INET6) for port in _ask_kernel_for_servers(family)}
+
+
+def _ask_kernel_for_servers(family: int) -> Iterator[int]:
+    """Asks as `ss -l` does. Reading /proc/net/tcp would take 10 ms, since that lists every connection too."""
+    request = struct.pack("=BBxxI48x", family, socket.IPPROTO_TCP, _LISTENING)
+    with socket.socket(socket.AF_NETLINK, socket.SOCK_DGRAM, _SOCKET_DIAGNOSIS) as kernel:
+        kernel.send(struct.pack("=IHH8x", 16 + len(request), _BY_FAMILY, _REQUEST_ALL) + request)
+        while replies := memoryview(kernel.recv(2**16)):
+            while replies:
+                length, kind = struct.unpack_from("=IH", replies)
+                if kind != _BY_FAMILY:  # the end, or an error
+                    return
+                yield int.from_bytes(replies[20:22], "big")
+                replies = replies[length:]

@@ -5,9 +5,12 @@ Python runs the `.pth` files that it finds there as it starts, unless it is in a
 
 from __future__ import annotations
 
+import functools
 import glob
 import os
 from collections.abc import Mapping
+
+from bondsmith.base.files import stamp
 
 _ADD_SITE = "import site; site.addsitedir({!a})\n"
 PYENV_HOOKS = "pyenv.d"
@@ -28,9 +31,14 @@ def hooks(env: Mapping[str, str], users_home: str, *, sees_read_only: bool) -> d
     sites = glob.glob(f"{glob.escape(base)}/lib/python*/site-packages")
     found = {f"{os.path.relpath(site, base)}/users.pth": _ADD_SITE.format(site) for site in sites}
     for folder in () if sees_read_only else env.get("PATH", "").split(os.pathsep):
-        for python in glob.glob(f"{glob.escape(folder)}/python3.*[0-9]"):
+        for python in _pythons(folder, stamp(folder)):
             found[f"lib/{os.path.basename(python)}/site-packages/pip.pth"] = _INSTALL_FOR_USER
     return found | ({f"{PYENV_HOOKS}/exec/bondsmith.bash": _NO_REHASH} if has_pyenv(env, users_home) else {})
+
+
+@functools.lru_cache(maxsize=256)
+def _pythons(folder: str, changed: object) -> list[str]:
+    return glob.glob(f"{glob.escape(folder)}/python3.*[0-9]")
 
 
 def has_pyenv(env: Mapping[str, str], users_home: str) -> bool:

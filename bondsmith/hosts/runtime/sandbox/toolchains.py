@@ -203,6 +203,7 @@ def _interpreters(script: str) -> list[str]:
     return []
 
 
+@functools.lru_cache(maxsize=64)
 def _words(command: str) -> list[str]:
     lexer = shlex.shlex(command, posix=True, punctuation_chars=True)
     lexer.whitespace_split, words = True, []
