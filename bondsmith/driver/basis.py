@@ -171,6 +171,11 @@ def outdated(state: State, lane: Lane | None = None) -> Iterator[Outdated]:
         yield from _outdated_graphs(state, written)
 
 
+def why_outdated(state: State) -> list[str]:
+    """Names each of the Feature's own verdicts and Task graphs that is out of date, with the cause."""
+    return [f"{each.basis.key if each.basis else each.phase}: {each.reason}" for each in outdated(state) if each.reason]
+
+
 def _outdated_graphs(state: State, written: Sequence[str]) -> Iterator[Outdated]:
     for phase in state.plan.flow.phases:
         is_read = phase.name in state.finished or (phase.name == state.phase and state.part in ("steps", "after"))

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 from bondsmith.base.events import Heads
 from bondsmith.base.names import PARTS
-from bondsmith.driver.basis import ENVIRONMENT, change_of, outdated
+from bondsmith.driver.basis import ENVIRONMENT, change_of, why_outdated
 from bondsmith.driver.state import Lane, Proven, State
 from bondsmith.facts.scope import Commits
 from bondsmith.flow.proof_conditions import among, is_about_head, lacking, proof_conditions
@@ -121,8 +121,4 @@ def checked(state: State, repo: str, lane: Lane | None = None) -> tuple[str, ...
 
 def gaps(state: State) -> list[str]:
     """Says why the Feature's verdicts are not about the Feature as it now is. A verdict outlasts its environment."""
-    stale = [each for each in outdated(state) if each.reason]
-    return [
-        *(f"{each.phase}{f'/{each.basis.step}' if each.basis else ''}: {each.reason}" for each in stale),
-        *(each.reason for each in owed(state) if not each.only_environment),
-    ]
+    return [*why_outdated(state), *(each.reason for each in owed(state) if not each.only_environment)]

@@ -15,6 +15,7 @@ from bondsmith.driver.messages import BaseMoved, CaughtUp, Failed, Gathered, Out
 from bondsmith.features import actions
 from bondsmith.features.actions.context import ActionContext, ActionFailed, OtherBase
 from bondsmith.features.context import Context
+from bondsmith.features.proof_status import update_status
 from bondsmith.features.run_workers import launch
 from bondsmith.features.seen import documents_seen, read_graph
 from bondsmith.flow.proof_conditions import among
@@ -30,7 +31,8 @@ async def run_effect(context: Context, effect: Effect) -> Outcome:
     try:
         match effect:
             case Gather():
-                facts = await gather(effect.needs, context.sources(effect))
+                facts = await gather(effect.needs, sources := context.sources(effect))
+                await update_status(context, effect, sources, facts)
                 return Gathered(facts, await in_thread(documents_seen, context.folder, {"", effect.lane.task}))
             case Launch():
                 return await launch(context, effect)

@@ -63,6 +63,9 @@ class Forge(Protocol):
     async def mark_proven(self, commit: str, description: str, url: str) -> None:
         """Sets Bondsmith's commit status."""
 
+    async def withdraw_proof(self, commit: str, description: str) -> None:
+        """Turns that status into a failure. A commit that has none gets none."""
+
     async def ci(self, commit: str) -> list[CiResult]: ...
 
     async def ci_output(self, result: CiResult) -> str:

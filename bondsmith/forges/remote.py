@@ -133,11 +133,24 @@ class Remote:
             feature, shown = scope.feature, places[:MAX_SECRETS_SHOWN]
             allow = shlex.join(["bondsmith", "allow", feature, *(place.id for place in shown)])
             fix = (
-                f"rewrite those commits without it in the clone (see `bondsmith path {feature}`),\n"
-                f"  or, if it is made up, run `{allow}`;\n  then `bondsmith resume {feature}`"
+                f"if it is made up, or once you have revoked it, run `{allow}`, then `bondsmith resume {feature}`.\n"
+                f"  {await self._how_to_take_out(places[0].commit, commit)}"
             )
             what = f"nothing was pushed, since a secret is at {'; '.join(map(str, shown))}"
             raise Refused(what, where=self.repo, fix=fix)
+
+    async def _how_to_take_out(self, first: str, head: str) -> str:
+        """Says how to be rid of a secret that came with the commit `first`. The Feature's branch is never rewritten."""
+        feature, tip = self.remotes.scope.feature, self.store.get_ref(HEADS + self.branch)
+        if not (tip and await self.store.is_ancestor(first, tip)):
+            clone = f"the clone that `bondsmith path {feature}` prints"
+            return f"Otherwise rewrite those commits in {clone}, then `bondsmith resume {feature} --no-worker`"
+        own = f"{feature}-{head[:10]}"
+        fetch = shlex.join(["git", "fetch", str(self.store.git), f"{self.branch}:{own}"])
+        return (
+            "Otherwise ship it by hand, since a Feature's proven commits cannot be rewritten. In your checkout,\n"
+            f"  run `{fetch}`, rewrite the branch {own} without it, prove that with `bondsmith check`, and push it"
+        )
 
     async def _refuse_unpublished_pins(self, commit: str) -> None:
         """Raises `Refused` if the commit moves a submodule to a commit that nobody could fetch."""

@@ -279,6 +279,12 @@ class RestForge(Forge):
         if (STATUS_CONTEXT, "success", url) not in current:
             await self.api.call("POST", f"/statuses/{commit}", fields)
 
+    async def withdraw_proof(self, commit: str, description: str) -> None:
+        for status in await self._statuses(commit):
+            if (status.context, status.state) == (STATUS_CONTEXT, "success"):
+                fields = {"state": "failure", "context": STATUS_CONTEXT, "description": description}
+                await self.api.call("POST", f"/statuses/{commit}", fields | {"target_url": status.target_url})
+
     async def ci(self, commit: str) -> list[CiResult]:
         return [status.fact() for status in await self._statuses(commit) if status.context != STATUS_CONTEXT]
 

@@ -8,11 +8,10 @@ parts, so a Worker can have nothing signed but a commit of its own work.
 import os
 import re
 import subprocess
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from bondsmith.base import atomic
 from bondsmith.base.environment import child_environment
 from bondsmith.base.errors import BondsmithError
 from bondsmith.base.event_loop import in_thread
@@ -51,7 +50,7 @@ async def sign_new_commits(clone: Clone, head: str, taken: Collection[str], env:
         if parents != list(old) or not await _is_signed_by_user(store, commit, env):
             signed[commit] = await _commit_again(store, commit, parents, env)
     if head in signed:
-        await in_thread(_move_head, clone.path / ".git", head, signed[head], abandon=False)
+        await in_thread(_move_refs, clone.path / ".git", signed, abandon=False)
     return signed.get(head, head)
 
 
@@ -110,14 +109,19 @@ async def _commit_again(store: Store, commit: str, parents: list[str], env: Env)
     return await store.commit(fields["tree"], parents, message, as_before)
 
 
-def _move_head(git: Path, old: str, new: str) -> None:
-    """Moves the clone's branch, or its detached HEAD. The two commits have one tree, so the index and files stay."""
-    if refs.read(git, "HEAD") != old:  # the user has committed since
-        return
+def _move_refs(git: Path, signed: Mapping[str, str]) -> None:
+    """Moves the clone's branches, tags and detached HEAD to the signed commits, so that none keeps an unsigned twin.
+
+    Each pair has one tree, so the index and files stay. A branch that the user has committed to since stays too.
+    """
+    tips = refs.under(git, "refs/heads") | refs.under(git, "refs/tags")
     named = small_text(git / "HEAD").strip().removeprefix("ref: ")
-    ref = Path("HEAD" if refs.SHA.fullmatch(named) else named)
-    for folder in reversed(ref.parents):  # a link on the way could lead anywhere
-        make_folder(git / folder)
-    if (git / ref).is_dir():
-        remove(git / ref)
-    atomic.replace(git / ref, f"{new}\n", durable=True, draft_in=git)
+    current = "HEAD" if refs.SHA.fullmatch(named) else named
+    tips.pop(current, None)
+    for name, tip in (*tips.items(), (current, refs.read(git, "HEAD") or "")):
+        if tip in signed and ".." not in name:
+            for folder in reversed(Path(name).parents):  # a link on the way could lead anywhere
+                make_folder(git / folder)
+            if (git / name).is_dir():
+                remove(git / name)
+            refs.write(git, name, signed[tip])

@@ -99,6 +99,7 @@ class Journal:
             "name": state.name,
             "created": before["created"],
             "updated": now,
+            "rested": now if any(each["type"] == "feature_rested" for each in happened) else before.get("rested"),
             "summary": summary(state),
             "plan": before["plan"] if state.plan is self._plan else self._pin(state.plan),
             "driver": state.model_dump(mode="json", exclude_defaults=True),

@@ -15,7 +15,7 @@ from bondsmith.config.repo import RepoConfig
 from bondsmith.driver import coverage
 from bondsmith.facts.scope import Commits, Decision, Repo, Scope
 from bondsmith.facts.tasks import Kind
-from bondsmith.flow.proof_conditions import WHOLE_PROOF, lacking
+from bondsmith.flow.proof_conditions import WHOLE_PROOF, among, is_about_head, lacking
 from bondsmith.home.documents import digests
 from bondsmith.home.journal import load_evidence, load_state
 from bondsmith.home.paths import VERDICTS, FeatureFolder, Home
@@ -133,6 +133,10 @@ def of_feature(home: Home, name: str) -> Predicate:
         for each, repo in state.plan.repos.items()
     }
     gaps, all_hold = coverage.gaps(state), all(each.holds for step in judged for each in step.conditions)
+    if not state.inputs:  # the first release, which ran it last, did not note how far a branch is proven
+        shown = {each: _shown_by(judged, each, repo) for each, repo in repos.items()}
+        repos = {each: repo.but(checked=shown[each] or ()) for each, repo in repos.items()}
+        gaps = [each.reason for each in coverage.owed(state) if shown[each.repo] is None]
     return Predicate(
         feature=name,
         flow=state.plan.flow.name,
@@ -147,6 +151,22 @@ def of_feature(home: Home, name: str) -> Predicate:
             )
         ),
     )
+
+
+def _shown_by(judged: Sequence[ProvenStep], name: str, repo: ProvenRepo) -> tuple[str, ...] | None:
+    """Returns the conditions that the Steps show to hold from base to head, or None if they leave commits out."""
+    changes: dict[tuple[str, str], list[str]] = {}
+    for step in (step for step in judged if name in step.commits):
+        commits, held = step.commits[name], among(each.condition for each in step.conditions if each.holds)
+        if held and commits.base != commits.head:
+            changes.setdefault((commits.base, commits.head), []).extend(() if name in step.configs else held)
+    checked: dict[str, tuple[str, ...]] = {}  # by commit: what holds from the base up to it
+    for (base, head), conditions in changes.items():
+        if base == repo.base:
+            checked[head] = among(conditions)
+        elif base in checked:
+            checked[head] = among(text for text in conditions if is_about_head(text) or text in checked[base])
+    return checked.get(repo.head)
 
 
 def unchecked(proof: Predicate) -> Iterator[str]:

@@ -5,6 +5,7 @@ import os
 import shlex
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from datetime import datetime
 from typing import NotRequired, cast
 
 from bondsmith.base.errors import BondsmithError
@@ -91,7 +92,7 @@ def history(home: Home, folder: FeatureFolder) -> tuple[Snapshot, list[Event]]:
 
 
 def summary(home: Home, now: Snapshot) -> FeatureSummary:
-    """The stored summary, with what only a reader knows: where the home is, and whether a Driver still runs."""
+    """The stored summary, with what only a reader knows: the home's path, a Driver's end, and any edit."""
     view: FeatureSummary = now.stored["summary"] | {key: now.stored[key] for key in ("created", "updated", "seq")}
     for repo in view["repos"]:
         repo["git"] = os.path.join(home.path, repo["git"])
@@ -99,7 +100,27 @@ def summary(home: Home, now: Snapshot) -> FeatureSummary:
     if view["state"] == "running" and not now.driven:
         view.update({"state": "interrupted", "reason": ABANDONED, "next": f"bondsmith resume {view['name']}"})
         _abandon(view["open"])
+    elif view["state"] in ("ready", "done") and (reasons := _outdated_by_edits(now)):
+        command = view["next"] or f"bondsmith resume {view['name']}"
+        view.update({"state": "ready", "reason": f"out of date: {'; '.join(reasons)}", "next": command})
     return view
+
+
+def _outdated_by_edits(now: Snapshot) -> list[str]:
+    """Says which verdicts rest on a document that was edited since the Feature came to rest."""
+    if not (rested := now.stored.get("rested")):
+        return []
+    documents, since = now.folder.documents(), datetime.fromisoformat(rested).timestamp()
+    with suppress(FileNotFoundError):  # one was removed just now
+        paths = (documents, *documents.iterdir()) if documents.is_dir() else ()
+        if all(path.stat().st_ctime < since for path in paths):
+            return []
+    # The Driver is slow to import, so only an edit is worth it.
+    from bondsmith.driver.basis import why_outdated
+    from bondsmith.home.documents import digests
+    from bondsmith.home.journal import state_of
+
+    return why_outdated(state_of(now.folder, now.stored).but(documents=digests(now.folder)))
 
 
 def _abandon(steps: Sequence[OpenStep | StepView], attempts: Iterable[AttemptView] = ()) -> None:

@@ -55,10 +55,15 @@ def test_the_plan_and_the_tasks_follow_the_spec(user):
     user.run("plan", "f", "--all")
 
     spec = user.home / "features/f/docs/spec.md"
+    spec.touch()
+    assert user.json("status", "f")["state"] == "done"
     spec.write_text("## Acceptance criteria\n\n1.   One.\n2. Two.\n")
+    (shown,) = user.json("status")
+    assert (shown["state"], shown["next"]) == ("ready", "bondsmith resume f")
+    assert "out of date: plan/plan: spec.md has changed" in user.run("status", "f").stdout
     assert predicate(user, code=1)["gaps"] == ["plan/plan: spec.md has changed", "implement: spec.md has changed"]
     assert "plan/plan: spec.md has changed, so it is judged again" in user.run("implement", "f").stdout
-    assert "all 2 are covered" in json.dumps(predicate(user))
+    assert "all 2 are covered" in json.dumps(predicate(user)) and user.json("status", "f")["state"] == "done"
 
     spec.write_text("## Acceptance criteria\n1. One.\n2. Two,\n   and a half.\n")
     assert "Task t2: its acceptance criteria have changed" in user.run("resume", "f").stdout
@@ -177,6 +182,27 @@ def test_a_commit_by_hand_at_ship_is_proven_before_it_is_pushed(user):
     (proven,) = [step for step in predicate(user)["steps"] if step["step"] == "prove.1"]
     assert proven["commits"]["shop"]["head"] == head
     assert "Not checked on all the commits of shop: canary_fails" in user.run("proof", "f", "-o", "proof.json").stdout
+
+
+def test_each_way_past_a_secret_at_ship_works_as_printed(user):
+    repo, remote = shipping(user)
+    user.worker(f"echo made0123456789up > settings; {RED}\n{GREEN}")
+    init(user)
+    user.run("implement", "f")
+    user.env |= {"PAY_SECRET": "made0123456789up", "OTHER_SECRET": "also0123456789up"}
+    held = user.run("ship", "f", code=1).stdout
+    allow, resume, fetch, _ = re.findall("`(.*?)`", held[held.rindex("if it is made up") :])[:4]
+    git(repo, *fetch.split()[1:])
+    assert git(repo, "rev-parse", fetch.rpartition(":")[2]) == branch(user)["head"]
+
+    user.run(*allow.split()[1:])
+    clone = Path(user.run("path", "f").stdout.strip())
+    commit(clone, {"more": "also0123456789up\n"})
+    assert "a secret at more:1" in user.run(*resume.split()[1:], code=1).stdout
+    git(clone, "reset", "-q", "--hard", "HEAD~")
+    head = commit(clone, {"more": "from the environment\n"})
+    user.run("resume", "f", "--no-worker")
+    assert git(remote, "rev-parse", "bondsmith/f") == head
 
 
 def test_a_worker_outside_a_task_cannot_drop_a_test(user):

@@ -165,3 +165,18 @@ def test_a_base_that_has_moved_is_merged_in_and_proven_before_the_forge_merges(u
     assert git(github.repos["shop"].folder, "diff", "main", head) == ""
     assert ("POST", f"shop/statuses/{head}") in github.calls
     assert git(github.repos["shop"].folder, "show", "main:sums.py") == "X = 1"
+
+
+def test_the_status_is_withdrawn_while_the_pushed_commit_fails(user, github):
+    set_up(user, github)
+    shop = github.repo(user.folder / "shop", PROJECT)
+    config, graph = PROJECT[".bondsmith/config.toml"], json.dumps({"tasks": [task("sums")]})
+    write(user.folder, {"issue.md": "The total is wrong.", "config.toml": config, "documents/tasks.json": graph})
+    user.run("init", "total", "--flow", "address-issue", "--repo", shop, "--doc", "issue.md", "--config", "config.toml")
+    user.run("plan", "total", "--all")
+    statuses = github.repos["shop"].statuses[user.json("status", "total")["repos"][0]["head"]]
+    assert statuses["bondsmith/proof"]["state"] == "success"
+    for lint, code, state in (("test ! -e sums.py", 1, "failure"), ("true", 0, "success")):
+        write(user.folder, {"config.toml": f'{config}[gates.lint]\nrun = "{lint}"\n'})
+        user.run("resume", "total", "--reload", code=code)
+        assert statuses["bondsmith/proof"]["state"] == state

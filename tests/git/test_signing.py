@@ -62,12 +62,14 @@ async def test_new_commits_and_merges_are_signed_and_otherwise_the_same(home, re
         git merge -q --no-ff -m Join side; echo draft > two; echo staged > new; git add new
         """,
     )
+    git(clone.path, "tag", "--no-sign", "mark", "side")
     before = git(clone.path, "log", "--graph", WHAT_STAYS), git(clone.path, "status", "--porcelain", "--branch")
     assert verdicts(clone, "HEAD") == "NNNN"
     head = await take(clone, base)
     assert (git(clone.path, "rev-parse", "work"), verdicts(clone, "HEAD")) == (head, "GGGN")
     assert before == (git(clone.path, "log", "--graph", WHAT_STAYS), git(clone.path, "status", "--porcelain", "-b"))
     assert await take(clone, base) == head
+    assert verdicts(clone, "side") == "GN" and (await clone.work(head)).commits == []
 
 
 async def test_what_a_person_signed_and_what_the_origin_has_keep_their_ids(home, repo, key):

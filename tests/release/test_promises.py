@@ -50,6 +50,15 @@ def test_a_stored_proof_verifies(owner, release):
     assert owner.json("verify", release / "proof.json", cwd=owner.folder / "shop")["holds"]
 
 
+def test_a_finished_feature_s_proof_holds_with_no_resume_and_says_what_was_not_checked(owner):
+    shop, proof = owner.folder / "shop", owner.folder / "proof.json"
+    said = owner.run("proof", "done", "-o", proof).stdout
+    assert "Not checked on all the commits of shop: old_tests_pass_on_new_code, canary_fails." in said
+    git(shop, "fetch", "-q", owner.json("status", "done")["repos"][0]["git"], "bondsmith/done")
+    assert owner.json("verify", proof, cwd=shop)["holds"]
+    owner.run("proof", "held", "-o", proof, code=1)
+
+
 def test_a_user_s_flow_runs(user, release):
     user.worker(by_step(plan=plan("behaviour"), red=RED, green=GREEN))
     init(user, files=TESTED, flow=release / "flow")
