@@ -7,6 +7,7 @@ import stat
 from contextlib import suppress
 from pathlib import Path
 
+MARKS_A_CACHE = ("pyvenv.cfg", "CACHEDIR.TAG")  # a folder with one of these can be made again
 MAX_TEXT_BYTES = 64 * 2**20
 
 

@@ -90,7 +90,8 @@ class Workspace:
     async def _restore_harness_files(self) -> None:
         """Puts back what was replaced for a session that a crash ended, or that ran on the user's terminal.
 
-        A file that cannot go back, since the Worker wrote another in its place, is set aside.
+        A file that cannot go back, since the Worker wrote another in its place, is set aside. So is what the user
+        wrote here while the Worker ran on a host.
         """
         for repo in self.lane.commits:
             await in_thread(harness_files.restore, None, str(self.root / repo), abandon=False)

@@ -15,13 +15,12 @@ from pathlib import Path
 
 from pathspec import PathSpec, Pattern
 
-from bondsmith.base.files import is_folder_in, is_real_folder, stamp
+from bondsmith.base.files import MARKS_A_CACHE, is_folder_in, is_real_folder, stamp
 from bondsmith.git import trees
 from bondsmith.git.trees import Listing
 
 _ALWAYS = ("__pycache__/", ".DS_Store", ".bondsmith-kept/")
 _COMPILED = ("*.o", "*.obj", "*.a", "*.so", "*.dylib", "*.class")
-_MARKS_A_CACHE = ("pyvenv.cfg", "CACHEDIR.TAG")
 
 
 class OwnFiles:
@@ -54,7 +53,7 @@ class OwnFiles:
 
     def _is_cache_folder(self, folder: str) -> bool:
         if folder not in self._is_cache:
-            marked = any(os.path.lexists(self._root / folder / mark) for mark in _MARKS_A_CACHE)
+            marked = any(os.path.lexists(self._root / folder / mark) for mark in MARKS_A_CACHE)
             named = self._caches.match_file(f"{os.path.basename(folder)}/")
             self._is_cache[folder] = (marked or named) and folder not in self._folders
         return self._is_cache[folder]

@@ -51,6 +51,7 @@ class Process:
     own: tuple[str, ...] = ()  # the folders of the home that it may write
     readable: tuple[str, ...] = ()  # and those that it may only read
     replaced: Mapping[str, Replacement] = field(default_factory=dict)  # by clone: what `run` puts there meanwhile
+    caches: tuple[str, ...] = ()  # as in .gitignore. If given, other ignored files that it writes come back from a host
     borrowed: Borrowed = Borrowed()
     access: Access = field(default_factory=Access)  # what it may do besides
     harness: Mapping[str, Any] | None = field(default=None, repr=False)  # the folder that its harness is given

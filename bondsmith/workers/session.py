@@ -24,6 +24,7 @@ from bondsmith.home.sessions import LOG, PROMPT, SessionRecord, SessionState
 from bondsmith.hosts.confinement import policy_here
 from bondsmith.hosts.port import Ending, HostLost, Process, Slot
 from bondsmith.hosts.runtime import harness_files
+from bondsmith.runners.registry import caches
 from bondsmith.workers.assignment import Assignment, Meter, spent_by
 from bondsmith.workers.harness_needs import harness_needs
 from bondsmith.workers.port import Request, Trouble
@@ -66,6 +67,7 @@ async def process_for(
         silence=assignment.silence or settings.worker_silence,
         own=request.folders,
         replaced=assignment.replaced,
+        caches=caches(),
         readable=tuple(map(str, assignment.readable)),
         borrowed=assignment.borrowed,
         access=access,

@@ -1,6 +1,7 @@
 """Whole Features with no local slots, while their hosts fail under them."""
 
 import json
+from pathlib import Path
 
 import psutil
 import pytest
@@ -11,8 +12,9 @@ from tests.support.harnesses import harness_env
 from tests.support.hosts import end
 from tests.support.model_server import ScriptedModel
 from tests.support.programs import program
-from tests.support.repos import git, make_repo
+from tests.support.repos import commit, git, make_repo, write
 from tests.support.runs import COMMIT, INTEGRATE, TRIVIAL_GATE, init, make_flow
+from tests.support.sample_repo import Pause
 from tests.support.stores import sign_with_ssh
 from tests.support.user import may_write
 
@@ -116,3 +118,27 @@ def test_a_remote_harness_reaches_the_model_that_its_own_hosts_settings_name(use
         user.run(*init("f", flow, [make_repo(user.folder / "shop", TRIVIAL_GATE)]))
         user.run("go", "f")
     assert [(each["host"], each["refused"]) for each in user.json("sessions", "f")] == [("far", [])]
+
+
+def test_a_remote_worker_overwrites_no_edit_at_home_and_its_ignored_files_come_back(user, sshd):
+    pause = Pause(user.folder)
+    writes = "mkdir -p out node_modules; echo out >> .gitignore; echo far | tee out/data node_modules/x a.log file"
+    hosts = tomlkit.dumps({"worker_slots": 0, "hosts": {"far": {"worker_slots": 1, **sshd.table()}}})
+    script = f"if [ -e a.log ]; then echo far > a.log; else {writes}; {pause.script}; fi; {COMMIT}"
+    user.worker(script, may_write(user.folder) + hosts)
+    repo = make_repo(user.folder / "shop", TRIVIAL_GATE | {"file": "base", ".gitignore": "*.log\nnode_modules\n"})
+    steps = [STEP | {"name": name, "writes": [], "post": ["committed"]} for name in "ab"]
+    user.run(*init("f", make_flow(user.folder / "flow", steps), [repo]))
+    user.run("start", "f")
+    pause.reached()
+    clone, mine = Path(user.run("path", "f").stdout.strip()), {"file": "mine", "new": "mine", "a.log": "mine"}
+    by_hand = commit(clone, {"committed": "mine"})
+    write(clone, mine)
+    pause.release()
+    assert "To put back files that were set aside" in user.run("attach", "f").stdout
+
+    (aside,) = (Path(each["folder"], "shop") for each in user.json("status", "f")["set_aside"])
+    assert {name: (aside / name).read_text() for name in mine} == mine
+    assert git(aside, "--git-dir=.git-kept", "rev-parse", "HEAD") == by_hand
+    assert {(clone / name).read_text() for name in ("out/data", "a.log", "file")} == {"far\n"}
+    assert not (clone / "node_modules").exists() and not (clone / "new").exists()

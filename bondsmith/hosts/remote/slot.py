@@ -122,11 +122,26 @@ class _Folder:
     base: str
     config: str
 
+    @property
+    def here(self) -> tuple[str, str, str]:
+        return self.path, self.store, self.base
+
+
+@dataclass(frozen=True)
+class _Sent:
+    """A folder that the process may write."""
+
+    folder: _Folder
+    aside: str  # for what its return would overwrite
+    work: str  # for a clone, the file here in which its work is noted
+    ignored: str  # and the file on the host with its ignored files, if those are to come back
+
 
 class FolderSync:
     def __init__(self, home: Path, local: Slot, remote: Slot) -> None:
         self._home, self._local, self._remote = home, local, remote
-        self._own: list[_Folder] = []
+        self._own: list[_Sent] = []
+        self._caches: list[str] = []
         self._replaced: list[str] = []  # the host's clones whose harness files are to be put back
         self._stores: dict[str, str] = {}  # the host's, by their paths here
 
@@ -134,14 +149,16 @@ class FolderSync:
         """Returns the process with the host's paths."""
         own, readable = self._to_copy(process.own), self._to_copy(process.readable)
         stores = [folder for folder in process.readable if _is_store(Path(folder))]
+        self._caches = list(process.caches)
         for top in sorted({*own, *readable}):
             for path, store, commits, config in await self._local.call(clone_sync.survey, top, stores):
                 if store:
                     self._stores[store] = await self._remote.send_objects(Path(store), commits)
                 folder = _Folder(path, store, commits[0] if store else "", config)
-                await self._upload(folder)
                 if top in own:
-                    self._own.append(folder)
+                    await self._upload_own(folder, top)
+                else:
+                    await self._upload(folder)
         cwd = self._translated(process.cwd)
         await self._remote.call(files.mkdir, cwd)
         for clone, wanted in process.replaced.items():
@@ -162,15 +179,33 @@ class FolderSync:
         for clone in self._replaced:
             await self._remote.call(harness_files.restore, clone)
         arrived = []
-        for each in self._own:
-            archive, gone = await self._remote.call(clone_sync.pack, *self._on_host(each))
-            arrived.append((each, await copy_file(self._remote, self._local, archive), gone))
+        for sent in self._own:
+            there, names, ignored = self._on_host(sent.folder), clone_sync.Stamps(), ""
+            archive, gone = await self._remote.call(clone_sync.pack, *there)
+            if sent.ignored:
+                packed, names = await self._remote.call(clone_sync.pack_ignored, *there, self._caches, sent.ignored)
+                ignored = await copy_file(self._remote, self._local, packed) if names else ""
+            arrived.append((sent, await copy_file(self._remote, self._local, archive), gone, ignored, names))
         with anyio.CancelScope(shield=True):
-            for each, archive, gone in arrived:
-                await self._local.call(clone_sync.unpack, each.path, each.store, each.base, archive, gone, each.config)
+            for sent, _, _, _, names in (each for each in arrived if each[0].work):
+                await self._local.call(clone_sync.set_aside_edits, *sent.folder.here, sent.work, names, sent.aside)
+            for sent, archive, gone, ignored, _ in arrived:
+                folder = sent.folder
+                await self._local.call(clone_sync.unpack, *folder.here, archive, gone, folder.config, at_home=True)
+                if ignored:
+                    await self._local.call(files.extract, ignored, folder.path)
+
+    async def _upload_own(self, folder: _Folder, top: str) -> None:
+        work = await self._local.call(clone_sync.note_work, *folder.here) if folder.store else ""
+        await self._upload(folder)
+        ignored = ""
+        if folder.store and self._caches:
+            ignored = await self._remote.call(clone_sync.note_ignored, *self._on_host(folder), self._caches)
+        aside = harness_files.overwritten(Path(top)) / os.path.relpath(folder.path, top)
+        self._own.append(_Sent(folder, str(aside), work, ignored))
 
     async def _upload(self, folder: _Folder) -> None:
-        archive, gone = await self._local.call(clone_sync.pack, folder.path, folder.store, folder.base)
+        archive, gone = await self._local.call(clone_sync.pack, *folder.here)
         archive = await copy_file(self._local, self._remote, archive)
         await self._remote.call(clone_sync.unpack, *self._on_host(folder), archive, gone, folder.config)
 

@@ -156,7 +156,7 @@ def restore(lease: Lease | None, folder: str) -> None:
 
 
 def overwritten(clone: Path) -> Path:
-    """Returns the folder for the files that `restore` cannot put back."""
+    """Returns the folder for the files that `restore` cannot put back, or that a host's copy of the clone replaces."""
     return clone.with_name(f".{clone.name}.overwritten")
 
 
