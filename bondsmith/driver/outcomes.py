@@ -102,6 +102,8 @@ def _advance(changes: Changes, lane: Lane, step: Step, scope: Scope, verdicts: S
     if is_new_work or (lane.out_of_turn and lane.out_of_turn.step and not lane.out_of_turn.judges):
         if step.action == INTEGRATE or not lane.task:
             _move_branch(changes, lane, heads)
+        if lane.upstream and step.action == INTEGRATE and not lane.automatic:
+            _say_how_to_push(changes, lane)
         lane = _note_proof(changes, lane, scope, among(verdict.condition for verdict in verdicts))
     failures = {name: count for name, count in lane.failures.items() if name != step.name}
     lane = lane.but(failures=failures, failed_attempt="" if step.all_workers else lane.failed_attempt)
@@ -151,6 +153,21 @@ def _move_branch(changes: Changes, lane: Lane, moved: Heads) -> None:
     if heads != changes.state.heads:
         changes.update(heads=heads)
         changes.emit({"type": "branch_moved", "heads": heads})
+
+
+def _say_how_to_push(changes: Changes, lane: Lane) -> None:
+    """Tells the user that what `sync` merged is not on the remote, where the chain has pushed for the last time."""
+    state = changes.state
+    pushing = [
+        phase
+        for phase in state.plan.flow.phases
+        if any(step.action and ACTIONS[step.action].pushes for step in phase.all_steps)
+    ]
+    in_chain = [phase.name for phase in pushing if not phase.repeat]
+    if in_chain and all(name in state.finished for name in in_chain):
+        again = next((phase.name for phase in pushing if phase.repeat), "")
+        how = f"`bondsmith run {again} {state.name}` pushes it" if again else "fetch the branch, and push it yourself"
+        changes.emit({"type": "said", **state.place_of(lane), "text": f"the merge is not on the remote yet: {how}"})
 
 
 def _note_proof(changes: Changes, lane: Lane, scope: Scope, checked: tuple[str, ...]) -> Lane:

@@ -145,6 +145,12 @@ def test_with_plain_git_a_refused_push_is_fixed_as_its_fix_says(user):
     assert user.json("status", "total")["state"] == "done"
     assert "nothing new" in user.run("revise", "total").stdout
 
+    commit(shop, {"later.txt": "The base moves"})
+    git(shop, "push", "-q", "origin", "HEAD")
+    (push,) = re.findall("not on the remote yet: `bondsmith (.*?)`", user.run("sync", "total").stdout)
+    user.run(*push.split())
+    assert "later.txt" in git(remote, "ls-tree", "--name-only", "bondsmith/total").split()
+
 
 def test_a_base_that_has_moved_is_merged_in_and_proven_before_the_forge_merges(user, github):
     set_up(user, github)
