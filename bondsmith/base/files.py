@@ -60,19 +60,34 @@ def make_folder(path: Path) -> bool:
 
 
 def remove(path: Path, *, ignore_errors: bool = False) -> None:
-    """Removes a file, a link or a whole folder, even a read-only one. Follows no link."""
+    """Removes a file, a link or a whole folder, however deep or read-only. Follows no link."""
     import shutil  # slow to load, and readers never need it
 
     if not is_real_folder(path):
         path.unlink(missing_ok=True)
         return
-    try:
-        shutil.rmtree(path, ignore_errors)
-    except PermissionError:
+    with suppress(RecursionError):
+        shutil.rmtree(path, ignore_errors=True)
+    if os.path.lexists(path):
+        with suppress(OSError if ignore_errors else FileNotFoundError):
+            _remove_level_by_level(path)
+
+
+def _remove_level_by_level(top: Path) -> None:
+    """Moves each folder to the top before it is emptied, so that no path grows too long."""
+    _make_writable(top)
+    pending = list(top.iterdir())
+    while pending:
+        if not is_real_folder(path := pending.pop()):
+            path.unlink(missing_ok=True)
+            continue
         _make_writable(path)
-        for entry in path.iterdir():
-            remove(entry)
+        for entry in list(path.iterdir()):
+            if is_real_folder(entry):
+                _make_writable(entry)
+            pending.append(entry.rename(top / os.urandom(8).hex()))
         path.rmdir()
+    top.rmdir()
 
 
 def _make_writable(folder: Path) -> None:

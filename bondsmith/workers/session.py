@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from itertools import count
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import mkdtemp
 
 import anyio
 
@@ -14,6 +14,7 @@ from bondsmith.base import atomic
 from bondsmith.base.environment import child_environment
 from bondsmith.base.errors import BadInput
 from bondsmith.base.event_loop import in_thread
+from bondsmith.base.files import remove
 from bondsmith.base.names import LOCAL
 from bondsmith.base.redaction import Redactor
 from bondsmith.base.refusals import Refusal, sentence
@@ -136,8 +137,11 @@ def open_session(
 
 
 async def run_session(assignment: Assignment, choice: Choice, slot: Slot, meter: Meter) -> SessionResult:
-    with TemporaryDirectory(prefix="bondsmith-session-", ignore_cleanup_errors=True) as scratch:
+    scratch = mkdtemp(prefix="bondsmith-session-")
+    try:
         return await _run_session(assignment, choice, slot, meter, scratch if slot.local else "")
+    finally:
+        remove(Path(scratch), ignore_errors=True)
 
 
 async def _run_session(assignment: Assignment, choice: Choice, slot: Slot, meter: Meter, scratch: str) -> SessionResult:

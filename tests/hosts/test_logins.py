@@ -66,6 +66,8 @@ def test_tokens_go_both_ways_while_workers_run_and_no_copy_stays(users, tmp_path
 
 DAMAGE = {
     "deleted": lambda copy: copy.unlink(),
+    "made a folder": lambda copy: (copy.unlink(), (copy / "inner").mkdir(parents=True)),
+    "closed": lambda copy: (copy.unlink(), copy.parent.chmod(0o500)),
     "emptied": lambda copy: copy.write_text(""),
     "logged out": lambda copy: in_place(copy, {}),
     "blanked": lambda copy: in_place(copy, {"own": NEW | {"refresh": ""}}),

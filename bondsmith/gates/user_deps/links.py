@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from bondsmith.base.files import stamp
+from bondsmith.base.files import stamp, text_in
 from bondsmith.config.repo import RepoConfig
 from bondsmith.facts.scope import digest_of
 from bondsmith.gates.user_deps import venvs
@@ -48,11 +48,12 @@ class UserDeps:
         apart = [str(root), *(str(self.sources[0] / path) for path in self.ignored)]
         call = f"\n_install({[*map(str, self.sources)]!a}, {str(root)!a}, {apart!a})\n"
         text = Path(__file__).with_name("redirect.py").read_bytes() + call.encode()
-        if not hook.is_file() or hook.read_bytes() != text:  # another Worker may be reading it
-            place_for(kept.parent, f"{kept.name}/python/sitecustomize.py").write_bytes(text)
+        top = root if kept.is_relative_to(root) else kept.parent  # below it, a Worker may have left any link
+        if os.fsencode(text_in(top, place := str(hook.relative_to(top)))) != text:  # another Worker may be reading it
+            place_for(top, place).write_bytes(text)
             place_for(kept, ".gitignore").write_text("*\n")
-        if self.active and not (kept / "venv").exists():
-            venvs.stand_in(self.active, kept / "venv", hook)
+        if self.active and not os.path.exists(kept / "venv"):
+            venvs.stand_in(self.active, place_for(kept, "venv"), hook)
         for path in self.paths:
             target = root / path
             if target.parent.is_dir() and target.parent.resolve().is_relative_to(root) and not os.path.lexists(target):

@@ -11,6 +11,8 @@ from functools import lru_cache
 from pathlib import Path
 from urllib.parse import unquote
 
+from bondsmith.base.files import small_text
+
 _PYTHON_SCRIPT = re.compile(rb"#![^\n]*python|#!/bin/sh\n'''exec'")
 # Both a shell script and a Python one: a `#!` line could not name a path that is long or has a space.
 _LAUNCHER = """\
@@ -83,17 +85,18 @@ def _launcher(program: Path, target: Path) -> None:
 def _local_installs(venv: Path) -> list[tuple[Path, bool]]:
     """Returns the folder of each project that was installed from one, and whether as editable."""
     sites = site_packages(venv)
-    sites += [Path(os.fsdecode(note.read_bytes())) for site in sites if (note := site / "bondsmith.from").is_file()]
-    return [each for site in sites if site.is_dir() for each in _installs_in(site, site.stat().st_mtime_ns)]
+    sites += [Path(note) for site in sites if (note := small_text(site / "bondsmith.from"))]
+    return [each for site in sites if os.path.isdir(site) for each in _installs_in(site, site.stat().st_mtime_ns)]
 
 
 @lru_cache(maxsize=64)
 def _installs_in(site: Path, changed: int) -> list[tuple[Path, bool]]:
-    lines = [line for file in site.glob("*.pth") for line in os.fsdecode(file.read_bytes()).splitlines()]
-    installs = [(Path(line).resolve(), True) for line in lines if line.startswith("/")]
+    """A Worker may have written anything here."""
+    lines = [line for file in site.glob("*.pth") for line in small_text(file).splitlines()]
+    installs = [(Path(os.path.realpath(line)), True) for line in lines if line.startswith("/") and "\0" not in line]
     for record in site.glob("*.dist-info/direct_url.json"):
-        with suppress(OSError, ValueError, KeyError, TypeError, AttributeError):
-            found = json.loads(record.read_bytes())
+        with suppress(OSError, ValueError, KeyError, TypeError, AttributeError, RuntimeError):
+            found = json.loads(small_text(record))
             folder = Path(unquote(found["url"].removeprefix("file://"))).resolve()
             installs.append((folder, bool(found["dir_info"].get("editable"))))
     return installs

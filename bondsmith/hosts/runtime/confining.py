@@ -10,8 +10,20 @@ if TYPE_CHECKING:
     from typing import Any
 
 BACKLOG = 1024
-_DROP_CAPABILITY, _NO_NEW_PRIVILEGES, _LANDLOCK_RESTRICT = 24, 38, 446
+_SET_DUMPABLE, _DROP_CAPABILITY, _NO_NEW_PRIVILEGES, _LANDLOCK_RESTRICT = 4, 24, 38, 446
 _CAPABILITIES = 64
+
+
+def shield_monitor() -> None:
+    """Closes this process's memory and descriptors to the job, which could lift its limits or forge its ending."""
+    if sys.platform != "linux":
+        return
+    try:
+        import _ctypes  # `ctypes` itself is slow to load
+    except ImportError:
+        return
+    foreign: Any = _ctypes
+    foreign.call_function(foreign.dlsym(foreign.dlopen(None), "prctl"), (_SET_DUMPABLE, 0, 0, 0, 0))
 
 
 def listen_for_proxy(job: dict[str, Any]) -> list[str]:

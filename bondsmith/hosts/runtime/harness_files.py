@@ -77,7 +77,7 @@ def survey(clone: Path, watched: Collection[str]) -> dict[str, str]:
     for path in watched:
         if not (obstacle := _obstacle(clone, path)):
             found.update(_files(clone, f"{path}/", wanted=True) if is_real_folder(clone / path) else [path])
-        elif (clone / obstacle).resolve().is_relative_to(clone.resolve()):  # and not the user's dependencies
+        elif Path(os.path.realpath(clone / obstacle)).is_relative_to(clone.resolve()):  # not the user's dependencies
             found.add(obstacle)
     return {path: held for path in found if (held := digest_at(clone, path))}
 

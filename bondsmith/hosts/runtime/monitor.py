@@ -44,12 +44,14 @@ class Monitor:
 
     def run_job(self) -> None:
         job, adopts = self.job, reaping.adopt_orphans()
+        if job["sandbox"] != "none":
+            confining.shield_monitor()
         if job["proxy"]:
             for problem in confining.listen_for_proxy(job):
                 self.reply("stderr", problem.encode())
         if job["kind"] == "gate" and job["sandbox"] != "none" and not job["is_isolated"]:
             self.connections = watching.Connections()
-        if job["after"]:  # it may have to end what `before` started, so all share the monitor's restrictions
+        if job["before"] or job["after"]:  # to signal or dial one another, all must share the monitor's restrictions
             confining.restrict(job)
         try:
             ending = (*self.run_in_order(), self.waited)

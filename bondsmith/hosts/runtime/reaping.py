@@ -76,8 +76,16 @@ def _processes() -> list[tuple[int, int, int, bytes]]:
 
 def _from_proc(pid: str) -> tuple[int, int, int, bytes] | None:
     try:
-        with open(f"/proc/{pid}/stat", "rb") as stat, open(f"/proc/{pid}/environ", "rb") as environment:
+        with open(f"/proc/{pid}/stat", "rb") as stat:
             _, parent, group = stat.read().rpartition(b")")[2].split()[:3]
-            return int(pid), int(parent), int(group), environment.read()
+        return int(pid), int(parent), int(group), _environment(pid)
     except (OSError, ValueError):
         return None
+
+
+def _environment(pid: str) -> bytes:
+    try:
+        with open(f"/proc/{pid}/environ", "rb") as environment:
+            return environment.read()
+    except PermissionError:  # it keeps its memory closed, as a monitor does, and is found by its parent or group
+        return b""

@@ -9,7 +9,8 @@ import subprocess
 import sys
 from collections.abc import Iterator
 
-from .paths import Paths, Use
+from . import landlock
+from .paths import Paths, Use, on_the_way
 from .policy import Policy
 
 NAME = "bubblewrap"
@@ -34,9 +35,13 @@ def lacks() -> str:
 
 
 def limits() -> list[str]:
-    if has_layers():
-        return []
-    return ["dependencies are read-only: layers need bubblewrap 0.11 and Linux 5.11"]
+    lacking = {
+        "dependencies are read-only: layers need bubblewrap 0.11 and Linux 5.11": not has_layers(),
+        "outside a Feature it cannot stop connections to abstract sockets, such as X11's: that needs Linux 6.12": (
+            not landlock.has("scopes")
+        ),
+    }
+    return [limit for limit, applies in lacking.items() if applies]
 
 
 @functools.cache
@@ -86,7 +91,7 @@ def _mount(path: str, use: Use) -> list[str]:
 
 def _links(paths: Paths, home: str) -> Iterator[str]:
     """Yields the links that lead to what is shown, where their own folders are not."""
-    links = {**paths.links, **({home: os.path.realpath(home)} if os.path.islink(home) else {})}
+    links = {**paths.links, **{link: os.readlink(link) for link in on_the_way(home)[:-1]}}
     for path, target in sorted(links.items()):
         if paths.around(path) == "hidden" and not path.startswith(("/dev/", "/proc/")):
             yield from ("--symlink", target, path)

@@ -30,7 +30,7 @@ _MOVE = 1 << 13  # a file to another folder
 _READ = _EXECUTE | _READ_FILE | _READ_DIR
 _OF_A_FILE = _EXECUTE | _WRITE_FILE | _READ_FILE | _TRUNCATE | _IOCTL | _CONNECT_UNIX
 _CONNECT_TCP, _SEND_UDP = 1 << 1, 1 << 3
-_ABSTRACT_SOCKETS_AND_SIGNALS = 3
+_ABSTRACT_SOCKETS, _SIGNALS = 1, 2
 _DEVICES = ("null", "zero", "full", "random", "urandom", "tty", "ptmx", "pts", "shm")
 FIRST_FREE_PORT = 1024
 _SINCE = {"truncate": 3, "tcp": 4, "ioctl": 5, "scopes": 6, "sockets": 9, "udp": 10}  # by version of the ABI
@@ -75,10 +75,15 @@ def rulesets(policy: Policy, cwd: str) -> list[int]:
     return [_files(policy, cwd), *([_ports(policy.network.ports)] if isolated else [])]
 
 
+def against_abstract_sockets() -> list[int]:
+    """Is like `rulesets`, for bubblewrap on an open network. Such a socket, as X11 has, lies in no folder to hide."""
+    return [_ruleset(0, 0, _ABSTRACT_SOCKETS)] if has("scopes") else []
+
+
 def _files(policy: Policy, cwd: str) -> int:
     newer = (("truncate", _TRUNCATE), ("ioctl", _IOCTL), ("sockets", _CONNECT_UNIX))
     handled = (1 << 14) - 1 | sum(right for feature, right in newer if has(feature))
-    ruleset = _ruleset(handled, 0, _ABSTRACT_SOCKETS_AND_SIGNALS if has("scopes") else 0)
+    ruleset = _ruleset(handled, 0, _ABSTRACT_SOCKETS | _SIGNALS if has("scopes") else 0)
     rules = policy.rules()
     rights: dict[Use, int] = {"hidden": 0, "read": _READ, "write": handled & ~_MAKE_DEVICE}
     grants = [("/proc", _READ), (cwd, _READ_DIR), *((f"/dev/{name}", rights["write"]) for name in _DEVICES)]

@@ -93,16 +93,19 @@ class Launch:
         if policy.network.needs_proxy:
             self._start_proxy(self._refusals, relays=mechanism == bubblewrap.NAME and policy.network.is_isolated)
         if mechanism == bubblewrap.NAME:
+            self._pass_on([] if policy.network.is_isolated else landlock.against_abstract_sockets())
             return bubblewrap.wrapper(policy, home, lease.hidden)
         if mechanism == landlock.NAME:
-            job["rulesets"] = landlock.rulesets(policy, job["cwd"])
-            job["kept_by_root"] = list(bubblewrap.KEPT_BY_ROOT.values())
-            for ruleset in job["rulesets"]:
-                self._until_started.callback(os.close, ruleset)
+            self._pass_on(landlock.rulesets(policy, job["cwd"]))
         else:
             prefix = seatbelt.wrapper(policy, job["cwd"], keychain=job["kind"] == "worker")
             job.update({part: [*prefix, *job[part]] for part in ("before", "argv", "after") if job[part]})
         return []
+
+    def _pass_on(self, rulesets: list[int]) -> None:
+        self._job.update(rulesets=rulesets, kept_by_root=list(bubblewrap.KEPT_BY_ROOT.values()))
+        for ruleset in rulesets:
+            self._until_started.callback(os.close, ruleset)
 
     def _new_folder(self, path: Path) -> str:
         remove(path)

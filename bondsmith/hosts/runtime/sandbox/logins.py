@@ -21,7 +21,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from bondsmith.base.files import make_folder, remove, stamp
+from bondsmith.base.files import is_real_folder, make_folder, remove, stamp
 
 EVERY = 0.1  # seconds between two looks at the files
 WRITE_SECONDS = 2  # for which a file that does not parse may still be being written
@@ -97,6 +97,7 @@ class SharedLogin:
             if self._may_be_half_written(stamp(self.folder / name)):
                 return False
             copy = {}
+            _move_aside(name, folder)
         agreed = _load(self._agreed)
         if agreed and (renewed := self._tokens(copy)) != agreed and _is_whole(renewed, agreed):
             with self._users_lock():
@@ -171,14 +172,20 @@ def _flocked(path: Path, options: int = 0) -> Iterator[None]:
 def _opened(folder: Path) -> Iterator[int]:
     """Opens the copy's folder. A Worker can put a link in its place at any time, so it is used only as opened."""
     make_folder(folder.parent)
-    if folder.is_symlink() or not folder.is_dir():
-        folder.unlink(missing_ok=True)
+    if not is_real_folder(folder) or not os.access(folder, os.R_OK | os.W_OK | os.X_OK):
+        _move_aside(folder)
         folder.mkdir()
     descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
     try:
         yield descriptor
     finally:
         os.close(descriptor)
+
+
+def _move_aside(path: Path | str, folder: int | None = None) -> None:
+    """Frees a name of whatever has it, and follows no link. The last Worker's end removes what was there."""
+    with suppress(FileNotFoundError):
+        os.rename(path, f"{path}.{os.urandom(6).hex()}.tmp", src_dir_fd=folder, dst_dir_fd=folder)
 
 
 def _load(path: Path | str, folder: int | None = None) -> dict[str, Any]:

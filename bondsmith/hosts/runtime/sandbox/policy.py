@@ -61,7 +61,7 @@ class Policy:
         self._show_what_it_runs(found.files, untrusted=[*lease.hidden, str(lease.caches), *job["own"]])
         self._set_places(temp)
         self._show_stores()
-        self.paths.hide(_sockets(job["env"]))
+        self.paths.hide(filter(_is_socket, _sockets(job["env"])))
         for use in ("read", "write"):
             self.paths.show(use, (expanded(each, self.users_home) for each in access[use]))
         self.paths.show("write", [job["env"].get("SSH_AUTH_SOCK", "")])  # only the user can have passed it on
@@ -182,6 +182,13 @@ def _sockets(env: Mapping[str, str]) -> Iterator[str]:
     with suppress(OSError):
         rows = os.fsdecode(Path("/proc/net/unix").read_bytes()).splitlines()
         yield from {path for row in rows if (path := row.split(None, 7)[-1]).startswith("/")}
+
+
+def _is_socket(path: str) -> bool:
+    """Another job may have put a link to anything in the place of its own socket."""
+    with suppress(OSError):
+        return Path(path).is_socket()
+    return False
 
 
 def _git_settings(env: Mapping[str, str], home: str) -> str:

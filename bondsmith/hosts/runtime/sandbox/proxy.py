@@ -25,6 +25,7 @@ CONNECT_SECONDS = 30
 CHUNK = 2**16
 _NOT_PASSED_ON = (b"host:", b"connection:", b"proxy-", b"keep-alive:", b"upgrade:")
 _HOST = re.compile(r"[\w.:-]{1,253}", re.ASCII)
+_LENGTH = re.compile(rb"[0-9]{1,18}")
 open_ports: set[int] = set()  # of all the proxies in this process
 
 
@@ -200,7 +201,7 @@ def _body_length(headers: list[bytes]) -> int:
     fields = [each.lower().partition(b":")[::2] for each in headers]
     lengths = [value.strip() for name, value in fields if name == b"content-length"] or [b"0"]
     is_odd = any(name == b"transfer-encoding" or not re.fullmatch(rb"[\w-]+", name) for name, _ in fields)
-    if is_odd or len(lengths) > 1 or not lengths[0].isdigit() or any(b"\n" in each for each in headers):
+    if is_odd or len(lengths) > 1 or not _LENGTH.fullmatch(lengths[0]) or any(b"\n" in each for each in headers):
         raise Unserved("411 Length Required", "a request over plain HTTP needs plain headers, and one Content-Length")
     return int(lengths[0])
 
