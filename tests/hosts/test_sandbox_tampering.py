@@ -3,6 +3,7 @@
 import os
 import socket
 import tempfile
+import threading
 from contextlib import closing
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from bondsmith.gates.user_deps.links import UserDeps
 from bondsmith.hosts.runtime import harness_files
 from bondsmith.hosts.runtime.sandbox import landlock
 from tests.support.repos import write
+from tests.support.runs import until
 from tests.support.sandboxed import MECHANISMS, Machine
 
 pytestmark = pytest.mark.anyio
@@ -66,6 +68,35 @@ async def test_home_may_lie_behind_a_link(machine, link, target, home):
 async def test_it_can_signal_what_its_before_started(machine):
     before = ("/bin/sh", "-c", "sleep 600 & echo $! > pid")
     assert await machine.says("kill $(cat pid) && echo ended", options={"before": before}) == "ended"
+
+
+async def test_a_script_named_from_its_tree_brings_nothing_of_the_folder_that_bondsmith_runs_in(machine, monkeypatch):
+    for tree in (machine.checkout, machine.own):
+        write(tree, {"test.sh": f"echo ran; cat {machine.checkout}/.env"})
+        (tree / "test.sh").chmod(0o755)
+    monkeypatch.chdir(machine.checkout)
+    out = (await machine.run("./test.sh")).out
+    assert out.startswith("ran\n") and "DECOY" not in out
+
+
+async def test_a_variable_that_leads_into_its_tree_brings_nothing_that_the_tree_names(machine):
+    user, own = machine.user, machine.own
+    write(user, {"private/file": "DECOY"})
+    write(own, {"npmrc": f"cafile={user}/notes.md\n", "cargo/a": ""})
+    (own / "cargo/registry").symlink_to(user / ".ssh")
+    (own / "wheels").symlink_to(user / "private")
+    env = {"NPM_CONFIG_USERCONFIG": f"{own}/npmrc", "CARGO_HOME": f"{own}/cargo", "PIP_FIND_LINKS": f"{own}/wheels"}
+    out = (await machine.run(f"echo ran; cat {user}/notes.md cargo/registry/id wheels/file", options={"env": env})).out
+    assert out.startswith("ran\n") and "DECOY" not in out
+
+
+async def test_a_silent_proxy_of_the_users_keeps_no_thread_after_the_job(machine):
+    port = "int(os.environ['https_proxy'].split(':')[-1])"
+    ask = f"socket.create_connection(('127.0.0.1', {port})).send(b'CONNECT a.invalid:443 HTTP/1.1\\r\\n\\r\\n')"
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        machine.env["https_proxy"] = f"http://127.0.0.1:{silent.getsockname()[1]}"
+        await machine.says(f'python -c "import os, socket; {ask}"', hosts=["a.invalid"])
+        until(lambda: not any("_serve" in each.name for each in threading.enumerate()))
 
 
 def test_a_link_to_itself_on_the_way_to_a_hooks_script_is_hidden(tmp_path):

@@ -37,6 +37,8 @@ _PLACES = (
     *("XDG_DATA_HOME", "XDG_STATE_HOME", "GIT_CONFIG_GLOBAL", "PIP_CACHE_DIR", "UV_CACHE_DIR", "YARN_CACHE_FOLDER"),
     *("NPM_CONFIG_CACHE", "NPM_CONFIG_PREFIX", "npm_config_prefix", "GOTMPDIR", "TMP", "TEMP", *registries.MOVED_BY),
 )
+# They name settings that are read, or packages that are shown.
+_FOLLOWED = {"GIT_CONFIG_GLOBAL", "GOPATH", *registries.MOVED_BY, *(store.variable for store in registries.STORES)}
 _GIT_KEYS = r"^(user\.(name|email)|init\.defaultbranch|core\.(autocrlf|eol)|(protocol|filter\.lfs)\..*)$"
 INSTALLED, OWN_CACHES = "installed", "caches"  # in a job's `kept` folder
 
@@ -53,14 +55,18 @@ class Policy:
         if job["kind"] == "gate" and job["kept"] and not has_layers:  # a shared cache would keep what any Gate wrote
             self._caches = os.path.join(job["kept"], OWN_CACHES)
             make_folder(Path(self._caches))  # in place of any link, whose target would become writable
-        found = registries.Registries(job["env"], self.users_home)
-        self.files = {**found.settings, ".gitconfig": _git_settings(job["env"], self.users_home)}  # likewise
+        untrusted = [*map(os.path.realpath, (*lease.hidden, str(lease.caches), *job["own"]))]
+        tools = Toolchains(job["env"], self.users_home, untrusted)
+        # A Gate's `env` may point a tool into its tree, where the files and links are the Worker's.
+        env = {name: value for name, value in job["env"].items() if name not in _FOLLOWED or _is_users(value, tools)}
+        found = registries.Registries(env, self.users_home)
+        self.files = {**found.settings, ".gitconfig": _git_settings(env, self.users_home)}  # likewise
         access = job["access"]
         self.network = Network(job, [*registries.PUBLIC, *found.urls, *access["hosts"]], access["ports"])
 
-        self._show_what_it_runs(found.files, untrusted=[*lease.hidden, str(lease.caches), *job["own"]])
+        self._show_what_it_runs(tools, [*filter(tools.is_trusted, found.files)])
         self._set_places(temp)
-        self._show_stores()
+        self._show_stores(env)
         self.paths.hide(filter(_is_socket, _sockets(job["env"])))
         for use in ("read", "write"):
             self.paths.show(use, (expanded(each, self.users_home) for each in access[use]))
@@ -70,9 +76,8 @@ class Policy:
         self.paths.show("write", job["own"])
         self._link_what_is_shown()
 
-    def _show_what_it_runs(self, registry_files: list[str], untrusted: list[str]) -> None:
+    def _show_what_it_runs(self, tools: Toolchains, registry_files: list[str]) -> None:
         job, paths, home = self._job, self.paths, self.users_home
-        tools = Toolchains(job["env"], home, [*map(os.path.realpath, untrusted)])
         for folder in job["dependencies"]:
             tools.add_dependency(folder)
         harness = job.get("harness") or {"commands": (), "users": ""}
@@ -103,10 +108,10 @@ class Policy:
             self._set({"PYENV_HOOK_PATH": f"{installed}/{python_installs.PYENV_HOOKS}"})
         self.env["PATH"] = os.pathsep.join([self.env.get("PATH", os.defpath), f"{installed}/bin"])
 
-    def _show_stores(self) -> None:
+    def _show_stores(self, env: Mapping[str, str]) -> None:
         """Gives the job the packages that the user has downloaded, or else a cache to download them to."""
         for store in registries.STORES:
-            root = store.users(self._job["env"], self.users_home)
+            root = store.users(env, self.users_home)
             for part in store.parts:
                 users = os.path.normpath(os.path.join(root, part))
                 place = os.path.normpath(os.path.join(store.root, part))
@@ -174,6 +179,10 @@ def _account_home() -> str:
     with suppress(KeyError):  # a container's user may have no account
         return pwd.getpwuid(os.geteuid()).pw_dir
     return "/"
+
+
+def _is_users(paths: str, tools: Toolchains) -> bool:
+    return all(each == os.devnull or tools.is_trusted(each) for each in paths.split(os.pathsep) if each)
 
 
 def _sockets(env: Mapping[str, str]) -> Iterator[str]:

@@ -10,8 +10,8 @@ import re
 import select
 import socket
 import threading
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from typing import Any
 from urllib.parse import SplitResult, unquote, urlsplit
 
@@ -39,10 +39,12 @@ class Proxy:
         self._ours, self.monitors_end = socket.socketpair()
         self._stop, self._stopped = socket.socketpair()
         self._turns, self._open = threading.Semaphore(MAX_CONNECTIONS), set[socket.socket]()
+        self._is_closed = False
         self._thread = threading.Thread(target=self._accept, daemon=True)
         self._thread.start()
 
     def close(self) -> None:
+        self._is_closed = True
         self._stop.close()
         self.monitors_end.close()
         self._turns.release()
@@ -80,21 +82,20 @@ class Proxy:
             self._turns.release()
             return
         client.setblocking(True)
-        self._open.add(client)
         _start(self._serve, client, 0 if port == proxy_port else port)
 
     def _serve(self, client: socket.socket, port: int) -> None:
-        with client, suppress(OSError):
+        with suppress(OSError), self._tracked(client):
             try:
                 if port:
-                    self._carry(client, _connect("localhost", port), None)
+                    with self._tracked(_connect("localhost", port)) as server:
+                        _carry(client, server, None)
                 else:
                     self._request(client)
             except Unserved as reply:
                 status, words = reply.args
                 body = f"Bondsmith's proxy: {words}\n"
                 client.sendall(f"HTTP/1.1 {status}\r\nContent-Length: {len(body.encode())}\r\n\r\n{body}".encode())
-        self._open.discard(client)
         self._turns.release()
 
     def _request(self, client: socket.socket) -> None:
@@ -105,21 +106,22 @@ class Proxy:
             raise Unserved("403 Refused by the sandbox", self._refusals.add("hosts", address(host, port)))
         via = self._network.users_proxy(scheme, host, port)
         length = None if method == "CONNECT" else _body_length(headers)
-        server = self._reach(host, port, via)
         if method == "CONNECT" and not via:
-            client.sendall(b"HTTP/1.1 200 Connected\r\n\r\n")
-            return self._carry(client, server, None)
+            with self._tracked(self._reach(host, port, via)) as server:
+                client.sendall(b"HTTP/1.1 200 Connected\r\n\r\n")
+                return _carry(client, server, None)
         name = f"[{host}]" if ":" in host else host
         authority = name if port == WEB_PORTS["http"] and method != "CONNECT" else f"{name}:{port}"
         path = url._replace(scheme="", netloc="", fragment="").geturl() or "/"
         target = authority if method == "CONNECT" else f"http://{authority}{path}" if via else path
         ours = [f"{method} {target} HTTP/1.1", f"Host: {authority}", "Connection: close", *_login(via)]
         kept = [each for each in headers if not each.lower().startswith(_NOT_PASSED_ON)]
-        server.sendall(b"\r\n".join([*(each.encode("latin-1") for each in ours), *kept, b"", b""]))
-        if method == "CONNECT":  # if the user's proxy opens no tunnel, it would take what follows for a new request
-            client.sendall((reply := _read_head(server)) + b"\r\n\r\n")
-            length = None if reply.split()[1:2] == [b"200"] else 0
-        return self._carry(client, server, length)
+        with self._tracked(self._reach(host, port, via)) as server:
+            server.sendall(b"\r\n".join([*(each.encode("latin-1") for each in ours), *kept, b"", b""]))
+            if method == "CONNECT":  # if the user's proxy opens no tunnel, it would take what follows for a new request
+                client.sendall((reply := _read_head(server)) + b"\r\n\r\n")
+                length = None if reply.split()[1:2] == [b"200"] else 0
+            return _carry(client, server, length)
 
     def _reach(self, host: str, port: int, via: SplitResult | None) -> socket.socket:
         try:
@@ -139,18 +141,28 @@ class Proxy:
                 "502 Bad Gateway", f"cannot reach {'the proxy of the user' if via else host}: {error}"
             ) from None
 
-    def _carry(self, client: socket.socket, server: socket.socket, length: int | None) -> None:
-        """Copies both ways. With a `length`, no more than that goes to the server, so no second request does."""
-        self._open.add(server)
-        with server:
-            client.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-            sending = _start(_copy, client, server, length)
-            _copy(server, client, None)
-            if length is not None:
-                with suppress(OSError):
-                    client.shutdown(socket.SHUT_RDWR)
-            sending.join()
-        self._open.discard(server)
+    @contextmanager
+    def _tracked(self, connection: socket.socket) -> Iterator[socket.socket]:
+        """Lets `close` end any wait on a connection, and closes it afterwards."""
+        with connection:
+            self._open.add(connection)
+            try:
+                if self._is_closed:
+                    raise ConnectionAbortedError
+                yield connection
+            finally:
+                self._open.discard(connection)
+
+
+def _carry(client: socket.socket, server: socket.socket, length: int | None) -> None:
+    """Copies both ways. With a `length`, no more than that goes to the server, so no second request does."""
+    client.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    sending = _start(_copy, client, server, length)
+    _copy(server, client, None)
+    if length is not None:
+        with suppress(OSError):
+            client.shutdown(socket.SHUT_RDWR)
+    sending.join()
 
 
 def _start(function: Callable[..., None], *args: Any) -> threading.Thread:

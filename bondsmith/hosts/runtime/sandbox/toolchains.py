@@ -68,10 +68,10 @@ class Toolchains:
             if _PATH_VARIABLE.fullmatch(name):
                 for path in value.split(os.pathsep):
                     self._add_folder(path)
-                    self.read += _links_out_of(path, stamp(path)) if self._is_trusted(path) else []
+                    self.read += _links_out_of(path, stamp(path)) if self.is_trusted(path) else []
                     if name.endswith("PATH") and path in self.read:
                         self.libraries += [path, *_links_out_of(path, stamp(path))]
-        for folder in filter(self._is_trusted, env.get("PATH", os.defpath).split(os.pathsep)):
+        for folder in filter(self.is_trusted, env.get("PATH", os.defpath).split(os.pathsep)):
             self._add_programs(folder)
             for target in _links_out_of(folder, stamp(folder)):
                 self._add_program(target)
@@ -80,7 +80,7 @@ class Toolchains:
         """Returns the programs and scripts that these command lines name, and what lies beside them."""
         found = []
         for path in dict.fromkeys(each for argv in commands for each in self._scripts(argv, MAX_NESTING)):
-            if self._is_trusted(path):
+            if self.is_trusted(path):
                 self._add_program(path)
                 folders = {os.path.dirname(path), os.path.dirname(os.path.realpath(path))}
                 found += [path, *(each for each in folders if os.path.realpath(each) not in self._common)]
@@ -91,7 +91,7 @@ class Toolchains:
     def arguments(self, argv: Sequence[str]) -> list[str]:
         """Returns the files that a Launcher hands its program as arguments. A shell command's do not count."""
         paths = (word.partition("=")[2] if word.startswith("-") else word for word in argv)
-        return [path for path in paths if os.path.isfile(path) and self._is_trusted(path)]
+        return [path for path in paths if os.path.isfile(path) and self.is_trusted(path)]
 
     def add_dependency(self, folder: str) -> None:
         """Adds a `node_modules` or a virtual environment, with what it is built on and links to."""
@@ -99,7 +99,8 @@ class Toolchains:
         self._add_folder(folder)
         self._add_libraries(_links_out_of(folder, stamp(folder)))
 
-    def _is_trusted(self, path: str) -> bool:
+    def is_trusted(self, path: str) -> bool:
+        """Whether it is a whole path that no job can have changed."""
         if not os.path.isabs(path):
             return False
         return not any(within(each, folder) for each in on_the_way(path) for folder in self._untrusted)
@@ -117,11 +118,11 @@ class Toolchains:
             elif depth and re.fullmatch(r"-\w*c", before):
                 yield from self._scripts(_words(word), depth - 1)
             elif not before and (program := shutil.which(word, path=self._env.get("PATH"))):
-                yield os.path.abspath(program)
+                yield os.path.normpath(program)  # a relative one is in the job's tree, and so stays untrusted
             before = word
 
     def _add_program(self, path: str) -> None:
-        if not self._is_trusted(path):
+        if not self.is_trusted(path):
             return
         self.read.append(path)
         for folder in {os.path.dirname(path), os.path.dirname(os.path.realpath(path))}:
@@ -146,7 +147,7 @@ class Toolchains:
                 self.read += [os.path.join(root, part) for part in _PARTS]
 
     def _add_folder(self, path: str) -> None:
-        if not (os.path.exists(path) and self._is_trusted(path)) or os.path.realpath(path) in self._common:
+        if not (os.path.exists(path) and self.is_trusted(path)) or os.path.realpath(path) in self._common:
             return
         self.read.append(path)
         if os.path.isfile(os.path.join(path, "pyvenv.cfg")):
