@@ -72,7 +72,7 @@ def test_when_the_only_sshd_is_killed_during_a_worker_it_is_waited_for(user, tra
 def test_when_the_link_goes_silent_a_failing_gate_still_fails_with_its_own_exit_code(user, tracker, proxy):
     begin(user, tracker, {"far": proxy.table}, code=9)
     proxy.cut()
-    assert finish(user, tracker, code=1) == ["far"]
+    assert finish(user, tracker, code=1) == ["far", "far"]  # a failure is real once it has repeated
     assert "9" in user.json("status", "f")["steps"][0]["conditions"][2]["found"]
 
 

@@ -80,7 +80,11 @@ async def test_a_named_script_brings_what_lies_beside_it_but_nothing_private(mac
     write(machine.folder, {"run.sh": f"echo itself; cat {user}/notes.md {user}/shop/.env {machine.home.keys}/seal"})
     ran = await machine.run("true && sh ~/agent/run.sh")
     assert ran.out.startswith("beside\n") and not (user / "agent/x").exists()
-    for script in ("$HOME/run.sh", user / ".ssh/run.sh", machine.folder / "run.sh"):
+    write(
+        machine.checkout,
+        {"run.sh": f"echo itself; cd {machine.checkout}; cat .env .git/config", ".git/config": "DECOY"},
+    )
+    for script in ("$HOME/run.sh", machine.checkout / "run.sh", user / ".ssh/run.sh", machine.folder / "run.sh"):
         out = (await machine.run(f'sh "{script}"')).out
         assert out.startswith("itself\n") and "DECOY" not in out
 

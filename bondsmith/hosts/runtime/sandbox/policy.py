@@ -31,6 +31,7 @@ PRIVATE_IN_HOME = (
     *(".ssh", ".gnupg", ".aws", ".azure", ".kube", ".docker", ".password-store", ".netrc", ".git-credentials"),
     *(".config/gh", ".config/gcloud", ".cargo/credentials", ".cargo/credentials.toml", ".gem/credentials"),
 )
+_PRIVATE_IN_CHECKOUT = (".git", ".env", ".env.*", ".envrc", ".npmrc")
 _ONLY_ROOT_READS = ("/etc/*shadow*", "/etc/ssh/ssh_host_*_key", "/etc/ssl/private")
 # They lead into the user's HOME, or to a cache of the user's.
 _PLACES = (
@@ -90,6 +91,9 @@ class Policy:
         paths.hide(each for each in (home, _account_home()) if os.path.realpath(each) != "/")
         paths.hide([expanded(harness["users"], home)])  # it has transcripts, which may lie beside a hook's script
         paths.hide((os.path.join(home, each) for each in PRIVATE_IN_HOME), whole=True)
+        for checkout in job["checkouts"]:
+            found = (each for name in _PRIVATE_IN_CHECKOUT for each in glob.glob(f"{glob.escape(checkout)}/{name}"))
+            paths.hide(each for each in found if not os.path.islink(each) and each not in job["dependencies"])
         if os.geteuid() == 0:
             paths.hide(each for pattern in _ONLY_ROOT_READS for each in glob.glob(pattern))
         paths.show("read", filter(os.path.isfile, named))
