@@ -19,7 +19,7 @@ INTEGRATE = {"name": "integrate", "action": "integrate", "post": ["exit_zero: ga
 def make_flow(folder, steps, **phase):
     """A Flow of one Phase, `go`."""
     flow = {"format": 1, "name": folder.name, "phases": [{"name": "go", "steps": steps, **phase}]}
-    write(folder, {"flow.json": json.dumps(flow), "prompt.md": "Work.\n"})
+    write(folder, {"flow.json": json.dumps(flow), "prompt.md": "{{ brief }}\n"})
     return folder
 
 

@@ -56,10 +56,11 @@ class GateChange:
 
     def _part(self, path: str) -> BaseForm | None:
         """Puts back the Gate's keys in a manifest, and leaves the rest, such as dependencies and the version."""
-        name, before, now = path.rpartition("/")[2], self.old.read(self._source_of(path)), self.new.read(path)
+        name = path.rpartition("/")[2]
         keys = self.walk.keys.get(path, set()) | (set() if self._is_beside_the_point(path) else self._keys(name))
         if not keys or not (kind := file_type(name)):
             return None
+        before, now = self.old.read(self._source_of(path)), self.new.read(path)
         if before is None and name == "Cargo.toml" and TOML.read(path, self.new).get("lints") == {"workspace": True}:
             return None
         if before and now:
