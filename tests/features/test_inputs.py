@@ -49,6 +49,7 @@ def test_init_refuses(cli, shop, options, said):
 
 
 def test_init_takes_other_data_and_a_graph_that_a_prompt_names(cli, shop):
+    write(shop.parent, {"each/prompt.md": "Work."})
     assert "no Worker is shown" in cli("bondsmith init f --flow ../each --brief Work --doc data.json", shop).err
     write(shop.parent, {"each/prompt.md": "Improve plan.json: {{ task.goal }}"})
     assert not cli("bondsmith init g --flow ../each --brief Work --doc plan.json", shop).err
