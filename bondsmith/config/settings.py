@@ -75,6 +75,7 @@ class ForgeSettings(Frozen):
     ca_file: str | None = None
     merge_method: MergeMethod | None = None  # default: the repo's own
     ci_timeout: float = Field(default=1800, ge=0, le=MAX_CI_SECONDS)  # seconds
+    trusted: tuple[str, ...] = ()  # bots and people whose comments count, though they are no members of the repo
 
     @property
     def host(self) -> str:

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from bondsmith.base.errors import BadInput, nearest
+from bondsmith.base.text import counted
 from bondsmith.config.settings import Settings
 from bondsmith.facts.forges import Comment, Issue
 from bondsmith.forges.addresses import ForgeRepo, find_forge_repo
@@ -72,16 +73,20 @@ def _repo_named(name: str, number: str, repos: Mapping[str, ForgeRepo]) -> Forge
     raise BadInput(f"the Feature has no repo {name!r} on a forge", where="--issue", fix=fix)
 
 
-def author_of(comment: Comment) -> str:
-    return f"{comment.author} (no member of the repo)" if comment.outsider else comment.author
-
-
 def as_document(issue: Issue, comments: Sequence[Comment]) -> str:
-    """Writes an issue as Markdown. Each text is fenced, so that none can pass for another person's."""
+    """Writes an issue as Markdown. Each text is fenced, so that none can pass for another person's.
+
+    The user chose the issue, and so its author. Nobody chose the other outsiders, whose comments are left out.
+    """
     heading = f"# Issue {issue.number}, by {issue.author}\n\n{issue.url}"
     body = quoted_within(f"{issue.title}\n\n{issue.body}", MAX_TEXT_LENGTH)
-    thread = [f"## Comment by {author_of(each)}\n\n{quoted_within(each.body, MAX_TEXT_LENGTH)}" for each in comments]
-    return "\n\n".join([heading, body, *_both_ends(thread)]) + "\n"
+    kept = [each for each in comments if not each.outsider or each.author == issue.author]
+    thread = _both_ends(
+        [f"## Comment by {each.author}\n\n{quoted_within(each.body, MAX_TEXT_LENGTH)}" for each in kept]
+    )
+    if left_out := len(comments) - len(kept):
+        thread.append(f"## Left out: {counted(left_out, 'comment')} from outside the repo")
+    return "\n\n".join([heading, body, *thread]) + "\n"
 
 
 def _both_ends(sections: list[str]) -> list[str]:

@@ -58,7 +58,8 @@ class Forge(Protocol):
     async def review_comments(self, number: int) -> list[Comment]:
         """What submitted reviews say, as a whole and line by line."""
 
-    async def reviews(self, number: int) -> list[Review]: ...
+    async def reviews(self, number: int) -> list[Review]:
+        """Those of members, and of whoever the settings trust."""
 
     async def mark_proven(self, commit: str, description: str, url: str) -> None:
         """Sets Bondsmith's commit status."""

@@ -1,7 +1,7 @@
 """The calls and replies that GitHub and Gitea have in common. The two differ in a few names only."""
 
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import replace
 from typing import Any, ClassVar, TypeVar
 
@@ -14,7 +14,6 @@ from bondsmith.forges.markdown import is_own, marker, with_own_part
 from bondsmith.forges.port import Forge, NewPullRequest, Refused
 
 MAX_HUNK_LINES = 20
-_MEMBERS = ("OWNER", "MEMBER", "COLLABORATOR")
 STATUS_CONTEXT = "bondsmith/proof"
 MAX_BODY_LENGTH = 60_000  # GitHub takes 65,536 characters
 MAX_TITLE_LENGTH = 200
@@ -35,7 +34,7 @@ class Json(BaseModel):
         return {key: value for key, value in data.items() if value is not None} if isinstance(data, dict) else data
 
 
-class _User(Json):
+class User(Json):
     login: str
 
 
@@ -54,7 +53,7 @@ class Authored(Json):
     html_url: str = ""
     body: str = ""
     author: str = _at("user", "login", default="ghost")
-    author_association: str = "MEMBER"
+    author_association: str = "NONE"
 
 
 class IssueReply(Authored):
@@ -98,7 +97,7 @@ class CommentReply(Authored):
     pull_request_review_id: int = 0
     resolver: object = None
 
-    def fact(self, kind: str) -> Comment:
+    def fact(self, kind: str, trusted: Container[str]) -> Comment:
         return Comment(
             id=f"{kind}-{self.id}",
             author=self.author,
@@ -106,7 +105,7 @@ class CommentReply(Authored):
             url=self.html_url,
             place=f"{self.path}:{self.line}" if self.line else self.path,
             hunk="\n".join(self.diff_hunk.splitlines()[-MAX_HUNK_LINES:]),
-            outsider=self.author_association not in _MEMBERS,
+            outsider=self.author not in trusted,
         )
 
 
@@ -166,6 +165,15 @@ class RestForge(Forge):
     async def _send_merge(self, number: int, commit: str) -> None:
         """Asks for the merge, once."""
 
+    @abstractmethod
+    async def _members(self, texts: Sequence[Authored]) -> set[str]:
+        """Those of their authors to whom the repo's owner has given access."""
+
+    async def _trusted(self, texts: Sequence[Authored]) -> set[str]:
+        named = {name.casefold() for name in self.settings.trusted}
+        members = await self._members(texts) if texts else set()
+        return members | {text.author for text in texts if text.author.casefold() in named}
+
     async def _pull(self, reply: PullReply) -> PullRequest:
         return reply.fact()
 
@@ -173,7 +181,7 @@ class RestForge(Forge):
         return await self.api.pages(lambda reply: reply.read(shape), path, {**query, **self.page_size}, first)
 
     async def user(self) -> str:
-        return (await self._server.send("GET", "/user")).read(_User).login
+        return (await self._server.send("GET", "/user")).read(User).login
 
     async def may_push(self) -> bool:
         return (await self.api.send("GET", "")).read(Repository).may_push
@@ -199,7 +207,9 @@ class RestForge(Forge):
         return await self._list(list[CommentReply], f"/issues/{number}/comments")
 
     async def comments(self, number: int) -> list[Comment]:
-        return [each.fact("comment") for each in await self._conversation(number) if not is_own(each.body)]
+        comments = [each for each in await self._conversation(number) if not is_own(each.body)]
+        trusted = await self._trusted(comments)
+        return [each.fact("comment", trusted) for each in comments]
 
     async def comment(self, number: int, key: str, body: str) -> None:
         async def attempt() -> None:
@@ -252,20 +262,22 @@ class RestForge(Forge):
 
     async def review_comments(self, number: int) -> list[Comment]:
         reviews = await self._submitted(number)
-        summaries = [review.fact("review") for review in reviews if review.body.strip()]
-        return summaries + [
-            each.fact("line") for each in await self._line_comments(number, reviews) if not each.resolver
-        ]
+        lines = await self._line_comments(number, reviews)
+        trusted = await self._trusted([*reviews, *lines])
+        summaries = [review.fact("review", trusted) for review in reviews if review.body.strip()]
+        return summaries + [each.fact("line", trusted) for each in lines if not each.resolver]
 
     async def reviews(self, number: int) -> list[Review]:
+        reviews = await self._submitted(number)
+        trusted = await self._trusted(reviews)
         return [
             Review(
                 author=review.author,
                 commit=review.commit_id,
                 asks_for_changes=review.state in ("CHANGES_REQUESTED", "REQUEST_CHANGES") and not review.dismissed,
             )
-            for review in await self._submitted(number)
-            if review.state not in ("COMMENT", "COMMENTED")
+            for review in reviews
+            if review.author in trusted and review.state not in ("COMMENT", "COMMENTED")
         ]
 
     async def _statuses(self, commit: str) -> list[Status]:

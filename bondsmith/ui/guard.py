@@ -9,6 +9,9 @@ from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from bondsmith.base.event_loop import in_thread
+from bondsmith.ui.peers import owner_of
+
 # Any port, for a tunnel. Another name may be one that a web page has pointed at this machine.
 _LOOPBACK = re.compile(r"(127\.0\.0\.1|localhost|\[::1\])(:[0-9]{1,5})?", re.IGNORECASE)
 _HEADERS = {
@@ -31,7 +34,7 @@ class Guard:
     port: int
 
     @property
-    def _cookie(self) -> str:
+    def _cookie_name(self) -> str:
         """Browsers share cookies among ports, and two homes may be served at once."""
         return f"bondsmith-{self.port}"
 
@@ -46,30 +49,42 @@ class Guard:
 
     async def _answer(self, scope: Scope, receive: Receive, send: Send) -> None:
         request = Request(scope)
-        refusal = self._refusal(request)
+        cookie = await self._cookie_for(request)
+        refusal = self._refusal(request, cookie)
 
         async def send_guarded(message: Message) -> None:
             if message["type"] == "http.response.start":
                 headers = MutableHeaders(scope=message)
                 headers.update(_HEADERS)
                 if not refusal and "token" in request.query_params:
-                    headers.append("Set-Cookie", f"{self._cookie}={self.token}; HttpOnly; SameSite=Strict; Path=/")
+                    headers.append("Set-Cookie", f"{self._cookie_name}={cookie}; HttpOnly; SameSite=Strict; Path=/")
             await send(message)
 
         await (refusal or self.app)(scope, receive, send_guarded)
 
-    def _refusal(self, request: Request) -> Response | None:
+    async def _cookie_for(self, request: Request) -> str:
+        """A browser sends the cookie to other ports too, so it is not the token, and serves one account alone."""
+        owner = await in_thread(owner_of, request.client.port, self.port) if request.client else ""
+        return hmac.new(self.token.encode(), owner.encode(), "sha256").hexdigest()
+
+    def _refusal(self, request: Request, cookie: str) -> Response | None:
         if not _LOOPBACK.fullmatch(request.headers.get("host", "")):
             return PlainTextResponse("The dashboard answers only as 127.0.0.1 or localhost.\n", 403)
-        if not hmac.compare_digest(self._offered(request).encode(errors="replace"), self.token.encode()):
+        if not self._is_let_in(request, cookie):
             text = "The token is missing or wrong. Open the URL that `bondsmith ui` printed.\n"
             return PlainTextResponse(text, 401, {"WWW-Authenticate": "Bearer"})
         if request.method != "GET":
             return PlainTextResponse("The dashboard only reads.\n", 405, {"Allow": "GET"})
         return None
 
-    def _offered(self, request: Request) -> str:
+    def _is_let_in(self, request: Request, cookie: str) -> bool:
         scheme, _, credentials = request.headers.get("authorization", "").partition(" ")
         bearer = credentials.strip() if scheme.lower() == "bearer" else ""
-        cookie = request.cookies.get(self._cookie) or request.cookies.get("token", "")
-        return request.query_params.get("token") or bearer or cookie
+        if token := request.query_params.get("token") or bearer:
+            return _same(token, self.token)
+        cookies = request.cookies
+        return _same(cookies.get(self._cookie_name, ""), cookie) or _same(cookies.get("token", ""), self.token)
+
+
+def _same(offered: str, secret: str) -> bool:
+    return hmac.compare_digest(offered.encode(errors="replace"), secret.encode())

@@ -1,5 +1,7 @@
 """Where a real Gitea differs from GitHub."""
 
+import re
+
 import pytest
 
 from bondsmith.forges.connection import check_forges
@@ -50,3 +52,14 @@ async def test_a_pull_request_s_life(gitea, tmp_path):
     later = await feature.change("shop", {"more.py": "more\n"})
     await branch.remote.push(later, "bondsmith/cart")
     assert await feature.holds("merged") == [False]
+
+
+async def test_a_comment_from_outside_a_public_repo_reaches_no_worker(gitea, tmp_path):
+    feature = Shipping(tmp_path, gitea)
+    await feature.add(gitea.repo(tmp_path / "shop", {"cart.py": "one\n"}))
+    await feature.change("shop", {"cart.py": "two\n"})
+    await feature.run("ship")
+    for author in ("dev", "reviewer", "outsider"):
+        gitea.api("POST", "shop", "/issues/1/comments", {"body": f"Said by {author}"}, by=author)
+    await feature.run("read_feedback")
+    assert re.findall(r"Said by (\w+)", feature.document("feedback.md")) == ["dev", "reviewer"]

@@ -138,7 +138,7 @@ def gitea_server():
     with tempfile.TemporaryDirectory(prefix="gitea-") as folder, open(f"{folder}/output", "w") as output:
         server = Server(Path(folder).resolve())
         server.admin("migrate")
-        server.tokens = {name: server.token_of_new_user(name) for name in ("dev", "reviewer")}
+        server.tokens = {name: server.token_of_new_user(name) for name in ("dev", "reviewer", "outsider")}
         process = server.spawn("web", stdout=output, stderr=output)
         try:
             eventually(lambda: server.answers(process))

@@ -1,5 +1,6 @@
 """The API, who may use it, and the command that serves it."""
 
+import os
 import socket
 
 import click
@@ -11,10 +12,11 @@ from click.testing import CliRunner
 from bondsmith.base.errors import BadInput
 from bondsmith.cli.commands import ui
 from bondsmith.home.paths import Home
-from bondsmith.ui import serving
+from bondsmith.ui import peers, serving
 from bondsmith.ui.app import PAGES
 from bondsmith.views import status
 from tests.support.homes import ScriptedFeature
+from tests.support.programs import program
 from tests.support.repos import write
 from tests.ui.client import dashboard_command, dashboard_of
 
@@ -45,8 +47,25 @@ def test_the_token_comes_in_the_query_a_header_or_a_cookie(dashboard):
         assert not stranger.cookies
         opened = stranger.get(dashboard.url)
         assert {"HttpOnly", "SameSite=Strict"} <= set(opened.headers["set-cookie"].split("; "))
-        assert dashboard.token not in opened.text
+        assert dashboard.token not in opened.text + opened.headers["set-cookie"]
         assert stranger.get("/api/features").status_code == 200
+
+
+def test_the_cookie_serves_only_the_account_that_got_it(dashboard, monkeypatch):
+    with httpx.Client(base_url=dashboard.origin, verify=False, trust_env=False) as browser:
+        browser.get(dashboard.url)
+        (cookie,) = browser.cookies.values()
+        assert browser.get("/api/features", params={"token": cookie}).status_code == 401
+        monkeypatch.setattr("bondsmith.ui.guard.owner_of", lambda *ports: "another")
+        assert browser.get("/api/features").status_code == 401
+
+
+@pytest.mark.parametrize("owner_of", [peers.from_proc, peers.from_lsof])
+def test_the_owner_of_a_connection_is_found(owner_of):
+    program("lsof")
+    with socket.create_server(("127.0.0.1", 0)) as server, socket.create_connection(server.getsockname()) as client:
+        ours, theirs = server.getsockname()[1], client.getsockname()[1]
+        assert (owner_of(theirs, ours), owner_of(theirs, 1)) == (str(os.getuid()), "")
 
 
 @pytest.mark.parametrize(

@@ -1,9 +1,9 @@
 """Starts a round: saves the feedback that no round has answered, and clears the last round's plan."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from hashlib import sha256
 
-from bondsmith.base.text import counted
+from bondsmith.base.text import counted, named
 from bondsmith.facts.forges import (
     FEEDBACK,
     REPLIES,
@@ -18,7 +18,6 @@ from bondsmith.facts.forges import (
 from bondsmith.facts.tasks import TaskGraph
 from bondsmith.features.actions.context import ActionContext
 from bondsmith.forges.branches import FeatureBranch, changed_repos, must_not_be_closed
-from bondsmith.forges.issues import author_of
 from bondsmith.forges.markdown import quoted_within
 from bondsmith.forges.records import read_record
 
@@ -34,7 +33,7 @@ async def run(context: ActionContext) -> None:
     for repo in changed_repos(context.scope, context.tasks):
         if remote := await context.remotes.find(repo):
             branch = FeatureBranch(remote, context.scope.commits[repo].head, context.documents)
-            found += await _feedback_on(branch, earlier.handled)
+            found += await _feedback_on(branch, earlier.handled, context.say)
     feedback = earlier.next_round([item.but(length=len(text)) for item, text in found])
     await context.write(REVISIONS, TaskGraph(tasks=()))
     await context.write(REPLIES, Replies(replies=()))
@@ -49,7 +48,7 @@ def _text(feedback: Feedback, texts: Mapping[str, str]) -> str:
     return "\n\n".join(["# Feedback", *(sections or [NOTHING_NEW])]) + "\n"
 
 
-async def _feedback_on(branch: FeatureBranch, handled: tuple[str, ...]) -> list[_Found]:
+async def _feedback_on(branch: FeatureBranch, handled: tuple[str, ...], say: Callable[[str], None]) -> list[_Found]:
     pull = await branch.pull()
     must_not_be_closed(pull)
     if await branch.landed(pull):
@@ -59,12 +58,23 @@ async def _feedback_on(branch: FeatureBranch, handled: tuple[str, ...]) -> list[
     if not pull or pull.state != "open":
         return found
     async with branch.remote.forge() as forge:
-        comments = [*await forge.review_comments(pull.number), *await forge.comments(pull.number)]
+        everybody_s = [*await forge.review_comments(pull.number), *await forge.comments(pull.number)]
+        if outsiders := [comment.author for comment in everybody_s if comment.outsider]:
+            say(_left_out(pull, outsiders))
+        comments = [comment for comment in everybody_s if not comment.outsider]
         found += [_comment(branch.repo, pull, comment, comments) for comment in comments]
         for result in await forge.ci(pull.head):
             if result.state == "failed" and _ci_key(pull, result) not in handled:
                 found.append(_failure(branch.repo, pull, result, await forge.ci_output(result)))
     return found
+
+
+def _left_out(pull: PullRequest, authors: list[str]) -> str:
+    return (
+        f"No Worker is given {counted(len(authors), 'comment')} from outside the repo ({named(sorted(set(authors)))}) "
+        f"on {pull.url}. To have one acted on, quote it in a comment of your own, or add its author to the forge's "
+        "`trusted` in the home's config.toml."
+    )
 
 
 def _key(*parts: str) -> str:
@@ -80,13 +90,13 @@ def _quote(text: str) -> str:
 
 
 def _comment(repo: str, pull: PullRequest, comment: Comment, everything: list[Comment]) -> _Found:
-    summary = f"a comment by {author_of(comment)}"
+    summary = f"a comment by {comment.author}"
     key = _key(repo, str(pull.number), comment.id, comment.body)
     parts = [_quote(comment.body)]
     if comment.place:
         parts += ["It is about this place:", _quote(f"{comment.place}\n{comment.hunk}")]
         thread = [each for each in everything[: everything.index(comment)] if each.place == comment.place]
-        parts += [f"Earlier, {author_of(each)} wrote there:\n\n{_quote(each.body)}" for each in thread[-3:]]
+        parts += [f"Earlier, {each.author} wrote there:\n\n{_quote(each.body)}" for each in thread[-3:]]
     item = FeedbackItem(key=key, kind="comment", repo=repo, pull=pull.number, url=comment.url, summary=summary)
     return item, "\n\n".join(parts)
 

@@ -8,7 +8,17 @@ from pydantic import AliasPath, Field
 from bondsmith.config.settings import ForgeSettings
 from bondsmith.facts.forges import PullRequest
 from bondsmith.forges.api import Busy, Query, Rejected
-from bondsmith.forges.rest import RECENT, CommentReply, Json, PullReply, Repository, RestForge, ReviewReply
+from bondsmith.forges.rest import (
+    RECENT,
+    Authored,
+    CommentReply,
+    Json,
+    PullReply,
+    Repository,
+    RestForge,
+    ReviewReply,
+    User,
+)
 
 
 def api_url(forge: ForgeSettings) -> str:
@@ -33,6 +43,10 @@ class Gitea(RestForge):
             return reply.fact()
         refs = await self.api.get(list[_Ref], f"/git/refs/pull/{reply.number}/head")
         return reply.fact().but(head=refs[0].sha)
+
+    async def _members(self, texts: Sequence[Authored]) -> set[str]:
+        """Asks who can be assigned work, since only an admin may ask for another user's permission."""
+        return {user.login for user in await self.api.get(list[User], "/assignees")} if self.api.token.secret else set()
 
     async def _line_comments(self, number: int, reviews: Sequence[ReviewReply]) -> list[CommentReply]:
         paths = [f"/pulls/{number}/reviews/{review.id}/comments" for review in reviews if review.comments_count]

@@ -10,11 +10,12 @@ from bondsmith.config.settings import ForgeSettings
 from bondsmith.facts.forges import CiResult
 from bondsmith.forges.addresses import is_hosted_by_github
 from bondsmith.forges.api import Busy, Query, Rejected
-from bondsmith.forges.rest import CommentReply, Json, PullReply, Repository, RestForge, ReviewReply
+from bondsmith.forges.rest import Authored, CommentReply, Json, PullReply, Repository, RestForge, ReviewReply
 
 MAX_ANNOTATIONS = 50
 MAX_LOG_LINES = 150
 _CHECK = "check-"
+_MEMBERS = ("OWNER", "MEMBER", "COLLABORATOR")
 _METHOD_BARRED = re.compile(r"merges are not allowed|merge commits|merge method", re.IGNORECASE)
 _TIMESTAMP = re.compile(r"^\ufeff?\d{4}-\d\d-\d\dT[\d:.]+Z ", re.MULTILINE)
 
@@ -65,6 +66,9 @@ class GitHub(RestForge):
         """Asks for the owner first, since the remote's address goes on working after a repo has moved."""
         owner = (await self.api.get(Repository, "")).full_name.partition("/")[0]
         return await self._list(list[PullReply], "/pulls", head=f"{owner}:{branch}", state=state)
+
+    async def _members(self, texts: Sequence[Authored]) -> set[str]:
+        return {text.author for text in texts if text.author_association in _MEMBERS}
 
     async def _line_comments(self, number: int, reviews: Sequence[ReviewReply]) -> list[CommentReply]:
         submitted = {0, *(review.id for review in reviews)}
