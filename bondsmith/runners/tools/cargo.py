@@ -3,102 +3,40 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from bondsmith.facts.edits import SourceTest
-from bondsmith.facts.results import DOCTEST, SEPARATOR, TestResult
-from bondsmith.runners import causes
-from bondsmith.runners.languages.rust import crates, doctests
-from bondsmith.runners.languages.rust.items import items
-from bondsmith.runners.languages.rust.regions import RustRegions
-from bondsmith.runners.languages.rust.results import RustMatcher
-from bondsmith.runners.port import Canary, Regions, Runner
-from bondsmith.runners.proposal import Linter, Proposal, RepoFiles
+from bondsmith.facts.results import TestResult
+from bondsmith.runners.languages.rust import crates
+from bondsmith.runners.languages.rust.runner import RustRunner
+from bondsmith.runners.proposal import Proposal, RepoFiles
 from bondsmith.runners.reports.cargo_output import read_output
 from bondsmith.runners.reports.cases import Case
 from bondsmith.runners.reports.junit import is_xml, read_junit
 from bondsmith.runners.script import Script
-from bondsmith.runners.syntax import edited, normalized, quoted_words
-from bondsmith.runners.tables import TOML, Tables
-from bondsmith.runners.tree import Tree, folder_of, join
+from bondsmith.runners.tree import Tree
 
-_SWITCHES = (("package", "autotests"), ("lib", "test"), ("lib", "doctest"), ("lib", "harness"))
-_TABLES = Tables(TOML, (("test",), ("profile", "test"), *_SWITCHES), shared=(("dev-dependencies",),))
-_NEVER_RUN = re.compile(r"(^|/)(benches|fuzz|tests/(ui|compile[-_]fail))/")
 _NO_DOCTESTS = re.compile(r"--(lib|tests?|all-targets|bins?)\b|nextest")
-_CANARY = "\n#[test]\nfn t{token}() {{\n    assert_eq!(1, 2);\n}}\n"
 
 
-class CargoTest(Runner):
+class CargoTest(RustRunner):
     name = "cargo"
-    grammar = "rust"
-    suffixes = (".rs",)
-    project_files = (crates.MANIFEST,)
     command = r"(\bcargo|\$\(CARGO\))( \+\S+)? (test|t|nextest)\b"
-    test_paths = (
-        *("tests/", "testdata/", "test_data/", "*.snap"),
-        *("test.rs", "tests.rs", "test_*.rs", "*_test.rs", "*_tests.rs"),
-    )
-    test_sign = rb"#\[[\w:(, ]*test(_\w+)?\b[^\]]*\]\s*\S"
-    tests_in_code = True
     config_paths = ("nextest.toml",)
-    ambiguous_names = r"(tests?|test_.*|.*_tests?)\.rs"
-    messages = causes.RUST
-    dropped_variables = (
-        *("CARGO_TARGET_DIR", "CARGO_BUILD_TARGET_DIR", "CARGO_BUILD_BUILD_DIR", "RUSTFLAGS", "RUSTDOCFLAGS"),
-        *("RUST_TEST_NOCAPTURE", "INSTA_UPDATE", "INSTA_FORCE_PASS", "UPDATE_EXPECT"),
-    )
-    caches = warm = ("/target/",)
-    compiles = True
-    package_files = (crates.MANIFEST, "Cargo.lock", "rust-toolchain", "rust-toolchain.toml")
-
-    _imports = staticmethod(crates.imports)
-    _followed = staticmethod(crates.followed)
 
     @classmethod
     def detect(cls, repo: RepoFiles) -> Iterator[Proposal]:
         return (crates.propose(cls.name, repo, folder) for folder in crates.roots(repo))
 
-    @classmethod
-    def linters(cls, repo: RepoFiles, folder: str) -> Iterator[Linter]:
-        if repo.program("cargo-clippy"):
-            yield "lint", "clippy", "cargo clippy --workspace --all-targets -- -D warnings"
-
-    def regions(self, path: str, tree: Tree) -> Regions | None:
-        if path.endswith(".rs"):
-            return RustRegions()
-        return _TABLES if path.rpartition("/")[2] == crates.MANIFEST else None
-
-    def canary(self, like: TestResult, token: str, tree: Tree) -> Canary | None:
-        """Adds a canary right after the test that it is like, where the same `assert_eq!` is in scope."""
-        if not like.file.endswith(".rs") or not (source := tree.source(like.file)):
-            return None
-        models = (item for item in items(source) if item.is_test and SEPARATOR.join(item.path) == like.name)
-        end = next((model.span[1] for model in models), len(source))
-        return Canary(like.file, edited(source, [(end, end, _CANARY.format(token=token))]))
-
-    def _may_import(self, lines: str, path: str, tree: Tree) -> Iterable[str]:
-        return (file for name in quoted_words(lines) if (file := join(folder_of(path), name)) in tree)
-
-    def _declared(self, path: str, tree: Tree) -> Iterator[SourceTest]:
-        source = tree.source(path)
-        for item in items(source):
-            if item.is_test:
-                name, head = SEPARATOR.join(item.path), " ".join(item.attributes)
-                yield SourceTest(name, normalized(item.body), head, expected=not _NEVER_RUN.search(path))
-        if examples := doctests.examples(source):
-            runs = not _NO_DOCTESTS.search(self.gate.run) and crates.runs_doctests_of(path, tree)
-            for owner, found in examples.items():
-                yield SourceTest(DOCTEST + owner, "\n".join(each.normalized for each in found), expected=runs)
+    def _runs_doctests(self) -> bool:
+        return not _NO_DOCTESTS.search(self.gate.run)
 
     def _prepare(self, script: Script) -> None:
-        """Gives each checkout its own target folder, so that none runs another's test program."""
+        super()._prepare(script)
         script.export("BONDSMITH_ONLY", " ".join(script.only))
-        script.add('export CARGO_TARGET_DIR="${CARGO_TARGET_DIR:-$BONDSMITH_CHECKOUT/target}"')
         if not self.gate.writes_report:
             script.intercept("cargo")
 
     def _results(self, report: bytes, tree: Tree) -> Iterable[TestResult]:
         cases = [_from_nextest(case, tree) for case in read_junit(report)] if is_xml(report) else read_output(report)
-        return RustMatcher(tree, self.gate.cwd).results(cases)
+        return self._matched(cases, tree)
 
 
 def _from_nextest(case: Case, tree: Tree) -> Case:

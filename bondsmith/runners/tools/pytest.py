@@ -73,6 +73,7 @@ class Pytest(PythonRunner):
     def _prepare(self, script: Script) -> None:
         """Adds the plug-in through PYTHONPATH, and options that do most of its work if a command replaces that."""
         super()._prepare(script)
+        script.carry("python_pytest.py", "bondsmith_pytest.py")
         script.add('mkdir "$BONDSMITH_SHIMS/bondsmith_shim-0.dist-info"')
         script.write("bondsmith_shim-0.dist-info/METADATA", "Metadata-Version: 2.1\nName: bondsmith-shim\nVersion: 0\n")
         script.write("bondsmith_shim-0.dist-info/entry_points.txt", "[pytest11]\nbondsmith = bondsmith_pytest\n")

@@ -33,6 +33,7 @@ class Unittest(PythonRunner):
 
     def _prepare(self, script: Script) -> None:
         super()._prepare(script)
+        script.carry("python_unittest.py", "bondsmith_unittest.py")
         script.export("BONDSMITH_UNITTEST", "1")
         for program in ("python", "python3"):
             script.intercept(program, "python.sh")

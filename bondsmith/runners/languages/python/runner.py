@@ -1,4 +1,4 @@
-"""What pytest and unittest have in common."""
+"""What every tool that runs Python's tests has in common."""
 
 import json
 import re
@@ -114,7 +114,6 @@ class PythonRunner(Runner):
         script.add(_VENV % self.program)
         script.carry("python_site.py", "sitecustomize.py")
         script.carry("python_report.py", "bondsmith_report.py")
-        script.carry(f"python_{self.name}.py", f"bondsmith_{self.name}.py")
         script.write("canaries.json", json.dumps([list(script.canaries), bool(script.only)]))
         script.add('export PYTHONPATH="$BONDSMITH_SHIMS${PYTHONPATH:+:$PYTHONPATH}"')
 

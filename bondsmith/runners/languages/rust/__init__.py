@@ -1,4 +1,5 @@
-"""Reads Rust for `cargo test`. A file is a list of `items`, and `crates` tells which target it is in.
+"""What the Rust runners share. `runner` is their base class, and calls the other modules.
 
-Tests live beside the code, so `regions` and `doctests` split one from the other.
+A file is a list of `items`, and `crates` tells which target it is in. Tests live beside the code, so
+`regions` and `doctests` split one from the other.
 """

@@ -1,0 +1,85 @@
+"""What every tool that runs Go's tests has in common."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+
+from bondsmith.facts.edits import SourceTest
+from bondsmith.facts.results import TestResult, within
+from bondsmith.runners import causes
+from bondsmith.runners.languages import go
+from bondsmith.runners.port import Canary, Runner
+from bondsmith.runners.proposal import Install, Linter, Proposal, RepoFiles
+from bondsmith.runners.reports.cases import Case, worst
+from bondsmith.runners.syntax import appended, field, quoted_words
+from bondsmith.runners.tree import Tree, folder_of, join
+
+_TEST = "_test.go"
+
+
+class GoRunner(Runner):
+    grammar = "go"
+    suffixes = (".go",)
+    project_files = ("go.mod",)
+    test_paths = (
+        *(f"*{_TEST}", "testdata/", "/test/", "/tests/"),
+        *("testutil/", "testutils/", "testhelper/", "testhelpers/"),
+    )
+    test_sign = rb"(?i)\bfunc\s+(test|fuzz|example)\w*\s*\([^\n)]*\)?\s*\S"
+    messages = causes.GO
+    dropped_variables = ("GOFLAGS", "GOWORK", "GOCACHEPROG")
+    compiles = True
+    package_files = ("go.mod", "go.sum", "go.work")
+
+    _imports = staticmethod(go.imports)
+    follow = staticmethod(go.followed)
+
+    @classmethod
+    def linters(cls, repo: RepoFiles, folder: str) -> Iterator[Linter]:
+        yield "lint", "vet", "go vet ./..."
+
+    def canary(self, like: TestResult, token: str, tree: Tree) -> Canary | None:
+        content = tree.source(like.file) if like.file.endswith(_TEST) else b""
+        for spec in go.import_specs(content):
+            if go.imported(spec) == "testing" and (alias := field(spec, "name") or "testing") != "_":
+                kind = "T" if alias == "." else f"{alias}.T"
+                test = f'func TestT{token}(t *{kind}) {{\n\tt.Errorf("got 1, want 2")\n}}\n'
+                return Canary(like.file, appended(content, test))
+        return None
+
+    def _may_import(self, lines: str, path: str, tree: Tree) -> Iterable[str]:
+        return go.Modules(tree).code_of(quoted_words(lines))
+
+    def _declared(self, path: str, tree: Tree) -> Iterator[SourceTest]:
+        content = tree.source(path) if path.endswith(_TEST) and self.is_test(path) else b""
+        root = go.Modules(tree).root(path) if content else None
+        ours = "vendor" not in path.split("/") and within(self.gate.cwd, root or ".")
+        for name, test in go.tests(content):
+            is_run = go.RUN_BY_NAME.match(name)
+            if is_run or not (content.count(name.encode()) > 1 or self._used_elsewhere(name, path, tree)):
+                yield SourceTest(name, go.body(test), expected=ours)
+
+    @classmethod
+    def _for_each_module(cls, repo: RepoFiles, run: str) -> Iterator[Proposal]:
+        """Proposes a Gate with this command in each module of the repo."""
+        modules = go.Modules(repo.tree)
+        tested = {modules.root(path) for path in repo.tree.under(".", (_TEST,))}
+        for folder in repo.projects(["go.mod"]):
+            watched = (join(folder, "go.mod"), join(folder, "go.sum"))
+            downloads = repo.tree.source(watched[1]) and join(folder, "vendor/modules.txt") not in repo.tree
+            install = Install(folder, "go mod download", watched) if downloads else Install()
+            yield Proposal(cls.name, run, folder, install=install, has_tests=folder in tested)
+
+    def _matched(self, cases: Iterable[Case], tree: Tree) -> Iterable[TestResult]:
+        """Finds the file of each case, whose group is its package and whose titles are its function and its row."""
+        modules, files = go.Modules(tree), defaultdict(list)
+        for path in tree.under(".", (_TEST,)):
+            files[folder_of(path)].append(path)
+        folders = ((case, modules.folder(case.group) or "") for case in cases)
+        return worst(result for case, folder in folders for result in _in_files(case, folder, files[folder], tree))
+
+
+def _in_files(case: Case, folder: str, files: list[str], tree: Tree) -> Iterator[TestResult]:
+    name, row = (*case.titles, "", "")[:2]
+    holders = [file for file in files if name in go.test_names(tree.source(file))][:1] if name else files
+    for file in holders or [folder]:
+        yield case.result(file, name, row)
