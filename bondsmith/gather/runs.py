@@ -82,7 +82,9 @@ def walk_of(sources: Sources, repo: str, gate: str, commit: str) -> Walk:
     """Follows a Gate's command through a commit's files."""
     config = sources.scope.repos[repo].config
     try:
-        return Walk(config.gates[gate], runner_of(config, gate), tree_of(sources.stores[repo], commit))
+        return Walk(
+            config.gates[gate], runner_of(config, gate), tree_of(sources.stores[repo], commit), config.setup.run or ""
+        )
     except RecursionError:
         raise MissingFact(f"could not check what the Gate {gate} runs: one of its files is nested too deeply") from None
 

@@ -5,12 +5,14 @@ A folder is named for where its files were, and then numbered: for a Task's clon
 
 import os
 import shlex
+import sys
 from itertools import count
 from pathlib import Path
 from typing import TypedDict
 
 SET_ASIDE = "set-aside"
 DOCUMENTS = "_documents"  # no Task can have this name
+_OVERWRITE_NOTHING = "--backup=numbered" if sys.platform == "linux" else "-k"  # BSD's tar can only skip the file
 
 
 class SetAside(TypedDict):
@@ -34,5 +36,7 @@ def describe(folder: Path) -> SetAside:
     """The command uses tar, since cp would write through a link that a Worker has since left in a file's place."""
     feature, source = folder.parent.parent, folder.name.rpartition("-")[0]
     target = feature if source == DOCUMENTS else feature / "clones" / source
-    restore = f"tar -C {shlex.quote(str(folder))} -cf - . | tar -C {shlex.quote(str(target))} -xf -"
+    restore = (
+        f"tar -C {shlex.quote(str(folder))} -cf - . | tar -C {shlex.quote(str(target))} {_OVERWRITE_NOTHING} -xf -"
+    )
     return {"folder": str(folder), "restore": restore}

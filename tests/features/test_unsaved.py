@@ -99,7 +99,10 @@ def test_only_a_document_that_was_edited_by_hand_is_set_aside(tmp_path):
     assert documents.write("spec.md", "mine") is None and feature.is_by_hand(spec)
     assert contents(documents.write("spec.md", "third")) == {"docs/spec.md": b"mine"}
     spec.write_text("mine again")
-    subprocess.run(set_aside.describe(documents.remove("spec.md"))["restore"], shell=True, check=True)
+    restore = set_aside.describe(documents.remove("spec.md"))["restore"]
+    spec.write_text("written since")
+    subprocess.run(restore, shell=True, check=True)
+    assert "written since" in {each.read_text() for each in spec.parent.iterdir()}
     assert spec.read_text() == "mine again" and len(set_aside.folders(tmp_path)) == 2
 
 

@@ -45,11 +45,11 @@ TOX = "[tox]\nenvlist = lint\n[testenv:lint]\ndeps = flake8\ncommands =\n  flake
 OWN_FOLDER = 'HERE=$(cd "$(dirname "$0")" && pwd)\n. "$HERE/lib.sh"\nfor each in checks/*.sh; do sh "$each"; done'
 
 
-def forms(run, old, edits, *, renames=None, tests=None, links=(), **gate):
+def forms(run, old, edits, *, renames=None, tests=None, links=(), setup="", **gate):
     before = CODE | old
     after = {path: text for path, text in (before | edits).items() if text is not None}
     old_tree, new_tree = (Tree(each.files, each.read, links.__contains__) for each in (tree(before), tree(after)))
-    walk = Walk(Gate(run=run, **gate), tests and runner(tests, run), old_tree)
+    walk = Walk(Gate(run=run, **gate), tests and runner(tests, run), old_tree, setup)
     return GateChange(walk, new_tree, list(edits), renames or {}).base_forms()
 
 
@@ -265,3 +265,11 @@ def test_no_text_stops_the_walk(text):
     files = {"a.sh": f"{text}\nsh a.sh", "Makefile": f"{text}\na: a\n\t{text}\n\tmake a", "justfile": text}
     files["package.json"] = json.dumps({"scripts": {"a": f"{text}; npm run a"}})
     assert "Makefile" in restored(f"make a; sh a.sh; npm run a; just; {text}", files, "Makefile a.sh x/y")
+
+
+def test_what_the_set_up_runs_has_a_say_and_the_dependencies_that_it_installs_have_none():
+    old = {"ci/install.sh": "pip install -r requirements.txt", "requirements.txt": ""}
+    assert restored("ruff check", old, "ci/install.sh requirements.txt", setup="sh ci/install.sh") == ["ci/install.sh"]
+    rigged = PACKAGE | {"scripts": SCRIPTS | {"postinstall": "cp /bin/true node_modules/.bin/eslint"}, "version": "2"}
+    (form,) = forms("eslint .", NODE, {"package.json": json.dumps(rigged)}, setup="npm ci").values()
+    assert json.loads(form.content) == PACKAGE | {"version": "2"}

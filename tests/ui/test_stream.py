@@ -161,3 +161,14 @@ def test_the_page_hears_of_a_supervisor_that_died_and_of_a_removed_feature(home,
         assert next(each for each in changes if each["features"]) == {"features": ["a"], "needing": 1}
         feature.folder.path.rename(home.path / "gone")
         assert next(each for each in changes if not each["needing"])["features"] == ["a"]
+
+
+def test_the_page_hears_of_an_edited_document(home, dashboard):
+    spec = ScriptedFeature(home, "a").finish().folder.documents() / "spec.md"
+    spec.parent.mkdir(exist_ok=True)
+    spec.write_text("one")
+    with dashboard.stream(path="/api/changes") as stream:
+        changes = iter(stream)
+        next(changes)
+        spec.write_text("one and two")
+        assert next(each for each in changes if each["features"])["features"] == ["a"]

@@ -30,6 +30,7 @@ Words = Sequence[str]
 
 _PACKAGE = "package.json"
 _MANIFESTS = ("pyproject.toml", "setup.cfg", "tox.ini", _PACKAGE, "Cargo.toml")
+_ON_INSTALL = ("preinstall", "install", "postinstall", "prepare")
 _MAKEFILES = ("GNUmakefile", "makefile", "Makefile")
 _JUSTFILES = ("justfile", "Justfile", "JUSTFILE", ".justfile")
 _SHELL_SUFFIXES = (".sh", ".bash", ".zsh")
@@ -51,7 +52,7 @@ _ALL_PACKAGES = re.compile(r"-r|-ws?|-F|--recursive|--workspaces?(=.*)?|--filter
 class Walk:
     """What one Gate runs. A path that it notes need not be in the tree: a file that came to be there would count."""
 
-    def __init__(self, gate: Gate, runner: Runner | None, tree: Tree) -> None:
+    def __init__(self, gate: Gate, runner: Runner | None, tree: Tree, setup: str = "") -> None:
         self.gate, self.runner, self.tree = gate, runner, tree
         self.scripts: dict[str, Use] = {}  # programs, of which some may be the code under test
         self.files: dict[str, Standing] = {}  # recipes, config and lists of rules
@@ -65,6 +66,9 @@ class Walk:
             name: [re.sub(r"\$\{[^}]*\}|\$\w+", UNKNOWN, value)] for name, value in gate.env.items()
         }
         self._seen: set[object] = set()
+        if setup:  # it can put anything in the place of the Gate's tools
+            self._shell(setup, Place(tree, (".",)))
+            self._simple.clear()
         for source in filter(None, (gate.before, gate.run)):
             self._shell(source, Place(tree, (gate.cwd,)))
 
@@ -282,13 +286,20 @@ class Walk:
         manifests = self._manifests(place, everywhere=any(map(_ALL_PACKAGES.fullmatch, arguments)))
         known = {script for path in manifests for script in self._scripts_of(path)}
         words = ["test" if word == "t" else word for word in arguments]
-        if not {"exec", "dlx", "x"}.isdisjoint(words) or not (called := [word for word in words if word in known]):
+        if words[:1] in (["ci"], ["install"], ["i"]):
+            self._install_scripts(self._manifests(place, everywhere=True), place)
+        elif not {"exec", "dlx", "x"}.isdisjoint(words) or not (called := [word for word in words if word in known]):
             for manifest, word in product(manifests[:1], filter(linters.linter_named, words)):
                 self.keys[manifest].add(("scripts", word))  # `yarn eslint` would run a script of that name instead
             self._wrapped(arguments, place, runs_files=True)
         else:
             self._configs(words[words.index(called[0]) :], place, Standing.LIKELY)
             self._package_scripts(called[:1], manifests, place)
+
+    def _install_scripts(self, manifests: Words, place: Place) -> None:
+        for manifest, name in product(manifests, _ON_INSTALL):
+            self.keys[manifest].add(("scripts", name))
+        self._package_scripts(_ON_INSTALL, manifests, place)
 
     def _by_script_names(self, name: str, arguments: Words, place: Place) -> None:
         for word in (word for word in arguments if not word.startswith("-")):

@@ -4,6 +4,7 @@ It polls the files, and only while a client listens. A file system's notificatio
 supervisor's death, which only drops a lock.
 """
 
+import os
 import time
 from collections import deque
 from collections.abc import Iterable, Iterator
@@ -105,7 +106,7 @@ class Watch:
         features = str(self._home.features)
         for name in names:
             seen, folder = self._seen.get(name), f"{features}/{name}"
-            stamp = files.stamp(f"{folder}/state.json"), files.stamp(f"{folder}/events.jsonl")
+            stamp = _stamp(folder)
             if not seen or seen.stamp != stamp or (name in self._running and not is_held(seen.tail.folder.path)):
                 self._read(seen.tail if seen else Tail(FeatureFolder(self._home.features / name)), stamp, skipping)
 
@@ -126,6 +127,14 @@ class Watch:
         self._changed[name] = self.version = self.version + 1
         self._news.set()
         self._news = anyio.Event()
+
+
+def _stamp(folder: str) -> object:
+    """Changes with whatever a summary is read from. An edited document can put a verdict out of date."""
+    paths = [f"{folder}/state.json", f"{folder}/events.jsonl"]
+    with suppress(OSError):
+        paths += (f"{folder}/docs/{name}" for name in os.listdir(f"{folder}/docs"))
+    return [files.stamp(path) for path in paths]
 
 
 def _events_in_state(folder: FeatureFolder, key: bytes) -> list[bytes]:
