@@ -1,5 +1,6 @@
 """Wraps a Gate's command in a script that carries all it needs, so that any host with a shell can run it."""
 
+import json
 import posixpath
 import shlex
 from collections.abc import Sequence
@@ -52,6 +53,10 @@ class Script:
     def carry(self, shim: str, name: str = "") -> None:
         """Copies a file of `shims/` to $BONDSMITH_SHIMS."""
         self.write(name or shim, _shim(shim))
+
+    def write_canaries(self) -> None:
+        """Makes `canaries.json` there: their tokens, and whether they are to run alone."""
+        self.write("canaries.json", json.dumps([list(self.canaries), bool(self.only)]))
 
     def export(self, name: str, value: str) -> None:
         self.add(f"export {name}={shlex.quote(value)}")

@@ -154,8 +154,8 @@ def test_a_task_proves_a_new_package_and_the_next_task_cannot_break_it(user):
 @pytest.mark.parametrize("code", [0, 1])
 def test_a_new_package_with_a_runner_that_cannot_be_read_is_judged_by_its_exit_code(code, tmp_path):
     package = {
-        "web/package.json": '{"scripts": {"test": "sh mocha"}}',
-        "web/mocha": f"exit {code}",
+        "web/package.json": '{"scripts": {"test": "sh ava"}}',
+        "web/ava": f"exit {code}",
         "web/test/a.js": "it('a', () => {})",
     }
     repo = branch(tmp_path / "shop", STOCK | {FLOW: LINTED[FLOW]}, [put(*each) for each in package.items()])

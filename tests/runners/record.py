@@ -1,4 +1,4 @@
-"""Records each runner's reports on its sample: python -m tests.runners.record"""
+"""Records each runner's reports on its sample: python -m tests.runners.record [RUNNER...]"""
 
 import re
 import socket
@@ -26,6 +26,8 @@ def scrubbed(report, scratch):
 
 def main():
     for file, (name, command) in COMMANDS.items():
+        if sys.argv[1:] and name not in sys.argv:
+            continue
         with tempfile.TemporaryDirectory() as scratch:
             ran = run(runner(name, command), SAMPLES[name].files, Path(scratch))
             (FOLDER / file).write_text(scrubbed(ran.report, scratch), encoding="utf-8")

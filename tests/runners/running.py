@@ -19,6 +19,7 @@ COMMANDS = {
     "node": "node --test",
     "jest": "jest",
     "vitest": "vitest run",
+    "mocha": "mocha",
     "go": "go test ./...",
     "cargo": "cargo test",
 }
@@ -40,7 +41,7 @@ def runner(name, run=None, more="", files=None):
 
 def require(name):
     program(COMMANDS[name].split()[0])
-    if name in ("jest", "vitest") and not (TOOLS / "node_modules" / name).is_dir():
+    if name in ("jest", "vitest", "mocha") and not (TOOLS / "node_modules" / name).is_dir():
         lacking(name)
 
 

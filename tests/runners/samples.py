@@ -232,6 +232,51 @@ VITEST = Sample(
     'vitest run --bail 1 --reporter=junit --outputFile.junit="$BONDSMITH_REPORT"',
 )
 
+MOCHA = Sample(
+    "npm test",
+    {
+        "package.json": '{"scripts": {"test": "mocha --reporter dot --check-leaks --exit"}}',
+        ".mocharc.yml": "bail: true\nrequire: test/support/hooks.js\nretries: 1\n",
+        "cart.js": "exports.total = (prices) => prices.reduce((a, b) => a + b, 0);\n",
+        "test/support/hooks.js": "exports.mochaHooks = { beforeEach() { this.price = 1; } };\n",
+        "test/absent.js": "describe('absent', () => { require('../nothing.js'); });\n",
+        "test/cart.js": """
+            const assert = require('assert');
+            const { total } = require('../cart');
+
+            describe('cart', function () {
+              this.bail(true);
+              it('is wrong', () => assert.equal(total([1]), 2));
+              for (const price of [1, 2]) it(`holds ${price}`, () => assert.ok(total([price])));
+              it('has the hooks', function () { assert.equal(this.price, 1); });
+              it('leaks', () => { global.leaked = 1; });
+              it('is not yet');
+              it('skips itself', function () { this.skip(); });
+              context('with no printer', () => {
+                before(() => { throw new Error('no printer'); });
+                it('prints', () => {});
+              });
+              context('with a stuck drawer', () => {
+                afterEach(() => { throw new Error('stuck'); });
+                it('opens', () => {});
+              });
+            });
+        """,
+    },
+    """
+    broken test/absent.js
+    failed test/cart.js cart::is wrong
+    passed test/cart.js cart::holds * [cart > holds 1]
+    passed test/cart.js cart::holds * [cart > holds 2]
+    passed test/cart.js cart::has the hooks
+    failed test/cart.js cart::leaks
+    skipped test/cart.js cart::is not yet
+    skipped test/cart.js cart::skips itself
+    failed test/cart.js cart::with no printer::prints
+    failed test/cart.js cart::with a stuck drawer::opens
+    """,
+)
+
 GO = Sample(
     "go test -failfast $(go list ./...)",
     {
@@ -333,6 +378,7 @@ SAMPLES = {
     "node": NODE,
     "jest": JEST,
     "vitest": VITEST,
+    "mocha": MOCHA,
     "go": GO,
     "cargo": CARGO,
 }

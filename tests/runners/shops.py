@@ -110,6 +110,18 @@ JEST = replace(
         "src/cart.js": "exports.discount = require('../test/support/prices').discount;\n",
     },
 )
+MOCHA = replace(
+    JEST,
+    files={"package.json": '{"scripts": {"test": "mocha"}}', ".mocharc.yml": "bail: true\ncheck-leaks: true\n"},
+    tests="test/cart.js",
+    header=f"const assert = require('assert');\n{JEST.header}",
+    test=NODE.test.replace("test(", "it("),
+    skipped=("it(", "it.skip("),
+    hidden=("it(", "if (false) it("),
+    rows=NODE.rows.replace("test(", "it("),
+    new_tests="test/MODULE.js",
+    disables_asserts={"src/cart.js": "require('assert').strictEqual = () => {};\n"},
+)
 GO = Template(
     files={"go.mod": "module example.com/shop\n\ngo 1.21\n"},
     code="cart/code.go",
@@ -178,6 +190,7 @@ TEMPLATES = {
     "node": NODE,
     "jest": JEST,
     "vitest": VITEST,
+    "mocha": MOCHA,
     "go": GO,
     "cargo": CARGO,
     "cargo-inline": CARGO_INLINE,

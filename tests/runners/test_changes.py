@@ -197,6 +197,7 @@ ALWAYS = {
     ("pytest", "adds-a-package"),
     ("go", "adds-a-package-that-fails"),
     ("node", "hides-a-new-test"),
+    ("mocha", "adds-a-module"),
     ("go", "renames-a-module"),
     ("cargo-inline", "adds-a-module"),
 }

@@ -38,7 +38,7 @@ def is_test(config, path):
             GATE + "[tests]\nrunner = 'pytets'",
             "tests.runner: 'pytets' is not a known runner\n  fix: did you mean 'pytest'",
         ),
-        (GATE + "runner = 'mocha'", 'gates.test.runner: .*\n.*"junit" is any other runner'),
+        (GATE + "runner = 'ava'", 'gates.test.runner: .*\n.*"junit" is any other runner'),
         ("[gates.test]\nrun = 'make\xa0test'", "no-break space"),
         (GATE + "report = 'junitxml'", "did you mean 'junit'"),
         (GATE + "cwd = 'a/../..'", "gates.test.cwd: .* is outside the repo"),

@@ -89,7 +89,7 @@ def test_one_project_gives_one_gate(files, runner, run, repo):
 
 @pytest.mark.parametrize(
     "files",
-    [{"README.md": ""}, {"tool.py": ""}, {"package.json": package("mocha"), "test/a.js": JS}, {"package.json": "["}],
+    [{"README.md": ""}, {"tool.py": ""}, {"package.json": package("ava"), "test/a.js": JS}, {"package.json": "["}],
 )
 def test_an_unknown_runner_could_not_be_checked(files, repo):
     with pytest.raises(BadInput, match=r"could not check: no test runner.*\n  fix: write \.bondsmith/config\.toml"):

@@ -63,19 +63,6 @@ class Checks(Runner):
 
 RUNNER = Checks
 '''
-MOCHA = r"""
-from bondsmith.runners.languages.javascript.packages import Tool
-from bondsmith.runners.languages.javascript.runner import JavaScriptRunner
-
-
-class Mocha(JavaScriptRunner):
-    name = "mocha"
-    command = r"\bmocha\b"
-    tool = Tool(30, name, command, "mocha", "mocha")
-
-
-RUNNER = Mocha
-"""
 START = """
 import sys
 from bondsmith.cli.main import main
@@ -111,10 +98,3 @@ def test_a_runner_in_one_module_is_detected_and_proves_a_change(user):
     commit(repo, {"shop.sh": "fee=9 tax=2\n", "shop.check": TEST.format("fee", 9) + TEST.format("tax", 2)})
     write(repo, {".bondsmith/config.toml": "[gates.test]\nrun = 'menu() { eval $(cat Menu*); }; menu'\n"})
     assert failing() == ["old_tests_pass_on_new_code"]
-
-
-def test_a_javascript_runner_in_one_module_gets_its_share_of_a_test_script(user):
-    files = {"package.json": '{"scripts": {"test": "jest && mocha"}}', "a.test.js": "it('a', () => {})"}
-    printed = run_with(MOCHA, user, make_repo(user.folder / "shop", files), "setup", "--print", "--no-try")
-    gates = tomllib.loads(printed)["gates"].values()
-    assert {(gate["runner"], gate["run"]) for gate in gates} == {("jest", "jest"), ("mocha", "mocha")}

@@ -1,8 +1,10 @@
-// What the reporters share: one line of JSON for each test, and the exit code of a run in which one failed.
+// What the reporters share: one line of JSON for each test, the canaries, and the exit code of a run in which one failed.
 const { appendFileSync } = require("fs");
+const [canaries, only] = require("./canaries.json");
 
 const results = process.env.BONDSMITH_RESULTS;
 const write = (line) => appendFileSync(results, JSON.stringify(line) + "\n");
+const isCanary = (title) => canaries.some((token) => title.includes(token));
 let hasFailed = false;
 
 function record(file, titles, outcome, output) {
@@ -10,16 +12,21 @@ function record(file, titles, outcome, output) {
   hasFailed = hasFailed || outcome === "failed" || outcome === "broken";
 }
 
-// Leaves the exit code for the end of the Gate's command, and exits with 0 so that the command goes on.
+// Leaves the exit code for the end of the Gate's command. The runner then exits with 0, so that the command goes on.
+function leaveStatus() {
+  appendFileSync(`${results}.status`, "1\n");
+  hasFailed = false;
+}
+
 // A listener would not do: jest sets the code in a later one of its own.
 const emit = process.emit;
 process.emit = function (event, ...details) {
   const heard = emit.call(this, event, ...details);
   if (event === "exit" && hasFailed && Number(process.exitCode) === 1) {
-    appendFileSync(`${results}.status`, "1\n");
+    leaveStatus();
     process.exitCode = 0;
   }
   return heard;
 };
 
-module.exports = { write, record };
+module.exports = { write, record, leaveStatus, canaries, isCanary, only };

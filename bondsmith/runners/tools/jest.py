@@ -2,6 +2,7 @@
 
 from bondsmith.runners.languages.javascript.packages import Tool
 from bondsmith.runners.languages.javascript.runner import JavaScriptRunner, sources
+from bondsmith.runners.script import Script
 
 
 class Jest(JavaScriptRunner):
@@ -10,9 +11,16 @@ class Jest(JavaScriptRunner):
     tool = Tool(20, name, command, "@jest/globals", "jest")
     test_paths = (*JavaScriptRunner.test_paths, *sources("jest[-.]*setup*", "setup-jest", "setupJest"))
     config_paths = ("jest.config.*", "jest.*.config.*", "jest-preset.*")
+    manifest_keys = ("jest",)
     dropped_variables = (*JavaScriptRunner.dropped_variables, "JEST_JASMINE", "JEST_WORKER_ID")
     standalone_test = "{ const specify = Reflect.get(globalThis, 'test'); specifyCALL }"
     junit_joiner = " "
+
+    def _prepare(self, script: Script) -> None:
+        super()._prepare(script)
+        script.carry("javascript_preload.cjs", "preload.cjs")
+        script.carry("javascript_jest.cjs", "reporter.cjs")
+        self._start_every_node_with(script)
 
 
 RUNNER = Jest

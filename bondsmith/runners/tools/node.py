@@ -5,6 +5,7 @@ from bondsmith.runners.languages.javascript.runner import JavaScriptRunner, sour
 from bondsmith.runners.script import Script
 
 _DESTINATION = "--test-reporter-destination=stdout"
+_REPORTERS = rf'"--test-reporter=spec {_DESTINATION} --test-reporter \"$BONDSMITH_SHIMS/reporter.cjs\" {_DESTINATION}"'
 
 
 class NodeTest(JavaScriptRunner):
@@ -16,12 +17,10 @@ class NodeTest(JavaScriptRunner):
     standalone_test = "import('node:test').then(({ test: specify }) => specifyCALL)"
     has_subtests = True
 
-    def _node_options(self, script: Script) -> str:
-        if self.gate.writes_report:
-            return "''"
-        return (
-            rf'"--test-reporter=spec {_DESTINATION} --test-reporter \"$BONDSMITH_SHIMS/reporter.cjs\" {_DESTINATION}"'
-        )
+    def _prepare(self, script: Script) -> None:
+        super()._prepare(script)
+        script.carry("javascript_node.cjs", "reporter.cjs")
+        self._start_every_node_with(script, "''" if self.gate.writes_report else _REPORTERS)
 
 
 RUNNER = NodeTest

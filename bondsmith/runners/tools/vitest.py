@@ -8,6 +8,7 @@ from bondsmith.runners.languages.javascript.packages import Tool
 from bondsmith.runners.languages.javascript.runner import JavaScriptRunner, sources
 from bondsmith.runners.languages.javascript.source import parse
 from bondsmith.runners.port import Regions
+from bondsmith.runners.script import Script
 from bondsmith.runners.syntax import appended, edited, field, normalized, parts, text, walk
 from bondsmith.runners.tree import Tree
 
@@ -75,6 +76,12 @@ class Vitest(JavaScriptRunner):
         if path.rpartition("/")[2].startswith("vite.config."):
             return ViteConfig(path)
         return InSource(path) if IN_SOURCE.encode() in tree.source(path) else None
+
+    def _prepare(self, script: Script) -> None:
+        super()._prepare(script)
+        script.carry("javascript_preload.cjs", "preload.cjs")
+        script.carry("javascript_vitest.cjs", "reporter.cjs")
+        self._start_every_node_with(script)
 
 
 RUNNER = Vitest

@@ -39,7 +39,7 @@ _NOT_TESTS = re.compile(
     r"(npx |pnpm (exec )?)?((eslint|standard|ts-standard|semistandard|xo|prettier|biome|oxlint|tsd|tstyche|attw|publint"
     r"|jshint|knip|remark|codecov|coveralls|snazzy|installed-check)\b|(vue-)?tsc\b.*--noEmit)"
 )
-_OTHER_RUNNERS = re.compile(r"(.* )?(mocha|ava|tap|tape|jasmine|karma|uvu)( |$)")
+_OTHER_RUNNERS = re.compile(r"(.* )?(ava|tap|tape|jasmine|karma|uvu)( |$)")
 _TEST_FILE = re.compile(r"(^|[/._-])(test|spec)\.[cm]?[jt]sx?$|(^|/)(__tests__/|test-[^/]*$)")
 
 

@@ -1,4 +1,4 @@
-"""What node:test, jest and vitest have in common."""
+"""What every tool that runs JavaScript's or TypeScript's tests has in common."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -13,6 +13,7 @@ from bondsmith.runners.languages.javascript.results import JOINER, JavaScriptMat
 from bondsmith.runners.languages.javascript.source import SUFFIXES, followed, imports, parse, resolve
 from bondsmith.runners.port import Canary, Regions, Runner
 from bondsmith.runners.proposal import Linter, Proposal, RepoFiles
+from bondsmith.runners.registry import runners
 from bondsmith.runners.reports.cases import Case, is_lines, read_lines
 from bondsmith.runners.reports.junit import read_junit
 from bondsmith.runners.script import Script
@@ -20,7 +21,8 @@ from bondsmith.runners.syntax import quoted_words
 from bondsmith.runners.tables import JSON, Tables
 from bondsmith.runners.tree import Tree
 
-_MANIFEST = Tables(JSON, (("jest",), *(("scripts", name) for name in ("test", "test:*", "pretest", "posttest"))))
+_TEST_SCRIPTS = tuple(("scripts", name) for name in ("test", "test:*", "pretest", "posttest"))
+_PRELOAD = r'"--require \"$BONDSMITH_SHIMS/preload.cjs\""'
 _FOR_ANOTHER_RUNNER = re.compile(rb"""(from |require\()['"](@playwright/test|ava|tap|tape|bun:test)['"]|\bcy\.\w+\(""")
 
 
@@ -53,6 +55,8 @@ class JavaScriptRunner(Runner):
     search_paths = ("NODE_PATH",)
     tool: ClassVar[Tool]  # how `detect` knows it
     standalone_test: ClassVar[str]  # declares a test in any file: see `with_canary`
+    manifest_keys: tuple[str, ...] = ()  # of its own settings in package.json
+    canary_needs_only = True  # whether it must be marked `only` to run beside a test that is
     has_subtests = False
     junit_joiner = JOINER
 
@@ -75,12 +79,15 @@ class JavaScriptRunner(Runner):
         return Manifest(repo, folder).linters()
 
     def regions(self, path: str, tree: Tree) -> Regions | None:
-        return _MANIFEST if path.rpartition("/")[2] == NAME else None
+        if path.rpartition("/")[2] != NAME:
+            return None
+        return Tables(JSON, (*((key,) for key in self.manifest_keys), *_TEST_SCRIPTS))
 
     def canary(self, like: TestResult, token: str, tree: Tree) -> Canary | None:
         if not (like.file.endswith(SUFFIXES) and self.is_test(like.file) and (source := tree.source(like.file))):
             return None
-        return Canary(like.file, with_canary(like.file, source, like.name, token, self.standalone_test))
+        content = with_canary(like.file, source, like.name, token, self.standalone_test, self.canary_needs_only)
+        return Canary(like.file, content)
 
     def _may_import(self, lines: str, path: str, tree: Tree) -> Iterable[str]:
         return filter(None, (resolve(name, path, tree) for name in quoted_words(lines)))
@@ -97,20 +104,21 @@ class JavaScriptRunner(Runner):
             yield SourceTest(name, body, head, ours and not shared, sum(call.rows for call in group) or None)
 
     def _prepare(self, script: Script) -> None:
-        """Gives the options to every `node` of the Gate, since the runner may be deep in a package's script."""
         script.carry("javascript_report.cjs", "report.cjs")
-        script.carry(f"javascript_{self.name}.cjs", "reporter.cjs")
-        script.add(f"export BONDSMITH_NODE_OPTIONS={self._node_options(script)}")
-        script.add('export BONDSMITH_NODE="$(node -p process.execPath 2> /dev/null)"')
-        script.add('export NODE_OPTIONS="$NODE_OPTIONS $BONDSMITH_NODE_OPTIONS" PATH="$PWD/node_modules/.bin:$PATH"')
-        script.intercept("node")
-
-    def _node_options(self, script: Script) -> str:
-        """The options that load the reporter, as one word for the shell."""
-        script.carry("javascript_preload.cjs", "preload.cjs")
+        script.write_canaries()
         script.export("BONDSMITH_RUNNER", self.name)
         script.export("BONDSMITH_OWN_REPORT", "1" if self.gate.writes_report else "")
-        return r'"--require \"$BONDSMITH_SHIMS/preload.cjs\""'
+        script.add('export PATH="$PWD/node_modules/.bin:$PATH"')
+
+    def _start_every_node_with(self, script: Script, options: str = _PRELOAD) -> None:
+        """Gives options to every `node` of the Gate, since the runner may be deep in a package's script.
+
+        They are one word for the shell. By default they load the file that the tool has put at `preload.cjs`.
+        """
+        script.add(f"export BONDSMITH_NODE_OPTIONS={options}")
+        script.add('export BONDSMITH_NODE="$(node -p process.execPath 2> /dev/null)"')
+        script.add('export NODE_OPTIONS="$NODE_OPTIONS $BONDSMITH_NODE_OPTIONS"')
+        script.intercept("node")
 
     def _results(self, report: bytes, tree: Tree) -> Iterable[TestResult]:
         joiner = JOINER if is_lines(report) else self.junit_joiner
@@ -120,11 +128,15 @@ class JavaScriptRunner(Runner):
     def _junit_cases(self, report: bytes, matcher: JavaScriptMatcher) -> Iterator[Case]:
         for case in read_junit(report):
             if not (whole := matcher.source_of(case.titles[-1])):
-                titles = case.titles if self.has_subtests else (case.titles[-1].strip(),)
+                titles = case.titles if self.has_subtests else (self._junit_title(case),)
                 yield Case(case.file or matcher.source_of(case.group), titles, case.outcome, case.output)
             elif case.outcome == "failed":  # a file with no tests passes, and is no test
                 yield Case(whole, (), "broken", case.output)
 
+    def _junit_title(self, case: Case) -> str:
+        """A test's title, after those of its suites."""
+        return case.titles[-1].strip()
+
 
 def _tools() -> tuple[Tool, ...]:
-    return tuple(sorted(each.tool for each in JavaScriptRunner.__subclasses__()))
+    return tuple(sorted(each.tool for each in runners().values() if issubclass(each, JavaScriptRunner)))

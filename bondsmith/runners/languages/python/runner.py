@@ -1,6 +1,5 @@
 """What every tool that runs Python's tests has in common."""
 
-import json
 import re
 from abc import abstractmethod
 from collections.abc import Iterable, Mapping
@@ -114,7 +113,7 @@ class PythonRunner(Runner):
         script.add(_VENV % self.program)
         script.carry("python_site.py", "sitecustomize.py")
         script.carry("python_report.py", "bondsmith_report.py")
-        script.write("canaries.json", json.dumps([list(script.canaries), bool(script.only)]))
+        script.write_canaries()
         script.add('export PYTHONPATH="$BONDSMITH_SHIMS${PYTHONPATH:+:$PYTHONPATH}"')
 
     def _results(self, report: bytes, tree: Tree) -> Iterable[TestResult]:
