@@ -6,12 +6,12 @@ from collections.abc import Mapping
 from functools import cache
 
 from bondsmith.config.repo import ANY_JUNIT, RepoConfig
-from bondsmith.runners import tools
 from bondsmith.runners.port import Runner
 
 
 @cache
 def runners() -> Mapping[str, type[Runner]]:
+    tools = importlib.import_module("bondsmith.runners.tools")
     modules = (
         importlib.import_module(f"{tools.__name__}.{each.name}") for each in pkgutil.iter_modules(tools.__path__)
     )
