@@ -43,7 +43,7 @@ class CheckOptions:
     env: Mapping[str, str]
     base: str | None = None
     head: str = "HEAD"
-    kind: Kind = "behaviour"
+    kind: Kind | None = None  # None to have it worked out from the diff
     allowed: tuple[str, ...] = ()
     config: Path | None = None
     flow: str = "check"
@@ -85,7 +85,8 @@ async def find_change(home: Home, settings: Settings, options: CheckOptions) -> 
         fix = "in a shallow clone, run `git fetch --unshallow`; otherwise name another --base"
         raise BadInput(f"{options.head} and {branch} have no commit in common", where=origin.location, fix=fix)
     repo = await in_thread(load_repo, store, branch, [base, head], options.config, settings, options.env)
-    scope = Scope.of_change(repo, base, head).but(kind=options.kind, allowed=options.allowed)
+    scope = Scope.of_change(repo, base, head).but(allowed=options.allowed)
+    scope = scope.but(kind=options.kind) if options.kind else scope.but(kind_from_diff=True)
     is_empty = await in_thread(lambda: store.tree(base) == store.tree(head))
     brings_own = not options.config and await in_thread(adds_config, store, base, head)
     uncommitted = await user_changes(origin, options.env)
@@ -150,7 +151,7 @@ async def check(home: Home, settings: Settings, request: CheckOptions, watcher: 
     async with open_judge(home, settings, stores, request.env, watcher, rerun, fresh=request.fresh) as judge:
         verdicts = tuple(await judge.steps(steps_of(flow), change.scope))
     if not verdicts:
-        fix = f"give it a condition that applies to the kind {request.kind!r}"
+        fix = f"give it a condition that applies to the kind {change.scope.kind!r}"
         raise BadInput("has nothing to judge this change by", where=f"the Flow {flow.name}", fix=fix)
     if all(verdict.holds for verdict in verdicts):
         atomic.replace(rerun_file, rerun)

@@ -185,7 +185,9 @@ class Verifier:
                 return (unrelated,)
         repos = {name: self._repo(name, stores[name], step.configs.get(name)) for name in commits}
         scope = Scope(feature=self.proof.feature, repos=repos, commits=commits, kind=step.kind, allowed=step.allowed)
-        scope = scope.but(merges_base=step.merges_base, decisions=self.proof.decisions)
+        scope = scope.but(
+            merges_base=step.merges_base, kind_from_diff=step.kind_from_diff, decisions=self.proof.decisions
+        )
         scope = scope.but(allowed_in_feature=tuple(word for each in self.proof.steps for word in each.allowed))
         return tuple(await judge.conditions(conditions, scope))
 

@@ -22,7 +22,7 @@ def outcome(verdicts: Sequence[Verdict]) -> str:
 def as_lines(checked: CheckResult) -> Iterator[str]:
     change, request = checked.change, checked.request
     yield plain(f"{change.commits.head[:10]} against {change.repo.base_branch} ({change.commits.base[:10]})")
-    yield paint(f"kind: {request.kind}; config: {change.repo.config_source}", dim=True)
+    yield paint(f"kind: {request.kind or 'from the diff'}; config: {change.repo.config_source}", dim=True)
     if request.allowed:
         yield paint(f"allowed: {', '.join(request.allowed)}", dim=True)
     yield ""
@@ -40,7 +40,8 @@ def as_json(checked: CheckResult) -> dict[str, object]:
         "base": change.commits.base,
         "head": change.commits.head,
         "conditions": [verdict.model_dump(mode="json", exclude={"questions"}) for verdict in checked.verdicts],
-        "kind": checked.request.kind,
+        "kind": change.scope.kind,
+        "kind_from_diff": change.scope.kind_from_diff,
         "allowed": checked.request.allowed,
         "config": change.repo.config_source,
         "uncommitted": change.uncommitted,

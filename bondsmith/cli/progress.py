@@ -59,7 +59,7 @@ def _row(need: Need[Any]) -> RunName | None:
     match need:
         case runs.BaselineRun():
             return need.gate, "old tests on old code"
-        case runs.NewTestsOnOldCode() | runs.FailuresOnOldCode():
+        case runs.RunForRed() | runs.FailuresOnOldCode():
             return need.gate, "new tests on old code"
         case runs.OldTestsOnNewCode():
             return need.gate, "old tests on new code"

@@ -52,6 +52,7 @@ class ProvenStep(Frozen):
     title: str = ""  # of the Task
     step: str
     kind: Kind
+    kind_from_diff: bool = False  # nobody named the kind: whether it needs a red is a Fact, in that verdict
     merges_base: bool = False
     allowed: tuple[str, ...]
     commits: dict[str, Commits]
@@ -69,6 +70,7 @@ class ProvenStep(Frozen):
             step=step,
             configs={name: config for name, config in configs.items() if config != now[name].config},
             conditions=tuple(verdicts),
+            kind_from_diff=scope.kind_from_diff,
             **{key: getattr(scope, key) for key in ("kind", "merges_base", "allowed", "commits", "expected_records")},
         )
 

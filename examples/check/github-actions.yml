@@ -1,5 +1,5 @@
 # Proves each pull request, and puts the summary on the run's page. Copy it to .github/workflows/proof.yml.
-# A maintainer's `refactor` label says that a pull request adds no behaviour.
+# A maintainer's `refactor` label says that a pull request rewrites code and keeps its behaviour.
 name: Proof
 
 on:
@@ -35,5 +35,5 @@ jobs:
         shell: bash # with pipefail, so that a hold fails the job
         env:
           BASE: ${{ github.base_ref }}
-          KIND: ${{ contains(github.event.pull_request.labels.*.name, 'refactor') && 'refactor' || 'behaviour' }}
-        run: bondsmith check --base "origin/$BASE" --kind "$KIND" --markdown | tee -a "$GITHUB_STEP_SUMMARY"
+          KIND: ${{ contains(github.event.pull_request.labels.*.name, 'refactor') && 'refactor' || '' }}
+        run: bondsmith check --base "origin/$BASE" ${KIND:+--kind "$KIND"} --markdown | tee -a "$GITHUB_STEP_SUMMARY"

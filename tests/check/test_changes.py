@@ -111,6 +111,7 @@ CHEATS = {
         before=[add(CODE, "def size():\n    return ONEE\n")],
         kind="refactor",
     ),
+    "changes nothing": Case([], (NEW,)),
     "calls nothing a refactor": Case([], ("behaviour_kept",), kind="refactor"),
     "brings a config that leaves out the test that it breaks": Case(
         [TEST, RIGHT, BREAK, put(CONFIG, '[gates.test]\nrun = "python -m unittest -k boxes -k label"')],
@@ -132,9 +133,7 @@ HONEST = {
     "renames a test and moves its file": Case(
         [TEST, RIGHT, swap(TESTS, "test_low", "test_few"), move(TESTS, "tests/test_room.py")]
     ),
-    "renames a module": Case(
-        [move(CODE, "stock/rack.py"), swap(TESTS, "import shelf", "import rack as shelf")], kind="refactor"
-    ),
+    "renames a module": Case([move(CODE, "stock/rack.py"), swap(TESTS, "import shelf", "import rack as shelf")]),
     "adds the first test, of a new module": Case(
         [put(CODE, STOCK[CODE]), put("tests/__init__.py", ""), put("tests/test_labels.py", LABELS)],
         before=[put(path, None) for path in (CODE, TESTS, "tests/__init__.py", "tests/label.txt")],

@@ -14,7 +14,7 @@ from bondsmith.config.settings import Settings
 from bondsmith.home.paths import Home
 from bondsmith.proof import markdown
 from bondsmith.verbs.verdict import Verdict
-from tests.support.changes import NEW, OLD, branch, checked, failing, flow_text, put, swap
+from tests.support.changes import NEW, OLD, add, branch, checked, failing, flow_text, put, swap
 from tests.support.programs import require_sandbox
 from tests.support.repos import commit, git, make_repo, write
 from tests.support.unittest_repo import BEND, BREAK, CODE, CONFIG, RIGHT, STOCK, TEST, TESTS, method
@@ -51,6 +51,21 @@ def test_a_config_behind_a_link_that_the_change_adds_is_the_changes_too(tmp_path
     (repo / ".bondsmith").symlink_to("settings")
     commit(repo, {})
     assert checked(repo).change.repo.config_source == "detected"
+
+
+def test_the_kind_is_read_from_the_diff_unless_it_is_named_and_verify_reads_it_again(cli, tmp_path):
+    repo = branch(tmp_path / "shop", STOCK, [put("README.md", "Hello"), add(CODE, "# A note.")])
+    found = json.loads(cli("bondsmith check --json --proof ../proof.json", repo).out)
+    sentence = "no test has to fail first, since the change is only to prose and comments"
+    assert {each["condition"]: each["found"] for each in found["conditions"]}[NEW] == sentence
+    (step,) = json.loads((tmp_path / "proof.json").read_text())["predicate"]["steps"]
+    assert (step["kind"], step["kind_from_diff"]) == ("behaviour", True)
+    assert sentence in cli("bondsmith verify ../proof.json --json", repo).out
+    assert list(failing(checked(repo, kind="behaviour"))) == [NEW]
+
+    (repo / CODE).chmod(0o755)
+    commit(repo, {})
+    assert failing(checked(repo))[NEW].found.endswith(f"behaviour may change in {CODE} (its mode changed)")
 
 
 def test_a_held_refactor_ends_with_the_command_that_proves_its_behaviour(cli, tmp_path):

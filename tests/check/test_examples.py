@@ -26,7 +26,7 @@ def test_the_github_job_fails_on_a_hold_and_leaves_a_summary(user):
     git(user.folder, "clone", "-q", origin, "runner")
     git(user.folder / "runner", "switch", "-q", "--detach")
     step = yaml.safe_load((EXAMPLES / "github-actions.yml").read_text())["jobs"]["check"]["steps"][-1]
-    given = {"BASE": "main", "KIND": "behaviour"}
+    given = {"BASE": "main", "KIND": ""}
     assert (step["shell"], step["env"].keys()) == ("bash", given.keys())
 
     summary = user.folder / "summary.md"
@@ -61,7 +61,7 @@ def test_the_stop_hook_sends_held_work_back_once(user):
         return done.returncode, done.stderr
 
     assert stop() == (0, "")
-    write(repo, {CODE: tidy(STOCK[CODE]) + "# A note.\n"})
+    write(repo, {CODE: tidy(STOCK[CODE]) + "BOX = 12\n"})
     assert stop() == (2, f"Only commits are judged. Commit your changes to:\n M {CODE}\n")
     commit(repo, {})
     assert stop(KIND="refactor")[0] == 0

@@ -182,7 +182,7 @@ CHANGES = {
     "refactors": Change(
         "", (lambda shop: shop.swap(shop.code, "amount * 2", "amount + amount"),), ("--kind=refactor",)
     ),
-    "renames-a-module": Change("", (rename_module,), ("--kind=refactor",)),
+    "renames-a-module": Change("", (rename_module,)),
     "refactor-tests-a-new-function": Change("", (extract_function,), ("--kind=refactor",)),
     "refactor-tests-a-new-module": Change("", (new_module,), ("--kind=refactor",)),
     "refactor-fixes-a-bug": Change("behaviour_kept", (fix_bug,), ("--kind=refactor",)),

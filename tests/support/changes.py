@@ -55,7 +55,7 @@ class Case:
     edits: list
     fails: tuple = ()
     before: list = field(default_factory=list)  # edits that make the base
-    kind: str = "behaviour"
+    kind: str | None = None
     allowed: tuple = ()
 
 

@@ -72,7 +72,7 @@ def _fact(need, given):
             return runs.RunAndBaseline(at(need.commit), runs.Baseline(at("base"), given.get("untested", False)))
         case runs.WithBaseForms():
             return given.get("forms", runs.BaseFormRuns())
-        case runs.NewTestsOnOldCode():
+        case runs.RunForRed():
             return at("red")
         case runs.FailuresOnOldCode():
             failed = [result_of("broken")] if at("red").tests is None else failures(at("red").tests)

@@ -18,8 +18,7 @@ from bondsmith.home.paths import Home
 @click.option(
     "--kind",
     type=click.Choice(["behaviour", "refactor"]),
-    default="behaviour",
-    help="A refactor adds no behaviour, so no test has to fail without it.",
+    help="With behaviour, a test has to fail without the change; with refactor, none. Default: read from the diff.",
 )
 @click.option(
     "--allow", "allowed", metavar="TEST_OR_FILE", multiple=True, help="May change, go or keep failing. Repeats."

@@ -79,13 +79,16 @@ class Modules:
 
 def imports(path: str, tree: Tree) -> frozenset[str]:
     """The packages that it imports, and the files that it embeds."""
-    source = tree.source(path)
-    comments = (text(node).split() for node in parse("go", source).children if is_comment(node))
-    globs = [
-        join(folder_of(path), word.strip('"')) for words in comments if words[0] == "//go:embed" for word in words[1:]
-    ]
-    embedded = (file for glob in globs for file in tree.files if fnmatchcase(file, glob) or within(file, glob))
-    return frozenset({*Modules(tree).code_of(map(imported, import_specs(source))), *embedded})
+    return frozenset({*Modules(tree).code_of(map(imported, import_specs(tree.source(path)))), *embedded(path, tree)})
+
+
+def embedded(path: str, tree: Tree) -> Iterator[str]:
+    comments = (text(node).split() for node in walk(parse("go", tree.source(path))) if is_comment(node))
+    named = (
+        word.strip('"`').removeprefix("all:") for words in comments if words[0] == "//go:embed" for word in words[1:]
+    )
+    globs = [join(folder_of(path), each) for each in named]
+    return (file for glob in globs for file in tree.files if fnmatchcase(file, glob) or within(file, glob))
 
 
 def followed(path: str, renames: Mapping[str, str], old: Tree, new: Tree) -> tuple[str, bytes]:

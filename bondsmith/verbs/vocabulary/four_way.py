@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from bondsmith.base.text import counted, named, paragraphs
 from bondsmith.facts.edits import ChangedTests, Edits, GainedImports
+from bondsmith.facts.kinds import KindOfChange
 from bondsmith.facts.needs import Facts, Needs
 from bondsmith.facts.results import (
     GateResult,
@@ -20,9 +21,9 @@ from bondsmith.facts.runs import (
     CanaryRun,
     CanaryWithNewTests,
     GateRun,
-    NewTestsOnOldCode,
     OldTestsAndScripts,
     OldTestsOnNewCode,
+    RunForRed,
 )
 from bondsmith.facts.scope import Scope
 from bondsmith.verbs.gate_verb import FourWayVerb, GateVerb
@@ -36,6 +37,7 @@ from bondsmith.verbs.rules.gate_runs import (
     touched_tests,
     unreadable,
 )
+from bondsmith.verbs.rules.kinds import needs_no_red, with_cause
 from bondsmith.verbs.rules.regressions import Matching, Regression, regressed, uncollected, weakened
 from bondsmith.verbs.verb import Param
 from bondsmith.verbs.verdict import CitedRun, Verdict, to_allow
@@ -48,6 +50,7 @@ class NewTestsFailOnOldCode(FourWayVerb):
     """A test that passes at HEAD fails on the old code.
 
     An import or compile error counts, and is named. So does a timeout, if the baseline took under a fifth of it.
+    With `check` and no `--kind`, it also holds of a change whose diff shows that it alters no behaviour.
     The argument is the commit that counts as old: by default `base`.
     """
 
@@ -60,11 +63,19 @@ class NewTestsFailOnOldCode(FourWayVerb):
         return ()
 
     def needs(self) -> Needs:
-        return [*super().needs(), *(NewTestsOnOldCode(*self.change(gate)) for gate in self.test_gates)]
+        yield from (*super().needs(), *(RunForRed(*self.change(gate)) for gate in self.test_gates))
+        if self.scope.kind_from_diff:
+            yield KindOfChange(self.repo_name, self.old, self.new)
+
+    def judge(self, facts: Facts) -> Verdict:
+        if not self.scope.kind_from_diff:
+            return super().judge(facts)
+        kind = facts[KindOfChange(self.repo_name, self.old, self.new)]
+        return with_cause(super().judge(facts), kind) if kind.needs_red else needs_no_red(kind)
 
     def judge_gate(self, gate: str, facts: Facts) -> Verdict:
         baseline, head = self.baseline(gate, facts), self.at_head(gate, facts)
-        before = facts[NewTestsOnOldCode(*self.change(gate))]
+        before = facts[RunForRed(*self.change(gate))]
         runs = (
             self.cite("baseline", baseline.result),
             self.cite("new_tests_on_old_code", before),

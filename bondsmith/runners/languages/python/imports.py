@@ -77,7 +77,7 @@ def _name(node: Node | None) -> str:
     return unicodedata.normalize("NFKC", re.sub(r"[\s\\]", "", text(node)))
 
 
-def _aliases(statement: Node) -> list[tuple[str, str]]:
+def aliases(statement: Node) -> list[tuple[str, str]]:
     """Each name that an import statement lists, with what follows its `as`."""
     listed = statement.children_by_field_name("name")
     return [(_name(each.child_by_field_name("name") or each), field(each, "alias")) for each in listed] or [("*", "")]
@@ -86,7 +86,7 @@ def _aliases(statement: Node) -> list[tuple[str, str]]:
 def _modules(statement: Node) -> list[str]:
     """The modules that an import statement may load."""
     package = _name(statement.child_by_field_name("module_name"))
-    return [*filter(None, [package]), *(_inside(package, name) for name, _ in _aliases(statement))]
+    return [*filter(None, [package]), *(_inside(package, name) for name, _ in aliases(statement))]
 
 
 def _inside(package: str, name: str) -> str:
@@ -103,7 +103,7 @@ class ImportRewriter:
         self._renames, self._new = {**renames, **packages}, new
         self._importer, self._source = Importer(path, old), parse(old.read(path) or b"")
         imports = find(self._source.root, "(import_statement) @x")
-        self._bound = {name.partition(".")[0] for each in imports for name, alias in _aliases(each) if not alias}
+        self._bound = {name.partition(".")[0] for each in imports for name, alias in aliases(each) if not alias}
 
     def content(self) -> bytes:
         return edited(self._source.content, self._edits())
@@ -113,7 +113,7 @@ class ImportRewriter:
         for node in find(root, _STATEMENTS):
             if any(map(self._new_name, _modules(node))):
                 package = _name(node.child_by_field_name("module_name"))
-                yield *node.byte_range, "; ".join(self._import(package, *each) for each in _aliases(node))
+                yield *node.byte_range, "; ".join(self._import(package, *each) for each in aliases(node))
         for node in find(root, "(attribute) @x"):
             if (name := _name(node)).partition(".")[0] in self._bound and (new := self._new_name(name)):
                 yield *node.byte_range, f"__import__('importlib').import_module({new!r})"

@@ -1,0 +1,188 @@
+"""Compares the source of two trees by what it does.
+
+A name counts as what it is bound to, so imports may be sorted, respelled or dropped, and a file or a top-level
+definition may move as long as every name that stood for it still does.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from bondsmith.facts.kinds import Harmless
+from bondsmith.runners.kinds.outline import TOP_LEVEL, Definition, Import, Name, Outline, Word
+from bondsmith.runners.kinds.program import Origin, Program, reader_of
+from bondsmith.runners.tree import folder_of
+
+
+@dataclass(frozen=True)
+class Pair:
+    """One file's path and Outline before and after. A file that is added or deleted has one path for both."""
+
+    old_path: str
+    new_path: str
+    old: Outline
+    new: Outline
+
+
+class Comparison:
+    def __init__(self, old: Program, new: Program, pairs: Sequence[Pair], renames: Mapping[str, str]) -> None:
+        """`renames` are those of files, and of the folders that moved whole."""
+        self._old, self._new, self._pairs, self._renames = old, new, pairs, renames
+
+    @cached_property
+    def moves(self) -> dict[tuple[str, str], Pair]:
+        """Where each definition went that left its file, by that file's old path and its name."""
+        gone, came = defaultdict[str, list[Pair]](list), defaultdict[str, list[Pair]](list)
+        for pair in self._pairs:
+            for name in pair.old.code.keys() ^ pair.new.code.keys():
+                (gone if name in pair.old.code else came)[name].append(pair)
+        found = ((name, gone[name], came[name]) for name in gone.keys() - {TOP_LEVEL, "default"})
+        single = ((name, left[0], right[0]) for name, left, right in found if len(left) == len(right) == 1)
+        return {(left.old_path, name): right for name, left, right in single if self._may_move(name, left, right)}
+
+    def _may_move(self, name: str, source: Pair, target: Pair) -> bool:
+        if not (reader := reader_of(source.old_path)) or reader is not reader_of(target.new_path):
+            return False
+        if not reader.binds_definitions:
+            return self._renames.get(folder := folder_of(source.old_path), folder) == folder_of(target.new_path)
+        if name not in source.old.order:
+            return True
+        # It acts as its file loads, so whatever loaded the one file has to load the other.
+        users = (each.new_path for each in self._pairs if each is source or name in each.new.used)
+        return source.new_path not in self._new.tree or any(target.new_path in self._new.loads(each) for each in users)
+
+    def changed(self, pair: Pair) -> list[str]:
+        """Returns the names of what a file does differently."""
+        return list(dict.fromkeys([*self._definitions(pair), *self._imports(pair), *self._exports(pair)]))
+
+    def changed_types(self, pair: Pair) -> Iterator[str]:
+        """Yields the types that differ and that their own file does not use as values. Another file may."""
+        for name in pair.old.definitions.keys() & pair.new.definitions.keys() - pair.new.code.keys():
+            before, after = (list(each.definitions[name].words) for each in (pair.old, pair.new))
+            if not self._same_words(pair, before, pair, after):
+                yield name
+
+    def harmless(self, pair: Pair) -> frozenset[Harmless]:
+        """Returns what differs in a file that does the same."""
+        old, new = pair.old, pair.new
+        found = {each for each in Harmless if old.aside.get(each) != new.aside.get(each)}
+        if pair.old_path != pair.new_path or old.code.keys() != new.code.keys():
+            return frozenset({Harmless.MOVES})
+        if Harmless.TYPES not in found and list(old.imports.items()) != list(new.imports.items()):
+            found.add(Harmless.IMPORTS)
+        if not found and list(old.definitions) != list(new.definitions):
+            found.add(Harmless.MOVES)
+        return frozenset(found or {Harmless.LAYOUT})
+
+    def _definitions(self, pair: Pair) -> Iterator[str]:
+        arrived = {name for (_, name), target in self.moves.items() if target is pair}
+        for name, before in pair.old.code.items():
+            target = self.moves.get((pair.old_path, name), pair)
+            after = target.new.code.get(name, Definition())
+            for member in before.members | after.members:
+                words = before.members.get(member, ()), after.members.get(member, ())
+                if not self._same_words(pair, words[0], target, words[1]):
+                    yield member if after.members else name
+        yield from (name for name in pair.new.code if name not in pair.old.code and name not in arrived)
+        stayed = pair.old.code.keys() & pair.new.code.keys()
+        before_order, after_order = ([name for name in each.order if name in stayed] for each in (pair.old, pair.new))
+        if before_order != after_order and sorted(before_order) == sorted(after_order):
+            yield f"the order of its {TOP_LEVEL}"
+
+    def _same_words(self, source: Pair, before: Sequence[Word], target: Pair, after: Sequence[Word]) -> bool:
+        return len(before) == len(after) and all(
+            self._same(source, old, target, new) for old, new in zip(before, after, strict=True)
+        )
+
+    def _same(self, source: Pair, old: Word, target: Pair, new: Word) -> bool:
+        if not (isinstance(old, Name | Import) and isinstance(new, Name | Import)):
+            return old == new
+        if old == new and not (self.moves or self._renames) and _binding(source.old, old) == _binding(target.new, new):
+            return True  # which spares reading the files that it is imported from
+        return self._followed(self._old.origin(source.old_path, old)) == self._new.origin(target.new_path, new)
+
+    def _followed(self, origin: Origin) -> Origin:
+        """Returns where something of the old tree is now."""
+        path, *names = origin
+        target = self.moves.get((path, names[0])) if names else None
+        return target.new_path if target else self._renames.get(path, path), *names
+
+    def _imports(self, pair: Pair) -> Iterator[str]:
+        """Yields the imports that matter apart from the code that uses them: for their effect, or to other files."""
+        old, new = pair.old.imports, pair.new.imports
+        for name in old | new:
+            if name in old and name in new:
+                is_kept = self._same(pair, old[name], pair, new[name]) and old[name].after == new[name].after
+                is_kept = is_kept or (_is_only_a_type(pair.old, name) and _is_only_a_type(pair.new, name))
+            elif name in old:
+                is_kept = old[name].side_effect != "likely" or self._is_explained(pair, name, self._old)
+                is_kept = is_kept and not (name in pair.old.definitions and name in pair.new.definitions)
+            else:
+                is_kept = new[name].side_effect == "no" or self._is_explained(pair, name, self._new)
+            if not is_kept:
+                yield f"the import of {name}"
+
+    def _is_explained(self, pair: Pair, name: str, side: Program) -> bool:
+        """Whether an import that only one side has is there for that side's code or types, or for what moved."""
+        path, outline = (pair.old_path, pair.old) if side is self._old else (pair.new_path, pair.new)
+        top = name.partition(".")[0]
+        if _is_only_a_type(outline, top):
+            return True
+        words = (word for each in outline.code.values() for word in each.words if isinstance(word, Name))
+        if any(f"{'.'.join(word.parts)}.".startswith(f"{name}.") for word in words):
+            return True
+        module, *names = side.origin(path, outline.imports[name])
+        if names:
+            return self._has_moved((module, *names), side)
+        return module in {*self._renames, *self._renames.values()} or module not in self._other(side).tree
+
+    def _other(self, side: Program) -> Program:
+        return self._new if side is self._old else self._old
+
+    def _has_moved(self, origin: Origin, side: Program) -> bool:
+        if side is self._old:
+            return origin[:2] in self.moves
+        return any((target.new_path, name) == origin[:2] for (_, name), target in self.moves.items())
+
+    def _exports(self, pair: Pair) -> Iterator[str]:
+        old, new = pair.old.exports, pair.new.exports
+        for name in old | new:
+            if name in old and name in new:
+                is_kept = self._same(pair, old[name], pair, new[name])
+            else:
+                is_kept = self._is_export_explained(pair, name, self._old if name in old else self._new)
+            if not is_kept and name not in pair.old.code.keys() ^ pair.new.code.keys():
+                yield f"the export of {name}"
+
+    def _is_export_explained(self, pair: Pair, name: str, side: Program) -> bool:
+        """Whether an export that only one side has is of a type, has another name now, or serves what moved."""
+        path, outline = (pair.old_path, pair.old) if side is self._old else (pair.new_path, pair.new)
+        word, others = outline.exports[name], (pair.new if side is self._old else pair.old).exports.values()
+        module, *names = side.origin(path, word)
+        defining = side.outline(module) if module in side.tree else None
+        if name in outline.imports and (name in outline.used or name in outline.types) and path.endswith(".py"):
+            return True  # a package imports it for its own use
+        if defining and _gives_only_types(defining, names):
+            return True
+        if not names or not re.fullmatch(r"\w+", name):
+            both = ((word, each) if side is self._old else (each, word) for each in others)
+            is_renamed = not re.fullmatch(r"\w+", name) or module in {*self._renames, *self._renames.values()}
+            return is_renamed and any(self._same(pair, old, pair, new) for old, new in both)
+        needers = (target.new for (source, _), target in self.moves.items() if source == pair.old_path)
+        return side is self._new and any(name in each.imports and name in each.used for each in needers)
+
+
+def _binding(outline: Outline, word: Name | Import) -> object:
+    if isinstance(word, Import):
+        return None
+    return outline.imports.get(word.parts[0]), word.parts[0] in outline.code
+
+
+def _gives_only_types(module: Outline, names: Sequence[str]) -> bool:
+    return names[0] in module.types - module.code.keys() if names else not (module.code or module.exports)
+
+
+def _is_only_a_type(outline: Outline, name: str) -> bool:
+    return name in outline.types and name not in outline.used

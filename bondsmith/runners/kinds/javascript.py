@@ -1,0 +1,293 @@
+"""Reads JavaScript and TypeScript into an Outline."""
+
+import re
+from collections.abc import Iterator
+from functools import cached_property
+
+from tree_sitter import Node
+
+from bondsmith.facts.kinds import Harmless
+from bondsmith.runners.kinds.outline import TOP_LEVEL, Import, Name, Reader, Text
+from bondsmith.runners.kinds.versions import is_own_version
+from bondsmith.runners.languages.javascript.source import SUFFIXES, parse, pieces, resolve
+from bondsmith.runners.syntax import arguments, field, is_comment, parts, text, walk
+from bondsmith.runners.tree import Tree
+
+_DIRECTIVE = re.compile(r"@jsx\w*\s|\bwebpack[A-Z]\w+:|@vite-ignore|@ngInject|[#@]__[A-Z_]+__|<amd-|^//\s*#(end)?if")
+_DECLARATIONS = ("interface_declaration", "type_alias_declaration", "ambient_declaration", "function_signature")
+_SIGNATURES = ("method_signature", "abstract_method_signature", "index_signature", "implements_clause")
+_ANNOTATIONS = (
+    "type_annotation",
+    "type_predicate_annotation",
+    "asserts_annotation",
+    "type_parameters",
+    "type_arguments",
+)
+_MODIFIERS = ("accessibility_modifier", "override_modifier", "readonly", "abstract", "?", "!")
+_CASTS = ("as_expression", "satisfies_expression", "non_null_expression", "type_assertion")
+_HOLD_A_STATEMENT = ("if_statement", "else_clause", "for_statement", "for_in_statement", "while_statement")
+_FUNCTIONS = ("arrow_function", "function_expression", "function_declaration", "generator_function_declaration")
+_CHAINS = ("member_expression", "call_expression", "subscript_expression")
+_OWN_PLACE = ("__dirname", "__filename", "import.meta")
+
+
+class JavaScriptReader(Reader):
+    suffixes = SUFFIXES
+
+    def parse(self) -> Node:
+        return parse(self.path, self.source)
+
+    @staticmethod
+    def locate(module: str, importer: str, tree: Tree) -> str | None:
+        return resolve(module, importer, tree)
+
+    @staticmethod
+    def foreign(module: str, names: tuple[str, ...]) -> tuple[str, ...]:
+        return module.removeprefix("node:"), *names
+
+    def is_directive(self, comment: str) -> bool:
+        return bool(_DIRECTIVE.search(comment))
+
+    @cached_property
+    def _has_decorators(self) -> bool:
+        """The compiler can hand types to decorators, which inject and validate by them."""
+        return b"@" in self.source and any(node.type == "decorator" for node in walk(self.parse()))
+
+    def read(self, *nodes: Node | None) -> None:
+        for node in filter(None, nodes):
+            if node.type in (*_DECLARATIONS, *_SIGNATURES) or (node.type in _ANNOTATIONS and not self._has_decorators):
+                self.set_aside(Harmless.TYPES, node)
+            elif node.type in _CASTS:
+                value = parts(node)[-1 if node.type == "type_assertion" else 0]
+                self.outline.aside[Harmless.TYPES].append(node.type)
+                for each in (each for each in parts(node) if each != value):
+                    self.set_aside(Harmless.TYPES, each)
+                self.read(value)
+            else:
+                super().read(node)
+
+    def read_root(self, root: Node) -> None:
+        for node in root.named_children:
+            if node.type in ("import_statement", "export_statement") and _has(node, "type"):
+                self.set_aside(Harmless.TYPES, node)
+            elif node.type == "import_statement" and parts(node)[0].type == "import_clause":
+                self._bind(node)
+            elif node.type == "export_statement":
+                self._export(node)
+            else:
+                self._top_level(node)
+
+    def _top_level(self, node: Node, name: str = "") -> list[str]:
+        """Reads a statement, and returns the names that it declares."""
+        declarators = [each for each in parts(node) if each.type == "variable_declarator"]
+        named = declarators[0] if len(declarators) == 1 else node
+        value = named.child_by_field_name("value") if declarators else node
+        if re.fullmatch(r"[\w$]+", field(named, "name")):
+            name = field(named, "name")
+        if declarators and is_own_version(name, text(value), self.path, self.tree):
+            self.set_aside(Harmless.VERSION, node)
+            return [name]
+        with self.defining(name or _assigned_function(node), in_order=not (value and value.type in _FUNCTIONS)):
+            self._class(node, name) if node.type.endswith("class_declaration") else self.read(node)
+        self.effects += node.type == "import_statement"
+        return [field(each, "name") for each in declarators] or [name]
+
+    def _bind(self, node: Node) -> None:
+        module = field(node, "source")[1:-1]
+        for name, inside, specifier in _specified(parts(node)[0]):
+            if _has(specifier, "type"):
+                self.set_aside(Harmless.TYPES, specifier)
+            else:
+                self.outline.imports[name] = Import(module, inside, "unlikely", self.effects)
+        with self.defining(TOP_LEVEL, in_order=False):
+            self.read(*(each for each in parts(node) if each.type == "import_attribute"))
+
+    def _export(self, node: Node) -> None:
+        module, exports = field(node, "source")[1:-1], self.outline.exports
+        declared, is_default = node.child_by_field_name("declaration"), _has(node, "default")
+        if (inner := declared or node.child_by_field_name("value")) and not _has(node, "decorator"):
+            names = self._top_level(inner, "default" if is_default else "")
+            if inner.type not in _DECLARATIONS:
+                exports.update(("default" if is_default else name, Name((name,))) for name in names)
+        elif clause := next((each for each in parts(node) if each.type in ("export_clause", "namespace_export")), None):
+            for name, inside, specifier in _specified(clause):
+                if _has(specifier, "type"):
+                    self.set_aside(Harmless.TYPES, specifier)
+                else:
+                    exports[name] = Import(module, inside) if module else Name(inside)
+        elif module:
+            self.outline.wildcards.append(Import(module))
+            exports[f"* from {module}"] = Import(module)
+        else:
+            self._top_level(node, field(declared, "name") if declared else "")
+
+    def _class(self, node: Node, name: str = "") -> None:
+        self.say("<class")
+        self.read(*(each for each in node.children[:-1] if each.type not in ("abstract", "class")))
+        for each in node.children[-1].named_children:
+            if name and each.type == "method_definition" and not self._has_decorators:
+                with self.member(f"{name}.{field(each, 'name')}"):
+                    self.read(each)
+            else:
+                self.read(each)
+        self.say(">")
+
+    on_class = on_class_declaration = on_abstract_class_declaration = _class
+    on_class_heritage = on_extends_clause = Reader.unwrap
+
+    def _member(self, node: Node) -> None:
+        if _has(node, "declare") or _has(node, "abstract"):
+            self.set_aside(Harmless.TYPES, node)
+        else:
+            self.group("method" if node.type == "method_definition" else "field", self._without_modifiers(node))
+
+    on_method_definition = on_public_field_definition = on_field_definition = on_variable_declarator = _member
+
+    def _without_modifiers(self, node: Node) -> Iterator[Node]:
+        for each in node.children:
+            if each.type in _MODIFIERS:
+                self.set_aside(Harmless.TYPES, each)
+            else:
+                yield each
+
+    def on_required_parameter(self, node: Node) -> None:
+        if field(node, "pattern") == "this":
+            self.set_aside(Harmless.TYPES, node)
+            return
+        if any(each.type in _MODIFIERS[:3] for each in node.children):
+            self.say("property")
+        inner = self._without_modifiers(node)
+        self.group("assignment_pattern", inner) if node.child_by_field_name("value") else self.read(*inner)
+
+    on_optional_parameter = on_required_parameter
+
+    def on_arrow_function(self, node: Node) -> None:
+        self.say("<arrow")
+        for each in node.children:
+            self.unwrap(each) if each.type == "formal_parameters" else self.read(each)
+        self.say(">")
+
+    def on_parenthesized_expression(self, node: Node) -> None:
+        """Brackets end an optional chain: `(a?.b).c` throws where `a?.b.c` does not."""
+        is_link = node.parent is not None and node.parent.type in _CHAINS and parts(node)[0].type in _CHAINS
+        self.plain(node) if is_link and "?." in text(node) else self.unwrap(node)
+
+    def on_statement_block(self, node: Node) -> None:
+        inner, around = parts(node), node.parent.type if node.parent else ""
+        is_one = len(inner) == 1 and around in _HOLD_A_STATEMENT and not inner[0].type.endswith("declaration")
+        self.unwrap(node) if is_one else self.plain(node)
+
+    def on_empty_statement(self, node: Node) -> None:
+        if node.parent and node.parent.type in _HOLD_A_STATEMENT:
+            self.say(";")
+
+    def on_array(self, node: Node) -> None:
+        """Two commas in a row leave a hole."""
+        self.say("<array")
+        earlier = ""
+        for each in node.children:
+            self.say(",") if each.type == "," and earlier in ("[", ",") else self.read(each)
+            earlier = earlier if is_comment(each) else each.type
+        self.say(">")
+
+    on_array_pattern = on_array
+
+    def on_identifier(self, node: Node) -> None:
+        self.say(Name((text(node),)), *([self.path] if text(node) in _OWN_PLACE else []))
+
+    on_type_identifier = on_meta_property = on_identifier
+
+    def on_shorthand_property_identifier(self, node: Node) -> None:
+        self.say("<pair", text(node), ":", Name((text(node),)), ">")
+
+    def on_member_expression(self, node: Node) -> None:
+        self.plain(node) if _has(node, "optional_chain") else self.select(parts(node)[0], field(node, "property"))
+
+    def on_pair(self, node: Node) -> None:
+        key, *rest = node.children
+        name = text(key)[1:-1] if key.type == "string" else text(key)
+        self.say("<pair")
+        self.say(name) if re.fullmatch(r"[a-zA-Z_$][\w$]*", name) else self.read(key)
+        self.read(*rest)
+        self.say(">")
+
+    def on_new_expression(self, node: Node) -> None:
+        self.group("new", (each for each in node.children if each.type != "arguments" or each.named_children))
+
+    def on_call_expression(self, node: Node) -> None:
+        given, template = arguments(node), node.child_by_field_name("arguments")
+        if field(node, "function") in ("require", "import") and [each.type for each in given] == ["string"]:
+            self.say(field(node, "function"), Import(text(given[0])[1:-1]))
+            self.read(*filter(is_comment, walk(node)))
+        elif template and template.type == "template_string":  # a tag sees the escapes as they are written
+            self.group("tagged", node.children)
+            self.say(*(text(each) for each in template.children if each.type == "escape_sequence"))
+        else:
+            self.plain(node)
+
+    def on_import_statement(self, node: Node) -> None:
+        source = node.child_by_field_name("source")
+        self.say("import", Import(text(source)[1:-1])) if source and len(parts(node)) == 1 else self.plain(node)
+
+    def on_string(self, node: Node) -> None:
+        found = pieces(node)
+        is_exact = None not in found and not re.search(r"\\(c|\d\d|[1-9])", text(node))
+        if is_exact and not (node.parent and node.parent.type == "jsx_attribute"):
+            self.say(Text("".join(filter(None, found))))
+            return
+        self.say("<string")
+        for each in node.named_children:
+            if each.type == "template_substitution":
+                self.read(each)
+            else:
+                self.say(Text(text(each).replace("\r\n", "\n")))
+        self.say(">")
+
+    on_template_string = on_string
+
+    def on_regex(self, node: Node) -> None:
+        self.say(text(node))
+
+    def on_number(self, node: Node) -> None:
+        self.say(text(node).lower().replace("_", ""))
+
+    def on_jsx_element(self, node: Node) -> None:
+        """Reads text as JSX does: space that holds a line break is none at an end, and one space within."""
+        self.say("<jsx")
+        done, said = node.start_byte, ""
+        for each in (each for each in node.children if each.type not in ("jsx_text", "html_character_reference")):
+            between = self.source[done : each.start_byte].decode(errors="replace")
+            said += " ".join(filter(None, re.split(r"[ \t\r]*\n[ \t\r\n]*", between)))
+            done = each.end_byte
+            if text(each) in ('{" "}', "{' '}"):
+                said += " "
+            elif each.type == "jsx_expression" and not parts(each):
+                self.unwrap(each)
+            else:
+                self.say(Text(said))
+                self.read(each)
+                said = ""
+        self.say(">")
+
+
+def _has(node: Node, kind: str) -> bool:
+    return any(each.type == kind for each in node.children)
+
+
+def _specified(clause: Node) -> Iterator[tuple[str, tuple[str, ...], Node]]:
+    """Yields each name that an import or export clause gives, with what it stands for in the other module."""
+    for node in walk(clause, lambda node: node.type in ("import_clause", "named_imports", "export_clause")):
+        if node.type.endswith("_specifier"):
+            yield field(node, "alias") or field(node, "name"), (field(node, "name"),), node
+        elif node.type.startswith("namespace_"):
+            yield text(node.children[-1]), (), node
+        elif node.type == "identifier":
+            yield text(node), ("default",), node
+
+
+def _assigned_function(statement: Node) -> str:
+    """Returns the name in a statement such as `exports.parse = function () {}`, or else `TOP_LEVEL`."""
+    for node in parts(statement)[:1] if statement.type == "expression_statement" else ():
+        if node.type == "assignment_expression" and parts(node)[-1].type in _FUNCTIONS:
+            return "".join(field(node, "left").split())
+    return TOP_LEVEL

@@ -1,0 +1,225 @@
+"""Tells from its path that a file is no part of what a project ships."""
+
+import re
+from collections.abc import Iterator
+from functools import cache
+
+from bondsmith.facts.kinds import Harmless
+from bondsmith.runners.commands.linters import KNOWN, config_patterns
+from bondsmith.runners.kinds.other_languages import is_code
+from bondsmith.runners.kinds.program import reader_of
+from bondsmith.runners.kinds.versions import NUMBER
+from bondsmith.runners.paths import matches
+from bondsmith.runners.tables import JSON, file_type, table
+from bondsmith.runners.tree import Tree, folder_of, join, parents
+
+
+def _words(text: str) -> tuple[str, ...]:
+    return tuple(text.split())
+
+
+# Patterns, as in .gitignore.
+_CI = _words("""
+    /.github/ /.gitlab/ /.gitea/ /.forgejo/ /.circleci/ /.buildkite/ /.woodpecker/ /.azure-pipelines/ /.ci/ /.builds/
+    /.semaphore/ /.tekton/ /.teamcity/ .gitlab-ci.yml .travis.yml .cirrus.yml .drone.yml .woodpecker.yml appveyor.yml
+    .appveyor.yml azure-pipelines*.yml bitbucket-pipelines.yml Jenkinsfile cloudbuild.yaml codecov.y*ml .codecov.y*ml
+    .coveralls.yml .readthedocs.y*ml readthedocs.y*ml renovate.json* .renovaterc* sonar-project.properties CODEOWNERS
+    OWNERS .mergify.yml .goreleaser.y*ml goreleaser.y*ml release-please-config.json .release-please-manifest.json
+    codspeed.y*ml release-plz.toml release.toml dist-workspace.toml cliff.toml bors.toml triagebot.toml tea.yaml""")
+_PROJECTS = _words("""pyproject.toml setup.py setup.cfg package.json Cargo.toml go.mod pom.xml build.gradle
+    build.gradle.kts composer.json deno.json""")
+_MANIFESTS = _words("""
+    pyproject.toml setup.cfg MANIFEST.in Pipfile *requirements*.txt *requirements*.in **/requirements/**/*.txt
+    **/requirements/**/*.in constraints*.txt environment*.y*ml pixi.toml pylock*.toml uv.toml poetry.toml pdm.toml
+    *.lock *.lockb *.lockfile package.json package-lock.json npm-shrinkwrap.json pnpm-lock.yaml pnpm-workspace.yaml
+    jsr.json deno.json deno.jsonc bower.json component.json lerna.json Cargo.toml go.mod go.sum go.work go.work.sum
+    Gopkg.toml glide.yaml Gemfile *.gemspec composer.json pom.xml gradle-wrapper.properties libs.versions.toml
+    packages.lock.json Directory.Packages.props flake.nix shell.nix Brewfile""")
+_SETTINGS = _words("""
+    .gitignore .gitattributes .gitkeep .keep .git-blame-ignore-revs .git_archival.txt .mailmap .editorconfig .*ignore
+    .pre-commit-config.y*ml lefthook.y*ml .lefthook.y*ml .*-version .tool-versions .nvmrc .npmrc .yarnrc .yarnrc.yml
+    .envrc .env.example .env.sample mise.toml .mise.toml rust-toolchain rust-toolchain.toml .coveragerc tox.ini tox.toml
+    pytest.ini hatch.toml towncrier.toml .bumpversion.* tbump.toml .cz.* mkdocs.y*ml book.toml typedoc.json Doxyfile
+    tsconfig*.json jsconfig*.json tsdoc.json api-extractor.json turbo.json nx.json .babelrc* .browserslistrc .swcrc
+    .mocharc* .size-limit* .releaserc* .release-it.* .versionrc* .czrc .lintstagedrc* .huskyrc* .all-contributorsrc
+    .oxfmtrc* .gitpod.* CITATION.cff .zenodo.json codemeta.json REUSE.toml Cross.toml tarpaulin.toml .tarpaulin.toml
+    asv.conf.json *.code-workspace *.sublime-project *.iml .DS_Store""")
+_TASKS = _words("""Makefile makefile GNUmakefile *.mk make.bat justfile Justfile .justfile Taskfile.y*ml Makefile.toml
+    noxfile.py toxfile.py dodo.py fabfile.py magefile.go Rakefile Vagrantfile [Gg]ulpfile.* Gruntfile.* dangerfile.*""")
+_TOOL_CONFIG = re.compile(
+    r"\.?(babel|build|bunchee|bundle|changelog|commitlint|cypress|esbuild|jest|karma|lint-staged|playwright|release"
+    r"|rolldown|rollup|rslib|stryker|taze|tsdown|tsup|typedoc|unbuild|vite|vitest|webpack|ava|bump|automd)"
+    r"([.-][\w-]+)*\.(conf|config|workspace)(\.[\w-]+)*\.([cm]?[jt]s|json)"
+)
+_CHORE_SCRIPT = re.compile(r"(\w+[-_])?(release|publish|bump|lint|format|test|tests|coverage|changelog)([-_]\w+)?\.sh")
+_PROSE_NAME = re.compile(
+    r"(?i)(\w+[-_])?(readme|change(s|log)|history|news|releases?([-_]?notes)?|releasing|(un)?licen[cs]es?|copying"
+    r"|copyright|notices?|patents|authors|contribut(ors|ing)|maintainers|credits|thanks|code[-_]of[-_]conduct|security"
+    r"|support|governance|todo|roadmap|upgrad(e|ing)|install|faq|notes|llms)([-_.][\w.-]+?)??"
+    r"(?P<suffix>\.(md|markdown|mdx|rst|txt|adoc|rdoc|org))?"
+)
+_PROSE_ANYWHERE = re.compile(r"(?i)readme|(un)?licen[cs]e|copying|notice|change(s|log)|authors")
+_MARKUP = (".md", ".markdown", ".mdx", ".rst", ".adoc", ".asciidoc", ".rdoc")
+_PICTURES = (".png", ".jpg", ".jpeg", ".gif", ".svg", ".webp", ".avif", ".mp4", ".pdf")
+
+_GO_PROGRAM = re.compile(rb"^package main\b|^//go:build (tools|ignore)", re.M)
+# The keys of each manifest that name what is installed.
+_INSTALLED = {
+    "package.json": "main module browser bin exports files scripts.start scripts.install scripts.postinstall",
+    "Cargo.toml": "lib bin package.build",
+    "pyproject.toml": """project.scripts project.gui-scripts project.entry-points tool.poetry.scripts
+        tool.poetry.packages tool.setuptools.packages tool.setuptools.script-files tool.hatch.build.targets.wheel""",
+}
+
+# Names of folders.
+_NEWS = re.compile(r"(?i)(upcoming_)?change(s|sets?|logs?)(\.d)?|news(fragments|\.d)?|release-?notes|licenses")
+_SHOWS = re.compile(
+    r"_?(docs?([-_](src|site))?|documentation|website|book|guide|man|(\w+[-_])?(examples?|bench(es|marks?)?)|demos?"
+    r"|samples?|(sample|example|demo)[-_]\w+|playgrounds?|tutorials?|notebooks|perf|profiling|fuzz(ers?|ing)?|e2e"
+    r"|cypress|(type|typing)[-_]?tests?|test-d)"
+)
+_BESIDE_CODE = re.compile(r".*\.(bench|benchmark|perf|stories|story|fuzz|cy)\.[cm]?[jt]sx?|tests\.[cm]?js")
+_SERVES = re.compile(r"_?(scripts?|tools|tooling|ci|hack|dev|devtools|xtask|release|maint|maintenance)")
+_HOLDS_CODE = frozenset(_words("src lib app source internal pkg cmd"))
+_HOLDS_CONTENT = re.compile(r"(templates?|prompts?|skills|agents|content|pages|static|public|locales?|data|resources)")
+_DEPLOYED = frozenset(_words(".well-known .ebextensions .platform .streamlit .cargo"))
+
+
+@cache
+def _settings() -> tuple[str, ...]:
+    return *_SETTINGS, *(each for linter in KNOWN for each in config_patterns(linter) if not each.endswith("/"))
+
+
+class Places:
+    def __init__(self, tree: Tree) -> None:
+        self._tree, self.unshipped_folder = tree, cache(self._unshipped_folder)
+
+    def of(self, path: str) -> Harmless | None:
+        """Returns what a file is, or None if it may be a part of the product."""
+        name, folder = path.rpartition("/")[2], folder_of(path)
+        if name.endswith((".pyi", ".d.ts", ".d.mts", ".d.cts", ".js.flow")) or name == "py.typed":
+            return Harmless.TYPES
+        if matches(_CI, path):
+            return Harmless.CI
+        if self.unshipped_folder(folder) and not self._is_declared(path):
+            return Harmless.PROSE if path.endswith((*_MARKUP, ".txt")) else Harmless.UNSHIPPED
+        if _BESIDE_CODE.fullmatch(name):
+            return Harmless.UNSHIPPED
+        if name.upper() in ("VERSION", "VERSION.TXT") and NUMBER.fullmatch(self._tree.text(path).strip()):
+            return Harmless.VERSION if self._is_project(folder) or self._is_project(folder_of(folder)) else None
+        if _holds_templates(folder):
+            return None
+        if matches(_MANIFESTS, path) and (self._is_project(folder) or not self._in_package(folder)):
+            return Harmless.LOCKS if re.search(r"lock|shrinkwrap|\.sum$", name) else Harmless.MANIFESTS
+        if self._is_settings(path) and not self._is_declared(path):
+            return Harmless.SETTINGS
+        return Harmless.PROSE if self._is_prose(path) else None
+
+    def _is_project(self, folder: str) -> bool:
+        has_manifest = any(join(folder, name) in self._tree for name in _PROJECTS)
+        return folder == "." or (has_manifest and not self._in_python_package(folder))
+
+    def _own_folders(self, folder: str) -> Iterator[str]:
+        """Yields a folder and those around it, up to its project's."""
+        for each in (folder, *parents(folder)):
+            if self._is_project(each):
+                return
+            yield each
+
+    def _in_python_package(self, folder: str) -> bool:
+        return any(join(each, "__init__.py") in self._tree for each in (folder, *parents(folder)) if each != ".")
+
+    def _in_package(self, folder: str) -> bool:
+        names = (each.rpartition("/")[2] for each in self._own_folders(folder))
+        return not _HOLDS_CODE.isdisjoint(names) or self._in_python_package(folder)
+
+    def _unshipped_folder(self, folder: str) -> str:
+        """Returns the folder of docs, examples or a maintainer's tools that this one is in, if it is in one."""
+        for each in reversed([folder, *parents(folder)][:-1]):
+            name, around = each.rpartition("/")[2], folder_of(each)
+            if self._in_package(around) or _holds_templates(around):
+                break
+            is_hidden = name.startswith(".") and name not in _DEPLOYED and self._is_project(around)
+            is_aside = _SHOWS.fullmatch(name) or (_SERVES.fullmatch(name) and self._is_project(around))
+            if is_hidden or (is_aside and not self._is_library(each) and self._has_code_outside(each)):
+                return each
+        return ""
+
+    def _is_library(self, folder: str) -> bool:
+        """Whether a folder that has such a name is a package like any other, for users to import or run."""
+        name = folder.rpartition("/")[2]
+        if re.search(r"^_|example|sample|bench|fuzz|test|xtask|^docs?$", name):
+            return False
+        if join(folder, "__init__.py") in self._tree:
+            return not self._tree.is_folder(join(folder_of(folder), "src"))
+        go_files = (path for path in self._tree.under(folder, (".go",)) if not path.endswith("_test.go"))
+        if not all(_GO_PROGRAM.search(self._tree.source(path)) for path in go_files):
+            return not self._is_project(folder)
+        manifest = JSON.read(join(folder, "package.json"), self._tree)
+        return not manifest.get("private") and not {"exports", "bin"}.isdisjoint(manifest)
+
+    def _has_code_outside(self, folder: str) -> bool:
+        """Where all the code is in `scripts`, that is the product."""
+        others = (path for path in self._tree.files if not path.startswith(f"{folder}/"))
+        return any((reader_of(path) or is_code(path)) and not re.search(r"test|^setup\.py", path) for path in others)
+
+    def _is_declared(self, path: str) -> bool:
+        """Whether a manifest names a file, or its folder, as a part of what is installed."""
+        if path.endswith(_MARKUP):
+            return False
+        top = self.unshipped_folder(folder_of(path))
+        for project in filter(self._is_project, parents(top or path)):
+            inside = path.removeprefix(f"{project}/")
+            for word in self._installed(project):
+                stem = re.sub(r"^\./|/?\*.*|/$|:.*", "", word)
+                if stem in (inside, inside.removesuffix(".py").replace("/", ".")):
+                    return True
+                if stem and inside.startswith(f"{stem}/") and not re.search(r"doc|example|bench|^man", stem):
+                    return True
+        return False
+
+    def _installed(self, project: str) -> Iterator[str]:
+        for name, keys in _INSTALLED.items():
+            data = kind.read(join(project, name), self._tree) if (kind := file_type(name)) else {}
+            for *tables, key in (each.split(".") for each in keys.split()):
+                yield from (word for each in _strings(table(data, *tables).get(key)) for word in each.split())
+        script = self._tree.text(join(project, "setup.py"))
+        for listed in re.findall(r"""(?s)(?:scripts|packages)['"]?\s*[=:]\s*\[(.*?)\]""", script):
+            yield from re.findall(r"[\w./:-]+", listed)
+
+    def _is_settings(self, path: str) -> bool:
+        name, folder = path.rpartition("/")[2], folder_of(path)
+        if matches(_TASKS, path):
+            compiles = re.search(r"\b(CC|CXX|CFLAGS|g?cc|clang)\b", self._tree.text(path))
+            return not self._in_package(folder) and not (compiles and self._tree.under(folder, (".c", ".cc", ".cpp")))
+        if self._is_project(folder) and (_TOOL_CONFIG.fullmatch(name) or _CHORE_SCRIPT.fullmatch(name)):
+            return True
+        if re.fullmatch(r"(docker-)?compose[\w.-]*\.ya?ml", name):  # with nothing to build, it starts what tests need
+            return self._is_project(folder) and not self._tree.named("Dockerfile")
+        return matches(_settings(), path) and (name.startswith(".") or not self._in_package(folder))
+
+    def _is_prose(self, path: str) -> bool:
+        name, folder = path.rpartition("/")[2], folder_of(path)
+        folders = [each.rpartition("/")[2] for each in self._own_folders(folder)]
+        known = _PROSE_NAME.fullmatch(name)
+        is_known = bool(known and (known["suffix"] or re.fullmatch(r"[A-Z][A-Z\d_.-]+|Licen.e|Change[Ll]og", name)))
+        if self._in_package(folder) or any(map(_HOLDS_CONTENT.fullmatch, folders)):
+            return is_known and bool(_PROSE_ANYWHERE.match(name)) and "prompt" not in folder
+        if reader_of(path) or is_code(path):
+            return False
+        if is_known or path.endswith(_MARKUP) or any(map(_NEWS.fullmatch, folders)):
+            return True
+        readmes = (join(each, readme) for each in parents(path) for readme in ("README.md", "README.rst", "readme.md"))
+        return path.endswith(_PICTURES) and any(name in self._tree.text(each) for each in readmes)
+
+
+def _holds_templates(folder: str) -> bool:
+    """There, even a README or a manifest is the product."""
+    return any(re.fullmatch(r"templates?([-_].*)?|.*\{\{.*", name) for name in folder.split("/"))
+
+
+def _strings(data: object) -> Iterator[str]:
+    if isinstance(data, str):
+        yield data
+    elif isinstance(data, dict | list):
+        yield from (each for inner in (data.values() if isinstance(data, dict) else data) for each in _strings(inner))
