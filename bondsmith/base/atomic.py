@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from io import BufferedIOBase
 from itertools import takewhile
 from pathlib import Path
 
@@ -28,6 +29,19 @@ def replace(path: Path, data: str | bytes, *, durable: bool = False, draft_in: P
     if durable:
         for made in (path, *new_folders):
             sync_folder(made.parent)
+
+
+def copy(source: BufferedIOBase, path: Path) -> None:
+    """Like a durable `replace`, for content of any size."""
+    draft = _draft(path.parent)
+    try:
+        with draft.open("wb") as file:
+            file.writelines(iter(lambda: source.read(2**20), b""))
+            file.flush()
+            os.fsync(file.fileno())
+        os.replace(draft, path)
+    finally:
+        draft.unlink(missing_ok=True)
 
 
 @contextmanager

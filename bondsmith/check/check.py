@@ -84,6 +84,7 @@ async def find_change(home: Home, settings: Settings, options: CheckOptions) -> 
     if not (base := await store.merge_base(await store.fetch(branch, options.env), head)):
         fix = "in a shallow clone, run `git fetch --unshallow`; otherwise name another --base"
         raise BadInput(f"{options.head} and {branch} have no commit in common", where=origin.location, fix=fix)
+    await store.complete(base, options.env)
     repo = await in_thread(load_repo, store, branch, [base, head], options.config, settings, options.env)
     scope = Scope.of_change(repo, base, head).but(allowed=options.allowed)
     scope = scope.but(kind=options.kind) if options.kind else scope.but(kind_from_diff=True)

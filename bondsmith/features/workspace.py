@@ -16,6 +16,7 @@ from bondsmith.base.names import NO_TASK
 from bondsmith.driver.state import Lane, State
 from bondsmith.facts.needs import MissingFact
 from bondsmith.features import unsaved
+from bondsmith.gates.user_deps.native import native_of
 from bondsmith.git.clone import Clone, CloneWork
 from bondsmith.git.own_files import is_copy
 from bondsmith.git.store import Store
@@ -109,7 +110,9 @@ class Workspace:
         An edit of a file that it is about to copy again is set aside first.
         """
         tables = {repo: self.state.plan.repos[repo].config.setup for repo in self.lane.commits}
-        if not (repos := [repo for repo, table in tables.items() if table.run or table.copied]):
+        heads = self.lane.heads.items()
+        built = await in_thread(lambda: [repo for repo, head in heads if native_of(self.stores[repo], head).projects])
+        if not (repos := [repo for repo, table in tables.items() if table.run or table.copied or repo in built]):
             yield
             return
         before = {repo: await self._work(repo) for repo in repos}

@@ -12,6 +12,7 @@ from bondsmith.base.names import LOCAL
 from bondsmith.facts.results import GateResult
 from bondsmith.gates.inputs import Inputs
 from bondsmith.gates.setup import Command, GateCaller
+from bondsmith.git.history import History
 
 MAX_FAILURES_KEPT = 20
 
@@ -27,6 +28,7 @@ class CachedRun:
     command: str = ""  # the id of the user's command that made it
     installed: str = ""  # the `Inputs` that it had
     readable: str = ""  # empty if it may have had others too, of which nothing is known
+    history: str = ""
 
     def is_current(self, command: Command, inputs: Inputs) -> bool:
         """Whether its inputs are as they were. Where that cannot be known, it serves only its own command."""
@@ -42,12 +44,12 @@ class ResultCache:
     def has_runs(self) -> bool:
         return any(self.folder.glob("[0-9]*"))
 
-    def answers(self, caller: GateCaller, inputs: Inputs) -> list[tuple[CachedRun, GateResult]]:
+    def answers(self, caller: GateCaller, inputs: Inputs, history: History) -> list[tuple[CachedRun, GateResult]]:
         """Returns the newest run with these inputs on each host, if that passed or failed under the caller's rerun id.
 
         So a pass no longer answers once the same run has failed. Commands that run side by side each keep their own.
         """
-        runs = self._runs()
+        runs = [run for run in self._runs() if run.history in ("", history.tags, history.digest)]
         alike = [run for run in runs if run.installed == inputs.installed or run.host != LOCAL]
         newest = {run.host: run for run in sorted(alike, key=lambda run: run.command == caller.command.id)}.values()
         usable = [run for run in newest if run.passed or run.mark == caller.rerun]
@@ -84,7 +86,7 @@ class ResultCache:
 
 def _is_flaky(runs: list[CachedRun], like: CachedRun) -> bool:
     alike = (run for run in runs if (run.platform, run.installed) == (like.platform, like.installed))
-    return len({run.passed for run in alike if run.judged}) > 1
+    return len({run.passed for run in alike if run.judged and run.history == like.history}) > 1
 
 
 def _result(run: CachedRun) -> GateResult | None:

@@ -16,6 +16,7 @@ from bondsmith.facts.scope import digest_of
 from bondsmith.gates.lineage import Lineage
 from bondsmith.gates.setup import KEY_LENGTH, SHELL, GateCaller, WorkingTree, package_files_in
 from bondsmith.gates.spec import NO_TEST, GateSpec, Selection
+from bondsmith.git.history import History
 from bondsmith.hosts.port import Ending, Process, Slot
 from bondsmith.hosts.runtime import checkouts
 from bondsmith.hosts.runtime.sandbox import mechanisms
@@ -32,11 +33,13 @@ class GateCheckout:
         caller: GateCaller,
         slot: Slot,
         lineage: Lineage,
+        history: History,
         available: Mapping[str, str],
         execute: Callable[[Process], Awaitable[Ending]],
     ) -> None:
         self._spec, self._caller, self._slot, self._lineage = spec, caller, slot, lineage
         self._available, self._execute, self._at = available, execute, spec.tree
+        self._history = history
 
     async def make_ready(self, built_on: str) -> Ending | None:
         """Returns how the set-up ended, if it failed."""
@@ -46,16 +49,18 @@ class GateCheckout:
             stamp=digest_of([spec.setup.stamp(slot.local), built_on], KEY_LENGTH),
             accepted=[*self._lineage.accepted],
             fresh=command.id if command.fresh else "",
+            tags=self._history.tags,
         )
-        self._store = await slot.send_objects(self._caller.store.git, [spec.tree_with_submodules])
-        self._state = await slot.call(checkouts.claim, self._store, spec.tree_with_submodules, self._wanted)
+        whole = spec.tree_with_submodules
+        self._store = await self._send(whole, self._history)
+        self._state = await slot.call(checkouts.claim, self._store, whole, self._history.folder, self._wanted)
         root, kept, out = (Path(self._state["folder"], part) for part in ("tree", "kept", "out"))
         own, self.report = (str(root), str(out), str(kept)), f"{out}/report.xml"
         provided = {"BONDSMITH_REPORT": self.report}
         self.tree = WorkingTree(slot, spec.setup, root, kept, own, self._store, self._available, provided, spec.access)
 
         origin = self._lineage.origin
-        if origin != spec.tree and spec.setup.table.run and not self._state["is_set_up"]:
+        if origin != spec.tree and spec.setup.runs_commands(slot.local) and not self._state["is_set_up"]:
             await self._switch(origin)
             if await self._set_up():  # the change may be what mends it
                 await self._switch(spec.tree)
@@ -74,11 +79,16 @@ class GateCheckout:
         process = self.tree.process(script, gate.cwd, gate.env, gate.timeout)
         return self._confined(replace(process, before=before, after=after))
 
-    async def finish(self, ending: Ending) -> list[str]:
-        """Returns the files that the run changed. A run on a proven origin leaves its caches for those that follow."""
+    async def finish(self, ending: Ending) -> tuple[list[str], str]:
+        """Returns the files that the run changed, and the digest of as much of the history as it rests on.
+
+        A run on a proven origin leaves its caches for those that follow.
+        """
         if self._spec.tree == self._lineage.origin and self._is_proven and ending.how == "exited":
             await self._accept()
-        return await self._slot.call(checkouts.finish, self._store, self._state["folder"], caches())
+        found = await self._slot.call(checkouts.finish, self._store, self._state["folder"], caches())
+        by_set_up = self._history.tags if found["set_up_read_history"] else ""
+        return found["touched"], self._history.digest if found["read_history"] else by_set_up
 
     @property
     def _is_proven(self) -> bool:
@@ -87,15 +97,22 @@ class GateCheckout:
     def _confined(self, process: Process) -> Process:
         """Only a proven tree adds to the Gates' caches, so that unproven code cannot leave anything for another."""
         home = str(self.tree.kept.with_name("home"))
+        process = replace(process, readable=(f"{self._store}/objects",))  # and not its refs, which name other work
         return replace(
             process, sandbox=self._spec.sandbox, kind="gate", fills_caches=self._is_proven, private_home=home
         )
 
     async def _switch(self, tree: str) -> None:
         whole = await in_thread(self._caller.store.with_submodules, tree, abandon=False)
-        await self._slot.send_objects(self._caller.store.git, [whole])
-        self._state = await self._slot.call(checkouts.switch, self._store, self._state["folder"], whole, self._wanted)
+        history = self._history if tree == self._spec.tree else await in_thread(self._caller.history, tree)
+        await self._send(whole, history)
+        folder = self._state["folder"]
+        self._state = await self._slot.call(checkouts.switch, self._store, folder, whole, history.folder, self._wanted)
         self._at = tree
+
+    async def _send(self, whole: str, history: History) -> str:
+        wanted = dict.fromkeys((*history.fetched, history.folder["tree"], whole))
+        return await self._slot.send_objects(self._caller.store.git, list(wanted))
 
     async def _set_up(self) -> Ending | None:
         """Gives the tree its copies and links, and runs `[setup]` unless the checkout has had it."""
@@ -104,8 +121,8 @@ class GateCheckout:
             str(self.tree.root), lambda each: self._execute(self._confined(each)), fresh=fresh
         )
         if fresh and not failure:
-            writer = self._at if setup.table.run else ""
-            did_anything = bool(setup.table.run or setup.copied or setup.user_deps.paths)
+            writer = self._at if setup.runs_commands(self._slot.local) else ""
+            did_anything = bool(writer or setup.copied or setup.user_deps.paths or setup.extensions.borrowed)
             folder = self._state["folder"]
             self._state = await self._slot.call(
                 checkouts.note_set_up, self._store, folder, self._wanted, writer, did_anything

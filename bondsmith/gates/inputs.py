@@ -51,6 +51,7 @@ _OTHER_PACKAGES = ("node_modules", "node_modules/*", "node_modules/@*/*", "ruby/
 class Inputs:
     installed: str = ""  # a digest of the dependencies, the toolchains, the named scripts and `[access] read`
     readable: str = ""  # and also of /etc and of what lies beside those scripts; empty if there was too much
+    history: str = ""  # a digest of as much of its `.git` as one run has read
 
 
 @dataclass

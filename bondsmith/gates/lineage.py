@@ -6,6 +6,7 @@ from functools import lru_cache
 
 from bondsmith.gates.setup import GateCaller, watched
 from bondsmith.gates.spec import GateSpec
+from bondsmith.gates.user_deps.extensions import compiled_sources
 from bondsmith.git.store import Store
 
 MAX_ANCESTORS = 200
@@ -29,8 +30,13 @@ def lineage_of(spec: GateSpec, caller: GateCaller) -> Lineage:
     proven = _history(store, caller.base) if caller.base else ()
     bases = [store.tree(commit) for commit in (caller.fork, caller.base) if commit]
     head = [store.tree(caller.head)] if caller.head and spec.selection.canaries else []
-    own = watched(store, table, spec.tree_with_submodules)
-    alike = (tree for tree in (*bases, *head) if watched(store, table, store.with_submodules(tree)) == own)
+
+    def read_of(tree: str) -> object:
+        whole = store.with_submodules(tree)
+        return watched(store, table, whole), compiled_sources(store, caller.config, spec.setup.user_deps, whole)
+
+    own = read_of(spec.tree)
+    alike = (tree for tree in (*bases, *head) if read_of(tree) == own)
     return Lineage((*bases, *proven), (*bases, *proven, *head, spec.tree), next(alike, spec.tree))
 
 

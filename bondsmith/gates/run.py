@@ -17,6 +17,7 @@ from bondsmith.gates.output import Output
 from bondsmith.gates.repo_config import tree_of
 from bondsmith.gates.setup import GateCaller, describe
 from bondsmith.gates.spec import GateSpec
+from bondsmith.git.history import History
 from bondsmith.hosts.port import Ending, Process, Slot
 from bondsmith.runners.port import MAX_REPORT_BYTES, Runner, UnusableReport
 from bondsmith.runners.script import REST_SUFFIX
@@ -34,9 +35,12 @@ class GateExecution:
     `built_on` is a digest of the toolchains and scripts that the set-up may use.
     """
 
-    def __init__(self, spec: GateSpec, caller: GateCaller, slot: Slot, home: Path, folder: Path, built_on: str) -> None:
+    def __init__(
+        self, spec: GateSpec, caller: GateCaller, slot: Slot, home: Path, folder: Path, built_on: str, history: History
+    ) -> None:
         self._spec, self._store, self._slot, self._folder = spec, caller.store, slot, folder.relative_to(home)
-        self._caller, self._built_on = caller, built_on
+        self._caller, self._built_on, self._history = caller, built_on, history
+        self.rests_on = history.digest  # after the run, the digest of only as much of the history as it has read
         self._available = caller.available(slot, spec.environment)
         named = [expand(table.env, self._available) for table in (spec.gate, spec.setup.table)]
         secrets = spec.access.withheld(child_environment(caller.env, tokens=caller.tokens))
@@ -49,7 +53,7 @@ class GateExecution:
         spec, slot, setup = self._spec, self._slot, self._spec.setup
         with self._output as output:
             lineage = await in_thread(lineage_of, spec, self._caller, abandon=False)
-            checkout = GateCheckout(spec, self._caller, slot, lineage, self._available, self._execute)
+            checkout = GateCheckout(spec, self._caller, slot, lineage, self._history, self._available, self._execute)
             if failure := await checkout.make_ready(self._built_on):
                 output.say(f"the set-up {describe(failure, setup.table.timeout)}")
                 return self._result_of(failure).but(ending="setup_failed", report_problem="the set-up failed")
@@ -69,7 +73,7 @@ class GateExecution:
                     result = result.but(rest="passed" if rest == b"passed" else "failed")
             if not result.passed and self._withheld:
                 output.say(f"withheld as secrets, unless the Gate's `env` names them: {', '.join(self._withheld)}")
-            touched = await checkout.finish(ending)
+            touched, self.rests_on = await checkout.finish(ending)
             return _with_shell_ending(result).but(touched=tuple(map(storable, touched)))
 
     async def _execute(self, process: Process) -> Ending:

@@ -2,6 +2,7 @@
 
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import replace
 from pathlib import Path
 from weakref import WeakValueDictionary
 
@@ -89,7 +90,8 @@ class GateService:
     ) -> GateResult | None:
         if not cache.has_runs():
             return None
-        for run, result in await in_thread(cache.answers, caller, await self.inputs(spec, caller)):
+        inputs = await self.inputs(spec, caller)
+        for run, result in await in_thread(lambda: cache.answers(caller, inputs, caller.history(spec.tree))):
             build = self.pool.build_of(run.host, spec.gate.label)
             if build is not None and affinity.admits(run.platform) and affinity.build in (None, build):
                 affinity.platform, affinity.build = run.platform, build
@@ -114,7 +116,7 @@ class GateService:
         try:
             async with anyio.create_task_group() as group:
                 group.start_soon(read_inputs)
-                result = await self._run_on_a_host(spec, caller, cache, affinity, installed)
+                result, history = await self._run_on_a_host(spec, caller, cache, affinity, installed)
         except ExceptionGroup as errors:
             raise first_cause(errors) from None
         if result.host != LOCAL:
@@ -122,6 +124,7 @@ class GateService:
         elif spec.reaches_outside or result.used_network or spec.confinement[0] == NO_SANDBOX:
             inputs = Inputs(inputs.installed)
         folder, platform = self._home.path / result.folder, affinity.platform or ""
+        inputs = replace(inputs, history=history)
         return await in_thread(cache.add, result, folder, caller, inputs, platform, abandon=False)
 
     async def _run_on_a_host(
@@ -131,9 +134,12 @@ class GateService:
         cache: ResultCache,
         affinity: HostAffinity,
         installed: Callable[[], Awaitable[str]],
-    ) -> GateResult:
-        """Runs the Gate in a free slot. A run that loses its host is dropped, and made again."""
-        losses = 0
+    ) -> tuple[GateResult, str]:
+        """Runs the Gate in a free slot, and also returns what it has read of the history.
+
+        A run that loses its host is dropped, and made again.
+        """
+        losses, history = 0, await in_thread(caller.history, spec.tree)
         while True:
             lease = self.pool.lease(
                 "gate",
@@ -145,11 +151,10 @@ class GateService:
             )
             try:
                 async with lease as slot, turn(self._home.path, slot, caller.on_wait, alone=spec.alone) as own:
-                    built_on = await installed() if slot.local and spec.setup.table.run else ""
-                    result = await GateExecution(
-                        spec, caller, slot, self._home.path, cache.next_folder(), built_on
-                    ).result()
-                    return result.but(disturbed=not spec.alone and was_disturbed(result, spec, own))
+                    built_on = await installed() if slot.local and spec.setup.runs_commands(local=True) else ""
+                    run = GateExecution(spec, caller, slot, self._home.path, cache.next_folder(), built_on, history)
+                    result = await run.result()
+                    return result.but(disturbed=not spec.alone and was_disturbed(result, spec, own)), run.rests_on
             except HostLost as loss:
                 if (losses := losses + 1) == MAX_LOSSES:
                     what = f"the Gate {spec.name} lost its host {losses} times; the last time: {loss.what}"

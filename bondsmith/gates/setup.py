@@ -7,7 +7,7 @@ import re
 import secrets
 import time
 from collections.abc import Awaitable, Callable, Collection, Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from pathlib import Path
 
@@ -22,7 +22,9 @@ from bondsmith.facts.scope import digest_of
 from bondsmith.gates.copied import copied_paths, copied_secrets
 from bondsmith.gates.environment import expand, inherited
 from bondsmith.gates.output import Output
-from bondsmith.gates.user_deps.links import UserDeps, find_user_deps, untracked_status
+from bondsmith.gates.user_deps.extensions import Extensions, find_extensions
+from bondsmith.gates.user_deps.links import BUILT, UserDeps, find_user_deps, untracked_status
+from bondsmith.git.history import History, history_of
 from bondsmith.git.store import Store
 from bondsmith.git.trees import FOLDER
 from bondsmith.hosts.port import Borrowed, Ending, OnWait, Process, Slot
@@ -65,6 +67,8 @@ class GateCaller:
     base: str = ""  # the commit that the work began from, and so holds nothing unproven
     fork: str = ""  # the commit of the base branch that it builds on
     head: str = ""  # the commit that is being judged
+    earlier: tuple[str, ...] = ()  # the others of the change on which a Gate may be run
+    base_branch: str = ""
     command: Command = field(default_factory=Command)
     began: float = field(default_factory=time.monotonic)  # what changed before this moment must be noticed
 
@@ -75,6 +79,11 @@ class GateCaller:
     @property
     def tokens(self) -> Collection[str]:
         return self.settings.forge_token_variables
+
+    def history(self, tree: str) -> History:
+        """Returns what a Gate on this tree finds in its `.git`. It blocks."""
+        commits = [each for each in (self.head, self.base, self.fork, *self.earlier) if each]
+        return history_of(self.store.objects, tree, commits, self.fork or self.base, self.base_branch)
 
     async def untracked(self) -> list[str]:
         return await untracked_status(self.store.origin, self.env, self.rerun)
@@ -92,16 +101,21 @@ class TreeSetup:
     source: Path | None  # the user's checkout
     copied: tuple[str, ...]
     user_deps: UserDeps
+    extensions: Extensions
     inputs: str  # a digest of what the set-up reads
     secrets: frozenset[str] = field(repr=False)  # those in the copied files
 
     def stamp(self, local: bool) -> str:
         """Returns a digest that changes when the set-up must be run again. Only this machine has `user_deps`."""
-        return digest_of([self.inputs, self.user_deps.signature if local else ""], KEY_LENGTH)
+        borrowed = (self.user_deps.signature, self.extensions.signature) if local else ""
+        return digest_of([self.inputs, borrowed], KEY_LENGTH)
+
+    def runs_commands(self, local: bool) -> bool:
+        return bool(self.table.run or self.extensions.script(local=local, lenient=False))
 
     @property
     def is_costly(self) -> bool:
-        return bool(self.table.run or self.copied != self.copied_files)
+        return bool(self.table.run or self.extensions.sources or self.copied != self.copied_files)
 
     @property
     def copied_files(self) -> tuple[str, ...]:
@@ -115,9 +129,14 @@ def tree_setup(caller: GateCaller, commit: str, untracked: list[str]) -> TreeSet
     found = copied_paths(source, table.copied)
     copied = tuple(path for path in found if store.read(tree, path) is None)  # the tree's own files always win
     contents = [list(_contents(source / path)) for path in copied] if source else []
-    inputs = digest_of([table.run, table.env, table.keep, watched(store, table, tree), copied, contents], KEY_LENGTH)
     user_deps = find_user_deps(source, untracked, caller.config, caller.env)
-    return TreeSetup(table, source, copied, user_deps, inputs, copied_secrets(source, copied))
+    change = (store.with_submodules(each) for each in (caller.base, caller.head) if each)
+    extensions = find_extensions(
+        store, caller.config, user_deps, store.with_submodules(tree), change, caller.command.id
+    )
+    read = [watched(store, table, tree), copied, contents, extensions.sources, repr(extensions.builds)]
+    inputs = digest_of([table.run, table.env, table.keep, *read], KEY_LENGTH)
+    return TreeSetup(table, source, copied, user_deps, extensions, inputs, copied_secrets(source, copied))
 
 
 @dataclass(frozen=True)
@@ -133,6 +152,7 @@ class WorkingTree:
     available: Mapping[str, str]  # the variables that a command may inherit, or name in its `env`
     provided: Mapping[str, str]  # and those that Bondsmith sets, besides the slot and the root
     access: Access
+    is_clone: bool = False  # an extension that fails to build then stops nothing: the Worker may be there to mend it
 
     @property
     def borrowed(self) -> Borrowed:
@@ -140,7 +160,7 @@ class WorkingTree:
         return Borrowed(deps.folders, tuple(map(str, deps.sources)), str(self.kept))
 
     async def set_up(self, target: str, run: Callable[[Process], Awaitable[Ending]], *, fresh: bool) -> Ending | None:
-        """Copies files to `target`, which is the root on the slot's host, and if `fresh` runs `[setup]`.
+        """Copies files to `target`, which is the root on the slot's host, and if `fresh` runs `[setup]` and builds.
 
         Returns how that ended, if it failed.
         """
@@ -149,8 +169,17 @@ class WorkingTree:
             await self.slot.send(setup.source, copied, target)
         if self.slot.local:
             await in_thread(setup.user_deps.link, self.root, self.kept, abandon=False)
-        ending = await run(self.process(table.run, ".", table.env, table.timeout)) if fresh and table.run else None
-        return ending if ending and not ending.succeeded else None
+        if not fresh:
+            return None
+        if self.slot.local and setup.source and setup.extensions.borrowed:
+            await self.slot.send(setup.source, setup.extensions.borrowed, target)
+        build = setup.extensions.script(local=self.slot.local, lenient=self.is_clone)
+        for script, more in ((table.run, {}), (build, {"BONDSMITH_BUILT": str(self.kept / BUILT)})):
+            if script:
+                process = self.process(script, ".", table.env, table.timeout)
+                if not (ending := await run(replace(process, env={**process.env, **more}))).succeeded:
+                    return ending
+        return None
 
     def redirected(self, env: Mapping[str, str]) -> Mapping[str, str]:
         """Returns the environment with its search paths leading into this tree, and not the user's checkout."""
@@ -181,9 +210,10 @@ async def set_up_clone(
     """
     setup = await in_thread(tree_setup, caller, commit, await caller.untracked())
     # In the clone, so that the Worker's sandbox shows it. A set-up may install there, and `.git` would not last.
-    kept = clone / (".bondsmith-kept" if setup.table.run else ".git/bondsmith")
+    kept = clone / (".bondsmith-kept" if setup.runs_commands(slot.local) else ".git/bondsmith")
     available = caller.available(slot, env)
-    tree = WorkingTree(slot, setup, clone, kept, (str(clone),), str(caller.store.git), available, {}, caller.access)
+    store = str(caller.store.git)
+    tree = WorkingTree(slot, setup, clone, kept, (str(clone),), store, available, {}, caller.access, is_clone=True)
 
     async def run(process: Process) -> Ending:
         log = clone.with_name(f".{clone.name}.set-up.log")

@@ -71,7 +71,8 @@ class Sources:
         caller = GateCaller(store, config, self.settings, self.env, self.on_wait, self.rerun, scope.feature, task)
         if commits := scope.commits.get(repo):
             caller = replace(caller, base=commits.base, fork=commits.fork, head=commits.head)
-        return replace(caller, command=self.command, began=self.began)
+            caller = replace(caller, earlier=(commits.start, commits.frozen, *commits.records.values()))
+        return replace(caller, base_branch=scope.repos[repo].base_branch, command=self.command, began=self.began)
 
 
 N = TypeVar("N", bound=Need[Any])

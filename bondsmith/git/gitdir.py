@@ -8,12 +8,22 @@ import shutil
 import zlib
 from collections.abc import Mapping
 from pathlib import Path
+from typing import TypedDict
 
 from bondsmith.base import atomic
 from bondsmith.base.files import small_text
 
 ALTERNATES = "objects/info/alternates"
 _SETTINGS = {"core.repositoryformatversion": "0", "gc.auto": "0", "maintenance.auto": "false"}
+
+
+class GitFolder(TypedDict):
+    """What a Gate's `.git` holds besides its index and config."""
+
+    head: str
+    tree: str  # that of HEAD
+    files: dict[str, bytes]  # refs, and the objects that the store lacks
+    submodules: dict[str, str]  # the commit of each that is checked out, by its path
 
 
 def create_bare(git: Path, settings: Mapping[str, str]) -> None:

@@ -76,8 +76,22 @@ class Objects:
     def get(self, oid: str) -> GitObject:
         if found := self.find(oid):
             return found
-        fix = "if the repo is a partial clone, complete it with `git fetch --refetch --no-filter`"
+        fix = "run `git fsck` in your repo, and fetch what it lacks"
         raise Unreadable(f"the git store has no object {oid}", where=self.git, fix=fix)
+
+    def has(self, oid: str) -> bool:
+        try:
+            return self.find(oid) is not None
+        except Unreadable:  # it is there, and too large to read
+            return True
+
+    def peeled(self, oid: str) -> str:
+        """Returns the commit that a commit or a tag leads to. It is empty if the store has no such commit."""
+        with suppress(Unreadable):
+            while (found := self.find(oid)) and found.kind == "tag":
+                oid = found.data.partition(b"\n")[0].removeprefix(b"object ").decode(errors="replace")
+            return oid if found and found.kind == "commit" else ""
+        return ""
 
     def add(self, kind: str, data: bytes) -> str:
         oid, path, content = loose_object(kind, data)

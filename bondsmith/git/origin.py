@@ -11,6 +11,7 @@ from urllib.parse import unquote
 from bondsmith.base.environment import child_environment
 from bondsmith.base.errors import BadInput, EnvironmentFailed, nearest
 from bondsmith.git.command import ANY_CODE, CHECK_REMOTE, Env, GitOutput, run_git
+from bondsmith.git.gitdir import common_dir
 from bondsmith.git.refs import SHA
 
 _URL = re.compile(r"(?P<scheme>[a-zA-Z][\w+.-]*)://(?:(?P<login>[^/]*)@)?(?P<host>[^/]*)(?P<path>.*)", re.DOTALL)
@@ -18,7 +19,7 @@ _SCP = re.compile(r"[^/:]+:")
 _SCHEMES = ("https", "http", "ssh", "git", "file", "git+ssh", "ssh+git")
 _HELPER = """!f() { printf 'username=%s\\npassword=%s\\n' "$BONDSMITH_GIT_USER" "$BONDSMITH_GIT_SECRET"; }; f"""
 _NAME_ONE = "run this in a git repo, or name one with --repo PATH_OR_URL"
-HEADS, REMOTES = "refs/heads/", "refs/remotes/"
+HEADS, REMOTES, TAGS = "refs/heads/", "refs/remotes/", "refs/tags/"
 _TRUNKS = ("main", "master", "trunk", "develop")
 
 
@@ -60,6 +61,11 @@ class Origin:
         """The user's own checkout, if that is what this is."""
         return Path(self.location) if self.is_local and os.path.exists(f"{self.location}/.git") else None
 
+    @property
+    def git_folder(self) -> Path | None:
+        """Where it keeps its objects, if that is on this machine."""
+        return common_dir(self.working_tree) if self.working_tree else Path(self.location) if self.is_local else None
+
     def _access(self, env: Env) -> dict[str, str]:
         """Returns an environment in which git gives this host the URL's credential, and stores it nowhere."""
         url = _URL.fullmatch(self.location)
@@ -72,9 +78,9 @@ class Origin:
         first = (f"{key}.helper", "") if colon else (f"{key}.username", unquote(user))
         return with_config(child_environment(env), first, (f"{key}.helper", _HELPER)) | login
 
-    async def contact(self, env: Env, store: Path, *args: str) -> GitOutput:
+    async def contact(self, env: Env, store: Path, *args: str, stdin: bytes = b"") -> GitOutput:
         """Runs a git command that talks to this repo, from a store. The caller judges its exit code."""
-        return await run_git(args, self._access(env) | {"GIT_DIR": str(store)}, codes=ANY_CODE)
+        return await run_git(args, self._access(env) | {"GIT_DIR": str(store)}, codes=ANY_CODE, stdin=stdin)
 
     async def ask(self, env: Env, *args: str, codes: Container[int] = (0,), stdin: bytes = b"") -> GitOutput:
         """Runs a git command that only reads, in a local repo."""
@@ -138,8 +144,20 @@ async def upstream(origin: Origin, env: Env) -> Origin | None:
     found = await origin.ask(env, "config", "-z", "--get-regexp", r"^remote\..*\.url$", codes=(0, 1))
     urls = dict(reversed([setting.partition("\n")[::2] for setting in found.fields]))
     url = urls.get("remote.origin.url") or next(reversed(urls.values()), "")
-    if not url:
-        return None
+    return _named_in(origin, url) if url else None
+
+
+async def promisors(origin: Origin, env: Env) -> list[Origin]:
+    """Finds the remotes that hold what a partial clone lacks."""
+    keys = r"^(remote\..*\.(url|promisor)|extensions\.partialclone)$"
+    found = await origin.ask(env, "config", "-z", "--get-regexp", keys, codes=(0, 1))
+    settings = dict(reversed([setting.partition("\n")[::2] for setting in found.fields]))
+    names = [key.removesuffix(".promisor") for key in settings if key.endswith(".promisor")]
+    urls = (settings.get(f"{name}.url") for name in (*names, f"remote.{settings.get('extensions.partialclone')}"))
+    return [_named_in(origin, url) for url in dict.fromkeys(urls) if url]
+
+
+def _named_in(origin: Origin, url: str) -> Origin:
     return Origin.parse(url if is_url(url) else os.path.normpath(os.path.join(origin.location, url)))
 
 
@@ -158,6 +176,19 @@ class Branches:
     commits: dict[str, str]
     current: str  # the branch that HEAD is on, if any
     remote_default: str = ""  # what a checkout's remote calls its default branch
+    tags: dict[str, str] = field(default_factory=dict)  # the object that each names, which may be a tag's own
+
+    @property
+    def names(self) -> list[str]:
+        return sorted({_branch(ref) for ref in self.commits if ref.startswith((HEADS, REMOTES))})
+
+    @property
+    def default_name(self) -> str:
+        return _branch(self.default())
+
+    @property
+    def default_tip(self) -> str:
+        return self.commits.get(self.default(), "")
 
     def find(self, name: str) -> str | None:
         """Finds the ref that a user means by a name. As for `git switch`, a remote's branch needs no prefix."""
@@ -172,9 +203,12 @@ class Branches:
         return self.remote_default or usual or (others[0] if len(others) == 1 else self.current)
 
 
-async def resolve_base(origin: Origin, ref: str | None, env: Env, store: Path) -> tuple[str, str]:
+async def list_branches(origin: Origin, env: Env, store: Path) -> Branches:
+    return await (_local_branches(origin, env) if origin.is_local else remote_branches(origin, env, store))
+
+
+async def resolve_base(origin: Origin, ref: str | None, env: Env, branches: Branches) -> tuple[str, str]:
     """Returns the branch and commit of `ref`, or of the origin's HEAD. A tag or commit gets the default branch."""
-    branches = await (_local_branches(origin, env) if origin.is_local else remote_branches(origin, env, store))
     named = (branches.current or "HEAD") if ref in (None, "", "HEAD") else branches.find(ref or "")
     if named in branches.commits and named.startswith((HEADS, REMOTES)):
         return _branch(named), branches.commits[named]
@@ -222,12 +256,13 @@ async def _commit(origin: Origin, revision: str, env: Env, branches: Branches) -
 
 async def _local_branches(origin: Origin, env: Env) -> Branches:
     columns = "--format=%(HEAD)%09%(objectname)%09%(refname)%09%(symref)"
-    rows = _rows(await origin.ask(env, "for-each-ref", columns, HEADS, REMOTES))
+    rows = _rows(await origin.ask(env, "for-each-ref", columns, HEADS, REMOTES, TAGS))
     defaults = {ref: target for _, _, ref, target in rows if target and ref.startswith(REMOTES)}
     return Branches(
-        {ref: commit for _, commit, ref, target in rows if not target},
+        {ref: commit for _, commit, ref, target in rows if not target and not ref.startswith(TAGS)},
         next((ref for star, _, ref, _ in rows if star == "*"), ""),
         defaults.get(f"{REMOTES}origin/HEAD") or next(iter(defaults.values()), ""),
+        {ref: oid for _, oid, ref, _ in rows if ref.startswith(TAGS)},
     )
 
 
@@ -240,7 +275,9 @@ async def remote_branches(origin: Origin, env: Env, store: Path) -> Branches:
         raise failure(f"git cannot read this repo: {listed.stderr}", where=origin.location, fix=CHECK_REMOTE)
     rows = _rows(listed)
     commits = {ref.removesuffix("^{}"): value for value, ref in rows if SHA.fullmatch(value)}
-    return Branches(commits, next((value[5:] for value, ref in rows if ref == "HEAD" and value[:5] == "ref: "), ""))
+    current = next((value[5:] for value, ref in rows if ref == "HEAD" and value[:5] == "ref: "), "")
+    tags = {ref: value for value, ref in rows if ref.startswith(TAGS) and ref in commits and SHA.fullmatch(value)}
+    return Branches(commits, current, tags=tags)
 
 
 def _rows(listed: GitOutput) -> list[list[str]]:

@@ -4,7 +4,6 @@ The methods that are not async block, and any number of threads may call them at
 Where one takes a commit, a tree will do.
 """
 
-import errno
 import hashlib
 import os
 from collections import deque
@@ -22,11 +21,11 @@ from bondsmith.base.errors import BondsmithError, EnvironmentFailed
 from bondsmith.base.event_loop import in_thread
 from bondsmith.base.files import remove
 from bondsmith.base.locks import locked
-from bondsmith.git import gitdir, refs, submodules, trees, user_config
+from bondsmith.git import gitdir, history, local_objects, refs, submodules, trees, user_config
 from bondsmith.git.command import ANY_CODE, CHECK_REMOTE, Env, GitFailed, GitOutput, run_git
 from bondsmith.git.objects import Objects
-from bondsmith.git.origin import Origin, resolve_base, upstream, with_config
-from bondsmith.git.plumbing import isolated_environment
+from bondsmith.git.origin import Branches, Origin, list_branches, promisors, resolve_base, upstream, with_config
+from bondsmith.git.plumbing import isolated_environment, revisions
 from bondsmith.git.trees import Overrides, TreeEntry
 from bondsmith.home.paths import Home
 
@@ -100,13 +99,20 @@ class Store:
         return await run_git(args, env, stdin=stdin, codes=codes, limit=limit)
 
     async def fetch_base(self, ref: str | None, env: Env) -> tuple[str, str]:
-        """Fetches a branch, tag or commit with its submodules. Returns its branch and its commit."""
-        branch, commit = await resolve_base(self.origin, ref, env, self.git)
+        """Fetches a branch, tag or commit with its submodules, and the origin's tags. Returns its branch and commit."""
+        branches = await list_branches(self.origin, env, self.git)
+        branch, commit = await resolve_base(self.origin, ref, env, branches)
         await self.fetch_commit(self.origin, commit, env)
         await self.set_ref(f"refs/fetched/{commit}", commit)
-        await self._fetch_submodules(self.origin, commit, env)
+        await self._fetch_tags(branches, env)
         await user_config.save(self.git, self.origin, env)
+        await self._fetch_submodules(self.origin, commit, env)
         return branch, commit
+
+    async def complete(self, commit: str, env: Env) -> None:
+        """Fetches what a checkout needs of a commit in the history of a fetched one."""
+        await self._fetch_promised(self.origin, commit, env)
+        await self._fetch_submodules(self.origin, commit, env)
 
     async def fetch(self, revision: str, env: Env) -> str:
         return (await self.fetch_base(revision, env))[1]
@@ -117,15 +123,51 @@ class Store:
         It fetches into one pack, and touches no ref, so that a killed fetch breaks nothing.
         """
         async with locked(self._lock):
-            if not (shallow := (self.git / "shallow").exists()) and await in_thread(self.has, commit):
+            is_there = not (self.git / "shallow").exists() and await in_thread(self.has, commit)
+            problem = await self._fetch(source, [] if is_there else [commit], env)
+        if problem or not await in_thread(self.has, commit):
+            raise EnvironmentFailed(f"git could not fetch {commit}: {problem}", where=source.location, fix=CHECK_REMOTE)
+        await self._fetch_promised(source if _is_partial(source) else self.origin, commit, env)
+
+    async def _fetch(self, source: Origin, wanted: Sequence[str], env: Env, *, deepen: bool = True) -> str:
+        """Returns git's complaint, if it fails. The caller holds the lock."""
+        if (folder := source.git_folder) and local_objects.is_partial(folder):
+            await in_thread(local_objects.take_new, folder, self.objects, abandon=False)
+            return ""
+        if not wanted:
+            return ""
+        (self.git / "shallow.lock").unlink(missing_ok=True)
+        settings = with_config(env, ("protocol.version", "2"), ("fetch.unpackLimit", "1"))
+        depth = "--unshallow" if deepen and (self.git / "shallow").exists() else "--update-shallow"
+        args = ("fetch", *_OBJECTS_ONLY, depth, "--stdin", "--", source.location)
+        fetched = await source.contact(settings, self.git, *args, stdin=revisions(wanted, ()))
+        return fetched.stderr or f"it ended with {fetched.code}" if fetched.code else ""
+
+    async def _fetch_tags(self, branches: Branches, env: Env) -> None:
+        """Fetches them with the default branch, for Gates to see. One that the origin cannot give is left out."""
+        async with locked(self._lock):
+            if wanted := await in_thread(history.unfetched, self.objects, branches):
+                await self._fetch(self.origin, wanted, env)
+            await in_thread(history.save_refs, self.objects, branches, abandon=False)
+
+    async def _fetch_promised(self, clone: Origin, commit: str, env: Env) -> None:
+        """Fetches a commit's files that a partial clone has left on its remote. The clone itself gets none."""
+        if not _is_partial(clone) or not (lacking := await self._lacking(commit)):
+            return
+        # With no negotiation, the remote does not take our commits to mean that we have their files.
+        settings, problem = with_config(env, ("fetch.negotiationAlgorithm", "noop")), "it has no remote"
+        for remote in await promisors(clone, env):
+            async with locked(self._lock):
+                problem = await self._fetch(remote, lacking, settings, deepen=False)
+            if not (lacking := await self._lacking(commit)):
                 return
-            (self.git / "shallow.lock").unlink(missing_ok=True)
-            settings = with_config(env, ("protocol.version", "2"), ("fetch.unpackLimit", "1"))
-            options = (*_OBJECTS_ONLY, "--unshallow" if shallow else "--update-shallow")
-            fetched = await source.contact(settings, self.git, "fetch", *options, "--", source.location, commit)
-        if fetched.code or not await in_thread(self.has, commit):
-            what = f"git could not fetch {commit}: {fetched.stderr}"
-            raise EnvironmentFailed(what, where=source.location, fix=CHECK_REMOTE)
+        what = f"is a partial clone that lacks files of {commit[:10]}, and git could not fetch them: {problem}"
+        fix = f"once its remote answers, try again, or get them with `git archive {commit[:10]} >/dev/null`"
+        raise EnvironmentFailed(what, where=clone.location, fix=fix)
+
+    async def _lacking(self, commit: str) -> list[str]:
+        listed = await self.run("rev-list", "--objects", "--quiet", "--no-walk", "--missing=print", commit)
+        return [line[1:] for line in listed.text.split() if line.startswith("?")]
 
     async def _fetch_submodules(self, source: Origin, commit: str, env: Env) -> None:
         if not await in_thread(self.absent_submodules, commit):
@@ -163,7 +205,7 @@ class Store:
         await self.set_ref(f"refs/pushed/{commit}", commit)
 
     def has(self, oid: str) -> bool:
-        return self.objects.find(oid) is not None
+        return self.objects.has(oid)
 
     def tree(self, commit: str) -> str:
         return self.objects.tree(commit)
@@ -297,26 +339,17 @@ class Store:
                 await in_thread(refs.delete, self.git, prefix, abandon=False)
 
 
+def _is_partial(origin: Origin) -> bool:
+    return bool((folder := origin.git_folder) and local_objects.is_partial(folder))
+
+
 def _create(git: Path, origin: Origin) -> None:
     with atomic.new_folder(git) as draft:
-        if origin.is_local:
-            source = gitdir.common_dir(origin.working_tree) if origin.working_tree else Path(origin.location)
+        if source := origin.git_folder:
             try:
-                _link_objects(source / "objects", draft / "objects")
+                local_objects.link_all(source, draft)
             except OSError:  # all is fetched instead
                 remove(draft / "objects")
         gitdir.create_bare(draft, _SETTINGS)
         atomic.replace(git.with_name("origin"), os.fsencode(origin.location), durable=True)
     atomic.sync_folder(git.parent)
-
-
-def _link_objects(source: Path, target: Path) -> None:
-    """Shares a local repo's objects through hard links, as `git clone` does. Raises OSError where it cannot."""
-    if (source / "info/alternates").exists() or (source.parent / "shallow").exists():
-        raise OSError(errno.ENOTSUP, "the repo does not hold all of its history")
-    # Objects only ever move from loose files into packs, so in this order a `git gc` in the source hides none.
-    for name in [*(name for name in os.listdir(source) if len(name) == 2), "pack"]:
-        (target / name).mkdir(parents=True)
-        for file in os.listdir(source / name):
-            if len(file) == 38 or (file.startswith("pack-") and file.endswith((".pack", ".idx"))):
-                os.link(f"{source}/{name}/{file}", f"{target}/{name}/{file}")

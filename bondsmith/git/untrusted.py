@@ -20,7 +20,6 @@ from bondsmith.base.files import is_folder_in, is_real_folder, text_in
 from bondsmith.facts.needs import MissingFact
 from bondsmith.git import gitdir, refs, trees
 from bondsmith.git.command import GitFailed, run_git
-from bondsmith.git.objects import Unreadable
 from bondsmith.git.plumbing import PACK, isolated_environment, revisions, unpack_command
 from bondsmith.git.store import Store
 
@@ -107,14 +106,9 @@ class UntrustedGit:
                     await run_git((*unpack_command(pack), *checks), isolated_environment(GIT_DIR=store.git), stdin=pack)
             except GitFailed as error:
                 raise as_missing_fact(error, f"the clone's commit {oid[:12]} is broken") from None
-        return await in_thread(self._peeled, oid)
-
-    def _peeled(self, oid: str) -> str:
-        while (found := self.store.objects.find(oid)) and found.kind == "tag":
-            oid = found.data.partition(b"\n")[0].removeprefix(b"object ").decode(errors="replace")
-        if not found or found.kind != "commit":
+        if not (commit := await in_thread(store.objects.peeled, oid)):
             raise MissingFact(f"the clone has no valid commit {oid[:12]}")
-        return oid
+        return commit
 
     async def staged(self, tree: str) -> dict[str, str]:
         """Returns the blob of each staged file that differs from a tree's, by its path, unless the store has it."""
@@ -134,13 +128,7 @@ class UntrustedGit:
         blobs = {path: row[3] for path, row in rows.items() if row[1] != trees.SUBMODULE}
         if any(part in ("", ".", "..") for path in blobs for part in path.split("/")):
             raise MissingFact("the clone's index names a path outside it")
-        return await in_thread(lambda: {path: oid for path, oid in blobs.items() if not self._is_stored(oid)})
-
-    def _is_stored(self, blob: str) -> bool:
-        try:
-            return self.store.has(blob)
-        except Unreadable:  # it is there, and too large to read
-            return True
+        return await in_thread(lambda: {path: oid for path, oid in blobs.items() if not self.store.has(oid)})
 
     async def write_blob(self, oid: str, file: IO[bytes]) -> None:
         try:

@@ -17,7 +17,8 @@ from bondsmith.git.origin import Origin
 _FILE = "habits.json"  # stores that exist have it under this name
 _KEYS = r"^(user\.(name|email|signingkey)|commit\.gpgsign|gpg\..*|core\.excludesfile)$"
 _DEFAULT_USER = {"user.name": "Bondsmith", "user.email": "bondsmith@localhost"}
-_ALWAYS_IGNORED = "__pycache__/\n.DS_Store\n"  # nobody means to commit these, though not every repo ignores them
+# Nobody means to commit these, though not every repo ignores them.
+_ALWAYS_IGNORED = "__pycache__/\n.DS_Store\n*.cpython-*.so\n*.abi3.so\n"
 
 
 async def save(git: Path, origin: Origin, env: Env) -> None:

@@ -189,3 +189,21 @@ async def test_the_upstream_is_a_checkouts_remote(repo):
 async def test_a_missing_git_is_the_environments_fault(repo):
     with pytest.raises(EnvironmentFailed, match="install git"):
         await find_origin(str(repo), {"PATH": "/nowhere"})
+
+
+@pytest.mark.parametrize("options", [["--filter=blob:none"], ["--filter=tree:0", "--depth=2"]])
+async def test_a_partial_clone_gets_its_files_from_its_remote_and_stays_as_it_is(home, repo, tmp_path, options):
+    old = commit(repo, {"a.txt": "old\n"})
+    commit(repo, {"a.txt": "new\n"})
+    git(repo, "config", "uploadpack.allowFilter", "true")
+    git(tmp_path, "clone", "-q", *options, f"file://{repo}", thin := tmp_path / "thin")
+    store, *_ = await fetched(home, thin)
+    head = commit(thin, {"c": "mine\n"})
+    before = contents(thin)
+    assert store.read(await store.fetch(head, os.environ), "c") == b"mine\n"
+    repo.rename(away := tmp_path / "away")
+    with pytest.raises(EnvironmentFailed, match="partial clone that lacks files"):
+        await store.complete(old, os.environ)
+    away.rename(repo)
+    await store.complete(old, os.environ)
+    assert (store.read(old, "a.txt"), contents(thin)) == (b"old\n", before)

@@ -21,6 +21,8 @@ from bondsmith.runners.registry import dependency_folders, search_paths
 MAX_LISTINGS_KEPT = 64
 # Installing a Python project writes these into its source, and it may not import without them.
 _GENERATED = re.compile(r"(^|/)([^/]+\.egg-info|_{0,2}version_{0,2}\.py)$")
+COMPILED = re.compile(r"\.(so(\.\d+)*|dylib|node)$")
+BUILT = "python/built"  # in a tree's `kept` folder: a link to each module that was built for it as a wheel
 _listings: dict[tuple[object, ...], list[str]] = {}
 _CACHES = (".cache", ".vite", ".vite-temp", ".vitest", ".tmp", ".gitignore")
 
@@ -45,8 +47,8 @@ class UserDeps:
         if not (self.sources or self.active):
             return
         hook = kept / "python" / "sitecustomize.py"
-        apart = [str(root), *(str(self.sources[0] / path) for path in self.ignored)]
-        call = f"\n_install({[*map(str, self.sources)]!a}, {str(root)!a}, {apart!a})\n"
+        apart = [str(root), *(str(self.sources[0] / path) for path in self.ignored if not COMPILED.search(path))]
+        call = f"\n_install({[*map(str, self.sources)]!a}, {str(root)!a}, {apart!a}, {str(kept / BUILT)!a})\n"
         text = Path(__file__).with_name("redirect.py").read_bytes() + call.encode()
         top = root if kept.is_relative_to(root) else kept.parent  # below it, a Worker may have left any link
         if os.fsencode(text_in(top, place := str(hook.relative_to(top)))) != text:  # another Worker may be reading it

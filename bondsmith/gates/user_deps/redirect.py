@@ -14,8 +14,9 @@ if TYPE_CHECKING:
 
 
 class Redirect:
-    def __init__(self, sources: "list[str]", root: str, apart: "list[str]") -> None:
+    def __init__(self, sources: "list[str]", root: str, apart: "list[str]", built: str) -> None:
         self.sources, self.bondsmith_root = sources, root
+        self.built = {name: os.path.join(built, name) for name in os.listdir(built)} if os.path.isdir(built) else {}
         prefixes = [os.path.realpath(prefix) for prefix in (sys.prefix, sys.base_prefix)]
         inner = [prefix for prefix in prefixes if not any(_within(source, prefix) for source in sources)]
         self.apart = apart + inner  # these may be in the user's checkout, but are not its code
@@ -32,6 +33,10 @@ class Redirect:
         return path
 
     def find_spec(self, name: str, path: "Any" = None, target: "Any" = None) -> "ModuleSpec | None":
+        if name in self.built and os.path.islink(self.built[name]):
+            from importlib.util import spec_from_file_location
+
+            return spec_from_file_location(name, os.readlink(self.built[name]))
         path = path and [self.moved(each) for each in path]
         for finder in sys.meta_path[sys.meta_path.index(self) + 1 :]:
             spec = finder.find_spec(name, path, target) if hasattr(finder, "find_spec") else None
@@ -57,8 +62,8 @@ def _within(path: str, folder: str) -> bool:
     return (path + "/").startswith(folder + "/")
 
 
-def _install(sources: "list[str]", root: str, apart: "list[str]") -> None:
-    redirect = Redirect(sources, root, apart)
+def _install(sources: "list[str]", root: str, apart: "list[str]", built: str) -> None:
+    redirect = Redirect(sources, root, apart, built)
     sys.path[:] = [entry and redirect.moved(entry) for entry in sys.path]
     sys.meta_path[:] = [redirect] + [each for each in sys.meta_path if getattr(each, "bondsmith_root", "") != root]
     if __name__ == "sitecustomize":

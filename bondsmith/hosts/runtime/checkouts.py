@@ -1,6 +1,6 @@
 """Warm checkouts for Gates. Each is a numbered folder beside its git store.
 
-tree/    the files, with a throwaway `.git` for tests that call git
+tree/    the files, with a throwaway `.git` (`checkout_git`)
 out/     the report; new for each run
 kept/    what is made for it outside the tree, and stays as long as its set-up does
 index, notes.json, kept.json, copies/    out of the Gate's reach
@@ -22,6 +22,7 @@ from typing import Any, TypedDict
 from bondsmith.base.files import remove
 from bondsmith.git import gitdir
 
+from . import checkout_git
 from .kept_files import KeptFiles
 from .lease import HostError, Lease
 from .sandbox.policy import OWN_CACHES
@@ -29,7 +30,6 @@ from .store import git
 
 MAX_TOUCHED = 50_000
 _BYTECODE = ("__pycache__/", "*.pyc")
-_AUTHOR = "Bondsmith <bondsmith@localhost> 1000000000 +0000"
 
 
 class Wanted(TypedDict):
@@ -39,6 +39,7 @@ class Wanted(TypedDict):
     stamp: str  # of its set-up
     accepted: Sequence[str]  # the trees that may have written what it keeps
     fresh: str  # if not empty, it must have been set up under this same id
+    tags: str  # a digest. A set-up that has read `.git`, as for a version number, serves only while it is the same
 
 
 class Claimed(TypedDict):
@@ -46,6 +47,12 @@ class Claimed(TypedDict):
     is_set_up: bool
     made: list[str]  # by the set-up
     warmed: list[str]  # the names that `accept` was given since
+
+
+class Finished(TypedDict):
+    touched: list[str]
+    read_history: bool
+    set_up_read_history: bool
 
 
 class Checkout:
@@ -106,41 +113,43 @@ class Checkout:
         self.tree.mkdir(parents=True)
         self.notes = {}
 
-    def renew_git_folder(self, tree: str) -> None:
-        """Writes a `.git` with one commit and no history, since a result must depend on nothing but the tree."""
-        body = f"tree {tree}\nauthor {_AUTHOR}\ncommitter {_AUTHOR}\n\nThe tree under test\n".encode()
-        commit, path, content = gitdir.loose_object("commit", body)
-        remove(folder := self.tree / ".git")
-        gitdir.create_borrowing(folder, Path(self.store), commit, self.folder / "index", {})
-        (folder / path).parent.mkdir()
-        (folder / path).write_bytes(content)
+    def make_ready(self, tree: str, history: gitdir.GitFolder, wanted: Wanted) -> bool:
+        checkout_git.remove_from_submodules(self.folder, self.notes.get("submodules", ()))
+        set_up = self.move_to(tree, wanted)
+        self.note(submodules=list(history["submodules"]))
+        checkout_git.write(self.folder, self.store, history)
+        self.note(watched=checkout_git.watch(self.folder))
+        return set_up
+
+    def history_was_read(self) -> bool:
+        return checkout_git.was_read(self.folder, self.notes["watched"])
 
 
 def _is_set_up(notes: dict[str, Any], wanted: Wanted) -> bool:
     same = (notes.get("stamp"), notes.get("keep")) == (wanted["stamp"], list(wanted["keep"]))
     is_accepted = "writers" in notes and set(notes["writers"]) <= set(wanted["accepted"])
-    return same and is_accepted and wanted["fresh"] in ("", notes.get("fresh"))
+    has_tags = notes.get("tags") in ("", wanted["tags"])
+    return same and is_accepted and has_tags and wanted["fresh"] in ("", notes.get("fresh"))
 
 
-def claim(lease: Lease, store: str, tree: str, wanted: Wanted) -> Claimed:
+def claim(lease: Lease, store: str, tree: str, history: gitdir.GitFolder, wanted: Wanted) -> Claimed:
     """Returns a checkout of the tree for this lease alone."""
     folder = Path(store).with_name("checkouts")
     warm = {int(each.name): Checkout(each, store).notes for each in folder.glob("*") if each.name.isdigit()}
     best = sorted(warm, key=lambda n: (not _is_set_up(warm[n], wanted), warm[n].get("tree") != tree, n))
-    return switch(lease, store, str(folder / str(lease.claim(folder, best))), tree, wanted)
+    return switch(lease, store, str(folder / str(lease.claim(folder, best))), tree, history, wanted)
 
 
-def switch(lease: Lease, store: str, folder: str, tree: str, wanted: Wanted) -> Claimed:
+def switch(lease: Lease, store: str, folder: str, tree: str, history: gitdir.GitFolder, wanted: Wanted) -> Claimed:
     """Makes a checkout that the lease has claimed ready for a run on a tree."""
     checkout = Checkout(Path(folder), store)
     try:
         if not checkout.notes or checkout.tree.is_symlink() or (checkout.folder / "kept").is_symlink():
             checkout.start_over()
-        set_up = checkout.move_to(tree, wanted)
+        set_up = checkout.make_ready(tree, history, wanted)
     except (HostError, OSError, ValueError):  # git cannot undo everything, such as a read-only folder or a stale lock
         checkout.start_over()
-        set_up = checkout.move_to(tree, wanted)
-    checkout.renew_git_folder(tree)
+        set_up = checkout.make_ready(tree, history, wanted)
     remove(checkout.folder / "out")
     for part in ("out", "kept"):
         (checkout.folder / part).mkdir(exist_ok=True)
@@ -153,12 +162,14 @@ def note_set_up(lease: Lease, store: str, folder: str, wanted: Wanted, writer: s
     `writer` is the tree that it ran on, or empty if no command ran.
     """
     checkout, made = Checkout(Path(folder), store), []
+    tags = wanted["tags"] if writer and checkout.history_was_read() else ""
     if did_anything:
         checkout.git("read-tree", "--reset", "-u", checkout.notes["tree"])
         made = [path.rstrip("/") for path in checkout.listed("--others", "--directory", exclude=_BYTECODE)]
     roots = ["kept", *(f"{checkout.tree.name}/{path}" for path in made)]
     checkout.kept_files.record(roots, copy_all=checkout.notes.get("copy_all", False))
     checkout.note(made=made, writers=[writer] if writer else [], fresh=wanted["fresh"])
+    checkout.note(tags=tags, watched=checkout_git.watch(checkout.folder))
     checkout.note(stamp=wanted["stamp"], tracked=checkout.tracked_among_kept())
     return {"folder": folder, "is_set_up": True, "made": made, "warmed": []}
 
@@ -174,10 +185,15 @@ def accept(lease: Lease, store: str, folder: str, writer: str, name: str) -> Non
     checkout.note(stamp=notes["stamp"], writers=sorted(writers), warmed=sorted({*notes["warmed"], name}))
 
 
-def finish(lease: Lease, store: str, folder: str, caches: Sequence[str]) -> list[str]:
-    """Returns the files that a run changed, deleted or added, but for caches. The tree's .gitignore does not count."""
+def finish(lease: Lease, store: str, folder: str, caches: Sequence[str]) -> Finished:
     checkout = Checkout(Path(folder), store)
     remove(checkout.folder / "out")  # the report may hold secrets
+    read, by_set_up = checkout.history_was_read(), bool(checkout.notes["tags"])
+    return {"touched": _touched(checkout, caches), "read_history": read, "set_up_read_history": by_set_up}
+
+
+def _touched(checkout: Checkout, caches: Sequence[str]) -> list[str]:
+    """Returns the files that a run changed, deleted or added, but for caches. The tree's .gitignore does not count."""
     if not checkout.listed("--modified", "--others", "--directory", exclude=checkout.kept()):
         checkout.note(clean=True)  # so the next run need not look again
         return []

@@ -56,7 +56,8 @@ def pack(lease: Lease, store: str, wanted: Sequence[str], has: Sequence[str]) ->
     """Writes a pack of the wanted objects, without those that the other side has, and returns its path."""
     excluded = present(store, [*has, *(f"{oid}^{{tree}}" for oid in has)])
     with open(path := lease.scratch_file(), "wb") as file:
-        git(store, *PACK, "--delta-base-offset", stdin=revisions(wanted, excluded), stdout=file)
+        # The store of a partial clone lacks the files of older commits.
+        git(store, *PACK, "--delta-base-offset", "--missing=allow-any", stdin=revisions(wanted, excluded), stdout=file)
     return path
 
 
