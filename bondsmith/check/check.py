@@ -21,7 +21,7 @@ from bondsmith.flow.folders import FLOW_FILE, REPO_FLOWS, search_path
 from bondsmith.flow.loading import load_flow
 from bondsmith.flow.resolved import Flow
 from bondsmith.flow.schema import Step
-from bondsmith.gates.repo_config import DETECTED, adds_config, export_flows, load_repo
+from bondsmith.gates.repo_config import DETECTED, adds_config, export_flows, load_repo, tree_of, undetected
 from bondsmith.git.origin import Origin, default_base, find_origin, user_changes
 from bondsmith.git.store import Store
 from bondsmith.home.paths import Home
@@ -67,6 +67,8 @@ class Change:
             yield f"Uncommitted work is not judged ({files}: {named(self.uncommitted)}). Commit it to have it judged."
         if self.commits.base == self.commits.head:
             yield f"There is no commit here that {self.repo.base_branch} lacks. Name an earlier base with --base."
+        if self.repo.config_source == DETECTED:
+            yield from undetected(tree_of(self.store, self.commits.base))
         before, after = (self.store.entry(commit, CONFIG_PATH) for commit in (self.commits.base, self.commits.head))
         if before and before != after:
             yield f"The change edits {CONFIG_PATH}, which has no say in how the change itself is judged."

@@ -16,6 +16,7 @@ from bondsmith.config.settings import Settings
 from bondsmith.forges.connection import check_forges
 from bondsmith.home.paths import Home
 from bondsmith.hosts.doctor import check_hosts, describe_policy
+from bondsmith.runners.registry import faults
 from bondsmith.verbs.verdict import Verdict
 from bondsmith.workers.doctor import check_launchers, version_of
 
@@ -31,6 +32,8 @@ async def examine(
     report(folder := _home(home))
     for check in (*check_launchers(settings, env), _budget(settings)):
         report(check)
+    for fault in faults():
+        report(HealthCheck.of_error("runner", fault))
     if git.state != "ok" or folder.state != "ok":
         return
     for host in await check_hosts(home, settings):

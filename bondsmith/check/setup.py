@@ -1,6 +1,6 @@
 """`setup`: detects a repo's Gates, and tries each as the proof would run it."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from bondsmith.base.event_loop import in_thread
@@ -16,6 +16,7 @@ from bondsmith.runners.complete import complete
 from bondsmith.runners.config_template import render_config
 from bondsmith.runners.detect import config_of, linters
 from bondsmith.runners.proposal import RepoFiles
+from bondsmith.runners.starter_configs import Starter, starters
 from bondsmith.verbs.verdict import Verdict
 
 
@@ -24,12 +25,14 @@ class DetectedGates:
     store: Store
     head: str
     config: RepoConfig
+    others: Sequence[Starter]
 
     def text(self, verdicts: Mapping[str, Verdict]) -> str:
         """Renders the config. A linter that fails today is left out, but a test Gate stays: a proof needs one."""
         failing = {name: verdict for name, verdict in verdicts.items() if not verdict.holds}
         linters = (name for name in failing if not self.config.has_report(name))
-        return render_config(self.config, {name: f"it was tried, and gave {failing[name].found}." for name in linters})
+        left_out = {name: f"it was tried, and gave {failing[name].found}." for name in linters}
+        return render_config(self.config, left_out, self.others)
 
 
 async def find_gates(home: Home, settings: Settings, origin: Origin, env: Mapping[str, str]) -> DetectedGates:
@@ -37,7 +40,7 @@ async def find_gates(home: Home, settings: Settings, origin: Origin, env: Mappin
     head = await store.fetch("HEAD", env)
     tree = await in_thread(tree_of, store, head)
     repo = RepoFiles(tree, origin.working_tree, env, "file", settings.forge_token_variables)
-    return DetectedGates(store, head, await in_thread(_config_with_linters, repo))
+    return DetectedGates(store, head, await in_thread(_config_with_linters, repo), await in_thread(starters, tree))
 
 
 def _config_with_linters(repo: RepoFiles) -> RepoConfig:

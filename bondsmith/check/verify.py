@@ -21,7 +21,7 @@ from bondsmith.git.store import Store
 from bondsmith.home.paths import Home
 from bondsmith.proof.file import Signer
 from bondsmith.proof.statement import Predicate, ProvenStep, unchecked
-from bondsmith.runners.registry import runners
+from bondsmith.runners.registry import is_runner, runners
 from bondsmith.verbs.conditions import parse
 from bondsmith.verbs.verdict import Verdict
 
@@ -232,7 +232,7 @@ def _is_repeatable(verdict: Verdict) -> bool:
 
 def _check_runners(config: RepoConfig) -> None:
     for runner in (config.tests_of(gate).runner or ANY_JUNIT for gate in config.gates):
-        if runner not in runners():
+        if not is_runner(runner):
             raise BadInput(f"there is no runner {runner!r}", where="the proof", fix=nearest(runner, runners()))
 
 

@@ -2,15 +2,17 @@
 
 import posixpath
 import re
-from typing import Annotated, Literal
+from typing import Annotated
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
+from bondsmith.base.errors import nearest
 from bondsmith.base.frozen import Frozen, Name
 from bondsmith.config.access import Access
 
 CONFIG_PATH = ".bondsmith/config.toml"
 ANY_JUNIT = "junit"  # the runner of a Gate that writes JUnit XML, and of which nothing else is known
+_REPORTS = ("junit", "none")
 MAX_GATES = 100
 MAX_PATTERNS = 1000
 MAX_PATTERN_CHARS = 500
@@ -53,6 +55,18 @@ def _ranges_ascend(glob: str) -> bool:
     )
 
 
+def _report(value: str) -> str:
+    if value in _REPORTS:
+        return value
+    if not value.endswith(".xml"):
+        raise ValueError(f"{value!r} is no kind of report, nor a glob that ends in .xml: {nearest(value, _REPORTS)}")
+    if re.search(r"\{.*,.*\}|\[.*\]|[$\n]|^!|[^/]\*\*|\*\*[^/]", value):
+        raise ValueError(f"{value!r} has more than a report's glob can expand: use only '*', '?' and '**/'")
+    if value.startswith(("/", "~")) or ".." in value.split("/"):
+        raise ValueError(f"{value!r} is outside the Gate's folder: write a glob from there")
+    return _inside_repo(value)
+
+
 def no_nul(text: str) -> str:
     if "\0" in text:
         raise ValueError("holds a NUL character, which no program can be given: remove it")
@@ -89,6 +103,7 @@ Command = Annotated[Text, AfterValidator(_command)]
 RepoPath = Annotated[Text, AfterValidator(_inside_repo)]
 Glob = Annotated[str, Field(max_length=MAX_PATTERN_CHARS), AfterValidator(no_nul), AfterValidator(_glob)]
 Globs = Annotated[tuple[Glob, ...], Field(max_length=MAX_PATTERNS)]
+Report = Annotated[str, Field(max_length=MAX_PATTERN_CHARS), AfterValidator(no_nul), AfterValidator(_report)]
 InnerPath = Annotated[RepoPath, AfterValidator(_not_the_root)]
 RepoPaths = Annotated[tuple[InnerPath, ...], Field(max_length=MAX_PATTERNS)]
 Variables = dict[Annotated[str, AfterValidator(_variable)], Annotated[Text, BeforeValidator(_as_text)]]
@@ -112,7 +127,7 @@ class Tests(Frozen):
 class Gate(Tests):
     run: Command
     role: Name | None = None
-    report: Literal["junit", "none"] | None = None  # None: Bondsmith arranges one, where it knows the runner
+    report: Report | None = None  # None: Bondsmith arranges one, where it knows the runner
     timeout: Seconds = 600
     cwd: RepoPath = "."
     env: Variables = Field(default_factory=dict)
@@ -123,8 +138,13 @@ class Gate(Tests):
 
     @property
     def writes_report(self) -> bool:
-        """Whether the command is to write JUnit XML to $BONDSMITH_REPORT by itself."""
-        return self.report == "junit" or (self.report is None and "BONDSMITH_REPORT" in self.run)
+        """Whether the command is to write JUnit XML by itself, to $BONDSMITH_REPORT or to `report_files`."""
+        return "BONDSMITH_REPORT" in self.run if self.report is None else self.report != "none"
+
+    @property
+    def report_files(self) -> str | None:
+        """The glob of the JUnit files that the command writes, from its folder."""
+        return None if self.report in _REPORTS else self.report
 
 
 class Setup(Frozen):

@@ -1,7 +1,7 @@
 """Reads what a repo keeps in `.bondsmith/`: its config, its Triage rules and its Flows."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache, partial
 from pathlib import Path
 
@@ -20,7 +20,8 @@ from bondsmith.git.trees import FOLDER, SYMLINK
 from bondsmith.runners.complete import complete
 from bondsmith.runners.detect import config_of, propose
 from bondsmith.runners.proposal import Proposal, RepoFiles
-from bondsmith.runners.registry import runners
+from bondsmith.runners.registry import faults, runners
+from bondsmith.runners.starter_configs import render_starters, starters
 from bondsmith.runners.tree import Tree
 
 DETECTED = "detected"
@@ -118,11 +119,31 @@ def _tree(store: Store, tree: str) -> Tree:
 
 
 def detect(repos: Sequence[RepoFiles]) -> list[Proposal]:
-    if found := propose(*repos):
+    found, where = propose(*repos), repos[0].working_tree or ""
+    if any(each.has_tests for each in found):
         return found
+    if others := next(filter(None, (starters(repo.tree) for repo in repos)), None):
+        raise BadInput(
+            f"could not check: found tests for {', '.join(map(str, others))}, which Bondsmith runs only from a config",
+            where=where,
+            fix=f"save this as {CONFIG_PATH}, and try it with `bondsmith doctor`\n\n{render_starters(others).rstrip()}",
+        )
+    if found:
+        return found
+    if broken := faults():
+        raise broken[0]
     known = ", ".join(name for name, runner in runners().items() if runner.suffixes)
     raise BadInput(
         f"could not check: no test runner was detected (Bondsmith knows {known})",
-        where=repos[0].working_tree or "",
+        where=where,
         fix=f'write {CONFIG_PATH} with a [gates.test] whose `run` writes JUnit XML to "$BONDSMITH_REPORT"',
     )
+
+
+def undetected(tree: Tree) -> Iterator[str]:
+    """Yields a notice of the tests that the detected Gates leave out, or may."""
+    if others := starters(tree):
+        found = ", ".join(map(str, others))
+        yield f"The tests for {found} are not run. `bondsmith setup --print` shows a Gate to add for them."
+    for fault in faults():
+        yield f"No tests were looked for by {fault.where}, which {fault.what}. To mend that, {fault.fix}."

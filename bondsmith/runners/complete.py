@@ -10,7 +10,7 @@ from bondsmith.facts.results import within
 from bondsmith.runners.paths import literal, under
 from bondsmith.runners.port import Runner
 from bondsmith.runners.proposal import RepoFiles
-from bondsmith.runners.registry import dependency_folders, runners
+from bondsmith.runners.registry import dependency_folders, detected, is_runner, runners
 from bondsmith.runners.tree import Tree, join
 
 _HELPER = re.compile("help|util|support|fixture|common|data|mock|fake|stub", re.I)
@@ -30,7 +30,7 @@ def complete(config: RepoConfig, source: object, trees: Sequence[Tree]) -> RepoC
 def _mistakes(config: RepoConfig, source: str) -> Iterator[Mistake]:
     tables: dict[str, Tests] = {"tests": config.tests, **{f"gates.{name}": gate for name, gate in config.gates.items()}}
     for place, tests in tables.items():
-        if tests.runner is not None and tests.runner not in runners():
+        if tests.runner is not None and not is_runner(tests.runner):
             fix = f'{nearest(tests.runner, runners())} ("{ANY_JUNIT}" is any other runner that writes JUnit XML)'
             yield Mistake(source, f"{place}.runner", f"{tests.runner[:60]!r} is not a known runner", fix)
 
@@ -71,7 +71,7 @@ def _started_by(gate: Gate, trees: Sequence[Tree]) -> str | None:
 
 def _detected(gate: Gate, tree: Tree, file: str) -> str | None:
     repo = RepoFiles(tree, None, {})
-    found = (each for runner in runners().values() if runner.manifest == file for each in runner.detect(repo))
+    found = detected(repo, [runner for runner in runners().values() if runner.manifest == file])
     return next((each.tool for each in found if within(each.cwd, gate.cwd)), None)
 
 

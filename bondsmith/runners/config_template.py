@@ -1,11 +1,12 @@
 """Writes a config as a person would, with comments on what can be changed."""
 
 import textwrap
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import tomlkit
 
 from bondsmith.config.repo import Gate, RepoConfig
+from bondsmith.runners.starter_configs import Starter, render_starters
 
 _HEADING = """\
 # What Bondsmith runs to judge a change to this repo. Commit this file: it is the base commit's copy that counts.
@@ -23,12 +24,15 @@ _SETUP_HINT = """\
 # keep = [".venv"]                             # what it makes
 # copy = [".env"]                              # ignored files that Gates need from your checkout
 """
+_OTHERS_HEADING = "# Found, and not tried. To have these tests run, take the first `# ` from each line:\n"
 _SETUP_HEADING = "# Run once in each checkout, and again when one of `when_changed` changes.\n"
 
 
-def render_config(config: RepoConfig, left_out: Mapping[str, str]) -> str:
+def render_config(config: RepoConfig, left_out: Mapping[str, str], others: Sequence[Starter] = ()) -> str:
     """Returns the file's text. The Gates in `left_out` are written as comments, each under the reason for it."""
-    gates = (_gate(name, gate, left_out.get(name)) for name, gate in config.gates.items())
+    gates = [_gate(name, gate, left_out.get(name)) for name, gate in config.gates.items()]
+    if others:
+        gates.append(_OTHERS_HEADING + textwrap.indent(render_starters(others, alone=False), "# "))
     tests, setup = "[tests]\n# Each test Gate may have its own:\n", _SETUP_HINT
     if config.tests.runner:
         tests = tomlkit.dumps({"tests": {"runner": config.tests.runner}})

@@ -8,14 +8,14 @@ from collections.abc import Iterable, Sequence
 from bondsmith.config.repo import Gate, RepoConfig, Setup, Tests
 from bondsmith.runners.paths import in_test_folder
 from bondsmith.runners.proposal import Install, Proposal, RepoFiles
-from bondsmith.runners.registry import runners
+from bondsmith.runners.registry import detected, runners
 
 
 def propose(*repos: RepoFiles) -> list[Proposal]:
     """The test Gates of the first tree that has tests, or else the best guess."""
     guesses: list[Proposal] = []
     for repo in repos:
-        found = [proposal for runner in runners().values() for proposal in runner.detect(repo)]
+        found = list(detected(repo))
         if sure := [proposal for proposal in found if proposal.has_tests and proposal.has_manifest]:
             return sorted(sure, key=lambda proposal: proposal.cwd)
         guesses = [each for each in found if each.has_tests] or guesses or found

@@ -13,7 +13,7 @@ from bondsmith.runners.detect import place_name
 from bondsmith.runners.paths import is_foreign, matches
 from bondsmith.runners.port import Runner
 from bondsmith.runners.proposal import Proposal, RepoFiles
-from bondsmith.runners.registry import runner_of, runners
+from bondsmith.runners.registry import detected, runner_of, runners
 from bondsmith.runners.tree import Tree, parents
 
 
@@ -32,7 +32,7 @@ def first_tests(config: RepoConfig, old: Tree, new: Tree, changed: Collection[st
 def gates_for(tests: Collection[str], config: RepoConfig, old: Tree, repo: RepoFiles) -> dict[str, Gate]:
     """Detects a Gate for each package that holds one of these test files, under a name that the config lacks."""
     suites = {each.cwd: each for kind in runners().values() for each in kind.unread_suites(repo)}
-    proposals = [*(each for kind in runners().values() for each in kind.detect(repo)), *suites.values()]
+    proposals = [*detected(repo), *suites.values()]
     gates: dict[str, Gate] = {}
     for proposal in _holding(tests, proposals, config, old):
         stem = f"{proposal.role}-{place_name(proposal)}"

@@ -113,7 +113,8 @@ class Runner(ABC):
         if error := re.search(self.start_error, output, re.M | re.S):
             return (_portable(TestResult(file="", name="", outcome="broken", output=error[1]), checkout),)
         start = f"start {self.name} with the environment that it is given, or"
-        fix = f'{"run to the end and" if self.gate.writes_report else start} write JUnit XML to "$BONDSMITH_REPORT"'
+        place = f"files that match {self.gate.report_files}" if self.gate.report_files else '"$BONDSMITH_REPORT"'
+        fix = f"{'run to the end and' if self.gate.writes_report else start} write JUnit XML to {place}"
         raise UnusableReport(f"the Gate left no report: its command must {fix}")
 
     @abstractmethod

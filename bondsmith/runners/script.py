@@ -8,6 +8,7 @@ from functools import cache
 from importlib.resources import files
 
 from bondsmith.config.repo import Gate
+from bondsmith.runners import report_files
 
 MAX_RUNS = 100_000
 REST_SUFFIX = ".rest"  # of the file beside the report that says how the command went on after a test had failed
@@ -70,7 +71,10 @@ class Script:
     def text(self) -> str:
         run = [f'PATH="$BONDSMITH_SHIMS/bin:$PATH" /bin/sh -c {shlex.quote(self._gate.run)}', "status=$?"]
         move = [] if self._gate.writes_report else [_MOVE_REPORT]
-        status = _RESTORE_STATUS.format(runs=1 if self._gate.writes_report else MAX_RUNS, suffix=REST_SUFFIX)
+        if glob := self._gate.report_files:
+            run = [report_files.set_aside(glob), *run, report_files.GATHER]
+        runs = 1 if self._gate.writes_report and not glob else MAX_RUNS
+        status = _RESTORE_STATUS.format(runs=runs, suffix=REST_SUFFIX)
         return "\n".join([*self._lines, *run, status, *move, 'rm -rf "$BONDSMITH_SHIMS"', "exit $status"])
 
 

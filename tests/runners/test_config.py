@@ -41,6 +41,10 @@ def is_test(config, path):
         (GATE + "runner = 'ava'", 'gates.test.runner: .*\n.*"junit" is any other runner'),
         ("[gates.test]\nrun = 'make\xa0test'", "no-break space"),
         (GATE + "report = 'junitxml'", "did you mean 'junit'"),
+        (GATE + "report = 'target/reports'", "nor a glob that ends in .xml"),
+        (GATE + "report = '../*.xml'", "gates.test.report: .* is outside the Gate's folder"),
+        (GATE + "report = '{a,b}/*.xml'", "use only"),
+        (GATE + "report = 'a\\*.xml'", "has a backslash"),
         (GATE + "cwd = 'a/../..'", "gates.test.cwd: .* is outside the repo"),
         (GATE + "cwd = '/srv'", "is outside the repo"),
         (GATE + "cwd = 'a\\b'", "has a backslash"),
@@ -126,7 +130,7 @@ def test_a_change_may_add_such_code_but_cannot_make_code_of_a_helper():
 
 def test_every_config_in_the_manual_is_valid():
     page = (Path(__file__).parents[2] / "docs/repo-config.md").read_text(encoding="utf-8")
-    configs = [parse(block) for block in re.findall(r"```toml\n(.*?)```", page, re.S)]
+    configs = [parse(block) for block in re.findall(r"```toml\n(.*?)```", page, re.S) if "entry-points" not in block]
     assert len(configs) >= 3
     assert all(any(map(config.has_report, config.gates)) for config in configs)
 

@@ -1,5 +1,6 @@
 """Any other runner that writes JUnit XML. Its canary and its test paths come from the config."""
 
+import re
 from collections.abc import Iterable
 
 from bondsmith.config.repo import ANY_JUNIT
@@ -10,10 +11,29 @@ from bondsmith.runners.reports.junit import read_junit
 from bondsmith.runners.syntax import appended
 from bondsmith.runners.tree import Tree
 
+# How Maven, Gradle, dotnet and RSpec say that some tests were never started. Their reports have no sign of it.
+_NOT_BUILT = re.compile(
+    r"^\[ERROR\] Failed to execute goal \S+:(test-?)?[cC]ompile \(|^Execution failed for task '\S*:compile\w*'"
+    r"|^.*: error [CF]S\d{4}: .*\[.*proj(::\S+)?\]$|^An error occurred while loading \S+\.$",
+    re.M,
+)
+_COMPILE_ERROR = re.compile(r"^.*\.java:\d+: error: |^e: ", re.M)  # Gradle has these before that
+_CLASS_FILES = (".java", ".kt", ".groovy", ".scala", ".cs")
+
 
 class AnyJunit(Runner):
     name = ANY_JUNIT
     test_paths = ("tests/", "test/", "spec/")
+    start_error = r"^((?:PHP )?(?:Fatal|Parse) error: .*)"
+
+    def read(self, report: bytes | None, output: str, tree: Tree, checkout: str = "") -> tuple[TestResult, ...]:
+        """Adds a result for tests that did not compile or load, beside those of the modules that did."""
+        if not (failure := _NOT_BUILT.search(output)):
+            return super().read(report, output, tree, checkout)
+        first = _COMPILE_ERROR.search(output, 0, failure.start()) or failure
+        errors = output[first.start() :].replace(checkout or "\0", ".")
+        others = super().read(report, output, tree, checkout) if report and report.strip() else ()
+        return (*others, TestResult(file="", name="", outcome="broken", output=errors))
 
     def canary(self, like: TestResult, token: str, tree: Tree) -> Canary | None:
         if not (template := self.tests.canary):
@@ -30,8 +50,16 @@ class AnyJunit(Runner):
         by_group = tree.find(case.group, self.gate.cwd)
         name, _, row = case.titles[-1].partition("[") if case.titles[-1].endswith("]") else (case.titles[-1], "", "")
         titles = filter(None, ["" if by_group else case.group, name or case.titles[-1]])
-        file = tree.find(case.file, self.gate.cwd) or by_group
+        file = tree.find(case.file, self.gate.cwd) or by_group or self._file_of_class(case.group, tree)
         return case.result(file, SEPARATOR.join(titles), row[:-1])
+
+    def _file_of_class(self, name: str, tree: Tree) -> str:
+        """The one test file that is named after a class such as `com.shop.CartTest$Inner`."""
+        path = re.split(r"[$+]", name)[0].replace(".", "/")
+        named = [file for suffix in _CLASS_FILES for file in tree.named(path.rpartition("/")[2] + suffix)]
+        tests = [file for file in named if self.is_test(file)]
+        found = [file for file in tests if f"/{path}." in f"/{file}"] or tests
+        return found[0] if len(found) == 1 else ""
 
 
 RUNNER = AnyJunit
