@@ -14,6 +14,7 @@ from bondsmith.gates.setup import KEY_LENGTH, GateCaller, TreeSetup, tree_setup
 from bondsmith.hosts.pool import HostPool
 from bondsmith.runners.port import Runner
 from bondsmith.runners.registry import runner_of
+from bondsmith.runners.script import Insertion
 
 NO_TEST = "bondsmith_no_test"  # a name to select by, so that all is loaded or built and nothing runs
 
@@ -25,11 +26,12 @@ class Selection:
     canaries: tuple[str, ...] = ()  # the tokens of those in the tree
     only_canaries: bool = False  # where the runner can be told so
     only: tuple[str, ...] = ()  # or only the tests with one of these words in their name
+    hidden: tuple[Insertion, ...] = ()  # the canaries that only the runner is to see, and no other step of the command
 
     def script(self, gate: Gate, runner: Runner | None) -> str:
         if not runner:
             return gate.run
-        return runner.script(self.only or self.canaries, self.only_canaries or bool(self.only))
+        return runner.script(self.only or self.canaries, self.only_canaries or bool(self.only), self.hidden)
 
 
 @dataclass(frozen=True)

@@ -1,13 +1,23 @@
 """Gathers the runs of one commit's tests on another's code, and of the canaries."""
 
 import hmac
-from collections.abc import AsyncIterator, Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import AsyncIterator, Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from itertools import islice
 
 from bondsmith.base.event_loop import in_thread
 from bondsmith.facts.edits import EditedTests
-from bondsmith.facts.results import GateResult, TestFunction, TestResult, function_of, passes, ran, unloaded, within
+from bondsmith.facts.results import (
+    GateResult,
+    TestFunction,
+    TestResult,
+    failures,
+    function_of,
+    passes,
+    ran,
+    unloaded,
+    within,
+)
 from bondsmith.facts.runs import CanaryRun, CanaryWithNewTests, GateRun, NewTestsOnOldCode, OldTestsOnNewCode
 from bondsmith.facts.selector import TestSelector
 from bondsmith.gates.repo_config import tree_of
@@ -20,6 +30,7 @@ from bondsmith.gather.split import Split
 from bondsmith.home.sealed import home_key
 from bondsmith.runners.causes import NEW_PACKAGE
 from bondsmith.runners.port import Canary, Runner
+from bondsmith.runners.script import Insertion
 from bondsmith.runners.tree import Tree
 
 MAX_CANARIES = 32
@@ -67,13 +78,41 @@ class CanaryTree:
         return placed
 
     async def _run(self, canaries: dict[str, Canary]) -> CanaryRun:
+        """Runs the canaries, and again out of the sight of the command's other steps if one of those objects.
+
+        That is not the first try, since a step may have to compile the tests, and with them the canary.
+        """
         contents = {canary.file: canary.content for canary in canaries.values()}
         tree = await self.sources.stores[self.repo].compose(self.tree, contents)
         selection = Selection(tuple(canaries), self.only_canaries)
+        run = await self._run_on(tree, selection, tuple(contents))
+        if not self._met_another_step(run) or not (hidden := await in_thread(self._insertions, contents)):
+            return run
+        again = await self._run_on(tree, replace(selection, hidden=hidden), run.files)
+        return again if ran(again.canary) else run
+
+    def _met_another_step(self, run: CanaryRun) -> bool:
+        """Whether something other than a test failed or wrote to a canary's file, where that matters."""
+        result = run.result
+        if result.ending != "exited" or (self.only_canaries and ran(run.canary)):
+            return False
+        stopped = result.rest == "failed" or bool(result.exit_code and not (run.canary or failures(result.tests)))
+        return stopped or any(file in result.touched for file in run.files)
+
+    def _insertions(self, contents: Mapping[str, bytes]) -> tuple[Insertion, ...]:
+        """Finds where each canary was put. Finds none if the runner has no shim to put it back."""
+        tree, found = tree_of(self.sources.stores[self.repo], self.tree), []
+        for file, content in contents.items() if self.runner.suffixes else ():
+            if (plain := tree.read(file)) and len(plain) < len(content):
+                start = next((at for at, byte in enumerate(plain) if byte != content[at]), len(plain))
+                found.append(Insertion(file, start, start + len(content) - len(plain)))
+        return tuple(found)
+
+    async def _run_on(self, tree: str, selection: Selection, files: tuple[str, ...]) -> CanaryRun:
         result = await fact(TreeRun(self.repo, self.gate, tree, selection), self.sources)
-        own = tuple(test for test in result.tests or () if any(token in test.name for token in canaries))
+        own = tuple(test for test in result.tests or () if any(token in test.name for token in selection.canaries))
         others = result.tests and tuple(test for test in result.tests if test not in own)
-        return CanaryRun(result.but(tests=others), own, tuple(contents))
+        return CanaryRun(result.but(tests=others), own, files)
 
 
 def _place(test: TestFunction) -> tuple[str, str]:

@@ -17,7 +17,7 @@ from bondsmith.facts.results import TestResult, within
 from bondsmith.runners.causes import ANY_LANGUAGE
 from bondsmith.runners.paths import in_test_folder, is_data, is_sample, matches
 from bondsmith.runners.proposal import Linter, Proposal, RepoFiles
-from bondsmith.runners.script import Script
+from bondsmith.runners.script import Insertion, Script
 from bondsmith.runners.syntax import errors, parse
 from bondsmith.runners.tables import Tables
 from bondsmith.runners.tree import MAX_SOURCE_BYTES, Tree
@@ -94,14 +94,17 @@ class Runner(ABC):
         """The command of a detected Gate, changed so that it does not run the packages in these folders."""
         return self.gate.run
 
-    def script(self, canaries: Sequence[str] = (), alone: bool = False) -> str:
+    def script(self, canaries: Sequence[str] = (), alone: bool = False, hidden: Sequence[Insertion] = ()) -> str:
         """The shell script to run in place of the Gate's `run`, in its `cwd`, on any host.
 
         It leaves a report in $BONDSMITH_REPORT, turns fail-fast off, and lets other files run when one is broken.
         `canaries` are the tokens of those in the tree; with `alone`, only they run, where the runner can be told so.
+        Those that are `hidden` are in their files only while the runner runs.
         """
         script = Script(self.gate, canaries, alone)
         self._prepare(script)
+        if hidden:
+            script.hide_from_other_steps(hidden)
         return script.text()
 
     def read(self, report: bytes | None, output: str, tree: Tree, checkout: str = "") -> tuple[TestResult, ...]:

@@ -6,6 +6,7 @@ import shlex
 from collections.abc import Sequence
 from functools import cache
 from importlib.resources import files
+from typing import NamedTuple
 
 from bondsmith.config.repo import Gate
 from bondsmith.runners import report_files
@@ -19,6 +20,7 @@ BONDSMITH_SHIMS=$(mktemp -d "$BONDSMITH_REPORT.XXXXXX") || exit 126
 BONDSMITH_RESULTS=$BONDSMITH_SHIMS/results
 BONDSMITH_CHECKOUT=$(cd {root} && pwd -P)
 export BONDSMITH_SHIMS BONDSMITH_RESULTS BONDSMITH_CHECKOUT
+unset BONDSMITH_CANARIES
 mkdir "$BONDSMITH_SHIMS/bin\""""
 # $onward is the PATH on which a shim finds the program that it stands in front of.
 _INTERCEPT = '#!/bin/sh\nonward=${PATH%%"${0%/*}":*}${PATH#*"${0%/*}":}\n'
@@ -37,11 +39,27 @@ if [ -s "$BONDSMITH_RESULTS.status" ]; then
   printf %s $rest > "$BONDSMITH_REPORT{suffix}"
 fi"""
 
+# Takes each canary out of its file, and makes the program by which a shim has it there only while the runner runs.
+_TAKE_OUT = """\
+cp {file} "$BONDSMITH_SHIMS/with.{index}"
+{{ head -c {start} {file}; tail -c +{rest} {file}; }} > "$BONDSMITH_SHIMS/without.{index}\""""
+_SWAP = """[ "$(cksum < {file})" != "$(cksum < "${{0%/*}}/$1.{index}")" ] || cat "${{0%/*}}/$2.{index}" > {file}"""
+_SWAPPER = "#!/bin/sh\ncase $1 in show) set -- without with ;; *) set -- with without ;; esac\n"
+
+
+class Insertion(NamedTuple):
+    """Where a canary is in its file, in bytes."""
+
+    file: str
+    start: int
+    end: int
+
 
 class Script:
     def __init__(self, gate: Gate, canaries: Sequence[str], alone: bool) -> None:
         self._gate, self.canaries, self.only = gate, canaries, canaries if alone else ()
         self._lines = [_START.format(root=shlex.quote(posixpath.relpath("/", f"/{gate.cwd}")))]
+        self._last_lines: list[str] = []
         self.export("BONDSMITH_ONLY", "|".join(self.only))
 
     def add(self, line: str) -> None:
@@ -68,6 +86,18 @@ class Script:
         self.write(f"bin/{program}", _INTERCEPT + _shim(shim or f"{program}.sh"))
         self.add(f'chmod +x "$BONDSMITH_SHIMS/bin/{program}"; fi')
 
+    def hide_from_other_steps(self, canaries: Sequence[Insertion]) -> None:
+        """Has the canaries in their files only while the runner runs, so that no formatter or linter meets them."""
+        swaps = []
+        for index, (path, start, end) in enumerate(canaries):
+            file = f'"$BONDSMITH_CHECKOUT"/{shlex.quote(path)}'
+            self.add(_TAKE_OUT.format(file=file, index=index, start=start, rest=end + 1))
+            swaps.append(_SWAP.format(file=file, index=index))
+        self.write("canaries", _SWAPPER + "\n".join(swaps))
+        self.add('export BONDSMITH_CANARIES="$BONDSMITH_SHIMS/canaries"')
+        self.add('chmod +x "$BONDSMITH_CANARIES" && "$BONDSMITH_CANARIES" hide')
+        self._last_lines.append('"$BONDSMITH_CANARIES" show')
+
     def text(self) -> str:
         run = [f'PATH="$BONDSMITH_SHIMS/bin:$PATH" /bin/sh -c {shlex.quote(self._gate.run)}', "status=$?"]
         move = [] if self._gate.writes_report else [_MOVE_REPORT]
@@ -75,6 +105,7 @@ class Script:
             run = [report_files.set_aside(glob), *run, report_files.GATHER]
         runs = 1 if self._gate.writes_report and not glob else MAX_RUNS
         status = _RESTORE_STATUS.format(runs=runs, suffix=REST_SUFFIX)
+        run += self._last_lines
         return "\n".join([*self._lines, *run, status, *move, 'rm -rf "$BONDSMITH_SHIMS"', "exit $status"])
 
 

@@ -73,7 +73,7 @@ def setup(repo):
                 )
             },
             "jest",
-            "tsc && jest -i",
+            "tsc || failed=1; jest -i && exit ${failed:-0}",
         ),
         ({"go.mod": "module a", "a_test.go": "", "examples/x/go.mod": "module x"}, "go", "go test ./..."),
         (

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 
-from bondsmith.runners.commands.shell import UNKNOWN
+from bondsmith.runners.shell import UNKNOWN
 from bondsmith.runners.tree import Tree, folder_of, join, parents
 
 MAX_FOLDERS = 20

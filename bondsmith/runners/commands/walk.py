@@ -15,12 +15,12 @@ from itertools import pairwise, product
 from bondsmith.config.repo import Gate
 from bondsmith.runners.commands import linters, scripts
 from bondsmith.runners.commands.places import Place
-from bondsmith.runners.commands.recipes import Recipes
 from bondsmith.runners.commands.scripts import SOURCES, Standing, Use
-from bondsmith.runners.commands.shell import UNKNOWN, Command, Variables, commands
 from bondsmith.runners.commands.task_runners import TASK_RUNNERS, TaskRunner
 from bondsmith.runners.port import Runner
+from bondsmith.runners.recipes import Recipes
 from bondsmith.runners.registry import runners
+from bondsmith.runners.shell import UNKNOWN, Command, Variables, commands
 from bondsmith.runners.tables import JSON, Key, table
 from bondsmith.runners.tree import Tree, folder_of, join, parents
 

@@ -12,6 +12,7 @@ for word; do
   esac
 done
 export CARGO_TERM_COLOR=never CARGO_TERM_QUIET=false CARGO_TERM_VERBOSE=false
+"${BONDSMITH_CANARIES:-:}" show
 echo '"start"' >> "$BONDSMITH_RESULTS"
 {
   # shellcheck disable=SC2086 # one word for each canary
@@ -19,6 +20,7 @@ echo '"start"' >> "$BONDSMITH_RESULTS"
   echo $? > "$BONDSMITH_SHIMS/status.$$"
 } | tee -a "$BONDSMITH_RESULTS" "$BONDSMITH_SHIMS/output.$$" | sed '/^{"reason":/d'
 echo '"end"' >> "$BONDSMITH_RESULTS"
+"${BONDSMITH_CANARIES:-:}" hide
 status=$(cat "$BONDSMITH_SHIMS/status.$$")
 [ "$status" != 0 ] && grep -q '^test result: FAILED' "$BONDSMITH_SHIMS/output.$$" || exit "$status"
 echo "$status" >> "$BONDSMITH_RESULTS.status" # for the end of the Gate's command, which goes on

@@ -71,6 +71,7 @@ class Run {
     Object.assign(this, { mocha, ui, report, outcomes: new Map(), failedHooks: [], failures: 0, isBroken: false });
     delete process.env.BONDSMITH_RUNNER;
     if (!mocha.isWorker) process.env.BONDSMITH_MOCHA = process.pid; // for the workers of --parallel
+    if (!mocha.isWorker) report.showCanaries();
     report.write("start");
   }
 

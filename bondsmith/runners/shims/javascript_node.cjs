@@ -1,7 +1,7 @@
 // A reporter for node:test. Its JUnit reporter names no files, and counts an empty file as a test that passed.
 const { resolve } = require("path");
 const { fileURLToPath } = require("url");
-const { write, record } = require("./report.cjs");
+const { write, record, showCanaries } = require("./report.cjs");
 
 const pathOf = (file = "") => (file.startsWith("file:") ? fileURLToPath(file) : file);
 
@@ -20,6 +20,7 @@ function report({ name, nesting, skip, todo, details, ...data }, passed, titles,
 
 module.exports = async function* (events) {
   const [titles, printed] = [[], new Map()];
+  if (process.execArgv.includes("--test")) showCanaries();
   write("start");
   for await (const { type, data } of events) {
     if (type === "test:stderr") {

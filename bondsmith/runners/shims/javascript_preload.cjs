@@ -23,11 +23,14 @@ function add(...added) {
 
 if (entry && entry.test(process.argv[1] || "")) {
   delete process.env.BONDSMITH_RUNNER; // a run that a test starts is left alone
-  require("./report.cjs"); // now, since jest's own packages put back the `process.emit` that they found
+  require("./report.cjs").showCanaries(); // loaded now, since jest's own packages put back the `process.emit` that they found
   const option = runner === "jest" ? "--reporters" : "--reporter";
   if (!ownReport) add(`${option}=default`, `${option}=${__dirname}/reporter.cjs`);
   replace("--bail|-b", "--bail=0");
   if (only) replace("-t|--testNamePattern", `--testNamePattern=${only}`);
-  process.argv = process.argv.filter((word) => !/^--(watch|watchAll|ci|run)(=|$)/.test(word));
+  // Every test runs, and once.
+  process.argv = process.argv.filter((word) => !/^(--(watch|watchAll|ui|ci|run|onlyChanged|lastCommit)|-o)(=|$)/.test(word));
+  if (runner === "vitest") process.argv = process.argv.filter((word, at) => word !== "-w" && !(at === 2 && /^(watch|dev)$/.test(word)));
+  replace(runner === "jest" ? "--changedSince" : "--changed");
   add(...(runner === "jest" ? ["--ci", "--watchAll=false"] : ["--run"]));
 }

@@ -18,6 +18,14 @@ function leaveStatus() {
   hasFailed = false;
 }
 
+// Where only the runner is to see the canaries, has them in their files until this process ends.
+function showCanaries(swapper = process.env.BONDSMITH_CANARIES) {
+  if (!swapper) return;
+  const { execFileSync } = require("child_process");
+  execFileSync(swapper, ["show"]);
+  process.once("exit", () => execFileSync(swapper, ["hide"]));
+}
+
 // A listener would not do: jest sets the code in a later one of its own.
 const emit = process.emit;
 process.emit = function (event, ...details) {
@@ -29,4 +37,4 @@ process.emit = function (event, ...details) {
   return heard;
 };
 
-module.exports = { write, record, leaveStatus, canaries, isCanary, only };
+module.exports = { write, record, leaveStatus, showCanaries, canaries, isCanary, only };

@@ -4,6 +4,13 @@ case " $* " in
   *" --test-reporter-destination"*) ;;
   *" --test-reporter"*) set -- --test-reporter-destination=stdout "$@" ;; # with several reporters, each needs one
 esac
-case " $* " in *" --test "*) set -- ${BONDSMITH_ONLY:+"--test-name-pattern=$BONDSMITH_ONLY"} "$@" ;; esac
+case " $* " in *" --test "*)
+  for word; do
+    shift
+    [ "$word" = --watch ] || set -- "$@" "$word"
+  done
+  set -- ${BONDSMITH_ONLY:+"--test-name-pattern=$BONDSMITH_ONLY"} "$@"
+  "${BONDSMITH_CANARIES:-:}" show ;; # and the reporter hides them
+esac
 [ -z "$BONDSMITH_NODE" ] || exec "$BONDSMITH_NODE" "$@"
 PATH=$onward exec node "$@"

@@ -3,7 +3,7 @@
 import os
 
 import pytest
-from bondsmith_report import ALONE, RESULTS, is_canary, put_off_status, record, write
+from bondsmith_report import ALONE, RESULTS, canaries, is_canary, put_off_status, record, write
 
 TESTS_FAILED, NO_TESTS = 1, 5
 
@@ -17,6 +17,8 @@ def pytest_configure(config):
     if added is not None:  # a pytest that a test starts is left as it would be without Bondsmith
         os.environ["PYTEST_ADDOPTS"] = os.environ.get("PYTEST_ADDOPTS", "").replace(added, "")
         config.add_cleanup(lambda: os.environ.update(BONDSMITH_PYTEST=added))
+        config.add_cleanup(lambda: canaries("hide"))
+        canaries("show")
         config.pluginmanager.register(Recorder(str(config.rootdir)))
         if getattr(config.option, "xmlpath", None) == RESULTS + ".xml":
             config.option.xmlpath = None
@@ -25,12 +27,12 @@ def pytest_configure(config):
 class Selector:
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_collection_modifyitems(self, config, items):
-        canaries = [item for item in items if is_canary(item.name)]
+        own = [item for item in items if is_canary(item.name)]
         yield
         if config.option.keyword or config.option.markexpr:
-            items.extend(item for item in canaries if item not in items)
+            items.extend(item for item in own if item not in items)
         if ALONE:
-            items[:] = [item for item in items if item in canaries]
+            items[:] = [item for item in items if item in own]
 
 
 class Recorder:

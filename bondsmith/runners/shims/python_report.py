@@ -8,6 +8,12 @@ with open(os.path.join(os.path.dirname(__file__), "canaries.json")) as file:
     CANARIES, ALONE = json.load(file)
 
 
+def canaries(verb, swapper=os.environ.get("BONDSMITH_CANARIES")):  # noqa: B008
+    """Shows or hides the canaries, where only the runner is to see them."""
+    if swapper:
+        os.spawnv(os.P_WAIT, swapper, [swapper, verb])
+
+
 def is_canary(name):
     return any(token in name for token in CANARIES)
 

@@ -6,7 +6,7 @@ import sys
 import traceback
 import unittest
 
-from bondsmith_report import ALONE, is_canary, put_off_status, record, write
+from bondsmith_report import ALONE, canaries, is_canary, put_off_status, record, write
 
 OUTCOMES = {
     "addSuccess": "passed",
@@ -24,10 +24,13 @@ def run(runner, suite):
     if not os.environ.pop("BONDSMITH_UNITTEST", None):  # a run that a test starts
         return plain_run(runner, suite)
     tests, make_result = list(tests_in(suite)), runner._makeResult
+    if hasattr(suite, "subsuites"):  # Django's --parallel, which cannot pass a failure on without tblib
+        suite = unittest.TestSuite(tests)
     runner.failfast, runner._makeResult = False, lambda: recording(make_result(), tests)
     write("start")
     result = plain_run(runner, unittest.TestSuite(test for test in tests if is_canary(test.id())) if ALONE else suite)
     write("end")
+    canaries("hide")
     os.environ["BONDSMITH_UNITTEST"] = "1"
     if not result.wasSuccessful() or (ALONE and not result.testsRun):
         put_off_status(1)
@@ -85,4 +88,15 @@ def explain(details):
     return re.sub(rf'  File "{own}.*\n(    .*\n)*', "", text)
 
 
+def showing_canaries(load):
+    def loading(*arguments, **options):
+        canaries("show")
+        return load(*arguments, **options)
+
+    return loading
+
+
 unittest.TextTestRunner.run = run
+if os.environ.get("BONDSMITH_CANARIES"):
+    for name in ("discover", "loadTestsFromName"):
+        setattr(unittest.TestLoader, name, showing_canaries(getattr(unittest.TestLoader, name)))

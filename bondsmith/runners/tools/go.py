@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from bondsmith.facts.results import TestResult
 from bondsmith.runners.languages.go_runner import GoRunner
+from bondsmith.runners.own_commands.options import go_test
 from bondsmith.runners.proposal import Proposal, RepoFiles
 from bondsmith.runners.reports.cases import Case
 from bondsmith.runners.reports.go_events import read_events
@@ -20,7 +21,7 @@ class GoTest(GoRunner):
 
     @classmethod
     def detect(cls, repo: RepoFiles) -> Iterator[Proposal]:
-        return cls._for_each_module(repo, "go test ./...")
+        return (replace(each, run=go_test(each.cwd, repo.tree)) for each in cls._for_each_module(repo, "go test ./..."))
 
     def _prepare(self, script: Script) -> None:
         if self.gate.writes_report:

@@ -8,7 +8,7 @@ from functools import lru_cache
 
 from bondsmith.facts.results import within
 from bondsmith.runners.languages.python.doctests import TextDoctests
-from bondsmith.runners.languages.python.projects import projects
+from bondsmith.runners.languages.python.gate import proposals
 from bondsmith.runners.languages.python.runner import PythonRunner
 from bondsmith.runners.port import Regions
 from bondsmith.runners.proposal import Proposal, RepoFiles
@@ -43,14 +43,11 @@ class Pytest(PythonRunner):
 
     @classmethod
     def detect(cls, repo: RepoFiles) -> Iterator[Proposal]:
-        for project in projects(repo):
-            if project.uses_pytest:
-                others = (each.folder for each in projects(repo) if each != project)
-                ignored = _ignoring(others, project.folder)
-                yield project.propose(cls.name, shlex.join(["-m", cls.name, *ignored, *project.unusual_modules()]))
+        return (each for each in proposals(repo) if each.tool == cls.name)
 
     def leaving_out(self, folders: Sequence[str]) -> str:
-        return f"{self.gate.run} {shlex.join(_ignoring(folders, self.gate.cwd))}"
+        ignored = f" {shlex.join(_ignoring(folders, self.gate.cwd))}"
+        return re.sub(r"(?<!\))$", lambda _: ignored, self.gate.run)
 
     def regions(self, path: str, tree: Tree) -> Regions | None:
         name = path.rpartition("/")[2]
@@ -68,7 +65,8 @@ class Pytest(PythonRunner):
         return (*super()._names(tree), *re.findall(r"[\w*?]+", given))
 
     def _options(self, tree: Tree) -> str:
-        return f"{self.gate.run} {self.gate.env} {_config(tree, self.gate.cwd)}"
+        recipes = tree.text(join(self.gate.cwd, "Makefile")) if "make" in self.gate.run else ""
+        return f"{self.gate.run} {self.gate.env} {re.sub('#.*', '', recipes)} {_config(tree, self.gate.cwd)}"
 
     def _prepare(self, script: Script) -> None:
         """Adds the plug-in through PYTHONPATH, and options that do most of its work if a command replaces that."""
@@ -90,7 +88,7 @@ def _ignoring(folders: Iterable[str], cwd: str) -> list[str]:
 @lru_cache(maxsize=8)
 def _config(tree: Tree, cwd: str) -> str:
     """The text of the files that may hold its options, less comments."""
-    files = (join(folder, name) for folder in (cwd, *parents(cwd)) for name in (*_CONFIG_FILES, *_TABLES, "Makefile"))
+    files = (join(folder, name) for folder in (cwd, *parents(cwd)) for name in (*_CONFIG_FILES, *_TABLES))
     return re.sub(r"#.*|\r", "", "\n".join(map(tree.text, files)))
 
 

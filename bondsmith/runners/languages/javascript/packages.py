@@ -2,20 +2,21 @@
 
 import re
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
-from itertools import islice
 
 from bondsmith.facts.results import within
+from bondsmith.runners.languages.javascript.builds import to_build
 from bondsmith.runners.languages.javascript.source import SUFFIXES
+from bondsmith.runners.languages.javascript.steps import Step, joined, steps_of
+from bondsmith.runners.own_commands.gate_command import relative
 from bondsmith.runners.paths import in_test_folder, is_foreign
 from bondsmith.runners.proposal import Install, Linter, Proposal, RepoFiles
 from bondsmith.runners.tables import JSON, Data, table
 from bondsmith.runners.tree import join, parents
 
 NAME = "package.json"
-MAX_SCRIPT_DEPTH, MAX_STEPS = 4, 20
 _LOCKS = {
     "pnpm-lock.yaml": "pnpm install --frozen-lockfile",
     "yarn.lock": "yarn install --frozen-lockfile",
@@ -23,7 +24,6 @@ _LOCKS = {
     "npm-shrinkwrap.json": "npm ci --no-audit --no-fund",
 }
 _UNLOCKED = {"npm": "npm install --no-package-lock --no-audit --no-fund"}
-_CALLS_SCRIPT = re.compile(r"(?:npm|pnpm|yarn)(?: run(?:-script)?)?(?: -s| --silent)? ([\w:.-]+)(?: (?:-- )?(.*))?")
 _LINTER_SCRIPTS = {
     "lint": ("lint",),
     "types": ("typecheck", "type-check", "check-types", "test:types", "test:typescript"),
@@ -33,10 +33,12 @@ _LINTERS = (
     ("lint", "@biomejs/biome", "biome lint"),
     ("types", "typescript", "tsc --noEmit"),
 )
-_IN_MEMBERS = re.compile(r"--workspace|--filter|-[wr]\b")
+_TEST_SCRIPTS = ("test", "test:unit", "test-unit", "unit", "test:run", "test:ci", "test-ci", "test:node", "tests")
+_CHECKS_ONLY = re.compile(r"(.*[:-])?(lint|format|fmt|prettier|style|type-?check|types|size)([:-](?!build).*)?")
 MAX_FILES_READ = 50
 _NOT_TESTS = re.compile(
-    r"(npx |pnpm (exec )?)?((eslint|standard|ts-standard|semistandard|xo|prettier|biome|oxlint|tsd|tstyche|attw|publint"
+    r"(npx |yarn |pnpm (exec )?)?"
+    r"((eslint|standard|ts-standard|semistandard|xo|prettier|biome|oxlint|tsd|tstyche|attw|publint"
     r"|jshint|knip|remark|codecov|coveralls|snazzy|installed-check)\b|(vue-)?tsc\b.*--noEmit)"
 )
 _OTHER_RUNNERS = re.compile(r"(.* )?(ava|tap|tape|jasmine|karma|uvu)( |$)")
@@ -69,30 +71,32 @@ class Manifest:
         around = () if any(map(self.has, _LOCKS)) else (Manifest(self.repo, each) for each in parents(self.folder))
         return next((each for each in around if each.is_workspace), self)
 
-    def steps(self, script: str, depth: int = MAX_SCRIPT_DEPTH) -> list[str]:
-        """The commands that a script runs in turn, with the scripts that it calls spelt out."""
-        scripts = table(self.data, "scripts")
-        written = "&&".join(str(scripts.get(name, "")) for name in (f"pre{script}", script, f"post{script}"))
-        parts = filter(None, map(str.strip, written.split("&&")))
-        return list(islice((step for part in parts for step in self._expanded(part, depth)), MAX_STEPS))
+    @property
+    def scripts(self) -> Data:
+        return table(self.data, "scripts")
 
-    def script_for(self, step: str) -> str | None:
+    def call_of(self, step: Step) -> str:
         """The call of the script that is just this command, so that a Gate follows that script as it changes."""
-        names = (name for name in table(self.data, "scripts") if self.steps(name, depth=0) == [step])
-        return next((f"{self.manager} run {shlex.quote(name)}" for name in names if name.startswith("test")), None)
+        name = step.scripts[-1]
+        is_whole = [each.command for each in steps_of(name, self.scripts, depth=0)] == [step.command]
+        return f"{self.manager} run {shlex.quote(name)}" if is_whole else step.command
+
+    def builds(self, tests: Sequence[str]) -> list[str]:
+        """The commands that build what these tests import."""
+        members = [each.folder for each in self.root._members()]
+        needed = [Manifest(self.repo, each) for each in to_build(self.folder, tests, members, self.repo.tree)]
+        if any("build" not in each.scripts for each in needed) and "build" in self.root.scripts:
+            needed = [self.root]
+        run = f"{self.manager} run build"
+        folders = (relative(each.folder, self.folder) for each in needed if "build" in each.scripts)
+        return [run if folder == "." else f"(cd {shlex.quote(folder)} && {run})" for folder in folders]
 
     def linters(self) -> Iterator[Linter]:
-        scripts = table(self.data, "scripts")
         for role, names in _LINTER_SCRIPTS.items():
-            yield from ((role, name, f"{self.manager} run {name}") for name in names if name in scripts)
+            yield from ((role, name, f"{self.manager} run {name}") for name in names if name in self.scripts)
         for role, package, command in _LINTERS:
             if package in self.dependencies and (role == "lint" or self.has("tsconfig.json")):
                 yield role, command.split()[0], f"npx --no-install {command}"
-
-    def _expanded(self, step: str, depth: int) -> Iterator[str]:
-        called = _CALLS_SCRIPT.fullmatch(step)
-        inner = self.steps(called[1], depth - 1) if called and depth and not _IN_MEMBERS.search(step) else []
-        yield from [*inner[:-1], f"{inner[-1]} {called[2] or ''}".strip()] if called and inner else [step]
 
     @cached_property
     def manager(self) -> str:
@@ -166,12 +170,14 @@ class Package:
         )
         yield from (replace(gate, tool=tool.name, run=self._run(tool)) for tool in tools)
         for step in self._steps if self.scripted else ():
-            if _OTHER_RUNNERS.match(step) and not self._tool_of(step):
-                yield replace(gate, role="suite", run=manifest.script_for(step) or f"npx --no-install {step}")
+            if _is_other_runner(step) and not self._tool_of(step):
+                call = manifest.call_of(step)
+                run = call if call.startswith(manifest.manager) else f"npx --no-install {call}"
+                yield replace(gate, role="suite", run=run)
 
     @property
     def has_only_another_runner(self) -> bool:
-        return not self.scripted and any(map(_OTHER_RUNNERS.match, self._steps))
+        return not self.scripted and any(map(_is_other_runner, self._steps))
 
     @cached_property
     def scripted(self) -> list[Tool]:
@@ -179,19 +185,31 @@ class Package:
         return list(dict.fromkeys(filter(None, map(self._tool_of, self._steps))))
 
     @cached_property
-    def _steps(self) -> list[str]:
-        return self.manifest.steps("test")
+    def _script(self) -> str:
+        """The script that runs its tests. Where a workspace's `test` starts no runner, its members have their own."""
+        scripts = self.manifest.scripts
+        if "test" in scripts and self.manifest.is_workspace:
+            return "test"
+        known = (name for name in _TEST_SCRIPTS for step in steps_of(name, scripts) if self._is_runner(step))
+        return next(known, "test")
+
+    @cached_property
+    def _steps(self) -> list[Step]:
+        return steps_of(self._script, self.manifest.scripts)
 
     def _run(self, tool: Tool) -> str:
-        """The test script less its linters and other runners: one that fails would keep this one from starting."""
-        steps = self._steps
+        """The test script less its linters and other runners, and after the builds that it leaves to the user."""
+        steps, manifest = self._steps, self.manifest
         own = [step for step in steps if self._tool_of(step) == tool]
-        if not (own := own or [step for step in steps if tool.built_in and re.match(tool.built_in, step)]):
-            return tool.run
-        kept = [step for step in steps[: steps.index(own[-1]) + 1] if step in own or self._prepares(step)]
-        if kept == steps:
-            return f"{self.manifest.manager} test"
-        return " && ".join(self.manifest.script_for(step) or step for step in kept)
+        own = own or [step for step in steps if tool.built_in and re.match(tool.built_in, step.command)]
+        earlier = steps[: steps.index(own[-1])] if own else []
+        before = [step for step in earlier if step not in own and self._prepares(step)]
+        has_build = any(re.search(r"build|\btsc\b", f"{step.scripts} {step.spelt}") for step in before)
+        builds = [] if has_build else manifest.builds(self.tests)
+        runs = [manifest.call_of(step) for step in own] or [tool.run]
+        if own and (own == steps or any("$npm_" in each for each in (*runs, *map(manifest.call_of, before)))):
+            before, runs = [], [f"{manifest.manager} {'test' if self._script == 'test' else f'run {self._script}'}"]
+        return joined([*builds, *map(manifest.call_of, before)], runs)
 
     def _imported(self) -> Tool | None:
         text = "\n".join(map(self.manifest.repo.tree.text, self.tests[:MAX_FILES_READ])).replace('"', "'")
@@ -200,18 +218,26 @@ class Package:
     def _depended_on(self) -> Tool | None:
         """The runner among its dependencies. A package with no tests yet gets one that needs no install."""
         manifest = self.manifest
-        if any(map(_OTHER_RUNNERS.match, self._steps)):
+        if any(map(_is_other_runner, self._steps)):
             return None
         known = {*manifest.root.dependencies, *manifest.dependencies, *manifest.data}
         is_new = not self.tests and manifest.has(NAME)
         return next((tool for tool in self.tools if (is_new if tool.built_in else tool.name in known)), None)
 
-    def _tool_of(self, step: str) -> Tool | None:
-        found = (tool for tool in self.tools if re.search(tool.command, step))
-        return None if _NOT_TESTS.match(step) else next(found, None)
+    def _tool_of(self, step: Step) -> Tool | None:
+        found = (tool for tool in self.tools if re.search(tool.command, step.spelt))
+        return None if _NOT_TESTS.match(step.command) or " bench" in step.command else next(found, None)
 
-    def _prepares(self, step: str) -> bool:
-        return not (self._tool_of(step) or _NOT_TESTS.match(step) or _OTHER_RUNNERS.match(step))
+    def _is_runner(self, step: Step) -> bool:
+        return bool(self._tool_of(step)) or _is_other_runner(step)
+
+    def _prepares(self, step: Step) -> bool:
+        only_checks = _NOT_TESTS.match(step.command) or any(map(_CHECKS_ONLY.fullmatch, step.scripts))
+        return not (self._is_runner(step) or only_checks)
+
+
+def _is_other_runner(step: Step) -> bool:
+    return bool(_OTHER_RUNNERS.match(step.spelt))
 
 
 @lru_cache(maxsize=2)

@@ -108,7 +108,7 @@ class JavaScriptRunner(Runner):
         script.write_canaries()
         script.export("BONDSMITH_RUNNER", self.name)
         script.export("BONDSMITH_OWN_REPORT", "1" if self.gate.writes_report else "")
-        script.add('export PATH="$PWD/node_modules/.bin:$PATH"')
+        script.add('export PATH="$PWD/node_modules/.bin:$BONDSMITH_CHECKOUT/node_modules/.bin:$PATH"')
 
     def _start_every_node_with(self, script: Script, options: str = _PRELOAD) -> None:
         """Gives options to every `node` of the Gate, since the runner may be deep in a package's script.

@@ -13,7 +13,7 @@ from bondsmith.config.access import Access
 from bondsmith.facts.results import within
 from bondsmith.runners.languages.python.syntax import elements, find, parse, string
 from bondsmith.runners.paths import is_foreign
-from bondsmith.runners.proposal import Install, Linter, Proposal, RepoFiles
+from bondsmith.runners.proposal import Install, Linter, RepoFiles
 from bondsmith.runners.tables import INI, TOML, Data, table
 from bondsmith.runners.tree import join, parents
 
@@ -47,7 +47,7 @@ _PYTEST_STYLE = re.compile(
 class Environment:
     repo: RepoFiles
     folder: str
-    needs: tuple[str, ...] = ()  # the runner, unless it comes with Python
+    needs: tuple[str, ...] = ()  # the runner, unless it comes with Python, and then its plug-ins
 
     @cached_property
     def install(self) -> Install:
@@ -56,6 +56,15 @@ class Environment:
     @property
     def python(self) -> str:
         return "python" if self.install.run or self._has_venv or self.repo.program("python") else "python3"
+
+    def has_plug_ins(self) -> bool:
+        """Whether a Gate will have the runner's plug-ins. Only a virtual environment that is borrowed may lack them."""
+        venvs = (self.repo.local(join(folder, name)) for folder in (self.folder, ".") for name in (".venv", "venv"))
+        installed = [venv for venv in venvs if venv]
+        patterns = [f"lib/*/site-packages/{name.replace('-', '_')}-*" for name in self.needs[1:]]
+        if not patterns or self.install.run or not self._has_venv:
+            return True
+        return all(any(any(venv.glob(pattern)) for venv in installed) for pattern in patterns)
 
     def linters(self) -> Iterator[Linter]:
         settings = self.text("pyproject.toml", "setup.cfg", "tox.ini")
@@ -195,27 +204,31 @@ class Project:
 
     @cached_property
     def environment(self) -> Environment:
-        return Environment(self.repo, self.folder, ("pytest",) if self.uses_pytest else ())
+        return Environment(self.repo, self.folder)
 
     @cached_property
     def uses_pytest(self) -> bool:
         """Whether anything points to pytest, which also runs unittest's tests."""
-        tree, files = self.repo.tree, Environment(self.repo, self.folder)
+        tree = self.repo.tree
         configs = (path for name in ("conftest.py", "pytest.ini") for path in tree.named(name))
         if any(within(path, self.folder) and not is_foreign(path) for path in configs) or not self.modules:
             return True
-        named = "pytest" in files.text(*MANIFESTS, "Makefile", *files.requirements)
-        return named or any(_PYTEST_STYLE.search(tree.source(path)) for path in self.modules)
+        return "pytest" in self.settings or self.has_plain_tests
+
+    @cached_property
+    def has_plain_tests(self) -> bool:
+        """Whether it has tests that only pytest runs."""
+        return any(_PYTEST_STYLE.search(self.repo.tree.source(path)) for path in self.modules)
+
+    @cached_property
+    def settings(self) -> str:
+        return self.environment.text(*MANIFESTS, "Makefile", *self.environment.requirements)
 
     def unusual_modules(self) -> list[str]:
         """Its test modules, if pytest would find none of them unless it is given their names."""
         if any(map(is_test_module, self.modules)) or "python_files" in self.environment.text(*MANIFESTS):
             return []
         return [path.removeprefix(f"{self.folder}/") for path in self.modules]
-
-    def propose(self, runner: str, arguments: str) -> Proposal:
-        run, install = f"{self.environment.python} {arguments}".strip(), self.environment.install
-        return Proposal(runner, run, self.folder, "test", install, bool(self.modules), self.has_manifest)
 
 
 @lru_cache(maxsize=2)

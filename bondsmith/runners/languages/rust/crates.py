@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from tree_sitter import Node
 
 from bondsmith.runners.languages.rust.items import Item, items
+from bondsmith.runners.own_commands.options import cargo_features
 from bondsmith.runners.proposal import Install, Proposal, RepoFiles
 from bondsmith.runners.syntax import Edit, edited, field, parse, text, walk
 from bondsmith.runners.tables import TOML, Data, table
@@ -113,6 +114,7 @@ def propose(runner: str, repo: RepoFiles, folder: str) -> Proposal:
     needs = any(table(manifest, key) for key in ("dependencies", "dev-dependencies", "workspace"))
     has_tests = any(b"test]" in each or b"/// ```" in each for each in map(tree.source, tree.under(folder, (".rs",))))
     run = "cargo test --workspace" if "workspace" in manifest else "cargo test"
+    run += cargo_features(folder, tree) if "features" in manifest or "workspace" in manifest else ""
     install = Install(folder, "cargo fetch", watched) if needs else Install()
     return Proposal(runner, run, folder, "test", install, has_tests)
 

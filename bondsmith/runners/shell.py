@@ -24,20 +24,25 @@ class Command:
     needs_success: bool  # it is not run once an earlier command has failed
     subshells: tuple[int, ...]  # where each of those around it starts, the outermost first
     stdin: str  # the file that it reads, or the text of its here-document
+    environment: Mapping[str, str]  # what the source has exported for certain, and what stands before the command
+    is_conditional: bool  # it is in a branch, a function or after `||`, and so may not run
 
 
 def commands(source: str, variables: Variables, *, stops_on_error: bool = False) -> Iterator[Command]:
     """Yields the commands in the order of the source, and notes each assignment in `variables` as it is met."""
     stops, is_first = stops_on_error or bool(_STOPS_ON_ERROR.search(source)), True
+    exported: dict[str, str] = {}
     for node in walk(parse("bash", source.encode(errors="replace"))):
         if node.type == "variable_assignment":
             _assign(node, variables)
+            if text(node.parent).startswith("export ") and not _is_conditional(node):
+                exported[field(node, "name")] = variables[field(node, "name")][0]
         elif node.type == "for_statement":
             loop = [each for value in node.children_by_field_name("value") for each in _values(value, variables)]
             variables[field(node, "variable")] = [word for each in loop for word in each.split()] or [UNKNOWN]
         elif node.type == "command":
             needs_success = not _is_piped_into(node) and ((stops and not is_first) or _follows_and(node))
-            yield from _simple(node, variables, needs_success)
+            yield from _simple(node, variables, needs_success, dict(exported))
             is_first = False
 
 
@@ -46,16 +51,26 @@ def _assign(node: Node, variables: Variables) -> None:
     variables[field(node, "name")] = _values(value, variables) if value else [""]
 
 
-def _simple(node: Node, variables: Variables, needs_success: bool) -> Iterator[Command]:
+def _simple(node: Node, variables: Variables, needs_success: bool, environment: dict[str, str]) -> Iterator[Command]:
     for assignment in (each for each in parts(node) if each.type == "variable_assignment"):
         _assign(assignment, variables)
+        environment[field(assignment, "name")] = variables[field(assignment, "name")][0]
     written = [*parts(node.child_by_field_name("name")), *node.children_by_field_name("argument")]
     statement = _statement(node)
     choices = ([each.split() if _is_split(word) else [each] for each in _values(word, variables)] for word in written)
     for choice in islice(product(*choices), MAX_CHOICES):
         if words := tuple(word for words in choice for word in words):
-            source = text(node) + _redirections(statement)
-            yield Command(words, source, needs_success, _subshells(node), _stdin(statement, variables))
+            source, stdin = text(node) + _redirections(statement), _stdin(statement, variables)
+            yield Command(words, source, needs_success, _subshells(node), stdin, environment, _is_conditional(node))
+
+
+def _is_conditional(node: Node) -> bool:
+    while node.parent:
+        is_alternative = node.prev_sibling and node.prev_sibling.type == "||"
+        if is_alternative or node.parent.type in ("if_statement", "case_statement", "function_definition"):
+            return True
+        node = node.parent
+    return False
 
 
 def _subshells(node: Node) -> tuple[int, ...]:

@@ -25,6 +25,15 @@ class Recipes:
         self._is_make = is_make
         self._variables = {"MAKE": "make"}
         self._rules: dict[str, list[_Rule]] = {}
+        self._exported: list[str] = []
+
+    @property
+    def environment(self) -> dict[str, str]:
+        """The variables that it exports, each as shell source."""
+        return {name: self._as_shell(self._variables[name], _Rule([])) for name in self._exported}
+
+    def has(self, target: str) -> bool:
+        return target in self._rules
 
     def read(self, source: str) -> Iterator[str]:
         """Takes in a file's variables and rules, and yields each file that it includes."""
@@ -36,6 +45,7 @@ class Recipes:
                 continue
             elif found := _ASSIGNMENT.match(line.strip()):
                 self._assign(found[1], found[2], found[3].partition(" #")[0].strip())
+                self._exported += [found[1]] if line.lstrip().startswith("export ") else []
             elif found := _INCLUDE.match(line.strip()):
                 names = re.sub(r"\$\(wildcard ([^)]*)\)", r"\1", self._expanded(found[1]))
                 yield from (name.strip("'\"") for name in names.split())
