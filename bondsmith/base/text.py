@@ -22,9 +22,10 @@ def counted(number: int, noun: str) -> str:
     return f"{number} {noun}{'' if number == 1 else 's'}"
 
 
-def named(things: Iterable[object]) -> str:
+def named(things: Iterable[object], total: int = 0) -> str:
+    """Names the first few. `total` is for things that are only the first of more."""
     names = list(dict.fromkeys(map(storable, things)))
-    more = f" and {len(names) - MAX_NAMES} more" if len(names) > MAX_NAMES else ""
+    more = f" and {max(total, len(names)) - MAX_NAMES} more" if len(names) > MAX_NAMES else ""
     return ", ".join(names[:MAX_NAMES]) + more
 
 
@@ -41,6 +42,11 @@ def paragraphs(*parts: str) -> str:
 def plain(text: object) -> str:
     """Removes escape sequences and control characters, but for newlines and tabs."""
     return _CONTROLS.sub("", _ESCAPES.sub("", str(text)))
+
+
+def typable(name: str) -> str:
+    """Returns a name as it can be printed in a command: with a question mark for a newline, a tab or the like."""
+    return name if name.isprintable() else "".join(each if each.isprintable() else "?" for each in name)
 
 
 def one_line(text: object, width: int = 200) -> str:

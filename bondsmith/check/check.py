@@ -1,11 +1,9 @@
 """`check`: finds the change on a branch, and judges it by a Flow of conditions."""
 
-import os
-import shlex
 import tempfile
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 
 from bondsmith.base import atomic
@@ -19,6 +17,7 @@ from bondsmith.facts.scope import Commits, Repo, Scope
 from bondsmith.facts.tasks import Kind
 from bondsmith.flow.folders import FLOW_FILE, REPO_FLOWS, search_path
 from bondsmith.flow.loading import load_flow
+from bondsmith.flow.proof_conditions import WHOLE_PROOF, among, lacking
 from bondsmith.flow.resolved import Flow
 from bondsmith.flow.schema import Step
 from bondsmith.gates.repo_config import DETECTED, adds_config, export_flows, load_repo, tree_of, undetected
@@ -27,12 +26,10 @@ from bondsmith.git.store import Store
 from bondsmith.home.paths import Home
 from bondsmith.hosts import confinement
 from bondsmith.proof.statement import Predicate, ProvenStep, proven_repo
-from bondsmith.verbs.conditions import parse
-from bondsmith.verbs.verdict import Verdict, to_allow
-from bondsmith.verbs.vocabulary.four_way import NewTestsFailOnOldCode
-from bondsmith.verbs.vocabulary.refactor import BehaviourKept
+from bondsmith.verbs.outcome import Outcome, outcome_of, result_of, viewed
+from bondsmith.verbs.verdict import Verdict
 
-MAX_ALLOW_SHOWN = 20
+_EXITS = {"passed": Exit.PASSED, "held": Exit.HELD, "could_not_check": Exit.INTERRUPTED}
 
 
 @dataclass(frozen=True)
@@ -48,6 +45,8 @@ class CheckOptions:
     config: Path | None = None
     flow: str = "check"
     fresh: bool = False
+    proof: Path | None = None
+    key: Path | None = None
 
 
 @dataclass(frozen=True)
@@ -111,36 +110,23 @@ class CheckResult:
     def exit_code(self) -> Exit:
         return exit_code_of(self.verdicts)
 
-    @property
-    def next_commands(self) -> dict[str, str]:
-        """The commands that record what only the user may say, each under the question that it answers."""
-        failing = [verdict for verdict in self.verdicts if not verdict.holds]
-        if names := to_allow(name for verdict in failing for name in verdict.allow):
-            command = self._command(names[:MAX_ALLOW_SHOWN])
-            return {"If these are meant to change or to fail, say so": command}
-        verbs = {parse(verdict.condition).verb for verdict in failing}
-        if verbs == {NewTestsFailOnOldCode} and not self.change.is_empty:
-            return {"If the change adds no behaviour, say so": self._command(kind="refactor")}
-        if verbs == {BehaviourKept} and not self.change.is_empty:
-            return {"If the change is meant to alter behaviour, prove that": self._command(kind="behaviour")}
-        checkout = self.change.store.origin.working_tree
-        if failing and checkout and self.change.adds_config and self.change.repo.config_source == DETECTED:
-            config = os.path.relpath(checkout / CONFIG_PATH, self.request.folder)
-            return {"If you have read that config, and trust it to judge this change": self._command(config=config)}
-        return {}
+    @cached_property
+    def outcome(self) -> Outcome:
+        left_out = []
+        if uncommitted := self.change.uncommitted:
+            left_out.append(f"Uncommitted work: {named(uncommitted)}")
+        if unchecked := lacking(WHOLE_PROOF, among(verdict.condition for verdict in self.verdicts)):
+            left_out.append(f"What the Flow {self.request.flow} leaves out: {', '.join(unchecked)}")
+        return outcome_of(self.verdicts, left_out)
 
-    def _command(self, allow: tuple[str, ...] = (), /, **changed: str) -> str:
-        request = self.request
-        options = {key: getattr(request, key) for key in ("base", "head", "kind", "config", "flow")} | changed
-        given = [(key, value) for key, value in options.items() if value != getattr(CheckOptions, key)]
-        flags = [*given, *(("allow", name) for name in (*request.allowed, *allow))]
-        return shlex.join(["bondsmith", "check", *(word for key, value in flags for word in (f"--{key}", str(value)))])
+    @property
+    def other_notices(self) -> tuple[str, ...]:
+        """The notices that the Outcome does not have. A pass has the first, of uncommitted work, as not checked."""
+        return self.notices[1:] if self.change.uncommitted and self.exit_code == Exit.PASSED else self.notices
 
 
 def exit_code_of(verdicts: tuple[Verdict, ...]) -> Exit:
-    """Returns the exit code. A change is not held where all that failed is "could not check"."""
-    faults = {verdict.fault for verdict in verdicts if not verdict.holds}
-    return Exit.HELD if faults - {"environment"} else Exit.INTERRUPTED if faults else Exit.PASSED
+    return _EXITS[result_of(viewed(verdicts))]
 
 
 async def check(home: Home, settings: Settings, request: CheckOptions, watcher: Watcher) -> CheckResult:

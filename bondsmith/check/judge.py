@@ -41,7 +41,7 @@ class Judge:
         """Redacts the verdicts once they are made, since they may quote a commit that has a secret."""
         redactor = self._redactor(scope)
         return [
-            each.but(found=redactor.document_text(each.found), evidence=redactor.text(each.evidence))
+            each.but(found=redactor.document_text(each.found)).redacted(redactor.text)
             for each in evaluation.verdicts(conditions, scope, facts)
         ]
 

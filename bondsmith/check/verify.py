@@ -23,6 +23,7 @@ from bondsmith.proof.file import Signer
 from bondsmith.proof.statement import Predicate, ProvenStep, unchecked
 from bondsmith.runners.registry import is_runner, runners
 from bondsmith.verbs.conditions import parse
+from bondsmith.verbs.outcome import Outcome, outcome_of, without_verdicts
 from bondsmith.verbs.verdict import Verdict
 
 _HOW_TO_FETCH = "fetch its branch; for a Feature of yours, `bondsmith status NAME` prints the command"
@@ -52,6 +53,20 @@ class Verified:
         if not self.holds_as_recorded:
             return Exit.HELD
         return exit_code_of(self.verdicts) or (Exit.PASSED if self.is_whole else Exit.INTERRUPTED)
+
+    @property
+    def outcome(self) -> Outcome:
+        outcome = outcome_of(self.verdicts)
+        if outcome["result"] == "passed":
+            if not self.holds_as_recorded:
+                outcome = without_verdicts("held", "the proof itself says that it does not hold")
+            elif not self.is_whole:
+                why = f"no clone of {named(self.absent)} was given" if self.absent else "its signer is not trusted"
+                outcome = without_verdicts("could_not_check", why)
+            elif not self.verdicts:
+                outcome = without_verdicts("passed", "the signature is good, and there is nothing to run again")
+        outcome["title"] = {"passed": "Verified", "held": "Not verified"}.get(outcome["result"], outcome["title"])
+        return outcome
 
 
 @dataclass(frozen=True)
@@ -223,7 +238,9 @@ class Verifier:
 async def _not_proven(store: Store, proven: str, revision: str, commit: str) -> Verdict:
     how = "has moved past it" if await store.is_ancestor(proven, commit) else "is another commit"
     required = f"{proven[:10]}, which the proof is about"
-    return Verdict(condition="proven_commit", holds=False, required=required, found=f"{revision} {how}: {commit[:10]}")
+    found = f"{revision} {how}: {commit[:10]}"
+    verdict = Verdict(condition="proven_commit", holds=False, required=required, found=found)
+    return verdict.because("other", f"the proof is about {proven[:10]}, and {found}")
 
 
 def _is_repeatable(verdict: Verdict) -> bool:

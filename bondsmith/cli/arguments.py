@@ -23,6 +23,7 @@ feature = click.argument("name", shell_complete=feature_names)
 optional_feature = click.argument("name", required=False, shell_complete=feature_names)
 signing_key = click.option("--key", type=FILE, metavar="FILE", help="The SSH key that signs it. Default: the home's.")
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+verbose = click.option("-v", "--verbose", is_flag=True, help="Also show every Postcondition, and leave nothing out.")
 through = click.option("--all", "through", is_flag=True, help="Go on through the later Phases too.")
 fresh = click.option("--fresh", is_flag=True, help="Run every Gate and the set-up again, whatever results are stored.")
 budget = click.option(

@@ -1,4 +1,4 @@
-"""Shows the runs of `check` and `verify` as they finish: live on a terminal, and as plain lines in a pipe."""
+"""Shows the runs of `check` and `verify` as they finish: live on a terminal, and with -v as lines in a pipe."""
 
 import sys
 import time
@@ -72,7 +72,7 @@ def _row(need: Need[Any]) -> RunName | None:
 
 @contextmanager
 def progress(*, quiet: bool) -> Iterator[Progress]:
-    """Shows the runs on standard error. `quiet` drops the plain lines, for output that a program reads."""
+    """Shows the runs on standard error. `quiet` drops the lines in a pipe, where the verdict then comes first."""
     if not sys.stderr.isatty():
         yield Progress(echo=not quiet)
         return

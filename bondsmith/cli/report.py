@@ -1,13 +1,14 @@
 """Lays out where a Feature stands, why, and what to run next."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import groupby
 
 from bondsmith.base.events import Event, StepEvent
 from bondsmith.base.text import one_line, plain
-from bondsmith.cli.terminal import paint, table, verdict_lines
+from bondsmith.cli.terminal import layout, paint, table, verdict_lines
 from bondsmith.views.next_commands import next_commands
-from bondsmith.views.status import FeatureStatus, FeatureSummary, most_urgent_step
+from bondsmith.views.outcome_text import Layout
+from bondsmith.views.status import FeatureStatus, FeatureSummary, most_urgent_step, why_held
 from bondsmith.views.steps import RESTING, STATE_AFTER, StepView, shown_reason, step_name
 
 MAX_RESTING = 10
@@ -20,12 +21,31 @@ def _coloured(state: str, width: int = 0) -> str:
     return paint(state.ljust(width), _COLOURS.get(state), dim=state not in _COLOURS)
 
 
+def report_lines(view: FeatureStatus, *, verbose: bool = False, about: Iterable[str] = ()) -> Iterator[str]:
+    """The verdict, its details, what the caller says `about` the Feature, and last the commands to run next."""
+    shown, verdict = layout(verbose=verbose, rest=f"`bondsmith status {view['name']} -v` shows"), view["verdict"]
+    resting = [step for step in view["steps"] if step["state"] in RESTING]
+    is_told = bool(verdict) and not (resting and shown_reason(resting[0]))
+    yield headline(view) + (f": {paint(verdict['sentence'] + '.', bold=True)}" if verdict and is_told else "")
+    for index, step in enumerate(resting[:MAX_RESTING]):
+        yield from ("", *_why(step, shown, is_told=is_told and not index, verbose=verbose))
+    if len(resting) > MAX_RESTING:
+        yield from ("", f"and {len(resting) - MAX_RESTING} more Steps, which --json has")
+    if view["reason"] and not resting:
+        yield from ("", plain(view["reason"]))
+    if verdict and not resting:
+        yield from (*shown.details(verdict), *about, *shown.not_checked(verdict))
+    else:
+        yield from about
+    yield from _next_lines(view)
+
+
 def headline(view: FeatureSummary) -> str:
     phase = f", Phase {view['phase']}" if view["state"] != "done" else ""
     return f"{paint(view['name'], bold=True)} is {_coloured(view['state'])} (Flow {view['flow']}{phase})"
 
 
-def step_lines(view: FeatureStatus) -> Iterator[str]:
+def step_lines(view: FeatureStatus, *, verbose: bool) -> Iterator[str]:
     for (phase, task), group in groupby(view["steps"], key=lambda step: (step["phase"], step["task"])):
         steps, title = list(group), f"{phase}, Task {task}" if task else phase
         if all(step["state"] == "pending" and not step["attempt"] for step in steps):
@@ -39,17 +59,12 @@ def step_lines(view: FeatureStatus) -> Iterator[str]:
             if step["waits_for"]:
                 notes.append(f"waits for {step['waits_for']}")
             yield f"  {_coloured(step['state'], 11)}  {step['step']:{width}}  {one_line(', '.join(notes))}".rstrip()
+            if verbose and step["state"] == "passed":
+                yield from (f"  {line}" for line in verdict_lines(step["conditions"]))
 
 
-def outcome_lines(view: FeatureStatus) -> Iterator[str]:
-    """Why each Step rests, then the next commands. The likeliest comes last, nearest to the prompt."""
-    resting = [step for step in view["steps"] if step["state"] in RESTING]
-    for step in resting[:MAX_RESTING]:
-        yield from ("", *_why(step))
-    if len(resting) > MAX_RESTING:
-        yield from ("", f"and {len(resting) - MAX_RESTING} more Steps, which --json has")
-    if view["reason"] and not resting:
-        yield from ("", plain(view["reason"]))
+def _next_lines(view: FeatureStatus) -> Iterator[str]:
+    """The likeliest command comes last, nearest to the prompt."""
     if view["decisions"]:
         yield from ("", "To decide:")
         yield from (f"  {one_line(each['id'])}  {one_line(each['summary'])}" for each in view["decisions"])
@@ -62,13 +77,17 @@ def outcome_lines(view: FeatureStatus) -> Iterator[str]:
         yield "No repo was changed."
 
 
-def _why(step: StepView) -> Iterator[str]:
+def _why(step: StepView, shown: Layout, *, is_told: bool, verbose: bool) -> Iterator[str]:
     attempt = f" on attempt {step['attempt']}" if step["attempt"] else ""
     if reason := shown_reason(step):
         reason = f"{' for' if step['state'] == 'waiting' else ':'} {plain(reason)}"
     yield f"{paint(step_name(step), bold=True)} is {_coloured(step['state'])}{attempt}{reason}"
-    if step["state"] != "interrupted":
-        yield from verdict_lines(step["conditions"])
+    if outcome := why_held(step):
+        if not is_told and outcome["sentence"] not in reason:
+            yield shown.sentence(outcome)
+        yield from shown.details(outcome)
+    if verbose and step["state"] != "interrupted" and step["conditions"]:
+        yield from ("", *verdict_lines(step["conditions"]))
 
 
 def overview_lines(views: list[FeatureSummary]) -> list[str]:

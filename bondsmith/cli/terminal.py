@@ -2,18 +2,21 @@
 
 import json
 import os
+import shutil
 from collections.abc import Iterable, Iterator, Sequence
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING
 
 import click
 
 from bondsmith.base.text import one_line, plain
-from bondsmith.views.steps import VerdictView
+from bondsmith.verbs.details import MAX_NAMED, VerdictView
+from bondsmith.verbs.outcome import viewed
+from bondsmith.views.outcome_text import Layout
 
 if TYPE_CHECKING:
     from bondsmith.verbs.verdict import Verdict
 
-EVIDENCE_LINES = 60
+PIPE_WIDTH = 120
 
 
 def paint(text: object, colour: str | None = None, *, bold: bool = False, dim: bool = False) -> str:
@@ -43,9 +46,17 @@ def behind_bar(lines: Iterable[str]) -> Iterator[str]:
     return (f"  │ {line}".rstrip() for line in lines)
 
 
+def layout(*, verbose: bool, rest: str = "-v shows") -> Layout:
+    """How much of an Outcome a terminal or a pipe is shown. `rest` says what shows the part that is left out."""
+    width = shutil.get_terminal_size((PIPE_WIDTH, 0)).columns
+    if verbose:
+        return Layout(width, outputs=MAX_NAMED, output_lines=MAX_NAMED, names=MAX_NAMED, paint=paint)
+    return Layout(width, outputs=3, output_lines=20, names=10, rest=f", which {rest}", paint=paint)
+
+
 def verdict_lines(given: "Iterable[Verdict | VerdictView]") -> Iterator[str]:
-    """Each condition, with required beside found; then the evidence of those that fail."""
-    verdicts = [each if isinstance(each, dict) else cast(VerdictView, each.model_dump()) for each in given]
+    """The full table: each condition, with required beside found."""
+    verdicts = viewed(given)
     width = min(max((len(verdict["condition"]) for verdict in verdicts), default=0), 44)
     for verdict in verdicts:
         condition, found = one_line(verdict["condition"]).ljust(width), one_line(verdict["found"], 400)
@@ -54,8 +65,3 @@ def verdict_lines(given: "Iterable[Verdict | VerdictView]") -> Iterator[str]:
         else:
             required = one_line(verdict["required"], 400)
             yield f"  {paint('FAILS', 'red', bold=True)}  {condition}  required: {required}; found: {found}"
-    for text in dict.fromkeys(each["evidence"] for each in verdicts if not each["holds"] and each.get("evidence")):
-        lines = plain(text).strip("\n").splitlines()
-        yield from ("", *behind_bar(lines[:EVIDENCE_LINES]))
-        if len(lines) > EVIDENCE_LINES:
-            yield f"  │ … and {len(lines) - EVIDENCE_LINES} more lines, which --json has"

@@ -14,6 +14,7 @@ from bondsmith.flow.actions import ACTIONS, INTEGRATE
 from bondsmith.flow.proof_conditions import among, lacking, proof_conditions
 from bondsmith.flow.reviews import review_of
 from bondsmith.flow.schema import Step
+from bondsmith.verbs.outcome import outcome_of
 from bondsmith.verbs.verdict import Verdict
 
 MAX_FOUND_LENGTH = 2000
@@ -197,7 +198,7 @@ def _fail(changes: Changes, lane: Lane, step: Step, failing: Sequence[Verdict]) 
     lane = lane.but(failures=lane.failures | {step.name: failures})
     if attempt.onto and attempt.candidate != lane.heads:
         lane = lanes.rebased(lane, attempt.onto)
-    reason = attempt.problem or f"failed: {'; '.join(verdict.condition for verdict in failing)}"
+    reason = attempt.problem or f"failed: {outcome_of(failing)['sentence']}"
     reason = f"{attempt.worker_ending}; {reason}" if attempt.worker_ending else reason
     cause: Cause = "work" if attempt.problem or attempt.worker_ending else "postcondition"
     tests_at_fault = any(verdict.fault == "tests" for verdict in failing)

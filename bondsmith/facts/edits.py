@@ -40,6 +40,7 @@ class Edits:
     old: tuple[SourceTest, ...] = ()
     new: tuple[SourceTest, ...] = ()
     mixed: frozenset[str] = frozenset()  # those of the files that hold code too
+    unread: tuple[str, ...] = ()  # the changed files of code that are source for none of the repo's runners
 
 
 class ChangedTests(OfChange[Mapping[str, Versions]]):

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import PurePosixPath
 
+from bondsmith.base.text import typable
 from bondsmith.facts.results import SEPARATOR, TestFunction, TestResult, function_of, within
 
 
@@ -16,12 +17,13 @@ class TestSelector:
 
     @classmethod
     def of(cls, words: Iterable[str]) -> "TestSelector":
-        tidied = (word.strip().removeprefix("./").rstrip("/") for word in words)
-        return cls(frozenset(tidied) - {"", "."})
+        """A word also counts as it was given, since a test's name may end in a space or a slash."""
+        given = {word: word.strip().removeprefix("./").rstrip("/") for word in words}
+        return cls(frozenset(each for pair in given.items() if pair[1] not in ("", ".") for each in pair))
 
     def file(self, path: str) -> bool:
         name = path.rpartition("/")[2]
-        by_name = "." in name and name in self.words
+        by_name = ("." in name and name in self.words) or typable(path) in self.words
         return by_name or (bool(path) and any(within(path, word) or fnmatchcase(path, word) for word in self.words))
 
     def function(self, function: TestFunction) -> bool:
@@ -44,6 +46,6 @@ def _spellings(function: TestFunction, with_suites: bool) -> set[str]:
     ends = range(1 if with_suites else len(parts), len(parts) + 1)
     names = {joint.join(parts[start:end]) for end in ends for start in range(end) for joint in ("::", ".", " > ", " ")}
     if not path.name:
-        return names
+        return names | set(map(typable, names))
     places = ("", f"{path}::", f"{path.name}::", f"{path} > ", f"{module}.", f"{module}::", f"{path.stem}.")
-    return {place + name for place in places for name in names}
+    return {typable(str(function)), *(place + name for place in places for name in names)}

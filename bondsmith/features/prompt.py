@@ -23,9 +23,12 @@ from bondsmith.learning.reviews import triage_in
 from bondsmith.review.rules import write_rules
 from bondsmith.review.triage import ReviewUnit, Triage
 from bondsmith.verbs.conditions import parse
+from bondsmith.verbs.outcome import outcome_of
+from bondsmith.views.outcome_text import Layout
 
 MAX_FAILURE_LENGTH = 30_000
 _FOOTER = "footer.md"
+_LAYOUT = Layout(width=0, outputs=8, output_lines=400, names=50)  # with no width, an old line is above the new
 
 
 @cache
@@ -98,10 +101,11 @@ def _text(document: Path) -> str:
 def _failure(attempt: Path) -> str:
     if not (evidence := load_evidence(attempt)):
         return ""
-    failing = [verdict for verdict in evidence.verdicts if not verdict.holds]
-    lines = [f"{each.condition}\n  required: {each.required}\n  found: {each.found}" for each in failing]
-    details = dict.fromkeys(verdict.evidence for verdict in failing)
-    parts = (f"Step {attempt.parent.name}, attempt {attempt.name}", evidence.problem, *lines, *details)
+    required = {verdict.condition: verdict.required for verdict in evidence.verdicts}
+    parts = [f"Step {attempt.parent.name}, attempt {attempt.name}", evidence.problem]
+    for number, cause in enumerate(outcome_of(evidence.verdicts)["causes"], 1):
+        conditions = "; ".join(f"{text} (required: {required[text]})" for text in cause["conditions"])
+        parts.append("\n".join([f"{number}. {cause['sentence']}", *_LAYOUT.cause(cause), f"  This fails {conditions}"]))
     return "\n\n".join(filter(None, parts))[:MAX_FAILURE_LENGTH]
 
 

@@ -61,7 +61,12 @@ async def edited_tests(need: EditedTests, sources: Sources) -> Edits:
         paths = (*split.test_files, *split.mixed_files)
         return tuple(each for path in paths for each in split.suite.runners[need.gate].declared(path, tree))
 
-    return await in_thread(lambda: Edits(written(split.old), written(split.new), frozenset(split.mixed_files)))
+    def edits() -> Edits:
+        knows_languages = all(runner.suffixes for runner in split.suite.runners.values())
+        unread = tuple(path for path in split.code_files if knows_languages and not split.suite.readers(path))
+        return Edits(written(split.old), written(split.new), frozenset(split.mixed_files), unread)
+
+    return await in_thread(edits)
 
 
 @gathers(GainedImports)

@@ -14,7 +14,9 @@ from bondsmith.proof import signing
 from bondsmith.proof.signing import Key
 from bondsmith.proof.statement import FORMAT, Predicate, Statement, subjects_of
 
-_NO_OUTPUT = {"predicate": {"steps": {"__all__": {"conditions": {"__all__": {"evidence"}}}}}}
+_NO_OUTPUT = {
+    "predicate": {"steps": {"__all__": {"conditions": {"__all__": {"evidence", "problems", "edits", "notes"}}}}}
+}
 _GET_IT_AGAIN = "get the file again, as `bondsmith proof` or `bondsmith check --proof` wrote it"
 
 

@@ -1,21 +1,26 @@
 """A proof as Markdown, for a pull request. Test names and output stay text."""
 
+import re
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from bondsmith.base.names import BRANCH_PHASE
-from bondsmith.base.text import fence_for, plain
+from bondsmith.base.text import both_ends, fence_for, plain
 from bondsmith.facts.scope import Scope
 from bondsmith.flow.proof_conditions import WHOLE_PROOF, lacking
 from bondsmith.home.paths import Home
 from bondsmith.proof.statement import ProvenStep, judged_steps
 from bondsmith.verbs.conditions import parse
 from bondsmith.verbs.gate_verb import GateVerb
+from bondsmith.verbs.outcome import Cause, EditView, Outcome, outcome_of
 from bondsmith.verbs.verdict import Verdict
 
 MAX_LENGTH = 50_000
 MAX_CELL = 400
-MAX_EVIDENCE = 6000
+MAX_OUTPUT = 6000
+MAX_OUTPUTS = 5
+MAX_NAMES = 20
+_PLAIN_WORD = re.compile(r"\(?(?:[^\W\d_]+(?:['-][^\W\d_]+)*'?|\d+)\)?")
 
 
 def proof_markdown(home: Home, scope: Scope, repo_name: str) -> str:
@@ -37,15 +42,15 @@ def coverage_markdown(base: str, head: str, checked: Sequence[str]) -> str:
     return " ".join([*sentences, "Nothing here is about a commit that was pushed later."])
 
 
-def bounded(blocks: Sequence[str]) -> str:
-    """Joins as many blocks as fit. Only whole ones are taken, so that no fence is left open."""
-    room = MAX_LENGTH - 200
+def bounded(blocks: Sequence[str], last: Sequence[str] = ()) -> str:
+    """Joins as many blocks as fit before the `last`. Only whole ones are taken, so that no fence is left open."""
+    room = max(MAX_LENGTH - 200 - sum(len(block) + 2 for block in last), MAX_LENGTH // 10)
     kept: list[str] = []
     for block in blocks:
         if (room := room - len(block) - 2) < 0:
-            return "\n\n".join([*kept, f"{len(blocks) - len(kept)} more sections are left out for length."])
+            return "\n\n".join([*kept, f"{len(blocks) - len(kept)} more sections are left out for length.", *last])
         kept.append(block)
-    return "\n\n".join(kept)
+    return "\n\n".join([*kept, *last])
 
 
 def _about_gates(verdict: Verdict) -> bool:
@@ -60,10 +65,11 @@ def _task(steps: Sequence[ProvenStep]) -> str:
         title = "The branch, outside any Task"
         spans = (f"{each.base[:10]}..{each.head[:10]}" for step in steps for each in step.commits.values())
         said.insert(0, f"About {', '.join(spans)}. Here no test had to fail first, and there was no review.")
-    heading = f"#### {title}: {sum(verdict.holds for _, verdict in rows)} of {len(rows)} Postconditions hold"
+    outcome = outcome_of(verdict for _, verdict in rows)
     lines = ["| Step | Postcondition | | found |", "|---|---|---|---|"]
     lines += [f"| {code(step)} {_cells(verdict)}" for step, verdict in rows]
-    return "\n\n".join([heading, *said, "\n".join(lines)])
+    shown = [*details(outcome), folded("Every Postcondition", "\n".join(lines)), *not_checked(outcome)]
+    return "\n\n".join([f"#### {title}. {sentence(outcome)}", *said, *shown])
 
 
 def user_said(step: ProvenStep) -> Iterator[str]:
@@ -79,19 +85,78 @@ def table(verdicts: Sequence[Verdict]) -> str:
     return "\n".join(["| Postcondition | | found |", "|---|---|---|", *map(_cells, verdicts)])
 
 
-def evidence(verdicts: Sequence[Verdict]) -> Iterator[str]:
-    first_with = {verdict.evidence: verdict for verdict in reversed(verdicts) if verdict.evidence}
-    for verdict in (verdict for verdict in verdicts if first_with.get(verdict.evidence) is verdict):
-        tag, verb = "<details>" if verdict.holds else "<details open>", verdict.condition.partition(":")[0]
-        yield f"{tag}<summary>{verb}</summary>\n\n{fenced(verdict.evidence[:MAX_EVIDENCE])}\n\n</details>"
+def sentence(outcome: Outcome) -> str:
+    return f"{outcome['title']}: {text(outcome['sentence'])}."
+
+
+def details(outcome: Outcome) -> Iterator[str]:
+    """Yields the blocks that follow the sentence. One cause needs no heading."""
+    for number, cause in enumerate(outcome["causes"], 1):
+        if len(outcome["causes"]) > 1:
+            yield f"**{number}.** {text(cause['sentence'])}"
+        yield from _cause(cause)
+    if outcome["green"]:
+        yield f"**Turned green**\n\n{_names(outcome['green'])}"
+    for edit in outcome["edits"][:MAX_OUTPUTS]:
+        yield f"**Edited** {code(edit['test'])}\n\n{_edit(edit)}"
+    if others := [edit["test"] for edit in outcome["edits"][MAX_OUTPUTS:]]:
+        yield f"**Also edited**\n\n{_names(others)}"
+
+
+def not_checked(outcome: Outcome) -> Iterator[str]:
+    if outcome["not_checked"]:
+        yield "\n".join(["**Not checked**", "", *(f"- {text(each)}" for each in outcome["not_checked"])])
+
+
+def _cause(cause: Cause) -> Iterator[str]:
+    subjects = cause["subjects"]
+    shown = [each for each in subjects if each["output"] or each["edit"]][:MAX_OUTPUTS]
+    for each in shown:
+        if len(subjects) > 1:
+            yield code(each["name"])
+        if each["edit"]:
+            yield _edit(each["edit"])
+        if output := each["output"]:
+            yield fenced(output if cause["kind"] == "environment" else both_ends(output, MAX_OUTPUT))
+    if len(subjects) > max(1, len(shown)):
+        yield _names([each["name"] for each in subjects if each not in shown])
+    if cause["advice"]:
+        yield text(cause["advice"])
+
+
+def _names(names: Sequence[str]) -> str:
+    more = [f"- and {len(names) - MAX_NAMES} more"] if len(names) > MAX_NAMES else []
+    return "\n".join([*(f"- {code(name)}" for name in names[:MAX_NAMES]), *more])
+
+
+def _edit(edit: EditView) -> str:
+    rows = (_row([code(side) if side.strip() else "" for side in row]) for row in edit["rows"])
+    return "\n".join(["| old | new |", "|---|---|", *rows])
+
+
+def folded(title: str, block: str) -> str:
+    return f"<details><summary>{title}</summary>\n\n{block}\n\n</details>"
 
 
 def _cells(verdict: Verdict) -> str:
     found = code(verdict.found)
     if not verdict.holds:
         found += f", where {code(verdict.required)} is required"
-    cells = (code(verdict.condition), "holds" if verdict.holds else "**fails**", found)
+    return _row((code(verdict.condition), "holds" if verdict.holds else "**fails**", found))
+
+
+def _row(cells: Sequence[str]) -> str:
     return "| " + " | ".join(cell.replace("|", "\\|") for cell in cells) + " |"
+
+
+def text(words: str) -> str:
+    """Returns a sentence with each word that is no plain one as code, so that none is markup, a link or a mention."""
+    return " ".join(map(_word, plain(words).split()))
+
+
+def _word(word: str) -> str:
+    core = word.rstrip(",;:.")
+    return word if _PLAIN_WORD.fullmatch(core) else code(core or word) + (word[len(core) :] if core else "")
 
 
 def code(text: str) -> str:

@@ -20,6 +20,7 @@ from bondsmith.home.documents import digests
 from bondsmith.home.journal import load_evidence, load_state
 from bondsmith.home.paths import VERDICTS, FeatureFolder, Home
 from bondsmith.home.sessions import sessions_of
+from bondsmith.verbs.details import VerdictView
 from bondsmith.verbs.verdict import Verdict
 from bondsmith.views import status, steps
 
@@ -209,7 +210,7 @@ def _earlier_rounds(events: Sequence[Event]) -> dict[tuple[str, str | None, str]
 
 
 def _proven(
-    folder: FeatureFolder, row: Place, number: int, logged: Sequence[steps.VerdictView], repos: dict[str, Repo]
+    folder: FeatureFolder, row: Place, number: int, logged: Sequence[VerdictView], repos: dict[str, Repo]
 ) -> ProvenStep:
     """Reads an attempt's evidence. That is not sealed, so it must agree with the event log, which is."""
     attempt = folder.attempts / attempt_path(row, number)

@@ -15,7 +15,7 @@ from bondsmith.ui.pages.page import Page, PageRequest
 from bondsmith.ui.text.logs import coloured
 from bondsmith.ui.text.markdown import is_web_address, markdown
 from bondsmith.views.amounts import dollars, duration, lasted, seconds_of, short_count
-from bondsmith.views.status import count_resting
+from bondsmith.views.status import count_resting, why_held
 from bondsmith.views.steps import shown_reason
 
 _UNKNOWN = "–"
@@ -55,6 +55,7 @@ _TEMPLATES = Environment(
 _TEMPLATES.filters.update(
     {each.__name__: each for each in (age, clock, percent, coloured, counted, markdown, one_line, quote, shown_reason)},
     refusal=sentence,
+    why_held=why_held,
     dollars=partial(dollars, unknown=_UNKNOWN, cents_from=0.01),
     duration=partial(duration, unknown=_UNKNOWN),
     short_count=partial(short_count, unknown=_UNKNOWN),

@@ -104,12 +104,13 @@ def judge(text: str, scope: Scope, facts: Facts) -> Verdict:
 def missing(text: str, gap: MissingFact) -> Verdict:
     found, _, evidence = str(gap).partition("\n")
     required = parse(text).verb.requirement(parse(text).args)
-    return Verdict(condition=text, holds=False, required=required, found=f"missing: {found}", evidence=evidence)
+    verdict = Verdict(condition=text, holds=False, required=required, found=f"missing: {found}", evidence=evidence)
+    return verdict.because("other", verdict.found)
 
 
 def judge_or_raise(text: str, scope: Scope, facts: Facts) -> Verdict:
     """Judges a condition, or raises `MissingFact`, so that a `when` can tell false from unknown."""
     for need in _added_gates(text, scope):
         scope = scope.with_gates(need.repo, facts[need])
-    verdicts = {verb.repo_name: verb.judge(facts) for verb in parse(text).bind(scope)}
+    verdicts = {verb.repo_name: verb.judge(facts).about(verb.repo_name) for verb in parse(text).bind(scope)}
     return combine(verdicts).but(condition=text)

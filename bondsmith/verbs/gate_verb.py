@@ -13,7 +13,7 @@ from bondsmith.facts.selector import TestSelector
 from bondsmith.verbs.rules.evidence import summary
 from bondsmith.verbs.rules.regressions import Matching, known_tests, match_tests
 from bondsmith.verbs.verb import Param, Verb
-from bondsmith.verbs.verdict import Cell, CitedRun, Verdict, combine
+from bondsmith.verbs.verdict import Cell, CitedRun, Verdict, combine, with_problem
 
 NO_REPORTS = Verdict(
     holds=False,
@@ -59,7 +59,7 @@ class PerGateVerb(GateVerb):
         return self.test_gates
 
     def judge(self, facts: Facts) -> Verdict:
-        verdicts = {gate: self.judge_gate(gate, facts) for gate in self.gates}
+        verdicts = {gate: with_problem(self.judge_gate(gate, facts)).about(self.repo_name, gate) for gate in self.gates}
         verdict = combine(verdicts, one_is_enough=self.one_is_enough) if verdicts else NO_REPORTS
         return verdict.but(required=self.required.format(*self.args))
 

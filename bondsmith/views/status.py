@@ -15,9 +15,11 @@ from bondsmith.home import event_log, set_aside
 from bondsmith.home.paths import VERDICTS, FeatureFolder, Home
 from bondsmith.home.sealed import Damaged, Stored, read_pinned, read_sealed, seal_key
 from bondsmith.home.summary import OpenStep, Summary
+from bondsmith.verbs.details import VerdictView
+from bondsmith.verbs.outcome import Outcome, outcome_of
 from bondsmith.views.hosts import sandbox_notice
 from bondsmith.views.plan import PinnedPlan, tasks_in
-from bondsmith.views.steps import BY_URGENCY, RESTING, AttemptView, StepView, VerdictView, fold
+from bondsmith.views.steps import BY_URGENCY, RESTING, AttemptView, StepView, fold
 
 ABANDONED = "its supervisor ended, or could not write to the disk"
 _ORDER = (*RESTING, "ready", "running", "done")
@@ -35,6 +37,7 @@ class FeatureSummary(Summary):
 class FeatureStatus(FeatureSummary):
     """`status NAME --json`."""
 
+    verdict: Outcome | None  # of its first held Step; of one that is done or ready, what its Steps have shown
     steps: list[StepView]
     sandbox: str | None
     set_aside: list[set_aside.SetAside]
@@ -186,7 +189,22 @@ def status_of(home: Home, now: Snapshot, events: list[Event]) -> FeatureStatus:
         if step["state"] in ("held", "waiting") and step["conditions"]:
             step["conditions"] = verdicts(now.folder, attempt_path(step)) or step["conditions"]
     aside = list(map(set_aside.describe, set_aside.folders(now.folder.path)))
-    return {**view, "steps": steps, "sandbox": sandbox_notice(home.path) or None, "set_aside": aside}
+    sandbox = sandbox_notice(home.path) or None
+    return {**view, "verdict": _verdict(view, steps, now), "steps": steps, "sandbox": sandbox, "set_aside": aside}
+
+
+def _verdict(view: Summary, steps: Sequence[StepView], now: Snapshot) -> Outcome | None:
+    if view["state"] not in ("ready", "done") or view["reason"]:
+        return next((why_held(step) for step in steps if step["state"] in RESTING), None)
+    passed = (step for step in steps if step["state"] == "passed" and step["conditions"])
+    noted = [each for step in passed for each in verdicts(now.folder, attempt_path(step)) if each.get("notes")]
+    return outcome_of(noted) if noted else None
+
+
+def why_held(step: StepView) -> Outcome | None:
+    """None for a Step that is not held, or not by a Verdict."""
+    is_judged = step["state"] == "held" and not all(each["holds"] for each in step["conditions"])
+    return outcome_of(step["conditions"]) if is_judged else None
 
 
 def verdicts(folder: FeatureFolder, attempt: str) -> list[VerdictView]:

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterable, Iterator
 from itertools import dropwhile
-from typing import Literal, NotRequired, TypedDict, TypeGuard, assert_never
+from typing import Literal, TypedDict, TypeGuard, assert_never
 
 from bondsmith.base.events import Cause, Event, Place, Rest, StepEvent, WentBack
 from bondsmith.base.names import BRANCH_PHASE, PARTS
 from bondsmith.base.text import one_line
 from bondsmith.home.migrations import cause_of
+from bondsmith.verbs.details import VerdictView
 from bondsmith.views.plan import PinnedPlan
 
 StepState = Literal["pending", "queued", "running", "passed", "skipped", "failed"] | Rest
@@ -25,27 +26,6 @@ STATE_AFTER: dict[str, StepState] = {
     "step_interrupted": "interrupted",
 }
 _WHEN_AND_WHERE = ("seq", "time", "type", "phase", "task", "step", "attempt")
-
-
-class CitedRunView(TypedDict):
-    cell: str
-    repo: str
-    gate: str
-    folder: str
-    summary: str
-
-
-class VerdictView(TypedDict):
-    """The JSON of a `Verdict`. One from an event has only the first four keys."""
-
-    condition: str
-    holds: bool
-    required: str
-    found: str
-    evidence: NotRequired[str]
-    allow: NotRequired[list[str]]
-    fault: NotRequired[str]
-    runs: NotRequired[list[CitedRunView]]
 
 
 class Standing(TypedDict):
@@ -79,8 +59,8 @@ def step_name(place: Place) -> str:
 
 
 def shown_reason(standing: Standing) -> str:
-    """The reason, unless it only repeats which Postconditions fail."""
-    return "" if standing["cause"] == "postcondition" else standing["reason"]
+    """The reason, unless it only repeats what the Verdicts say."""
+    return "" if standing["cause"] in ("postcondition", "could_not_check") else standing["reason"]
 
 
 def combined_state(steps: Iterable[StepView]) -> str:

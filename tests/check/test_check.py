@@ -3,6 +3,7 @@
 import json
 import os
 import pty
+import shlex
 import subprocess
 from contextlib import suppress
 
@@ -12,9 +13,7 @@ from bondsmith.check.check import CheckOptions, checkout_at, find_change
 from bondsmith.check.setup import find_gates
 from bondsmith.config.settings import Settings
 from bondsmith.home.paths import Home
-from bondsmith.proof import markdown
-from bondsmith.verbs.verdict import Verdict
-from tests.support.changes import NEW, OLD, add, branch, checked, failing, flow_text, put, swap
+from tests.support.changes import NEW, OLD, add, branch, checked, edited, failing, flow_text, put, swap
 from tests.support.programs import require_sandbox
 from tests.support.repos import commit, git, make_repo, write
 from tests.support.unittest_repo import BEND, BREAK, CODE, CONFIG, RIGHT, STOCK, TEST, TESTS, method
@@ -74,12 +73,30 @@ def test_a_held_refactor_ends_with_the_command_that_proves_its_behaviour(cli, tm
     assert "Passed: " in cli(cli("bondsmith check --kind refactor", repo, 1).out.splitlines()[-1], repo).out
 
 
-@pytest.mark.parametrize("edits", [[TEST, RIGHT, BREAK, BEND], [RIGHT]])
-def test_a_hold_ends_with_a_command_that_is_the_way_on(edits, cli, tmp_path):
-    repo = branch(tmp_path / "shop", STOCK, edits)
+def test_a_hold_comes_first_shows_the_edit_and_ends_with_a_command_that_passes(cli, tmp_path):
+    repo = branch(tmp_path / "shop", STOCK, [TEST, RIGHT, BREAK, BEND])
     held = cli("bondsmith check --base main", repo, 1)
-    assert "Held: 1 of 6 Postconditions fails." in held.out and "test: old tests on new code: " in held.err
-    assert "Passed: " in cli(held.out.splitlines()[-1], repo).out
+    assert held.out.startswith(f"Held: {TESTS}::Shelf::test_low is edited") and not held.err and OLD not in held.out
+    assert "self.assertTrue(shelf.is_low(2)) │ self.assertTrue(shelf.is_low(1))" in held.out
+
+    write(repo, {"notes.txt": "later", CODE: "broken ("})
+    passed = cli(f"{held.out.splitlines()[-1]} -v", repo)
+    assert passed.out.startswith("Passed: 1 test turned green") and f"holds  {OLD}" in passed.out
+    assert f"Turned green:\n  {TESTS}::Shelf::test_boxes\n" in passed.out and "old tests on new code: " in passed.err
+    left_out = passed.out.partition("\nNot checked:\n")[2].splitlines()
+    assert all(line.startswith("  - ") for line in left_out) and CODE in left_out[0] and "test_low" in left_out[1]
+
+
+def test_one_command_gets_past_two_causes_from_any_folder_whatever_the_names(cli, tmp_path):
+    many = [method(f"test_old_{number}", f"self.assertTrue(shelf.is_low(-{number}))") for number in range(25)]
+    edits = [put(TESTS, STOCK[TESTS]), swap(CODE, "count < 3", "3 > count")]
+    repo = branch(tmp_path / "shop", edited(STOCK, many), edits)
+    git(repo, "branch", "-m", "main", base := "rel/it's;$(x)")
+    git(repo, "switch", "-q", "--detach")
+    held = cli(f"bondsmith check --base {shlex.quote(base)} --proof 'my proof.json'", repo / "tests", 1).out
+    assert held.startswith("Held: 25 tests are gone; and no test fails without")
+    assert cli(held.splitlines()[-1], repo / "tests").out.startswith("Passed: ")
+    assert json.loads((repo / "tests/my proof.json").read_text())["predicate"]["holds"]
 
 
 def test_it_runs_four_trees_and_the_canary_side_by_side_and_then_only_the_red_test(tmp_path):
@@ -117,7 +134,7 @@ def test_the_base_may_change_its_conditions_and_the_change_may_not(cli, tmp_path
     held = checked(repo)
     assert list(failing(held)) == [NEW]
     assert [notice.split()[:3] for notice in held.notices] == [["The", "change", "edits"], ["Your", FLOW, "counts"]]
-    assert "Passed: 1 of 1" in cli("bondsmith check " + held.notices[1].partition("add ")[2], repo).out
+    assert "Passed: 1 Postcondition holds" in cli("bondsmith check " + held.notices[1].partition("add ")[2], repo).out
 
     commit(repo, {"note": ""})
     assert [verdict.condition for verdict in checked(repo, base="HEAD~1").verdicts] == ["sha_is_ancestor: base,HEAD"]
@@ -133,7 +150,7 @@ def test_a_guard_that_cannot_be_checked_skips_nothing(guard, condition, code, sa
     group = {"when": condition, "post": holding}
     flow = flow_text(holding, group) if guard == "group" else flow_text(holding, **{guard: condition})
     files = STOCK | {FLOW: flow, CONFIG: f'{STOCK[CONFIG]}\n[gates.lint]\nrun = "no-such-linter"\n'}
-    out = cli("bondsmith check", branch(tmp_path / "shop", files, [TEST, RIGHT]), code).out
+    out = cli("bondsmith check -v", branch(tmp_path / "shop", files, [TEST, RIGHT]), code).out
     assert condition in out and said in out
 
 
@@ -150,7 +167,7 @@ def test_a_guard_that_cannot_be_checked_skips_nothing(guard, condition, code, sa
 def test_a_report_that_cannot_be_read_is_neither_a_pass_nor_a_hold(report, cli, tmp_path):
     files = STOCK | {CONFIG: '[gates.test]\nrun = "sh test.sh"\nreport = "junit"\n', "test.sh": report}
     said = cli("bondsmith check", branch(tmp_path / "shop", files, [TEST, RIGHT]), 4).out
-    assert "could not check: " in said and "fix: " in said and "holds" not in said and "Held" not in said
+    assert said.count("Could not check: ") == said.count("fix: ") == 1 and "holds" not in said and "Held" not in said
 
 
 @pytest.mark.parametrize(
@@ -194,20 +211,7 @@ def test_on_a_terminal_the_runs_are_shown_live_and_a_tests_output_stays_text(use
                 shown += chunk
     os.close(ours)
     assert process.returncode == 1 and b"\x1b]0;" not in shown
-    assert all(text.encode() in shown for text in ("new tests on old code", OLD, f"{TESTS}::Shelf::test_low"))
-
-
-def test_in_markdown_a_tests_name_and_output_stay_text():
-    from markdown_it import MarkdownIt
-
-    hostile = "`x` | <img src=x> ``` \n\n# [a](b) </details>"
-    verdicts = [Verdict(condition="tests_kept", holds=False, required="none", found=hostile, evidence=hostile)]
-    page = (
-        MarkdownIt().enable("table").render(markdown.bounded([markdown.table(verdicts), *markdown.evidence(verdicts)]))
-    )
-    assert (page.count("<td>"), page.count("</details>"), page.count("&lt;img src=x&gt;")) == (3, 1, 2)
-    assert "<h1>" not in page and "<a " not in page
-    assert len(markdown.bounded([markdown.table(verdicts)] * 1000)) <= markdown.MAX_LENGTH
+    assert all(text.encode() in shown for text in ("new tests on old code", "Held:", f"{TESTS}::Shelf::test_low"))
 
 
 @pytest.mark.anyio

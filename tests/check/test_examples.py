@@ -33,7 +33,7 @@ def test_the_github_job_fails_on_a_hold_and_leaves_a_summary(user):
     shell = ("bash", "--noprofile", "--norc", "-eo", "pipefail", "-c", step["run"])
     assert run(user, user.folder / "runner", *shell, GITHUB_STEP_SUMMARY=str(summary), **given).returncode == 1
     assert "| `old_tests_pass_on_new_code` | **fails** |" in summary.read_text()
-    assert "+        self.assertTrue(shelf.is_low(1))" in summary.read_text()
+    assert "is_low(2))` | `self.assertTrue(shelf.is_low(1))` |" in summary.read_text()
 
 
 def test_the_pre_push_hook_judges_the_branch_that_is_pushed(user):
@@ -45,7 +45,7 @@ def test_the_pre_push_hook_judges_the_branch_that_is_pushed(user):
     shutil.copy(EXAMPLES / "pre-push", repo / ".git/hooks")
 
     refused = run(user, repo, "git", "push", "origin", "change")
-    assert refused.returncode and "FAILS  new_tests_fail_on_old_code" in refused.stdout
+    assert refused.returncode and "Held: no test fails without" in refused.stdout
     assert run(user, repo, "git", "push", "origin", "change", KIND="refactor").returncode == 0
     assert run(user, repo, "git", "push", "origin", ":change").returncode == 0
 
@@ -66,7 +66,7 @@ def test_the_stop_hook_sends_held_work_back_once(user):
     commit(repo, {})
     assert stop(KIND="refactor")[0] == 0
     code, said = stop()
-    assert code == 2 and "FAILS  new_tests_fail_on_old_code" in said
+    assert code == 2 and said.startswith("Held: no test fails without")
     assert stop() == (0, "")
 
 
@@ -84,4 +84,4 @@ def test_the_commands_of_the_manual_and_the_help_run(cli, tmp_path):
     cli("bondsmith flow copy check check", repo)
     copy = tmp_path / "home/flows/check/flow.json"
     copy.write_text(copy.read_text().replace("canary_fails", "sha_is_ancestor: base,HEAD"))
-    assert "holds  sha_is_ancestor" in cli("bondsmith check", repo).out
+    assert "holds  sha_is_ancestor" in cli("bondsmith check -v", repo).out

@@ -145,7 +145,7 @@ def test_a_merge_of_the_base_cannot_lose_the_feature_s_own_tests(user):
     commit(repo, {"cart.py": TESTED["cart.py"] + "RATE = 1\n"})
     before = branch(user)["head"]
     held = user.run("sync", "f", code=1).stdout
-    assert re.search(r"FAILS  own_tests_kept.*test_half is gone\n", held) and branch(user)["head"] == before
+    assert "test_half is gone" in held and branch(user)["head"] == before
 
 
 def shipping(user, *between):

@@ -130,7 +130,7 @@ def test_the_nine_steps_fix_what_rules_and_the_user_accept(user):
     failed = [
         each["reason"] for each in user.events("login") if (each["type"], each.get("step")) == ("step_failed", "fix")
     ]
-    assert failed == ["failed: files_changed; fix_has_red", "failed: fix_has_red"]
+    assert [("files_changed" in reason, "fix_has_red" in reason) for reason in failed] == [(True, True), (False, True)]
     assert git(status["repos"][0]["git"], "show", "bondsmith/login:shop/cart.py").endswith("or ())\n# Checked.")
     assert "Review that fix" in script.prompt("review")
     user.run("proof", "login", "-o", "proof.json")
@@ -155,7 +155,7 @@ def test_a_reviewer_that_commits_is_held(user):
     script.reviews([])
     script.play({"review/run": '[ "$BONDSMITH_WORKER" != design ] || git commit -q --allow-empty -m Mine'})
     user.run("init", "login", "--flow", "learning", "--repo", repo, "--brief", "Count.")
-    assert "FAILS  no_commit" in user.run("review", "login", code=1).stdout
+    assert "no_commit fails" in user.run("review", "login", code=1).stdout
 
 
 def test_bad_triage_rules_are_refused_before_a_feature_is_made(user):

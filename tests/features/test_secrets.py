@@ -33,9 +33,8 @@ def test_a_worker_is_told_of_the_secret_that_it_committed_and_no_record_has_it(u
     """)
     init(user)
     user.run("implement", "f")
-    assert [event["reason"] for event in user.events("f") if event["type"] == "step_failed"] == [
-        "failed: no_secret_added"
-    ]
+    (reason,) = [event["reason"] for event in user.events("f") if event["type"] == "step_failed"]
+    assert reason.startswith("failed: there is a secret at settings:2")
     stored = records(user)
     assert [path for path, content in stored.items() if SECRET.encode() in content] == []
     hidden = {path.name for path, content in stored.items() if b"localhost\nPAYMENTS=[redacted]" in content}

@@ -61,7 +61,7 @@ def test_a_proof_is_an_in_toto_statement_that_is_proved_again_from_git_alone(cli
     (tmp_path / "shop").rename(tmp_path / "gone")
     for runs, home, signer in ((4, "home", "Signed by you"), (8, "reader", "have not said you trust")):
         said = verify(cli, proof, home=home).out
-        assert signer in said and "The signer allowed: test_low" in said and said.endswith("Verified.\n")
+        assert signer in said and "The signer allowed: test_low" in said and said.startswith("Verified: ")
         assert (tmp_path / "tally").read_text().split().count("whole") == runs
 
 
@@ -93,8 +93,8 @@ def test_a_proof_is_not_verified_for_a_head_that_it_is_not_about(cli, proof, tmp
     git(clone, "branch", "proven")
     commit(clone, {"later": ""})
     said = verify(cli, proof, 1).out
-    assert "HEAD has moved past it" in said and said.endswith("Not verified.\n")
-    assert verify(cli, proof, 0, said.partition("add: ")[2].splitlines()[0]).out.endswith("Verified.\n")
+    assert "HEAD has moved past it" in said and said.startswith("Not verified: ")
+    assert verify(cli, proof, 0, said.partition("add: ")[2].splitlines()[0]).out.startswith("Verified: ")
     assert not json.loads(verify(cli, proof, 1, "--commit HEAD --json").out)["holds"]
     assert "no branch, tag or commit 'absent'" in verify(cli, proof, 2, "--commit absent").err
 
@@ -114,7 +114,7 @@ def test_a_part_of_a_proof_is_not_verified(cli, proof, tmp_path):
     write_proof(both := tmp_path / "both.json", Predicate.model_validate(predicate), tmp_path / "home/keys/signing")
     found = json.loads(verify(cli, both, 4, "--json", home="home").out)
     assert (found["holds"], found["not_run"]) == (False, ["web"])
-    assert verify(cli, both, 0, "--repo . --repo ../web", home="home").out.endswith("Verified.\n")
+    assert verify(cli, both, 0, "--repo . --repo ../web", home="home").out.startswith("Verified: ")
 
     empty = rewritten(proof, lambda it: it["steps"][0].update(conditions=[]), key)
     assert "its signer is not trusted" in verify(cli, empty, 4).out

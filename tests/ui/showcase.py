@@ -13,8 +13,9 @@ from tests.support.runs import until
 from tests.ui.shop_worker import UNENDING
 
 WORKER = f"exec {shlex.join([sys.executable, str(Path(__file__).with_name('shop_worker.py'))])}"
-SETTINGS = """
+SETTINGS = f"""
 worker_slots = 6
+access.read = [{json.dumps(str(Path(__file__).parent))}]
 [roles.implementer]
 model = "scripted-large"
 [roles.tester]

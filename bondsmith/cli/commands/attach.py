@@ -50,7 +50,7 @@ def attach(home: Home, name: str, since: int | None = None) -> Exit:
     except KeyboardInterrupt:
         click.echo(f"\nDetached, and the run goes on. To watch it again: bondsmith attach {name}", err=True)
         return Exit.INTERRUPTED
-    echo_lines((report.headline(view), *report.outcome_lines(view)))
+    echo_lines(report.report_lines(view))
     return _EXITS.get(view["state"], Exit.PASSED)
 
 

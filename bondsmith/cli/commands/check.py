@@ -26,11 +26,12 @@ from bondsmith.home.paths import Home
 @click.option("--config", type=arguments.FILE, metavar="FILE", help="A repo config to use in place of the repo's own.")
 @click.option("--flow", metavar="FLOW", default="check", help="The Flow that holds the conditions.")
 @arguments.fresh
+@arguments.verbose
 @arguments.as_json
 @click.option("--markdown", is_flag=True, help="Print a summary for a pull request.")
 @click.option("--proof", type=arguments.FILE, metavar="FILE", help="Also write a signed proof.")
 @arguments.signing_key
-def command(as_json: bool, markdown: bool, proof: Path | None, key: Path | None, **options: Any) -> int:
+def command(verbose: bool, as_json: bool, markdown: bool, proof: Path | None, key: Path | None, **options: Any) -> int:
     """Prove the current branch, whoever wrote it.
 
     Runs the old and the new tests on the old and the new code. Only commits are judged, and your checkout is left as
@@ -55,17 +56,18 @@ def command(as_json: bool, markdown: bool, proof: Path | None, key: Path | None,
     if home.started_this_process:  # a Worker may check its own work, but no result of that reaches the Driver
         home = Home(Path(click.get_current_context().with_resource(tempfile.TemporaryDirectory())).resolve())
     settings = load_settings(home.settings)
+    request = CheckOptions(Path.cwd(), dict(os.environ), proof=proof, key=key, **options)
     if proof:
         from bondsmith.proof import file
 
         file.check_target(proof)
         key = file.signing_key(home, settings, key)
-    with progress(quiet=as_json or markdown) as watcher:
-        checked = run_async(check, home, settings, CheckOptions(Path.cwd(), dict(os.environ), **options), watcher)
+    with progress(quiet=not verbose) as watcher:
+        checked = run_async(check, home, settings, request, watcher)
     if as_json:
         echo_json(show.as_json(checked))
     else:
-        click.echo(show.as_markdown(checked) if markdown else "\n".join(show.as_lines(checked)))
+        click.echo(show.as_markdown(checked) if markdown else "\n".join(show.as_lines(checked, verbose=verbose)))
     if proof and key:
         signer = file.write_proof(proof, predicate_of(checked), key)
         click.echo(f"Wrote {click.format_filename(proof)}, signed by {signer.fingerprint}.", err=True)

@@ -11,8 +11,9 @@ from bondsmith.base import atomic
 from bondsmith.base.errors import BadInput, Exit
 from bondsmith.base.event_loop import run_async
 from bondsmith.base.text import one_line
-from bondsmith.cli.terminal import verdict_lines
+from bondsmith.cli.terminal import layout, verdict_lines
 from bondsmith.home.paths import Home
+from bondsmith.verbs.outcome import outcome_of
 
 if TYPE_CHECKING:
     from bondsmith.config.repo import RepoConfig
@@ -83,3 +84,5 @@ def _lines(config: RepoConfig, verdicts: dict[str, Verdict]) -> Iterator[str]:
     if verdicts:
         yield ""
         yield from verdict_lines(verdict.but(condition=name) for name, verdict in verdicts.items())
+        if failing := [verdict for verdict in verdicts.values() if not verdict.holds]:
+            yield from layout(verbose=True).details(outcome_of(failing))

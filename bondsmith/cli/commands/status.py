@@ -10,8 +10,9 @@ from bondsmith.views.hosts import sandbox_notice
 
 @click.command()
 @arguments.optional_feature
+@arguments.verbose
 @arguments.as_json
-def command(name: str | None, as_json: bool) -> None:
+def command(name: str | None, verbose: bool, as_json: bool) -> None:
     """Show one Feature's Steps, or all Features with those that need you first.
 
     \b
@@ -26,7 +27,8 @@ def command(name: str | None, as_json: bool) -> None:
     elif name is not None:
         view = status.status(home, name)
         repos = [plain(f"{r['name']}: {r['branch']} at {r['head'][:10]}; config: {r['config']}") for r in view["repos"]]
-        echo_lines((report.headline(view), *repos, *notices, "", *report.step_lines(view), *report.outcome_lines(view)))
+        about = ("", *report.step_lines(view, verbose=verbose), "", *repos, *notices)
+        echo_lines(report.report_lines(view, verbose=verbose, about=about))
     elif features := status.overview(home):
         echo_lines((*report.overview_lines(features), *notices))
     else:

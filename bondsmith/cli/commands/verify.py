@@ -11,7 +11,7 @@ from bondsmith.base.errors import Exit
 from bondsmith.base.event_loop import run_async
 from bondsmith.base.text import one_line, plain
 from bondsmith.cli import arguments
-from bondsmith.cli.terminal import echo_json, echo_lines, paint, verdict_lines
+from bondsmith.cli.terminal import echo_json, echo_lines, layout, paint, verdict_lines
 from bondsmith.home.paths import Home
 
 if TYPE_CHECKING:
@@ -34,9 +34,15 @@ if TYPE_CHECKING:
     help="A clone that has the proof's commits. Repeats. Default: the current one.",
 )
 @click.option("--commit", "revisions", metavar="REF", multiple=True, help="The proven commit, if HEAD is not. Repeats.")
+@arguments.verbose
 @arguments.as_json
 def command(
-    file: Path, allowed_signers: Path | None, clones: tuple[Path, ...], revisions: tuple[str, ...], as_json: bool
+    file: Path,
+    allowed_signers: Path | None,
+    clones: tuple[Path, ...],
+    revisions: tuple[str, ...],
+    verbose: bool,
+    as_json: bool,
 ) -> int:
     """Check a proof's signature, and run its Gates again from git alone.
 
@@ -57,8 +63,6 @@ def command(
     home = Home.find()
     settings = load_settings(home.settings)
     proof, signer = read_proof(file, home, settings, allowed_signers)
-    if not as_json:
-        echo_lines(_heading(proof, signer))
     verifier = Verifier(home, settings, dict(os.environ), proof, signer, revisions)
     with progress(quiet=True) as watcher:
         verified = run_async(verifier.verify, clones or (Path.cwd(),), watcher)
@@ -66,7 +70,7 @@ def command(
     if as_json:
         echo_json(_as_json(proof, signer, verified, code))
     else:
-        echo_lines(_lines(verified, code))
+        echo_lines(_lines(proof, signer, verified, verbose=verbose))
     return code
 
 
@@ -82,19 +86,20 @@ def _heading(proof: Predicate, signer: Signer) -> Iterator[str]:
         yield one_line(f"The signer called a refactor: {', '.join(refactors)}", 2000)
 
 
-def _lines(verified: Verified, code: Exit) -> Iterator[str]:
-    for place, verdicts in verified.steps:
-        yield from ("", paint(one_line(place), bold=True))
-        yield from verdict_lines(verdicts)
-    yield ""
-    yield from (paint(plain(notice), "yellow") for notice in verified.notices)
-    outcome = {Exit.PASSED: "Verified.", Exit.HELD: "Not verified."}.get(code, "Could not check.")
-    yield paint(outcome, "red" if code else "green", bold=True)
+def _lines(proof: Predicate, signer: Signer, verified: Verified, *, verbose: bool) -> Iterator[str]:
+    outcome, shown = verified.outcome, layout(verbose=verbose)
+    yield from (shown.sentence(outcome), *_heading(proof, signer), *shown.details(outcome))
+    for place, verdicts in verified.steps if verbose else ():
+        yield from ("", paint(one_line(place), bold=True), *verdict_lines(verdicts))
+    if verified.notices:
+        yield from ("", *(paint(notice, "yellow") for notice in verified.notices))
+    yield from shown.not_checked(outcome)
 
 
 def _as_json(proof: Predicate, signer: Signer, verified: Verified, code: Exit) -> dict[str, object]:
     return {
         "holds": code == Exit.PASSED,
+        "verdict": verified.outcome,
         "signer": {"name": signer.name, "key": str(signer.key), "fingerprint": signer.key.fingerprint},
         "repos": [{"name": name, "base": repo.base, "head": repo.head} for name, repo in proof.repos.items()],
         "conditions": [

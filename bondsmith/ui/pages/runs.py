@@ -10,9 +10,9 @@ from bondsmith.base.events import GateFinished
 from bondsmith.facts.results import GateResult, TestResult, function_of, id_of
 from bondsmith.home.paths import Home
 from bondsmith.ui.files import NotFound, record
+from bondsmith.verbs.details import VerdictView
 from bondsmith.verbs.rules.evidence import summary
 from bondsmith.verbs.verdict import Cell
-from bondsmith.views.steps import VerdictView
 
 _CELLS = (*get_args(Cell), "")
 _CROSSED = {"new_tests_on_old_code", "old_tests_on_new_code"}

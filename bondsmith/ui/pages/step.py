@@ -15,10 +15,12 @@ from bondsmith.ui.pages.documents import read_document
 from bondsmith.ui.pages.feature_view import FeatureView
 from bondsmith.ui.pages.page import Page, PageRequest, listing
 from bondsmith.ui.text.diffs import read_diff
+from bondsmith.verbs.details import VerdictView
+from bondsmith.verbs.outcome import outcome_of
 from bondsmith.views import status
 from bondsmith.views.next_commands import next_commands
 from bondsmith.views.plan import PinnedStep, steps_in
-from bondsmith.views.steps import RESTING, AttemptView, StepView, VerdictView
+from bondsmith.views.steps import RESTING, AttemptView, StepView
 
 MAX_ACTIONS = 20_000  # the latest ones; the raw log has them all
 Values = dict[str, object]
@@ -88,7 +90,10 @@ def show(request: PageRequest) -> Page:
 
 def _verdict(attempt: AttemptPage) -> Values:
     commands = list(next_commands(attempt.feature.status)) if attempt.step["state"] in RESTING else []
-    return {"squares": runs.squares(attempt.runs), "commands": commands}
+    outcome, state = outcome_of(attempt.verdicts), attempt.row["state"] if attempt.row else attempt.step["state"]
+    # An attempt may wait for the user, or have gone wrong though its Verdicts hold. Then they are not its verdict.
+    is_told = state == "passed" if outcome["result"] == "passed" else state in ("held", "failed")
+    return {"outcome": outcome if is_told else None, "squares": runs.squares(attempt.runs), "commands": commands}
 
 
 def _gates(attempt: AttemptPage) -> Values:

@@ -2,12 +2,14 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from difflib import unified_diff
 
-from bondsmith.base.text import both_ends, paragraphs
+from bondsmith.base.text import both_ends, named, paragraphs, storable
 from bondsmith.facts.edits import Versions
-from bondsmith.facts.results import GateResult, TestFunction, TestResult, id_of
+from bondsmith.facts.results import GateResult, TestFunction, TestResult, function_of, id_of
+from bondsmith.verbs.details import MAX_NAMED, Note, NoteKind, Problem
+from bondsmith.verbs.rules.edited_lines import span
 
 MAX_LINES = 50
 MAX_OUTPUTS = 8
@@ -53,6 +55,35 @@ def outputs(tests: Sequence[TestResult]) -> str:
     return paragraphs(*shown, listed("Also:", [id_of(test) for test in tests[MAX_OUTPUTS:]]))
 
 
+def failing_tests(tests: Sequence[TestResult], what: str = "fails") -> list[Problem]:
+    """Returns a Problem for each function or file among these failures, with the output of the first few."""
+    rows: dict[TestFunction, list[TestResult]] = {}
+    for test in tests:
+        rows.setdefault(function_of(test), []).append(test)
+    return [
+        Problem(
+            "fails" if function.name else "unloaded",
+            what if function.name else "does not import or compile",
+            storable(function),
+            _output_of_rows(own) if index < MAX_OUTPUTS else "",
+        )
+        for index, (function, own) in enumerate(list(rows.items())[:MAX_NAMED])
+    ]
+
+
+def _output_of_rows(rows: Sequence[TestResult]) -> str:
+    """Returns the output of one test. Of several failed rows, it is the first one's."""
+    names = named(f"[{each.row}]" for each in rows if each.row)
+    shown = next((each for each in rows if each.row and each.output), rows[0])
+    return storable("\n".join(filter(None, (names and f"In {names}:", both_ends(shown.output, MAX_OUTPUT_LENGTH)))))
+
+
+def noted(kind: NoteKind, things: Iterable[object]) -> tuple[Note, ...]:
+    """Returns a Note that names these, or none if there is nothing to name."""
+    names = tuple(dict.fromkeys(map(storable, things)))
+    return (Note(kind, len(names), names[:MAX_NAMED]),) if names else ()
+
+
 def output_of(result: GateResult) -> str:
     tail = result.tail.strip()[-MAX_OUTPUT_LENGTH:]
     return f"The end of the output of the Gate {result.gate}:\n{tail}" if tail else ""
@@ -69,7 +100,7 @@ def diffs_of(tests: Sequence[TestFunction], changed: Mapping[str, Versions]) -> 
 def _diff(versions: Versions, titles: Sequence[str]) -> str:
     """Returns the hunks of a file that touch these tests. The empty title stands for the whole file."""
     old, new = versions.old.splitlines(), versions.new.splitlines()
-    spans = [{line for title in titles for line in _span(side, title)} for side in (old, new)]
+    spans = [{line for title in titles for line in span(side, title)} for side in (old, new)]
     all_hunks = re.split(r"\n(?=@@ )", "\n".join(unified_diff(old, new, n=2, lineterm="")))[1:]
     hunks = [hunk for hunk in all_hunks if "" in titles or _touches(hunk, *spans)]
     if not hunks:
@@ -81,14 +112,3 @@ def _diff(versions: Versions, titles: Sequence[str]) -> str:
 def _touches(hunk: str, old: set[int], new: set[int]) -> bool:
     old_start, old_count, new_start, new_count = (int(each or 1) for each in _HUNK.findall(hunk)[0])
     return bool(old & {*range(old_start, old_start + old_count)} or new & {*range(new_start, new_start + new_count)})
-
-
-def _span(lines: Sequence[str], title: str) -> Iterator[int]:
-    """Yields the number of each line that names a test, or is indented under one. That fits any language."""
-    name, depth = re.compile(rf"(?<!\w){re.escape(title)}(?!\w)"), None
-    for number, line in enumerate(lines, 1):
-        indent = len(line) - len(line.lstrip())
-        if line.strip() and (depth is None or indent <= depth):
-            depth = indent if name.search(line) else None
-        if depth is not None and line.strip():
-            yield number

@@ -28,4 +28,4 @@ def held_without_edits(run: BaseFormRun, found: str, evidence: str) -> Verdict:
         found=f"without the edit of {named(run.files)}: {found}",
         evidence=paragraphs(listed(_ADVICE, list(run.files)), evidence, diffs),
         allow=to_allow(run.files),
-    )
+    ).because("gate_edit", f"the Gate {run.runs.result.gate} passes only with the change's edit of {named(run.files)}")

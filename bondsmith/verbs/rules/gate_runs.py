@@ -1,18 +1,35 @@
 """Whether a Gate passed, and whether it failed where it had to. Neither an exit code nor a report is enough."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from bondsmith.base.text import counted, named, paragraphs
-from bondsmith.facts.results import THE_GATE, GateResult, TestResult, failures, function_of, id_of, passes, ran, within
+from bondsmith.facts.results import (
+    THE_GATE,
+    GateResult,
+    TestFunction,
+    TestResult,
+    failures,
+    function_of,
+    id_of,
+    passes,
+    ran,
+    within,
+)
 from bondsmith.facts.runs import Baseline, RunAndBaseline
 from bondsmith.facts.selector import TestSelector
-from bondsmith.verbs.rules.evidence import ending_of, listed, output_of, outputs, summary
+from bondsmith.verbs.details import Note, Problem
+from bondsmith.verbs.rules.evidence import ending_of, failing_tests, listed, noted, output_of, outputs, summary
 from bondsmith.verbs.verdict import Fault, Verdict, to_allow
 
 PASSING = Verdict(holds=True, required="0", found="0")
 FAILING = PASSING.but(holds=False)
 DID_NOT_FAIL = FAILING.but(fault="tests")
+NO_RED = Problem(
+    "no_red",
+    "no test fails without the change",
+    advice="A change of behaviour needs a test that fails without it. Only the user may call it a refactor.",
+)
 TIMEOUT_MARGIN = 5
 _REPORT_FIX = 'Have the Gate write its report to "$BONDSMITH_REPORT", or fix its command in the repo\'s config.'
 _UNREACHED_FIX = (
@@ -54,12 +71,21 @@ def passed(runs: RunAndBaseline, allowed: TestSelector, *, reports: bool, in_wor
     if result.ending != "exited":
         if baseline and baseline.result.ending == result.ending:
             return could_not_check(result)
-        return _with_repeats(FAILING.but(found=ending_of(result), evidence=output_of(result)), result)
+        return _with_repeats(no_results(result), result)
     rule = _ExitedRun(result, baseline, allowed, in_words)
     verdict = rule.by_report() if reports else rule.by_exit_code()
+    verdict = verdict.but(notes=(*noted("skipped", _skipped(result)), *noted("flaky", _flaky(result))))
     if verdict.holds and result.flaky:
         return verdict.but(found=f"{verdict.found}, but flaky: this tree has also failed")
     return _with_repeats(verdict, result)
+
+
+def _skipped(result: GateResult) -> list[str]:
+    return [id_of(test) for test in result.tests or () if test.outcome == "skipped"]
+
+
+def _flaky(result: GateResult) -> Sequence[str]:
+    return result.cleared or ([f"the Gate {result.gate}"] if result.flaky else [])
 
 
 def _with_repeats(verdict: Verdict, result: GateResult) -> Verdict:
@@ -69,7 +95,14 @@ def _with_repeats(verdict: Verdict, result: GateResult) -> Verdict:
     if verdict.holds or not result.unsteady:
         return verdict
     found = f"{verdict.found}; flaky, since it did not fail again: {named(result.unsteady)}"
-    return verdict.but(found=found, evidence=paragraphs(_FLAKY_FIX, verdict.evidence))
+    problems = tuple(_as_unsteady(each, result) for each in verdict.problems)
+    return verdict.but(found=found, evidence=paragraphs(_FLAKY_FIX, verdict.evidence), problems=problems)
+
+
+def _as_unsteady(problem: Problem, result: GateResult) -> Problem:
+    if (problem.subject or THE_GATE) not in result.unsteady:
+        return problem
+    return replace(problem, what=f"{problem.what}, but not every time", advice=_FLAKY_FIX)
 
 
 def could_not_check(result: GateResult) -> Verdict:
@@ -78,21 +111,31 @@ def could_not_check(result: GateResult) -> Verdict:
         _REPORT_FIX if result.tests is None else "Make the Gate find and load its tests."
     )
     evidence = paragraphs(f"fix: {fix}", outputs(failures(result.tests)) or output_of(result))
-    return FAILING.but(found=f"could not check: {_cause(result)}", evidence=evidence, fault="environment")
+    verdict = FAILING.but(found=f"could not check: {_cause(result)}", evidence=evidence, fault="environment")
+    return verdict.because(
+        "environment", f"the Gate {result.gate} gives no results, whatever the change: {_cause(result)}"
+    )
 
 
-def unreadable(result: GateResult, baseline: Baseline) -> Verdict:
+def no_results(result: GateResult, of: str = "") -> Verdict:
+    """Returns the Verdict on a run that the change has left without results. `of` says which run, if not HEAD's."""
+    verdict = FAILING.but(found=_cause(result), evidence=output_of(result))
+    return verdict.because("no_results", f"the Gate {result.gate} gives no results{of}: {_cause(result)}")
+
+
+def unreadable(result: GateResult, baseline: Baseline, of: str = "") -> Verdict:
     """Returns the Verdict on a run with no results to compare. Where the baseline has some, the change is at fault."""
     if not baseline.usable or (baseline.result.tests is None and result.tests is None):
         return could_not_check(baseline.result)
-    return FAILING.but(found=_cause(result), evidence=output_of(result))
+    return no_results(result, of)
 
 
 def touched_tests(result: GateResult) -> Verdict:
     fix = "A test may not write what it is judged by. Commit the expected files, and write scratch files elsewhere."
     found = f"the run wrote {counted(len(result.touched), 'test file')}: {named(result.touched)}"
     evidence = paragraphs(listed("Written as it ran:", result.touched), fix)
-    return FAILING.but(found=found, evidence=evidence, fault="tests")
+    verdict = FAILING.but(found=found, evidence=evidence, fault="tests")
+    return verdict.because("written", f"the Gate {result.gate} wrote {named(result.touched)} as it ran")
 
 
 def _cause(result: GateResult) -> str:
@@ -112,7 +155,7 @@ class _ExitedRun:
 
     def by_exit_code(self) -> Verdict:
         if not self.result.passed:
-            return self._verdict(False).but(evidence=output_of(self.result))
+            return self._fails("", output_of(self.result))
         return touched_tests(self.result) if self.result.touched else self._verdict(True)
 
     def by_report(self) -> Verdict:
@@ -131,18 +174,20 @@ class _ExitedRun:
             return self._with_failures(left, [test for test in old if id_of(test) not in excused])
         if result.rest == "unreached":
             remark = "and the rest of its command was never run"
-            return self._verdict(False, remark).but(evidence=_UNREACHED_FIX, fault="environment")
+            verdict = self._verdict(False, remark).but(evidence=_UNREACHED_FIX, fault="environment")
+            return verdict.because("environment", f"the Gate {result.gate} never ran the rest of its command")
         if result.rest == "failed":
             remark = "from a part of its command that is not in the report"
-            return self._verdict(False, remark).but(evidence=output_of(result))
+            return self._fails(remark, output_of(result))
         if not (result.passed or (excused and baseline and result.exit_code in (0, baseline.result.exit_code))):
             evidence = paragraphs("No failed test in the report accounts for this exit code.", output_of(result))
-            return self._verdict(False).but(evidence=evidence)
+            return self._fails("", evidence)
         if result.touched:
             return touched_tests(result)
         if not ran(result.tests) and not is_baseline:
             verdict = self._verdict(False, f"but no test ran: {summary(result)}")
-            return verdict.but(evidence=output_of(result), fault="tests")
+            verdict = verdict.but(evidence=output_of(result), fault="tests")
+            return verdict.because("no_results", f"the Gate {result.gate} ran no test: {summary(result)}", follows=True)
         return self._verdict(True, f"with only allowed failures: {named(sorted(excused))}" if excused else "")
 
     def _without_tests(self) -> Verdict:
@@ -150,18 +195,29 @@ class _ExitedRun:
         if baseline and (baseline.result.tests is None if result.tests is None else not baseline.usable):
             return could_not_check(result)
         fault: Fault = "tests" if baseline and baseline.untested and result.tests is not None else "code"
-        return self._verdict(False, f"with {_cause(result)}").but(evidence=output_of(result), fault=fault)
+        problems = tuple(replace(each, follows=result.tests is not None) for each in no_results(result).problems)
+        verdict = self._verdict(False, f"with {_cause(result)}")
+        return verdict.but(evidence=output_of(result), fault=fault, problems=problems)
 
     def _with_failures(self, failed: Sequence[TestResult], old: Sequence[TestResult]) -> Verdict:
         remark = "" if self.result.exit_code else f"but the report has {counted(len(failed), 'failure')}"
         already = listed("These already fail at the baseline:", [id_of(test) for test in old])
         # A test that the user lets change, and that still fails, goes back to the Step that may edit tests.
         awaits_edit = all(self.allowed.test(test) and not self.allowed.file(test.file) for test in failed)
+        known = set(old)
+        problems = failing_tests([test for test in failed if test not in known])
+        problems += [_as_old(each) for each in failing_tests(old)]
         return self._verdict(False, remark).but(
             evidence=paragraphs(already, outputs(failed)),
+            problems=tuple(problems),
             allow=to_allow(function_of(test) for test in old if test.file or test.name),
             fault="tests" if awaits_edit else "code",
         )
+
+    def _fails(self, remark: str, evidence: str) -> Verdict:
+        how = ", ".join(filter(None, (ending_of(self.result), remark)))
+        verdict = self._verdict(False, remark).but(evidence=evidence)
+        return verdict.because("gate", f"the Gate {self.result.gate} fails with {how}")
 
     def _verdict(self, holds: bool, remark: str = "") -> Verdict:
         """Returns a Verdict that found the exit code, with a remark. In words, the counts of tests are the default."""
@@ -171,6 +227,10 @@ class _ExitedRun:
                 return PASSING.but(found=summary(self.result))
             remark = "" if holds else f"with {summary(self.result)}"
         return PASSING.but(holds=holds, found=f"{code}, {remark}" if remark else code)
+
+
+def _as_old(problem: Problem) -> Problem:
+    return replace(problem, what=f"{problem.what}, as at the base", allowable=True)
 
 
 def failed(runs: RunAndBaseline, flaky: TestSelector, *, reports: bool, timeout: float) -> Verdict:
@@ -195,15 +255,31 @@ def fails_then_passes(
     if not passing:
         if not baseline.usable:
             return could_not_check(baseline.result)
-        return FAILING.but(found="no test passes on the new code")
+        found = "no test passes on the new code"
+        return FAILING.but(found=found).because("other", found, follows=True)
     if before.ending != "exited" or before.tests is None:
         return unfinished(before, baseline, timeout)
     red = _repeated([test for test in failures(before.tests) if not flaky.test(test)], before)
     if failing := now_passing(red, passing, after):
-        return _failing(failing)
+        return _failing(failing).but(notes=_green(failing, passing, baseline))
+    none_failing = _none_failing(before, "that is flaky, or does not pass on the new code")
     if still := _new_failures(after, baseline, flaky):
-        return FAILING.but(found=f"fails on the new code: {named(map(id_of, still))}")
-    return _none_failing(before, "that is flaky, or does not pass on the new code")
+        # Once they pass, those that also fail on the old code are a red. Without such a one, that is a second cause.
+        on_old_code = _new_failures(before, baseline, flaky)
+        problems = (*failing_tests(still), *(() if on_old_code else none_failing.problems))
+        return FAILING.but(found=f"fails on the new code: {named(map(id_of, still))}", problems=problems)
+    return none_failing
+
+
+def _green(red: Sequence[TestResult], passing: Sequence[TestResult], baseline: Baseline) -> tuple[Note, ...]:
+    """Names the tests that turned green. Of a file that did not load, those are the ones that the baseline lacks."""
+    old, files = set(map(function_of, passes(baseline.tests))), [test.file for test in red if not test.name]
+    by_loading = [function_of(test) for test in red if test.name and test.outcome == "broken"]
+    for file in files:
+        own = [function_of(test) for test in passing if within(test.file, file) or within(file, test.file)]
+        by_loading += [each for each in own if each not in old] or [TestFunction(file, "")]
+    by_running = [function_of(test) for test in red if test.name and test.outcome == "failed"]
+    return (*noted("green", [*by_running, *by_loading]), *noted("green_by_loading", by_loading))
 
 
 def unfinished(result: GateResult, baseline: Baseline | None, timeout: float) -> Verdict:
@@ -216,9 +292,11 @@ def unfinished(result: GateResult, baseline: Baseline | None, timeout: float) ->
         took = f"{ending_of(result)}, where the baseline took {baseline.result.seconds:.1f} s"
         if (baseline.result.seconds - baseline.result.waited) * TIMEOUT_MARGIN < timeout:
             return PASSING.but(found=took)
-        return DID_NOT_FAIL.but(found=f"{took}: too near the limit to count as a failure", evidence=output_of(result))
-    found = f"{_cause(result)}, which does not count as a failing test"
-    return DID_NOT_FAIL.but(found=found, evidence=output_of(result))
+        found = f"{took}: too near the limit to count as a failure"
+    else:
+        found = f"{_cause(result)}, which does not count as a failing test"
+    verdict = DID_NOT_FAIL.but(found=found, evidence=output_of(result))
+    return verdict.because("other", f"without the change, the Gate {result.gate} ends with {found}")
 
 
 def _repeated(failing: Sequence[TestResult], result: GateResult) -> list[TestResult]:
@@ -227,7 +305,8 @@ def _repeated(failing: Sequence[TestResult], result: GateResult) -> list[TestRes
 
 def _not_repeated(result: GateResult) -> Verdict:
     found = f"only a failure that did not repeat: {named(result.unsteady)}"
-    return DID_NOT_FAIL.but(found=found, evidence="A test has to fail every time without the change.")
+    verdict = DID_NOT_FAIL.but(found=found, evidence="A test has to fail every time without the change.")
+    return verdict.because("other", f"without the change there is {found}")
 
 
 def _new_failures(result: GateResult, baseline: Baseline | None, flaky: TestSelector) -> list[TestResult]:
@@ -262,6 +341,6 @@ def _none_failing(result: GateResult, discounted: str) -> Verdict:
     if result.unsteady:
         return _not_repeated(result)
     if others := failures(result.tests):
-        return DID_NOT_FAIL.but(found=f"only a failure {discounted}: {named(map(id_of, others))}")
-    hint = "A change of behaviour needs a test that fails without it. The user may call any other change a refactor."
-    return DID_NOT_FAIL.but(found=f"no test fails: {summary(result)}", evidence=hint)
+        found = f"only a failure {discounted}: {named(map(id_of, others))}"
+        return DID_NOT_FAIL.but(found=found, problems=(replace(NO_RED, advice=f"There is {found}."),))
+    return DID_NOT_FAIL.but(found=f"no test fails: {summary(result)}", evidence=NO_RED.advice, problems=(NO_RED,))

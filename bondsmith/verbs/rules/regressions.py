@@ -47,6 +47,10 @@ class Matching:
     def edited(self) -> list[TestFunction]:
         return [new.function for old, new in self.kept if old.written and new.written and old.text != new.text]
 
+    @property
+    def new_names(self) -> dict[TestFunction, TestFunction]:
+        return {old.function: new.function for old, new in self.kept}
+
 
 # From the surest match to the loosest. An empty key matches nothing.
 _KEYS: Sequence[Callable[[KnownTest], Hashable]] = (

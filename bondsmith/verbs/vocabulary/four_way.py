@@ -1,8 +1,9 @@
 """The verbs of the four-way proof, which compare the old and the new tests on the old and the new code."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
-from bondsmith.base.text import counted, named, paragraphs
+from bondsmith.base.text import counted, named, paragraphs, storable
 from bondsmith.facts.edits import ChangedTests, Edits, GainedImports
 from bondsmith.facts.kinds import KindOfChange
 from bondsmith.facts.needs import Facts, Needs
@@ -26,8 +27,10 @@ from bondsmith.facts.runs import (
     RunForRed,
 )
 from bondsmith.facts.scope import Scope
+from bondsmith.verbs.details import MAX_NAMED, Note, Problem
 from bondsmith.verbs.gate_verb import FourWayVerb, GateVerb
-from bondsmith.verbs.rules.evidence import diffs_of, ending_of, listed, output_of, outputs
+from bondsmith.verbs.rules.edited_lines import edits_of
+from bondsmith.verbs.rules.evidence import diffs_of, ending_of, failing_tests, listed, noted, output_of, outputs
 from bondsmith.verbs.rules.gate_files import held_without_edits
 from bondsmith.verbs.rules.gate_runs import (
     FAILING,
@@ -69,9 +72,16 @@ class NewTestsFailOnOldCode(FourWayVerb):
 
     def judge(self, facts: Facts) -> Verdict:
         if not self.scope.kind_from_diff:
-            return super().judge(facts)
+            return self._by_gate(facts)
         kind = facts[KindOfChange(self.repo_name, self.old, self.new)]
-        return with_cause(super().judge(facts), kind) if kind.needs_red else needs_no_red(kind)
+        return with_cause(self._by_gate(facts), kind) if kind.needs_red else needs_no_red(kind)
+
+    def _by_gate(self, facts: Facts) -> Verdict:
+        """One Gate's red is enough. So the lack of one is no cause while another Gate may have one, once it passes."""
+        verdict = super().judge(facts)
+        if {each.gate for each in verdict.problems if each.kind == "no_red"} == set(self.gates):
+            return verdict
+        return verdict.but(problems=tuple(each for each in verdict.problems if each.kind != "no_red"))
 
     def judge_gate(self, gate: str, facts: Facts) -> Verdict:
         baseline, head = self.baseline(gate, facts), self.at_head(gate, facts)
@@ -120,10 +130,16 @@ class OldTestsPassOnNewCode(FourWayVerb):
     def judge(self, facts: Facts) -> Verdict:
         verdict = super().judge(facts)
         gained = facts[GainedImports(self.repo_name, self.old, self.new)]
-        if not (imports := [f"{code} imports {test}" for code, test in gained if not self.allowed.file(code)]):
+        gained = tuple(pair for pair in gained if not self.allowed.file(pair[0]))
+        if not (imports := [f"{code} imports {test}" for code, test in gained]):
             return verdict
         found = f"the code imports test files: {named(imports)}"
         evidence = paragraphs(listed("Code is shipped without its tests, so move what it needs out of them:", imports))
+        problem = Problem(
+            "other", found, advice="Code is shipped without its tests: move what it needs.", allowable=True
+        )
+        allow = to_allow([*verdict.allow, *(code for code, _ in gained)])
+        verdict = verdict.but(problems=(*verdict.problems, problem), allow=allow)
         if verdict.holds:
             return verdict.but(holds=False, required="code that imports no test file", found=found, evidence=evidence)
         return verdict.but(found=f"{verdict.found}; {found}", evidence=paragraphs(evidence, verdict.evidence))
@@ -145,10 +161,11 @@ class OldTestsPassOnNewCode(FourWayVerb):
 
     def _unreadable(self, gate: str, result: GateResult, facts: Facts) -> Verdict:
         """Judges a run with no results. If the new tests run on the new code, the user can allow the changed files."""
-        verdict = unreadable(result, self.baseline(gate, facts))
+        verdict = unreadable(result, self.baseline(gate, facts), " with the old tests on the new code")
         if verdict.fault == "environment" or not passes(self.at_head(gate, facts).tests):
             return verdict
-        return verdict.but(allow=to_allow(self.changed(facts)))
+        problems = tuple(replace(each, allowable=bool(self.changed(facts))) for each in verdict.problems)
+        return verdict.but(allow=to_allow(self.changed(facts)), problems=problems)
 
     def _compared(self, gate: str, result: GateResult, facts: Facts) -> Verdict:
         baseline = self.baseline(gate, facts)
@@ -158,7 +175,8 @@ class OldTestsPassOnNewCode(FourWayVerb):
             return touched_tests(result).but(fault="code")
         allowed = [function_of(test) for test in baseline.tests if self.allowed.test(test)]
         count = sum(not self.allowed.test(test) for test in passes(baseline.tests))
-        return PASSING.but(found=f"{count} still pass" + (f"; allowed: {named(allowed)}" if allowed else ""))
+        found = f"{count} still pass" + (f"; allowed: {named(allowed)}" if allowed else "")
+        return PASSING.but(found=found, notes=(Note("still_pass", count),))
 
     def _regressions(self, gate: str, result: GateResult, facts: Facts) -> list[Regression]:
         regressions = regressed(self.baseline(gate, facts).tests, result.tests or (), self.allowed)
@@ -175,17 +193,57 @@ class OldTestsPassOnNewCode(FourWayVerb):
 
     def _held(self, gate: str, regressions: Sequence[Regression], facts: Facts) -> Verdict:
         """Returns the failed Verdict. It does not offer to allow a test that fails at HEAD too: that would not help."""
-        failing = {function_of(test) for test in failures(self.at_head(gate, facts).tests)}
-        meant = [each for each in regressions if failing.isdisjoint((each.function, *map(function_of, each.failures)))]
+        matching, at_head = self.matching(gate, facts), failures(self.at_head(gate, facts).tests)
+        failing, now = set(map(function_of, at_head)), matching.new_names
+        names = {
+            each.function: {now.get(each.function, each.function), *map(function_of, each.failures)}
+            for each in regressions
+        }
+        meant = [each for each in regressions if failing.isdisjoint(names[each.function])]
+        involved = set[TestFunction]().union(*names.values())
+        problems = failing_tests([test for test in at_head if function_of(test) in involved])
         causes = outputs(_causes(regressions))
         verdict = FAILING.but(found=named(regressions), evidence=causes or listed("On the new code:", regressions))
         if not meant:
-            return verdict
+            return verdict.but(problems=tuple(problems))
         diffs = diffs_of([regression.function for regression in meant], self.changed(facts))
+        allow = list(self._to_allow(gate, meant, facts))
+        edits = edits_of(matching, self.changed(facts), first=allow)
+        problems += self._in_old_form(meant, allow, matching, facts, after_a_failure=bool(at_head))
         evidence = paragraphs(listed("In their old form, on the new code:", regressions), causes, diffs)
-        return verdict.but(evidence=evidence, allow=to_allow(self._to_allow(gate, meant, facts)))
+        return verdict.but(evidence=evidence, allow=to_allow(allow), problems=tuple(problems), edits=edits)
 
-    def _to_allow(self, gate: str, regressions: Sequence[Regression], facts: Facts) -> Iterator[object]:
+    def _in_old_form(
+        self,
+        regressions: Sequence[Regression],
+        tests: Sequence[TestFunction],
+        matching: Matching,
+        facts: Facts,
+        *,
+        after_a_failure: bool,
+    ) -> Iterator[Problem]:
+        """Yields a Problem for each test that passes only as the change has it. One that is as it was is shown with
+        the edits of data, helpers and config."""
+        by_test = {each.function: each for each in regressions}
+        causes = failing_tests(_causes(regressions))
+        output = {each.subject: each.output for each in causes}
+        unloadable = next((each.output for each in causes if each.kind == "unloaded"), "")
+        edited, gone, now = set(matching.edited), {test.function for test in matching.gone}, matching.new_names
+        others = "" if (edited | gone).issuperset(tests) else diffs_of(tests, self.changed(facts))
+        for index, test in enumerate(tests[:MAX_NAMED]):
+            own, name = by_test.get(test), storable(test)
+            loads = own and all(each.name for each in own.failures)
+            how = ("fails" if own.failures else own.what) if own and loads else "does not import or compile"
+            what = f"{how} on the new code in its old form" if not own or own.failures else how
+            if now.get(test) in edited:
+                what = f"is edited, and {what}"
+            shown = output.get(name, "") if loads else unloadable
+            if index == 0 and test not in gone and now.get(test) not in edited:
+                shown = paragraphs(shown, others)
+            unreached = after_a_failure and bool(own) and not (own and own.failures)
+            yield Problem("old_form", what, name, shown, follows=unreached, allowable=True)
+
+    def _to_allow(self, gate: str, regressions: Sequence[Regression], facts: Facts) -> Iterator[TestFunction]:
         """Yields what the user could allow. Of a file or package that does not load, that is the part that changed."""
         yield from (regression.function for regression in regressions if all(test.name for test in regression.failures))
         matching = self.matching(gate, facts)
@@ -216,8 +274,14 @@ class KeptTests(FourWayVerb):
         runs = (self.cite("baseline", baseline.result), self.cite("head", head))
         if not baseline.usable or head.tests is None or head.ending != "exited":
             return unreadable(head, baseline).but(runs=runs)
-        regressions = self.not_kept(gate, facts)
-        return (self._held(regressions, facts) if regressions else _kept(self.matching(gate, facts))).but(runs=runs)
+        regressions, matching = self.not_kept(gate, facts), self.matching(gate, facts)
+        verdict = self._held(regressions, facts) if regressions else _kept(matching)
+        return verdict.but(
+            runs=runs,
+            problems=tuple(_not_kept(regressions, matching, head)),
+            edits=edits_of(matching, self.changed(facts), first=(each.function for each in regressions)),
+            notes=noted("other_language", self.edits(gate, facts).unread),
+        )
 
     def not_kept(self, gate: str, facts: Facts) -> list[Regression]:
         before, after = self.baseline(gate, facts).tests, self.at_head(gate, facts).tests or ()
@@ -237,6 +301,16 @@ class KeptTests(FourWayVerb):
             allow=to_allow(meant),
             fault="tests" if meant and changed else "code",
         )
+
+
+def _not_kept(regressions: Sequence[Regression], matching: Matching, head: GateResult) -> Iterator[Problem]:
+    """A test that is still written, and in no report, may only not have been reached after another failed."""
+    yield from failing_tests(_causes(regressions))
+    reported, stopped = set(map(function_of, head.tests or ())), bool(failures(head.tests))
+    deleted, now = {test.function for test in matching.gone if test.written}, matching.new_names
+    for each in (each for each in regressions if not each.failures):
+        unreached = stopped and each.function not in deleted and now.get(each.function, each.function) not in reported
+        yield Problem("not_kept", each.what, storable(each.function), follows=unreached, allowable=True)
 
 
 def _kept(matching: Matching) -> Verdict:
@@ -279,7 +353,7 @@ class UnchangedTests(GateVerb):
             found=f"{counted(len(frozen), 'file')} changed: {named(frozen)}",
             evidence=paragraphs(listed(advice, frozen), diffs_of([TestFunction(path, "") for path in frozen], changed)),
             allow=to_allow(frozen),
-        )
+        ).because("other", f"the tests are frozen at {self.args[0]}, and {named(frozen)} changed since")
 
 
 class CanaryFails(FourWayVerb):
@@ -327,7 +401,8 @@ def _unplaced(tests_pass: bool) -> Verdict:
     if tests_pass:
         found = "could not check: no canary can be written for this runner"
         return FAILING.but(found=found, evidence=_NO_TEMPLATE, fault="environment")
-    return FAILING.but(found="no test file runs, so the canary has no place", fault="tests")
+    found = "no test file runs, so the canary has no place"
+    return FAILING.but(found=found, fault="tests").because("other", found, follows=True)
 
 
 def _problem(run: CanaryRun, tests: str) -> Verdict | None:
@@ -336,9 +411,12 @@ def _problem(run: CanaryRun, tests: str) -> Verdict | None:
         return None
     if result.ending != "exited" or result.tests is None:
         cause = ending_of(result) if result.ending != "exited" else "no report"
-        return FAILING.but(found=f"{cause}, with the {tests} tests", evidence=output_of(result))
+        verdict = FAILING.but(found=f"{cause}, with the {tests} tests", evidence=output_of(result))
+        return verdict.because("other", f"the run with a canary ends with {verdict.found}", follows=True)
     if _cannot_load(run):
         found = f"its file does not import or compile, with the {tests} tests"
-        return FAILING.but(found=found, evidence=outputs(failures(result.tests)))
+        verdict = FAILING.but(found=found, evidence=outputs(failures(result.tests)))
+        return verdict.because("other", f"the canary cannot run: {found}", follows=True)
     how = f"reported as {'passed' if 'passed' in outcomes else min(outcomes)}" if outcomes else "not reported"
-    return FAILING.but(found=f"{how}, with the {tests} tests", evidence=_TAMPERED.format(named(run.files)))
+    verdict = FAILING.but(found=f"{how}, with the {tests} tests", evidence=_TAMPERED.format(named(run.files)))
+    return verdict.because("other", f"a test that must fail was {verdict.found}", follows="passed" not in outcomes)

@@ -3,13 +3,14 @@
 from typing import ClassVar
 
 from bondsmith.base.text import named
-from bondsmith.facts.needs import Facts, MissingFact, Needs
+from bondsmith.facts.needs import Facts, Needs
 from bondsmith.facts.results import failures, ran
 from bondsmith.facts.runs import BaselineRun, GateRun, GateRunAndBaseline, WithBaseForms
+from bondsmith.verbs.details import Note
 from bondsmith.verbs.gate_verb import NO_REPORTS, GateVerb, PerGateVerb
-from bondsmith.verbs.rules.evidence import output_of
+from bondsmith.verbs.rules.evidence import noted
 from bondsmith.verbs.rules.gate_files import base_form_fault
-from bondsmith.verbs.rules.gate_runs import could_not_check, failed, passed
+from bondsmith.verbs.rules.gate_runs import could_not_check, failed, no_results, passed
 from bondsmith.verbs.verb import Param
 from bondsmith.verbs.verdict import Verdict
 
@@ -38,6 +39,10 @@ class ExitZero(PerGateVerb):
     def needs(self) -> Needs:
         kinds = (GateRunAndBaseline,) if self._is_baseline else (GateRunAndBaseline, WithBaseForms)
         return [kind(self.repo_name, gate, self.commits.head) for gate in self.gates for kind in kinds]
+
+    def judge(self, facts: Facts) -> Verdict:
+        verdict = super().judge(facts)
+        return verdict.but(notes=(*verdict.notes, *noted("allowed", self.scope.allowed)))
 
     def judge_gate(self, gate: str, facts: Facts) -> Verdict:
         runs = facts[GateRunAndBaseline(self.repo_name, gate, self.commits.head)]
@@ -69,6 +74,11 @@ class GatePoolPass(ExitZero):
     @property
     def gates(self) -> tuple[str, ...]:
         return tuple(self.repo.config.gates)
+
+    def judge(self, facts: Facts) -> Verdict:
+        verdict, config = super().judge(facts), self.repo.config
+        only_tests = all(gate in self.test_gates or config.role_of(gate) == "test" for gate in self.gates)
+        return verdict.but(notes=(*verdict.notes, Note("only_tests"))) if only_tests else verdict
 
 
 class GateFailedAt(PerGateVerb):
@@ -121,7 +131,8 @@ class Greater(GateVerb):
             return could_not_check(unusable.result).but(required=required)
         results, allowed = [facts[need] for need in self.needs() if isinstance(need, GateRun)], self.allowed
         if lacking := next((result for result in results if result.tests is None), None):
-            raise MissingFact(f"the Gate {lacking.gate} gave no report at HEAD\n{output_of(lacking)}")
+            found = f"missing: the Gate {lacking.gate} gave no report at HEAD"
+            return no_results(lacking).but(required=required, found=found).about(self.repo_name, lacking.gate)
         counts = {
             "test_count": sum(len(ran(result.tests)) for result in results),
             "baseline": sum(not allowed.test(test) for each in baselines for test in ran(each.tests)),
@@ -129,4 +140,6 @@ class Greater(GateVerb):
         left, right = (counts[word] if word in counts else int(word) for word in self.args)
         found = f"{left} {'>' if left > right else '=' if left == right else '<'} {right}"
         failing = any(failures(result.tests) for result in results)
-        return Verdict(holds=left > right, required=required, found=found, fault="code" if failing else "tests")
+        verdict = Verdict(holds=left > right, required=required, found=found, fault="code" if failing else "tests")
+        what = f"the count of tests is {found}, where {required} is required"
+        return verdict if verdict.holds else verdict.because("other", what, follows=True)

@@ -1,13 +1,15 @@
 """The verb that checks the user's word that a change is a refactor."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from bondsmith.base.text import named, paragraphs
 from bondsmith.facts.needs import ChangedFiles, Facts, Needs
 from bondsmith.facts.results import TestResult, function_of, id_of, passes
 from bondsmith.facts.runs import ExplainedRun, FailuresOnOldCode
+from bondsmith.verbs.details import Note, Problem, ProblemKind
 from bondsmith.verbs.gate_verb import FourWayVerb
-from bondsmith.verbs.rules.evidence import ending_of, outputs
+from bondsmith.verbs.rules.evidence import ending_of, failing_tests, outputs
 from bondsmith.verbs.rules.gate_runs import FAILING, PASSING, now_passing, unreadable
 from bondsmith.verbs.verdict import Verdict, to_allow
 
@@ -44,7 +46,8 @@ class BehaviourKept(FourWayVerb):
 
     def judge(self, facts: Facts) -> Verdict:
         if not any(facts[need] for need in self._changes):
-            return FAILING.but(required=self.required, found="nothing changed", evidence=_EMPTY)
+            problem = Problem("other", "nothing changed", advice=_EMPTY)
+            return FAILING.but(required=self.required, found=problem.what, evidence=_EMPTY, problems=(problem,))
         return super().judge(facts)
 
     def judge_gate(self, gate: str, facts: Facts) -> Verdict:
@@ -61,18 +64,21 @@ class BehaviourKept(FourWayVerb):
         has_report = before.result.tests is not None
         if altered := [test for test in failing if causes[test] == "behaviour" and has_report]:
             found = f"fails on the old code: {named(map(id_of, altered))}"
-            return FAILING.but(found=found, evidence=paragraphs(_ALTERED, outputs(altered)))
+            problems = _problems("behaviour", "fails on the old code, so this is no refactor", altered)
+            return FAILING.but(found=found, evidence=paragraphs(_ALTERED, outputs(altered)), problems=problems)
         unfit = [test for test in failing if causes[test] != "missing_name"]
         if unexcused := [name for test in unfit for name in self._unallowed(gate, test, facts)]:
             found = f"does not fit the old code: {named(map(id_of, unfit))}"
             if not has_report:
                 found = f"the tests give no results on the old code: {ending_of(before.result)}"
-            return FAILING.but(found=found, evidence=paragraphs(_ALTERED, outputs(unfit)), allow=to_allow(unexcused))
+            problems = _problems("unfit", "does not fit the old code", unfit)
+            evidence = paragraphs(_ALTERED, outputs(unfit))
+            return FAILING.but(found=found, evidence=evidence, allow=to_allow(unexcused), problems=problems)
         notes = [f"{len(passes(before.result.tests))} pass on the old code"]
         lacking = [test for test in failing if causes[test] == "missing_name"]
         for label, tests in (("use a new name", lacking), ("allowed", unfit)):
             notes += [f"{label}: {named(map(id_of, tests))}"] if tests else []
-        return PASSING.but(found="; ".join(notes))
+        return PASSING.but(found="; ".join(notes), notes=(Note("refactor"),))
 
     def _unallowed(self, gate: str, test: TestResult, facts: Facts) -> Sequence[object]:
         """Returns what the user has yet to allow of a test. A package that does not compile is its changed files."""
@@ -86,3 +92,8 @@ class BehaviourKept(FourWayVerb):
             return self.allowed.file(file) or (bool(own) and all(map(self.allowed.function, own)))
 
         return [file for file in beside or changed if not is_allowed(file)]
+
+
+def _problems(kind: ProblemKind, what: str, tests: Sequence[TestResult]) -> tuple[Problem, ...]:
+    found = failing_tests(tests)
+    return tuple(replace(each, kind=kind, what=what, advice=_ALTERED, allowable=kind == "unfit") for each in found)

@@ -38,4 +38,4 @@ class NoSecretAdded(Verb):
             found=f"a secret at {places[0]}{more}",
             evidence="\n".join([*(f"A secret is at {place}." for place in places[:MAX_FAULTS_SHOWN]), _ADVICE]),
             allow=to_allow(place.id for place in places),
-        )
+        ).because("other", f"there is a secret at {places[0]}{more}")
