@@ -37,17 +37,25 @@ def old_tests_on_new_code(split: Split, as_new: Collection[str]) -> Overrides:
     overrides.update(_followed(split, path) for path in paths if path in split.old)
     for (old, new), regions in split.mixed.items():
         if {old, new}.isdisjoint(as_new):
-            overrides[new] = _blend(regions, split.new.read(new), split.old.read(old))
+            overrides[new] = _blend(regions, split.new.read(new), _followed_content(split, old))
     return overrides
 
 
 def _followed(split: Split, path: str) -> tuple[str, TreeEntry | bytes | None]:
     """Returns an old test file's new place and content, with its imports following the renamed modules."""
-    for runner in split.suite.runners.values() if split.renames else ():
+    return _follow(split, path) or (path, _file(split, split.old_commit, path))
+
+
+def _followed_content(split: Split, path: str) -> bytes | None:
+    return followed[1] if (followed := _follow(split, path)) else split.old.read(path)
+
+
+def _follow(split: Split, path: str) -> tuple[str, bytes] | None:
+    for runner in split.suite.runners.values() if split.renames_anything and path in split.old else ():
         followed = runner.follow(path, split.renames, split.old, split.new)
         if followed != (path, split.old.read(path) or b""):
             return followed
-    return path, _file(split, split.old_commit, path)
+    return None
 
 
 def _file(split: Split, commit: str, path: str) -> TreeEntry | None:

@@ -9,6 +9,7 @@ from bondsmith.git.store import Store
 from bondsmith.runners.paths import matches
 from bondsmith.runners.port import Regions, Runner
 from bondsmith.runners.registry import runner_of
+from bondsmith.runners.renames import completed, loses_a_name
 
 
 class Suite:
@@ -30,16 +31,24 @@ class Suite:
 class Split:
     def __init__(self, suite: Suite, store: Store, old: str, new: str, moves: Mapping[str, str]) -> None:
         """`moves` are the renames that git sees, from the old path to the new. `renames` are those of code."""
-        self.moves = moves
         self.suite, self.store, self.old_commit, self.new_commit = suite, store, old, new
         self.old, self.new = tree_of(store, old), tree_of(store, new)
         changed = store.changed_paths(old, new)
+        self.moves = moves = completed(moves, changed, self.old, self.new)
         for path in changed:
             for runner in suite.runners.values():
                 runner.require_readable(path, self.old, self.new)
         self.test_files = [path for path in changed if suite.is_test(path)]
         self.code_files = [path for path in changed if not suite.is_test(path)]
         self.renames = {source: target for source, target in moves.items() if not suite.is_test(source)}
+
+    @cached_property
+    def renames_anything(self) -> bool:
+        """Whether the old tests' imports may have something to follow."""
+        named = (
+            path for path in self.code_files if self.suite.readers(path) or path.endswith(("go.mod", "Cargo.toml"))
+        )
+        return bool(self.renames) or any(loses_a_name(self.old.source(path), self.new.source(path)) for path in named)
 
     @cached_property
     def mixed(self) -> dict[tuple[str, str], list[Regions]]:

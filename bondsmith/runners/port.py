@@ -145,8 +145,6 @@ class Runner(ABC):
 
     def follow(self, path: str, renames: Mapping[str, str], old: Tree, new: Tree) -> tuple[str, bytes]:
         """Where a test file of the old tree goes, and its content, once its imports follow the renamed modules."""
-        if path.endswith(self.suffixes):
-            return path, self._followed(path, renames, old, new)
         return path, old.read(path) or b""
 
     def require_readable(self, path: str, old: Tree, new: Tree) -> None:
@@ -205,9 +203,6 @@ class Runner(ABC):
     def _may_import(self, lines: str, path: str, tree: Tree) -> Iterable[str]:
         """The files that some lines of a file name, judged by their words because they do not parse."""
         return ()
-
-    def _followed(self, path: str, renames: Mapping[str, str], old: Tree, new: Tree) -> bytes:
-        return old.read(path) or b""
 
     def _is_oddly_encoded(self, source: bytes) -> bool:
         """Whether the language reads other words in these bytes than a parser of UTF-8 does."""

@@ -195,6 +195,7 @@ EDITS = [
     ("a.go", GO + 'type A struct{ B int `json:"b"` }\n', GO + 'type A struct{ B int `json:"c"` }\n', "A"),
     ("a.go", GO + "func (a *A) F(b int32) {}", GO + "func (a *A) F(b int64) {}", "A.F"),
     ("a.go", GO + 'import "math/rand"\nvar A = rand.Read\n', GO + 'import "crypto/rand"\nvar A = rand.Read\n', "A, the import of rand"),
+    ("a.go", GO, "package b\n", "the name of its package"),
     ("a.go", GO, GO + 'import _ "image/png"\n', "top-level code"),
     ("version.go", GO + 'const Version = "1.0.0"\n', GO + 'const Version = "1.1.0"\n', "VERSION"),
     ("src/lib.rs", "pub fn f() {}", "//! A crate.\n/// Does.\npub fn f() {}", "COMMENTS"),
@@ -224,8 +225,8 @@ EDITS = [
     ("a.rb", "def f\n  1\nend\n", "# One.\ndef f\n  1 # one\nend\n", "COMMENTS"),
     ("a.rb", "a = 'b'\n", "# frozen_string_literal: true\na = 'b'\n", "its code changed"),
     ("shop/a.yml", "a: 1\n", "# One.\na: 1\n", "COMMENTS"),
-    ("shop/a.yml", "a: 1\n", "a: '1'\n", "its content may be read"),
-    ("shop/a.json", '{"a": 1}', '{"a": true}', "its content may be read"),
+    ("shop/a.yml", "a: 1\n", "a: '1'\n", "a file that may ship"),
+    ("shop/a.json", '{"a": 1}', '{"a": true}', "a file that may ship"),
 ]  # fmt: skip
 
 

@@ -99,7 +99,7 @@ class _Change:
             same_words = before.source(old).split() == after.source(new).split()
             self._harmless[new] = frozenset({Harmless.LAYOUT if same_words else Harmless.COMMENTS})
         else:
-            self._behaviour[new] = "its code changed" if other_languages.is_code(new) else "its content may be read"
+            self._behaviour[new] = "its code changed" if other_languages.is_code(new) else "a file that may ship"
         return None
 
     @cached_property

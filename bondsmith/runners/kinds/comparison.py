@@ -86,6 +86,9 @@ class Comparison:
                 if not self._same_words(pair, words[0], target, words[1]):
                     yield member if after.members else name
         yield from (name for name in pair.new.code if name not in pair.old.code and name not in arrived)
+        is_in_place = pair.old.package and pair.new.package and folder_of(pair.old_path) == folder_of(pair.new_path)
+        if is_in_place and pair.old.package != pair.new.package:
+            yield "the name of its package"
         stayed = pair.old.code.keys() & pair.new.code.keys()
         before_order, after_order = ([name for name in each.order if name in stayed] for each in (pair.old, pair.new))
         if before_order != after_order and sorted(before_order) == sorted(after_order):

@@ -47,6 +47,7 @@ class GoReader(Reader):
 
     def read_root(self, root: Node) -> None:
         self._bind()
+        self.outline.package = "".join(text(parts(each)[0]) for each in root.children if each.type == "package_clause")
         comments: list[Node] = []
         for node in root.named_children:
             if is_comment(node):

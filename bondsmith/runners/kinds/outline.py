@@ -66,6 +66,7 @@ class Outline:
     exports: dict[str, Name | Import] = field(default_factory=dict)
     wildcards: list[Import] = field(default_factory=list)  # the modules of which it takes every name
     types: set[str] = field(default_factory=set)  # the names that its types declare or use
+    package: str = ""  # what importers call it, where the source says so
     aside: dict[Harmless, list[str]] = field(default_factory=lambda: defaultdict(list))
 
     @cached_property

@@ -12,7 +12,7 @@ from bondsmith.runners.kinds import setup_script
 from bondsmith.runners.kinds.outline import TOP_LEVEL, Import, Name, Reader, SideEffect, Text, Unreadable
 from bondsmith.runners.kinds.python_types import TYPING, Annotations, spelled
 from bondsmith.runners.kinds.versions import is_own_version
-from bondsmith.runners.languages.python.imports import Importer, aliases
+from bondsmith.runners.languages.python.imports import Importer, aliases, inside
 from bondsmith.runners.languages.python.syntax import hides_code_in_its_encoding, parse, string
 from bondsmith.runners.syntax import arguments, field, is_comment, parts, text
 from bondsmith.runners.tree import Tree, folder_of, join
@@ -327,4 +327,4 @@ def _assignment(statement: Node) -> Node | None:
 
 
 def _inside(imported: Import) -> str:
-    return ("." if imported.module.strip(".") else "").join((imported.module, *imported.parts))
+    return inside(imported.module, ".".join(imported.parts))

@@ -8,7 +8,7 @@ from functools import cached_property
 from tree_sitter import Node
 
 from bondsmith.runners.kinds.outline import Name, Text, Word
-from bondsmith.runners.languages.python.imports import Importer, aliases
+from bondsmith.runners.languages.python.imports import Importer, aliases, inside
 from bondsmith.runners.languages.python.syntax import find, parse, string
 from bondsmith.runners.syntax import field, parts, text
 from bondsmith.runners.tree import Tree, join, parents
@@ -118,7 +118,7 @@ class Annotations:
 
     def _imported_may_read(self, module: str, name: str, rest: Sequence[str]) -> bool:
         names, importer = [*filter(None, [name]), *rest], Importer(self._path, self._tree)
-        while names[1:] and importer.find(inner := module + ("." if module.strip(".") else "") + names[0]):
+        while names[1:] and importer.find(inner := inside(module, names[0])):
             module, names = inner, names[1:]
         if found := importer.find(module):
             return Annotations(found[1], self._tree, self._hops + 1)._may_read(names)

@@ -1,7 +1,7 @@
 """Reads Rust into an Outline. Its types are code, since they choose what runs. Its lifetimes are not."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from tree_sitter import Node
 
@@ -9,13 +9,13 @@ from bondsmith.facts.kinds import Harmless
 from bondsmith.runners.kinds.outline import TOP_LEVEL, Import, Name, Reader, Text
 from bondsmith.runners.kinds.versions import is_own_version
 from bondsmith.runners.languages.rust.items import Item, items
+from bondsmith.runners.languages.rust.paths import RELATIVE, used
 from bondsmith.runners.syntax import field, is_comment, normalized, parse, parts, text
 from bondsmith.runners.tree import Tree, folder_of, join, parents
 
 _LINTS = r"allow|warn|deny|forbid|expect|must_use|deprecated|inline|cold|(rustfmt|clippy)::\w+"
 _DOCS = r"doc|feature\(doc_\w+\)"
 _ROOTS = ("lib.rs", "main.rs", "mod.rs")
-_RELATIVE = ("crate", "super", "self")
 
 
 class RustReader(Reader):
@@ -91,8 +91,8 @@ class RustReader(Reader):
 
     def _bind(self, node: Node) -> None:
         is_public = any(text(each) == "pub" for each in node.children)
-        used = [(field(node, "name"), ("self", field(node, "name")))] if node.type == "mod_item" else _used(node, ())
-        for name, (module, *inside) in used:
+        names = [(field(node, "name"), ("self", field(node, "name")))] if node.type == "mod_item" else used(node)
+        for name, (module, *inside) in names:
             imported = Import(module, tuple(inside), "likely" if node.type == "mod_item" else "no")
             if name == "*":
                 self.outline.wildcards.append(imported)
@@ -105,7 +105,7 @@ class RustReader(Reader):
 
     def on_use_declaration(self, node: Node) -> None:
         self.read(*(each for each in node.children if each.type == "visibility_modifier"))
-        for name, (module, *inside) in sorted(_used(node, ())):
+        for name, (module, *inside) in sorted(used(node)):
             self.say("use", name, Import(module, tuple(inside)))
 
     def on_attribute_item(self, node: Node) -> None:
@@ -157,7 +157,7 @@ class RustReader(Reader):
     on_scoped_type_identifier = on_scoped_identifier
 
     def _path(self, names: Sequence[str]) -> None:
-        self.say(Import(names[0], tuple(names[1:])) if names[0] in _RELATIVE and names[1:] else Name(tuple(names)))
+        self.say(Import(names[0], tuple(names[1:])) if names[0] in RELATIVE and names[1:] else Name(tuple(names)))
 
     def on_token_tree(self, node: Node) -> None:
         """Reads a macro's arguments token by token, since they have no syntax tree."""
@@ -168,7 +168,7 @@ class RustReader(Reader):
             del tokens[-2]
         path: list[str] = []
         for earlier, token in zip([node, *tokens], tokens, strict=False):
-            if token.type in ("identifier", *_RELATIVE) and earlier.type != "." and (not path or earlier.type == "::"):
+            if token.type in ("identifier", *RELATIVE) and earlier.type != "." and (not path or earlier.type == "::"):
                 path.append(text(token))
             elif not (path and token.type == "::"):
                 self._path(path) if path else None
@@ -215,20 +215,3 @@ def _kind_of(attribute: str) -> Harmless | None:
         if re.fullmatch(rf"#!?\[({one}|cfg_attr\(([^(),]|\((?:[^()]|\([^()]*\))*\))+(,{one})+\))\]", attribute, re.S):
             return kind
     return Harmless.TESTS if re.match(r"#!?\[cfg_attr\(test,", attribute) else None
-
-
-def _used(node: Node, before: tuple[str, ...]) -> Iterator[tuple[str, tuple[str, ...]]]:
-    """Yields each name that a `use` binds, with its whole path."""
-    inner = [each for each in parts(node) if each.type != "visibility_modifier"]
-    if node.type in ("use_declaration", "use_list"):
-        yield from (found for each in inner for found in _used(each, before))
-    elif node.type == "scoped_use_list":
-        yield from _used(inner[-1], (*before, *_names(field(node, "path"))))
-    else:
-        path = (*before, *_names(field(node, "path") if node.type == "use_as_clause" else text(node)))
-        whole = path[:-1] if path[1:] and path[-1] in ("self", "*") else path
-        yield field(node, "alias") or ("*" if path[-1] == "*" else whole[-1]), whole
-
-
-def _names(path: str) -> list[str]:
-    return [name for name in "".join(path.split()).split("::") if name]

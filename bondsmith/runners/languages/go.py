@@ -8,6 +8,7 @@ from functools import lru_cache
 from tree_sitter import Node
 
 from bondsmith.facts.results import within
+from bondsmith.runners.renames import new_home
 from bondsmith.runners.syntax import Edit, edited, field, is_comment, normalized, parse, parts, text, walk
 from bondsmith.runners.tree import Tree, folder_of, join, moved_folders, parents
 
@@ -72,6 +73,11 @@ class Modules:
         """Returns what the package in a folder calls itself."""
         return next((text(_clause(self._tree.source(path))) for path in self._code_in(folder)), "")
 
+    def new_home(self, name: str, folder: str, new: "Modules") -> str | None:
+        """Returns the folder that a definition of this package has moved to."""
+        homes = (new_home(name, path, path, self._tree, new._tree, (".go",)) for path in self._code_in(folder))
+        return next((folder_of(home) for home in homes if home), None)
+
     def _code_in(self, folder: str) -> list[str]:
         files = self._tree.under(folder, (".go",))
         return sorted(path for path in files if folder_of(path) == folder and not path.endswith("_test.go"))
@@ -92,23 +98,37 @@ def embedded(path: str, tree: Tree) -> Iterator[str]:
 
 
 def followed(path: str, renames: Mapping[str, str], old: Tree, new: Tree) -> tuple[str, bytes]:
-    """Moves a test or its testdata with its package, and rewrites its imports."""
-    moves = moved_folders({a: b for a, b in renames.items() if not a.endswith("_test.go")}, new, ".go")
+    """Moves a test or its testdata with its package, or with the file of its name, and rewrites its imports."""
+    code = Tree([each for each in new.files if not each.endswith("_test.go")], new.read)
+    moves = moved_folders({a: b for a, b in renames.items() if not a.endswith("_test.go")}, code, ".go")
     package, _, data = f"./{path}".partition("/testdata/")
     folder, source = (join(package) if data else folder_of(path)), old.read(path) or b""
-    moved = join(moves.get(folder, folder), path.removeprefix(f"{folder}/"))
+    subject = renames.get(path.replace("_test.go", ".go")) if path.endswith("_test.go") and path not in new else None
+    place = moves.get(folder) or (folder_of(subject) if subject else folder)
+    moved = join(place, path.removeprefix(f"{folder}/"))
     if data or not path.endswith(".go"):
         return moved, source
-    return moved, edited(source, _edits(source, folder, moves, Modules(old), Modules(new)))
+    before, after = Modules(old), Modules(new)
+    edits = [edit for spec in import_specs(source) for edit in _import_edits(spec, source, moves, before, after)]
+    if (clause := _clause(source)) and (now := after.name(place)) and now != before.name(folder):
+        edits.append((*clause.byte_range, now + ("_test" if text(clause).endswith("_test") else "")))
+    return moved, edited(source, edits)
 
 
-def _edits(source: bytes, own_folder: str, moves: Mapping[str, str], old: Modules, new: Modules) -> Iterator[Edit]:
-    if own_folder in moves and (clause := _clause(source)):
-        yield *clause.byte_range, new.name(moves[own_folder]) + ("_test" if text(clause).endswith("_test") else "")
-    for spec in import_specs(source):
-        folder = old.folder(imported(spec))
-        if folder and (now := new.package(moves.get(folder, folder))) and now != imported(spec):
-            yield *spec.byte_range, f'{field(spec, "name") or old.name(folder)} "{now}"'
+def _import_edits(spec: Node, source: bytes, moves: Mapping[str, str], old: Modules, new: Modules) -> Iterator[Edit]:
+    """Keeps the name of an imported package. Each definition that has left it gets an import of its own."""
+    if not (folder := old.folder(imported(spec))):
+        return
+    name, place = field(spec, "name") or old.name(folder), moves.get(folder, folder)
+    links = (node for node in walk(parse("go", source)) if node.type in ("selector_expression", "qualified_type"))
+    uses = [(parts(node)[0], text(parts(node)[-1])) for node in links if text(parts(node)[0]) == name]
+    homes = {member: old.new_home(member, folder, new) or place for member in {member for _, member in uses}}
+    names = {home: f"{name}_{at}" if at else name for at, home in enumerate(sorted(set(homes.values()) or [place]))}
+    packages = {names[home]: new.package(home) or imported(spec) for home in names}
+    if packages != {name: imported(spec)} or new.name(place) not in ("", old.name(folder)):
+        between = "; " if spec.parent and spec.parent.type == "import_spec_list" else "; import "
+        yield *spec.byte_range, between.join(f'{alias} "{package}"' for alias, package in packages.items())
+        yield from ((*node.byte_range, names[homes[member]]) for node, member in uses)
 
 
 def _clause(source: bytes) -> Node | None:

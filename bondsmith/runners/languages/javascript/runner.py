@@ -8,9 +8,10 @@ from bondsmith.facts.edits import SourceTest
 from bondsmith.facts.results import TestResult
 from bondsmith.runners import causes
 from bondsmith.runners.languages.javascript.canary import with_canary
+from bondsmith.runners.languages.javascript.following import followed
 from bondsmith.runners.languages.javascript.packages import NAME, Manifest, Tool, is_test_file, packages
 from bondsmith.runners.languages.javascript.results import JOINER, JavaScriptMatcher, grouped
-from bondsmith.runners.languages.javascript.source import SUFFIXES, followed, imports, parse, resolve
+from bondsmith.runners.languages.javascript.source import SUFFIXES, imports, parse, resolve
 from bondsmith.runners.port import Canary, Regions, Runner
 from bondsmith.runners.proposal import Linter, Proposal, RepoFiles
 from bondsmith.runners.registry import runners
@@ -62,7 +63,7 @@ class JavaScriptRunner(Runner):
 
     _parse = staticmethod(parse)
     _imports = staticmethod(imports)
-    _followed = staticmethod(followed)
+    follow = staticmethod(followed)
 
     @classmethod
     def detect(cls, repo: RepoFiles) -> Iterator[Proposal]:

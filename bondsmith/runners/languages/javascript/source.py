@@ -1,13 +1,14 @@
-"""Parses JavaScript and TypeScript, finds the file that an import names, and renames it once that file has moved."""
+"""Parses JavaScript and TypeScript, and finds the file that an import names."""
 
-import posixpath
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
+from functools import lru_cache
 
 from tree_sitter import Node
 
 from bondsmith.runners import syntax
-from bondsmith.runners.syntax import Edit, arguments, edited, field, text, walk
+from bondsmith.runners.syntax import arguments, field, text, walk
+from bondsmith.runners.tables import JSON, table
 from bondsmith.runners.tree import Tree, folder_of, join, parents
 
 SUFFIXES = (".js", ".ts", ".jsx", ".tsx", ".mjs", ".mts", ".cjs", ".cts")
@@ -15,7 +16,9 @@ FUNCTIONS = ("arrow_function", "function_expression", "function_declaration", "g
 _LOADERS = re.compile(r"require(\.resolve)?|import|(jest|vi|mock)\.\w*([mM]ock|Actual|[mM]odule)\w*")
 _ESCAPES = {"n": "\n", "t": "\t", "r": "\r", "b": "\b", "f": "\f", "v": "\v", "0": "\0", "\n": ""}
 _ALIAS = re.compile(r"[@~#]/|#|(?=(src|tests?)/)")
-_COMPILED = re.compile(r"\.([cm]?)js(x?)$")
+_HAVE_ALIASES = ("tsconfig.json", "jsconfig.json", "package.json")
+_JSON_EXTRAS = re.compile(rb'("(?:[^"\\]|\\.)*")|//[^\n]*|/\*.*?\*/|,(?=\s*[]}])', re.S)  # comments, and last commas
+COMPILED = re.compile(r"\.([cm]?)js(x?)$")
 
 
 def parse(path: str, source: bytes) -> Node:
@@ -67,36 +70,35 @@ def imports(path: str, tree: Tree) -> Iterator[str]:
 
 
 def resolve(name: str, importer: str, tree: Tree) -> str | None:
-    return next((path for stem in _stems(name, importer) for path in _completions(stem) if path in tree), None)
+    return next((path for stem in _stems(name, importer, tree) for path in _completions(stem) if path in tree), None)
 
 
-def _stems(name: str, importer: str) -> Iterator[str]:
+def _stems(name: str, importer: str, tree: Tree) -> Iterator[str]:
     if name.startswith("."):
         yield join(folder_of(importer), name)
-    elif alias := _ALIAS.match(name):  # the usual `paths` of a tsconfig
+        return
+    for folder in parents(importer):
+        for pattern, target in _aliases(*(tree.source(join(folder, each)) for each in _HAVE_ALIASES)):
+            start, star, end = pattern.partition("*")
+            if name.startswith(start) and name.endswith(end) if star else name == pattern:
+                yield join(folder, target.replace("*", name.removeprefix(start).removesuffix(end)))
+    if alias := _ALIAS.match(name):  # the usual ones, which a runner's own config may give
         yield from (join(folder, inner, name[alias.end() :]) for folder in parents(importer) for inner in ("src", "."))
 
 
+@lru_cache(maxsize=64)
+def _aliases(tsconfig: bytes, jsconfig: bytes, manifest: bytes) -> list[tuple[str, str]]:
+    """The patterns of a folder's `paths`, `baseUrl` and `imports`, each with what it stands for from that folder."""
+    options = table(
+        JSON.load(_JSON_EXTRAS.sub(rb"\1", _JSON_EXTRAS.sub(rb"\1", tsconfig or jsconfig))), "compilerOptions"
+    )
+    base, paths = str(options.get("baseUrl", ".")), table(options, "paths").items()
+    found = [(key, f"{base}/{each}") for key, targets in paths if isinstance(targets, list) for each in targets]
+    found += [(key, each) for key, each in table(JSON.load(manifest), "imports").items() if isinstance(each, str)]
+    return [*found, ("*", f"{base}/*")] if "baseUrl" in options else found
+
+
 def _completions(stem: str) -> Iterator[str]:
-    yield from (stem, _COMPILED.sub(r".\1ts\2", stem))
-    yield from (stem + suffix for suffix in (*SUFFIXES, ".json"))
+    yield from (stem, COMPILED.sub(r".\1ts\2", stem))
+    yield from (stem + suffix for suffix in (*SUFFIXES, ".json", ".d.ts"))
     yield from (join(stem, f"index{suffix}") for suffix in SUFFIXES)
-
-
-def followed(path: str, renames: Mapping[str, str], old: Tree, new: Tree) -> bytes:
-    source, edits = old.read(path) or b"", list[Edit]()
-    for node in specifiers(parse(path, source)):
-        name = text(node)[1:-1]
-        before = resolve(name, path, old)
-        if before and before in renames and resolve(name, path, new) != renames[before]:
-            edits.append((node.start_byte + 1, node.end_byte - 1, _specifier(renames[before], path, name, before)))
-    return edited(source, edits)
-
-
-def _specifier(target: str, importer: str, name: str, before: str) -> str:
-    """Writes a specifier in the style of the old one: with the file's suffix, the compiled file's, or none."""
-    relative = "./" + posixpath.relpath(f"/{target}", posixpath.dirname(f"/{importer}"))
-    stem, suffix = posixpath.splitext(relative.replace("./../", "../", 1) if relative.startswith("./../") else relative)
-    if name.endswith(posixpath.splitext(before)[1]):
-        return stem + suffix
-    return stem + suffix.replace("t", "j") if _COMPILED.search(name) else stem

@@ -14,7 +14,8 @@ from bondsmith.runners import causes
 from bondsmith.runners.languages.python import doctests
 from bondsmith.runners.languages.python.canary import with_canary, with_doctest_canary
 from bondsmith.runners.languages.python.declared import Module
-from bondsmith.runners.languages.python.imports import Importer, ImportRewriter
+from bondsmith.runners.languages.python.following import Follower
+from bondsmith.runners.languages.python.imports import Importer
 from bondsmith.runners.languages.python.projects import MANIFESTS, Environment, is_test_module
 from bondsmith.runners.languages.python.results import PythonMatcher
 from bondsmith.runners.languages.python.syntax import hides_code_in_its_encoding, parse
@@ -99,10 +100,10 @@ class PythonRunner(Runner):
         imports = " ".join(line for line in lines.splitlines() if "import" in line)
         return Importer(path, tree).resolve(re.findall(r"[\w.]+", imports))
 
-    def _followed(self, path: str, renames: Mapping[str, str], old: Tree, new: Tree) -> bytes:
-        if any(each.endswith(".py") for each in renames):
-            return ImportRewriter(path, renames, old, new).content()
-        return super()._followed(path, renames, old, new)
+    def follow(self, path: str, renames: Mapping[str, str], old: Tree, new: Tree) -> tuple[str, bytes]:
+        if path.endswith(self.suffixes) or b">>> " in old.source(path):
+            return path, Follower(path, renames, old, new).content()
+        return path, old.read(path) or b""
 
     @abstractmethod
     def _has_doctests(self, path: str, tree: Tree) -> bool:

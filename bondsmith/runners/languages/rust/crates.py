@@ -1,14 +1,12 @@
-"""Finds a tree's crates and the file of each module, and renames a module once its file has moved."""
+"""Finds a tree's crates and the file of each module."""
 
 import re
-from collections.abc import Iterator, Mapping
-
-from tree_sitter import Node
+from collections.abc import Iterator
 
 from bondsmith.runners.languages.rust.items import Item, items
 from bondsmith.runners.own_commands.options import cargo_features
 from bondsmith.runners.proposal import Install, Proposal, RepoFiles
-from bondsmith.runners.syntax import Edit, edited, field, parse, text, walk
+from bondsmith.runners.syntax import field, text, walk
 from bondsmith.runners.tables import TOML, Data, table
 from bondsmith.runners.tree import Tree, folder_of, join, parents
 
@@ -56,44 +54,6 @@ def _included(item: Item) -> Iterator[str]:
         for node in walk(item.node):
             if node.type == "macro_invocation" and re.search(r"\binclude", field(node, "macro")):
                 yield from re.findall(r'"(.*?)"', text(node))
-
-
-def followed(path: str, renames: Mapping[str, str], old: Tree, new: Tree) -> bytes:
-    source = old.read(path) or b""
-    modules = ((_module(before), _module(after)) for before, after in renames.items())
-    moves = {before: after for before, after in modules if before and after and before != after}
-    return edited(source, (edit for before, after in moves.items() for edit in _path_edits(source, before, after)))
-
-
-def _module(path: str) -> tuple[str, ...]:
-    found = re.fullmatch(r"(?:.*/)?src/(.*?)(?:/mod)?\.rs", path)
-    return tuple(found[1].split("/")) if found and found[1] not in ("lib", "main") else ()
-
-
-def _path_edits(source: bytes, before: tuple[str, ...], after: tuple[str, ...]) -> Iterator[Edit]:
-    """Renames a module word by word, since a macro's arguments have no syntax tree. A `use` keeps its old name."""
-    words = [node for node in walk(parse("rust", source)) if not node.child_count]
-    texts, old, new = [text(word) for word in words], " :: ".join(before).split(), "::".join(after)
-    for index in range(2, len(words) - len(old) + 1):
-        if texts[index : index + len(old)] == old and _starts_path(words[index], texts[index - 2 : index]):
-            last = words[index + len(old) - 1]
-            binds = _is_in_use(last) and texts[index + len(old) : index + len(old) + 1] not in (["::"], ["as"])
-            if _is_in_use(last) or texts[index + len(old) : index + len(old) + 1] == ["::"]:
-                yield words[index].start_byte, last.end_byte, f"{new} as {before[-1]}" if binds else new
-
-
-def _starts_path(word: Node, earlier: list[str]) -> bool:
-    """Whether it follows a crate's name, or is in the braces that do."""
-    if earlier[1] == "::":
-        return earlier[0] not in ("std", "core", "alloc")
-    return earlier[1] in ("{", ",") and _is_in_use(word)
-
-
-def _is_in_use(node: Node | None) -> bool:
-    """Whether it is in a `use` of anything but the standard library."""
-    while node and node.type != "use_declaration":
-        node = node.parent
-    return node is not None and not field(node, "argument").startswith(("std::", "core::", "alloc::"))
 
 
 def _manifest(folder: str, tree: Tree) -> Data:

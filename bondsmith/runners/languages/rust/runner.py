@@ -7,6 +7,7 @@ from bondsmith.facts.edits import SourceTest
 from bondsmith.facts.results import DOCTEST, SEPARATOR, TestResult
 from bondsmith.runners import causes
 from bondsmith.runners.languages.rust import crates, doctests
+from bondsmith.runners.languages.rust.following import followed
 from bondsmith.runners.languages.rust.items import items
 from bondsmith.runners.languages.rust.regions import RustRegions
 from bondsmith.runners.languages.rust.results import RustMatcher
@@ -45,7 +46,7 @@ class RustRunner(Runner):
     package_files = (crates.MANIFEST, "Cargo.lock", "rust-toolchain", "rust-toolchain.toml")
 
     _imports = staticmethod(crates.imports)
-    _followed = staticmethod(crates.followed)
+    follow = staticmethod(followed)
 
     @classmethod
     def linters(cls, repo: RepoFiles, folder: str) -> Iterator[Linter]:
