@@ -15,7 +15,9 @@ from bondsmith.features.reader_clones import workspace_of
 from bondsmith.flow.evaluation import possible_postconditions
 from bondsmith.flow.prompts import Prompts
 from bondsmith.flow.schema import Worker
+from bondsmith.gates.by_hand import command_line
 from bondsmith.gather.sources import Sources
+from bondsmith.git import filters
 from bondsmith.home.journal import load_evidence
 from bondsmith.home.paths import DocumentFolder
 from bondsmith.learning.knowledge import KnowledgeEntry, read_entries, select
@@ -50,6 +52,9 @@ def write_prompt(
     footer = {
         "postconditions": [(text, parse(text).verb.meaning()) for text in possible_postconditions(step, effect.scope)],
         "read_only": step.read_only,
+        "filters": sorted(
+            {name for repo, head in effect.lane.heads.items() for name in filters.withheld(context.stores[repo], head)}
+        ),
         "side_by_side": len(step.all_workers) > 1,
     }
     parts = prompts.render(worker.prompt, variables), _engine_prompts().render(_FOOTER, variables | shown | footer)
@@ -61,6 +66,7 @@ def _variables(context: Context, effect: LaneEffect, worker: Worker) -> dict[str
     repo, commits = next(iter(scope.commits.items()))
     config, step = scope.repos[repo].config, state.step_of(lane)
     root = workspace_of(context.workspace(lane), worker).root
+    checkout = context.stores[repo].origin.working_tree
     tested = [gate for gate in config.gates if config.has_report(gate)]
     return {
         "feature": state.name,
@@ -80,7 +86,7 @@ def _variables(context: Context, effect: LaneEffect, worker: Worker) -> dict[str
         "reviewed": lane.reviewed.get(repo, ""),
         "records": commits.records,
         "gates": [
-            {"name": name, "role": config.role_of(name), "run": gate.run, "cwd": gate.cwd}
+            {"name": name, "role": config.role_of(name), "run": command_line(config, name, checkout), "cwd": gate.cwd}
             for name, gate in config.gates.items()
         ],
         "test_paths": list(dict.fromkeys(path for gate in tested for path in config.tests_of(gate).paths)),

@@ -16,7 +16,7 @@ from bondsmith.driver.effects import LaneEffect, Launch
 from bondsmith.driver.messages import Spending, Worked
 from bondsmith.driver.state import Lane
 from bondsmith.facts.needs import MissingFact
-from bondsmith.features import documents, reader_clones, unsaved
+from bondsmith.features import commit_rules, documents, reader_clones, unsaved
 from bondsmith.features.context import Context
 from bondsmith.features.prompt import write_prompt
 from bondsmith.features.reader_clones import ReaderWorkspace, workspace_of
@@ -120,8 +120,13 @@ def _assignment(context: Context, effect: Launch, worker: Worker) -> Assignment:
     async def set_up(slot: Slot | None) -> tuple[Mapping[str, str], Borrowed]:
         if slot and not slot.local and step.read_only:  # a host keeps the ignored files of the last clone at this path
             await slot.call(files.delete, slot.path_of(workspace.root))
-        async with workspace.setting_up(partial(context.say, lane)):
-            return await context.services.gates.set_up_clones(own.values(), context.caller.env, slot)
+        say, users = partial(context.say, lane), context.caller.env
+        async with workspace.setting_up(say):
+            env, borrowed = await context.services.gates.set_up_clones(own.values(), users, slot)
+        for repo, head in lane.heads.items():
+            folders = await commit_rules.lend(workspace.clone(repo), head, slot, users, say)
+            env, borrowed = {**env, **folders}, borrowed + Borrowed(tuple(folders.values()))
+        return env, borrowed
 
     return Assignment(
         settings=context.caller.settings,

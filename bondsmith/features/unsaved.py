@@ -22,10 +22,10 @@ from bondsmith.driver.state import State
 from bondsmith.git import refs, submodules
 from bondsmith.git.clone import Clone, CloneWork
 from bondsmith.git.command import Env, run_git
-from bondsmith.git.gitdir import common_dir, quoted
+from bondsmith.git.gitdir import common_dir
 from bondsmith.git.keeper import Keeper, KeptCommit
 from bondsmith.git.origin import Origin, remote_branches
-from bondsmith.git.plumbing import revisions
+from bondsmith.git.plumbing import quoted, revisions
 from bondsmith.git.store import Store
 from bondsmith.home import set_aside
 from bondsmith.home.paths import FeatureFolder

@@ -17,6 +17,7 @@ from bondsmith.driver.state import Lane, State
 from bondsmith.facts.needs import MissingFact
 from bondsmith.features import unsaved
 from bondsmith.gates.user_deps.native import native_of
+from bondsmith.git import filters
 from bondsmith.git.clone import Clone, CloneWork
 from bondsmith.git.own_files import is_copy
 from bondsmith.git.store import Store
@@ -151,7 +152,9 @@ class Workspace:
         await self._restore_harness_files()
         heads = {repo: await self.clone(repo).collect() for repo in self.lane.commits}
         for repo, head in heads.items():
-            if head != self.lane.commits[repo].head:
+            if head != (commits := self.lane.commits[repo]).head:
+                known = (commits.head, commits.base, self.lane.upstream or self.state.bases[repo])
+                await filters.refuse_unfiltered(self.stores[repo], head, known)
                 await self.keep(repo, head)
         return heads
 

@@ -33,7 +33,7 @@ VARIABLES = {
     "merging": "Whether the Feature's branch has moved, and is to be merged in.",
     "reviewed": "The commit that the last review saw, once a fix has changed it; else empty.",
     "records": "The commits that earlier Steps recorded, by name.",
-    "gates": "The repo's Gates, each with the fields name, role, run and cwd.",
+    "gates": "The repo's Gates, each with the fields name, role, cwd and run: one command with its variables.",
     "test_paths": "The patterns that say which files are tests.",
     "allowed": "The tests and files that the user lets this Task change.",
     "decisions": "The user's decisions by id, each with the fields answer and reason.",

@@ -15,7 +15,7 @@ from bondsmith.facts.scope import Scope
 from bondsmith.forges.addresses import ForgeRepo, find_forge_repo
 from bondsmith.forges.port import Forge, NewPullRequest, Refused
 from bondsmith.forges.tokens import find_token, git_environment
-from bondsmith.git import submodules
+from bondsmith.git import lfs, submodules
 from bondsmith.git.command import CHECK_REMOTE, GitFailed
 from bondsmith.git.origin import HEADS, Origin, remote_branches, upstream
 from bondsmith.git.secrets import added_secrets
@@ -95,7 +95,9 @@ class Remote:
         return commit
 
     async def fetch_tip(self, branch: str) -> str | None:
-        return await self.fetch(tip) if (tip := await self.tip(branch)) else None
+        if tip := await self.tip(branch):
+            await self.store.complete(await self.fetch(tip), await self._env())
+        return tip
 
     async def foreign_tip(self, commit: str) -> str | None:
         """The branch's tip, if it has commits that are not in this one and that this Feature did not push."""
@@ -116,6 +118,8 @@ class Remote:
         await self.store.set_ref(self._pushed_ref(commit), commit)
         replacing = tip if tip and self.store.get_ref(self._pushed_ref(tip)) else None
         try:
+            fork = self.remotes.scope.commits[self.repo].fork
+            await lfs.push(self.store.objects, self.store.origin, self.origin, commit, fork, await self._env())
             await self.store.push(self.origin, commit, branch, await self._env(), replacing)
         except PushRejected as rejected:
             raise self._refused(rejected.what, branch) from None

@@ -15,7 +15,8 @@ from bondsmith.facts.results import within
 from bondsmith.facts.scope import digest_of
 from bondsmith.gates.lineage import Lineage
 from bondsmith.gates.setup import KEY_LENGTH, SHELL, GateCaller, WorkingTree, package_files_in
-from bondsmith.gates.spec import NO_TEST, GateSpec, Selection
+from bondsmith.gates.spec import NO_TEST, GateSpec, Selection, conversions_of
+from bondsmith.git.conversions import LFS_OBJECTS
 from bondsmith.git.history import History
 from bondsmith.hosts.port import Ending, Process, Slot
 from bondsmith.hosts.runtime import checkouts
@@ -43,6 +44,12 @@ class GateCheckout:
 
     async def make_ready(self, built_on: str) -> Ending | None:
         """Returns how the set-up ended, if it failed."""
+        setup = self._spec.setup
+        if not (failure := await self._claim_and_set_up(built_on)) and setup.source and setup.decrypted:
+            await self._slot.send(setup.source, setup.decrypted, str(self.tree.root))
+        return failure
+
+    async def _claim_and_set_up(self, built_on: str) -> Ending | None:
         spec, slot, command = self._spec, self._slot, self._caller.command
         self._wanted = checkouts.Wanted(
             keep=[*spec.keep],
@@ -50,6 +57,7 @@ class GateCheckout:
             accepted=[*self._lineage.accepted],
             fresh=command.id if command.fresh else "",
             tags=self._history.tags,
+            conversions=spec.conversions,
         )
         whole = spec.tree_with_submodules
         self._store = await self._send(whole, self._history)
@@ -88,7 +96,8 @@ class GateCheckout:
             await self._accept()
         found = await self._slot.call(checkouts.finish, self._store, self._state["folder"], caches())
         by_set_up = self._history.tags if found["set_up_read_history"] else ""
-        return found["touched"], self._history.digest if found["read_history"] else by_set_up
+        touched = [path for path in found["touched"] if path not in self._spec.setup.decrypted]
+        return touched, self._history.digest if found["read_history"] else by_set_up
 
     @property
     def _is_proven(self) -> bool:
@@ -97,7 +106,8 @@ class GateCheckout:
     def _confined(self, process: Process) -> Process:
         """Only a proven tree adds to the Gates' caches, so that unproven code cannot leave anything for another."""
         home = str(self.tree.kept.with_name("home"))
-        process = replace(process, readable=(f"{self._store}/objects",))  # and not its refs, which name other work
+        # Of the store it sees no refs, which name other Features' work.
+        process = replace(process, readable=(f"{self._store}/objects", f"{self._store}/{LFS_OBJECTS}"))
         return replace(
             process, sandbox=self._spec.sandbox, kind="gate", fills_caches=self._is_proven, private_home=home
         )
@@ -106,12 +116,13 @@ class GateCheckout:
         whole = await in_thread(self._caller.store.with_submodules, tree, abandon=False)
         history = self._history if tree == self._spec.tree else await in_thread(self._caller.history, tree)
         await self._send(whole, history)
+        self._wanted["conversions"] = await in_thread(conversions_of, self._caller.store, whole)
         folder = self._state["folder"]
         self._state = await self._slot.call(checkouts.switch, self._store, folder, whole, history.folder, self._wanted)
         self._at = tree
 
     async def _send(self, whole: str, history: History) -> str:
-        wanted = dict.fromkeys((*history.fetched, history.folder["tree"], whole))
+        wanted = dict.fromkeys((whole, history.folder["tree"], *history.fetched))
         return await self._slot.send_objects(self._caller.store.git, list(wanted))
 
     async def _set_up(self) -> Ending | None:

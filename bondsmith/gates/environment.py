@@ -43,6 +43,20 @@ def expand(own: Mapping[str, str], known: Mapping[str, str]) -> dict[str, str]:
     return done
 
 
+def as_shell_word(text: str) -> str:
+    """Quotes a value of a Gate's `env`, so that a shell fills it in as `expand` does."""
+
+    def escaped(literal: str) -> str:
+        return re.sub(r'([\\"`$])', r"\\\1", literal)
+
+    parts, end = [], 0
+    for found in _REFERENCE.finditer(text):
+        default = f"${{{found['braced']}:-{escaped(found['default'])}}}" if found["default"] else found[0]
+        parts += [escaped(text[end : found.start()]), escaped("$") if found["dollar"] else default]
+        end = found.end()
+    return f'"{"".join(parts)}{escaped(text[end:])}"'
+
+
 def with_notes(output: str, withheld: list[str], refused: Iterable[Refusal]) -> str:
     """Adds a line to a failure's output for each refusal, and each withheld variable that it mentions."""
     notes = (

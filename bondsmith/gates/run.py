@@ -17,6 +17,7 @@ from bondsmith.gates.output import Output
 from bondsmith.gates.repo_config import tree_of
 from bondsmith.gates.setup import GateCaller, describe
 from bondsmith.gates.spec import GateSpec
+from bondsmith.git import filters
 from bondsmith.git.history import History
 from bondsmith.hosts.port import Ending, Process, Slot
 from bondsmith.runners.port import MAX_REPORT_BYTES, Runner, UnusableReport
@@ -73,8 +74,17 @@ class GateExecution:
                     result = result.but(rest="passed" if rest == b"passed" else "failed")
             if not result.passed and self._withheld:
                 output.say(f"withheld as secrets, unless the Gate's `env` names them: {', '.join(self._withheld)}")
+            if not result.passed and (note := await in_thread(self._note_on_encrypted_files)):
+                output.say(note)
+                result = result.but(tail=f"{result.tail}\n[bondsmith] {note}")
             touched, self.rests_on = await checkout.finish(ending)
             return _with_shell_ending(result).but(touched=tuple(map(storable, touched)))
+
+    def _note_on_encrypted_files(self) -> str:
+        spec, store = self._spec, self._store
+        if "git-crypt" not in "".join(filters.withheld(store, spec.tree)) or spec.setup.decrypted:
+            return ""
+        return 'files under git-crypt stay encrypted. To give Gates your copy of one, add to [setup]: copy = ["PATH"]'
 
     async def _execute(self, process: Process) -> Ending:
         self._policy, self._refused = await self._slot.policy(process), []

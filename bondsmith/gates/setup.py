@@ -19,6 +19,7 @@ from bondsmith.config.access import Access
 from bondsmith.config.repo import RepoConfig, Setup
 from bondsmith.config.settings import Settings
 from bondsmith.facts.scope import digest_of
+from bondsmith.gates.by_hand import program_folders
 from bondsmith.gates.copied import copied_paths, copied_secrets
 from bondsmith.gates.environment import expand, inherited
 from bondsmith.gates.output import Output
@@ -36,6 +37,7 @@ KEY_LENGTH = 32  # too long for anyone to make two trees share one
 MAX_COPIED_FILES = 500_000
 MAX_HASHED_BYTES = 2**20
 TAIL_BYTES = 2000
+ENCRYPTED = b"\0GITCRYPT\0"
 
 
 class SetupFailed(BondsmithError):
@@ -100,6 +102,7 @@ class TreeSetup:
     table: Setup
     source: Path | None  # the user's checkout
     copied: tuple[str, ...]
+    decrypted: tuple[str, ...]  # those of `copy` that git-crypt keeps, which only Gates get
     user_deps: UserDeps
     extensions: Extensions
     inputs: str  # a digest of what the set-up reads
@@ -128,7 +131,8 @@ def tree_setup(caller: GateCaller, commit: str, untracked: list[str]) -> TreeSet
     source, tree = store.origin.working_tree, store.tree(commit)
     found = copied_paths(source, table.copied)
     copied = tuple(path for path in found if store.read(tree, path) is None)  # the tree's own files always win
-    contents = [list(_contents(source / path)) for path in copied] if source else []
+    decrypted = tuple(path for path in found if (store.read(tree, path) or b"").startswith(ENCRYPTED))
+    contents = [list(_contents(source / path)) for path in (*copied, *decrypted)] if source else []
     user_deps = find_user_deps(source, untracked, caller.config, caller.env)
     change = (store.with_submodules(each) for each in (caller.base, caller.head) if each)
     extensions = find_extensions(
@@ -136,7 +140,9 @@ def tree_setup(caller: GateCaller, commit: str, untracked: list[str]) -> TreeSet
     )
     read = [watched(store, table, tree), copied, contents, extensions.sources, repr(extensions.builds)]
     inputs = digest_of([table.run, table.env, table.keep, *read], KEY_LENGTH)
-    return TreeSetup(table, source, copied, user_deps, extensions, inputs, copied_secrets(source, copied))
+    return TreeSetup(
+        table, source, copied, decrypted, user_deps, extensions, inputs, copied_secrets(source, (*copied, *decrypted))
+    )
 
 
 @dataclass(frozen=True)
@@ -206,7 +212,7 @@ async def set_up_clone(
 ) -> tuple[Mapping[str, str], Borrowed]:
     """Sets up a Worker's clone on the Worker's host.
 
-    Returns `env`, changed so that the clone runs its own code, and what the clone borrows.
+    Returns `env`, changed so that the clone runs its own code with the Gates' programs, and what the clone borrows.
     """
     setup = await in_thread(tree_setup, caller, commit, await caller.untracked())
     # In the clone, so that the Worker's sandbox shows it. A set-up may install there, and `.git` would not last.
@@ -229,7 +235,11 @@ async def set_up_clone(
     await tree.set_up(target, run, fresh=before is not None)
     if before is not None and setup.is_costly:
         await slot.call(clone_setup.note_set_up, target, stamp, before, setup.table.keep)
-    return tree.redirected(env), tree.borrowed
+    env, config = tree.redirected(env), caller.config
+    ahead = [str(clone / each) for name in config.gates for each in program_folders(config, name, setup.source)]
+    if ahead and slot.local:
+        env = {**env, "PATH": os.pathsep.join(dict.fromkeys((*ahead, *env.get("PATH", os.defpath).split(os.pathsep))))}
+    return env, tree.borrowed
 
 
 def describe(ending: Ending, limit: float) -> str:

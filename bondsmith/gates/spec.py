@@ -11,6 +11,7 @@ from bondsmith.config.repo import Gate
 from bondsmith.facts.scope import digest_of
 from bondsmith.gates.environment import inherited, referenced
 from bondsmith.gates.setup import KEY_LENGTH, GateCaller, TreeSetup, tree_setup
+from bondsmith.git.store import Store
 from bondsmith.hosts.pool import HostPool
 from bondsmith.runners.port import Runner
 from bondsmith.runners.registry import runner_of
@@ -45,6 +46,7 @@ class GateSpec:
     selection: Selection
     tree: str
     tree_with_submodules: str
+    conversions: str  # a digest of what decides its files' bytes besides their blobs
     setup: TreeSetup
     keep: tuple[str, ...]  # what stays in a checkout from one run to the next
     environment: Mapping[str, str]  # what it inherits on this machine, and what an `env` table refers to
@@ -73,6 +75,10 @@ class GateSpec:
         return digest_of(values | as_json, KEY_LENGTH)
 
 
+def conversions_of(store: Store, tree: str) -> str:
+    return digest_of(store.conversion_stamp(tree), KEY_LENGTH)
+
+
 async def gate_spec(
     caller: GateCaller, name: str, tree: str, selection: Selection, repeat: int, pool: HostPool
 ) -> GateSpec:
@@ -98,6 +104,7 @@ def _spec(
         selection=selection,
         tree=caller.store.tree(tree),
         tree_with_submodules=full_tree,
+        conversions=conversions_of(caller.store, full_tree),
         setup=tree_setup(caller, full_tree, untracked),
         keep=(*(f"/{path}" for path in config.setup.keep), *sorted(warm)),
         environment=inherited(available, caller.access) | {each: available[each] for each in named & available.keys()},

@@ -19,12 +19,12 @@ from bondsmith.base.event_loop import in_thread
 from bondsmith.base.files import is_folder_in, is_real_folder, make_folder, remove, small_text
 from bondsmith.base.locks import locked
 from bondsmith.facts.needs import MissingFact
-from bondsmith.git import clone_config, gitdir, submodules, user_config
+from bondsmith.git import clone_config, filters, gitdir, lfs, submodules, user_config
 from bondsmith.git.command import GitFailed, GitOutput, run_git
 from bondsmith.git.keeper import Keeper, KeptCommit
 from bondsmith.git.objects import Unreadable
 from bondsmith.git.own_files import OwnFiles, behind_links, folders_above, holds_blob, signature
-from bondsmith.git.plumbing import isolated_environment
+from bondsmith.git.plumbing import config_text, isolated_environment
 from bondsmith.git.store import Conflict, Store
 from bondsmith.git.untrusted import UntrustedGit, as_missing_fact
 
@@ -87,9 +87,13 @@ class Clone:
 
     async def reset_config(self) -> None:
         """Takes out the hooks and settings that a Worker left, so that the user can safely run git in it."""
-        given = small_text(self._state / "config") or gitdir.config_text(user_config.identity(self.store.git))
         async with locked(self._lock):
-            await clone_config.reset(self.path, given)
+            await clone_config.reset(self.path, self.config_with({}))
+
+    def config_with(self, settings: Mapping[str, str]) -> str:
+        """Returns the config that it was given, with these settings too."""
+        given = small_text(self._state / "config") or config_text(user_config.identity(self.store.git))
+        return given + config_text(settings)
 
     def head(self) -> str | None:
         """Returns what its HEAD names, unchecked, and writes nothing."""
@@ -104,6 +108,7 @@ class Clone:
             raise MissingFact("the clone's HEAD is on no commit")
         head = await git.copy(head, small_text(self._prepared).split())
         await _copy_submodules(self.store, self.path, "", head)
+        await in_thread(_copy_lfs_objects, git, head, abandon=False)
         return head
 
     async def uncommitted(self, commit: str) -> tuple[str, ...]:
@@ -146,8 +151,15 @@ async def _copy_submodules(store: Store, clone: Path, folder: str, commit: str) 
     for path, pinned in (await in_thread(submodules.pinned, store.objects, commit)).items():
         inner = os.path.join(folder, path)
         with suppress(MissingFact):
-            await UntrustedGit.of(store, clone, inner).copy(pinned)
+            await (git := UntrustedGit.of(store, clone, inner)).copy(pinned)
+            await in_thread(_copy_lfs_objects, git, pinned, abandon=False)
             await _copy_submodules(store, clone, inner, pinned)
+
+
+def _copy_lfs_objects(git: UntrustedGit, commit: str) -> None:
+    lfs.take_from_clone(git.path, git.store.git)
+    with suppress(Unreadable):  # a commit that cannot be read is never checked out
+        lfs.note(git.store.objects, commit)
 
 
 def _state_folder(store: Store, path: Path) -> Path:
@@ -184,6 +196,7 @@ class _WorkTree:
     async def modified(self, tree: str) -> tuple[str, ...]:
         """Lists the files of a tree that are changed or gone, in submodules too."""
         found = await self._listed(tree, "--modified")
+        found = list({*found} - await filters.cleaned(self.store, tree, found))
         for path, commit in (await self._submodules(tree)).items():
             if path not in found:
                 found += [f"{path}/{name}" for name in await self._inner(path).modified(commit)]
@@ -243,6 +256,7 @@ class _WorkTree:
         for each in (git, *await in_thread(lambda: list(git.modules()))):
             if each is not git:
                 safe += (await in_thread(submodules.nested, self.store.objects, within)).values()
+            await in_thread(lfs.take_from_clone, each.path, self.store.git, abandon=False)
             for tip in sorted(await in_thread(each.tips)):
                 try:
                     commit = await each.copy(tip, [filled_at, *safe])

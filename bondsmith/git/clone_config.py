@@ -11,9 +11,8 @@ from pathlib import Path
 from bondsmith.base import atomic
 from bondsmith.base.event_loop import in_thread
 from bondsmith.base.files import is_folder_in, make_folder, remove, text_in
-from bondsmith.git import gitdir
 from bondsmith.git.command import ANY_CODE, run_git
-from bondsmith.git.plumbing import isolated_environment
+from bondsmith.git.plumbing import config_text, isolated_environment
 
 _HARMLESS = re.compile(r"remote\..+\.(url|fetch)|branch\..+\.(remote|merge)|submodule\..+\.(url|active)")
 
@@ -28,7 +27,7 @@ async def reset(clone: Path, given: str) -> None:
             args = ("config", "-z", "--no-includes", "--list", "--file=-")
             found = await run_git(args, isolated_environment(), stdin=os.fsencode(text), codes=ANY_CODE)
             settings = (setting.partition("\n")[::2] for setting in found.fields)
-            kept = gitdir.config_text({key: value for key, value in settings if _HARMLESS.fullmatch(key)})
+            kept = config_text({key: value for key, value in settings if _HARMLESS.fullmatch(key)})
             remove(git / "config")
             atomic.replace(git / "config", os.fsencode(given + kept))
 

@@ -12,6 +12,8 @@ from typing import TypedDict
 
 from bondsmith.base import atomic
 from bondsmith.base.files import small_text
+from bondsmith.git import conversions
+from bondsmith.git.plumbing import config_text, quoted
 
 ALTERNATES = "objects/info/alternates"
 _SETTINGS = {"core.repositoryformatversion": "0", "gc.auto": "0", "maintenance.auto": "false"}
@@ -34,7 +36,7 @@ def create_borrowing(git: Path, store: Path, head: str, index: Path, settings: M
     """Writes the `.git` of a working tree, which borrows a store's objects and has no remote."""
     atomic.replace(git / ALTERNATES, os.fsencode(alternates(store)))
     shutil.copy2(index, git / "index")  # with its time, from which git tells whether it can trust the index
-    _create(git, head, {"core.bare": "false", **settings}, durable=False)
+    _create(git, head, {"core.bare": "false", **conversions.lend(store, git), **settings}, durable=False)
 
 
 def _create(git: Path, head: str, settings: Mapping[str, str], *, durable: bool) -> None:
@@ -42,15 +44,6 @@ def _create(git: Path, head: str, settings: Mapping[str, str], *, durable: bool)
         (git / folder).mkdir(parents=True, exist_ok=True)
     atomic.replace(git / "config", os.fsencode(config_text({**_SETTINGS, **settings})), durable=durable)
     atomic.replace(git / "HEAD", os.fsencode(f"{head}\n"), durable=durable)
-
-
-def config_text(settings: Mapping[str, str]) -> str:
-    config = ""
-    for key, value in settings.items():
-        section, *subsection, name = key.split(".")
-        heading = f"{section} {quoted('.'.join(subsection))}" if subsection else section
-        config += f"[{heading}]\n\t{name} = {quoted(value)}\n"
-    return config
 
 
 def loose_object(kind: str, data: bytes) -> tuple[str, str, bytes]:
@@ -64,11 +57,6 @@ def alternates(store: Path) -> str:
     """Returns the line that names a store's objects. It is quoted only if it must be, as few programs can read that."""
     objects = str(store / "objects")
     return (quoted(objects) if "\n" in objects else objects) + "\n"
-
-
-def quoted(text: Path | str) -> str:
-    """Quotes a value for a config or a list of alternates."""
-    return '"{}"'.format(str(text).replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n"))
 
 
 def common_dir(working_tree: Path) -> Path:

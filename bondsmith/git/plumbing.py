@@ -1,7 +1,10 @@
-"""The command lines and environments of git that this machine and remote hosts share."""
+"""The command lines, environments and config syntax of git that this machine and remote hosts share."""
+
+from __future__ import annotations
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from pathlib import Path
 from typing import IO
 
 from bondsmith.base.environment import child_environment
@@ -30,3 +33,17 @@ def unpack_command(pack: IO[bytes]) -> tuple[str, ...]:
     pack.seek(0)
     count = int.from_bytes(os.pread(pack.fileno(), 4, 8), "big")
     return ("unpack-objects", "-q") if count <= MAX_LOOSE_OBJECTS else ("index-pack", "--stdin")
+
+
+def config_text(settings: Mapping[str, str]) -> str:
+    config = ""
+    for key, value in settings.items():
+        section, *subsection, name = key.split(".")
+        heading = f"{section} {quoted('.'.join(subsection))}" if subsection else section
+        config += f"[{heading}]\n\t{name} = {quoted(value)}\n"
+    return config
+
+
+def quoted(text: Path | str) -> str:
+    """Quotes a value for a config or a list of alternates."""
+    return '"{}"'.format(str(text).replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n"))

@@ -19,9 +19,8 @@ from bondsmith.base.files import make_folder, remove, small_text
 from bondsmith.git import refs, user_config
 from bondsmith.git.clone import Clone
 from bondsmith.git.command import ANY_CODE, Env, run_git
-from bondsmith.git.gitdir import quoted
 from bondsmith.git.origin import remote_branches, with_config
-from bondsmith.git.plumbing import revisions
+from bondsmith.git.plumbing import quoted, revisions
 from bondsmith.git.store import Store
 
 _PERSON = re.compile(r"(.*?) ?<(.*)> (\d+ [+-]\d+)")

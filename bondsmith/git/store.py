@@ -6,6 +6,7 @@ Where one takes a commit, a tree will do.
 
 import hashlib
 import os
+import tempfile
 from collections import deque
 from collections.abc import Container, Mapping, Sequence
 from contextlib import suppress
@@ -21,7 +22,18 @@ from bondsmith.base.errors import BondsmithError, EnvironmentFailed
 from bondsmith.base.event_loop import in_thread
 from bondsmith.base.files import remove
 from bondsmith.base.locks import locked
-from bondsmith.git import gitdir, history, local_objects, refs, submodules, trees, user_config
+from bondsmith.git import (
+    attributes,
+    conversions,
+    gitdir,
+    history,
+    lfs,
+    local_objects,
+    refs,
+    submodules,
+    trees,
+    user_config,
+)
 from bondsmith.git.command import ANY_CODE, CHECK_REMOTE, Env, GitFailed, GitOutput, run_git
 from bondsmith.git.objects import Objects
 from bondsmith.git.origin import Branches, Origin, list_branches, promisors, resolve_base, upstream, with_config
@@ -106,13 +118,13 @@ class Store:
         await self.set_ref(f"refs/fetched/{commit}", commit)
         await self._fetch_tags(branches, env)
         await user_config.save(self.git, self.origin, env)
-        await self._fetch_submodules(self.origin, commit, env)
+        await self._fetch_parts(self.origin, commit, env)
         return branch, commit
 
     async def complete(self, commit: str, env: Env) -> None:
         """Fetches what a checkout needs of a commit in the history of a fetched one."""
         await self._fetch_promised(self.origin, commit, env)
-        await self._fetch_submodules(self.origin, commit, env)
+        await self._fetch_parts(self.origin, commit, env)
 
     async def fetch(self, revision: str, env: Env) -> str:
         return (await self.fetch_base(revision, env))[1]
@@ -159,6 +171,7 @@ class Store:
         for remote in await promisors(clone, env):
             async with locked(self._lock):
                 problem = await self._fetch(remote, lacking, settings, deepen=False)
+                await in_thread(local_objects.note_filled_in, self.git, abandon=False)
             if not (lacking := await self._lacking(commit)):
                 return
         what = f"is a partial clone that lacks files of {commit[:10]}, and git could not fetch them: {problem}"
@@ -169,8 +182,10 @@ class Store:
         listed = await self.run("rev-list", "--objects", "--quiet", "--no-walk", "--missing=print", commit)
         return [line[1:] for line in listed.text.split() if line.startswith("?")]
 
-    async def _fetch_submodules(self, source: Origin, commit: str, env: Env) -> None:
-        if not await in_thread(self.absent_submodules, commit):
+    async def _fetch_parts(self, source: Origin, commit: str, env: Env) -> None:
+        """Fetches a commit's LFS content and its submodules."""
+        await lfs.fetch(self.objects, source, commit, env)
+        if not await in_thread(self._lacks_parts_of_submodules, commit):
             return
         sources = await self.submodule_sources(commit, env, source)
         restricted = {"GIT_ALLOW_PROTOCOL": submodules.allowed_protocols(source), **env}
@@ -179,8 +194,13 @@ class Store:
                 with suppress(BondsmithError):
                     await self.fetch_commit(candidate, pinned, restricted)
                     await self.set_ref(f"refs/modules/{hashlib.sha256(os.fsencode(path)).hexdigest()[:16]}", pinned)
-                    await self._fetch_submodules(candidate, pinned, env)
+                    await self._fetch_parts(candidate, pinned, env)
                     break
+
+    def _lacks_parts_of_submodules(self, commit: str) -> bool:
+        if local_objects.is_of_partial_clone(self.git) or self.absent_submodules(commit):
+            return True
+        return any(lfs.lacking(self.objects, each) for each in submodules.nested(self.objects, commit).values())
 
     async def submodule_sources(self, commit: str, env: Env, parent: Origin | None = None) -> dict[str, list[Origin]]:
         """Returns the repos that may have each of a commit's submodules, by its path."""
@@ -232,6 +252,11 @@ class Store:
     def absent_submodules(self, commit: str) -> list[str]:
         """Lists those that could not be fetched. Their folders stay empty, as they do in a plain `git clone`."""
         return submodules.absent(self.objects, commit)
+
+    def conversion_stamp(self, commit: str) -> object:
+        """Returns a value that changes when the same blob of this commit would be checked out as other bytes."""
+        own = attributes.files(self.objects, self.tree(commit))
+        return conversions.load(self.git), own, lfs.late_arrivals(self.git)
 
     async def changes(self, old: str, new: str) -> list[ChangedPath]:
         fields = iter((await self.run("diff-tree", "-r", "-z", "-M", "-l5000", "--name-status", old, new)).fields)
@@ -310,7 +335,11 @@ class Store:
 
     async def merge_trees(self, ours: str, theirs: str) -> str | Conflict:
         args = ("merge-tree", "--write-tree", "-z", "--allow-unrelated-histories", ours, theirs)
-        merged = await self.run(*args, codes=(0, 1))
+        # Git reads attributes such as merge=union only from a working tree, so it gets one with no other files.
+        with tempfile.TemporaryDirectory() as folder:
+            await in_thread(attributes.write, self.objects, ours, Path(folder), abandon=False)
+            env = isolated_environment(GIT_DIR=self.git, GIT_WORK_TREE=folder)
+            merged = await run_git(args, env, cwd=folder, codes=(0, 1))
         tree, *rest = merged.fields
         if not merged.code:
             return tree

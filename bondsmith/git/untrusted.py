@@ -18,9 +18,9 @@ from typing import IO, Self
 from bondsmith.base.event_loop import in_thread
 from bondsmith.base.files import is_folder_in, is_real_folder, text_in
 from bondsmith.facts.needs import MissingFact
-from bondsmith.git import gitdir, refs, trees
+from bondsmith.git import refs, trees
 from bondsmith.git.command import GitFailed, run_git
-from bondsmith.git.plumbing import PACK, isolated_environment, revisions, unpack_command
+from bondsmith.git.plumbing import PACK, isolated_environment, quoted, revisions, unpack_command
 from bondsmith.git.store import Store
 
 MAX_CLONE_BYTES = 2 * 2**30
@@ -142,7 +142,7 @@ class UntrustedGit:
         """Gives an environment in which git, under the store's config, can read these objects too."""
         with tempfile.TemporaryDirectory() as view:
             await in_thread(self._link_objects, Path(view), abandon=False)
-            yield isolated_environment(GIT_DIR=self.store.git, GIT_ALTERNATE_OBJECT_DIRECTORIES=gitdir.quoted(view))
+            yield isolated_environment(GIT_DIR=self.store.git, GIT_ALTERNATE_OBJECT_DIRECTORIES=quoted(view))
 
     def _link_objects(self, view: Path) -> None:
         """Links all but `info`, where the alternates are. Git would wait for ever on a pipe among the objects."""

@@ -108,7 +108,10 @@ class Slot(Protocol):
         """Calls a function of `hosts.runtime` on the host."""
 
     async def send_objects(self, store: Path, wanted: list[str]) -> str:
-        """Makes sure that the host has these trees or commits of a git store, and returns its own store's path."""
+        """Makes sure that the host has these trees or commits of a git store, and returns its own store's path.
+
+        The first is the one to check out, whose LFS content goes too.
+        """
 
     async def send(self, folder: Path, paths: tuple[str, ...], target: str) -> None:
         """Copies files and folders from a folder here into one on the host."""

@@ -66,6 +66,7 @@ class Runner(ABC):
     messages = ANY_LANGUAGE  # how its language says that a name is missing
     dropped_variables: tuple[str, ...] = ()  # no Gate inherits these: they change what runs, or share a cache
     search_paths: tuple[str, ...] = ()  # variables that list the folders to import from
+    program_folders: tuple[str, ...] = ()  # those of a project that it puts first on PATH, as a Worker then has them
     dependency_folders: ClassVar[Mapping[str, tuple[str, ...]]] = {}  # each with the files that an install rewrites
     caches: tuple[str, ...] = ()  # what it writes into a checkout as it runs
     warm: tuple[str, ...] = ()  # those of its caches that stay from one tree to the next, as the base left them

@@ -100,6 +100,8 @@ def summary(home: Home, now: Snapshot) -> FeatureSummary:
     for repo in view["repos"]:
         repo["git"] = os.path.join(home.path, repo["git"])
         repo["fetch"] = f"git fetch {shlex.quote(repo['git'])} {repo['branch']}:{repo['branch']}"
+        if os.path.isdir(f"{repo['git']}/lfs/objects"):
+            repo["fetch"] += f" && git lfs fetch {shlex.quote('file://' + repo['git'])} {repo['branch']}"
     if view["state"] == "running" and not now.driven:
         view.update({"state": "interrupted", "reason": ABANDONED, "next": f"bondsmith resume {view['name']}"})
         _abandon(view["open"])

@@ -15,6 +15,7 @@ from bondsmith.gates.spec import Selection, gate_spec
 from bondsmith.git.clone import Clone
 from bondsmith.runners.registry import runner_of
 from tests.support.gates import Shop, together
+from tests.support.programs import program
 from tests.support.repos import commit, git, make_repo, write
 
 pytestmark = pytest.mark.anyio
@@ -328,3 +329,21 @@ async def test_a_set_up_gets_the_secrets_that_it_names_and_the_gate_does_not(sho
     setup = {"run": 'echo "$NPM_TOKEN$OTHER_TOKEN" | tee "$TALLY"', "env": {"NPM_TOKEN": "$NPM_TOKEN"}}
     assert await shop.says('echo "[$NPM_TOKEN]"', setup=setup) == "[redacted]\n[]"
     assert shop.tallied() == ["named-0123456789"]
+
+
+async def test_a_change_of_attributes_rewrites_the_files_of_a_warm_checkout(shop):
+    assert await shop.says("wc -c <a.txt") == "4"
+    assert await shop.says("wc -c <a.txt", {".gitattributes": "*.txt eol=crlf\n"}) == "5"
+    write(shop.repo, {".git/info/attributes": "*.txt eol=crlf\n"})
+    await shop.fetch()
+    assert await shop.says("wc -c <a.txt") == "5"
+
+
+async def test_a_file_under_git_crypt_stays_encrypted_unless_copy_names_it(shop):
+    program("git-crypt")
+    git(shop.repo, "crypt", "init")
+    commit(shop.repo, {".gitattributes": "live filter=git-crypt\n", "live": "clear\n"})
+    await shop.fetch()
+    assert 'copy = ["PATH"]' in (await shop.run("grep -q clear live")).tail
+    result = await shop.run("grep -q clear live", setup={"copy": ["live"]})
+    assert result.passed and not result.touched

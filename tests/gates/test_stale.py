@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 import sysconfig
@@ -95,6 +96,14 @@ async def test_an_environment_outside_the_checkout_serves_gates_workers_and_work
     shop.repo = tmp_path / "branch"
     async with shop.open():
         assert await shop.says("calc", {"src/calc/__init__.py": module("branch")}) == "branch"
+
+
+async def test_a_worker_finds_the_python_of_a_venv_that_is_not_active(tmp_path):
+    async with Shop(tmp_path, {".gitignore": ".venv\n"}).open() as shop:
+        subprocess.run([sys.executable, "-m", "venv", "--without-pip", shop.repo / ".venv"], check=True)
+        await (clone := Clone(shop.store, shop.home.path / "features/f/clones/shop")).prepare(shop.head, "work")
+        env = await shop.set_up(clone, gate={"run": "python -m pytest", "runner": "pytest"})
+        assert shutil.which("python", path=env["PATH"]) == str(clone.path / ".venv/bin/python")
 
 
 async def test_a_linked_package_and_a_search_path_lead_into_the_tree(tmp_path):

@@ -10,6 +10,7 @@ from bondsmith.hosts.port import Process
 from tests.support.gates import Shop, together
 from tests.support.programs import require_sandbox
 from tests.support.repos import commit, git, make_repo, write
+from tests.support.stores import use_lfs
 
 pytestmark = pytest.mark.anyio
 REMOTE = [pytest.param(name, marks=pytest.mark.slow) for name in ("sshd", "cluster")]
@@ -131,3 +132,16 @@ async def test_no_set_up_gets_the_forges_token_under_another_name(shop):
         await shop.set_up(clone, slot, setup=setup)
     await shop.says("true", setup=setup)
     assert shop.tallied() == ["[]", "[]"]
+
+
+async def test_a_gate_and_a_worker_have_the_tags_the_lfs_content_and_the_users_attributes(shop):
+    write(shop.repo, {".git/info/attributes": "b.txt eol=crlf\n"})
+    use_lfs(shop.repo, {"old.bin": b"content"})
+    git(shop.repo, "tag", "v1")
+    await shop.fetch()
+    script = "git describe --tags; cat old.bin; wc -c <b.txt; touch old.bin b.txt; git status --porcelain"
+    assert (await shop.says(script)).replace(" ", "") == "v1\ncontent3"
+    await (clone := Clone(shop.store, shop.home.path / "features/f/clones/shop")).prepare(shop.head, "work")
+    places = {"cwd": str(clone.path), "own": (str(clone.path),), "readable": (str(shop.store.git),)}
+    await run(shop, "cat old.bin old.bin >new.bin; git add -A; git commit -qm Work", **places)
+    assert (await shop.ask("cat new.bin", await clone.collect()))[0].tail.strip() == "contentcontent"

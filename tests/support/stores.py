@@ -10,7 +10,7 @@ from bondsmith.git.origin import find_origin
 from bondsmith.git.store import Store
 from bondsmith.home.paths import Home
 from tests.support.programs import program
-from tests.support.repos import IDENTITY, git, make_repo
+from tests.support.repos import IDENTITY, commit, git, make_repo
 
 
 async def fetched(home, repo, ref=None, env=os.environ):
@@ -73,3 +73,10 @@ def sign_with_ssh(repo, folder):
     for setting in (settings | {"commit.gpgsign": "true"}).items():
         git(repo, "config", *setting)
     return key
+
+
+def use_lfs(repo, files):
+    """Commits these files, with every `*.bin` kept in Git LFS."""
+    program("git-lfs")
+    git(repo, "lfs", "install", "--local", "--skip-repo")
+    return commit(repo, {".gitattributes": "*.bin filter=lfs -text\n", **files})

@@ -20,7 +20,16 @@ from bondsmith.hosts.runtime.server import GREETING, HEARTBEATS
 
 TIMEOUT_FACTOR = 1.5  # the server gives up first, so that work has ended there before it runs elsewhere
 CLOSE_SECONDS = 2
-SHARED = ("base/atomic", "base/environment", "base/files", "base/locks", "base/refusals", "git/gitdir", "git/plumbing")
+SHARED = (
+    "base/atomic",
+    "base/environment",
+    "base/files",
+    "base/locks",
+    "base/refusals",
+    "git/conversions",
+    "git/gitdir",
+    "git/plumbing",
+)
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,8 @@ from bondsmith.base.environment import child_environment
 from bondsmith.base.errors import BondsmithError
 from bondsmith.config.access import Policy
 from bondsmith.config.settings import HostSettings
+from bondsmith.git import conversions
+from bondsmith.git.local_objects import extent
 from bondsmith.hosts import jobs
 from bondsmith.hosts.confinement import policy_of
 from bondsmith.hosts.local import LocalSlot
@@ -89,12 +91,20 @@ class RemoteSlot:
     async def send_objects(self, store: Path, wanted: list[str]) -> str:
         there = str(self._link.machine.home / store.relative_to(self._options.home))
         async with self._sending[self._link.machine.node, there]:  # so that none goes twice
-            lacks, has = await self.call(stores.missing, there, wanted)
+            lacks, has = await self.call(stores.missing, there, wanted, conversions.load(store), extent(store))
             if lacks:
                 with self._local_slot() as local:
                     pack = await copy_file(local, self, await local.call(stores.pack, str(store), lacks, has))
                 await self.call(stores.unpack, there, pack, lacks)
+            if (store / conversions.LFS_OBJECTS).exists():
+                await self._send_lfs_objects(store, there, wanted[0])
         return there
+
+    async def _send_lfs_objects(self, store: Path, there: str, commit: str) -> None:
+        with self._local_slot() as local:
+            paths = await local.call(stores.lfs_objects, str(store), commit)
+            for path in await self.call(stores.missing_lfs_objects, there, paths) if paths else ():
+                await self.call(stores.add_lfs_object, there, path, await copy_file(local, self, str(store / path)))
 
     async def send(self, folder: Path, paths: tuple[str, ...], target: str) -> None:
         with self._local_slot() as local:

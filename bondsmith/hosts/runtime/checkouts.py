@@ -40,6 +40,7 @@ class Wanted(TypedDict):
     accepted: Sequence[str]  # the trees that may have written what it keeps
     fresh: str  # if not empty, it must have been set up under this same id
     tags: str  # a digest. A set-up that has read `.git`, as for a version number, serves only while it is the same
+    conversions: str  # a digest. With another, every file of the tree is written again
 
 
 class Claimed(TypedDict):
@@ -98,6 +99,10 @@ class Checkout:
             # From a tree that is known to be whole, git need look only at the files that differ.
             self.git("read-tree", "--reset", "-u", *([was["tree"]] if was.get("clean") else []), tree)
             set_up = set_up and self.tracked_among_kept() == was["tracked"]
+        if was and was.get("conversions") != wanted["conversions"]:
+            (self.folder / "index").unlink()  # git writes no file that its index shows as unchanged
+            self.git("read-tree", "--reset", "-u", tree)
+        self.note(conversions=wanted["conversions"])
         if set_up and not (set_up := self.kept_files.restore(["kept", *self.untracked()])):
             self.note(copy_all=True)  # its Gates write to what the set-up made, and may well do so in each run
         if not set_up:

@@ -29,7 +29,7 @@ def place_for(root: Path, path: str) -> Path:
     return root / Path(path).name
 
 
-def copy(lease: Lease, source: str, paths: Sequence[str], target: str) -> None:
+def copy(lease: Lease | None, source: str, paths: Sequence[str], target: str) -> None:
     for path in paths:
         found, place = Path(source, path), place_for(Path(target), path)
         if found.is_dir():

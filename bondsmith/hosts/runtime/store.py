@@ -6,13 +6,15 @@ A host's store has an empty file in `whole/` for each tree or commit of which it
 from __future__ import annotations
 
 import os
+import shutil
 import subprocess
 from collections.abc import Sequence
 from pathlib import Path
 from typing import IO
 
 from bondsmith.base import atomic
-from bondsmith.git import gitdir
+from bondsmith.base.files import small_text
+from bondsmith.git import conversions, gitdir
 from bondsmith.git.plumbing import GIT, PACK, isolated_environment, revisions, unpack_command
 
 from .lease import HostError, Lease
@@ -40,13 +42,20 @@ def git(
     return os.fsdecode(done.stdout or b"")
 
 
-def missing(lease: Lease, store: str, wanted: Sequence[str]) -> tuple[list[str], list[str]]:
-    """Returns those that a host's store lacks, and the newest that it has."""
+def missing(
+    lease: Lease, store: str, wanted: Sequence[str], rules: conversions.Conversions, extent: str
+) -> tuple[list[str], list[str]]:
+    """Returns those that a host's store lacks, and the newest that it has. The last two are as in the home's store."""
     whole = Path(store, "whole")
     if not whole.is_dir():
         with atomic.new_folder(Path(store)) as draft:
             gitdir.create_bare(draft, {})
             (draft / whole.name).mkdir()
+    conversions.save(Path(store), rules)
+    if small_text(noted := Path(store, "extent")) != extent:
+        for each in whole.iterdir():
+            each.unlink(missing_ok=True)
+        atomic.replace(noted, extent)
     if not (lacks := [oid for oid in wanted if not (whole / oid).exists()]):
         return [], []
     return lacks, [each.name for each in sorted(os.scandir(whole), key=lambda each: each.stat().st_mtime)[-NEWEST:]]
@@ -66,6 +75,25 @@ def unpack(lease: Lease, store: str, path: str, wanted: Sequence[str]) -> None:
         git(store, "-c", "core.fsync=objects", *unpack_command(file), stdin=file)
     for oid in wanted:
         Path(store, "whole", oid).touch()
+
+
+def lfs_objects(lease: Lease, store: str, commit: str) -> list[str]:
+    """Lists the paths, in the store, of a commit's LFS objects that it has."""
+    paths = {conversions.lfs_path(oid) for oid in conversions.lfs_pointers(Path(store), commit).values()}
+    return sorted(path for path in paths if Path(store, path).exists())
+
+
+def missing_lfs_objects(lease: Lease, store: str, paths: Sequence[str]) -> list[str]:
+    if not shutil.which("git-lfs"):
+        raise HostError("the repo keeps files in Git LFS, and this host has no git-lfs on its PATH")
+    return [path for path in paths if not Path(store, path).exists()]
+
+
+def add_lfs_object(lease: Lease, store: str, path: str, copy: str) -> None:
+    Path(store, path).parent.mkdir(parents=True, exist_ok=True)
+    with open(copy, "rb") as file:
+        atomic.copy(file, Path(store, path))
+    os.unlink(copy)
 
 
 def present(store: str, names: Sequence[str]) -> list[str]:

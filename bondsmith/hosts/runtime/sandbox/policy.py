@@ -18,7 +18,7 @@ from typing import Any
 
 from bondsmith.base.environment import child_environment, without_logins
 from bondsmith.base.files import make_folder, stamp
-from bondsmith.git.gitdir import config_text
+from bondsmith.git.plumbing import config_text
 from bondsmith.hosts.runtime.lease import Lease
 
 from . import python_installs, registries

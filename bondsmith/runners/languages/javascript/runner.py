@@ -53,6 +53,7 @@ class JavaScriptRunner(Runner):
     }
     messages = causes.JAVASCRIPT
     package_files = ("package.json", "package-lock.json", "pnpm-lock.yaml", "yarn.lock")
+    program_folders = ("node_modules/.bin",)
     search_paths = ("NODE_PATH",)
     tool: ClassVar[Tool]  # how `detect` knows it
     standalone_test: ClassVar[str]  # declares a test in any file: see `with_canary`

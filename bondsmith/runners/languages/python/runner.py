@@ -47,6 +47,7 @@ class PythonRunner(Runner):
         *("__pycache__/", "*.pyc", "*.egg-info/"),
         *(".coverage", ".coverage.*", ".hypothesis/", ".mypy_cache/", ".ruff_cache/"),
     )
+    program_folders = (".venv/bin", "venv/bin")
     search_paths = ("PYTHONPATH", "MYPYPATH")
     ambiguous_names = r"(test_.*|.*_test)\.py"
     test_sign = rb"def test"
