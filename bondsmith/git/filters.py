@@ -10,6 +10,7 @@ from collections.abc import Collection, Iterator, Sequence
 from bondsmith.base.event_loop import in_thread
 from bondsmith.facts.needs import MissingFact
 from bondsmith.git import attributes, submodules, trees, user_config
+from bondsmith.git.objects import Unreadable
 from bondsmith.git.store import Store
 
 # A clone that is locked, or a URL, has no config that tells.
@@ -41,7 +42,10 @@ async def refuse_unfiltered(store: Store, head: str, known: Sequence[str], folde
 
     The attributes of those count too, since a Worker can edit its own.
     """
-    names = {each: await in_thread(withheld, store, each) for each in dict.fromkeys((*known, head))}
+    try:
+        names = {each: await in_thread(withheld, store, each) for each in dict.fromkeys((*known, head))}
+    except Unreadable as error:
+        raise MissingFact(f"the clone's commit {head[:12]} cannot be read: {error.what}") from None
     if any(names.values()):
         listing = ("--raw", "-z", "-c", "--root", "--no-renames", "--no-abbrev", "--format=")
         log = await store.run("log", *listing, head, "--not", *known, "--")

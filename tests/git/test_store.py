@@ -177,6 +177,7 @@ async def test_limits_are_kept_and_reading_goes_on(store, repo, base, monkeypatc
         store.read(tip, "big")
     assert store.read(tip, "a.txt") == b"a\n"
     monkeypatch.setattr(trees, "MAX_ENTRIES", 3)
+    trees.files.cache_clear()
     with pytest.raises(Unreadable, match="more than 3 files"):
         store.files(tip)
 
