@@ -11,15 +11,22 @@ from pathlib import Path
 import rattler
 
 TOOLS = Path(__file__).resolve().parent.parent / ".tools"
-CONDA_FORGE = {"nodejs=22": ("node", "npm", "npx"), "go=1.26": ("go", "gofmt"), "gitea=1.25.5": ("gitea",)}
+CONDA_FORGE = {
+    "nodejs=22": ("node", "npm", "npx"),
+    "go=1.26": ("go", "gofmt"),
+    "gitea=1.25.5": ("gitea",),
+    "cargo-nextest=0.9.132": ("cargo-nextest",),
+}
 RUST = {"rust=1.96": ("cargo", "rustc", "rustdoc")}
 NPM = {
     "@anthropic-ai/claude-code": "2.1.358",
     "@earendil-works/pi-coding-agent": "1.10.0",
     "@openai/codex": "0.177.3",
+    "@vitest/browser": "3.2.7",
     "axe-core": "4.14.1",
     "jest": "30.5.2",
     "mocha": "11.8.0",
+    "playwright": "1.66.1",
     "pnpm": "10.34.10",
     "vitest": "3.2.7",
 }

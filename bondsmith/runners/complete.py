@@ -84,7 +84,8 @@ def _with_paths(config: RepoConfig, name: str, trees: Sequence[Tree]) -> Gate:
     if tests.paths:
         return gate.but(paths=tuple(dict.fromkeys((*own_config, *_from_root(tests.paths, gate.cwd)))))
     installed = (f"!{folder}/" for folder in (*dependency_folders(), ".venv"))
-    defaults = gate.but(paths=(*own_config, *under(gate.cwd, kind.test_paths), *installed))
+    named = (pattern for base in trees[:1] for pattern in kind.named_test_paths(gate, base))
+    defaults = gate.but(paths=(*own_config, *under(gate.cwd, kind.test_paths), *named, *installed))
     runner = kind(config.but(gates={**config.gates, name: defaults}), name)
     return defaults.but(paths=(*defaults.paths, *(f"!{literal(path)}" for path in _really_code(runner, trees))))
 

@@ -10,7 +10,7 @@ from typing import ClassVar, Protocol
 
 from tree_sitter import Node
 
-from bondsmith.config.repo import RepoConfig
+from bondsmith.config.repo import Gate, RepoConfig
 from bondsmith.facts.edits import SourceTest
 from bondsmith.facts.needs import MissingFact
 from bondsmith.facts.results import TestResult, within
@@ -89,6 +89,11 @@ class Runner(ABC):
     @classmethod
     def linters(cls, repo: RepoFiles, folder: str) -> Iterable[Linter]:
         """The linters and type checkers that the project in a folder is set up for, the best first."""
+        return ()
+
+    @classmethod
+    def named_test_paths(cls, gate: Gate, tree: Tree) -> Iterable[str]:
+        """Patterns, from the root, of the tests that its options in the base name beyond `test_paths`."""
         return ()
 
     def leaving_out(self, folders: Sequence[str]) -> str:

@@ -61,6 +61,7 @@ class Script:
         self._lines = [_START.format(root=shlex.quote(posixpath.relpath("/", f"/{gate.cwd}")))]
         self._last_lines: list[str] = []
         self.export("BONDSMITH_ONLY", "|".join(self.only))
+        self.export("BONDSMITH_OWN_REPORT", "1" if gate.writes_report else "")
 
     def add(self, line: str) -> None:
         self._lines.append(line)
@@ -74,8 +75,9 @@ class Script:
         self.write(name or shim, _shim(shim))
 
     def write_canaries(self) -> None:
-        """Makes `canaries.json` there: their tokens, and whether they are to run alone."""
+        """Makes `canaries.json` there, with their tokens and whether they run alone, and `tokens`, a pattern."""
         self.write("canaries.json", json.dumps([list(self.canaries), bool(self.only)]))
+        self.write("tokens", "|".join(self.canaries))
 
     def export(self, name: str, value: str) -> None:
         self.add(f"export {name}={shlex.quote(value)}")

@@ -65,7 +65,7 @@ def run(runner, files, scratch, canaries=(), alone=False, env=None):
     folder, report = scratch / "the repo", scratch / "the report"
     write(folder, files)
     report.unlink(missing_ok=True)
-    if runner.name == "vitest" and not (scratch / "node_modules").exists():
+    if runner.name in ("vitest", "mocha") and not (scratch / "node_modules").exists():
         (scratch / "node_modules").symlink_to(TOOLS / "node_modules")
     inherited = {name: value for name, value in os.environ.items() if name not in runner.dropped_variables}
     done = subprocess.run(

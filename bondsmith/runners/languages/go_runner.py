@@ -52,7 +52,7 @@ class GoRunner(Runner):
     def _declared(self, path: str, tree: Tree) -> Iterator[SourceTest]:
         content = tree.source(path) if path.endswith(_TEST) and self.is_test(path) else b""
         root = go.Modules(tree).root(path) if content else None
-        ours = "vendor" not in path.split("/") and within(self.gate.cwd, root or ".")
+        ours = "vendor" not in path.split("/") and any(within(each, root or ".") for each in self._folders())
         for name, test in go.tests(content):
             is_run = go.RUN_BY_NAME.match(name)
             if is_run or not (content.count(name.encode()) > 1 or self._used_elsewhere(name, path, tree)):
@@ -68,6 +68,10 @@ class GoRunner(Runner):
             downloads = repo.tree.source(watched[1]) and join(folder, "vendor/modules.txt") not in repo.tree
             install = Install(folder, "go mod download", watched) if downloads else Install()
             yield Proposal(cls.name, run, folder, install=install, has_tests=folder in tested)
+
+    def _folders(self) -> list[str]:
+        """The folders in which the Gate's command runs the tests of a module."""
+        return [self.gate.cwd]
 
     def _matched(self, cases: Iterable[Case], tree: Tree) -> Iterable[TestResult]:
         """Finds the file of each case, whose group is its package and whose titles are its function and its row."""

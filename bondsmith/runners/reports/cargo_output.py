@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from bondsmith.base.text import storable
 from bondsmith.facts.results import Outcome
 from bondsmith.runners.port import UnusableReport
-from bondsmith.runners.reports.cases import CUT_SHORT, Case, json_in, whole_lines
+from bondsmith.runners.reports.cases import CUT_SHORT, Case, json_in
 
 DOCTESTS = "doctests"
 _TARGET = re.compile(r"^ +(?:Running (?:unittests )?(.+) \((.+)\)|Doc-tests \S+)$", re.M)
@@ -16,6 +16,7 @@ _RESULT = re.compile(r"^test (.+?)(?: - should panic| - compile(?: fail)?)? \.\.
 _VERDICT = re.compile(r"(ok|FAILED)$|^(ignored)")
 _SUMMARY = re.compile(r"test result: \w+\. (\d{1,9}) passed; (\d{1,9}) failed")
 _OUTCOMES: dict[str, Outcome] = {"ok": "passed", "FAILED": "failed", "ignored": "skipped"}
+_NOT_COMPILED = "error: could not compile"
 _CRASHED = re.compile(r"process didn't exit successfully|^error: test failed", re.M)
 
 
@@ -47,9 +48,13 @@ class _Run:
             )
 
 
-def read_output(report: bytes) -> list[Case]:
+def has_results(output: str) -> bool:
+    return bool(_TARGET.search(output)) or _NOT_COMPILED in output
+
+
+def read_output(output: str) -> list[Case]:
     """Lists the tests. Each one's file is the root of its target, DOCTESTS, or the file of a compile error."""
-    lines = [line.decode(errors="replace") for line in whole_lines(report)]
+    lines = output.split("\n")
     roots = dict(filter(None, map(_artifact, lines)))
     text = "\n".join(line for line in lines if not line.startswith('{"reason":'))
     built, *targets = _TARGET.split(text)
@@ -71,7 +76,7 @@ def _artifact(line: str) -> tuple[str, str] | None:
 
 
 def _compile_errors(printed: str) -> list[Case]:
-    if "error: could not compile" not in printed:
+    if _NOT_COMPILED not in printed:
         raise UnusableReport("cargo ran no test and had no compile error: see the Gate's output for why")
     errors = [each for each in re.split(r"^(?=error|warning)", printed, flags=re.M) if each.startswith("error")]
     places = (found[1] for error in errors if (found := re.search(r"--> (.+?):\d+:\d+", error)))

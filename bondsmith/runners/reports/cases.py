@@ -4,6 +4,7 @@ import json
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import groupby
 
 from bondsmith.base.text import storable
 from bondsmith.facts.results import Outcome, TestResult
@@ -55,12 +56,22 @@ def read_lines(report: bytes) -> list[Case]:
 
 def whole_lines(report: bytes) -> list[bytes]:
     """The lines between the starts and the ends."""
+    return [line for line in _checked_lines(report) if line not in (_START, _END)]
+
+
+def each_run(report: bytes) -> list[bytes]:
+    """The text between each start and its end."""
+    groups = groupby(_checked_lines(report), key=lambda line: line in (_START, _END))
+    return [b"\n".join(lines) for is_mark, lines in groups if not is_mark]
+
+
+def _checked_lines(report: bytes) -> list[bytes]:
     if report.count(b"\n") > MAX_CASES:
         raise UnusableReport(f"the report has over {MAX_CASES:,} lines: split the Gate, or have the tests log less")
     lines = report.splitlines()
     if lines.count(_START) != lines.count(_END):
         raise UnusableReport(CUT_SHORT)
-    return [line for line in lines if line not in (_START, _END)]
+    return lines
 
 
 def json_in(line: bytes | str) -> object:

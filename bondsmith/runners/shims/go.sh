@@ -1,17 +1,54 @@
-# Has `go test` write its events to the report, from a real run with fail-fast off.
-PATH=$onward
-[ "$1" = test ] || exec go "$@"
-shift
+# Has `go test` write its events to the report, from a real run with fail-fast off. A canary runs whatever -run selects.
+given=$PATH PATH=$onward is_test=
+while :; do
+  case $1 in
+    -C | --C) cd "$2" && shift 2 || exit ;;
+    -C=* | --C=*) cd "${1#*=}" && shift || exit ;;
+    test) [ -z "$is_test" ] && is_test=1 && shift || break ;;
+    *) break ;;
+  esac
+done
+if [ -z "$is_test" ]; then
+  # Go puts its own folder first on the PATH of what it starts, and gotestsum would then pass this script by.
+  case "$1 $*" in
+    "run "*gotestsum*) shift && exec go run -exec "env 'PATH=$given'" "$@" ;;
+    "tool "*gotestsum*) tool=$(go tool -n "$2") && shift 2 && PATH=$given exec "$tool" "$@" ;;
+  esac
+  exec go "$@"
+fi
+
+pattern= json= is_pattern= is_rest=
+for word in $GOFLAGS; do
+  case $word in -run=*) pattern=${word#*=} ;; -json) json=-json ;; esac
+done
 for word; do
   shift
-  case $word in -failfast | --failfast | -failfast=* | -json) ;; *) set -- "$@" "$word" ;; esac
+  if [ -n "$is_pattern" ]; then
+    pattern=$word is_pattern=
+    continue
+  fi
+  case $is_rest$word in
+    -run | --run | -test.run | --test.run) is_pattern=1 ;;
+    -run=* | --run=* | -test.run=* | --test.run=*) pattern=${word#*=} ;;
+    -json | --json | -json=true | --json=true) json=-json ;;
+    -failfast | --failfast | -failfast=* | -test.failfast | -json=*) ;;
+    -args | --args) is_rest=_ && set -- "$@" "$word" ;;
+    *) set -- "$@" "$word" ;;
+  esac
 done
+canaries=$(cat "$BONDSMITH_SHIMS/tokens")
+pattern=${BONDSMITH_ONLY:-${pattern:+$pattern${canaries:+|$canaries}}}
+set -- -count=1 -failfast=false ${pattern:+"-run=$pattern"} "$@"
+[ -z "$BONDSMITH_OWN_REPORT" ] || exec go test $json "$@"
+
+as_text='/^{/{/"Output":"/!d;/"Output":"=== /d;s/.*"Output":"//;s/\\n".*//;s/\\t/  /g;}'
+[ -z "$json" ] || as_text=
 "${BONDSMITH_CANARIES:-:}" show
 echo '"start"' >> "$BONDSMITH_RESULTS"
 {
-  go test -json -count=1 -failfast=false ${BONDSMITH_ONLY:+"-run=$BONDSMITH_ONLY"} "$@"
+  go test -json "$@"
   echo $? > "$BONDSMITH_SHIMS/status.$$"
-} | tee -a "$BONDSMITH_RESULTS" "$BONDSMITH_SHIMS/output.$$" | sed -e '/^{/{/"Output":"/!d;/"Output":"=== /d;s/.*"Output":"//;s/\\n".*//;s/\\t/  /g;}'
+} | tee -a "$BONDSMITH_RESULTS" "$BONDSMITH_SHIMS/output.$$" | sed -e "$as_text"
 echo '"end"' >> "$BONDSMITH_RESULTS"
 "${BONDSMITH_CANARIES:-:}" hide
 status=$(cat "$BONDSMITH_SHIMS/status.$$")

@@ -16,6 +16,11 @@ function replace(names, ...added) {
   add(...added);
 }
 
+function valueOf(names) {
+  const found = new RegExp(`\\0(?:${names})[=\\0]([^\\0]*)`).exec(process.argv.join("\0"));
+  return found && found[1];
+}
+
 function add(...added) {
   const end = process.argv.indexOf("--");
   process.argv.splice(end < 0 ? process.argv.length : end, 0, ...added);
@@ -26,8 +31,11 @@ if (entry && entry.test(process.argv[1] || "")) {
   require("./report.cjs").showCanaries(); // loaded now, since jest's own packages put back the `process.emit` that they found
   const option = runner === "jest" ? "--reporters" : "--reporter";
   if (!ownReport) add(`${option}=default`, `${option}=${__dirname}/reporter.cjs`);
+  else if (runner === "vitest" && valueOf(option)) add(`${option}=${__dirname}/reporter.cjs`); // for what else it does
   replace("--bail|-b", "--bail=0");
-  if (only) replace("-t|--testNamePattern", `--testNamePattern=${only}`);
+  const own = valueOf("-t|--testNamePattern");
+  const pattern = only || (own && [own, ...require("./report.cjs").canaries].join("|"));
+  if (pattern) replace("-t|--testNamePattern", `--testNamePattern=${pattern}`);
   // Every test runs, and once.
   process.argv = process.argv.filter((word) => !/^(--(watch|watchAll|ui|ci|run|onlyChanged|lastCommit)|-o)(=|$)/.test(word));
   if (runner === "vitest") process.argv = process.argv.filter((word, at) => word !== "-w" && !(at === 2 && /^(watch|dev)$/.test(word)));

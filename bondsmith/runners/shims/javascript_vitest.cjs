@@ -17,7 +17,9 @@ function report(file, task, titles, inherited) {
 }
 
 module.exports = class {
-  onInit() {
+  onInit(vitest) {
+    // In a browser, each failure would leave a picture among the tests.
+    for (const { config } of vitest.projects || []) if (config.browser) config.browser.screenshotFailures = false;
     write("start");
   }
 

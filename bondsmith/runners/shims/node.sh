@@ -9,7 +9,9 @@ case " $* " in *" --test "*)
     shift
     [ "$word" = --watch ] || set -- "$@" "$word"
   done
-  set -- ${BONDSMITH_ONLY:+"--test-name-pattern=$BONDSMITH_ONLY"} "$@"
+  pattern=$BONDSMITH_ONLY # a test runs if any pattern matches it
+  case " $* " in *" --test-name-pattern"*) pattern=$(cat "$BONDSMITH_SHIMS/tokens") ;; esac
+  set -- ${pattern:+"--test-name-pattern=$pattern"} "$@"
   "${BONDSMITH_CANARIES:-:}" show ;; # and the reporter hides them
 esac
 [ -z "$BONDSMITH_NODE" ] || exec "$BONDSMITH_NODE" "$@"

@@ -12,22 +12,26 @@ from bondsmith.runners.reports.cases import Case
 from bondsmith.runners.reports.go_events import read_events
 from bondsmith.runners.reports.junit import is_xml, read_junit
 from bondsmith.runners.script import Script
-from bondsmith.runners.tree import Tree
+from bondsmith.runners.tree import Tree, join
 
 
 class GoTest(GoRunner):
     name = "go"
-    command = r"(\bgo|\$\(GO\)) test\b|\bgotestsum\b"
+    command = r"(\bgo|\$\(GO\))( -C[ =]\S+)? test\b|\bgotestsum\b"
 
     @classmethod
     def detect(cls, repo: RepoFiles) -> Iterator[Proposal]:
         return (replace(each, run=go_test(each.cwd, repo.tree)) for each in cls._for_each_module(repo, "go test ./..."))
 
+    def _folders(self) -> list[str]:
+        moves = re.findall(r" -C[ =]['\"]?([^\s'\"]+)", self.gate.run)
+        return [self.gate.cwd, *(join(self.gate.cwd, folder) for folder in moves)]
+
     def _prepare(self, script: Script) -> None:
-        if self.gate.writes_report:
+        script.write_canaries()
+        script.intercept("go")
+        if self.gate.writes_report:  # for a go that is not started through the shim
             script.add('export GOFLAGS="$GOFLAGS -count=1${BONDSMITH_ONLY:+ -run=$BONDSMITH_ONLY}"')
-        else:
-            script.intercept("go")
 
     def _results(self, report: bytes, tree: Tree) -> Iterable[TestResult]:
         cases = map(_from_junit, read_junit(report)) if is_xml(report) else read_events(report)

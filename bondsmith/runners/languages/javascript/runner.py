@@ -88,8 +88,11 @@ class JavaScriptRunner(Runner):
     def canary(self, like: TestResult, token: str, tree: Tree) -> Canary | None:
         if not (like.file.endswith(SUFFIXES) and self.is_test(like.file) and (source := tree.source(like.file))):
             return None
-        content = with_canary(like.file, source, like.name, token, self.standalone_test, self.canary_needs_only)
-        return Canary(like.file, content)
+        standalone = self._standalone_test(like.file, tree)
+        return Canary(like.file, with_canary(like.file, source, like.name, token, standalone, self.canary_needs_only))
+
+    def _standalone_test(self, path: str, tree: Tree) -> str:
+        return self.standalone_test
 
     def _may_import(self, lines: str, path: str, tree: Tree) -> Iterable[str]:
         return filter(None, (resolve(name, path, tree) for name in quoted_words(lines)))
@@ -109,7 +112,6 @@ class JavaScriptRunner(Runner):
         script.carry("javascript_report.cjs", "report.cjs")
         script.write_canaries()
         script.export("BONDSMITH_RUNNER", self.name)
-        script.export("BONDSMITH_OWN_REPORT", "1" if self.gate.writes_report else "")
         script.add('export PATH="$PWD/node_modules/.bin:$BONDSMITH_CHECKOUT/node_modules/.bin:$PATH"')
 
     def _start_every_node_with(self, script: Script, options: str = _PRELOAD) -> None:

@@ -92,5 +92,11 @@ def target_root(name: str, tree: Tree) -> str:
     crate, _, target = name.partition("::")
     folders = map(folder_of, tree.named(MANIFEST))
     folder = next((each for each in folders if table(_manifest(each, tree), "package").get("name") == crate), ".")
-    files = (f"tests/{target}.rs", f"tests/{target}/main.rs", f"src/{target}.rs") if target else ("src/lib.rs",)
+    kind, _, own = target.rpartition("/")
+    kind, manifest = kind or "test", _manifest(folder, tree)
+    listed = manifest.get(kind) if target else [table(manifest, "lib")]
+    tables = [each for each in listed if isinstance(each, dict)] if isinstance(listed, list) else []
+    files = [str(each.get("path", "")) for each in tables if not target or each.get("name") == own]
+    place = {"test": "tests", "bin": "src/bin", "bench": "benches"}.get(kind, "examples")
+    files += [f"{place}/{own}.rs", f"{place}/{own}/main.rs"] if target else ["src/lib.rs"]
     return next((path for each in (*files, "src/main.rs") if (path := join(folder, each)) in tree), "")

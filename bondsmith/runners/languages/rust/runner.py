@@ -22,7 +22,7 @@ from bondsmith.runners.tree import Tree, folder_of, join
 _SWITCHES = (("package", "autotests"), ("lib", "test"), ("lib", "doctest"), ("lib", "harness"))
 _TABLES = Tables(TOML, (("test",), ("profile", "test"), *_SWITCHES), shared=(("dev-dependencies",),))
 _NEVER_RUN = re.compile(r"(^|/)(benches|fuzz|tests/(ui|compile[-_]fail))/")
-_CANARY = "\n#[test]\nfn t{token}() {{\n    assert_eq!(1, 2);\n}}\n"
+_CANARY = "\n#[test]\nfn {stem}t{token}() {{\n    assert_eq!(1, 2);\n}}\n"
 
 
 class RustRunner(Runner):
@@ -59,12 +59,15 @@ class RustRunner(Runner):
         return _TABLES if path.rpartition("/")[2] == crates.MANIFEST else None
 
     def canary(self, like: TestResult, token: str, tree: Tree) -> Canary | None:
-        """Adds a canary right after the test that it is like, where the same `assert_eq!` is in scope."""
+        """Adds a canary right after the test that it is like, where the same `assert_eq!` is in scope.
+
+        Its name begins with that test's, so that a filter which selects the one selects the other.
+        """
         if not like.file.endswith(".rs") or not (source := tree.source(like.file)):
             return None
         models = (item for item in items(source) if item.is_test and SEPARATOR.join(item.path) == like.name)
-        end = next((model.span[1] for model in models), len(source))
-        return Canary(like.file, edited(source, [(end, end, _CANARY.format(token=token))]))
+        end, stem = next(((model.span[1], f"{model.name}_") for model in models), (len(source), ""))
+        return Canary(like.file, edited(source, [(end, end, _CANARY.format(stem=stem, token=token))]))
 
     def _may_import(self, lines: str, path: str, tree: Tree) -> Iterable[str]:
         return (file for name in quoted_words(lines) if (file := join(folder_of(path), name)) in tree)
