@@ -19,6 +19,7 @@ from bondsmith.features import unsaved
 from bondsmith.gates.user_deps.native import native_of
 from bondsmith.git import filters
 from bondsmith.git.clone import Clone, CloneWork
+from bondsmith.git.history import origin_refs
 from bondsmith.git.own_files import is_copy
 from bondsmith.git.store import Store
 from bondsmith.home.paths import FeatureFolder
@@ -56,6 +57,10 @@ class Workspace:
     def clone(self, repo: str) -> Clone:
         return Clone(self.stores[repo], self.root / repo)
 
+    def _fork(self, repo: str) -> str:
+        base = self.lane.commits[repo].base
+        return base if base == self.lane.upstream else self.state.bases[repo]
+
     def prepared(self) -> dict[str, Path]:
         """Returns the clones that the lane's last Worker had, unless the Driver has moved its commits since."""
         return {repo: self.root / repo for repo in self.lane.commits} if self.is_current else {}
@@ -76,7 +81,9 @@ class Workspace:
         for repo in self.state.plan.repos:
             if commits := self.lane.commits.get(repo):
                 merging = commits.base if commits.merged else None
-                await self.clone(repo).prepare(commits.head, self.state.branch, merging, fresh=fresh, keeper=keeper)
+                clone, base = self.clone(repo), self.state.plan.repos[repo].base_branch
+                shown = (await in_thread(origin_refs, clone.store.git)).shown(base, self._fork(repo))
+                await clone.prepare(commits.head, self.state.branch, merging, fresh=fresh, keeper=keeper, shown=shown)
             else:
                 await self.clone(repo).prepare(self.state.heads[repo], self.state.branch, keeper=keeper)
         atomic.replace(self._stamp_file, "none" if disposable else " ".join(self._wanted_stamp()))
@@ -153,7 +160,7 @@ class Workspace:
         heads = {repo: await self.clone(repo).collect() for repo in self.lane.commits}
         for repo, head in heads.items():
             if head != (commits := self.lane.commits[repo]).head:
-                known = (commits.head, commits.base, self.lane.upstream or self.state.bases[repo])
+                known = (commits.head, commits.base, self._fork(repo))
                 await filters.refuse_unfiltered(self.stores[repo], head, known)
                 await self.keep(repo, head)
         return heads

@@ -19,7 +19,7 @@ from bondsmith.base.event_loop import in_thread
 from bondsmith.base.files import is_folder_in, is_real_folder, make_folder, remove, small_text
 from bondsmith.base.locks import locked
 from bondsmith.facts.needs import MissingFact
-from bondsmith.git import clone_config, filters, gitdir, lfs, submodules, user_config
+from bondsmith.git import clone_config, filters, gitdir, lfs, refs, submodules, user_config
 from bondsmith.git.command import GitFailed, GitOutput, run_git
 from bondsmith.git.keeper import Keeper, KeptCommit
 from bondsmith.git.objects import Unreadable
@@ -57,13 +57,20 @@ class Clone:
         self.folders = path, self._state  # all that it takes up on disk
 
     async def prepare(
-        self, head: str, branch: str, merging: str | None = None, *, fresh: bool = False, keeper: Keeper | None = None
+        self,
+        head: str,
+        branch: str,
+        merging: str | None = None,
+        *,
+        fresh: bool = False,
+        keeper: Keeper | None = None,
+        shown: Mapping[str, str] | None = None,
     ) -> None:
         """Makes the clone, or puts it on `branch` at `head` with a new `.git`.
 
         A clone that is at `head` already keeps its files, unless `fresh`. Ignored files stay unless they are in the
         way. All other work goes to the `keeper`, whose folder is beside the clone by default. With `merging`, the
-        merge of that commit is left in progress, as `git merge --no-commit` leaves it.
+        merge of that commit is left in progress, as `git merge --no-commit` leaves it. It also gets the `shown` refs.
         """
         keeper = keeper or Keeper(self.path.with_name(f"{self.path.name}.set-aside"), branch)
         if merging and await self.store.is_ancestor(merging, head):
@@ -71,6 +78,7 @@ class Clone:
         merged = await self.store.merge_trees(head, merging) if merging else head
         tree, stages = (merged.tree, merged.stages) if isinstance(merged, Conflict) else (merged, ())
         texts = {"MERGE_HEAD": f"{merging}\n", "MERGE_MSG": f"Merge {merging} into {branch}\n"} if merging else {}
+        packed = {"packed-refs": refs.packed_text(shown)} if shown else {}
         async with self._files() as files:  # one who saw a half-written `.git` would reset the files
             stays = not fresh and self._is_at(head, merging)
             before = await files.keep_git(keeper, head, tree)
@@ -80,7 +88,8 @@ class Clone:
                 self._prepared.unlink(missing_ok=True)
                 await files.fill(before, tree, keeper)
             await files.index(tree, stages)
-            await in_thread(files.rebuild, head, branch, texts, abandon=False)
+            await in_thread(files.rebuild, head, branch, texts | packed, abandon=False)
+            atomic.replace(self._state / "shown", " ".join((shown or {}).values()))
             files.note_filled(head, tree, merging or "")
             atomic.replace(self._state / "config", (self.path / ".git/config").read_bytes())
             self._prepared.write_text(head)
@@ -257,7 +266,7 @@ class _WorkTree:
             if each is not git:
                 safe += (await in_thread(submodules.nested, self.store.objects, within)).values()
             await in_thread(lfs.take_from_clone, each.path, self.store.git, abandon=False)
-            for tip in sorted(await in_thread(each.tips)):
+            for tip in sorted(await in_thread(each.tips, set(small_text(self.state / "shown").split()))):
                 try:
                     commit = await each.copy(tip, [filled_at, *safe])
                     if each is git and tip == git.read("HEAD"):

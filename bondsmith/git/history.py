@@ -17,6 +17,7 @@ from bondsmith.base.files import small_text, stamp
 from bondsmith.git import gitdir, submodules
 from bondsmith.git.objects import Objects
 from bondsmith.git.origin import HEADS, REMOTES, Branches
+from bondsmith.git.refs import packed_text
 
 BRANCH = "under-test"  # one name for every run, since tools and hooks treat the base branch differently
 _FILE = "origin-refs.json"
@@ -35,6 +36,12 @@ class OriginRefs(NamedTuple):
         """`base` is as the user gave it, and so may be a remote's branch, a tag or a commit."""
         name = base.removeprefix(HEADS).removeprefix(REMOTES)
         return next((each for each in (name, name.partition("/")[2]) if each in self.branches), self.default)
+
+    def shown(self, base: str, fork: str) -> dict[str, str]:
+        """Returns the refs that Gates and Workers get, with the base branch at the commit `fork`."""
+        tips = {self.default: self.default_tip, self.branch_meant_by(base): fork}
+        branches = {top + name: tip for name, tip in tips.items() if tip for top in (HEADS, f"{REMOTES}origin/")}
+        return {name: tag[0] for name, tag in self.tags.items()} | branches
 
 
 def origin_refs(git: Path) -> OriginRefs:
@@ -81,9 +88,7 @@ class History:
 def history_of(objects: Objects, tree: str, commits: Sequence[str], fork: str, base_branch: str) -> History:
     """Takes the first of `commits` that has this tree, or else amends the first. The base branch is at `fork`."""
     saved, shallow = origin_refs(objects.git), small_text(objects.git / "shallow")
-    refs = {name: oid for name, (oid, _) in saved.tags.items()}
-    tips = {saved.default: saved.default_tip, saved.branch_meant_by(base_branch): fork}
-    refs |= {prefix + name: tip for name, tip in tips.items() if tip for prefix in (HEADS, f"{REMOTES}origin/")}
+    refs, default = saved.shown(base_branch, fork), f"{REMOTES}origin/{saved.default}"
     real = next((each for each in commits if objects.tree(each) == tree), "")
     like = real or next(iter(commits), "")
     fetched, tags = tuple(sorted({*refs.values(), like} - {""})), _digest([saved.tags, shallow])
@@ -101,9 +106,9 @@ def history_of(objects: Objects, tree: str, commits: Sequence[str], fork: str, b
             if commit == like:
                 refs[name] = head if oid == like else add("tag", _retagged(objects.get(oid).data, head))
     texts = {
-        "packed-refs": "".join(f"{oid} {name}\n" for name, oid in sorted(refs.items())),
+        "packed-refs": packed_text(refs),
         f"{HEADS}{BRANCH}": f"{head}\n",
-        f"{REMOTES}origin/HEAD": f"ref: {REMOTES}origin/{saved.default}\n" if tips[saved.default] else "",
+        f"{REMOTES}origin/HEAD": f"ref: {default}\n" if default in refs else "",
         "shallow": shallow,
         "info/exclude": small_text(objects.git / "info/exclude"),
     }

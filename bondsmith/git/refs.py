@@ -5,6 +5,7 @@ No link is followed, since the refs may be a Worker's.
 
 import os
 import re
+from collections.abc import Mapping
 from pathlib import Path
 
 from bondsmith.base import atomic
@@ -30,9 +31,9 @@ def under(git: Path, prefix: str) -> dict[str, str]:
     """Returns the ref of this name, and all that are below it."""
     prefix = prefix.rstrip("/")
     loose = [os.path.relpath(f"{folder}/{name}", git) for folder, _, names in os.walk(git / prefix) for name in names]
-    packed = [name for name in _packed(git) if name.startswith(f"{prefix}/")]
-    names = {prefix, *packed, *(name for name in loose if "/." not in name and not name.endswith(".lock"))}
-    return {name: commit for name in sorted(names) if (commit := read(git, name))}
+    found: dict[str, str | None] = {name: oid for name, oid in _packed(git).items() if name.startswith(f"{prefix}/")}
+    found |= {name: read(git, name) for name in (prefix, *loose) if "/." not in name and not name.endswith(".lock")}
+    return {name: commit for name, commit in sorted(found.items()) if commit}
 
 
 def write(git: Path, name: str, commit: str) -> None:
@@ -44,13 +45,17 @@ def delete(git: Path, prefix: str) -> None:
     names = under(git, prefix)
     packed = _packed(git)
     if packed.keys() & names:
-        kept = "".join(f"{commit} {name}\n" for name, commit in packed.items() if name not in names)
+        kept = packed_text({name: commit for name, commit in packed.items() if name not in names})
         atomic.replace(git / "packed-refs", kept, durable=True)
     for name in names:
         (git / name).unlink(missing_ok=True)
     for folder, _, _ in os.walk(git / prefix, topdown=False):
         if not os.listdir(folder):
             os.rmdir(folder)
+
+
+def packed_text(refs: Mapping[str, str]) -> str:
+    return "".join(f"{oid} {name}\n" for name, oid in sorted(refs.items()))
 
 
 def _packed(git: Path) -> dict[str, str]:

@@ -9,7 +9,7 @@ import re
 import shutil
 import stat
 import tempfile
-from collections.abc import AsyncIterator, Iterator, Sequence
+from collections.abc import AsyncIterator, Container, Iterator, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -67,16 +67,18 @@ class UntrustedGit:
         """Names the merge or the like that is in progress, if one is."""
         return next((what for name, what in _OPERATIONS.items() if os.path.lexists(self.path / name)), "")
 
-    def tips(self) -> set[str]:
+    def tips(self, given: Container[str]) -> set[str]:
         """Returns each HEAD, branch, tag, stash and unfinished operation's commit, and each detached HEAD once left.
 
-        A commit that was amended, rebased or reset away is not among them: its author dropped it.
+        A commit that was amended, rebased or reset away is not among them: its author dropped it. Nor is a
+        ref to one of the objects that the clone was `given`.
         """
         linked = os.listdir(self.path / "worktrees") if is_folder_in(self.path, "worktrees") else []
         files = (*_HELD_BY_OPERATIONS, *(f"worktrees/{name}/HEAD" for name in linked))
+        own = {name: tip for name, tip in refs.under(self.path, "refs").items() if tip not in given}
         found = {
             self.read("HEAD") or "",
-            *(tip for name, tip in refs.under(self.path, "refs").items() if not name.startswith("refs/remotes/")),
+            *(tip for name, tip in own.items() if not name.startswith("refs/remotes/")),
             *(word for name in files for word in text_in(self.path, name).split()),
             *_STASHED.findall(text_in(self.path, "logs/refs/stash")),
             *_LEFT_DETACHED.findall(text_in(self.path, "logs/HEAD")),

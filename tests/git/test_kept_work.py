@@ -8,6 +8,7 @@ import pytest
 
 from bondsmith.facts.needs import MissingFact
 from bondsmith.git.clone import Clone, CloneWork
+from bondsmith.git.history import origin_refs
 from bondsmith.git.keeper import Keeper
 from bondsmith.runners.registry import caches
 from tests.support.repos import commit, git, make_repo, write
@@ -224,3 +225,16 @@ async def test_a_repo_given_by_url_has_the_same_protection(home, repo, keeper):
     await (clone := Clone(store, home / "clone")).prepare(base, BRANCH)
     write(clone.path, {".env": "the user's own"})
     assert (await clone.work(base)).ignored == [".env"]
+
+
+async def test_the_tags_and_branches_that_a_clone_is_given_are_nobodys_work(home, repo, store, base):
+    git(repo, "tag", "v1")
+    later = commit(repo, {"a.txt": "later\n"})
+    git(repo, "tag", "-am", "Two", "v2")
+    await store.fetch(later, os.environ)
+    clone = Clone(store, home / "clone")
+    await clone.prepare(base, "bondsmith/fix", shown=origin_refs(store.git).shown("main", base))
+    assert shell(clone, "git describe --tags origin/main; git describe v2").split() == ["v1", "v2"]
+    assert not (await clone.work(base)).commits
+    own = shell(clone, "git switch -q main; git commit -q --allow-empty -m Own; git rev-parse HEAD; git switch -q -")
+    assert [each.commit for each in (await clone.work(base)).commits] == [own]

@@ -17,7 +17,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
-from bondsmith.base.files import MARKS_A_CACHE, is_real_folder, remove
+from bondsmith.base.files import MARKS_A_CACHE, MAX_TEXT_BYTES, is_real_folder, remove
 from bondsmith.git.gitdir import ALTERNATES, alternates
 
 from .files import archive, extract, place_for, read_part
@@ -41,7 +41,7 @@ def survey(lease: Lease, folder: str, stores: list[str]) -> list[tuple[str, str,
     if store not in stores:  # git would run under the config of whatever a Worker named here
         raise HostError(f"{folder} no longer borrows from its store")
     head = _text(lease, f"{dot_git}/HEAD").removeprefix("ref: ").strip()
-    files = [Path(folder, BASE), *(dot_git / name for name in (head, "HEAD", "MERGE_HEAD", "logs/HEAD"))]
+    files = [Path(folder, BASE), *(dot_git / name for name in (head, "HEAD", "MERGE_HEAD", "logs/HEAD", "packed-refs"))]
     text = " ".join(_text(lease, str(file)) for file in (*files, *dot_git.glob("refs/**/*")))
     if not (commits := present(store, re.findall(r"\b[0-9a-f]{40}\b", text))):
         raise HostError(f"{folder} is on no commit that its store has")
@@ -231,4 +231,4 @@ def _exists_inside(folder: str, path: str) -> bool:
 
 
 def _text(lease: Lease, path: str) -> str:
-    return os.fsdecode(read_part(lease, path, 0, 2**20) or b"")
+    return os.fsdecode(read_part(lease, path, 0, MAX_TEXT_BYTES) or b"")
