@@ -198,6 +198,8 @@ class Verifier:
         for name, each in commits.items():
             if unrelated := await self._unrelated(stores[name], self.proof.repos[name].head, each):
                 return (unrelated,)
+            for commit in filter(None, {each.fork, each.start, each.frozen}):
+                await stores[name].complete(commit, self.env)
         repos = {name: self._repo(name, stores[name], step.configs.get(name)) for name in commits}
         scope = Scope(feature=self.proof.feature, repos=repos, commits=commits, kind=step.kind, allowed=step.allowed)
         scope = scope.but(

@@ -7,17 +7,22 @@ from pathlib import Path
 from bondsmith.base.event_loop import in_thread
 from bondsmith.git import filters
 from bondsmith.git.clone import Clone
-from bondsmith.git.hooks import FOLDER, find_hooks
+from bondsmith.git.hooks import FOLDER, Hooks, find_hooks, run_tests
 from bondsmith.hosts.port import Slot
 from bondsmith.hosts.runtime import files
 
 
 async def lend(
-    clone: Clone, commit: str, slot: Slot | None, env: Mapping[str, str], say: Callable[[str], None]
+    clone: Clone, commit: str, slot: Slot | None, env: Mapping[str, str], say: Callable[[str], None], *, is_red: bool
 ) -> dict[str, str]:
-    """Returns the folders of the user's that the hooks need, each by the variable that names it."""
+    """Returns the folders of the user's that the hooks need, each by the variable that names it.
+
+    With `is_red` the Step is to commit a failing test, so hooks that run the tests are left out.
+    """
     store, checkout = clone.store, clone.store.origin.working_tree
     hooks = await find_hooks(store, commit, env)
+    if is_red and await in_thread(run_tests, hooks, store, commit):
+        hooks = Hooks()
     for name in hooks.withheld:
         say(f"Your git hook {name} holds a secret, so it does not run for Workers.")
     settings = {"core.hookspath": hooks.path} if hooks.path else {}

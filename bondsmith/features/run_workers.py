@@ -22,6 +22,7 @@ from bondsmith.features.prompt import write_prompt
 from bondsmith.features.reader_clones import ReaderWorkspace, workspace_of
 from bondsmith.features.signing import signed
 from bondsmith.features.workspace import Workspace
+from bondsmith.flow.evaluation import possible_postconditions
 from bondsmith.flow.schema import Worker
 from bondsmith.gates.copied import copied_paths
 from bondsmith.home.paths import DocumentFolder
@@ -29,6 +30,8 @@ from bondsmith.hosts.port import Borrowed, Process, Slot
 from bondsmith.hosts.runtime import files
 from bondsmith.learning.reviews import keep_review
 from bondsmith.review.findings import REPORTS
+from bondsmith.verbs.conditions import parse
+from bondsmith.verbs.vocabulary.gates import GateFailedAt
 from bondsmith.workers.assignment import Assignment, spent_in, unpriced_in
 from bondsmith.workers.base_files import BaseFiles
 from bondsmith.workers.service import redact_documents
@@ -116,6 +119,7 @@ def _assignment(context: Context, effect: Launch, worker: Worker) -> Assignment:
     own = {repo: (sources.gate_caller(repo), workspace.root / repo, head) for repo, head in lane.heads.items()}
     others = [workspace.root / repo for repo in state.plan.repos if repo not in own]
     uncounted = spent_in(attempt) - lane.attempt.counted
+    is_red = any(parse(text).verb is GateFailedAt for text in possible_postconditions(step, effect.scope))
 
     async def set_up(slot: Slot | None) -> tuple[Mapping[str, str], Borrowed]:
         if slot and not slot.local and step.read_only:  # a host keeps the ignored files of the last clone at this path
@@ -124,7 +128,7 @@ def _assignment(context: Context, effect: Launch, worker: Worker) -> Assignment:
         async with workspace.setting_up(say):
             env, borrowed = await context.services.gates.set_up_clones(own.values(), users, slot)
         for repo, head in lane.heads.items():
-            folders = await commit_rules.lend(workspace.clone(repo), head, slot, users, say)
+            folders = await commit_rules.lend(workspace.clone(repo), head, slot, users, say, is_red=is_red)
             env, borrowed = {**env, **folders}, borrowed + Borrowed(tuple(folders.values()))
         return env, borrowed
 

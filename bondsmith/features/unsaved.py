@@ -19,7 +19,7 @@ from bondsmith.base.event_loop import in_thread
 from bondsmith.base.files import is_real_folder
 from bondsmith.base.text import counted, named
 from bondsmith.driver.state import State
-from bondsmith.git import refs, submodules
+from bondsmith.git import lfs, refs, submodules
 from bondsmith.git.clone import Clone, CloneWork
 from bondsmith.git.command import Env, run_git
 from bondsmith.git.gitdir import common_dir
@@ -28,7 +28,7 @@ from bondsmith.git.origin import Origin, remote_branches
 from bondsmith.git.plumbing import quoted, revisions
 from bondsmith.git.store import Store
 from bondsmith.home import set_aside
-from bondsmith.home.paths import FeatureFolder
+from bondsmith.home.paths import FeatureFolder, lfs_fetch
 from bondsmith.runners.registry import caches
 
 _FETCH = ("fetch", "--no-recurse-submodules")
@@ -177,6 +177,11 @@ async def unsaved_commits(store: Store, feature: str, base: str, env: Env) -> li
             what = f"{store.origin.name}: {place}: {counted(len(commits), 'commit')} ({named(commits)})"
             found.append(Unsaved(what, command))
             saved.append(tip)
+    published = [base, *store.refs("refs/pushed").values()]
+    with suppress(BondsmithError):  # a checkout that is gone has none of the commits either
+        if commits := await lfs.not_in(store.origin, store.git, list(tips.values()), published, env):
+            what = f"{store.origin.name}: the Git LFS content of {counted(len(commits), 'commit')}"
+            found.append(Unsaved(what, _git_in(store.origin.working_tree, *lfs_fetch(store.git), *commits)))
     return found
 
 

@@ -2,6 +2,7 @@
 
 import os
 import posixpath
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import islice
@@ -18,6 +19,11 @@ MAX_FILES, MAX_BYTES = 200, 2**20
 _OF_COMMITS = ("pre-commit", "pre-merge-commit", "prepare-commit-msg", "commit-msg")
 # These send, deploy or notify, and may hold the logins for that.
 _OF_OTHER_EVENTS = ("post-", "pre-push", "pre-re", "pre-a", "applypatch", "update", "reference-", "sendemail", "fsmon")
+_TOOL_CONFIGS = ("lefthook.yml", ".lefthook.yml", ".lintstagedrc", ".lintstagedrc.json", "lint-staged.config.js")
+_RUNS_TESTS = re.compile(
+    rb"\b(pytest|unittest|jest|vitest|mocha|nextest|tox|nox"
+    rb"|(p?npm|yarn|bun|go|cargo|make|just|manage.py)( run)? test)\b"
+)
 
 
 @dataclass(frozen=True)
@@ -46,10 +52,18 @@ async def find_hooks(store: Store, commit: str, env: Env) -> Hooks:
         is_tracked = await in_thread(store.entry, commit, inner)
         if ignored or is_tracked:
             safe = await in_thread(_copies, checkout / inner, env) if checkout and ignored else Hooks()
-            return Hooks(
-                inner, {}, tuple(each for each in ignored if os.path.relpath(each, inner) in safe.files), safe.withheld
-            )
+            copied = tuple(each for each in ignored if os.path.relpath(each, inner) in safe.files)
+            return Hooks(inner, {}, copied, safe.withheld)
     return await in_thread(_copies, (checkout or Path("/dev/null")) / named, env)
+
+
+def run_tests(hooks: Hooks, store: Store, commit: str) -> bool:
+    """Whether the hooks start a test runner, by their own text or a hook tool's config. It blocks."""
+    scripts = [posixpath.normpath(f"{hooks.path}/{up}{name}") for up in ("", "../") for name in _OF_COMMITS]
+    texts = [*hooks.files.values(), *(store.read(commit, path) or b"" for path in (*scripts, *_TOOL_CONFIGS))]
+    texts += re.findall(rb"entry:.*(?:\n\s+args:.*)?", store.read(commit, ".pre-commit-config.yaml") or b"")
+    texts += re.findall(rb'"(?:lint-staged|husky)": *{[^}]*', store.read(commit, "package.json") or b"")
+    return bool(hooks.path) and any(_RUNS_TESTS.search(re.sub(rb"(?m)^\s*#.*", b"", text)) for text in texts)
 
 
 def _copies(folder: Path, env: Env) -> Hooks:

@@ -6,7 +6,7 @@ Checkouts and clones read it from there. A file whose content the store lacks st
 import hashlib
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -20,11 +20,11 @@ from bondsmith.git.conversions import LFS_OBJECTS, lfs_path
 from bondsmith.git.local_objects import share
 from bondsmith.git.objects import Objects
 from bondsmith.git.origin import Origin, upstream, with_config
-from bondsmith.git.plumbing import isolated_environment
+from bondsmith.git.plumbing import isolated_environment, revisions
 
 _MISSING, _LATE = "lfs/missing", "lfs/late"
 _OID = re.compile(r"[0-9a-f]{64}")
-_ADDED = re.compile(rb"^[ +]*\+oid sha256:([0-9a-f]{64})$", re.MULTILINE)
+_ADDED = re.compile(r"^(?:commit ([0-9a-f]{40})|[ +]*\+oid sha256:([0-9a-f]{64}))$", re.MULTILINE)
 _REMOTE = "bondsmith"
 _AT_ONCE = 500  # objects in one command line
 
@@ -50,8 +50,7 @@ async def fetch(objects: Objects, source: Origin, commit: str, env: Env) -> None
     if not (named := await in_thread(pointers, objects, commit)):
         return
     if (absent := await in_thread(lacking, objects, commit)) and source.git_folder:
-        storage = (await _settings(source, env)).get("lfs.storage", "lfs")
-        await in_thread(_share_from, source.git_folder / storage / "objects", git, absent.values(), abandon=False)
+        await in_thread(_share_from, await _folder_of(source, env), git, absent.values(), abandon=False)
         absent = await in_thread(lacking, objects, commit)
     wanted = await in_thread(lambda: [path for path in absent if not _is_left_as_pointer(source, path)])
     filters = await attributes.filters_of(objects, commit, wanted) if wanted else {}
@@ -99,8 +98,7 @@ async def push(objects: Objects, origin: Origin, remote: Origin, commit: str, ba
     git = objects.git
     if not (git / "lfs").exists():
         return
-    args = ("log", "-p", "--cc", "--text", "--format=", "-G^oid sha256:", commit, "--not", base, "--")
-    added = {oid.decode() for oid in _ADDED.findall((await run_git(args, isolated_environment(GIT_DIR=git))).out)}
+    added = await _added(git, [commit], [base])
     named = await in_thread(pointers, objects, commit)
     there = sorted(oid for oid in {*added, *named.values()} if (git / lfs_path(oid)).exists())
     known = {*there, *(await in_thread(pointers, objects, base)).values()}
@@ -114,6 +112,26 @@ async def push(objects: Objects, origin: Origin, remote: Origin, commit: str, ba
         if (pushed := await _contact(objects, origin, remote, base, env, *command)).code:
             what = f"git could not upload the Git LFS files: {pushed.stderr}"
             raise GitFailed(what, where=remote.location, fix="check that `git lfs push` reaches it with no prompt")
+
+
+async def not_in(origin: Origin, git: Path, tips: Sequence[str], saved: Sequence[str], env: Env) -> list[str]:
+    """Lists the commits of `tips`, beyond the `saved` ones, that add content which a checkout lacks."""
+    if not (tips and origin.working_tree and (git / LFS_OBJECTS).exists()):
+        return []
+    users, added = await _folder_of(origin, env), await _added(git, tips, saved)
+    only_here = (oid for oid in added if (git / lfs_path(oid)).exists() and not _file_in(users, oid).exists())
+    return list(dict.fromkeys(added[oid] for oid in only_here))
+
+
+async def _added(git: Path, tips: Sequence[str], excluded: Sequence[str]) -> dict[str, str]:
+    """Returns each object that some commits add a pointer to, with one of those commits."""
+    args = ("log", "-p", "--cc", "--text", "--format=commit %H", "-G^oid sha256:", "--stdin")
+    log = await run_git(args, isolated_environment(GIT_DIR=git), stdin=revisions(tips, excluded))
+    added, current = dict[str, str](), ""
+    for commit, oid in _ADDED.findall(log.text):
+        current = commit or current
+        added |= {oid: current} if oid else {}
+    return added
 
 
 async def _contact(objects: Objects, origin: Origin, remote: Origin, base: str, env: Env, *args: str) -> GitOutput:
@@ -135,10 +153,19 @@ async def _settings(origin: Origin, env: Env) -> dict[str, str]:
     return dict(each.partition("\n")[::2] for each in found.fields)
 
 
+async def _folder_of(origin: Origin, env: Env) -> Path:
+    """Returns where a repo on this machine keeps its LFS content."""
+    return Path(origin.git_folder or "", (await _settings(origin, env)).get("lfs.storage", "lfs"))
+
+
+def _file_in(folder: Path, oid: str) -> Path:
+    return folder / lfs_path(oid).removeprefix("lfs/")
+
+
 def _share_from(folder: Path, git: Path, wanted: Iterable[str]) -> None:
     for oid in wanted:
         with suppress(FileNotFoundError):
-            share(folder / lfs_path(oid).removeprefix(f"{LFS_OBJECTS}/"), git / lfs_path(oid))
+            share(_file_in(folder, oid), git / lfs_path(oid))
 
 
 def _is_left_as_pointer(source: Origin, path: str) -> bool:

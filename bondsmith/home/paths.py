@@ -230,3 +230,8 @@ def running_supervisor(home: Home) -> RunningSupervisor | None:
     except (OSError, ValueError):
         return None
     return found if is_held(home.run / SUPERVISOR_FILE) else None
+
+
+def lfs_fetch(store: Path | str) -> tuple[str, ...]:
+    """Returns git's arguments that fetch LFS content from a store, whatever server the repo names. Commits follow."""
+    return "-c", f"lfs.url=file://{store}", "lfs", "fetch", f"file://{store}"

@@ -12,7 +12,7 @@ from bondsmith.base.errors import BondsmithError
 from bondsmith.base.events import Event, attempt_path
 from bondsmith.base.locks import is_held
 from bondsmith.home import event_log, set_aside
-from bondsmith.home.paths import VERDICTS, FeatureFolder, Home
+from bondsmith.home.paths import VERDICTS, FeatureFolder, Home, lfs_fetch
 from bondsmith.home.sealed import Damaged, Stored, read_pinned, read_sealed, seal_key
 from bondsmith.home.summary import OpenStep, Summary
 from bondsmith.verbs.details import VerdictView
@@ -101,7 +101,8 @@ def summary(home: Home, now: Snapshot) -> FeatureSummary:
         repo["git"] = os.path.join(home.path, repo["git"])
         repo["fetch"] = f"git fetch {shlex.quote(repo['git'])} {repo['branch']}:{repo['branch']}"
         if os.path.isdir(f"{repo['git']}/lfs/objects"):
-            repo["fetch"] += f" && git lfs fetch {shlex.quote('file://' + repo['git'])} {repo['branch']}"
+            commits = f"$(git rev-list {repo['base']}..{repo['branch']})"
+            repo["fetch"] += f" && git {shlex.join(lfs_fetch(repo['git']))} {commits}"
     if view["state"] == "running" and not now.driven:
         view.update({"state": "interrupted", "reason": ABANDONED, "next": f"bondsmith resume {view['name']}"})
         _abandon(view["open"])

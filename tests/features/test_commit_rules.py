@@ -14,11 +14,11 @@ REFUSES = "#!/bin/sh\n! git diff --cached -- a.txt | grep -q MARK\n"
 HUSKY = {".husky/_/.gitignore": "*\n", ".husky/_/pre-commit": '#!/bin/sh\nsh "${0%/*}/../pre-commit"\n'}
 
 
-async def lent(home, repo, env=os.environ):  # noqa: F811
+async def lent(home, repo, env=os.environ, is_red=True):  # noqa: F811
     store, _, base = await fetched(home, repo)
     await (clone := Clone(store, home / "clone")).prepare(base, "bondsmith/fix")
     said = []
-    await commit_rules.lend(clone, base, None, env, said.append)
+    await commit_rules.lend(clone, base, None, env, said.append, is_red=is_red)
     return clone, said
 
 
@@ -43,6 +43,16 @@ async def test_a_hook_runs_for_the_worker_and_not_for_the_user_who_comes_after(h
     assert shell(clone, "echo fine >a.txt; git commit -qam Fine; git status --porcelain") == ""
     await clone.reset_config()
     shell(clone, "echo MARK >a.txt; git commit -qam 'By hand'")
+
+
+@pytest.mark.parametrize("is_red", [True, False])
+async def test_a_hook_that_runs_the_tests_does_not_stop_the_commit_of_a_failing_one(home, repo, is_red):  # noqa: F811
+    write(repo, {**HUSKY, ".husky/pre-commit": "exit 1; npm test\n"})
+    (repo / ".husky/_/pre-commit").chmod(0o755)
+    commit(repo, {})
+    git(repo, "config", "core.hooksPath", ".husky/_")
+    clone, _ = await lent(home, repo, is_red=is_red)
+    shell(clone, "git commit -q --allow-empty -m Work", code=0 if is_red else 1)
 
 
 async def test_a_hook_with_a_secret_stays_with_the_user(home, repo):  # noqa: F811

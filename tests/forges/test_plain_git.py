@@ -5,6 +5,7 @@ import pytest
 from bondsmith.forges.port import Refused
 from tests.support.repos import commit, git, make_repo
 from tests.support.shipping import Shipping, bare_remote_of
+from tests.support.stores import contents, use_lfs
 
 pytestmark = pytest.mark.anyio
 
@@ -27,6 +28,15 @@ async def test_a_checkout_is_never_pushed_to(local, tmp_path):
     assert git(remote, "rev-parse", "bondsmith/cart") == local.commits["notes"].head
     assert git(tmp_path / "notes", "for-each-ref", "--format=%(refname)") == "refs/heads/main"
     assert await local.holds("has_forge", "pushed", "pull_request_open", "merged") == [False, True, True, False]
+
+
+async def test_lfs_content_is_pushed_with_the_branch(tmp_path):
+    remote = bare_remote_of(shop := make_repo(tmp_path / "shop", {"a": ""}))
+    await (shipping := Shipping(tmp_path)).add(shop)
+    head = await shipping.stores["shop"].fetch(use_lfs(shop, {"a.bin": b"content"}), shipping.env)
+    shipping.commits["shop"] = shipping.commits["shop"].but(head=head)
+    await shipping.run("ship")
+    assert list(contents(remote / "lfs/objects").values()) == [b"content"]
 
 
 async def test_a_branch_waits_until_the_remote_of_its_submodule_has_the_commit(tmp_path):

@@ -2,12 +2,14 @@
 
 import hashlib
 import os
+import subprocess
 from contextlib import nullcontext
 
 import pytest
 
 from bondsmith.base.errors import EnvironmentFailed
 from bondsmith.facts.needs import MissingFact
+from bondsmith.features.unsaved import unsaved_commits
 from bondsmith.git import filters, lfs
 from bondsmith.git.clone import Clone
 from bondsmith.git.command import GitFailed
@@ -65,9 +67,15 @@ async def test_lfs_content_goes_from_the_user_to_a_worker_and_on_to_the_remote(h
     assert shell(clone, "rm old.bin; git checkout -q old.bin; cat old.bin") == "old"
     head, store = await clone.collect(), clone.store
     assert store.read(head, "new.bin").startswith(b"version https://") and await clone.uncommitted(head) == ()
+    await store.set_ref("refs/heads/bondsmith/fix", head)
     git(tmp_path, "init", "-q", "--bare", remote := tmp_path / "remote.git")
     await lfs.push(store.objects, store.origin, Origin(str(remote)), head, base, os.environ)
     assert all(stored(remote, each) for each in (b"old", b"first\n", b"second\n")) and contents(repo) == before
+
+    git(repo, "fetch", "-q", store.git, "bondsmith/fix:fix")
+    (unsaved,) = await unsaved_commits(store, "fix", base, os.environ)
+    subprocess.run(unsaved.command, shell=True, check=True)
+    assert stored(repo / ".git", b"first\n") and not await unsaved_commits(store, "fix", base, os.environ)
 
     shell(
         clone,

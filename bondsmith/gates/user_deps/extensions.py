@@ -22,10 +22,12 @@ from bondsmith.gates.user_deps.native import Native, NativeProject, build_settin
 from bondsmith.git.own_files import holds_blob
 from bondsmith.git.plumbing import ALWAYS, GIT
 from bondsmith.git.store import Store
+from bondsmith.runners.registry import runner_of
 from bondsmith.runners.tree import join
 
 _BUILDS_PYTHON = re.compile(r"\b(build_ext|maturin|tox|nox|pip3? install\b[^;&|]* ['\"]?\.)")
-_MAY_COMPILE = re.compile(r"\b(c?make|meson|ninja|g?cc|clang|zig|cargo (build|test|nextest)|go test)\b|\b[gc]\+\+")
+_MAY_COMPILE = re.compile(r"\b(c?make|meson|ninja|g?cc|clang|zig)\b|\b[gc]\+\+")
+_STARTS = {".py": re.compile(r"\b(python[\d.]*|pytest|uv|poetry)\b"), ".js": re.compile(r"\b(node|p?npm|npx|yarn)\b")}
 _PYTHON = """\
 python=$(command -v python || command -v python3)
 for each in "$BONDSMITH_CHECKOUT"/venv "$BONDSMITH_CHECKOUT"/.venv venv .venv; do
@@ -69,8 +71,18 @@ class Extensions:
 def compiled_sources(store: Store, config: RepoConfig, deps: UserDeps, tree: str) -> str:
     """Returns a digest of a tree's native sources, if the set-up may compile them."""
     native = native_of(store, tree)
-    compiles = native.projects or (native.has_code and (_in_place(deps) or _MAY_COMPILE.search(config.setup.run or "")))
-    return native.digest if compiles else ""
+    by_hand = native.has_code and (_in_place(deps) or _MAY_COMPILE.search(config.setup.run or ""))
+    return native.digest() if by_hand or _tested(native, config) else ""
+
+
+def _tested(native: Native, config: RepoConfig) -> list[NativeProject]:
+    """Picks the projects in a language that a Gate runs. A library may also have bindings that none does."""
+
+    def is_run(suffix: str) -> bool:
+        by_runner = any((runner := runner_of(config, name)) and suffix in runner.suffixes for name in config.gates)
+        return by_runner or any(_STARTS[suffix].search(gate.run) for gate in config.gates.values())
+
+    return [each for each in native.projects if is_run(".py" if each.kind == "python" else ".js")]
 
 
 def find_extensions(
@@ -80,7 +92,7 @@ def find_extensions(
     if not (sources := compiled_sources(store, config, deps, tree)):
         return Extensions()
     native, has_set_up = native_of(store, tree), bool(config.setup.run)
-    is_changed = len({native_of(store, each).digest for each in change}) > 1
+    sides, tested = [native_of(store, each) for each in change], _tested(native, config)
     users = [*_in_place(deps), *_made_by_gyp(deps, native)] if native.has_code else []
     users = [path for path in users if not store.entry(tree, path) and not _is_compiled_python(path, store, tree)]
     named = [path for path in users if is_named(store, tree, path)]
@@ -88,11 +100,14 @@ def find_extensions(
     builds = []
     for project in native.projects:
         own = [posixpath.relpath(path, project.folder) for path in named if within(path, project.folder)]
-        if project.kind != "python" or not _BUILDS_PYTHON.search(commands):
+        is_changed = len({each.digest(project.folder) for each in sides}) > 1
+        is_wanted = project in tested or any(path.endswith(".node") != (project.kind == "python") for path in own)
+        if is_wanted and not (project.kind == "python" and _BUILDS_PYTHON.search(commands)):
             how = _command(project, own, native, after_set_up=has_set_up, is_changed=is_changed)
             what = "the compiled extension" + ("" if project.folder == "." else f" in {project.folder}")
             builds += [Build(what, project.folder, how, native.has_code and (is_changed or bool(own)))] if how else []
-    if not has_set_up and not _BUILDS_PYTHON.search(commands) and not _MAY_COMPILE.search(commands):
+    compiles = any((runner := runner_of(config, name)) and runner.compiles for name in config.gates)
+    if not (has_set_up or compiles or _BUILDS_PYTHON.search(commands) or _MAY_COMPILE.search(commands)):
         others = (path for path in named if not any(within(path, each.folder) for each in native.projects))
         builds += [Build(path, ".", f"make {shlex.quote(path)} && [ -f {shlex.quote(path)} ]", True) for path in others]
     if has_set_up or not users or not _are_built_from(native, users, deps, command):

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
+from bondsmith.facts.results import within
 from bondsmith.facts.scope import digest_of
 from bondsmith.gates.repo_config import tree_of
 from bondsmith.git.store import Store
@@ -15,13 +16,14 @@ from bondsmith.runners.paths import is_foreign
 from bondsmith.runners.tables import TOML, table
 from bondsmith.runners.tree import Tree, folder_of, join
 
-_CODE = re.compile(
-    r"\.(c|cc|cpp|cxx|h|hh|hpp|hxx|inc|inl|ipp|tcc|def|m|mm|s|asm|cu|cuh|pyx|pxd|pxi|pyf|f|f77|f90|f95|i|l|y|rs|zig)"
-    r"(\.(in|tp|src|tmpl))?$",
-    re.IGNORECASE,
-)
-_BUILD_FILE = re.compile(
-    r"(^|/)(setup\.py|meson\.build|meson\.options|meson_options\.txt|CMakeLists\.txt|Cargo\.(toml|lock))$|\.(cmake|gypi?)$"
+_LANGUAGES = """
+    c cc cpp cxx h hh hpp hxx inc inl ipp tcc def m mm s asm cu cuh pyx pxd pxi pyf f f77 f90 f95 i l y rs zig
+"""
+_CODE = frozenset(_LANGUAGES.split())
+_TEMPLATES = ("in", "tp", "src", "tmpl")  # as in table.pxi.in
+_BUILD_FILES = (
+    *("/setup.py", "/meson.build", "/meson.options", "/meson_options.txt", "/CMakeLists.txt"),
+    *("/Cargo.toml", "/Cargo.lock", ".cmake", ".gyp", ".gypi"),
 )
 _BUILD_TABLES = (
     ("build-system",),
@@ -44,13 +46,22 @@ class Native:
     settings: Mapping[str, str]  # for each project's pyproject.toml, its `build_settings`
     has_code: bool  # if not, a project can only compile Python files, as mypyc does
 
-    @property
-    def digest(self) -> str:
-        return digest_of([self.sources, self.settings], 32)
+    def digest(self, folder: str = ".") -> str:
+        files = (*self.sources.items(), *self.settings.items())
+        return digest_of([each for each in files if within(each[0], folder)], 32)
 
 
 def is_source(path: str) -> bool:
-    return bool(_CODE.search(path) or _BUILD_FILE.search(path))
+    return _is_code(path) or _is_build_file(path)
+
+
+def _is_code(path: str) -> bool:
+    stem, dot, suffix = path.rpartition(".")
+    return bool(dot) and (suffix.lower() in _CODE or (suffix in _TEMPLATES and _is_code(stem)))
+
+
+def _is_build_file(path: str) -> bool:
+    return f"/{path}".endswith(_BUILD_FILES)
 
 
 def build_settings(pyproject: bytes) -> str:
@@ -67,7 +78,7 @@ def native_of(store: Store, commit: str) -> Native:
 def _native(store: Store, oid: str) -> Native:
     tree, files = tree_of(store, oid), store.files(oid)
     sources = {path: entry.oid for path, entry in files.items() if entry.mode != SUBMODULE and is_source(path)}
-    has_code = any(map(_CODE.search, sources))
+    has_code = any(map(_is_code, sources))
     projects = tuple(sorted(set(_projects(tree, has_code))))
     manifests = (join(each.folder, "pyproject.toml") for each in projects if each.kind == "python")
     return Native(projects, sources, {path: build_settings(tree.source(path)) for path in manifests}, has_code)
@@ -94,5 +105,5 @@ def is_named(store: Store, commit: str, built: str) -> bool:
     names = {stem, stem.removeprefix("lib")}
     if any(posixpath.basename(path).partition(".")[0] in names for path in native.sources):
         return True
-    files = (*filter(_BUILD_FILE.search, native.sources), *native.settings, *tree.named("Makefile"))
+    files = (*filter(_is_build_file, native.sources), *native.settings, *tree.named("Makefile"))
     return any(re.search(rf"\b{re.escape(stem)}\b", tree.text(path)) for path in files)
