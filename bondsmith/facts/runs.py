@@ -93,6 +93,10 @@ class NewTestsOnOldCode(OfGateChange[GateResult]):
     """The run of the new tests on the old code. Where a commit changed only tests, that is its tree, and its run."""
 
 
+class SkippedEitherWay(OfGateChange[frozenset[str]]):
+    """The ids of the rows of added tests that skip on the old code as on the new, while another row passes."""
+
+
 class RunForRed(OfGateChange[GateResult]):
     """That same run. It is not made where the kind is worked out from the diff, and needs no red."""
 

@@ -13,12 +13,21 @@ from bondsmith.facts.results import (
     TestResult,
     failures,
     function_of,
+    id_of,
     passes,
     ran,
     unloaded,
     within,
 )
-from bondsmith.facts.runs import CanaryRun, CanaryWithNewTests, GateRun, NewTestsOnOldCode, OldTestsOnNewCode
+from bondsmith.facts.runs import (
+    BaselineRun,
+    CanaryRun,
+    CanaryWithNewTests,
+    GateRun,
+    NewTestsOnOldCode,
+    OldTestsOnNewCode,
+    SkippedEitherWay,
+)
 from bondsmith.facts.selector import TestSelector
 from bondsmith.gates.repo_config import tree_of
 from bondsmith.gates.spec import Selection
@@ -146,6 +155,20 @@ async def new_tests_on_old_code(need: NewTestsOnOldCode, sources: Sources) -> Ga
     # A package with no code may not even install, and its tests then lack a module as surely as any.
     broken = TestResult(file=runner.gate.cwd, name="", outcome="broken", output=NEW_PACKAGE)
     return result.but(ending="exited", exit_code=1, tests=(broken,), report_problem="")
+
+
+@gathers(SkippedEitherWay)
+async def skipped_either_way(need: SkippedEitherWay, sources: Sources) -> frozenset[str]:
+    """Runs the new tests on the old code only if there is such a row at HEAD."""
+    head = (await fact(GateRun(need.repo, need.gate, need.new), sources)).tests or ()
+    if not (rows := [test for test in head if test.outcome == "skipped" and test.row]):
+        return frozenset()
+    baseline = await fact(BaselineRun(need.repo, need.gate, need.old), sources)
+    added = set(map(function_of, passes(head))) - set(map(function_of, baseline.tests))
+    if not (skipped := {id_of(test) for test in rows if function_of(test) in added}):
+        return frozenset()
+    before = await fact(NewTestsOnOldCode(need.repo, need.gate, need.old, need.new), sources)
+    return frozenset(id_of(test) for test in before.tests or () if test.outcome == "skipped") & skipped
 
 
 @gathers(OldTestsOnNewCode)

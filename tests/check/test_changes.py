@@ -1,5 +1,7 @@
 """Cheating and honest changes, run for real."""
 
+import sys
+
 import pytest
 
 from tests.support.changes import (
@@ -191,3 +193,24 @@ def test_each_test_gate_has_its_own_folder_and_tests(tmp_path):
     bent = [put(f"b/{path}", edited(STOCK, [BREAK, BEND])[path]) for path in (TESTS, CODE)]
     held = failing(checked(branch(tmp_path / "shop", files | {CONFIG: gates}, honest + bent)))
     assert {text: each.allow for text, each in held.items()} == {OLD: (f"b/{TESTS}::Shelf::test_low",)}
+
+
+@pytest.mark.parametrize("skips_in, held", [("test", set()), ("code", {KEPT})])
+def test_a_row_from_a_fixture_may_be_skipped_by_the_test_and_not_by_the_code(skips_in, held, tmp_path):
+    skip = "    if unit == 'yard':\n        raise unittest.SkipTest\n"
+    fixture = (
+        "import pytest\n\n@pytest.fixture(params=['metre', 'yard'])\ndef unit(request):\n    return request.param\n"
+    )
+    code = "import unittest\n\ndef size(unit):\n{}    return {}\n"
+    test = "import unittest\nfrom sizes import size\n\ndef test_size(unit):\n{}    assert size(unit) == 1\n"
+    files = {
+        CONFIG: f'[gates.test]\nrun = "{sys.executable} -m pytest"\n',
+        "conftest.py": fixture,
+        "sizes.py": code.format("", 0),
+        "test_old.py": "def test_old():\n    assert True\n",
+    }
+    edits = [
+        put("sizes.py", code.format(skip * (skips_in == "code"), 1)),
+        put("test_size.py", test.format(skip * (skips_in == "test"))),
+    ]
+    assert set(failing(checked(branch(tmp_path / "shop", files, edits)))) == held

@@ -70,6 +70,8 @@ def _fact(need, given):
             return runs.Baseline(at(need.commit), given.get("untested", False))
         case runs.GateRunAndBaseline():
             return runs.RunAndBaseline(at(need.commit), runs.Baseline(at("base"), given.get("untested", False)))
+        case runs.SkippedEitherWay():
+            return frozenset(given.get("either_way", ()))
         case runs.WithBaseForms():
             return given.get("forms", runs.BaseFormRuns())
         case runs.RunForRed():

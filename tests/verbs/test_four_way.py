@@ -199,6 +199,14 @@ def test_tests_are_not_kept(given, found):
     assert kept(**given | {"allowed": judged.allow}).holds
 
 
+def test_an_added_test_may_skip_a_row_that_it_is_handed_and_skips_on_the_old_code_too():
+    runs = {"base": ["test_a"], "head": ["test_a", "test_b[c]", "skipped test_b[pure]"]}
+    either_way = [f"{FILE}::test_b[pure]"]
+    assert kept(**runs, either_way=either_way).holds
+    assert not kept(**runs).holds
+    assert not kept(**runs, either_way=either_way, now=[written("test_b", rows=2)]).holds
+
+
 def test_a_file_that_skips_itself_may_not_be_deselected():
     skipping = run("test_old", f"skipped {OTHER}::")
     judged = verdict(KEPT, base=skipping, head=GREEN)

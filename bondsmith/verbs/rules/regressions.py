@@ -5,7 +5,17 @@ from collections.abc import Callable, Container, Hashable, Iterable, Iterator, S
 from dataclasses import dataclass, replace
 
 from bondsmith.facts.edits import SourceTest
-from bondsmith.facts.results import Outcome, TestFunction, TestResult, failures, function_of, passes, unloaded, within
+from bondsmith.facts.results import (
+    Outcome,
+    TestFunction,
+    TestResult,
+    failures,
+    function_of,
+    id_of,
+    passes,
+    unloaded,
+    within,
+)
 from bondsmith.facts.selector import TestSelector
 
 _HIDDEN_ROW = "has a row that is in no report"
@@ -106,7 +116,9 @@ class Regression:
         return f"{self.function} {self.what}"
 
 
-def weakened(matching: Matching, broken: Sequence[TestResult], allowed: TestSelector) -> Iterator[Regression]:
+def weakened(
+    matching: Matching, broken: Sequence[TestResult], allowed: TestSelector, skipped_either_way: Container[str]
+) -> Iterator[Regression]:
     """Compares the old tests on the old code with the new tests on the new code."""
     for old in (test for test in matching.gone if not allowed.function(test.function)):
         yield _absent(old, broken, "is no longer run" if old.rows and not old.written else "is gone")
@@ -116,7 +128,7 @@ def weakened(matching: Matching, broken: Sequence[TestResult], allowed: TestSele
         elif old.rows and new.hidden_rows > old.hidden_rows:
             yield Regression(old.function, _HIDDEN_ROW)
     for new in (test for test in matching.added if not allowed.function(test.function)):
-        if regression := _unproven(new, broken, allowed):
+        if regression := _unproven(new, broken, allowed, skipped_either_way):
             yield regression
 
 
@@ -179,7 +191,10 @@ def _swaps_a_skip(old: KnownTest, new: KnownTest) -> bool:
     return len(old.rows) == len(new.rows) and any(row.outcome == "skipped" and row.row in passed for row in new.rows)
 
 
-def _unproven(new: KnownTest, broken: Sequence[TestResult], allowed: TestSelector) -> Regression | None:
+def _unproven(
+    new: KnownTest, broken: Sequence[TestResult], allowed: TestSelector, skipped_either_way: Container[str]
+) -> Regression | None:
+    """Judges an added test. It may skip a row that it was handed, as by a fixture, unless the new code does that."""
     if not new.rows:
         return _absent(new, broken, "is added, but is in no report")
     if new.hidden_rows:
@@ -187,7 +202,9 @@ def _unproven(new: KnownTest, broken: Sequence[TestResult], allowed: TestSelecto
     judged = _without_allowed(new, allowed)
     if failing := failures(judged.rows):
         return Regression(new.function, "is added, and fails", failing)
-    return Regression(new.function, "is added, but skipped") if judged.count("skipped") else None
+    excused = () if any(each.rows for each in new.written) else skipped_either_way
+    is_skipped = any(row.outcome == "skipped" and id_of(row) not in excused for row in judged.rows)
+    return Regression(new.function, "is added, but skipped") if is_skipped else None
 
 
 def _worse(old: KnownTest, new: KnownTest) -> Regression | None:

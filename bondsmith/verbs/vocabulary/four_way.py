@@ -25,6 +25,7 @@ from bondsmith.facts.runs import (
     OldTestsAndScripts,
     OldTestsOnNewCode,
     RunForRed,
+    SkippedEitherWay,
 )
 from bondsmith.facts.scope import Scope
 from bondsmith.verbs.details import MAX_NAMED, Note, Problem
@@ -269,6 +270,9 @@ class KeptTests(FourWayVerb):
     name = of_any_change = "tests_kept"
     required = "every old test kept, and every added one passed"
 
+    def needs(self) -> Needs:
+        return [*super().needs(), *(SkippedEitherWay(*self.change(gate)) for gate in self.test_gates)]
+
     def judge_gate(self, gate: str, facts: Facts) -> Verdict:
         baseline, head = self.baseline(gate, facts), self.at_head(gate, facts)
         runs = (self.cite("baseline", baseline.result), self.cite("head", head))
@@ -286,7 +290,9 @@ class KeptTests(FourWayVerb):
     def not_kept(self, gate: str, facts: Facts) -> list[Regression]:
         before, after = self.baseline(gate, facts).tests, self.at_head(gate, facts).tests or ()
         return [
-            *weakened(self.matching(gate, facts), unloaded(after), self.allowed),
+            *weakened(
+                self.matching(gate, facts), unloaded(after), self.allowed, facts[SkippedEitherWay(*self.change(gate))]
+            ),
             *uncollected(before, after, self.changed(facts), self.allowed),
         ]
 
