@@ -19,6 +19,13 @@ def small_text(path: Path) -> str:
     return ""
 
 
+def current_checkout() -> Path | None:
+    """Returns the git checkout that this process runs in, if any."""
+    with suppress(OSError):
+        return next((folder for folder in (Path.cwd(), *Path.cwd().parents) if (folder / ".git").exists()), None)
+    return None
+
+
 def stamp(path: str | Path) -> object:
     """Returns a value that changes whenever the file does."""
     try:

@@ -16,6 +16,10 @@ BRANCH_PHASE = "_branch"  # of the Steps with which the Driver proves the branch
 NO_TASK = "_"  # stands for "outside any Task" in a path; no name starts with it
 
 
+def phase_command(phase: str, feature: str) -> str:
+    return f"bondsmith run {phase} {feature}" if phase in COMMANDS else f"bondsmith {phase} {feature}"
+
+
 def check_name(name: str) -> str:
     if len(name.encode(errors="replace")) > MAX_NAME_BYTES:
         raise ValueError(f"a name is at most {MAX_NAME_BYTES} bytes long")

@@ -1,5 +1,7 @@
 """`check`: finds the change on a branch, and judges it by a Flow of conditions."""
 
+import os
+import shlex
 import tempfile
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -21,7 +23,7 @@ from bondsmith.flow.proof_conditions import WHOLE_PROOF, among, lacking
 from bondsmith.flow.resolved import Flow
 from bondsmith.flow.schema import Step
 from bondsmith.gates.repo_config import DETECTED, adds_config, export_flows, load_repo, tree_of, undetected
-from bondsmith.git.origin import Origin, default_base, find_origin, user_changes
+from bondsmith.git.origin import Origin, default_base, find_origin, how_to_complete, user_changes
 from bondsmith.git.store import Store
 from bondsmith.home.paths import Home
 from bondsmith.hosts import confinement
@@ -83,7 +85,8 @@ async def find_change(home: Home, settings: Settings, options: CheckOptions) -> 
     head = await store.fetch(options.head, options.env)
     branch = options.base or await default_base(origin, options.env)
     if not (base := await store.merge_base(await store.fetch(branch, options.env), head)):
-        fix = "in a shallow clone, run `git fetch --unshallow`; otherwise name another --base"
+        fetch = await how_to_complete(origin, options.env)
+        fix = f"fetch their history with `{fetch}`" if fetch else "name another --base"
         raise BadInput(f"{options.head} and {branch} have no commit in common", where=origin.location, fix=fix)
     await store.complete(base, options.env)
     repo = await in_thread(load_repo, store, branch, [base, head], options.config, settings, options.env)
@@ -144,7 +147,7 @@ async def check(home: Home, settings: Settings, request: CheckOptions, watcher: 
         raise BadInput("has nothing to judge this change by", where=f"the Flow {flow.name}", fix=fix)
     if all(verdict.holds for verdict in verdicts):
         atomic.replace(rerun_file, rerun)
-    notices = await in_thread(lambda: (*change.notices(), *flow_notices(change, request.flow)))
+    notices = await in_thread(lambda: (*change.notices(), *flow_notices(change, request)))
     if unconfined := await in_thread(partial(confinement.notice, settings.sandbox, in_feature=False)):
         notices += (unconfined,)
     return CheckResult(request, change, verdicts, notices)
@@ -178,12 +181,14 @@ def steps_of(flow: Flow) -> list[Step]:
     return [step for phase in flow.chain for step in phase.all_steps]
 
 
-def flow_notices(change: Change, name: str) -> Iterator[str]:
+def flow_notices(change: Change, request: CheckOptions) -> Iterator[str]:
+    name = request.flow
     path, checkout = f"{REPO_FLOWS}/{name}/{FLOW_FILE}", change.store.origin.working_tree
     if checkout and "/" not in name and (checkout / path).is_file():
         at_base = change.store.read(change.commits.base, path) or b""
         if (checkout / path).read_bytes().split() != at_base.split():
-            yield f"Your {path} counts once it is on the base branch. To try it now, add --flow ./{REPO_FLOWS}/{name}"
+            folder = shlex.quote(f"./{os.path.relpath(checkout / REPO_FLOWS / name, request.folder)}")
+            yield f"Your {path} counts once it is on the base branch. To try it now, add --flow {folder}"
 
 
 def predicate_of(checked: CheckResult) -> Predicate:

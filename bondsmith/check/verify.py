@@ -16,7 +16,7 @@ from bondsmith.config.repo import ANY_JUNIT, RepoConfig
 from bondsmith.config.settings import Settings
 from bondsmith.facts.scope import Commits, Repo, Scope
 from bondsmith.gates.repo_config import load_repo, repo_with
-from bondsmith.git.origin import user_changes
+from bondsmith.git.origin import how_to_complete, user_changes
 from bondsmith.git.store import Store
 from bondsmith.home.paths import Home
 from bondsmith.proof.file import Signer
@@ -25,8 +25,6 @@ from bondsmith.runners.registry import is_runner, runners
 from bondsmith.verbs.conditions import parse
 from bondsmith.verbs.outcome import Outcome, outcome_of, without_verdicts
 from bondsmith.verbs.verdict import Verdict
-
-_HOW_TO_FETCH = "fetch its branch; for a Feature of yours, `bondsmith status NAME` prints the command"
 
 
 @dataclass(frozen=True)
@@ -87,7 +85,8 @@ class Verifier:
             stores = await self._stores(Home(Path(scratch)), clones)
             notices = [notice for name, store in stores.items() for notice in await self._check_commands(name, store)]
             if others := await self._other_commits(stores):
-                return Verified(others, (f"Nothing was run. To verify the proven commit, add: {self._options()}",))
+                how = "give in place of your --commit" if self.revisions else "add"
+                return Verified(others, (f"Nothing was run. To verify the proven commit, {how}: {self._options()}",))
             async with open_judge(self.home, self.settings, stores, self.env, watcher) as judge:
                 steps = [(step.place, await self._repeat(step, stores, judge)) for step in self.proof.steps]
                 steps += [(name, await self._subject(name, stores, judge)) for name in stores]
@@ -128,6 +127,11 @@ class Verifier:
     def _options(self) -> str:
         return " ".join(f"--commit {repo.head[:12]}" for repo in self.proof.repos.values())
 
+    def _how_to_fetch(self) -> str:
+        if (feature := self.proof.feature) in self.home.feature_names():
+            return f"fetch its branch: `bondsmith status {feature}` prints the command"
+        return "fetch its branch"
+
     def _how_to_trust(self) -> str:
         return f"if you trust the signer, pass --allowed-signers a file with this line: NAME {self.signer.key}"
 
@@ -149,7 +153,8 @@ class Verifier:
             heads = {name: repo.head for name, repo in self.proof.repos.items()}
             if not (names := [name for name, head in heads.items() if await self._fetched(store, head)]):
                 wanted = named(f"{head[:10]} of {name}" for name, head in heads.items())
-                raise BadInput(f"lacks the commit that the proof is about ({wanted})", where=clone, fix=_HOW_TO_FETCH)
+                fix = self._how_to_fetch()
+                raise BadInput(f"lacks the commit that the proof is about ({wanted})", where=clone, fix=fix)
             # Forks have each other's commits. The clone of a repo's own name then counts, or else the first.
             stores |= {name: store for name in names if name not in stores or name == store.origin.name}
         return stores
@@ -212,7 +217,8 @@ class Verifier:
         """Returns a failed Verdict if a Step's commits did not lead to the subject, of which it then proves nothing."""
         for commit in dict.fromkeys([commits.head, commits.base, *commits.records.values()]):
             if not await self._fetched(store, commit):
-                fix = "fetch the whole branch; in a shallow clone, run `git fetch --unshallow`"
+                fetch = await how_to_complete(store.origin, self.env)
+                fix = f"fetch its history with `{fetch}`" if fetch else "fetch the whole branch"
                 raise BadInput(f"lacks the commit {commit[:10]} of the proof", where=store.origin.location, fix=fix)
         if await store.is_ancestor(commits.head, subject):
             return None

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from itertools import groupby
 
 from bondsmith.base.events import Event, StepEvent
+from bondsmith.base.files import current_checkout
 from bondsmith.base.text import one_line, plain
 from bondsmith.cli.terminal import layout, paint, table, verdict_lines
 from bondsmith.views.next_commands import next_commands
@@ -69,7 +70,7 @@ def _next_lines(view: FeatureStatus) -> Iterator[str]:
         yield from ("", "To decide:")
         yield from (f"  {one_line(each['id'])}  {one_line(each['summary'])}" for each in view["decisions"])
     yield ""
-    others = [each for each in next_commands(view) if each.command != view["next"]]
+    others = [each for each in next_commands(view, current_checkout()) if each.command != view["next"]]
     yield from (f"{plain(each.label)}: {paint(each.command, bold=True)}" for each in others)
     if view["next"]:
         yield f"Next: {paint(view['next'], bold=True)}"
@@ -99,7 +100,8 @@ def _now(view: FeatureSummary) -> str:
     if not (step := most_urgent_step(view)):
         return one_line(view["reason"], 100)
     awaited = step["reason"] if step["state"] == "waiting" else step["waits_for"]
-    why = f" waits for {awaited}" if awaited else f": {step['reason']}" if step["reason"] else ""
+    reason = step["reason"].removeprefix("failed: ")
+    why = f" waits for {awaited}" if awaited else f": {reason}" if reason else ""
     others = len(view["open"]) - 1
     return one_line(f"{step_name(step)}{why}", 100) + (f" (+{others})" if others else "")
 

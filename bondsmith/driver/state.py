@@ -8,12 +8,12 @@ from pydantic import Field
 from bondsmith.base.errors import BadInput, nearest
 from bondsmith.base.events import Cause, Heads, Place, Rest, Status, attempt_path
 from bondsmith.base.frozen import FieldsOf, Frozen
-from bondsmith.base.names import BRANCH_PHASE, Part
+from bondsmith.base.names import BRANCH_PHASE, Part, phase_command
 from bondsmith.config.budget import DEFAULT_BUDGET, Budget, Spent
 from bondsmith.driver.plan import Plan
 from bondsmith.facts.scope import Commits, Decision, Question, Scope
 from bondsmith.facts.tasks import Task
-from bondsmith.flow.actions import INTEGRATE
+from bondsmith.flow.actions import INTEGRATE, READ_FEEDBACK
 from bondsmith.flow.evaluation import Chosen
 from bondsmith.flow.schema import Step
 from bondsmith.verbs.verdict import Verdict
@@ -296,6 +296,12 @@ class State(Frozen):
         return step.documents if step.read_only and again and not just_failed else ()
 
 
+def _revise_command(state: State) -> str:
+    repeated = (phase for phase in state.plan.flow.phases if phase.repeat)
+    found = (phase.name for phase in repeated if any(step.action == READ_FEEDBACK for step in phase.all_steps))
+    return next((phase_command(name, state.name) for name in found), "")
+
+
 def scope_of(state: State, lane: Lane) -> Scope:
     """Returns what the lane's conditions are about at its current Stage. A merge is a change to what it went into."""
     steps, task = state.steps_of(lane), state.task_of(lane)
@@ -318,6 +324,7 @@ def scope_of(state: State, lane: Lane) -> Scope:
         commits={repo: judged(repo, commits) for repo, commits in (lane.attempt.about or lane.commits).items()},
         task=task,
         kind=task.kind if task else "behaviour" if lane.phase == BRANCH_PHASE else state.plan.kind,
+        revise=_revise_command(state),
         merges_base=bool(lane.upstream),
         allowed=state.allowed_in(lane),
         allowed_in_feature=state.allowed_in_tasks if ended else (),

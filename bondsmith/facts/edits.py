@@ -40,7 +40,7 @@ class Edits:
     old: tuple[SourceTest, ...] = ()
     new: tuple[SourceTest, ...] = ()
     mixed: frozenset[str] = frozenset()  # those of the files that hold code too
-    unread: tuple[str, ...] = ()  # the changed files of code that are source for none of the repo's runners
+    unread: tuple[str, ...] = ()  # the other changed files that are neither prose, nor source for any of the runners
 
 
 class ChangedTests(OfChange[Mapping[str, Versions]]):

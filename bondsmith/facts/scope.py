@@ -72,6 +72,7 @@ class Scope(Frozen):
     task: Task | None = None
     kind: Kind = "behaviour"
     kind_from_diff: bool = False  # nobody has named the kind, so a change that alters no behaviour needs no red
+    revise: str = ""  # the command that runs the Flow's Phase for a pull request's feedback, if it has one
     merges_base: bool = False  # the Task is the Driver's, to merge a base branch in: its change is the whole Feature
     allowed: tuple[str, ...] = ()  # tests and files, from `may_change_tests` and `allow`
     allowed_in_feature: tuple[str, ...] = ()  # the `may_change_tests` of all its Tasks

@@ -13,6 +13,7 @@ class ActionKind:
 
 
 _ISSUE = ("issue.md", "issue.json")
+READ_FEEDBACK = "read_feedback"
 _ROUND = ("feedback.md", "feedback.json", "revisions.json", "replies.json")
 ACTIONS = {
     INTEGRATE: ActionKind("Merges the Task into the Feature's branch, one Task at a time per repo."),
@@ -25,7 +26,7 @@ ACTIONS = {
     "merge": ActionKind(
         "Merges the pull requests in the graph's order, each pinned to its proven commit.", pushes=True
     ),
-    "read_feedback": ActionKind("Starts a round with the review comments and failed CI that are new.", _ROUND),
+    READ_FEEDBACK: ActionKind("Starts a round with the review comments and failed CI that are new.", _ROUND),
     "answer_feedback": ActionKind("Says on each pull request what became of the round's feedback.", ("feedback.json",)),
     "mine_reports": ActionKind("Counts the Findings and decisions of the repos' Features.", ("history.json",)),
     "apply_lessons": ActionKind("Proposes accepted rules as a pull request, and stores accepted lessons."),

@@ -135,7 +135,7 @@ class Remote:
         bases += filter(None, (tip and await self.fetch(tip), await self.fetch_tip(scope.repos[self.repo].base_branch)))
         if places := await added_secrets(self.store, commit, bases, redactor, scope.allowed):
             feature, shown = scope.feature, places[:MAX_SECRETS_SHOWN]
-            allow = shlex.join(["bondsmith", "allow", feature, *(place.id for place in shown)])
+            allow = shlex.join(["bondsmith", "allow", feature, *(place.id for place in places)])
             fix = (
                 f"if it is made up, or once you have revoked it, run `{allow}`, then `bondsmith resume {feature}`.\n"
                 f"  {await self._how_to_take_out(places[0].commit, commit)}"

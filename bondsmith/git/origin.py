@@ -3,6 +3,7 @@
 import hashlib
 import os
 import re
+import shlex
 from collections.abc import Container
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -10,6 +11,7 @@ from urllib.parse import unquote
 
 from bondsmith.base.environment import child_environment
 from bondsmith.base.errors import BadInput, EnvironmentFailed, nearest
+from bondsmith.base.files import current_checkout
 from bondsmith.git.command import ANY_CODE, CHECK_REMOTE, Env, GitOutput, run_git
 from bondsmith.git.gitdir import common_dir
 from bondsmith.git.refs import SHA
@@ -81,6 +83,12 @@ class Origin:
     async def contact(self, env: Env, store: Path, *args: str, stdin: bytes = b"") -> GitOutput:
         """Runs a git command that talks to this repo, from a store. The caller judges its exit code."""
         return await run_git(args, self._access(env) | {"GIT_DIR": str(store)}, codes=ANY_CODE, stdin=stdin)
+
+    def command(self, *args: str) -> str:
+        """Returns a git command for the user to run. It names the checkout, unless their shell is in it."""
+        checkout = self.working_tree
+        elsewhere = checkout and checkout != current_checkout()
+        return shlex.join(["git", *(("-C", str(checkout)) if elsewhere else ()), *args])
 
     async def ask(self, env: Env, *args: str, codes: Container[int] = (0,), stdin: bytes = b"") -> GitOutput:
         """Runs a git command that only reads, in a local repo."""
@@ -228,8 +236,27 @@ async def default_base(origin: Origin, env: Env) -> str:
     if local in tips and local != branches.current:
         return name
     await _commit(origin, "HEAD", env, branches)
-    fix = "name the commit that the change starts from, as in --base HEAD~1"
+    if fetch := await how_to_complete(origin, env):
+        fix = f"fetch the other branches with `{fetch}`, or name the commit that the change starts from with --base"
+    elif (await origin.ask(env, "rev-parse", "--verify", "--quiet", "HEAD~1", codes=ANY_CODE)).code:
+        fix = "commit the change: HEAD is the repo's first commit"
+    else:
+        fix = "name the commit that the change starts from, as in `bondsmith check --base HEAD~1`"
     raise BadInput("there is no other branch to compare HEAD with", where=origin.location, fix=fix)
+
+
+async def how_to_complete(origin: Origin, env: Env) -> str | None:
+    """Returns the command that fetches what a shallow or single-branch checkout lacks. None for one that is whole."""
+    if not (origin.working_tree and (remotes := (await origin.ask(env, "remote")).text.splitlines())):
+        return None
+    remote = "origin" if "origin" in remotes else remotes[0]
+    is_shallow = (await origin.ask(env, "rev-parse", "--is-shallow-repository")).text == "true"
+    fetched = await origin.ask(env, "config", "--get-all", f"remote.{remote}.fetch", codes=ANY_CODE)
+    has_every_branch = f"{HEADS}*" in fetched.text
+    if has_every_branch and not is_shallow:
+        return None
+    branches = () if has_every_branch else (f"+{HEADS}*:{REMOTES}{remote}/*",)
+    return origin.command("fetch", *(("--unshallow",) if is_shallow else ()), remote, *branches)
 
 
 async def _behind(origin: Origin, ref: str, other: str, env: Env) -> bool:
@@ -246,11 +273,14 @@ async def _commit(origin: Origin, revision: str, env: Env, branches: Branches) -
         return commit
     known = [_branch(ref) for ref in branches.commits if ref.startswith((HEADS, REMOTES))]
     if not known and (revision == "HEAD" or not origin.is_local):
-        fix = 'make one: `git add -A && git commit -m "Start"`'
+        add, make = origin.command("add", "-A"), origin.command("commit", "--allow-empty", "-m", "Start")
+        fix = f"make one: `{add} && {make}`"
         raise BadInput("the repo has no commit yet", where=origin.location, fix=fix)
     fix = nearest(revision, known) if known else "fetch it first, with enough history"
     if revision == "HEAD":
         raise BadInput("its HEAD is on no commit", where=origin.location, fix=f"name a branch with --base: {fix}")
+    if fetch := await how_to_complete(origin, env):
+        fix = f"fetch what this clone lacks with `{fetch}`. Otherwise, {fix}"
     raise BadInput(f"there is no branch, tag or commit {revision!r}", where=origin.location, fix=fix)
 
 

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import shlex
 import stat
 from dataclasses import dataclass
 from functools import cached_property
@@ -102,6 +103,14 @@ class Home:
         from platformdirs import user_state_path
 
         return cls(user_state_path("bondsmith").resolve())
+
+    @property
+    def export(self) -> str:
+        """The command after which another shell uses this home. Empty for the default one."""
+        from platformdirs import user_state_path
+
+        is_default = self.path == user_state_path("bondsmith").resolve()
+        return "" if is_default else f"export BONDSMITH_HOME={shlex.quote(str(self.path))}"
 
     @property
     def started_this_process(self) -> bool:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Literal, NotRequired, TypedDict
 
 from bondsmith.base.events import Cause, Place, Rest, Status
-from bondsmith.base.names import COMMANDS
+from bondsmith.base.names import phase_command
 
 if TYPE_CHECKING:
     from bondsmith.driver.state import Lane, State
@@ -118,7 +118,7 @@ def next_command(state: "State") -> str | None:
         case "done":
             return None
         case "ready":
-            return f"bondsmith run {phase} {name}" if phase in COMMANDS else f"bondsmith {phase} {name}"
+            return phase_command(phase, name)
         case "running":
             return f"bondsmith attach {name}"
         case "waiting" if state.open_questions:

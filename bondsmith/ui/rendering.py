@@ -68,5 +68,6 @@ for _part in ("states", "commands", "lists", "output", "verdicts"):  # every lat
 
 def render(request: PageRequest, page: Page) -> HTMLResponse:
     template = _TEMPLATES.get_template(f"{page.template}.html")
-    text = template.render(page.values, request=request, page=page, needing=count_resting(request.summaries))
+    needing, export = count_resting(request.summaries), request.home.export
+    text = template.render(page.values, request=request, page=page, needing=needing, export=export)
     return HTMLResponse(text.encode(errors="replace"), page.status)

@@ -27,7 +27,7 @@ _UNCHECKED: dict[NoteKind, str] = {
     "skipped": "What is skipped: {names}",
     "allowed": "What the user allowed to change or to fail: {names}",
     "flaky": "Why these failed in another run: {names}",
-    "green_by_loading": "That these can fail other than by not importing or compiling: {names}",
+    "green_by_loading": "That these can fail: on the old code they only did not import or compile: {names}",
     "other_language": "Whether any test uses these changed files, which are not in the tests' language: {names}",
     "only_tests": "Lint and types: the only Gates are the tests",
     "refactor": "That behaviour which no test covers is the same",
@@ -168,7 +168,7 @@ def _by_subject(found: Sequence[_Found]) -> list[_Found]:
         key = (problem.repo, problem.subject) if problem.kind in ("not_kept", "old_form") else index
         if key in joined:
             first, earlier = joined[key]
-            problem = replace(problem, kind=first.kind, what=f"{first.what}, and {problem.what}")
+            problem = replace(problem, kind=first.kind, what=f"{first.what}, and would not pass on the new code")
             conditions = (*earlier, *conditions)
         joined[key] = _Found(problem, conditions)
     return list(joined.values())

@@ -7,8 +7,10 @@ import shlex
 import subprocess
 from contextlib import suppress
 
+import anyio
 import pytest
 
+from bondsmith.base.errors import BadInput
 from bondsmith.check.check import CheckOptions, checkout_at, find_change
 from bondsmith.check.setup import find_gates
 from bondsmith.config.settings import Settings
@@ -131,10 +133,13 @@ def test_after_the_machine_is_fixed_failed_runs_are_made_again(tmp_path):
 def test_the_base_may_change_its_conditions_and_the_change_may_not(cli, tmp_path):
     own = put(FLOW, flow_text("sha_is_ancestor: base,HEAD"))
     repo = branch(tmp_path / "shop", STOCK, [RIGHT, own, swap(CONFIG, "sh test.sh", "true")])
-    held = checked(repo)
+    held = checked(repo, folder=repo / "tests")
     assert list(failing(held)) == [NEW]
     assert [notice.split()[:3] for notice in held.notices] == [["The", "change", "edits"], ["Your", FLOW, "counts"]]
-    assert "Passed: 1 Postcondition holds" in cli("bondsmith check " + held.notices[1].partition("add ")[2], repo).out
+    assert (
+        "Passed: 1 Postcondition holds"
+        in cli("bondsmith check " + held.notices[1].partition("add ")[2], repo / "tests").out
+    )
 
     commit(repo, {"note": ""})
     assert [verdict.condition for verdict in checked(repo, base="HEAD~1").verdicts] == ["sha_is_ancestor: base,HEAD"]
@@ -191,12 +196,30 @@ def test_bad_input(files, line, said, cli, tmp_path):
 
 def test_where_there_is_nothing_to_compare(cli, tmp_path):
     assert "is not a git repo" in cli("bondsmith check", tmp_path, 2).err
-    assert "--base HEAD~1" in cli("bondsmith check", make_repo(tmp_path / "lone", STOCK), 2).err
-    origin = branch(tmp_path / "origin", STOCK, [RIGHT])
-    git(tmp_path, "clone", "-q", "--depth=1", "--no-single-branch", f"file://{origin}", "shallow")
-    assert "git fetch --unshallow" in cli("bondsmith check --base main", tmp_path / "shallow", 2).err
-    git(tmp_path / "shallow", "fetch", "-q", "--unshallow")
-    cli("bondsmith check --base main --kind refactor", tmp_path / "shallow")
+    lone = make_repo(tmp_path / "lone", STOCK)
+    assert "first commit" in cli("bondsmith check", lone, 2).err
+    commit(lone, {"README.md": "Shelves."})
+    cli(cli("bondsmith check", lone, 2).err.split("`")[1], lone)
+
+
+@pytest.mark.parametrize(
+    ("options", "base"), [("--depth=1 --no-single-branch", "trunk"), ("--depth=1", None), ("--single-branch", "trunk")]
+)
+@pytest.mark.anyio
+async def test_the_command_that_completes_a_clone_works_whatever_its_remotes_are_called(options, base, tmp_path):
+    origin, clone = branch(tmp_path / "origin", STOCK, [RIGHT]), tmp_path / "a clone"
+    git(origin, "branch", "-m", "main", "trunk")
+    git(tmp_path, "clone", "-q", *options.split(), "--origin", "it's", f"file://{origin}", clone.name)
+    git(clone, "remote", "add", "other", "nowhere")
+    git(clone, "update-ref", "--no-deref", "-d", "refs/remotes/it's/HEAD")
+    git(clone, "switch", "-q", "--detach")
+    git(clone, "branch", "-qD", "change")
+    request = CheckOptions(clone / "tests", dict(os.environ), base=base)
+    with pytest.raises(BadInput) as refused:
+        await find_change(Home(tmp_path / "home"), Settings(), request)
+    await anyio.run_process(refused.value.fix.split("`")[1], cwd=tmp_path)
+    change = await find_change(Home(tmp_path / "home"), Settings(), request)
+    assert change.commits.base == git(origin, "rev-parse", "trunk")
 
 
 def test_on_a_terminal_the_runs_are_shown_live_and_a_tests_output_stays_text(user):

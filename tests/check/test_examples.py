@@ -53,6 +53,7 @@ def test_the_pre_push_hook_judges_the_branch_that_is_pushed(user):
 def test_the_stop_hook_sends_held_work_back_once(user):
     repo = branch(user.folder / "a shop", STOCK, [])
     git(repo, "reset", "-q", "main")
+    git(repo, "branch", "-m", "main", "trunk")
     shutil.copytree(EXAMPLES, repo / ".claude/hooks")
     (hook,) = json.loads((EXAMPLES / "claude-code-settings.json").read_text())["hooks"]["Stop"][0]["hooks"]
 

@@ -74,8 +74,8 @@ def flow_text(*post, **step):
     return json.dumps({"format": 1, "name": "check", "phases": [{"name": "prove", "steps": steps}]})
 
 
-def checked(repo, env=(), settings=(), **asked):
-    request = CheckOptions(repo, os.environ | dict(env), **asked)
+def checked(repo, env=(), settings=(), folder=None, **asked):
+    request = CheckOptions(folder or repo, os.environ | dict(env), **asked)
     home = Home(repo.parent / "home")
     return anyio.run(check, home, Settings(**dict(settings)), request, Progress(echo=False), backend="trio")
 

@@ -47,7 +47,7 @@ class Shipping:
 
     @property
     def sources(self):
-        scope = Scope(feature="cart", repos=self.repos, commits=self.commits)
+        scope = Scope(feature="cart", revise="bondsmith revise cart", repos=self.repos, commits=self.commits)
         return Sources(self.home, self.settings, scope, self.stores, None, self.env, print, documents=self.documents)
 
     @property

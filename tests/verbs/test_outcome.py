@@ -59,7 +59,7 @@ def shown(outcome, width=100, **limits):
         ({"old_on_new": BROKE}, [f"{OLD} fails on the new code in its old form"]),
         (
             {"head": run("test_new"), "old_on_new": BROKE, "was": (written("test_old"),)},
-            [f"{OLD} is gone, and fails on the new code in its old form"],
+            [f"{OLD} is gone, and would not pass on the new code"],
         ),
         ({"red": run("test_old", "test_new")}, [NO_RED]),
         ({"narrowed": canary("passed")}, ["a test that must fail was reported as passed, with the new tests"]),
@@ -111,7 +111,7 @@ def test_a_pass_names_what_turned_green_and_what_was_not_checked():
 
 def test_of_a_file_that_did_not_load_only_the_new_tests_turned_green():
     outcome = outcome_of(judged(red=UNLOADED))
-    assert outcome["green"] == [NEW] and outcome["not_checked"][0].endswith(f"importing or compiling: {NEW}")
+    assert outcome["green"] == [NEW] and outcome["not_checked"][0].endswith(f"import or compile: {NEW}")
 
 
 def test_verdicts_that_the_first_release_stored_are_told_in_their_own_words():

@@ -13,6 +13,7 @@ from bondsmith.views.next_commands import next_commands
 from bondsmith.views.steps import fold, shown_reason
 from tests.support.driver import WORKER, each_task, step, task
 from tests.support.homes import ScriptedFeature
+from tests.support.repos import commit, git, make_repo
 
 
 @pytest.fixture
@@ -75,3 +76,24 @@ def test_going_back_from_a_step_that_a_reload_removed_resets_the_earlier_ones():
     events = [place | {"type": "step_advanced", "step": name} for name in ("red", "green")]
     events.append(place | {"type": "went_back", "step": "removed", "to": "green"})
     assert [each["state"] for each in fold(plan, events)] == ["passed", "pending"]
+
+
+@pytest.mark.parametrize("checked_out", ["nowhere", "here", "in a worktree"])
+def test_the_command_that_gets_the_branch_works_from_any_folder_and_again(checked_out, tmp_path):
+    checkout, store, branch = make_repo(tmp_path / "it's mine", {"a": ""}), tmp_path / "the store", "bondsmith/a"
+    git(tmp_path, "clone", "-q", checkout.name, store.name)
+    git(store, "switch", "-qc", branch)
+    repo = {"name": "r", "origin": str(checkout), "git": str(store), "branch": branch, "base": "1", "head": "2"}
+    repo["fetch"] = f"git fetch '{store}' {branch}:{branch}"
+    view = {"next": None, "set_aside": [], "state": "done", "repos": [repo], "steps": []}
+
+    def get(name):
+        commit(store, {name: ""})
+        ((_, command),) = next_commands(view)
+        subprocess.run(command, shell=True, cwd=tmp_path, check=True, capture_output=True)
+        assert git(checkout, "rev-parse", branch) == git(store, "rev-parse", "HEAD")
+
+    get("first")
+    if checked_out != "nowhere":
+        git(checkout, *(("switch", "-q") if checked_out == "here" else ("worktree", "add", "-q", "../other")), branch)
+    get("second")

@@ -104,7 +104,7 @@ def _prepared(keep: Path | None) -> Iterator[Demo]:
         if demo.home.run.exists():
             demo.run("supervisor", "stop", quiet=True)
         if keep:
-            _say(f"To look around: export BONDSMITH_HOME={shlex.quote(str(demo.home.path))}")
+            _say(f"To look around: {demo.home.export}")
         else:
             remove(demo.folder, ignore_errors=True)
             _say("The demo's folder is deleted. To keep it next time: bondsmith demo --keep FOLDER")

@@ -14,7 +14,7 @@ async def run(context: ActionContext) -> None:
         pending = await _unmerged(context)
     for branch, pull in pending:  # all are checked first, so that one repo is not merged without another
         if pull:
-            await _check(context.scope.feature, branch, pull)
+            await _check(context.scope.revise, branch, pull)
     for branch, pull in pending:
         await _merge(context, branch, pull)
 
@@ -24,13 +24,13 @@ async def _unmerged(context: ActionContext) -> list[tuple[FeatureBranch, PullReq
     return [(branch, pull) for branch, pull in pulls if not await branch.landed(pull)]
 
 
-async def _check(feature: str, branch: FeatureBranch, pull: PullRequest) -> None:
+async def _check(revise: str, branch: FeatureBranch, pull: PullRequest) -> None:
     must_not_be_closed(pull)
     await _require_proven_base(branch, pull)
     async with branch.remote.forge() as forge:
         others = [f"{each.name} {each.state}" for each in await forge.ci(branch.head) if each.state != "passed"]
     if others:
-        fix = f"resume when it has passed; `bondsmith revise {feature}` turns failed CI into Tasks"
+        fix = "resume when it has passed" + (f"; `{revise}` turns failed CI into Tasks" if revise else "")
         raise Refused(f"its CI has not passed: {', '.join(others[:10])}", where=pull.url, fix=fix)
 
 

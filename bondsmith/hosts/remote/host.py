@@ -3,6 +3,8 @@
 import hashlib
 import os
 import platform
+import shlex
+import sys
 from collections import defaultdict
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
@@ -173,6 +175,6 @@ def _transport_for(name: str, settings: HostSettings) -> Transport:
     try:
         from bondsmith.hosts.remote.dask import Dask
     except ImportError as error:
-        fix = "install Bondsmith with its extra `dask`: pip install 'bondsmith[dask]'"
+        fix = f"install it beside Bondsmith, as with `{shlex.quote(sys.executable)} -m pip install distributed`"
         raise EnvironmentFailed(f"needs Dask: {error}", where=f"host {name}", fix=fix) from None
     return Dask(name, settings)

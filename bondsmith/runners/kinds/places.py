@@ -59,7 +59,7 @@ _PROSE_NAME = re.compile(
     r"(?P<suffix>\.(md|markdown|mdx|rst|txt|adoc|rdoc|org))?"
 )
 _PROSE_ANYWHERE = re.compile(r"(?i)readme|(un)?licen[cs]e|copying|notice|change(s|log)|authors")
-_MARKUP = (".md", ".markdown", ".mdx", ".rst", ".adoc", ".asciidoc", ".rdoc")
+MARKUP = (".md", ".markdown", ".mdx", ".rst", ".adoc", ".asciidoc", ".rdoc")
 _PICTURES = (".png", ".jpg", ".jpeg", ".gif", ".svg", ".webp", ".avif", ".mp4", ".pdf")
 
 _GO_PROGRAM = re.compile(rb"^package main\b|^//go:build (tools|ignore)", re.M)
@@ -102,7 +102,7 @@ class Places:
         if matches(_CI, path):
             return Harmless.CI
         if self.unshipped_folder(folder) and not self._is_declared(path):
-            return Harmless.PROSE if path.endswith((*_MARKUP, ".txt")) else Harmless.UNSHIPPED
+            return Harmless.PROSE if path.endswith((*MARKUP, ".txt")) else Harmless.UNSHIPPED
         if _BESIDE_CODE.fullmatch(name):
             return Harmless.UNSHIPPED
         if name.upper() in ("VERSION", "VERSION.TXT") and NUMBER.fullmatch(self._tree.text(path).strip()):
@@ -165,7 +165,7 @@ class Places:
 
     def _is_declared(self, path: str) -> bool:
         """Whether a manifest names a file, or its folder, as a part of what is installed."""
-        if path.endswith(_MARKUP):
+        if path.endswith(MARKUP):
             return False
         top = self.unshipped_folder(folder_of(path))
         for project in filter(self._is_project, parents(top or path)):
@@ -207,7 +207,7 @@ class Places:
             return is_known and bool(_PROSE_ANYWHERE.match(name)) and "prompt" not in folder
         if reader_of(path) or is_code(path):
             return False
-        if is_known or path.endswith(_MARKUP) or any(map(_NEWS.fullmatch, folders)):
+        if is_known or path.endswith(MARKUP) or any(map(_NEWS.fullmatch, folders)):
             return True
         readmes = (join(each, readme) for each in parents(path) for readme in ("README.md", "README.rst", "readme.md"))
         return path.endswith(_PICTURES) and any(name in self._tree.text(each) for each in readmes)

@@ -24,9 +24,9 @@ _ASSERTS = re.compile(r"assert|expect|should|raises|\bt\.(?:Error|Fatal)", re.IG
 
 def span(lines: Sequence[str], title: str) -> Iterator[int]:
     """Yields the number of each line of a test. A line that declares it is preferred to one that only has its name."""
-    word = re.escape(title)
+    title, *lines = (each.replace("\\", "") for each in (title, *lines))  # the source may escape a quote
+    word, naming = re.escape(title), [line for line in lines if title in line]
     forms = (rf"\(\s*['\"`]{word}['\"`]\s*,", rf"\b(?:def|fn|func) {word}\b", rf"(?<!\w){word}(?!\w)")
-    naming = [line for line in lines if title in line]
     name = re.compile(next((form for form in forms if any(re.search(form, line) for line in naming)), forms[-1]))
     depth = None
     for number, line in enumerate(lines, 1):

@@ -342,5 +342,6 @@ def _none_failing(result: GateResult, discounted: str) -> Verdict:
         return _not_repeated(result)
     if others := failures(result.tests):
         found = f"only a failure {discounted}: {named(map(id_of, others))}"
-        return DID_NOT_FAIL.but(found=found, problems=(replace(NO_RED, advice=f"There is {found}."),))
+        advice = f"{NO_RED.advice} A failure {discounted}, does not count: {named(map(id_of, others))}."
+        return DID_NOT_FAIL.but(found=found, problems=(replace(NO_RED, advice=advice),))
     return DID_NOT_FAIL.but(found=f"no test fails: {summary(result)}", evidence=NO_RED.advice, problems=(NO_RED,))

@@ -81,9 +81,9 @@ class ShippingVerb(Verb):
     def pull(self) -> forges.PullRequestOf:
         return forges.PullRequestOf(self.repo_name)
 
-    @property
-    def revise(self) -> str:
-        return f"`bondsmith revise {self.scope.feature}`"
+    def revising(self, effect: str) -> str:
+        """Says what the Flow's Phase for feedback would do, if it has one."""
+        return f"`{self.scope.revise}` {effect}." if self.scope.revise else ""
 
     def needs(self) -> Needs:
         return (self.landed, *self.also_needs()) if forges.is_changed(self.commits) else ()
@@ -138,7 +138,7 @@ class PullRequestOpen(ShippingVerb):
             return self.verdict(False, f"{pull.url} is closed", "Reopen it on the forge.")
         if pull.head != self.commits.head:
             found = f"{pull.url} is {pull.state} at {pull.head[:12]}, and HEAD is {self.commits.head[:12]}"
-            return self.verdict(False, found, f"{self.revise} takes in what others pushed, and pushes what is proven.")
+            return self.verdict(False, found, self.revising("takes in what others pushed, and pushes what is proven"))
         return self.verdict(True, pull.url)
 
 
@@ -157,7 +157,7 @@ class CiPassed(ShippingVerb):
             return self.verdict(True, f"{len(results)} passed" if results else "no CI reported")
         lines = [f"{result.name}: {result.state} {result.url}".strip() for result in others]
         if any(result.state == "failed" for result in others):
-            lines.append(f"{self.revise} turns failed CI into Tasks.")
+            lines.append(self.revising("turns failed CI into Tasks"))
         return self.verdict(False, ", ".join(f"{each.name} {each.state}" for each in others[:5]), "\n".join(lines))
 
 
@@ -175,7 +175,7 @@ class NoChangesRequested(ShippingVerb):
         asking = [name for name, each in last.items() if each.asks_for_changes and each.commit == self.commits.head]
         if not asking:
             return self.verdict(True, "none")
-        evidence = f"Run {self.revise}, or have the review withdrawn or dismissed."
+        evidence = f"Have the review withdrawn or dismissed. {self.revising('turns it into Tasks')}".strip()
         return self.verdict(False, f"changes requested by {', '.join(asking)}", evidence)
 
 
