@@ -27,7 +27,11 @@ def report_lines(view: FeatureStatus, *, verbose: bool = False, about: Iterable[
     shown, verdict = layout(verbose=verbose, rest=f"`bondsmith status {view['name']} -v` shows"), view["verdict"]
     resting = [step for step in view["steps"] if step["state"] in RESTING]
     is_told = bool(verdict) and not (resting and shown_reason(resting[0]))
-    yield headline(view) + (f": {paint(verdict['sentence'] + '.', bold=True)}" if verdict and is_told else "")
+    if verdict and is_told:
+        opening = ", and could not be checked" if verdict["result"] == "could_not_check" else ""
+        yield f"{headline(view)}{opening}: {paint(verdict['sentence'] + '.', bold=True)}"
+    else:
+        yield headline(view)
     for index, step in enumerate(resting[:MAX_RESTING]):
         yield from ("", *_why(step, shown, is_told=is_told and not index, verbose=verbose))
     if len(resting) > MAX_RESTING:

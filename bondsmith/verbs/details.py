@@ -28,6 +28,7 @@ ProblemKind = Literal[
 NoteKind = Literal[
     "green",  # the tests that fail on the old code, and pass on the new
     "green_by_loading",  # those of them that failed only since they did not import or compile
+    "red_by_timeout",  # the tests gave no results on the old code, since they took too long
     "still_pass",  # the old tests that pass on the new code
     "refactor",  # the user's word is why no test had to fail
     "no_red_needed",  # the diff is why: the names are all that the change is to

@@ -231,6 +231,8 @@ def _shown(notes: dict[NoteKind, Note], conditions: int) -> str:
     parts = []
     if green := notes.get("green"):
         parts.append(f"{counted(green.count, 'test')} turned green")
+    elif "red_by_timeout" in notes:
+        parts.append("the tests pass, and time out without the change")
     elif harmless := notes.get("no_red_needed"):
         parts.append(f"no test had to fail first, since the change is only to {named(harmless.names)}")
     elif "refactor" in notes:
@@ -246,5 +248,7 @@ def _not_checked(notes: dict[NoteKind, Note]) -> Iterator[str]:
     for kind, text in _UNCHECKED.items():
         if note := notes.get(kind):
             yield text.format(names=named(note.names, note.count))
+    if "still_pass" in notes and notes.keys().isdisjoint(("green", "red_by_timeout", "no_red_needed", "refactor")):
+        yield "That a test fails without the change"
     if notes:
         yield _QUALITY

@@ -200,8 +200,8 @@ def _verdict(view: Summary, steps: Sequence[StepView], now: Snapshot) -> Outcome
     if view["state"] not in ("ready", "done") or view["reason"]:
         return next((why_held(step) for step in steps if step["state"] in RESTING), None)
     passed = (step for step in steps if step["state"] == "passed" and step["conditions"])
-    noted = [each for step in passed for each in verdicts(now.folder, attempt_path(step)) if each.get("notes")]
-    return outcome_of(noted) if noted else None
+    judged = [each for step in passed for each in verdicts(now.folder, attempt_path(step))]
+    return outcome_of(judged) if any(each.get("notes") for each in judged) else None  # only Gates' Verdicts have Notes
 
 
 def why_held(step: StepView) -> Outcome | None:

@@ -161,7 +161,7 @@ async def test_many_open_one_store_at_once(home, repo):
 
 async def test_check_compares_with_the_default_branch(repo, tmp_path):
     git(repo, "branch", "-m", "stable")
-    with pytest.raises(BadInput, match="--base HEAD~1"):
+    with pytest.raises(BadInput, match="first commit"):
         await default_base(Origin(str(repo)), os.environ)
     git(tmp_path, "clone", "-q", repo, "mine")
     mine = tmp_path / "mine"

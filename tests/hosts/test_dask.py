@@ -52,4 +52,4 @@ async def test_without_the_extra_the_error_says_what_to_install(tmp_path, monkey
     monkeypatch.setitem(sys.modules, "distributed", None)
     monkeypatch.delitem(sys.modules, "bondsmith.hosts.remote.dask", raising=False)
     report = await diagnose(tmp_path, {"dask": "tcp://127.0.0.1:1"})
-    assert report.state == "problem" and "pip install 'bondsmith[dask]'" in report.fix
+    assert report.state == "problem" and "-m pip install distributed" in report.fix

@@ -109,6 +109,13 @@ def test_a_pass_names_what_turned_green_and_what_was_not_checked():
     assert len(outcome_of(judged(gates=gates))["not_checked"]) == 1
 
 
+def test_a_pass_says_so_where_no_red_was_asked_for():
+    unasked = [each for each in judged() if each.condition != "new_tests_fail_on_old_code"]
+    assert "That a test fails without the change" in outcome_of(unasked)["not_checked"]
+    timed_out = outcome_of(judged(red=ended("timeout")))
+    assert "time out without the change" in timed_out["sentence"] and len(timed_out["not_checked"]) == 2
+
+
 def test_of_a_file_that_did_not_load_only_the_new_tests_turned_green():
     outcome = outcome_of(judged(red=UNLOADED))
     assert outcome["green"] == [NEW] and outcome["not_checked"][0].endswith(f"import or compile: {NEW}")
@@ -130,6 +137,7 @@ def test_verdicts_that_the_first_release_stored_are_told_in_their_own_words():
         ("def test_old():\n    assert f() == {}\n\ndef test_b():\n    assert g({})", ["assert f() == {}"]),
         ("def test_old():\n    x = {}\n    y = 0\n    assert f(x)", ["x = {}", "assert f(x)"]),
         ("def test_old():\n    assert f() == [\n        0,\n        {},\n    ]", ["assert f() == [", "    {},"]),
+        ("it('test_\\old', () => {{\n  expect(f()).toBe({})\n}})", ["expect(f()).toBe({})"]),
         ("@rows([\n    {},\n])\ndef test_old(x):\n    assert x", ["@rows([", "    {},", "    assert x"]),
         (
             "it('test_old', () =>\n  expect(f()).toBe({}))\nit('b', () =>\n  expect(test_old()).toBe({}))",

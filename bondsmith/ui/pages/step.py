@@ -93,6 +93,8 @@ def _verdict(attempt: AttemptPage) -> Values:
     outcome, state = outcome_of(attempt.verdicts), attempt.row["state"] if attempt.row else attempt.step["state"]
     # An attempt may wait for the user, or have gone wrong though its Verdicts hold. Then they are not its verdict.
     is_told = state == "passed" if outcome["result"] == "passed" else state in ("held", "failed")
+    if state == "failed" and outcome["result"] == "held":  # the work went back to a Worker
+        outcome["title"] = "Failed"
     return {"outcome": outcome if is_told else None, "squares": runs.squares(attempt.runs), "commands": commands}
 
 

@@ -258,7 +258,8 @@ def fails_then_passes(
         found = "no test passes on the new code"
         return FAILING.but(found=found).because("other", found, follows=True)
     if before.ending != "exited" or before.tests is None:
-        return unfinished(before, baseline, timeout)
+        verdict = unfinished(before, baseline, timeout)
+        return verdict.but(notes=(Note("red_by_timeout"),)) if verdict.holds else verdict
     red = _repeated([test for test in failures(before.tests) if not flaky.test(test)], before)
     if failing := now_passing(red, passing, after):
         return _failing(failing).but(notes=_green(failing, passing, baseline))
