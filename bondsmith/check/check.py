@@ -13,7 +13,7 @@ from bondsmith.base.errors import BadInput, Exit
 from bondsmith.base.event_loop import in_thread
 from bondsmith.base.text import counted, named
 from bondsmith.check.judge import Watcher, new_rerun_id, open_judge
-from bondsmith.config.repo import CONFIG_PATH
+from bondsmith.config.repo import CONFIG_PATH, DETECTED
 from bondsmith.config.settings import Settings
 from bondsmith.facts.scope import Commits, Repo, Scope
 from bondsmith.facts.tasks import Kind
@@ -22,7 +22,7 @@ from bondsmith.flow.loading import load_flow
 from bondsmith.flow.proof_conditions import WHOLE_PROOF, among, lacking
 from bondsmith.flow.resolved import Flow
 from bondsmith.flow.schema import Step
-from bondsmith.gates.repo_config import DETECTED, adds_config, export_flows, load_repo, tree_of, undetected
+from bondsmith.gates.repo_config import adds_config, export_flows, load_repo, tree_of, undetected
 from bondsmith.git.origin import Origin, default_base, find_origin, how_to_complete, user_changes
 from bondsmith.git.store import Store
 from bondsmith.home.paths import Home

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 from bondsmith.base.event_loop import in_thread
 from bondsmith.check.judge import Watcher, open_judge
-from bondsmith.config.repo import RepoConfig
+from bondsmith.config.repo import DETECTED, RepoConfig
 from bondsmith.config.settings import Settings
 from bondsmith.facts.scope import Scope
-from bondsmith.gates.repo_config import DETECTED, detect, repo_with, tree_of
+from bondsmith.gates.repo_config import detect, repo_with, tree_of
 from bondsmith.git.origin import Origin
 from bondsmith.git.store import Store
 from bondsmith.home.paths import Home

@@ -5,8 +5,7 @@ import shlex
 from collections.abc import Sequence
 
 from bondsmith.check.check import CheckOptions, CheckResult
-from bondsmith.config.repo import CONFIG_PATH
-from bondsmith.gates.repo_config import DETECTED
+from bondsmith.config.repo import CONFIG_PATH, DETECTED
 from bondsmith.verbs.outcome import Cause
 from bondsmith.verbs.verdict import to_allow
 from bondsmith.views.next_commands import NextCommand

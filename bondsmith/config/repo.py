@@ -11,6 +11,7 @@ from bondsmith.base.frozen import Frozen, Name
 from bondsmith.config.access import Access
 
 CONFIG_PATH = ".bondsmith/config.toml"
+DETECTED = "detected"  # stands for the file, where there is none
 ANY_JUNIT = "junit"  # the runner of a Gate that writes JUnit XML, and of which nothing else is known
 _REPORTS = ("junit", "none")
 MAX_GATES = 100
@@ -121,6 +122,7 @@ class Tests(Frozen):
     runner: str | None = None
     paths: Globs = ()
     flaky: tuple[str, ...] = ()
+    skip_without: tuple[str, ...] = ()  # the variables and paths for want of which a test may be skipped
     canary: CanaryTemplate | None = None
 
 

@@ -11,9 +11,20 @@ from bondsmith.facts.results import GateResult, TestResult
 
 
 @dataclass(frozen=True)
+class Lack:
+    """Something that a Gate goes without, though its user has it or the repo names it."""
+
+    kind: Literal["variable", "token", "file", "built", "submodule"]
+    name: str  # or path
+    command: str = ""  # that builds it, where one is known
+    tests: tuple[TestResult, ...] = ()  # that fail or skip for want of it; one with no file is the whole run
+
+
+@dataclass(frozen=True)
 class Baseline:
     result: GateResult
     untested: bool = False  # the commit has no tests yet, in its report or in its source
+    lacks: tuple[Lack, ...] = ()
 
     @property
     def tests(self) -> tuple[TestResult, ...]:

@@ -9,7 +9,7 @@ from bondsmith.base import atomic
 from bondsmith.base.errors import BadInput
 from bondsmith.base.userfiles import decode, parse_toml, read_text, validate
 from bondsmith.config.access import Access
-from bondsmith.config.repo import CONFIG_PATH, RepoConfig
+from bondsmith.config.repo import CONFIG_PATH, DETECTED, RepoConfig
 from bondsmith.config.settings import Settings
 from bondsmith.facts.results import within
 from bondsmith.facts.scope import Repo
@@ -22,9 +22,8 @@ from bondsmith.runners.detect import config_of, propose
 from bondsmith.runners.proposal import Proposal, RepoFiles
 from bondsmith.runners.registry import faults, runners
 from bondsmith.runners.starter_configs import render_starters, starters
+from bondsmith.runners.tables import Data, table
 from bondsmith.runners.tree import Tree
-
-DETECTED = "detected"
 
 
 def load_repo(
@@ -42,15 +41,32 @@ def load_repo(
     """
     trees, working_tree = [tree_of(store, each) for each in commits], store.origin.working_tree
     found = (read_text(explicit), str(explicit)) if explicit else read_repo_file(store, commits[0], CONFIG_PATH)
-    if found and (explicit or not adds_config(store, commits[0], commits[-1])):
-        return repo_with(store, branch, parse_config(*found, *trees), found[1])
     tokens = settings.forge_token_variables
     repos = [RepoFiles(tree, working_tree, env, "check" if commits[1:] else "feature", tokens) for tree in trees]
+    is_users = explicit or (found and not adds_config(store, commits[0], commits[-1]))
+    if found and _only_amends(data := parse_toml(*found)):
+        if is_users:
+            detected = config_of(detect(repos)).model_dump(exclude_defaults=True, by_alias=True)
+            config = complete(validate(RepoConfig, _merged(detected, data), found[1]), found[1], trees)
+            return repo_with(store, branch, config, found[1])
+        found = None
+    if found and is_users:
+        return repo_with(store, branch, parse_config(*found, *trees), found[1])
     added = found and _without_grants(parse_config(*found, *trees), env)
     if found and added and not propose(*repos):
         return repo_with(store, branch, added, found[1])
     config = complete(config_of(detect(repos)), DETECTED, trees)
     return repo_with(store, branch, _with_checks_of(added, config) if added else config, DETECTED)
+
+
+def _only_amends(data: Data) -> bool:
+    """Whether a config gives no Gate a command, and so adds to what is detected."""
+    return bool(data) and not any("run" in table(data, "gates", name) for name in table(data, "gates"))
+
+
+def _merged(detected: Data, written: Data) -> Data:
+    inner = {key: _merged(table(detected, key), each) for key, each in written.items() if isinstance(each, dict)}
+    return detected | written | inner
 
 
 def adds_config(store: Store, base: str, head: str) -> bool:
@@ -61,13 +77,14 @@ def adds_config(store: Store, base: str, head: str) -> bool:
 
 
 def _without_grants(config: RepoConfig, env: Mapping[str, str]) -> RepoConfig:
-    """Drops what only the user may give a Gate: wider access, ignored files, and the variables that are withheld."""
+    """Drops what only the user may give a Gate: wider access, ignored files, withheld variables, and leave to skip."""
     withheld = env.keys() - inherited(env, Access()).keys()
 
     def ordinary(table: Mapping[str, str]) -> dict[str, str]:
         return {name: value for name, value in table.items() if withheld.isdisjoint(referenced({name: value}))}
 
-    gates = {name: gate.but(env=ordinary(gate.env)) for name, gate in config.gates.items()}
+    gates = {name: gate.but(env=ordinary(gate.env), skip_without=()) for name, gate in config.gates.items()}
+    config = config.but(tests=config.tests.but(skip_without=()))
     return config.but(gates=gates, setup=config.setup.but(env=ordinary(config.setup.env), copied=()), access=Access())
 
 

@@ -1,11 +1,11 @@
 """Gathers the Gates that a change calls for, and that its repo's config lacks: one for each package that it adds."""
 
 from bondsmith.base.event_loop import in_thread
-from bondsmith.config.repo import Gate, RepoConfig
+from bondsmith.config.repo import DETECTED, Gate, RepoConfig
 from bondsmith.facts.needs import OfCommit, OfRepo
 from bondsmith.facts.results import within
 from bondsmith.facts.runs import AddedGates, GateRun
-from bondsmith.gates.repo_config import DETECTED, tree_of
+from bondsmith.gates.repo_config import tree_of
 from bondsmith.gather.sources import Sources, fact, gathers
 from bondsmith.runners.new_packages import first_tests, gates_for
 from bondsmith.runners.proposal import RepoFiles

@@ -14,6 +14,7 @@ from bondsmith.facts.runs import Baseline, BaselineRun, GateRun, GateRunAndBasel
 from bondsmith.facts.selector import TestSelector
 from bondsmith.gates.repo_config import tree_of
 from bondsmith.gates.spec import Selection, gate_spec
+from bondsmith.gather.lacks import lacks_of
 from bondsmith.gather.repeats import MAX_RUNS, Repeats
 from bondsmith.gather.sources import Sources, fact, gathers
 from bondsmith.gather.split import Suite
@@ -145,7 +146,11 @@ async def gate_run(need: GateRun, sources: Sources) -> GateResult:
 async def baseline_run(need: BaselineRun, sources: Sources) -> Baseline:
     result = await fact(GateRun(need.repo, need.gate, need.commit), sources)
     is_empty = result.ending == "exited" and not any(test.name for test in result.tests or ())
-    return Baseline(result, untested=is_empty and await in_thread(_untested, need, result, sources))
+    if is_empty and await in_thread(_untested, need, result, sources):
+        return Baseline(result, untested=True)
+    # A later commit may hold unproven tests, whose word is no reason to offer the user's secrets.
+    is_base = need.commit == sources.scope.commits[need.repo].base
+    return Baseline(result, lacks=await lacks_of(result, need.repo, sources) if is_base else ())
 
 
 def _untested(need: BaselineRun, result: GateResult, sources: Sources) -> bool:
@@ -169,6 +174,8 @@ def _has_tests(repo: str, gate: str, commit: str, sources: Sources) -> bool:
 @gathers(GateRunAndBaseline)
 async def run_and_baseline(need: GateRunAndBaseline, sources: Sources) -> RunAndBaseline:
     result, scope = await fact(GateRun(need.repo, need.gate, need.commit), sources), sources.scope
-    if not needs_baseline(result, reports=scope.repos[need.repo].config.has_report(need.gate)):
+    is_wanted = needs_baseline(result, reports=scope.repos[need.repo].config.has_report(need.gate))
+    has_skips = any(test.outcome == "skipped" for test in result.tests or ())
+    if not (is_wanted or has_skips or await lacks_of(result, need.repo, sources)):
         return RunAndBaseline(result)
     return RunAndBaseline(result, await fact(BaselineRun(need.repo, need.gate, scope.commits[need.repo].base), sources))

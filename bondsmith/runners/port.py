@@ -141,6 +141,10 @@ class Runner(ABC):
         runs = ours and not self._is_broken_fixture(path, tree)
         return tuple(replace(test, file=path, expected=test.expected and runs) for test in found)
 
+    def syntax(self, path: str, tree: Tree) -> Node | None:
+        """A source file's syntax tree."""
+        return self._parse(path, tree.source(path))
+
     def regions(self, path: str, tree: Tree) -> Regions | None:
         """How to split a file that may hold tests beside code. None for one that cannot."""
         return None

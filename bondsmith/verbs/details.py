@@ -33,6 +33,7 @@ NoteKind = Literal[
     "refactor",  # the user's word is why no test had to fail
     "no_red_needed",  # the diff is why: the names are all that the change is to
     "skipped",
+    "accepted_skip",  # the tests that are skipped for want of what the config lists under `skip_without`
     "flaky",
     "allowed",
     "only_tests",  # the repo has no Gate but its tests

@@ -7,10 +7,11 @@ from typing import ClassVar
 from bondsmith.facts.edits import ChangedTests, EditedTests, Edits, Versions
 from bondsmith.facts.needs import Facts, MissingFact, Needs
 from bondsmith.facts.results import GateResult, function_of
-from bondsmith.facts.runs import Baseline, BaselineRun, GateRun
+from bondsmith.facts.runs import Baseline, BaselineRun, GateRun, RunAndBaseline
 from bondsmith.facts.scope import Scope
 from bondsmith.facts.selector import TestSelector
 from bondsmith.verbs.rules.evidence import summary
+from bondsmith.verbs.rules.lacks import unchecked
 from bondsmith.verbs.rules.regressions import Matching, known_tests, match_tests
 from bondsmith.verbs.verb import Param, Verb
 from bondsmith.verbs.verdict import Cell, CitedRun, Verdict, combine, with_problem
@@ -59,9 +60,20 @@ class PerGateVerb(GateVerb):
         return self.test_gates
 
     def judge(self, facts: Facts) -> Verdict:
-        verdicts = {gate: with_problem(self.judge_gate(gate, facts)).about(self.repo_name, gate) for gate in self.gates}
+        verdicts = {gate: with_problem(self._judged(gate, facts)).about(self.repo_name, gate) for gate in self.gates}
         verdict = combine(verdicts, one_is_enough=self.one_is_enough) if verdicts else NO_REPORTS
         return verdict.but(required=self.required.format(*self.args))
+
+    def _judged(self, gate: str, facts: Facts) -> Verdict:
+        """Nothing is concluded from a Gate that lacks what its tests need."""
+        runs = self.beside_baseline(gate, facts)
+        if runs and runs.baseline and (verdict := unchecked(runs.baseline, runs.result, self.repo, self.allowed)):
+            return verdict.but(runs=(self.cite("baseline", runs.baseline.result),))
+        return self.judge_gate(gate, facts)
+
+    def beside_baseline(self, gate: str, facts: Facts) -> RunAndBaseline | None:
+        """Returns the run that it judges, with the baseline where it has that."""
+        return None
 
     @abstractmethod
     def judge_gate(self, gate: str, facts: Facts) -> Verdict: ...
@@ -100,6 +112,9 @@ class FourWayVerb(PerGateVerb):
             yield from (BaselineRun(self.repo_name, gate, self.old), GateRun(self.repo_name, gate, self.new))
             yield EditedTests(*self.change(gate))
         yield ChangedTests(self.repo_name, self.old, self.new)
+
+    def beside_baseline(self, gate: str, facts: Facts) -> RunAndBaseline:
+        return RunAndBaseline(self.at_head(gate, facts), self.baseline(gate, facts))
 
     def baseline(self, gate: str, facts: Facts) -> Baseline:
         return facts[BaselineRun(self.repo_name, gate, self.old)]

@@ -25,6 +25,7 @@ _PLURALS = {"is": "are", "has": "have", "does": "do", "fails": "fail", "its old 
 _SINGULAR = re.compile(r"(?:^|(?<=, but )|(?<=, and ))(?:is|has|does|fails)\b|its old form")
 _UNCHECKED: dict[NoteKind, str] = {
     "skipped": "What is skipped: {names}",
+    "accepted_skip": "The skips that the config accepts: {names}",
     "allowed": "What the user allowed to change or to fail: {names}",
     "flaky": "Why these failed in another run: {names}",
     "green_by_loading": "That these can fail: on the old code they only did not import or compile: {names}",

@@ -81,7 +81,8 @@ class Layout:
         if not whole and (left_out := len(lines) - self.output_lines) > 1:
             start = self.output_lines // 2
             lines[start : start + left_out] = [f"… {left_out} more lines{self.rest}"]
-        yield from (f"  │ {line}".rstrip() for line in lines)
+        margin = "  " if whole else "  │ "  # a fix is there to be copied
+        yield from (f"{margin}{line}".rstrip() for line in lines)
 
     def _edit(self, edit: EditView) -> Iterator[str]:
         """Sets the old lines beside the new. Where they do not fit, the old come above the new."""

@@ -5,12 +5,13 @@ from typing import ClassVar
 from bondsmith.base.text import named
 from bondsmith.facts.needs import Facts, Needs
 from bondsmith.facts.results import failures, ran
-from bondsmith.facts.runs import BaselineRun, GateRun, GateRunAndBaseline, WithBaseForms
+from bondsmith.facts.runs import BaselineRun, GateRun, GateRunAndBaseline, RunAndBaseline, WithBaseForms
 from bondsmith.verbs.details import Note
 from bondsmith.verbs.gate_verb import NO_REPORTS, GateVerb, PerGateVerb
 from bondsmith.verbs.rules.evidence import noted
 from bondsmith.verbs.rules.gate_files import base_form_fault
 from bondsmith.verbs.rules.gate_runs import could_not_check, failed, no_results, passed
+from bondsmith.verbs.rules.lacks import accepted_skips
 from bondsmith.verbs.verb import Param
 from bondsmith.verbs.verdict import Verdict
 
@@ -44,10 +45,16 @@ class ExitZero(PerGateVerb):
         verdict = super().judge(facts)
         return verdict.but(notes=(*verdict.notes, *noted("allowed", self.scope.allowed)))
 
+    def beside_baseline(self, gate: str, facts: Facts) -> RunAndBaseline:
+        return facts[GateRunAndBaseline(self.repo_name, gate, self.commits.head)]
+
     def judge_gate(self, gate: str, facts: Facts) -> Verdict:
-        runs = facts[GateRunAndBaseline(self.repo_name, gate, self.commits.head)]
+        runs = self.beside_baseline(gate, facts)
         run = self.cite("baseline" if self._is_baseline else "head", runs.result)
         verdict = passed(runs, self.allowed, reports=gate in self.test_gates, in_words=self.in_words).but(runs=(run,))
+        if verdict.holds and (skips := accepted_skips(runs.baseline, runs.result, self.repo)):
+            found = f"{verdict.found}; skipped, as the config accepts: {named(skips)}"
+            verdict = verdict.but(found=found, notes=(*verdict.notes, *noted("accepted_skip", skips)))
         return self._with_base_forms(gate, verdict, facts) if verdict.holds and not self._is_baseline else verdict
 
     def _with_base_forms(self, gate: str, verdict: Verdict, facts: Facts) -> Verdict:
@@ -99,8 +106,11 @@ class GateFailedAt(PerGateVerb):
     def needs(self) -> Needs:
         return [GateRunAndBaseline(self.repo_name, gate, self.commits.named(self.args[0])) for gate in self.gates]
 
+    def beside_baseline(self, gate: str, facts: Facts) -> RunAndBaseline:
+        return facts[GateRunAndBaseline(self.repo_name, gate, self.commits.named(self.args[0]))]
+
     def judge_gate(self, gate: str, facts: Facts) -> Verdict:
-        runs = facts[GateRunAndBaseline(self.repo_name, gate, self.commits.named(self.args[0]))]
+        runs = self.beside_baseline(gate, facts)
         timeout = self.repo.config.gates[gate].timeout
         verdict = failed(runs, self.flaky(gate), reports=gate in self.test_gates, timeout=timeout)
         return verdict.but(runs=(self.cite("recorded", runs.result),))
