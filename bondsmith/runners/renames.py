@@ -15,7 +15,7 @@ _DEFINITION = re.compile(
 )
 _OWN_NAME = re.compile(rb"^(?:module|package) .*|^name *= *\".*", re.M)
 _MODULE = re.compile(r"(.+?)(?:/__init__|/index|/mod)?\.(?:(py)|(rs)|[cm]?[jt]sx?)")
-_ENTRY = re.compile(r"(.*/)?(__init__\.py|index\.\w+|lib\.rs)")
+ENTRY = re.compile(r"(.*/)?(__init__\.py|index\.\w+|lib\.rs)")
 
 
 def completed(renames: Mapping[str, str], changed: Collection[str], old: Tree, new: Tree) -> dict[str, str]:
@@ -64,7 +64,7 @@ def new_home(name: str, before: str, after: str, old: Tree, new: Tree, suffixes:
 
     What leaves a package's entry leaves its interface, and is not followed.
     """
-    if _ENTRY.fullmatch(before) or name not in defined(old.source(before)) - defined(new.source(after)):
+    if ENTRY.fullmatch(before) or name not in defined(old.source(before)) - defined(new.source(after)):
         return None
     word = re.escape(name)
     if re.search(rf"""\b(def|class|function|fn) {word}\b|\b{word} = |["']{word}["']""", new.text(after)):

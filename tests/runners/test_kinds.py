@@ -55,7 +55,8 @@ def test_a_file_that_is_no_part_of_the_product_needs_no_red(place, path):
     "path",
     """shop/help.md shop/prompts/README.md shop/docs/page.md shop/examples/a.py shop/requirements.txt words.txt
     prompts/review.md templates/app/README.md templates/app/package.json src/scripts/run.js prices.csv Dockerfile .env
-    next.config.js build.rs history.py bin/shop rules.unknown logo.png .cargo/config.toml shop/VERSION""".split(),  # noqa: SIM905
+    next.config.js build.rs history.py bin/shop rules.unknown logo.png .cargo/config.toml shop/VERSION
+    config/deny.json config/environments.yml data/requirements.txt vendor/a/a.txt""".split(),  # noqa: SIM905
 )
 def test_any_other_file_needs_one(path):
     assert list(kind({path: "a"}, {path: "b"}).behaviour) == [path]
@@ -96,8 +97,15 @@ def test_a_use_is_followed_through_files_that_do_not_ship_and_through_links():
 
 def test_a_folder_of_tools_ships_where_it_is_a_package_or_all_the_code():
     assert kind({"tools/__init__.py": ""}, {"tools/a.py": "x = 1"}).needs_red
+    assert kind({"docs/models.py": ""}, {"docs/views.py": "x = 1"}).needs_red
     assert kind({}, {"tools/a/a.go": "package a\nvar X = 1\n"}).needs_red
     assert kind({}, {"scripts/a.py": "x = 1", "shop/__init__.py": None, "shop/cart.py": None}).behaviour["scripts/a.py"]
+
+
+def test_vendored_go_code_changes_with_its_manifest():
+    bump = {"go.mod": "module a", "vendor/modules.txt": "b v2", "vendor/b/b.go": "package b\nvar X = 2\n"}
+    assert found(kind({}, bump)) == {"MANIFESTS", "LOCKS"}
+    assert kind(bump, {"vendor/b/b.go": "package b\nvar X = 3\n"}).needs_red
 
 
 T = "import typing as t\n"
@@ -184,6 +192,7 @@ EDITS = [
     ("a.ts", "class A { b = 1; f() {} }", "abstract class A<T> implements I { private readonly b: N = 1; abstract g(): void; public f(): void {} }", "TYPES"),
     ("a.ts", "class A { constructor(b: B) {} }", "class A { constructor(private b: B) {} }", "A.constructor"),
     ("a.ts", "@Service() class A { constructor(b: B) {} }", "@Service() class A { constructor(b: C) {} }", "A"),
+    ("a.js", "// @flow\nfunction f(a: A) {}", "// @flow\nfunction f(a: B) {}", "TYPES"),
     ("a.ts", "enum A { B, C }", "enum A { C, B }", "A"),
     ("a.ts", "import {B} from 'b'\nnew B()", "import type {B} from 'b'\nnew B()", "top-level code"),
     ("src/version.ts", "export const VERSION = '1.0.0'", "export const VERSION = '1.1.0'", "VERSION"),
@@ -271,7 +280,7 @@ MOVES = {
         {"shop/pay.py": "from .cart import total\nx = total([])"},
     ),
     "a package into src": (
-        {"shop/prices.csv": "1"},
+        {"shop/prices.csv": "1", "shop/cart.py": "HERE = __file__"},
         {f"shop/{name}": f"src/shop/{name}" for name in ("__init__.py", "cart.py", "prices.csv")},
         {},
         {"src/shop/prices.csv": "2"},
@@ -299,6 +308,18 @@ MOVES = {
         {},
         {"src/a.js": "import { f } from './b'\nexport const g = () => f()", "src/b.js": "const N = 1\nexport function f() { return N }"},
         {"src/b.js": "const N = 2\nexport function f() { return N }"},
+    ),
+    "a function that an index passes on": (
+        {"src/index.js": "export * from './a'\nexport * from './b'", "src/a.js": "export function f() {}", "src/b.js": ""},
+        {},
+        {"src/a.js": "", "src/b.js": "export function f() {}"},
+        {"src/b.js": "", "src/c.js": "export function f() {}"},
+    ),
+    "a function that reads a global": (
+        {"shop/a.py": "n = 0\ndef f(): return n\ndef g():\n  global n\n  n = 1\ndef h(): 1"},
+        {},
+        {"shop/a.py": "n = 0\ndef f(): return n\ndef g():\n  global n\n  n = 1", "shop/b.py": "def h(): 1"},
+        {"shop/a.py": "n = 0\ndef g():\n  global n\n  n = 1", "shop/b.py": "from .a import n\ndef f(): return n\ndef h(): 1"},
     ),
     "JavaScript into TypeScript": (
         {"src/a.js": "export class A extends B { c = 1; f(d = 2, { e }) {} }"},
@@ -346,11 +367,17 @@ def test_a_move_needs_no_red_while_every_name_means_what_it_did(name):
         ("shop/off/a.py", "shop/plugins/a.py"),
         ("shop/a.py", "examples/a.py"),
         ("examples/a.py", "shop/a.py"),
+        ("pages/a/index.js", "pages/b/index.js"),
         ("shop/a.html", "shop/b.html"),
     ],
 )
 def test_a_move_needs_a_red_where_the_place_itself_may_matter(old, new):
     assert kind({old: "x = 1"}, {}, renames={old: new}).needs_red
+
+
+def test_a_file_that_asks_where_it_is_cannot_leave_its_folder():
+    before = {"shop/cart.py": "HERE = __file__", "tests/test_a.py": "import shop.cart"}
+    assert found(kind(before, {}, renames={"shop/cart.py": "shop/a/cart.py"})) == {"shop/a/cart.py": "HERE"}
 
 
 def test_a_mode_a_link_and_an_empty_change_need_a_red():

@@ -15,7 +15,7 @@ from bondsmith.runners.tree import Tree, folder_of, moved_folders
 
 MAX_FILES_NAMED = 50  # once so many need a red, the rest is not read
 _TOLD_BY_NAME = (Harmless.MANIFESTS, Harmless.LOCKS, Harmless.VERSION, Harmless.TYPES, Harmless.CI, Harmless.SETTINGS)
-_ENTRY = re.compile(r"__init__\.py|__main__\.py|(lib|main)\.rs|.*\.go")  # found by its name, in a folder that may move
+_FOUND_BY_NAME = re.compile(r"__init__\.py|__main__\.py|(lib|main|mod)\.rs|index\.\w+|.*\.go")  # so its folder may move
 
 
 @dataclass(frozen=True)
@@ -57,14 +57,22 @@ class _Change:
         return (uses for tree, uses in sides if path in tree)
 
     def _place(self, path: str) -> Harmless | None:
+        if any(path.startswith(folder) for folder in self._vendored):
+            return Harmless.LOCKS
         if self._diff.is_test(path):
             return Harmless.TESTS
         places = [uses.places.of(path) for uses in self._sides(path)]
         return places[0] if all(places) else None
 
+    @cached_property
+    def _vendored(self) -> list[str]:
+        """The `vendor` folders that `go mod vendor` has rewritten, for a change of their go.mod."""
+        modules = (path.removesuffix("go.mod") for path in self._diff.changed if path.rpartition("/")[2] == "go.mod")
+        return [f"{each}vendor/" for each in modules if f"{each}vendor/modules.txt" in self._diff.changed]
+
     def _user(self, path: str, place: Harmless) -> str | None:
         """Tools and programs name manifests and settings for many reasons, so only an import of those counts."""
-        if place in _TOLD_BY_NAME and not (reader_of(path) and place is not Harmless.TYPES):
+        if place in _TOLD_BY_NAME and not (reader_of(path) and place in (Harmless.CI, Harmless.SETTINGS)):
             return None
         return next(self._sides(path)).user(path)
 
@@ -114,7 +122,7 @@ class _Change:
         if reader_of(old) and old.rpartition(".")[0] == new.rpartition(".")[0]:
             return True
         for source, target in self._folders.items():
-            is_package = any(_ENTRY.fullmatch(each.removeprefix(f"{source}/")) for each in self._diff.renames)
+            is_package = any(_FOUND_BY_NAME.fullmatch(each.removeprefix(f"{source}/")) for each in self._diff.renames)
             is_known = source.rpartition("/")[2] == target.rpartition("/")[2] or self._is_imported(source)
             if old.startswith(f"{source}/") and new == target + old.removeprefix(source) and is_package and is_known:
                 return True

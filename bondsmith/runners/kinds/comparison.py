@@ -11,8 +11,9 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from bondsmith.facts.kinds import Harmless
-from bondsmith.runners.kinds.outline import TOP_LEVEL, Definition, Import, Name, Outline, Word
+from bondsmith.runners.kinds.outline import TOP_LEVEL, Definition, Import, Name, Outline, Place, Word
 from bondsmith.runners.kinds.program import Origin, Program, reader_of
+from bondsmith.runners.renames import ENTRY
 from bondsmith.runners.tree import folder_of
 
 
@@ -47,6 +48,8 @@ class Comparison:
             return False
         if not reader.binds_definitions:
             return self._renames.get(folder := folder_of(source.old_path), folder) == folder_of(target.new_path)
+        if "." in name or name.endswith("__"):  # it is a part of its module, as `exports.f` and `__getattr__` are
+            return False
         if name not in source.old.order:
             return True
         # It acts as its file loads, so whatever loaded the one file has to load the other.
@@ -100,6 +103,8 @@ class Comparison:
         )
 
     def _same(self, source: Pair, old: Word, target: Pair, new: Word) -> bool:
+        if isinstance(old, Place):
+            return Place(self._renames.get(old.path, old.path)) == new
         if not (isinstance(old, Name | Import) and isinstance(new, Name | Import)):
             return old == new
         if old == new and not (self.moves or self._renames) and _binding(source.old, old) == _binding(target.new, new):
@@ -150,6 +155,9 @@ class Comparison:
         return any((target.new_path, name) == origin[:2] for (_, name), target in self.moves.items())
 
     def _exports(self, pair: Pair) -> Iterator[str]:
+        for _, name in self.moves if ENTRY.fullmatch(pair.old_path) or pair.old.wildcards else ():
+            if self._old.offers(pair.old_path, name) and not self._new.offers(pair.new_path, name):
+                yield f"the export of {name}"
         old, new = pair.old.exports, pair.new.exports
         for name in old | new:
             if name in old and name in new:

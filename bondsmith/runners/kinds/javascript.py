@@ -7,11 +7,11 @@ from functools import cached_property
 from tree_sitter import Node
 
 from bondsmith.facts.kinds import Harmless
-from bondsmith.runners.kinds.outline import TOP_LEVEL, Import, Name, Reader, Text
+from bondsmith.runners.kinds.outline import TOP_LEVEL, Import, Name, Place, Reader, Text
 from bondsmith.runners.kinds.versions import is_own_version
 from bondsmith.runners.languages.javascript.source import SUFFIXES, parse, pieces, resolve
 from bondsmith.runners.syntax import arguments, field, is_comment, parts, text, walk
-from bondsmith.runners.tree import Tree
+from bondsmith.runners.tree import Tree, folder_of
 
 _DIRECTIVE = re.compile(r"@jsx\w*\s|\bwebpack[A-Z]\w+:|@vite-ignore|@ngInject|[#@]__[A-Z_]+__|<amd-|^//\s*#(end)?if")
 _DECLARATIONS = ("interface_declaration", "type_alias_declaration", "ambient_declaration", "function_signature")
@@ -35,7 +35,8 @@ class JavaScriptReader(Reader):
     suffixes = SUFFIXES
 
     def parse(self) -> Node:
-        return parse(self.path, self.source)
+        """Most of Flow's annotations are TypeScript's too."""
+        return parse(".tsx" if b"@flow" in self.source else self.path, self.source)
 
     @staticmethod
     def locate(module: str, importer: str, tree: Tree) -> str | None:
@@ -193,7 +194,7 @@ class JavaScriptReader(Reader):
     on_array_pattern = on_array
 
     def on_identifier(self, node: Node) -> None:
-        self.say(Name((text(node),)), *([self.path] if text(node) in _OWN_PLACE else []))
+        self.say(Name((text(node),)), *([Place(folder_of(self.path))] if text(node) in _OWN_PLACE else []))
 
     on_type_identifier = on_meta_property = on_identifier
 

@@ -43,7 +43,14 @@ class Text:
     value: str
 
 
-Word = str | Name | Import | Text
+@dataclass(frozen=True)
+class Place:
+    """The file or folder that code is tied to, as by `global` or `__file__`. The code moves only with the whole."""
+
+    path: str
+
+
+Word = str | Name | Import | Text | Place
 
 
 @dataclass
@@ -133,6 +140,10 @@ class Reader(ABC):
     def foreign(module: str, names: tuple[str, ...]) -> tuple[str, ...]:
         """Returns the one spelling of something outside the repo."""
         return module, *names
+
+    @staticmethod
+    def is_public(name: str, outline: Outline) -> bool:
+        return name in outline.exports
 
     def is_directive(self, comment: str) -> bool:
         return False

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from fnmatch import fnmatchcase
 from functools import cache
 
 from bondsmith.facts.kinds import Harmless
@@ -20,32 +21,36 @@ def _words(text: str) -> tuple[str, ...]:
 
 # Patterns, as in .gitignore.
 _CI = _words("""
-    /.github/ /.gitlab/ /.gitea/ /.forgejo/ /.circleci/ /.buildkite/ /.woodpecker/ /.azure-pipelines/ /.ci/ /.builds/
-    /.semaphore/ /.tekton/ /.teamcity/ .gitlab-ci.yml .travis.yml .cirrus.yml .drone.yml .woodpecker.yml appveyor.yml
-    .appveyor.yml azure-pipelines*.yml bitbucket-pipelines.yml Jenkinsfile cloudbuild.yaml codecov.y*ml .codecov.y*ml
-    .coveralls.yml .readthedocs.y*ml readthedocs.y*ml renovate.json* .renovaterc* sonar-project.properties CODEOWNERS
-    OWNERS .mergify.yml .goreleaser.y*ml goreleaser.y*ml release-please-config.json .release-please-manifest.json
-    codspeed.y*ml release-plz.toml release.toml dist-workspace.toml cliff.toml bors.toml triagebot.toml tea.yaml""")
-_PROJECTS = _words("""pyproject.toml setup.py setup.cfg package.json Cargo.toml go.mod pom.xml build.gradle
-    build.gradle.kts composer.json deno.json""")
+    /.github/ /.gitlab/ /.gitea/ /.forgejo/ /.circleci/ /.buildkite/ /.woodpecker/ /.azure-pipelines/ /.ci/
+    /.builds/ /.semaphore/ /.tekton/ /.teamcity/ .gitlab-ci.yml .travis.yml .cirrus.yml .drone.yml .woodpecker.yml
+    appveyor.yml .appveyor.yml azure-pipelines*.yml bitbucket-pipelines.yml Jenkinsfile cloudbuild.yaml codecov.y*ml
+    .codecov.y*ml .coveralls.yml .readthedocs.y*ml readthedocs.y*ml renovate.json* .renovaterc*
+    sonar-project.properties CODEOWNERS OWNERS .mergify.yml .goreleaser.y*ml goreleaser.y*ml
+    release-please-config.json .release-please-manifest.json codspeed.y*ml release-plz.toml release.toml
+    dist-workspace.toml cliff.toml bors.toml triagebot.toml tea.yaml""")
+_PROJECTS = _words("""
+    pyproject.toml setup.py setup.cfg package.json Cargo.toml go.mod pom.xml build.gradle build.gradle.kts
+    composer.json deno.json""")
 _MANIFESTS = _words("""
     pyproject.toml setup.cfg MANIFEST.in Pipfile *requirements*.txt *requirements*.in **/requirements/**/*.txt
-    **/requirements/**/*.in constraints*.txt environment*.y*ml pixi.toml pylock*.toml uv.toml poetry.toml pdm.toml
-    *.lock *.lockb *.lockfile package.json package-lock.json npm-shrinkwrap.json pnpm-lock.yaml pnpm-workspace.yaml
-    jsr.json deno.json deno.jsonc bower.json component.json lerna.json Cargo.toml go.mod go.sum go.work go.work.sum
-    Gopkg.toml glide.yaml Gemfile *.gemspec composer.json pom.xml gradle-wrapper.properties libs.versions.toml
-    packages.lock.json Directory.Packages.props flake.nix shell.nix Brewfile""")
+    **/requirements/**/*.in constraints*.txt environment.y*ml environment-*.y*ml pixi.toml pylock*.toml uv.toml
+    poetry.toml pdm.toml *.lock *.lockb *.lockfile package.json package-lock.json npm-shrinkwrap.json pnpm-lock.yaml
+    pnpm-workspace.yaml jsr.json deno.json deno.jsonc bower.json component.json lerna.json Cargo.toml go.mod go.sum
+    go.work go.work.sum Gopkg.toml glide.yaml Gemfile *.gemspec composer.json pom.xml gradle-wrapper.properties
+    libs.versions.toml packages.lock.json Directory.Packages.props flake.nix shell.nix Brewfile""")
 _SETTINGS = _words("""
-    .gitignore .gitattributes .gitkeep .keep .git-blame-ignore-revs .git_archival.txt .mailmap .editorconfig .*ignore
-    .pre-commit-config.y*ml lefthook.y*ml .lefthook.y*ml .*-version .tool-versions .nvmrc .npmrc .yarnrc .yarnrc.yml
-    .envrc .env.example .env.sample mise.toml .mise.toml rust-toolchain rust-toolchain.toml .coveragerc tox.ini tox.toml
-    pytest.ini hatch.toml towncrier.toml .bumpversion.* tbump.toml .cz.* mkdocs.y*ml book.toml typedoc.json Doxyfile
-    tsconfig*.json jsconfig*.json tsdoc.json api-extractor.json turbo.json nx.json .babelrc* .browserslistrc .swcrc
-    .mocharc* .size-limit* .releaserc* .release-it.* .versionrc* .czrc .lintstagedrc* .huskyrc* .all-contributorsrc
-    .oxfmtrc* .gitpod.* CITATION.cff .zenodo.json codemeta.json REUSE.toml Cross.toml tarpaulin.toml .tarpaulin.toml
-    asv.conf.json *.code-workspace *.sublime-project *.iml .DS_Store""")
-_TASKS = _words("""Makefile makefile GNUmakefile *.mk make.bat justfile Justfile .justfile Taskfile.y*ml Makefile.toml
-    noxfile.py toxfile.py dodo.py fabfile.py magefile.go Rakefile Vagrantfile [Gg]ulpfile.* Gruntfile.* dangerfile.*""")
+    .gitignore .gitattributes .gitkeep .keep .git-blame-ignore-revs .git_archival.txt .mailmap .editorconfig
+    .*ignore .pre-commit-config.y*ml lefthook.y*ml .lefthook.y*ml .*-version .tool-versions .nvmrc .npmrc .yarnrc
+    .yarnrc.yml .envrc .env.example .env.sample mise.toml .mise.toml rust-toolchain rust-toolchain.toml .coveragerc
+    tox.ini tox.toml pytest.ini hatch.toml towncrier.toml .bumpversion.* tbump.toml .cz.* mkdocs.y*ml book.toml
+    typedoc.json Doxyfile tsconfig*.json jsconfig*.json tsdoc.json api-extractor.json turbo.json nx.json .babelrc*
+    .browserslistrc .swcrc .mocharc* .size-limit* .releaserc* .release-it.* .versionrc* .czrc .lintstagedrc*
+    .huskyrc* .all-contributorsrc .oxfmtrc* .gitpod.* CITATION.cff .zenodo.json codemeta.json REUSE.toml Cross.toml
+    tarpaulin.toml .tarpaulin.toml asv.conf.json *.code-workspace *.sublime-project *.iml .DS_Store""")
+_TASKS = _words("""
+    Makefile makefile GNUmakefile *.mk make.bat justfile Justfile .justfile Taskfile.y*ml Makefile.toml
+    **/requirements/*.py runtests.py noxfile.py toxfile.py dodo.py fabfile.py magefile.go Rakefile Vagrantfile
+    [Gg]ulpfile.* Gruntfile.* dangerfile.*""")
 _TOOL_CONFIG = re.compile(
     r"\.?(babel|build|bunchee|bundle|changelog|commitlint|cypress|esbuild|jest|karma|lint-staged|playwright|release"
     r"|rolldown|rollup|rslib|stryker|taze|tsdown|tsup|typedoc|unbuild|vite|vitest|webpack|ava|bump|automd)"
@@ -80,14 +85,10 @@ _SHOWS = re.compile(
 )
 _BESIDE_CODE = re.compile(r".*\.(bench|benchmark|perf|stories|story|fuzz|cy)\.[cm]?[jt]sx?|tests\.[cm]?js")
 _SERVES = re.compile(r"_?(scripts?|tools|tooling|ci|hack|dev|devtools|xtask|release|maint|maintenance)")
+_NOT_THE_PRODUCT = re.compile(r"(\b|_)(conf)?tests?\b|\btest_|^(docs?|examples?|scripts?|setup|noxfile)\b|^\.|\.config")
 _HOLDS_CODE = frozenset(_words("src lib app source internal pkg cmd"))
 _HOLDS_CONTENT = re.compile(r"(templates?|prompts?|skills|agents|content|pages|static|public|locales?|data|resources)")
 _DEPLOYED = frozenset(_words(".well-known .ebextensions .platform .streamlit .cargo"))
-
-
-@cache
-def _settings() -> tuple[str, ...]:
-    return *_SETTINGS, *(each for linter in KNOWN for each in config_patterns(linter) if not each.endswith("/"))
 
 
 class Places:
@@ -109,11 +110,16 @@ class Places:
             return Harmless.VERSION if self._is_project(folder) or self._is_project(folder_of(folder)) else None
         if _holds_templates(folder):
             return None
-        if matches(_MANIFESTS, path) and (self._is_project(folder) or not self._in_package(folder)):
+        if matches(_MANIFESTS, path) and not self._is_inside(folder):
             return Harmless.LOCKS if re.search(r"lock|shrinkwrap|\.sum$", name) else Harmless.MANIFESTS
         if self._is_settings(path) and not self._is_declared(path):
             return Harmless.SETTINGS
         return Harmless.PROSE if self._is_prose(path) else None
+
+    def _is_inside(self, folder: str) -> bool:
+        """Whether a folder is a part of a package, or holds what a program reads."""
+        names = (each.rpartition("/")[2] for each in self._own_folders(folder))
+        return self._in_package(folder) or any(map(_HOLDS_CONTENT.fullmatch, names))
 
     def _is_project(self, folder: str) -> bool:
         has_manifest = any(join(folder, name) in self._tree for name in _PROJECTS)
@@ -148,6 +154,8 @@ class Places:
     def _is_library(self, folder: str) -> bool:
         """Whether a folder that has such a name is a package like any other, for users to import or run."""
         name = folder.rpartition("/")[2]
+        if any(join(folder, each) in self._tree for each in ("models.py", "apps.py")):  # a Django app
+            return not re.search(r"example|sample|demo", name)
         if re.search(r"^_|example|sample|bench|fuzz|test|xtask|^docs?$", name):
             return False
         if join(folder, "__init__.py") in self._tree:
@@ -159,9 +167,9 @@ class Places:
         return not manifest.get("private") and not {"exports", "bin"}.isdisjoint(manifest)
 
     def _has_code_outside(self, folder: str) -> bool:
-        """Where all the code is in `scripts`, that is the product."""
+        """Where all the code is in `scripts` or `pytest_benchmark`, that is the product."""
         others = (path for path in self._tree.files if not path.startswith(f"{folder}/"))
-        return any((reader_of(path) or is_code(path)) and not re.search(r"test|^setup\.py", path) for path in others)
+        return any((reader_of(path) or is_code(path)) and not _NOT_THE_PRODUCT.search(path) for path in others)
 
     def _is_declared(self, path: str) -> bool:
         """Whether a manifest names a file, or its folder, as a part of what is installed."""
@@ -196,14 +204,16 @@ class Places:
             return True
         if re.fullmatch(r"(docker-)?compose[\w.-]*\.ya?ml", name):  # with nothing to build, it starts what tests need
             return self._is_project(folder) and not self._tree.named("Dockerfile")
-        return matches(_settings(), path) and (name.startswith(".") or not self._in_package(folder))
+        if matches(_SETTINGS, path):
+            return name.startswith(".") or not self._is_inside(folder)
+        return (name.startswith(".") or self._is_project(folder)) and _is_a_linters(name)
 
     def _is_prose(self, path: str) -> bool:
         name, folder = path.rpartition("/")[2], folder_of(path)
         folders = [each.rpartition("/")[2] for each in self._own_folders(folder)]
         known = _PROSE_NAME.fullmatch(name)
         is_known = bool(known and (known["suffix"] or re.fullmatch(r"[A-Z][A-Z\d_.-]+|Licen.e|Change[Ll]og", name)))
-        if self._in_package(folder) or any(map(_HOLDS_CONTENT.fullmatch, folders)):
+        if self._is_inside(folder):
             return is_known and bool(_PROSE_ANYWHERE.match(name)) and "prompt" not in folder
         if reader_of(path) or is_code(path):
             return False
@@ -211,6 +221,15 @@ class Places:
             return True
         readmes = (join(each, readme) for each in parents(path) for readme in ("README.md", "README.rst", "readme.md"))
         return path.endswith(_PICTURES) and any(name in self._tree.text(each) for each in readmes)
+
+
+def _is_a_linters(name: str) -> bool:
+    return any(fnmatchcase(name, each) for each in _linters_patterns() if each.partition("*")[0] in name)
+
+
+@cache
+def _linters_patterns() -> frozenset[str]:
+    return frozenset(each for linter in KNOWN for each in config_patterns(linter))
 
 
 def _holds_templates(folder: str) -> bool:

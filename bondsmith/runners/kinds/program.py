@@ -76,6 +76,13 @@ class Program:
                 return found
         return None
 
+    def offers(self, path: str, name: str, seen: frozenset[str] = frozenset()) -> bool:
+        """Whether the users of a module can import a name from it."""
+        if path in seen or not ((reader := reader_of(path)) and (outline := self.outline(path))):
+            return False
+        modules = (self.origin(path, each)[0] for each in outline.wildcards)
+        return reader.is_public(name, outline) or any(self.offers(each, name, seen | {path}) for each in modules)
+
     def loads(self, path: str) -> set[str]:
         """Returns the modules of the repo that a file imports, with the packages that lead to them."""
         reader, found = reader_of(path) or Reader, set[str]()

@@ -9,11 +9,21 @@ from tree_sitter import Node
 
 from bondsmith.facts.kinds import Harmless
 from bondsmith.runners.kinds import setup_script
-from bondsmith.runners.kinds.outline import TOP_LEVEL, Import, Name, Reader, SideEffect, Text, Unreadable
+from bondsmith.runners.kinds.outline import (
+    TOP_LEVEL,
+    Import,
+    Name,
+    Outline,
+    Place,
+    Reader,
+    SideEffect,
+    Text,
+    Unreadable,
+)
 from bondsmith.runners.kinds.python_types import TYPING, Annotations, spelled
 from bondsmith.runners.kinds.versions import is_own_version
 from bondsmith.runners.languages.python.imports import Importer, aliases, inside
-from bondsmith.runners.languages.python.syntax import hides_code_in_its_encoding, parse, string
+from bondsmith.runners.languages.python.syntax import find, hides_code_in_its_encoding, parse, string
 from bondsmith.runners.syntax import arguments, field, is_comment, parts, text
 from bondsmith.runners.tree import Tree, folder_of, join
 
@@ -49,6 +59,10 @@ class PythonReader(Reader):
     @staticmethod
     def foreign(module: str, names: tuple[str, ...]) -> tuple[str, ...]:
         return (re.sub(r"^(typing_extensions|collections\.abc)\b", "typing", ".".join((module, *names))),)
+
+    @staticmethod
+    def is_public(name: str, outline: Outline) -> bool:
+        return not name.startswith("_") and (name in outline.code or name in outline.imports)
 
     @cached_property
     def _types(self) -> Annotations:
@@ -270,7 +284,14 @@ class PythonReader(Reader):
         self.say("]")
 
     def on_identifier(self, node: Node) -> None:
-        self.say(Name((text(node),)), *([self.path] if text(node) == "__file__" else []))
+        self.say(Name((name := text(node),)))
+        if name == "__file__" or name in self._globals:
+            self.say(Place(folder_of(self.path) if name == "__file__" else self.path))
+
+    @cached_property
+    def _globals(self) -> set[str]:
+        """The names that functions rebind. An import of one would keep its first value."""
+        return set(map(text, find(self.parse(), "(global_statement (identifier) @x)")))
 
     def on_attribute(self, node: Node) -> None:
         self.select(parts(node)[0], field(node, "attribute"))

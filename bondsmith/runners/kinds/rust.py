@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from tree_sitter import Node
 
 from bondsmith.facts.kinds import Harmless
-from bondsmith.runners.kinds.outline import TOP_LEVEL, Import, Name, Reader, Text
+from bondsmith.runners.kinds.outline import TOP_LEVEL, Import, Name, Outline, Reader, Text
 from bondsmith.runners.kinds.versions import is_own_version
 from bondsmith.runners.languages.rust.items import Item, items
 from bondsmith.runners.languages.rust.paths import RELATIVE, used
@@ -40,6 +40,10 @@ class RustReader(Reader):
         else:
             files = [join(folder, f"{name}.rs"), join(folder, name, "mod.rs")]
         return next((each for each in files if each in tree), None)
+
+    @staticmethod
+    def is_public(name: str, outline: Outline) -> bool:
+        return name in outline.exports or (name in outline.code and "pub" in outline.code[name].words)
 
     def is_directive(self, comment: str) -> bool:
         """With displaydoc, a doc comment is the message of an error."""

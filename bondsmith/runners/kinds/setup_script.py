@@ -21,9 +21,12 @@ _METADATA = re.compile(
 
 
 def is_metadata(statement: Node, root: Node) -> bool:
-    """Whether a statement does no more than read files and describe the package, in a script that builds nothing."""
-    if _BUILDS.search(text(root)) or statement.type.startswith("import_"):
-        return statement.type.startswith("import_") and not _BUILDS.search(text(root))
+    """Whether a statement does no more than read files and describe the package.
+
+    In a script that builds something, any statement may have a say in that, unless it only reads the README.
+    """
+    if _BUILDS.search(text(root)) and (_BUILDS.search(text(statement)) or "README" not in text(statement)):
+        return False
     return _only_reads(statement) and not find(statement, "[(class_definition) (raise_statement)] @x")
 
 
