@@ -367,7 +367,7 @@ def test_a_move_needs_no_red_while_every_name_means_what_it_did(name):
         ("shop/off/a.py", "shop/plugins/a.py"),
         ("shop/a.py", "examples/a.py"),
         ("examples/a.py", "shop/a.py"),
-        ("pages/a/index.js", "pages/b/index.js"),
+        ("pages/a/index.js", "pages/b/a/index.js"),
         ("shop/a.html", "shop/b.html"),
     ],
 )

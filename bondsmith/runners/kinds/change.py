@@ -7,6 +7,7 @@ from functools import cached_property
 
 from bondsmith.base.text import named
 from bondsmith.facts.kinds import ChangeKind, Harmless
+from bondsmith.facts.results import within
 from bondsmith.runners.kinds import other_languages
 from bondsmith.runners.kinds.comparison import Comparison, Pair
 from bondsmith.runners.kinds.program import Program, reader_of
@@ -122,15 +123,18 @@ class _Change:
         if reader_of(old) and old.rpartition(".")[0] == new.rpartition(".")[0]:
             return True
         for source, target in self._folders.items():
-            is_package = any(_FOUND_BY_NAME.fullmatch(each.removeprefix(f"{source}/")) for each in self._diff.renames)
-            is_known = source.rpartition("/")[2] == target.rpartition("/")[2] or self._is_imported(source)
-            if old.startswith(f"{source}/") and new == target + old.removeprefix(source) and is_package and is_known:
+            went_along = old.startswith(f"{source}/") and new == target + old.removeprefix(source)
+            if went_along and self._is_package(source, target):
                 return True
         return old.endswith(".go") or (bool(reader_of(old)) and any(self._old_uses.importers(old)))
 
-    def _is_imported(self, folder: str) -> bool:
-        own = (path for path in self._diff.renames if folder_of(path) == folder and reader_of(path))
-        return any(folder_of(each) != folder for path in own for each in self._old_uses.importers(path))
+    def _is_package(self, source: str, target: str) -> bool:
+        """Whether a folder that has moved is found by imports, or has only gone into or out of `src`."""
+        if source.removeprefix("src/") == target.removeprefix("src/"):
+            return True
+        own = [path for path in self._diff.renames if folder_of(path) == source and reader_of(path)]
+        outside = (each for path in own for each in self._old_uses.importers(path) if not within(each, source))
+        return any(_FOUND_BY_NAME.fullmatch(path.rpartition("/")[2]) for path in own) and any(outside)
 
     def _compare_source(self, pairs: list[Pair], renames: Mapping[str, str]) -> None:
         moved = {**renames, **{old: new for old, new in self._folders.items() if renames}}
