@@ -375,6 +375,11 @@ def test_a_move_needs_a_red_where_the_place_itself_may_matter(old, new):
     assert kind({old: "x = 1"}, {}, renames={old: new}).needs_red
 
 
+def test_an_import_is_not_unused_while_another_file_takes_it_from_there():
+    files = {"shop/compat.py": "from json import loads", "shop/a.py": "from .compat import loads\ndef f(): loads()"}
+    assert list(kind(files, {"shop/compat.py": ""}).behaviour) == ["shop/a.py"]
+
+
 def test_a_file_that_asks_where_it_is_cannot_leave_its_folder():
     before = {"shop/cart.py": "HERE = __file__", "tests/test_a.py": "import shop.cart"}
     assert found(kind(before, {}, renames={"shop/cart.py": "shop/a/cart.py"})) == {"shop/a/cart.py": "HERE"}

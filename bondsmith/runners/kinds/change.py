@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 
 from bondsmith.base.text import named
 from bondsmith.facts.kinds import ChangeKind, Harmless
@@ -39,17 +39,18 @@ class _Change:
         self._old_uses, self._new_uses = Uses(self._old, diff.is_test), Uses(self._new, diff.is_test)
         self._harmless: dict[str, frozenset[Harmless]] = {}
         self._behaviour: dict[str, str] = {}
+        self._is_package = cache(self._moves_as_a_package)
 
     def kind(self) -> ChangeKind:
         """Looks for uses of what does not ship only if all else is harmless, since that reads the whole tree."""
         aside = {path: place for path in self._diff.changed if (place := self._place(path))}
-        shipped = [path for path in self._diff.changed if path not in aside]
+        shipped = set(self._diff.changed) - aside.keys()
         self._compare(shipped, {})
         if not self._behaviour:
             users = {path: user for path, place in aside.items() if (user := self._user(path, place))}
             self._harmless |= {path: frozenset({place}) for path, place in aside.items() if path not in users}
             if users:
-                self._compare([*shipped, *users], users)
+                self._compare({*shipped, *users}, users)
         harmless = {path: found for path, found in self._harmless.items() if path not in self._behaviour}
         return ChangeKind(dict(sorted(harmless.items())), dict(sorted(self._behaviour.items())))
 
@@ -72,16 +73,16 @@ class _Change:
         return [f"{each}vendor/" for each in modules if f"{each}vendor/modules.txt" in self._diff.changed]
 
     def _user(self, path: str, place: Harmless) -> str | None:
-        """Tools and programs name manifests and settings for many reasons, so only an import of those counts."""
+        """Programs name manifests and settings for many reasons, so of those only source can count as used."""
         if place in _TOLD_BY_NAME and not (reader_of(path) and place in (Harmless.CI, Harmless.SETTINGS)):
             return None
         return next(self._sides(path)).user(path)
 
-    def _compare(self, paths: list[str], users: Mapping[str, str]) -> None:
-        renames = {old: new for old, new in self._diff.renames.items() if old in paths and new in paths}
+    def _compare(self, paths: set[str], users: Mapping[str, str]) -> None:
+        renames = {old: new for old, new in self._diff.renames.items() if {old, new} <= paths}
         renames = {old: new for old, new in renames.items() if reader_of(old) is reader_of(new)}
         pairs = []
-        for old in (path for path in paths if path not in renames.values()):
+        for old in sorted(paths - set(renames.values())):
             if len(self._behaviour) < MAX_FILES_NAMED and (pair := self._read(old, renames.get(old, old))):
                 pairs.append(pair)
         self._compare_source(pairs, renames)
@@ -128,7 +129,7 @@ class _Change:
                 return True
         return old.endswith(".go") or (bool(reader_of(old)) and any(self._old_uses.importers(old)))
 
-    def _is_package(self, source: str, target: str) -> bool:
+    def _moves_as_a_package(self, source: str, target: str) -> bool:
         """Whether a folder that has moved is found by imports, or has only gone into or out of `src`."""
         if source.removeprefix("src/") == target.removeprefix("src/"):
             return True
@@ -149,18 +150,17 @@ class _Change:
         for pair in pairs:
             if used := [name for name in comparison.changed_types(pair) if self._new_uses.user_of_type(name)]:
                 self._behaviour[pair.new_path] = named(used)
+        thorough = Comparison(self._old, self._new, pairs, moved, is_thorough=True)
         for pair in self._importers_of(pairs):
-            if changed := comparison.changed(pair):
+            if changed := thorough.changed(pair):
                 self._behaviour[pair.new_path] = f"{named(changed)}, where an import no longer finds the same"
 
     def _importers_of(self, pairs: list[Pair]) -> Iterator[Pair]:
-        """Yields the shipped files that have not changed, and import from one that has moved or lost a name."""
-        lost = (
-            each.old_path
-            for each in pairs
-            if each.old_path != each.new_path or each.old.code.keys() - each.new.code.keys()
-        )
+        """Yields the shipped files that import from one which has moved or lost a name."""
+        changed = {each.old_path: each for each in pairs}
+        lost = (path for path, each in changed.items() if path != each.new_path or each.old.names - each.new.names)
         for path in dict.fromkeys(importer for each in lost for importer in self._old_uses.importers(each)):
-            outline = self._old.outline(path)
-            if outline and path not in self._diff.changed and self._old_uses.ships(path):
+            if path in changed:
+                yield changed[path]
+            elif self._old_uses.ships(path) and (outline := self._old.outline(path)):
                 yield Pair(path, path, outline, outline)

@@ -28,9 +28,16 @@ class Pair:
 
 
 class Comparison:
-    def __init__(self, old: Program, new: Program, pairs: Sequence[Pair], renames: Mapping[str, str]) -> None:
-        """`renames` are those of files, and of the folders that moved whole."""
+    def __init__(
+        self, old: Program, new: Program, pairs: Sequence[Pair], renames: Mapping[str, str], is_thorough: bool = False
+    ) -> None:
+        """`renames` are those of files, and of the folders that moved whole.
+
+        Unless it `is_thorough` or something has moved, an import that is written the same is taken to find the same,
+        which spares reading the imported files.
+        """
         self._old, self._new, self._pairs, self._renames = old, new, pairs, renames
+        self._follows_imports = is_thorough or bool(renames or self.moves)
 
     @cached_property
     def moves(self) -> dict[tuple[str, str], Pair]:
@@ -107,8 +114,8 @@ class Comparison:
             return Place(self._renames.get(old.path, old.path)) == new
         if not (isinstance(old, Name | Import) and isinstance(new, Name | Import)):
             return old == new
-        if old == new and not (self.moves or self._renames) and _binding(source.old, old) == _binding(target.new, new):
-            return True  # which spares reading the files that it is imported from
+        if old == new and not self._follows_imports and _binding(source.old, old) == _binding(target.new, new):
+            return True
         return self._followed(self._old.origin(source.old_path, old)) == self._new.origin(target.new_path, new)
 
     def _followed(self, origin: Origin) -> Origin:

@@ -86,6 +86,11 @@ class Outline:
             waiting += (each for name in found if (each := self.definitions.get(name)) and each.is_type)
         return names
 
+    @property
+    def names(self) -> set[str]:
+        """All that another file may import from it."""
+        return {*self.code, *self.imports, *self.exports}
+
     @cached_property
     def code(self) -> dict[str, Definition]:
         return {name: each for name, each in self.definitions.items() if not each.is_type or name in self.used}

@@ -73,7 +73,8 @@ _INSTALLED = {
     "package.json": "main module browser bin exports files scripts.start scripts.install scripts.postinstall",
     "Cargo.toml": "lib bin package.build",
     "pyproject.toml": """project.scripts project.gui-scripts project.entry-points tool.poetry.scripts
-        tool.poetry.packages tool.setuptools.packages tool.setuptools.script-files tool.hatch.build.targets.wheel""",
+        tool.poetry.packages tool.setuptools.packages tool.setuptools.script-files
+        tool.hatch.build.targets.wheel.packages tool.hatch.build.targets.wheel.only-include""",
 }
 
 # Names of folders.
@@ -93,7 +94,7 @@ _DEPLOYED = frozenset(_words(".well-known .ebextensions .platform .streamlit .ca
 
 class Places:
     def __init__(self, tree: Tree) -> None:
-        self._tree, self.unshipped_folder = tree, cache(self._unshipped_folder)
+        self._tree, self._unshipped_folder = tree, cache(self._find_unshipped_folder)
 
     def of(self, path: str) -> Harmless | None:
         """Returns what a file is, or None if it may be a part of the product."""
@@ -102,8 +103,9 @@ class Places:
             return Harmless.TYPES
         if matches(_CI, path):
             return Harmless.CI
-        if self.unshipped_folder(folder) and not self._is_declared(path):
-            return Harmless.PROSE if path.endswith((*MARKUP, ".txt")) else Harmless.UNSHIPPED
+        if self._unshipped_folder(folder) and not self._is_declared(path):
+            is_prose = path.endswith((*MARKUP, ".txt")) and not matches(_MANIFESTS, path)
+            return Harmless.PROSE if is_prose else Harmless.UNSHIPPED
         if _BESIDE_CODE.fullmatch(name):
             return Harmless.UNSHIPPED
         if name.upper() in ("VERSION", "VERSION.TXT") and NUMBER.fullmatch(self._tree.text(path).strip()):
@@ -112,7 +114,7 @@ class Places:
             return None
         if matches(_MANIFESTS, path) and not self._is_inside(folder):
             return Harmless.LOCKS if re.search(r"lock|shrinkwrap|\.sum$", name) else Harmless.MANIFESTS
-        if self._is_settings(path) and not self._is_declared(path):
+        if self._is_settings(path) and not (reader_of(path) and self._is_declared(path)):
             return Harmless.SETTINGS
         return Harmless.PROSE if self._is_prose(path) else None
 
@@ -139,7 +141,7 @@ class Places:
         names = (each.rpartition("/")[2] for each in self._own_folders(folder))
         return not _HOLDS_CODE.isdisjoint(names) or self._in_python_package(folder)
 
-    def _unshipped_folder(self, folder: str) -> str:
+    def _find_unshipped_folder(self, folder: str) -> str:
         """Returns the folder of docs, examples or a maintainer's tools that this one is in, if it is in one."""
         for each in reversed([folder, *parents(folder)][:-1]):
             name, around = each.rpartition("/")[2], folder_of(each)
@@ -175,7 +177,7 @@ class Places:
         """Whether a manifest names a file, or its folder, as a part of what is installed."""
         if path.endswith(MARKUP):
             return False
-        top = self.unshipped_folder(folder_of(path))
+        top = self._unshipped_folder(folder_of(path))
         for project in filter(self._is_project, parents(top or path)):
             inside = path.removeprefix(f"{project}/")
             for word in self._installed(project):

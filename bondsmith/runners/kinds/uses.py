@@ -51,9 +51,10 @@ class Uses:
     def importers(self, path: str) -> Iterator[str]:
         """Yields the source files that import one, whether or not they ship."""
         module = folder_of(path) if path.endswith(".go") else path
+        reader = reader_of(path)
         for each in self._having(_module_name(module), self._code):
-            if each != path and reader_of(each) is (reader_of(path) or reader_of(each)):
-                yield from [each] if module in self._program.loads(each) else []
+            if each != path and reader in (None, reader_of(each)) and module in self._program.loads(each):
+                yield each
 
     def user(self, path: str) -> str | None:
         """Returns a shipped file that uses this one, at first hand or through others that do not ship."""
@@ -90,16 +91,17 @@ class Uses:
     def _is_named(self, path: str) -> bool:
         """Whether an import in shipped code has the name of this file, or of a folder that has no shipped code."""
         folders = (each for each in parents(path) if each not in self._shipped_folders)
-        names = (re.escape(_module_name(each).encode(errors="replace")) for each in (path, *folders))
-        return not path.endswith("_test.go") and bool(re.search(rb"\b(%s)\b" % b"|".join(names), self._import_lines))
+        words = (set(re.findall(r"\w+", _module_name(each))) for each in (path, *folders))
+        return not path.endswith("_test.go") and any(each <= self._imported_words for each in words)
 
     @cached_property
     def _shipped_folders(self) -> set[str]:
         return {".", *(folder for path in self._shipped for folder in parents(path))}
 
     @cached_property
-    def _import_lines(self) -> bytes:
-        return b"\n".join(line for path in self._shipped for line in _IMPORTS.findall(self._tree.source(path)))
+    def _imported_words(self) -> set[str]:
+        lines = b"\n".join(line for path in self._shipped for line in _IMPORTS.findall(self._tree.source(path)))
+        return set(re.findall(r"\w+", lines.decode(errors="replace")))
 
     def _readers(self, path: str) -> Iterator[str]:
         """Yields the shipped files that link to a file, embed it, or name it or its folder as a path."""
@@ -156,7 +158,7 @@ class Uses:
 def _module_name(path: str) -> str:
     """Returns the word that an import of a file or folder has in it."""
     name = re.sub(r"(^|/)(index|__init__|mod)\.\w+$", "", path).rpartition("/")[2]
-    return name.rpartition(".")[0] if "." in name else name
+    return name.rpartition(".")[0] if reader_of(name) or name.endswith(".json") else name.strip(".")
 
 
 def _names(string: str) -> list[str]:
