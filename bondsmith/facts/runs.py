@@ -9,6 +9,8 @@ from bondsmith.facts.edits import Versions
 from bondsmith.facts.needs import OfGateChange, OfGateCommit, OfRepo
 from bondsmith.facts.results import GateResult, TestResult
 
+RETURNS_EARLY = "It returns before it tests anything."  # the reason of a skip that is reported as a pass
+
 
 @dataclass(frozen=True)
 class Lack:

@@ -11,8 +11,8 @@ from bondsmith.base.environment import child_environment
 from bondsmith.base.files import small_text
 from bondsmith.base.redaction import is_secret
 from bondsmith.config.repo import Gate
-from bondsmith.facts.results import TestResult, within
-from bondsmith.facts.runs import Lack
+from bondsmith.facts.results import TestResult, function_of, within
+from bondsmith.facts.runs import RETURNS_EARLY, Lack
 from bondsmith.gates.setup import GateCaller, TreeSetup
 from bondsmith.gates.user_deps.links import COMPILED
 from bondsmith.runners.paths import matches
@@ -67,6 +67,21 @@ class LeftOut:
             if (key := test.but(row="")) not in known:
                 known[key] = list(dict.fromkeys(self._lacked_by(test, reasons)))
             yield from ((test, lack) for lack in known[key])
+
+    def unseen_skips(self, reported: Iterable[TestResult], runner: Runner) -> Iterator[tuple[TestResult, Lack]]:
+        """Finds the tests that return at once for want of a variable, or are then not declared. No report tells."""
+        if not (names := [*self._withheld, *self._in_env_files]):
+            return
+        mention = re.compile(rf"""["'.]({"|".join(map(re.escape, names))})\b""".encode(errors="replace"))
+        outcomes, reasons = {function_of(test): test for test in reported}, Reasons(runner, self.tree)
+        files = {test.file for test in outcomes} | set(filter(runner.is_test, self.tree.under(".", runner.suffixes)))
+        for file in sorted(file for file in files if mention.search(self.tree.source(file))):
+            for each in (each for each in runner.declared(file, self.tree) if each.expected):
+                if not (own := outcomes.get(each.function)) or own.outcome == "passed":
+                    test = TestResult(file=file, name=each.name, outcome="skipped", output=RETURNS_EARLY if own else "")
+                    guard = reasons.of_guard(test, is_reported=bool(own))
+                    if any(self._read_in(guard)):
+                        yield from ((test, lack) for lack in dict.fromkeys(self._in_skip(guard, "", file)))
 
     def _lacked_by(self, test: TestResult, reasons: Reasons | None) -> Iterable[Lack]:
         if reasons and test.outcome == "skipped":

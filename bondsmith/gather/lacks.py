@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from bondsmith.base.event_loop import in_thread
 from bondsmith.base.names import LOCAL
-from bondsmith.facts.results import GateResult, TestResult, failures
+from bondsmith.facts.results import GateResult, TestResult, failures, passes
 from bondsmith.facts.runs import Lack
 from bondsmith.gates.left_out import LeftOut
 from bondsmith.gates.repo_config import tree_of
@@ -15,7 +15,7 @@ from bondsmith.runners.registry import runner_of
 
 
 async def lacks_of(result: GateResult, repo: str, sources: Sources) -> tuple[Lack, ...]:
-    if result.passed and all(test.outcome == "passed" for test in result.tests or ()):
+    if result.passed and not result.tests:
         return ()
     caller = sources.gate_caller(repo)
     return await in_thread(_lacks, result, caller, await caller.untracked(), abandon=False)
@@ -31,6 +31,8 @@ def _lacks(result: GateResult, caller: GateCaller, untracked: list[str]) -> tupl
     judged = [test for test in result.tests or () if test.outcome != "passed"]
     if not result.passed and not failures(result.tests):
         judged.append(TestResult(file="", name="", outcome="broken", output=result.tail))
-    for test, lack in left_out.explaining(judged, runner_of(caller.config, result.gate)):
+    runner = runner_of(caller.config, result.gate)
+    unseen = left_out.unseen_skips(result.tests or (), runner) if runner and passes(result.tests) else ()
+    for test, lack in (*left_out.explaining(judged, runner), *unseen):
         tests[lack].append(test)
     return tuple(replace(lack, tests=tuple(found)) for lack, found in tests.items())

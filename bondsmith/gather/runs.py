@@ -8,9 +8,9 @@ from functools import partial
 from pathspec import GitIgnoreSpec
 
 from bondsmith.base.event_loop import in_thread
-from bondsmith.facts.needs import MissingFact, Need
+from bondsmith.facts.needs import MissingFact, Need, OfGateCommit
 from bondsmith.facts.results import GateResult, TestResult, failures, id_of, passes
-from bondsmith.facts.runs import Baseline, BaselineRun, GateRun, GateRunAndBaseline, RunAndBaseline
+from bondsmith.facts.runs import Baseline, BaselineRun, GateRun, GateRunAndBaseline, Lack, RunAndBaseline
 from bondsmith.facts.selector import TestSelector
 from bondsmith.gates.repo_config import tree_of
 from bondsmith.gates.spec import Selection, gate_spec
@@ -142,6 +142,15 @@ async def gate_run(need: GateRun, sources: Sources) -> GateResult:
     return await fact(TreeRun(need.repo, need.gate, tree), sources)
 
 
+class Lacks(OfGateCommit[tuple[Lack, ...]]):
+    """What the run on a commit went without."""
+
+
+@gathers(Lacks)
+async def lacks(need: Lacks, sources: Sources) -> tuple[Lack, ...]:
+    return await lacks_of(await fact(GateRun(need.repo, need.gate, need.commit), sources), need.repo, sources)
+
+
 @gathers(BaselineRun)
 async def baseline_run(need: BaselineRun, sources: Sources) -> Baseline:
     result = await fact(GateRun(need.repo, need.gate, need.commit), sources)
@@ -150,7 +159,7 @@ async def baseline_run(need: BaselineRun, sources: Sources) -> Baseline:
         return Baseline(result, untested=True)
     # A later commit may hold unproven tests, whose word is no reason to offer the user's secrets.
     is_base = need.commit == sources.scope.commits[need.repo].base
-    return Baseline(result, lacks=await lacks_of(result, need.repo, sources) if is_base else ())
+    return Baseline(result, lacks=await fact(Lacks(need.repo, need.gate, need.commit), sources) if is_base else ())
 
 
 def _untested(need: BaselineRun, result: GateResult, sources: Sources) -> bool:
@@ -176,6 +185,7 @@ async def run_and_baseline(need: GateRunAndBaseline, sources: Sources) -> RunAnd
     result, scope = await fact(GateRun(need.repo, need.gate, need.commit), sources), sources.scope
     is_wanted = needs_baseline(result, reports=scope.repos[need.repo].config.has_report(need.gate))
     has_skips = any(test.outcome == "skipped" for test in result.tests or ())
-    if not (is_wanted or has_skips or await lacks_of(result, need.repo, sources)):
+    lacking = Lacks(need.repo, need.gate, need.commit)
+    if not (is_wanted or has_skips or len(await fact(lacking, sources))):
         return RunAndBaseline(result)
     return RunAndBaseline(result, await fact(BaselineRun(need.repo, need.gate, scope.commits[need.repo].base), sources))

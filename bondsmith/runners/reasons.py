@@ -1,6 +1,6 @@
 """Reads from source what decides that a test is skipped, or what a test reads, in any language that has a grammar.
 
-A *skip* is a call or attribute with "skip" in its name. Its *condition* is its arguments and the branches around it,
+A *skip* is a use of `skip`, `skipif` or the like. Its *condition* is its arguments and the branches around it,
 with the definitions of the names in those. It *governs* the test, class or suite that it stands in or on, and through
 a helper, marker or fixture those that use that. So a variable that another test of the file mentions does not count.
 """
@@ -20,12 +20,14 @@ MAX_DEPTH = 3
 MAX_FILES = 30
 MAX_DEFINITIONS = 60
 NO_ROWS = "got empty parameter set"  # pytest's reason for a table with no rows
-_SKIP = re.compile(r"(?i)(\w*skip\w*|runIf|xit|xdescribe)")
+_SKIP = re.compile(r"(?i)skip(_?(if|unless|test|now)|f)?|importorskip|runIf|xit|xdescribe")
 _FUNCTIONS = ("function_definition", "function_declaration", "method_declaration", "function_item")
 _CALLS = ("call", "call_expression")
 _BRANCHES = ("if_statement", "elif_clause", "ternary_expression", "conditional_expression", "if_expression")
 _ASSIGNMENTS = ("assignment", "variable_declarator", "short_var_declaration", "var_spec", "const_spec", "const_item")
 _STRINGS = ("string_content", "string_fragment", "interpreted_string_literal_content")
+_IS_UNSET = re.compile(r"""\bnot |!(?!=)|==+ *(""|''|undefined|null)|is None|is_(err|none|empty)\b|Err\(""")
+_RETURNS_NOTHING = re.compile(r"\breturn( Ok\(\(\)\))? *([;,}\n]|$)")
 _IS_TEST = re.compile(r"(?i)test")
 
 
@@ -52,6 +54,17 @@ class Reasons:
                     for each in written:
                         reason = reason.replace(each, " ")
         return "\n".join(conditions), reason
+
+    def of_guard(self, test: TestResult, *, is_reported: bool) -> str:
+        """Returns the source of the conditions under which a test returns at once, or else is declared at all."""
+        files, title = self._files_for(test.file), test.name.rpartition(SEPARATOR)[2]
+        guards: list[Node] = []
+        for node in (node for file in files[:1] for node in file.nodes if title and _title(node) == title):
+            if is_reported:
+                guards += (each for each in walk(node) if _leaves_if_unset(each))
+            else:
+                guards += _condition(node)
+        return "\n".join(_with_definitions(guards, files))
 
     def read_by(self, test: TestResult) -> str:
         """Returns the source of a test, with the definitions that it uses."""
@@ -127,6 +140,14 @@ def _title(node: Node) -> str:
     given = arguments(node) if node.type == "call_expression" else []
     has_body = any("function" in each.type for each in given[1:])
     return text(given[0])[1:-1] if has_body and given[0].type in ("string", "template_string") else ""
+
+
+def _leaves_if_unset(node: Node) -> bool:
+    """Whether it is a statement such as `if not key: return`, which is how a Rust test skips."""
+    if node.type not in ("if_statement", "if_expression", "let_declaration", "match_expression"):
+        return False
+    is_negative = node.type == "let_declaration" or _IS_UNSET.search(field(node, "condition") or text(node))
+    return bool(is_negative and _RETURNS_NOTHING.search(text(node)) and not re.search(r"assert|expect\(", text(node)))
 
 
 def _takes_a_condition(skip: Node) -> bool:

@@ -14,7 +14,7 @@ from tests.support.repos import write
 
 ENV = {"API_KEY": "decoy-decoy-123", "GITHUB_TOKEN": "decoy-decoy-456"}
 IGNORED = {".env": "REGION=north", "data/big.csv": "", "dist/a.js": "", "build/a": "", "shop/_fast.abi3.so": ""}
-FILES = {"pytest": "tests/test_a.py", "vitest": "a.test.js", "go": "a_test.go"}
+FILES = {"pytest": "tests/test_a.py", "vitest": "a.test.js", "go": "a_test.go", "cargo": "tests/a.rs"}
 TEST = "\ndef test_a(): pass\n"
 OTHER = "@pytest.mark.skipif(not os.getenv('API_KEY'), reason='not here')\ndef test_other(): pass\n"
 
@@ -23,16 +23,20 @@ OTHER = "@pytest.mark.skipif(not os.getenv('API_KEY'), reason='not here')\ndef t
 def lacks(tmp_path):
     write(tmp_path, IGNORED)
     deps = UserDeps((tmp_path,), ignored=(".env", "data", "dist", "build", "shop/_fast.abi3.so"))
-    setup = TreeSetup(Setup(), tmp_path, (), deps, Extensions(), "", frozenset())
+    setup = TreeSetup(Setup(), tmp_path, (), (), deps, Extensions(), "", frozenset())
 
-    def find(name, source, outcome, output, more=None, title=None):
+    def find(name, source, outcome, output, more=None):
         files = {FILES[name]: source} | (more or {})
         tool = runner(name, files=files)
         caller = GateCaller(None, tool.config, Settings(), ENV, None)
         left_out = LeftOut(caller, tool.gate, setup, tree(files), ("vendor/spec",), is_local=True)
-        title = title or {"pytest": "test_a", "vitest": "suite::a", "go": "TestA"}[name]
-        test = TestResult(file=FILES[name], name=title, outcome=outcome, output=output)
-        return [f"{lack.kind} {lack.name}" for _, lack in left_out.explaining([test], tool)]
+        title = {"pytest": "test_a", "vitest": "suite::a", "go": "TestA", "cargo": "a"}[name]
+        test = TestResult(file=FILES[name], name=title, outcome=outcome or "passed", output=output)
+        if outcome in ("failed", "skipped"):
+            found = left_out.explaining([test], tool)
+        else:
+            found = left_out.unseen_skips([test] if outcome else [], tool)
+        return [f"{lack.kind} {lack.name}" for _, lack in found]
 
     return find
 
@@ -143,3 +147,18 @@ def test_so_is_a_skip_with_no_reason_in_another_language(name, source, lack, lac
 )
 def test_a_failure_is_put_down_to_what_its_error_names_or_its_test_reads(source, output, lack, lacks):
     assert lacks("pytest", source, "failed", output) == [lack] * bool(lack)
+
+
+@pytest.mark.parametrize(
+    "name, source, outcome, lack",
+    [
+        ("cargo", '#[test] fn a() { let Ok(key) = env::var("API_KEY") else { return }; }', "passed", KEY),
+        ("pytest", "def test_a():\n  if not os.getenv('API_KEY'):\n    return\n  assert 0", "passed", KEY),
+        ("vitest", suite("if (process.env.API_KEY) { it('a', () => {}) }"), None, KEY),
+        ("pytest", "def test_a():\n  if os.getenv('API_KEY'):\n    return\n  assert 1", "passed", None),
+        ("pytest", "def test_a():\n  assert not os.getenv('API_KEY')", "passed", None),
+        ("vitest", suite("if (isWindows) { it('a', () => use(process.env.API_KEY)) }"), None, None),
+    ],
+)
+def test_a_skip_that_no_report_shows_is_found_too(name, source, outcome, lack, lacks):
+    assert lacks(name, source, outcome, "") == [lack] * bool(lack)

@@ -8,7 +8,7 @@ from dataclasses import replace
 from bondsmith.base.text import both_ends, counted, named, paragraphs
 from bondsmith.config.repo import CONFIG_PATH, DETECTED
 from bondsmith.facts.results import GateResult, TestResult, failures, function_of, id_of, passes
-from bondsmith.facts.runs import Baseline, Lack
+from bondsmith.facts.runs import RETURNS_EARLY, Baseline, Lack
 from bondsmith.facts.scope import Repo
 from bondsmith.facts.selector import TestSelector
 from bondsmith.verbs.rules.evidence import outputs
@@ -61,7 +61,8 @@ def _is_allowed(test: TestResult, head: GateResult, allowed: TestSelector) -> bo
 def _still(tests: Sequence[TestResult], head: GateResult) -> list[TestResult]:
     """Leaves out the tests that the change has freed of their need."""
     whole = [test for test in tests if not (test.file or test.name)]
-    freed = set(now_passing([test for test in tests if test not in whole], passes(head.tests), head))
+    shown = [test for test in tests if test not in whole and test.output != RETURNS_EARLY]
+    freed = set(now_passing(shown, passes(head.tests), head))
     return [test for test in tests if test not in freed and not (test in whole and head.passed)]
 
 
