@@ -34,6 +34,7 @@ class GateResult(Frozen):
     tests: tuple[TestResult, ...] | None = None  # None: no usable report, and `report_problem` says why
     report_problem: str = ""
     touched: tuple[str, ...] = ()  # the files that it changed or added as it ran, less caches
+    left_out: tuple[str, ...] = ()  # the compiled extensions that could not be built, and that it ran without
     tail: str = ""  # the end of its output
     policy: Policy | None = None
     refused: tuple[Refusal, ...] = ()  # by the sandbox

@@ -59,14 +59,14 @@ class GateExecution:
                 output.say(f"the set-up {describe(failure, setup.table.timeout)}")
                 return self._result_of(failure).but(ending="setup_failed", report_problem="the set-up failed")
 
-            root, report = checkout.tree.root, checkout.report
+            root, report, left_out = checkout.tree.root, checkout.report, await checkout.tree.left_out()
             ending = await self._execute(checkout.process(spec.script))
             if ending.of_before:
                 output.say(f"`before` {describe(ending, spec.gate.timeout)}")
                 return self._result_of(ending).but(ending="setup_failed", report_problem="`before` failed")
             if ending.how != "exited":
                 output.say(f"the Gate {describe(ending, spec.gate.timeout)}")
-            result = self._result_of(ending)
+            result = self._result_of(ending).but(left_out=left_out)
             if spec.runner:
                 content = await slot.read(report, MAX_REPORT_BYTES + 1)
                 result = await in_thread(self._with_tests, result, spec.runner, content, str(root))

@@ -37,6 +37,7 @@ KEY_LENGTH = 32  # too long for anyone to make two trees share one
 MAX_COPIED_FILES = 500_000
 MAX_HASHED_BYTES = 2**20
 TAIL_BYTES = 2000
+LEFT_OUT = "left-out"  # in a tree's `kept` folder
 ENCRYPTED = b"\0GITCRYPT\0"
 
 
@@ -180,12 +181,19 @@ class WorkingTree:
         if self.slot.local and setup.source and setup.extensions.borrowed:
             await self.slot.send(setup.source, setup.extensions.borrowed, target)
         build = setup.extensions.script(local=self.slot.local, lenient=self.is_clone)
-        for script, more in ((table.run, {}), (build, {"BONDSMITH_BUILT": str(self.kept / BUILT)})):
+        places = {"BONDSMITH_BUILT": str(self.kept / BUILT), "BONDSMITH_LEFT_OUT": str(self.kept / LEFT_OUT)}
+        for script, more in ((table.run, {}), (build, places)):
             if script:
                 process = self.process(script, ".", table.env, table.timeout)
                 if not (ending := await run(replace(process, env={**process.env, **more}))).succeeded:
                     return ending
         return None
+
+    async def left_out(self) -> tuple[str, ...]:
+        """Names the extensions that could not be built, and that the tree goes without."""
+        may_lack = any(not build.is_required for build in self.setup.extensions.builds)
+        names = await self.slot.read(str(self.kept / LEFT_OUT), TAIL_BYTES) if may_lack else None
+        return tuple((names or b"").decode(errors="replace").splitlines())
 
     def redirected(self, env: Mapping[str, str]) -> Mapping[str, str]:
         """Returns the environment with its search paths leading into this tree, and not the user's checkout."""

@@ -91,7 +91,7 @@ def history_of(objects: Objects, tree: str, commits: Sequence[str], fork: str, b
     refs, default = saved.shown(base_branch, fork), f"{REMOTES}origin/{saved.default}"
     real = next((each for each in commits if objects.tree(each) == tree), "")
     like = real or next(iter(commits), "")
-    fetched, tags = tuple(sorted({*refs.values(), like} - {""})), _digest([saved.tags, shallow])
+    fetched, tags = tuple(filter(None, dict.fromkeys((like, fork, *refs.values())))), _digest([saved.tags, shallow])
     head, made = real, dict[str, bytes]()
 
     def add(kind: str, data: bytes) -> str:

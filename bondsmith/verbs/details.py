@@ -34,6 +34,7 @@ NoteKind = Literal[
     "no_red_needed",  # the diff is why: the names are all that the change is to
     "skipped",
     "accepted_skip",  # the tests that are skipped for want of what the config lists under `skip_without`
+    "left_out",  # the compiled extensions that a Gate ran without
     "flaky",
     "allowed",
     "only_tests",  # the repo has no Gate but its tests

@@ -26,6 +26,7 @@ _SINGULAR = re.compile(r"(?:^|(?<=, but )|(?<=, and ))(?:is|has|does|fails)\b|it
 _UNCHECKED: dict[NoteKind, str] = {
     "skipped": "What is skipped: {names}",
     "accepted_skip": "The skips that the config accepts: {names}",
+    "left_out": "What could not be built, so that the tests ran without it: {names}",
     "allowed": "What the user allowed to change or to fail: {names}",
     "flaky": "Why these failed in another run: {names}",
     "green_by_loading": "That these can fail: on the old code they only did not import or compile: {names}",

@@ -6,6 +6,10 @@ import sysconfig
 
 import pytest
 
+from bondsmith.facts.runs import RunAndBaseline
+from bondsmith.facts.selector import TestSelector
+from bondsmith.verbs.outcome import outcome_of
+from bondsmith.verbs.rules.gate_runs import passed
 from tests.support.gates import Shop
 from tests.support.repos import commit
 
@@ -56,3 +60,11 @@ async def test_the_users_build_serves_only_a_tree_with_the_source_that_it_was_bu
 async def test_what_the_set_up_built_on_the_base_does_not_answer_for_a_change(shop):
     setup = {"run": "CFLAGS=-DVALUE=1 python setup.py -q build_ext --inplace"}
     assert (await shop.says(GATE, {"p/fast.c": C % 2}, setup=setup)).splitlines()[-1] == "2"
+
+
+@pytest.mark.slow
+async def test_one_that_the_user_lacks_too_may_fail_to_build_and_the_result_says_so(shop):
+    result = await shop.run(GATE)
+    assert result.passed and result.tail.endswith("fallback\n") and result.left_out == ("the compiled extension",)
+    verdict = passed(RunAndBaseline(result), TestSelector.of(()), reports=False)
+    assert any("ran without it: the compiled extension" in line for line in outcome_of([verdict])["not_checked"])

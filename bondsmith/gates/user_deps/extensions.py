@@ -54,6 +54,7 @@ class Build:
             otherwise = f"echo {shlex.quote(f'[bondsmith] {self.what} could not be built. {_ADVICE}')}; exit 1"
         else:
             otherwise = f"echo {shlex.quote(f'[bondsmith] {self.what} could not be built, and is left out')}"
+            otherwise += "" if lenient else f'; echo {shlex.quote(self.what)} >>"$BONDSMITH_LEFT_OUT"'
         return f"(cd ./{shlex.quote(self.folder)} || exit\n{self.command}\n) || {{ {otherwise}; }}"
 
 

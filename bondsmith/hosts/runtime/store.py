@@ -8,6 +8,7 @@ from __future__ import annotations
 import os
 import shutil
 import subprocess
+import time
 from collections.abc import Sequence
 from pathlib import Path
 from typing import IO
@@ -73,8 +74,10 @@ def pack(lease: Lease, store: str, wanted: Sequence[str], has: Sequence[str]) ->
 def unpack(lease: Lease, store: str, path: str, wanted: Sequence[str]) -> None:
     with open(path, "rb") as file:
         git(store, "-c", "core.fsync=objects", *unpack_command(file), stdin=file)
-    for oid in wanted:
+    now = time.time_ns()
+    for place, oid in enumerate(wanted):  # the first count as the newest: after them may come thousands of tags
         Path(store, "whole", oid).touch()
+        os.utime(Path(store, "whole", oid), ns=(now, now - place * 1000))
 
 
 def lfs_objects(lease: Lease, store: str, commit: str) -> list[str]:

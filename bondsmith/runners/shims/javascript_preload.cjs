@@ -26,6 +26,12 @@ function add(...added) {
   process.argv.splice(end < 0 ? process.argv.length : end, 0, ...added);
 }
 
+// Vitest has tsc write into vitest's own package, which is the user's, and read-only in a sandbox with no layers.
+const buildInfo = process.argv.indexOf("--tsBuildInfoFile") + 1;
+if (buildInfo && /\/node_modules\/vitest\//.test(process.argv[buildInfo])) {
+  process.argv[buildInfo] = `${require("os").tmpdir()}/vitest-${process.pid}.tsbuildinfo`;
+}
+
 if (entry && entry.test(process.argv[1] || "")) {
   delete process.env.BONDSMITH_RUNNER; // a run that a test starts is left alone
   require("./report.cjs").showCanaries(); // loaded now, since jest's own packages put back the `process.emit` that they found

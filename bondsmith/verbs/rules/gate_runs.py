@@ -74,7 +74,8 @@ def passed(runs: RunAndBaseline, allowed: TestSelector, *, reports: bool, in_wor
         return _with_repeats(no_results(result), result)
     rule = _ExitedRun(result, baseline, allowed, in_words)
     verdict = rule.by_report() if reports else rule.by_exit_code()
-    verdict = verdict.but(notes=(*noted("skipped", _skipped(result)), *noted("flaky", _flaky(result))))
+    notes = (*noted("skipped", _skipped(result)), *noted("flaky", _flaky(result)), *noted("left_out", result.left_out))
+    verdict = verdict.but(notes=notes)
     if verdict.holds and result.flaky:
         return verdict.but(found=f"{verdict.found}, but flaky: this tree has also failed")
     return _with_repeats(verdict, result)
