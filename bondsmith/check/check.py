@@ -89,13 +89,20 @@ async def find_change(home: Home, settings: Settings, options: CheckOptions) -> 
         fix = f"fetch their history with `{fetch}`" if fetch else "name another --base"
         raise BadInput(f"{options.head} and {branch} have no commit in common", where=origin.location, fix=fix)
     await store.complete(base, options.env)
-    repo = await in_thread(load_repo, store, branch, [base, head], options.config, settings, options.env)
+    repo = await in_thread(load_repo, store, branch, [base, head], _config_file(options, origin), settings, options.env)
     scope = Scope.of_change(repo, base, head).but(allowed=options.allowed)
     scope = scope.but(kind=options.kind) if options.kind else scope.but(kind_from_diff=True)
     is_empty = await in_thread(lambda: store.tree(base) == store.tree(head))
     brings_own = not options.config and await in_thread(adds_config, store, base, head)
     uncommitted = await user_changes(origin, options.env)
     return Change(store, repo, scope.commits[repo.name], scope, uncommitted, is_empty, brings_own)
+
+
+def _config_file(options: CheckOptions, origin: Origin) -> Path | None:
+    """The repo's own config is found by its usual name from any folder, since verdicts name it so."""
+    if options.config == Path(CONFIG_PATH) and origin.working_tree and not (options.folder / CONFIG_PATH).exists():
+        return origin.working_tree / CONFIG_PATH
+    return options.config
 
 
 async def checkout_at(folder: Path, env: Mapping[str, str]) -> Origin:

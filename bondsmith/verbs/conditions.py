@@ -14,6 +14,7 @@ from bondsmith.facts.needs import Facts, MissingFact, Need
 from bondsmith.facts.runs import AddedGates
 from bondsmith.facts.scope import Scope
 from bondsmith.verbs import vocabulary as package
+from bondsmith.verbs.details import Problem
 from bondsmith.verbs.gate_verb import GateVerb
 from bondsmith.verbs.verb import Param, Verb
 from bondsmith.verbs.verdict import Verdict, combine
@@ -105,7 +106,7 @@ def missing(text: str, gap: MissingFact) -> Verdict:
     found, _, evidence = str(gap).partition("\n")
     required = parse(text).verb.requirement(parse(text).args)
     verdict = Verdict(condition=text, holds=False, required=required, found=f"missing: {found}", evidence=evidence)
-    return verdict.because("other", verdict.found)
+    return verdict.but(problems=(Problem("other", verdict.found, output=evidence, advice=f"required: {required}"),))
 
 
 def judge_or_raise(text: str, scope: Scope, facts: Facts) -> Verdict:

@@ -45,6 +45,7 @@ def test_a_config_that_the_change_adds_judges_it_only_on_the_users_word(cli, tmp
     held = cli("bondsmith check", repo / "tests", 1).out
     assert "config: detected" in held and "has no say" in held
     assert "Passed: " in cli(held.splitlines()[-1], repo / "tests").out
+    cli(f"bondsmith check --config {CONFIG}", repo / "tests")
 
 
 def test_a_config_behind_a_link_that_the_change_adds_is_the_changes_too(tmp_path):

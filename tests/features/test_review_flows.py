@@ -130,7 +130,10 @@ def test_the_nine_steps_fix_what_rules_and_the_user_accept(user):
     failed = [
         each["reason"] for each in user.events("login") if (each["type"], each.get("step")) == ("step_failed", "fix")
     ]
-    assert [("files_changed" in reason, "fix_has_red" in reason) for reason in failed] == [(True, True), (False, True)]
+    assert [("files_changed" in why, "no test fails" in why) for why in failed] == [
+        (True, True),
+        (False, True),
+    ]
     assert git(status["repos"][0]["git"], "show", "bondsmith/login:shop/cart.py").endswith("or ())\n# Checked.")
     assert "Review that fix" in script.prompt("review")
     user.run("proof", "login", "-o", "proof.json")

@@ -78,7 +78,7 @@ def _effect(tests: Sequence[TestResult]) -> str:
 def _fixes(lacks: Sequence[Lack], result: GateResult, repo: Repo) -> Iterator[str]:
     is_committed = repo.config_source.startswith(f"{CONFIG_PATH} at ")
     file = CONFIG_PATH if is_committed or repo.config_source == DETECTED else repo.config_source
-    if paths := [lack.name for lack in lacks if lack.kind == "submodule"]:
+    if paths := [f":/{lack.name}" for lack in lacks if lack.kind == "submodule"]:  # from any folder
         yield f"fix: fetch it in your checkout:\ngit submodule update --init --recursive -- {shlex.join(paths)}"
     for lack in (lack for lack in lacks if lack.kind == "built" and not lack.command):
         yield f"fix: give the Gate {result.gate} a `before` that builds {lack.name}, in {file}."

@@ -1,6 +1,7 @@
 """Verbs about reviews, and what is learned from them."""
 
 from collections import Counter
+from dataclasses import replace
 from typing import ClassVar
 
 from bondsmith.base.text import counted
@@ -154,7 +155,8 @@ class FixHasRed(NewTestsFailOnOldCode):
             "The fix of a bug needs a test that fails without it. If no test can show it, the user may say so:\n"
             f"`bondsmith decide {feature} {self.question.id} accept`, then `bondsmith resume {feature} --no-worker`"
         )
-        return verdict.but(evidence=evidence, questions=(self.question,))
+        problems = tuple(replace(each, advice=evidence) for each in verdict.problems)
+        return verdict.but(evidence=evidence, questions=(self.question,), problems=problems)
 
 
 class FilesChanged(FeatureVerb):
