@@ -32,6 +32,7 @@ class Pytest(PythonRunner):
     config_paths = ("conftest.py", *_CONFIG_FILES)
     start_error = (
         r'^((ImportError while loading conftest|ImportError: Error importing plugin "(?!bondsmith)'
+        r"|Traceback (?=.*/pytest_django/.*^(?:ImportError|ModuleNotFoundError|AttributeError): )"
         r"|ERROR: while parsing the following warning configuration).*)"
     )
     dropped_variables = (
