@@ -8,6 +8,7 @@ import pytest
 
 from bondsmith.facts.runs import RunAndBaseline
 from bondsmith.facts.selector import TestSelector
+from bondsmith.gates.setup import tree_setup
 from bondsmith.verbs.outcome import outcome_of
 from bondsmith.verbs.rules.gate_runs import passed
 from tests.support.gates import Shop
@@ -68,3 +69,13 @@ async def test_one_that_the_user_lacks_too_may_fail_to_build_and_the_result_says
     assert result.passed and result.tail.endswith("fallback\n") and result.left_out == ("the compiled extension",)
     verdict = passed(RunAndBaseline(result), TestSelector.of(()), reports=False)
     assert any("ran without it: the compiled extension" in line for line in outcome_of([verdict])["not_checked"])
+
+
+async def test_a_change_to_the_sources_is_built_even_where_the_user_has_built_it(shop):
+    base = shop.head
+    commit(shop.repo, {"p/fast.c": C % "VALUE + 1"})
+    build(shop.repo, 1)
+    head = await shop.fetch()
+    for began, builds in ((head, False), (base, True)):
+        setup = tree_setup(caller := shop.caller(GATE, base=began, head=head), head, await caller.untracked())
+        assert setup.runs_commands(local=True) == builds and setup.runs_commands(local=False)

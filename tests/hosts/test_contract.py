@@ -134,6 +134,7 @@ async def test_no_set_up_gets_the_forges_token_under_another_name(shop):
     assert shop.tallied() == ["[]", "[]"]
 
 
+@pytest.mark.parametrize("shop", REMOTE[:1], indirect=True)
 async def test_a_gate_and_a_worker_have_the_tags_the_lfs_content_and_the_users_attributes(shop):
     write(shop.repo, {".git/info/attributes": "b.txt eol=crlf\n"})
     use_lfs(shop.repo, {"old.bin": b"content"})

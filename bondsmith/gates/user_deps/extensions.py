@@ -48,6 +48,7 @@ class Build:
     folder: str
     command: str
     is_required: bool  # if not, the user does without it too, and the change does not touch its sources
+    can_be_borrowed: bool = True  # the user has built it
 
     def script(self, *, lenient: bool) -> str:
         if self.is_required and not lenient:
@@ -61,12 +62,13 @@ class Build:
 @dataclass(frozen=True)
 class Extensions:
     builds: tuple[Build, ...] = ()
-    borrowed: tuple[str, ...] = ()  # on this machine, these take the place of the builds
+    borrowed: tuple[str, ...] = ()  # on this machine, these take the place of their builds
     signature: str = ""  # of those
     sources: str = ""  # a digest
 
     def script(self, *, local: bool, lenient: bool) -> str:
-        return "" if local and self.borrowed else "\n".join(build.script(lenient=lenient) for build in self.builds)
+        builds = (each for each in self.builds if not (local and self.borrowed and each.can_be_borrowed))
+        return "\n".join(each.script(lenient=lenient) for each in builds)
 
 
 def compiled_sources(store: Store, config: RepoConfig, deps: UserDeps, tree: str) -> str:
@@ -103,10 +105,12 @@ def find_extensions(
         own = [posixpath.relpath(path, project.folder) for path in named if within(path, project.folder)]
         is_changed = len({each.digest(project.folder) for each in sides}) > 1
         is_wanted = project in tested or any(path.endswith(".node") != (project.kind == "python") for path in own)
-        if is_wanted and not (project.kind == "python" and _BUILDS_PYTHON.search(commands)):
-            how = _command(project, own, native, after_set_up=has_set_up, is_changed=is_changed)
+        how = _command(project, own, native, after_set_up=has_set_up, is_changed=is_changed)
+        if how and is_wanted and not (project.kind == "python" and _BUILDS_PYTHON.search(commands)):
             what = "the compiled extension" + ("" if project.folder == "." else f" in {project.folder}")
-            builds += [Build(what, project.folder, how, native.has_code and (is_changed or bool(own)))] if how else []
+            is_required = native.has_code and (is_changed or bool(own))
+            # The user's build of changed sources may have gone on without a module that the change breaks.
+            builds.append(Build(what, project.folder, how, is_required, bool(own) and not is_changed))
     compiles = any((runner := runner_of(config, name)) and runner.compiles for name in config.gates)
     if not (has_set_up or compiles or _BUILDS_PYTHON.search(commands) or _MAY_COMPILE.search(commands)):
         others = (path for path in named if not any(within(path, each.folder) for each in native.projects))
