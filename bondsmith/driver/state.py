@@ -296,7 +296,8 @@ class State(Frozen):
         return step.documents if step.read_only and again and not just_failed else ()
 
 
-def _revise_command(state: State) -> str:
+def revise_command(state: State) -> str:
+    """Returns the command that takes in feedback on a pull request. Empty where the Flow has no such Phase."""
     repeated = (phase for phase in state.plan.flow.phases if phase.repeat)
     found = (phase.name for phase in repeated if any(step.action == READ_FEEDBACK for step in phase.all_steps))
     return next((phase_command(name, state.name) for name in found), "")
@@ -324,7 +325,7 @@ def scope_of(state: State, lane: Lane) -> Scope:
         commits={repo: judged(repo, commits) for repo, commits in (lane.attempt.about or lane.commits).items()},
         task=task,
         kind=task.kind if task else "behaviour" if lane.phase == BRANCH_PHASE else state.plan.kind,
-        revise=_revise_command(state),
+        revise=revise_command(state),
         merges_base=bool(lane.upstream),
         allowed=state.allowed_in(lane),
         allowed_in_feature=state.allowed_in_tasks if ended else (),

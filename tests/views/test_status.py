@@ -7,11 +7,12 @@ import pytest
 
 from bondsmith.cli.report import overview_lines
 from bondsmith.driver.messages import Failed, Stop
+from bondsmith.driver.state import revise_command
 from bondsmith.home.paths import Home
 from bondsmith.views import status
 from bondsmith.views.next_commands import next_commands
 from bondsmith.views.steps import fold, shown_reason
-from tests.support.driver import WORKER, each_task, step, task
+from tests.support.driver import WORKER, each_task, first_state, step, task
 from tests.support.homes import ScriptedFeature
 from tests.support.repos import commit, git, make_repo
 
@@ -97,3 +98,10 @@ def test_the_command_that_gets_the_branch_works_from_any_folder_and_again(checke
     if checked_out != "nowhere":
         git(checkout, *(("switch", "-q") if checked_out == "here" else ("worktree", "add", "-q", "../other")), branch)
     get("second")
+
+
+@pytest.mark.parametrize(("phase", "command"), [("again", "bondsmith again f"), ("status", "bondsmith run status f")])
+def test_a_hold_names_the_phase_for_feedback_that_the_flow_has(phase, command):
+    work = {"name": "work", "steps": [step("s")]}
+    feedback = {"name": phase, "repeat": True, "steps": [step("read", action="read_feedback")]}
+    assert revise_command(first_state(work, feedback)) == command and not revise_command(first_state(work))
