@@ -49,20 +49,23 @@ class Regions(Protocol):
 class Runner(ABC):
     """Every path is from the repo's root. Only `require_readable` raises on source that does not parse."""
 
+    # Of the tool.
     name: ClassVar[str]
     command = "(?!)"  # a pattern that finds it in a command line
+    config_paths: tuple[str, ...] = ()  # its own config, which counts as tests whatever `paths` says
+    start_error = "(?!)"  # a pattern of output from a run that broke before it had a report; group 1 is the error
+
+    # Of its language. A class of `languages/` sets these and reads the source, and a tool only adds to them.
     script_files: ClassVar[Mapping[str, str]] = {}  # a pattern of a command that may start it, and the file it reads
     manifest = ""  # the one of those files that `detect` understands
     project_files: tuple[str, ...] = ()  # any of these makes a folder a package of its own
     suffixes: tuple[str, ...] = ()  # of the source files that it can read
     grammar = ""  # the tree-sitter grammar that parses them
     test_paths: tuple[str, ...] = ()  # the default, under the Gate's folder
-    config_paths: tuple[str, ...] = ()  # its own config, which counts as tests whatever `paths` says
     ambiguous_names = "(?!)"  # names of test files that code could have too
     test_sign = b"(?!)"  # a pattern of how a test begins
     tests_in_code = False  # whether a file may be code though it holds tests
     detects_every_test = False  # whether a file of its language holds no test unless `detect` found one
-    start_error = "(?!)"  # a pattern of output from a run that broke before it had a report; group 1 is the error
     messages = ANY_LANGUAGE  # how its language says that a name is missing
     dropped_variables: tuple[str, ...] = ()  # no Gate inherits these: they change what runs, or share a cache
     search_paths: tuple[str, ...] = ()  # variables that list the folders to import from
