@@ -16,7 +16,7 @@ RETURNS_EARLY = "It returns before it tests anything."  # the reason of a skip t
 class Lack:
     """Something that a Gate goes without, though its user has it or the repo names it."""
 
-    kind: Literal["variable", "token", "file", "built", "submodule"]
+    kind: Literal["variable", "token", "file", "built", "submodule", "package"]
     name: str  # or path
     command: str = ""  # that builds it, where one is known
     tests: tuple[TestResult, ...] = ()  # that fail or skip for want of it; one with no file is the whole run

@@ -44,6 +44,8 @@ _MANIFESTS = (
     *("requirements.txt", "requirements-dev.txt", "conftest.py", "settings.py"),
 )
 _BUILT = re.compile(r"(^|/)(dist|build|lib|out|esm|cjs|target|bin)(/|$)|_pb2(_grpc)?\.py$|\.(pb\.go|wasm)$")
+_NO_MODULE = re.compile(r"No module named '(\w+)'")
+_LISTS_PACKAGES = re.compile(r"requirements.*\.(txt|in)$|(^|/)(pyproject\.toml|setup\.(py|cfg)|tox\.ini)$")
 _SUFFIXES = ("", ".py", ".js", ".ts", ".json")
 
 
@@ -86,7 +88,17 @@ class LeftOut:
     def _lacked_by(self, test: TestResult, reasons: Reasons | None) -> Iterable[Lack]:
         if reasons and test.outcome == "skipped":
             return self._in_skip(*reasons.of_skip(test), test.file)
-        return list(self._in_failure(test.output, test.file)) or self._read_in(reasons.read_by(test) if reasons else "")
+        named = [*self._in_failure(test.output, test.file)] or [*self._packages_in(test.output)]
+        return named or self._read_in(reasons.read_by(test) if reasons else "")
+
+    def _packages_in(self, output: str) -> Iterator[Lack]:
+        """Yields the Python packages that are not installed, though the repo lists them. An older commit may."""
+        for name in _NO_MODULE.findall(output):
+            is_own = any(name in path.removesuffix(".py").split("/") for path in self.tree.files)
+            lists = (self.tree.text(path) for path in self.tree.files if _LISTS_PACKAGES.search(path))
+            listed = re.compile(rf"""(?im)(^\s*|["']){name.replace("_", "[-_]")}\s*($|["'<>=~!\[;])""")
+            if not is_own and any(map(listed.search, lists)):
+                yield Lack("package", name)
 
     def _in_failure(self, output: str, file: str) -> Iterator[Lack]:
         """Yields what the errors in an output name. The source that pytest lists does not count."""
@@ -216,7 +228,7 @@ def _named_in(message: str) -> Iterator[str]:
     for name, module in re.findall(r"cannot import name '(\w+)' from '([\w.]+)'", message):
         yield f"{module}.{name}"
     # A package that is not installed may well have the name of an ignored folder, such as `build`.
-    yield from (f"{name}.py" for name in re.findall(r"No module named '(\w+)'", message))
+    yield from (f"{name}.py" for name in _NO_MODULE.findall(message))
     quoted = (found[2] for found in re.finditer(r"""(["'`])([^"'`\n]+)\1""", message))
     yield from (word for word in quoted if f"named '{word}'" not in message and f"import '{word}'" not in message)
     yield from (word for each in re.findall(r"[\w./@+~-]+", message) if re.search(r"[./]", word := each.rstrip(".")))

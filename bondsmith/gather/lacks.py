@@ -25,7 +25,7 @@ def _lacks(result: GateResult, caller: GateCaller, untracked: list[str]) -> tupl
     store, gate = caller.store, caller.config.gates[result.gate]
     tree, setup = tree_of(store, result.tree), tree_setup(caller, result.tree, untracked)
     left_out = LeftOut(caller, gate, setup, tree, tuple(store.absent_submodules(result.tree)), result.host == LOCAL)
-    if not left_out.is_anything:
+    if result.passed and not left_out.is_anything:
         return ()
     tests: dict[Lack, list[TestResult]] = defaultdict(list)
     judged = [test for test in result.tests or () if test.outcome != "passed"]

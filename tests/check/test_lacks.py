@@ -5,10 +5,10 @@ import re
 
 import pytest
 
-from tests.support.changes import branch, checked, edited, failing
+from tests.support.changes import branch, checked, edited, failing, put, swap
 from tests.support.repos import git, make_repo, write
 from tests.support.runs import init, make_flow
-from tests.support.unittest_repo import CONFIG, RIGHT, STOCK, TEST, method
+from tests.support.unittest_repo import CONFIG, RIGHT, STOCK, TEST, TESTS, method
 
 pytestmark = pytest.mark.slow
 ENV = {"SHOP_KEY": "decoy-decoy-123"}
@@ -65,3 +65,11 @@ def test_a_feature_spends_no_attempt_on_it_and_goes_on_once_the_lines_are_there(
     write(repo, {CONFIG: configs_in(held["conditions"][0]["evidence"])[0]})
     user.run("resume", "boxes", "--reload", code=None)
     assert started()
+
+
+def test_a_package_that_the_change_drops_and_the_old_tests_need_is_named(tmp_path):
+    needing = STOCK | {"requirements-dev.txt": "left-pad>=1\n", TESTS: "import left_pad\n" + edited(STOCK, [])[TESTS]}
+    dropped = [put("requirements-dev.txt", ""), swap(TESTS, "import left_pad\n", "")]
+    outcome = checked(branch(tmp_path / "shop", needing, dropped))
+    assert offered(outcome) == []
+    assert all("pip install left_pad" in each.evidence for each in failing(outcome).values())

@@ -22,6 +22,7 @@ _WHAT = {
     "file": "{}, which git ignores",
     "built": "{}, which is not built there",
     "submodule": "the submodule {}, which could not be fetched",
+    "package": "the package {}, which the base lists and is not installed",
 }
 Tables = dict[str, dict[str, str]]  # the lines of a config, by table and key
 
@@ -31,7 +32,9 @@ def unchecked(baseline: Baseline, head: GateResult, repo: Repo, allowed: TestSel
     gate, lacks = baseline.result.gate, []
     accepted = repo.config.tests_of(gate).skip_without if baseline.lacks else ()
     for lack in baseline.lacks:
-        tests = [test for test in _still(lack.tests, head) if not _is_allowed(test, head, allowed)]
+        # Old tests need their package even where the change drops it.
+        needing = lack.tests if lack.kind == "package" else _still(lack.tests, head)
+        tests = [test for test in needing if not _is_allowed(test, head, allowed)]
         if tests := failures(tests) if lack.name in accepted else tests:
             lacks.append(replace(lack, tests=tuple(tests)))
     if not lacks:
@@ -80,6 +83,8 @@ def _fixes(lacks: Sequence[Lack], result: GateResult, repo: Repo) -> Iterator[st
     file = CONFIG_PATH if is_committed or repo.config_source == DETECTED else repo.config_source
     if paths := [f":/{lack.name}" for lack in lacks if lack.kind == "submodule"]:  # from any folder
         yield f"fix: fetch it in your checkout:\ngit submodule update --init --recursive -- {shlex.join(paths)}"
+    if packages := [lack.name for lack in lacks if lack.kind == "package"]:
+        yield f"fix: install it where your tests run, as with:\npython -m pip install {shlex.join(packages)}"
     for lack in (lack for lack in lacks if lack.kind == "built" and not lack.command):
         yield f"fix: give the Gate {result.gate} a `before` that builds {lack.name}, in {file}."
     for lack in (lack for lack in lacks if lack.kind == "token"):

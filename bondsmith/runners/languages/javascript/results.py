@@ -1,6 +1,7 @@
 """Matches the titles in a report to the calls in the source."""
 
 import posixpath
+import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
@@ -13,6 +14,7 @@ from bondsmith.runners.reports.cases import Case, numbered
 from bondsmith.runners.tree import Tree
 
 JOINER = " > "
+_FRAME_OF_OTHERS = re.compile(r"(?m)\n[ \t]+(?:at|❯) .*(?:/node_modules/|\bnode:|\(<anonymous>\)).*$")
 
 
 def grouped(path: str, source: bytes) -> dict[str, list[Call]]:
@@ -67,7 +69,7 @@ class JavaScriptMatcher:
         known, row = self._match(file, case.titles) if case.titles else (None, "")
         outcome = "skipped" if known and known.must_fail and case.outcome == "passed" else case.outcome
         name = known.name if known else SEPARATOR.join(case.titles)
-        return TestResult(file=file, name=name, row=row, outcome=outcome, output=case.output)
+        return TestResult(file=file, name=name, row=row, outcome=outcome, output=_FRAME_OF_OTHERS.sub("", case.output))
 
     def _match(self, file: str, titles: tuple[str, ...]) -> tuple[_Known | None, str]:
         index = _index(file, self.tree.source(file), self.joiner)
