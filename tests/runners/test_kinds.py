@@ -33,14 +33,15 @@ def found(change):
 PLACES = {
     "PROSE": """README.md CHANGES.rst LICENSE LICENSE-MIT COPYING.txt AUTHORS NEWS docs/index.txt DESIGN.md
         changelog.d/12.bugfix .changeset/red-dogs.md shop/README.md packages/a/CHANGELOG.md adr/0001-use-git.md""",
-    "CI": ".github/workflows/ci.yml .github/scripts/label.js .gitlab-ci.yml .circleci/config.yml codecov.yml",
+    "CI": ".github/workflows/ci.yml .github/scripts/label.js .gitlab-ci.yml .circleci/config.yml codecov.yml zizmor.yml",
     "MANIFESTS": "setup.cfg requirements-dev.txt requirements/docs.in package.json crates/a/Cargo.toml MANIFEST.in",
     "LOCKS": "uv.lock pnpm-lock.yaml go.sum",
     "SETTINGS": """.gitignore .editorconfig .pre-commit-config.yaml ruff.toml eslint.config.mjs .golangci.yml tox.ini
-        Makefile noxfile.py tsconfig.build.json rollup.config.js release.sh mkdocs.yml docker-compose.yml""",
+        Makefile noxfile.py tsconfig.build.json rollup.config.js release.sh mkdocs.yml docker-compose.yml
+        .devcontainer.json Dockerfile.dev docker/test.Dockerfile prek.toml""",
     "TYPES": "shop/cart.pyi shop/py.typed index.d.ts",
     "UNSHIPPED": """docs/conf.py docs/img/logo.png examples/basic.py benches/sum.rs fuzz/fuzz_targets/a.rs
-        scripts/release.py .vscode/settings.json src/parse.bench.ts""",
+        scripts/release.py .vscode/settings.json src/parse.bench.ts index.test-d.ts bench.js example.py""",
     "TESTS": "tests/test_cart.py tests/data/cart.json",
 }
 
@@ -56,7 +57,8 @@ def test_a_file_that_is_no_part_of_the_product_needs_no_red(place, path):
     """shop/help.md shop/prompts/README.md shop/docs/page.md shop/examples/a.py shop/requirements.txt words.txt
     prompts/review.md templates/app/README.md templates/app/package.json src/scripts/run.js prices.csv Dockerfile .env
     next.config.js build.rs history.py bin/shop rules.unknown logo.png .cargo/config.toml shop/VERSION
-    config/deny.json config/environments.yml data/requirements.txt vendor/a/a.txt""".split(),  # noqa: SIM905
+    config/deny.json config/environments.yml data/requirements.txt vendor/a/a.txt routes/book/a.json
+    pages/docs/a.css SKILL.md system_prompt.md emails/welcome.md news/feed.json .claude-plugin/plugin.json""".split(),  # noqa: SIM905
 )
 def test_any_other_file_needs_one(path):
     assert list(kind({path: "a"}, {path: "b"}).behaviour) == [path]
@@ -71,11 +73,22 @@ USES = [
     ("README.md", "shop/a.py", 'def f(p):\n    """See "README.md"."""\n    return open(p)', False),
     ("README.md", "setup.py", 'setup(long_description=open("README.md").read())', False),
     ("examples/basic.py", "shop/a.py", "from examples import basic", True),
+    ("examples/basic.py", "shop/a.py", "from examples.basic import *", True),
     ("examples/basic.py", "tests/test_a.py", "from examples import basic", False),
     ("tests/helpers.py", "shop/a.py", "from tests.helpers import fake", True),
     ("scripts/run.py", "pyproject.toml", '[project.scripts]\nshop = "scripts.run:main"', True),
     ("scripts/run.js", "package.json", '{"bin": {"shop": "./scripts/run.js"}}', True),
     ("scripts/run.js", "package.json", '{"scripts": {"release": "node scripts/run.js"}}', False),
+    ("scripts/run", "setup.cfg", "[options]\nscripts =\n  scripts/run\n", True),
+    ("tools/cli.py", "setup.cfg", "[options.entry_points]\nconsole_scripts =\n  shop = tools.cli:main\n", True),
+    ("scripts/start.sh", "Dockerfile", "COPY scripts/start.sh /", True),
+    ("scripts/start.sh", "Dockerfile", "# Built by scripts/start.sh\nCOPY . .", False),
+    ("scripts/start.sh", "Dockerfile.dev", "COPY scripts/start.sh /", False),
+    ("README.md", "Dockerfile", "COPY README.md /", False),
+    ("scripts/work.py", "Procfile", "worker: python -m scripts.work", True),
+    (".github/a/index.js", "action.yml", "runs:\n  main: .github/a/index.js", True),
+    ("scripts/main.js", "index.html", '<script src="scripts/main.js"></script>', True),
+    ("tools/search.py", "shop/a.py", 'def tool(name):\n    return import_module(f"tools.{name}")', True),
     ("docs/help.md", "src/a.ts", 'import help from "../docs/help.md?raw"', True),
     ("docs/help.md", "a.go", "package a\n\n//go:embed all:docs\nvar docs embed.FS\n", True),
     ("README.md", "src/lib.rs", 'const HELP: &str = include_str!("../README.md");', True),
@@ -98,8 +111,18 @@ def test_a_use_is_followed_through_files_that_do_not_ship_and_through_links():
 def test_a_folder_of_tools_ships_where_it_is_a_package_or_all_the_code():
     assert kind({"tools/__init__.py": ""}, {"tools/a.py": "x = 1"}).needs_red
     assert kind({"docs/models.py": ""}, {"docs/views.py": "x = 1"}).needs_red
+    assert kind({"website/views.py": ""}, {"website/auth.py": "x = 1"}).needs_red
+    for manifest, ships in (("[package]", True), ("[package]\npublish = false", False)):
+        assert kind({"crates/perf/Cargo.toml": manifest}, {"crates/perf/src/lib.rs": "fn f() {}"}).needs_red == ships
     assert kind({}, {"tools/a/a.go": "package a\nvar X = 1\n"}).needs_red
     assert kind({}, {"scripts/a.py": "x = 1", "shop/__init__.py": None, "shop/cart.py": None}).behaviour["scripts/a.py"]
+
+
+@pytest.mark.parametrize(
+    "end, ships", [('CMD ["pytest"]', False), ('CMD ["shop"]', True), ("CMD npm test\nFROM b\nCMD shop", True)]
+)
+def test_a_dockerfile_that_only_starts_the_tests_does_not_ship(end, ships):
+    assert kind({"Dockerfile": f"FROM a:1\n{end}"}, {"Dockerfile": f"FROM a:2\n{end}"}).needs_red == ships
 
 
 def test_vendored_go_code_changes_with_its_manifest():
@@ -119,6 +142,12 @@ EDITS = [
     ("a.py", "class A(object):\n  def f(s): return (1, 0XF)", "class A:\n  def f(s):\n    return 1, 0xf", "LAYOUT"),
     ("a.py", "x = f'{a!r:>3} b'", 'x = f"{a!r:>3} b"', "LAYOUT"),
     ("a.py", "x = f'{a=}'", "x = f'{a = }'", "x"),
+    ("a.py", "x = 'a' f'{b}\\'' f'c', f'd'", "x = f\"a{b}'c\", 'd'", "LAYOUT"),
+    ("a.py", "x = f'{a}' '{b}'", "x = f'{a}{b}'", "x"),
+    ("a.py", "x = f'{a}{{b}}'", "x = f'{a}' '{{b}}'", "x"),
+    ("a.py", "x = rf'{a}\\n'", "x = f'{a}\\n'", "x"),
+    ("a.py", "x = rb'\\n'", "x = b'\\n'", "x"),
+    ("a.py", "match a:\n  case b,: 1", "match a:\n  case b: 1", "top-level code"),
     ("a.py", "x = (1)", "x = (1,)", "x"),
     ("a.py", "x = a[1]", "x = a[1,]", "x"),
     ("a.py", "x = (a + b) * c", "x = a + b * c", "x"),
@@ -134,12 +163,18 @@ EDITS = [
     ("a.py", "class A:\n  def f(s): 1\n  def g(s): 2", "class A:\n  def g(s): 2\n  def f(s): 1", "LAYOUT"),
     ("a.py", "def f(): 1\ndef g(): 2", "def g(): 2\ndef f(): 1", "MOVES"),
     ("a.py", "def f(): 1\ndef f(): 2", "def f(): 2\ndef f(): 1", "f"),
+    ("a.py", "def f(): 1\nx = f()\ndef f(): 2", "def f(): 1\ndef f(): 2\nx = f()", "the order of its top-level code"),
+    ("a.py", "def f(): 1\nif __name__ == '__main__': f()", "if __name__ == '__main__': f()\ndef f(): 1", "f"),
+    ("a.py", "def f(): 1", "def f(): 1\nfrom json import loads as f", "f"),
     ("a.py", "a = next(n)\nb = next(n)", "b = next(n)\na = next(n)", "the order of its top-level code"),
     ("a.py", "#!/usr/bin/python2\n", "#!/usr/bin/python3\n", "top-level code"),
     ("a.py", "x = 'é'", "# coding: latin-1\nx = 'é'", "top-level code"),
     ("a.py", "# coding: utf-8\nx = 'é'", "x = 'é'", "COMMENTS"),
     ("a.py", '"Usage: a"\ndocopt(__doc__)', '"Usage: a -v"\ndocopt(__doc__)', "top-level code"),
     ("a.py", '@mcp.tool()\ndef f():\n  "Adds."', '@mcp.tool()\ndef f():\n  "Deletes."', "f"),
+    ("a.py", '@click.command()\ndef f():\n  "Adds."', '@click.command()\ndef f():\n  "Deletes."', "f"),
+    ("a.py", 'class A:\n  "a"\n  def f(self): docopt(self.__doc__)', 'class A:\n  "a -v"\n  def f(self): docopt(self.__doc__)', "A"),
+    ("a.py", "def f(): 1", "try: from typing import Self\nexcept ImportError: from typing_extensions import Self\ndef f() -> Self: 1", "TYPES"),
     ("a.py", "def f(a, *b, c=1):\n  d = a", "def f(a: int, *b: str, c: int = 1) -> None:\n  d: int = a", "TYPES"),
     ("a.py", "def f(a): return a", T + "V = t.TypeVar('V')\ndef f(a: V): return t.cast(V, a)", "TYPES"),
     ("a.py", "def f(a): 1", T + "if t.TYPE_CHECKING:\n  from b import B\n@t.overload\ndef f(a): ...\ndef f(a): 1", "TYPES"),
@@ -161,6 +196,17 @@ EDITS = [
     ("a.py", "", "import plugins", "the import of plugins"),
     ("a.py", "from b import receiver  # noqa: F401", "", "the import of receiver"),
     ("a.py", "patch()\nimport b\nb.f()", "import b\npatch()\nb.f()", "the import of b"),
+    ("a.py", "if a: patch()\nimport b\nb.f()", "import b\nif a: patch()\nb.f()", "the import of b"),
+    ("a.py", "import patch\nimport b\nb.f()", "import b\nimport patch\nb.f()", "the import of patch"),
+    ("a.py", "import urllib.parse\nurllib.parse.quote()", "import urllib\nurllib.parse.quote()", "the import of urllib.parse"),
+    ("a.py", "import os.path\nos.path.join()", "import os\nos.path.join()", "IMPORTS"),
+    ("a.py", "from b import *\nfrom c import *", "from c import *\nfrom b import *", "its `import *` lines"),
+    ("a.py", "from b import *", "from c import *", "its `import *` lines"),
+    ("shop/api.py", "from .cart import total as total", "", "the export of total"),
+    ("shop/__init__.py", "__version__ = '1.0'", "", "__version__"),
+    ("shop/version.py", "MAJOR = 1\nMINOR = 2", "MAJOR = 2\nMINOR = 0", "VERSION"),
+    ("shop/wire.py", "MAJOR = 1", "MAJOR = 2", "MAJOR"),
+    ("shop/setup.py", "DEBUG = True", "DEBUG = False", "DEBUG"),
     ("shop/__init__.py", "from .cart import total", "", "the export of total"),
     ("shop/__init__.py", "__version__ = '1.0'", "__version__ = '1.1.dev0'", "VERSION"),
     ("shop/version.py", "VERSION = (1, 0, 0)", "VERSION = (1, 1, 0)", "VERSION"),
@@ -186,6 +232,11 @@ EDITS = [
     ("a.js", "exports.f = function () { a }", "'use strict'\nexports.f = function () { b }", "exports.f, top-level code"),
     ("a.js", "import b from 'b'\nimport {d, c} from 'c'\nb(c, d)", "import {c, d} from 'c'\nimport b from 'b'\nb(c, d)", "IMPORTS"),
     ("a.js", "import 'b'\nimport 'c'", "import 'c'\nimport 'b'", "top-level code"),
+    ("a.js", "'use client'\nimport b from 'b'\nb()", "import b from 'b'\n'use client'\nb()", "top-level code"),
+    ("a.js", "const c = require('c')\nconst { b } = require('b')\nb(c)", "const { b } = require('b')\nconst c = require('c')\nb(c)", "IMPORTS"),
+    ("a.js", "setUp()\nconst b = require('b')\nb()", "const b = require('b')\nsetUp()\nb()", "the import of b"),
+    ("a.js", "const { b } = require('b')\nb()", "import { b } from 'b'\nb()", "the way it is loaded"),
+    ("a.js", "function f() {}\nfunction g() {}\nmodule.exports = { f, g }", "function f() {}\nfunction g() {}\nmodule.exports = { f }", "the export of g"),
     ("a.js", "function f() {}", "export function f() {}", "the export of f"),
     ("a.ts", "export function f(a, b = 1) { return a.c }", "export function f<T>(a?: T, b: N = 1): T { return (a! as C).c }", "TYPES"),
     ("a.ts", "export {}", "import type {B} from './b'\nimport {C} from 'c'\nexport interface A { b: B }\nexport type D = C", "TYPES"),
@@ -206,6 +257,7 @@ EDITS = [
     ("a.go", GO + 'import "math/rand"\nvar A = rand.Read\n', GO + 'import "crypto/rand"\nvar A = rand.Read\n', "A, the import of rand"),
     ("a.go", GO, "package b\n", "the name of its package"),
     ("a.go", GO, GO + 'import _ "image/png"\n', "top-level code"),
+    ("protocol.go", GO + 'const Version = "1.0.0"\n', GO + 'const Version = "2.0.0"\n', "Version"),
     ("version.go", GO + 'const Version = "1.0.0"\n', GO + 'const Version = "1.1.0"\n', "VERSION"),
     ("src/lib.rs", "pub fn f() {}", "//! A crate.\n/// Does.\npub fn f() {}", "COMMENTS"),
     ("src/lib.rs", "fn f() {}", "#![forbid(unsafe_code)]\n#[allow(clippy::all)]\n#[must_use]\nfn f() {}", "LINT"),
@@ -221,6 +273,9 @@ EDITS = [
     ("src/lib.rs", "fn f() {}", '#[cfg_attr(unix, allow(dead_code), no_mangle)]\nfn f() {}', "f"),
     ("src/lib.rs", "impl A { fn f() {} }", "impl A { pub fn f() {} }", "A::f"),
     ("src/lib.rs", "use displaydoc::Display;\n/// a\nstruct E;", "use displaydoc::Display;\n/// b\nstruct E;", "E"),
+    ("src/lib.rs", "#[derive(Parser)]\nstruct A {\n/// a\nb: B }", "#[derive(Parser)]\nstruct A {\n/// c\nb: B }", "A"),
+    ("src/lib.rs", "fn f() { (a.b)() }", "fn f() { a.b() }", "f"),
+    ("src/lib.rs", "type A = (B,);", "type A = (B);", "A"),
     ("a.c", "int f(){return 1;}\n", "/* One. */\nint f()\n{\n  return 1; // one\n}\n", "COMMENTS"),
     ("a.c", "#define N 1\n", "#define N 2\n", "its code changed"),
     ("a.c", "#define F(a) a\n", "#define F (a) a\n", "its code changed"),
@@ -309,6 +364,42 @@ MOVES = {
         {"src/a.js": "import { f } from './b'\nexport const g = () => f()", "src/b.js": "const N = 1\nexport function f() { return N }"},
         {"src/b.js": "const N = 2\nexport function f() { return N }"},
     ),
+    "a CommonJS function": (
+        {"src/a.js": "function f() {}\nfunction g() { f() }\nmodule.exports = { g }"},
+        {},
+        {"src/a.js": "const { f } = require('./b')\nfunction g() { f() }\nmodule.exports = { g }", "src/b.js": "function f() {}\nmodule.exports = { f }"},
+        {"src/b.js": "function f() {}"},
+    ),
+    "a function of a module that is required whole": (
+        {"src/a.js": "function f() {}\nfunction g() {}\nmodule.exports = { f, g }", "src/c.js": "require('./a').f()"},
+        {},
+        {"src/a.js": "const { f } = require('./b')\nfunction g() {}\nmodule.exports = { f, g }", "src/b.js": "function f() {}\nmodule.exports = { f }"},
+        {"src/a.js": "function g() {}\nmodule.exports = { g }"},
+    ),
+    "an entry point": (
+        {"pyproject.toml": '[project.scripts]\nshop = "shop.a:main"', "shop/a.py": "def main(): 1\ndef g(): 2"},
+        {},
+        {"pyproject.toml": '[project.scripts]\nshop = "shop.b:main"', "shop/a.py": "def g(): 2", "shop/b.py": "def main(): 1"},
+        {"pyproject.toml": '[project.scripts]\nshop = "shop.a:main"'},
+    ),
+    "a module that an entry point names": (
+        {"pyproject.toml": '[project.scripts]\nshop = "shop.cart:total"', "tests/test_a.py": "import shop.cart"},
+        {"shop/cart.py": "shop/sums.py"},
+        {"pyproject.toml": '[project.scripts]\nshop = "shop.sums:total"'},
+        {"pyproject.toml": '[project.scripts]\nshop = "shop.cart:total"'},
+    ),
+    "a module into a package": (
+        {"pyproject.toml": '[project.scripts]\nshop = "shop.cart:total"', "tests/test_a.py": "import shop.cart"},
+        {"shop/cart.py": "shop/cart/__init__.py"},
+        {},
+        {"shop/cart/__init__.py": TOTAL.replace("sum", "max")},
+    ),
+    "a function that a setting names": (
+        {"shop/settings.py": "MIDDLEWARE = ['shop.a.auth']", "shop/a.py": "def auth(): 1\ndef g(): auth()"},
+        {},
+        {"shop/a.py": "from .b import auth\ndef g(): auth()", "shop/b.py": "def auth(): 1"},
+        {"shop/a.py": "from . import b\ndef g(): b.auth()"},
+    ),
     "a function that an index passes on": (
         {"src/index.js": "export * from './a'\nexport * from './b'", "src/a.js": "export function f() {}", "src/b.js": ""},
         {},
@@ -378,6 +469,28 @@ def test_a_move_needs_a_red_where_the_place_itself_may_matter(old, new):
 def test_an_import_is_not_unused_while_another_file_takes_it_from_there():
     files = {"shop/compat.py": "from json import loads", "shop/a.py": "from .compat import loads\ndef f(): loads()"}
     assert list(kind(files, {"shop/compat.py": ""}).behaviour) == ["shop/a.py"]
+
+
+def test_an_import_is_not_unused_while_it_alone_loads_a_module_that_acts():
+    files = {"shop/signals.py": "@receiver\ndef saved(): 1", "shop/apps.py": "from .signals import saved"}
+    assert found(kind(files, {"shop/apps.py": ""})) == {
+        "shop/apps.py": "it no longer imports shop/signals.py, and nothing else does"
+    }
+    assert not kind(files | {"shop/a.py": "from . import signals"}, {"shop/apps.py": ""}).needs_red
+
+
+@pytest.mark.parametrize(
+    "other, clashes",
+    [
+        ("from .b import f\ndef g(): f()", False),
+        ("def f(): 2", True),
+        ("__all__ = ['g']\ndef f(): 2\ndef g(): f()", False),
+        ("try: from fast import f\nexcept ImportError: pass", True),
+    ],
+)
+def test_wildcard_imports_may_be_sorted_unless_two_give_one_name(other, clashes):
+    files = {"shop/a.py": "from .c import *\nfrom .b import *", "shop/b.py": "def f(): 1", "shop/c.py": other}
+    assert kind(files, {"shop/a.py": "from .b import *\nfrom .c import *"}).needs_red == clashes
 
 
 def test_a_file_that_asks_where_it_is_cannot_leave_its_folder():

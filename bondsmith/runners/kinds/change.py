@@ -10,8 +10,9 @@ from bondsmith.facts.kinds import ChangeKind, Harmless
 from bondsmith.facts.results import within
 from bondsmith.runners.kinds import other_languages
 from bondsmith.runners.kinds.comparison import Comparison, Pair
+from bondsmith.runners.kinds.outline import TOP_LEVEL
 from bondsmith.runners.kinds.program import Program, reader_of
-from bondsmith.runners.kinds.uses import Uses
+from bondsmith.runners.kinds.uses import Uses, dotted_name
 from bondsmith.runners.tree import Tree, folder_of, moved_folders
 
 MAX_FILES_NAMED = 50  # once so many need a red, the rest is not read
@@ -154,6 +155,31 @@ class _Change:
         for pair in self._importers_of(pairs):
             if changed := thorough.changed(pair):
                 self._behaviour[pair.new_path] = f"{named(changed)}, where an import no longer finds the same"
+        for pair in pairs:
+            if module := self._left_unloaded(pair):
+                self._behaviour[pair.new_path] = f"it no longer imports {module}, and nothing else does"
+        for path, name in self._gone_from_their_module(pairs, comparison):
+            if user := self._new_uses.namer(path, name):
+                self._behaviour[user] = f"it still names {f'{name} in ' if name else ''}{path}"
+
+    def _left_unloaded(self, pair: Pair) -> str | None:
+        """Returns a module that acts as it loads, and that only an import which seemed unused was loading."""
+        for name in sorted(pair.old.imports.keys() - pair.new.imports.keys() - pair.old.used - pair.old.types):
+            module = self._old.origin(pair.old_path, pair.old.imports[name])[0]
+            if module.endswith((".rs", "__init__.py")) or not (outline := self._new.outline(module)):
+                continue
+            acts = TOP_LEVEL in outline.order or (outline.order and module.endswith(".py"))
+            if acts and not any(map(self._new_uses.ships, self._new_uses.importers(module))):
+                return module
+        return None
+
+    def _gone_from_their_module(self, pairs: list[Pair], comparison: Comparison) -> Iterator[tuple[str, str]]:
+        """Yields each Python module that has moved, with no name, and each that has lost a name to another."""
+        for pair in (each for each in pairs if each.old_path.endswith(".py")):
+            if not f".{dotted_name(pair.new_path)}".endswith(f".{dotted_name(pair.old_path)}"):
+                yield pair.old_path, ""
+            moved = (name for path, name in comparison.moves if path == pair.old_path)
+            yield from ((pair.old_path, name) for name in moved if name not in pair.new.names)
 
     def _importers_of(self, pairs: list[Pair]) -> Iterator[Pair]:
         """Yields the shipped files that import from one which has moved or lost a name."""

@@ -9,6 +9,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import takewhile
 
 from bondsmith.facts.kinds import Harmless
 from bondsmith.runners.kinds.outline import TOP_LEVEL, Definition, Import, Name, Outline, Place, Word
@@ -37,6 +38,7 @@ class Comparison:
         which spares reading the imported files.
         """
         self._old, self._new, self._pairs, self._renames = old, new, pairs, renames
+        self._is_thorough = is_thorough
         self._follows_imports = is_thorough or bool(renames or self.moves)
 
     @cached_property
@@ -65,7 +67,12 @@ class Comparison:
 
     def changed(self, pair: Pair) -> list[str]:
         """Returns the names of what a file does differently."""
-        return list(dict.fromkeys([*self._definitions(pair), *self._imports(pair), *self._exports(pair)]))
+        names = [*self._definitions(pair), *self._imports(pair), *self._exports(pair)]
+        if pair.new_path.endswith(".py") and not self._same_wildcards(pair):
+            names.append("its `import *` lines")
+        if len({pair.old.module_system, pair.new.module_system} - {""}) > 1:
+            names.append("the way it is loaded")
+        return list(dict.fromkeys(names))
 
     def changed_types(self, pair: Pair) -> Iterator[str]:
         """Yields the types that differ and that their own file does not use as values. Another file may."""
@@ -80,7 +87,8 @@ class Comparison:
         found = {each for each in Harmless if old.aside.get(each) != new.aside.get(each)}
         if pair.old_path != pair.new_path or old.code.keys() != new.code.keys():
             return frozenset({Harmless.MOVES})
-        if Harmless.TYPES not in found and list(old.imports.items()) != list(new.imports.items()):
+        before, after = ([*each.imports.items(), *each.wildcards] for each in (old, new))
+        if Harmless.TYPES not in found and before != after:
             found.add(Harmless.IMPORTS)
         if not found and list(old.definitions) != list(new.definitions):
             found.add(Harmless.MOVES)
@@ -106,8 +114,33 @@ class Comparison:
 
     def _same_words(self, source: Pair, before: Sequence[Word], target: Pair, after: Sequence[Word]) -> bool:
         return len(before) == len(after) and all(
-            self._same(source, old, target, new) for old, new in zip(before, after, strict=True)
+            self._same(source, old, target, new) and not self._has_lost_exports(source, old)
+            for old, new in zip(before, after, strict=True)
         )
+
+    def _has_lost_exports(self, source: Pair, word: Word) -> bool:
+        """Whether a word stands for a whole module that exports less than it did. Code may take anything from it."""
+        if not (self._is_thorough and isinstance(word, Name | Import)):
+            return False
+        module, *names = self._old.origin(source.old_path, word)
+        pairs = (each for each in self._pairs if each.old_path == module and not names)
+        return any(each.old.exports.keys() & each.old.code.keys() - each.new.exports.keys() for each in pairs)
+
+    def _same_wildcards(self, pair: Pair) -> bool:
+        """Whether `import *` gives the same. Its lines may change places if no name has two meanings among them."""
+        before = [self._followed(self._old.origin(pair.old_path, each)) for each in pair.old.wildcards]
+        after = [self._new.origin(pair.new_path, each) for each in pair.new.wildcards]
+        if before == after or sorted(before) != sorted(after):
+            return before == after
+        meanings: dict[str, Origin] = {name: (pair.new_path, name) for name in pair.new.code}
+        for wildcard, (module, *_) in zip(pair.new.wildcards, after, strict=True):
+            if (names := self._new.star_names(module)) is None:
+                return False
+            for name in names:
+                origin = self._new.origin(pair.new_path, Import(wildcard.module, (name,)))
+                if meanings.setdefault(name, origin) != origin:
+                    return False
+        return True
 
     def _same(self, source: Pair, old: Word, target: Pair, new: Word) -> bool:
         if isinstance(old, Place):
@@ -130,7 +163,10 @@ class Comparison:
         for name in old | new:
             if name in old and name in new:
                 is_kept = self._same(pair, old[name], pair, new[name]) and old[name].after == new[name].after
+                is_kept = is_kept and not _is_reordered_effect(pair, name)
                 is_kept = is_kept or (_is_only_a_type(pair.old, name) and _is_only_a_type(pair.new, name))
+            elif _needs_submodule(pair.new if name in old else pair.old, name):
+                is_kept = False
             elif name in old:
                 is_kept = old[name].side_effect != "likely" or self._is_explained(pair, name, self._old)
                 is_kept = is_kept and not (name in pair.old.definitions and name in pair.new.definitions)
@@ -145,8 +181,7 @@ class Comparison:
         top = name.partition(".")[0]
         if _is_only_a_type(outline, top):
             return True
-        words = (word for each in outline.code.values() for word in each.words if isinstance(word, Name))
-        if any(f"{'.'.join(word.parts)}.".startswith(f"{name}.") for word in words):
+        if _uses(outline, name):
             return True
         module, *names = side.origin(path, outline.imports[name])
         if names:
@@ -196,6 +231,29 @@ def _binding(outline: Outline, word: Name | Import) -> object:
     if isinstance(word, Import):
         return None
     return outline.imports.get(word.parts[0]), word.parts[0] in outline.code
+
+
+def _is_reordered_effect(pair: Pair, name: str) -> bool:
+    """Whether a module that is imported only for its effect, such as a patch, now follows other imports."""
+    imported, top = pair.old.imports[name], name.partition(".")[0]
+    if imported.parts or imported.side_effect != "likely" or pair.old_path.endswith((".go", "__init__.py")):
+        return False
+    if top in pair.old.used or top in pair.old.types:
+        return False
+    both = pair.old.imports.keys() & pair.new.imports.keys()
+    before, after = (both.intersection(takewhile(name.__ne__, each.imports)) for each in (pair.old, pair.new))
+    return before != after
+
+
+def _uses(outline: Outline, name: str) -> bool:
+    words = (word for each in outline.code.values() for word in each.words if isinstance(word, Name))
+    return any(f"{'.'.join(word.parts)}.".startswith(f"{name}.") for word in words)
+
+
+def _needs_submodule(outline: Outline, name: str) -> bool:
+    """Whether Python code uses `a.b` and imports only `a`, which need not load it. `os` does load `os.path`."""
+    is_loaded = name == "os.path" or any(each.startswith(f"{name}.") for each in outline.imports)
+    return "." in name and not is_loaded and _uses(outline, name)
 
 
 def _gives_only_types(module: Outline, names: Sequence[str]) -> bool:

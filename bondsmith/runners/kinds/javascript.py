@@ -1,13 +1,13 @@
 """Reads JavaScript and TypeScript into an Outline."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import cached_property
 
 from tree_sitter import Node
 
 from bondsmith.facts.kinds import Harmless
-from bondsmith.runners.kinds.outline import TOP_LEVEL, Import, Name, Place, Reader, Text
+from bondsmith.runners.kinds.outline import TOP_LEVEL, Import, Name, Place, Reader, SideEffect, Text
 from bondsmith.runners.kinds.versions import is_own_version
 from bondsmith.runners.languages.javascript.source import SUFFIXES, parse, pieces, resolve
 from bondsmith.runners.syntax import arguments, field, is_comment, parts, text, walk
@@ -28,11 +28,13 @@ _CASTS = ("as_expression", "satisfies_expression", "non_null_expression", "type_
 _HOLD_A_STATEMENT = ("if_statement", "else_clause", "for_statement", "for_in_statement", "while_statement")
 _FUNCTIONS = ("arrow_function", "function_expression", "function_declaration", "generator_function_declaration")
 _CHAINS = ("member_expression", "call_expression", "subscript_expression")
+_REBIND = ("assignment_expression", "augmented_assignment_expression", "update_expression")
 _OWN_PLACE = ("__dirname", "__filename", "import.meta")
 
 
 class JavaScriptReader(Reader):
     suffixes = SUFFIXES
+    must_export = True
 
     def parse(self) -> Node:
         """Most of Flow's annotations are TypeScript's too."""
@@ -68,6 +70,7 @@ class JavaScriptReader(Reader):
                 super().read(node)
 
     def read_root(self, root: Node) -> None:
+        last = parts(root)[-1:]
         for node in root.named_children:
             if node.type in ("import_statement", "export_statement") and _has(node, "type"):
                 self.set_aside(Harmless.TYPES, node)
@@ -75,8 +78,20 @@ class JavaScriptReader(Reader):
                 self._bind(node)
             elif node.type == "export_statement":
                 self._export(node)
+            elif required := _required(node):
+                self._require(required)
+            elif node in last and (exported := _exported(node, root)):
+                self.outline.module_system = "CommonJS"
+                self.outline.exports.update(exported)
             else:
                 self._top_level(node)
+
+    def _require(self, required: Mapping[str, Import]) -> None:
+        """Unlike `import`, `require` runs after all that comes before it."""
+        self.outline.module_system = self.outline.module_system or "CommonJS"
+        for name, each in required.items():
+            effect: SideEffect = "unlikely" if each.parts else "likely"
+            self.outline.imports[name] = Import(each.module, each.parts, effect, len(self.outline.order))
 
     def _top_level(self, node: Node, name: str = "") -> list[str]:
         """Reads a statement, and returns the names that it declares."""
@@ -89,12 +104,14 @@ class JavaScriptReader(Reader):
             self.set_aside(Harmless.VERSION, node)
             return [name]
         with self.defining(name or _assigned_function(node), in_order=not (value and value.type in _FUNCTIONS)):
+            if self.outline.imports and re.match("['\"]use ", text(node)):
+                self.say("too late for a directive")
             self._class(node, name) if node.type.endswith("class_declaration") else self.read(node)
         self.effects += node.type == "import_statement"
         return [field(each, "name") for each in declarators] or [name]
 
     def _bind(self, node: Node) -> None:
-        module = field(node, "source")[1:-1]
+        module, self.outline.module_system = field(node, "source")[1:-1], "ES modules"
         for name, inside, specifier in _specified(parts(node)[0]):
             if _has(specifier, "type"):
                 self.set_aside(Harmless.TYPES, specifier)
@@ -105,6 +122,7 @@ class JavaScriptReader(Reader):
 
     def _export(self, node: Node) -> None:
         module, exports = field(node, "source")[1:-1], self.outline.exports
+        self.outline.module_system = "ES modules"
         declared, is_default = node.child_by_field_name("declaration"), _has(node, "default")
         if (inner := declared or node.child_by_field_name("value")) and not _has(node, "decorator"):
             names = self._top_level(inner, "default" if is_default else "")
@@ -284,6 +302,42 @@ def _specified(clause: Node) -> Iterator[tuple[str, tuple[str, ...], Node]]:
             yield text(node.children[-1]), (), node
         elif node.type == "identifier":
             yield text(node), ("default",), node
+
+
+def _required(statement: Node) -> dict[str, Import]:
+    """Returns the names that `const a = require("a")` or `const { b, c: d } = require("a")` binds."""
+    match parts(statement):
+        case [declarator] if declarator.type == "variable_declarator":
+            target, call = parts(declarator)[0], parts(declarator)[-1]
+        case _:
+            return {}
+    if field(call, "function") != "require" or [each.type for each in arguments(call)] != ["string"]:
+        return {}
+    module = text(arguments(call)[0])[1:-1]
+    if target.type == "identifier":
+        return {text(target): Import(module)}
+    return {name: Import(module, (key,)) for key, name in _plain_pairs(target)}
+
+
+def _exported(statement: Node, root: Node) -> dict[str, Name]:
+    """Returns what `module.exports = { a, b: c }` gives, if nothing else touches `exports` or rebinds those names."""
+    match parts(statement):
+        case [assignment] if field(assignment, "left") == "module.exports" and field(assignment, "operator") == "":
+            pairs = dict(_plain_pairs(parts(assignment)[-1]))
+        case _:
+            return {}
+    nodes = list(walk(root)) if pairs else []
+    rebound = {text(parts(each)[0]) for each in nodes if each.type in _REBIND}
+    mentions = sum(each.type.endswith("identifier") and text(each) == "exports" for each in nodes)
+    is_plain = mentions == 1 and rebound.isdisjoint(pairs.values())
+    return {key: Name((name,)) for key, name in pairs.items()} if is_plain else {}
+
+
+def _plain_pairs(node: Node) -> list[tuple[str, str]]:
+    """Returns each key and name of `{ a, b: c }`, and none if it holds anything else."""
+    pairs = [(field(each, "key") or text(each), field(each, "value") or text(each)) for each in parts(node)]
+    is_plain = all(re.fullmatch(r"[a-zA-Z_$][\w$]*", word) for pair in pairs for word in pair)
+    return pairs if is_plain and node.type in ("object", "object_pattern") else []
 
 
 def _assigned_function(statement: Node) -> str:

@@ -74,6 +74,7 @@ class Outline:
     wildcards: list[Import] = field(default_factory=list)  # the modules of which it takes every name
     types: set[str] = field(default_factory=set)  # the names that its types declare or use
     package: str = ""  # what importers call it, where the source says so
+    module_system: str = ""  # where the language has two
     aside: dict[Harmless, list[str]] = field(default_factory=lambda: defaultdict(list))
 
     @cached_property
@@ -109,6 +110,7 @@ class Reader(ABC):
     suffixes: ClassVar[tuple[str, ...]]
     punctuation: ClassVar[frozenset[str]] = frozenset("(),;")
     binds_definitions: ClassVar[bool] = True  # False where all the files of a folder share their names
+    must_export: ClassVar[bool] = False  # True where an import finds only what its module exports
 
     def __init__(self, path: str, tree: Tree) -> None:
         self.path, self.tree, self.source = path, tree, tree.source(path)

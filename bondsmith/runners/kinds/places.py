@@ -6,12 +6,13 @@ from fnmatch import fnmatchcase
 from functools import cache
 
 from bondsmith.facts.kinds import Harmless
+from bondsmith.facts.results import within
 from bondsmith.runners.commands.linters import KNOWN, config_patterns
 from bondsmith.runners.kinds.other_languages import is_code
 from bondsmith.runners.kinds.program import reader_of
 from bondsmith.runners.kinds.versions import NUMBER
 from bondsmith.runners.paths import matches
-from bondsmith.runners.tables import JSON, file_type, table
+from bondsmith.runners.tables import JSON, TOML, file_type, table
 from bondsmith.runners.tree import Tree, folder_of, join, parents
 
 
@@ -27,7 +28,8 @@ _CI = _words("""
     .codecov.y*ml .coveralls.yml .readthedocs.y*ml readthedocs.y*ml renovate.json* .renovaterc*
     sonar-project.properties CODEOWNERS OWNERS .mergify.yml .goreleaser.y*ml goreleaser.y*ml
     release-please-config.json .release-please-manifest.json codspeed.y*ml release-plz.toml release.toml
-    dist-workspace.toml cliff.toml bors.toml triagebot.toml tea.yaml""")
+    dist-workspace.toml cliff.toml bors.toml triagebot.toml tea.yaml dependabot.y*ml zizmor.y*ml .coderabbit.y*ml
+    .deepsource.toml .codeclimate.y*ml .sonarcloud.properties .snyk .scrutinizer.yml .asf.yaml .gitbook.yaml""")
 _PROJECTS = _words("""
     pyproject.toml setup.py setup.cfg package.json Cargo.toml go.mod pom.xml build.gradle build.gradle.kts
     composer.json deno.json""")
@@ -46,7 +48,10 @@ _SETTINGS = _words("""
     typedoc.json Doxyfile tsconfig*.json jsconfig*.json tsdoc.json api-extractor.json turbo.json nx.json .babelrc*
     .browserslistrc .swcrc .mocharc* .size-limit* .releaserc* .release-it.* .versionrc* .czrc .lintstagedrc*
     .huskyrc* .all-contributorsrc .oxfmtrc* .gitpod.* CITATION.cff .zenodo.json codemeta.json REUSE.toml Cross.toml
-    tarpaulin.toml .tarpaulin.toml asv.conf.json *.code-workspace *.sublime-project *.iml .DS_Store""")
+    tarpaulin.toml .tarpaulin.toml asv.conf.json *.code-workspace *.sublime-project *.iml .DS_Store .devcontainer.json
+    devbox.json .cursorrules context7.json funding.json FUNDING.json SECURITY-INSIGHTS.yml CITATION.bib .taprc
+    .attw.json .commitlintrc* .gitlint .ncurc* .pnpmfile.cjs .mockery.y*ml .licenserc.y*ml .style.yapf
+    lychee.toml prek.toml zensical.toml knip.ts Cargo.lock.*""")
 _TASKS = _words("""
     Makefile makefile GNUmakefile *.mk make.bat justfile Justfile .justfile Taskfile.y*ml Makefile.toml
     **/requirements/*.py runtests.py noxfile.py toxfile.py dodo.py fabfile.py magefile.go Rakefile Vagrantfile
@@ -55,6 +60,11 @@ _TOOL_CONFIG = re.compile(
     r"\.?(babel|build|bunchee|bundle|changelog|commitlint|cypress|esbuild|jest|karma|lint-staged|playwright|release"
     r"|rolldown|rollup|rslib|stryker|taze|tsdown|tsup|typedoc|unbuild|vite|vitest|webpack|ava|bump|automd)"
     r"([.-][\w-]+)*\.(conf|config|workspace)(\.[\w-]+)*\.([cm]?[jt]s|json)"
+)
+_DOCKERFILE_FOR_WORK = re.compile(r"Dockerfile[.-](dev|tests?|ci|docs|lint)|(dev|tests?|ci|docs|lint)\.Dockerfile")
+_STARTS_TESTS = re.compile(
+    r"(?m)^(CMD|ENTRYPOINT)\b.*[ \"](pytest|tox|nox|(npm|yarn|pnpm|go|cargo|make)\W+test)\b"
+    r"(?![\s\S]*^FROM)"
 )
 _CHORE_SCRIPT = re.compile(r"(\w+[-_])?(release|publish|bump|lint|format|test|tests|coverage|changelog)([-_]\w+)?\.sh")
 _PROSE_NAME = re.compile(
@@ -75,6 +85,7 @@ _INSTALLED = {
     "pyproject.toml": """project.scripts project.gui-scripts project.entry-points tool.poetry.scripts
         tool.poetry.packages tool.setuptools.packages tool.setuptools.script-files
         tool.hatch.build.targets.wheel.packages tool.hatch.build.targets.wheel.only-include""",
+    "setup.cfg": "options.scripts options.packages",
 }
 
 # Names of folders.
@@ -84,12 +95,17 @@ _SHOWS = re.compile(
     r"|samples?|(sample|example|demo)[-_]\w+|playgrounds?|tutorials?|notebooks|perf|profiling|fuzz(ers?|ing)?|e2e"
     r"|cypress|(type|typing)[-_]?tests?|test-d)"
 )
-_BESIDE_CODE = re.compile(r".*\.(bench|benchmark|perf|stories|story|fuzz|cy)\.[cm]?[jt]sx?|tests\.[cm]?js")
+_BESIDE_CODE = re.compile(r".*\.(bench|benchmark|perf|stories|story|fuzz|cy|test-d)\.[cm]?[jt]sx?|tests\.[cm]?js")
+_ONE_THAT_SHOWS = re.compile(r"(bench(marks?)?|examples?)\.([cm]?[jt]s|py)")
 _SERVES = re.compile(r"_?(scripts?|tools|tooling|ci|hack|dev|devtools|xtask|release|maint|maintenance)")
 _NOT_THE_PRODUCT = re.compile(r"(\b|_)(conf)?tests?\b|\btest_|^(docs?|examples?|scripts?|setup|noxfile)\b|^\.|\.config")
 _HOLDS_CODE = frozenset(_words("src lib app source internal pkg cmd"))
-_HOLDS_CONTENT = re.compile(r"(templates?|prompts?|skills|agents|content|pages|static|public|locales?|data|resources)")
-_DEPLOYED = frozenset(_words(".well-known .ebextensions .platform .streamlit .cargo"))
+_HOLDS_FEATURES = frozenset(_words("api components controllers features handlers modules pages routes server views"))
+_HOLDS_CONTENT = re.compile(
+    r"templates?|prompts?|skills|agents|commands|emails?|content|pages|static|public|locales?|data|resources"
+)
+_FOR_A_MODEL = re.compile(r"(?i)skill\.md|(.*[-_.])?prompts?\.md")
+_DEPLOYED = frozenset(_words(".well-known .ebextensions .platform .streamlit .cargo .claude-plugin"))
 
 
 class Places:
@@ -107,6 +123,8 @@ class Places:
             is_prose = path.endswith((*MARKUP, ".txt")) and not matches(_MANIFESTS, path)
             return Harmless.PROSE if is_prose else Harmless.UNSHIPPED
         if _BESIDE_CODE.fullmatch(name):
+            return Harmless.UNSHIPPED
+        if _ONE_THAT_SHOWS.fullmatch(path) and not self._is_declared(path) and self._has_code_outside(path):
             return Harmless.UNSHIPPED
         if name.upper() in ("VERSION", "VERSION.TXT") and NUMBER.fullmatch(self._tree.text(path).strip()):
             return Harmless.VERSION if self._is_project(folder) or self._is_project(folder_of(folder)) else None
@@ -147,6 +165,8 @@ class Places:
             name, around = each.rpartition("/")[2], folder_of(each)
             if self._in_package(around) or _holds_templates(around):
                 break
+            if around.rpartition("/")[2] in _HOLDS_FEATURES and not self._is_project(around):
+                break  # `routes/book` is a part of an application
             is_hidden = name.startswith(".") and name not in _DEPLOYED and self._is_project(around)
             is_aside = _SHOWS.fullmatch(name) or (_SERVES.fullmatch(name) and self._is_project(around))
             if is_hidden or (is_aside and not self._is_library(each) and self._has_code_outside(each)):
@@ -156,12 +176,14 @@ class Places:
     def _is_library(self, folder: str) -> bool:
         """Whether a folder that has such a name is a package like any other, for users to import or run."""
         name = folder.rpartition("/")[2]
-        if any(join(folder, each) in self._tree for each in ("models.py", "apps.py")):  # a Django app
+        if any(join(folder, each) in self._tree for each in ("models.py", "apps.py", "views.py")):  # a web app
             return not re.search(r"example|sample|demo", name)
         if re.search(r"^_|example|sample|bench|fuzz|test|xtask|^docs?$", name):
             return False
         if join(folder, "__init__.py") in self._tree:
             return not self._tree.is_folder(join(folder_of(folder), "src"))
+        if join(folder, "src/lib.rs") in self._tree:
+            return table(TOML.read(join(folder, "Cargo.toml"), self._tree), "package").get("publish") is not False
         go_files = (path for path in self._tree.under(folder, (".go",)) if not path.endswith("_test.go"))
         if not all(_GO_PROGRAM.search(self._tree.source(path)) for path in go_files):
             return not self._is_project(folder)
@@ -170,7 +192,7 @@ class Places:
 
     def _has_code_outside(self, folder: str) -> bool:
         """Where all the code is in `scripts` or `pytest_benchmark`, that is the product."""
-        others = (path for path in self._tree.files if not path.startswith(f"{folder}/"))
+        others = (path for path in self._tree.files if not within(path, folder))
         return any((reader_of(path) or is_code(path)) and not _NOT_THE_PRODUCT.search(path) for path in others)
 
     def _is_declared(self, path: str) -> bool:
@@ -193,6 +215,7 @@ class Places:
             data = kind.read(join(project, name), self._tree) if (kind := file_type(name)) else {}
             for *tables, key in (each.split(".") for each in keys.split()):
                 yield from (word for each in _strings(table(data, *tables).get(key)) for word in each.split())
+        yield from re.findall(r"[\w.]+:\w+", self._tree.text(join(project, "setup.cfg")))  # its entry points
         script = self._tree.text(join(project, "setup.py"))
         for listed in re.findall(r"""(?s)(?:scripts|packages)['"]?\s*[=:]\s*\[(.*?)\]""", script):
             yield from re.findall(r"[\w./:-]+", listed)
@@ -204,6 +227,9 @@ class Places:
             return not self._in_package(folder) and not (compiles and self._tree.under(folder, (".c", ".cc", ".cpp")))
         if self._is_project(folder) and (_TOOL_CONFIG.fullmatch(name) or _CHORE_SCRIPT.fullmatch(name)):
             return True
+        if "Dockerfile" in name:
+            is_for_work = _DOCKERFILE_FOR_WORK.fullmatch(name) or _STARTS_TESTS.search(self._tree.text(path))
+            return bool(is_for_work) and not self._is_inside(folder)
         if re.fullmatch(r"(docker-)?compose[\w.-]*\.ya?ml", name):  # with nothing to build, it starts what tests need
             return self._is_project(folder) and not self._tree.named("Dockerfile")
         if matches(_SETTINGS, path):
@@ -217,7 +243,9 @@ class Places:
         is_known = bool(known and (known["suffix"] or re.fullmatch(r"[A-Z][A-Z\d_.-]+|Licen.e|Change[Ll]og", name)))
         if self._is_inside(folder):
             return is_known and bool(_PROSE_ANYWHERE.match(name)) and "prompt" not in folder
-        if reader_of(path) or is_code(path):
+        if reader_of(path) or is_code(path) or _FOR_A_MODEL.fullmatch(name):
+            return False
+        if folders[-1:] in (["news"], ["licenses"]) and path.endswith((".json", ".yml", ".yaml", ".csv", ".html")):
             return False
         if is_known or path.endswith(MARKUP) or any(map(_NEWS.fullmatch, folders)):
             return True

@@ -6,8 +6,8 @@ from functools import cache
 
 from bondsmith.runners.kinds.go import GoReader
 from bondsmith.runners.kinds.javascript import JavaScriptReader
-from bondsmith.runners.kinds.outline import Import, Name, Outline, Reader, Unreadable
-from bondsmith.runners.kinds.python import PythonReader
+from bondsmith.runners.kinds.outline import TOP_LEVEL, Definition, Import, Name, Outline, Reader, Unreadable
+from bondsmith.runners.kinds.python import WILDCARD, PythonReader
 from bondsmith.runners.kinds.rust import RustReader
 from bondsmith.runners.tree import Tree, folder_of
 
@@ -63,6 +63,8 @@ class Program:
                 return self._imported(path, imported, names[1:], seen | {(path, names[0])})
             case Name(parts):
                 return self._inside(path, (*parts, *names[1:]), seen) or (path, *parts, *names[1:])
+        if names[0] in outline.names and (reader_of(path) or Reader).must_export:
+            return path, names[0], "which is not exported", *names[1:]
         return self._inside(path, names, seen)
 
     def _inside(self, path: str, names: Sequence[str], seen: frozenset[Origin]) -> Origin | None:
@@ -83,6 +85,23 @@ class Program:
         modules = (self.origin(path, each)[0] for each in outline.wildcards)
         return reader.is_public(name, outline) or any(self.offers(each, name, seen | {path}) for each in modules)
 
+    def star_names(self, path: str, seen: frozenset[str] = frozenset()) -> set[str] | None:
+        """Returns the names that Python's `import *` takes from a module, or None where they cannot be known."""
+        if path not in self.tree or path in seen or not (outline := self.outline(path)):
+            return None
+        if listed := outline.definitions.get("__all__"):
+            names = {word.parts[0] for word in listed.words if isinstance(word, Name)}
+            is_written_out = all(isinstance(word, Name) for word in listed.words) and "__all__" not in outline.used
+            return names if is_written_out else None
+        if set(outline.code.get(TOP_LEVEL, Definition()).words) - {WILDCARD}:  # such code may bind any name
+            return None
+        names = {name for name in outline.names if not name.startswith("_") and name.isidentifier()}
+        for each in outline.wildcards:
+            if (more := self.star_names(self.origin(path, each)[0], seen | {path})) is None:
+                return None
+            names |= more
+        return names
+
     def loads(self, path: str) -> set[str]:
         """Returns the modules of the repo that a file imports, with the packages that lead to them."""
         reader, found = reader_of(path) or Reader, set[str]()
@@ -96,5 +115,5 @@ class Program:
     def _imports(self, path: str) -> Iterator[Import]:
         outline = self.outline(path) or Outline()
         words = (word for each in outline.code.values() for word in each.words)
-        yield from outline.imports.values()
+        yield from (*outline.imports.values(), *outline.wildcards)
         yield from (each for each in (*outline.exports.values(), *words) if isinstance(each, Import))

@@ -23,14 +23,16 @@ from bondsmith.runners.kinds.outline import (
 from bondsmith.runners.kinds.python_types import TYPING, Annotations, spelled
 from bondsmith.runners.kinds.versions import is_own_version
 from bondsmith.runners.languages.python.imports import Importer, aliases, inside
-from bondsmith.runners.languages.python.syntax import find, hides_code_in_its_encoding, parse, string
+from bondsmith.runners.languages.python.syntax import find, hides_code_in_its_encoding, parse, string, unescaped
 from bondsmith.runners.syntax import arguments, field, is_comment, parts, text
 from bondsmith.runners.tree import Tree, folder_of, join
 
+WILDCARD = "import *"  # the word that keeps the place of one among the statements
 _ACTS_WHEN_IMPORTED = ("readline", "rlcompleter", "antigravity", "this", "site")
 _ABOUT = re.compile(r"__(author|authors|(author_)?email|copyright|credits|licen[cs]e|maintainer|url|date|status)__")
 _ENCODING = re.compile(rb"(?:.*\n)??[ \t\f]*#.*?coding[:=][ \t]*(?!(?i:utf-?8|ascii)\b)([-\w.]+)")
 _DOCSTRING_READERS = re.compile(rb"(\w*)\.?\b__doc__\b(?!\s*=[^=])|getdoc\((\w+)")
+_SHOWS_ITS_DOCSTRING = re.compile(r"tool|prompt|[@.](command|group)$")  # a decorator, without its arguments
 _ORDERLESS_DECORATORS = re.compile(r"@(\w+\.)*(property|[gs]etter|deleter|\w*method|cached_property|overload|override)")
 
 
@@ -40,6 +42,7 @@ class PythonReader(Reader):
     def __init__(self, path: str, tree: Tree) -> None:
         super().__init__(path, tree)
         self._annotations_act = False  # in the function or class that is being read
+        self._main_has_run = False
 
     def parse(self) -> Node:
         if hides_code_in_its_encoding(self.source) or not _is_text(self.source):
@@ -68,28 +71,39 @@ class PythonReader(Reader):
     def _types(self) -> Annotations:
         return Annotations(self.path, self.tree)
 
+    @cached_property
+    def _is_setup_script(self) -> bool:
+        return setup_script.is_one(self.path, self.tree)
+
     def read_root(self, root: Node) -> None:
         with self.defining(TOP_LEVEL, in_order=False):
             self.say(*(text.decode(errors="replace").strip() for text in re.findall(rb"\A#!.*", self.source)))
             self.say(*(found[1].decode() for found in [_ENCODING.match(self.source)] if found))
         for node in self._statements(root, ""):
-            if self.path.rpartition("/")[2] == setup_script.NAME and setup_script.is_metadata(node, root):
+            if self._is_setup_script and setup_script.is_metadata(node, root):
                 self.set_aside(Harmless.MANIFESTS, node)
             elif node.type in ("import_statement", "import_from_statement"):
                 self._bind(node)
+            elif imports := _typing_imports(node):
+                for each in imports:
+                    self._bind(each)
             else:
                 self._top_level(node)
 
     def _top_level(self, node: Node) -> None:
         inner = node.child_by_field_name("definition") or node
         if inner.type.endswith("_definition"):
-            in_order = inner.type == "class_definition" or inner is not node
-            with self.defining(field(inner, "name"), in_order=in_order, is_type=self._types.is_type(node)):
-                self._definition_of(node, field(inner, "name"))
+            name = field(inner, "name")
+            in_order = inner.type == "class_definition" or inner is not node or name in self.outline.definitions
+            with self.defining(name, in_order=in_order, is_type=self._types.is_type(node)):
+                self.say(*(["too late for main"] if self._main_has_run else []))
+                self._definition_of(node, name)
         elif (assigned := _assignment(node)) and (name := field(assigned, "left")).isidentifier():
             value = assigned.child_by_field_name("right")
             if is_own_version(name, text(value), self.path, self.tree):
                 self.set_aside(Harmless.VERSION, node)
+                with self.defining(name, in_order=False):
+                    self.say(Harmless.VERSION)
             elif value and _ABOUT.fullmatch(name) and string(value) is not None:
                 self.set_aside(Harmless.PROSE, node)
             else:
@@ -97,7 +111,8 @@ class PythonReader(Reader):
         else:
             with self.defining(TOP_LEVEL):
                 self.read(node)
-            self.effects += node.type == "expression_statement"
+            self.effects += node.type == "expression_statement" or bool(find(node, "(expression_statement (call) @x)"))
+            self._main_has_run |= bool(re.fullmatch(r"__name__ *== *.__main__.", field(node, "condition")))
 
     def _constant(self, name: str, assigned: Node, value: Node | None) -> None:
         if is_type := self._types.is_type(assigned):
@@ -116,8 +131,13 @@ class PythonReader(Reader):
             if name == "*":
                 self.outline.wildcards.append(imported)
                 with self.defining(TOP_LEVEL):
-                    self.say("*", imported)
+                    self.say(WILDCARD)
                 continue
+            if name in self.outline.definitions:  # it takes the place of the file's own
+                with self.defining(name):
+                    self.say(imported)
+            if (name, name) in aliases(node):  # `import a as a` is how a module passes a name on
+                self.outline.exports[name] = imported
             top = imported.module.partition(".")[0]
             if top in (*sys.stdlib_module_names, *TYPING) and top not in _ACTS_WHEN_IMPORTED:
                 self.outline.imports[name] = Import(imported.module, imported.parts)
@@ -177,13 +197,15 @@ class PythonReader(Reader):
             return False
         if owner in self._documented or (owner.startswith(("p_", "t_")) and re.search(rb"\b(ply|yacc)\b", self.source)):
             return True
+        if block.parent and block.parent.type == "class_definition":
+            return not {"self", "cls"}.isdisjoint(_documented(block.text or b""))
         around = block.parent.parent if block.parent else None
         decorators = (each for each in parts(around) if each.type == "decorator")
-        return any(re.search(r"tool|prompt", text(each).partition("(")[0]) for each in decorators)
+        return any(_SHOWS_ITS_DOCSTRING.search(text(each).partition("(")[0]) for each in decorators)
 
     @cached_property
     def _documented(self) -> set[str]:
-        return {(first or second).decode() for first, second in _DOCSTRING_READERS.findall(self.source)}
+        return _documented(self.source)
 
     def on_block(self, node: Node) -> None:
         self.group("block", self._statements(node, None))
@@ -283,6 +305,10 @@ class PythonReader(Reader):
         self.group("tuple", indices) if any(each.type == "," for each in node.children) else self.read(*indices)
         self.say("]")
 
+    def on_case_clause(self, node: Node) -> None:
+        self.plain(node)
+        self.say(*(["tuple"] if any(each.type == "," for each in node.children) else []))
+
     def on_identifier(self, node: Node) -> None:
         self.say(Name((name := text(node),)))
         if name == "__file__" or name in self._globals:
@@ -297,7 +323,7 @@ class PythonReader(Reader):
         self.select(parts(node)[0], field(node, "attribute"))
 
     def on_keyword_argument(self, node: Node) -> None:
-        if self.path.rpartition("/")[2] == setup_script.NAME and setup_script.is_metadata_argument(node):
+        if self._is_setup_script and setup_script.is_metadata_argument(node):
             self.set_aside(Harmless.MANIFESTS, node)
         else:
             self.group(f"keyword {field(node, 'name')}", parts(node)[1:])
@@ -314,14 +340,18 @@ class PythonReader(Reader):
         if (value := string(node)) is not None:
             self.say(Text(value))
             return
-        pieces = parts(node) if node.type == "concatenated_string" else [node]
-        for piece in pieces:
-            self.say("".join(sorted(text(piece.children[0]).rstrip("'\"").lower())))
+        said = ""
+        for piece in parts(node) if node.type == "concatenated_string" else [node]:
+            prefix = text(piece.children[0]).lower()
+            self.say(*(each for each in "bt" if each in prefix))
             for each in piece.children[1:-1]:
-                if each.type == "string_content" or any(inner.type == "=" for inner in each.children):
-                    self.say(Text(text(each).replace("\r\n", "\n")))
+                if each.type == "string_content":
+                    said += _content(text(each), prefix)
                 else:
-                    self.read(each)
+                    self.say(Text(said))
+                    self.say(text(each)) if any(inner.type == "=" for inner in each.children) else self.read(each)
+                    said = ""
+        self.say(Text(said))
 
     on_concatenated_string = on_string
 
@@ -337,9 +367,32 @@ class PythonReader(Reader):
         self.say(number if number.endswith(("j", "l")) else repr(float(number)))
 
 
+def _documented(source: bytes) -> set[str]:
+    """Returns the names whose docstrings are read. The module's own is the empty name."""
+    return {(first or second).decode() for first, second in _DOCSTRING_READERS.findall(source)}
+
+
+def _typing_imports(statement: Node) -> list[Node]:
+    """Returns the imports in an `if` or a `try` that only chooses between `typing` and `typing_extensions`."""
+    if statement.type != "try_statement" and not field(statement, "condition").startswith("sys.version_info"):
+        return []
+    inner = [each for block in find(statement, "(block) @x") for each in parts(block)]
+    return inner if inner[1:] and all(field(each, "module_name") in TYPING for each in inner) else []
+
+
 def _is_text(source: bytes) -> bool:
     """Whether it is UTF-8. Two other bytes would be read as the same character."""
     return source.decode(errors="replace").encode() == source
+
+
+def _content(body: str, prefix: str) -> str:
+    """Returns the value of what is between the quotes and the fields of a string that has a prefix."""
+    body = body.replace("\r\n", "\n")
+    if "b" in prefix:  # its escapes are not those of text
+        return body.replace("\\", "\\\\") if "r" in prefix else body
+    if "f" in prefix or "t" in prefix:
+        body = body.replace("{{", "{").replace("}}", "}")
+    return body if "r" in prefix else unescaped(body)
 
 
 def _assignment(statement: Node) -> Node | None:

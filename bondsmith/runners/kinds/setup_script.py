@@ -6,8 +6,8 @@ from tree_sitter import Node
 
 from bondsmith.runners.languages.python.syntax import find
 from bondsmith.runners.syntax import field, text
+from bondsmith.runners.tree import Tree
 
-NAME = "setup.py"
 _BUILDS = re.compile(r"cmdclass|ext_modules|Extension|cffi_modules|distclass|libraries")
 _ONLY_READS = re.compile(
     r"setup|find_\w*packages|open|read\w*|Path|join\w*|dirname|\w+path|resolve|exists|[lr]?strip|split\w*|startswith"
@@ -18,6 +18,11 @@ _METADATA = re.compile(
     r"name|version|\w*description\w*|(author|maintainer)\w*|\w*urls?|licen[cs]e\w*|classifiers|keywords|platforms"
     r"|\w+_requires?|zip_safe|test_suite"
 )
+
+
+def is_one(path: str, tree: Tree) -> bool:
+    """Whether a file describes a package. An ordinary module may be called setup.py too."""
+    return path.rpartition("/")[2] == "setup.py" and bool(re.search(rb"(?<!def )\bsetup\(", tree.source(path)))
 
 
 def is_metadata(statement: Node, root: Node) -> bool:

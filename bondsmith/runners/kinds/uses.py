@@ -31,6 +31,12 @@ _BUILDS_A_PATH = re.compile(
 )
 # A string that may be a path, with the strings that are joined to it, as in `"docs" / "a.md"`.
 _PATH = re.compile(r"""["'`][^\s"'`:]+["'`](?:\s*[,/]\s*f?["'](?!r[bt]?["']|utf)[^\s"':]+["'])*""")
+# The files that start a program or install it, and are no source that a Reader knows.
+_STARTS = re.compile(
+    r"(.*/)?((Docker|Container|Proc)file.*|.*\.(Dockerfile|service|html)|action\.ya?ml|manifest\.json"
+    r"|(docker-)?compose.*\.ya?ml|(.*entrypoint.*|start|run)\.sh|bin/[\w-]+(\.sh)?)"
+)
+_DECLARES = ("pyproject.toml", "setup.cfg", "setup.py")
 _COMPUTED = re.compile(r"\$?\{[^}]*\}|%[sdv]|\$\w+")
 
 
@@ -76,6 +82,30 @@ class Uses:
                 return path
         return None
 
+    def namer(self, path: str, name: str) -> str | None:
+        """Returns a file that has a Python module's dotted name, as entry points and Django's settings do.
+
+        With a `name`, only that member of the module counts.
+        """
+        module, member = re.escape(dotted_name(path)), name or r"\w+"
+        rest = rf"\.{name}" if name else r"(\.\w+)*"
+        in_a_string = rf"""|["']{module}{rest}["']""" if name or "." in dotted_name(path) else ""
+        wanted = re.compile(rf"(?<![\w.`]){module}:{member}\b{in_a_string}")
+        manifests = (each for manifest in _DECLARES for each in self._tree.named(manifest))
+        candidates = self._having(dotted_name(path), [*manifests, *self._starters, *self._shipped])
+        return next((each for each in candidates if wanted.search(self._tree.text(each))), None)
+
+    @cached_property
+    def _starters(self) -> list[str]:
+        return [path for path in self._tree.files if _STARTS.fullmatch(path) and self.ships(path)]
+
+    def _starts(self, starter: str, path: str) -> bool:
+        inside = path.removeprefix(f"{folder_of(starter)}/")
+        names = [inside, *([dotted_name(inside)] if path.endswith(".py") else [])]
+        lines = (line for line in self._tree.text(starter).splitlines() if not line.lstrip().startswith("#"))
+        wanted = re.compile(rf"(?<![\w-])({'|'.join(map(re.escape, names))})(?![\w./-])")
+        return "/" in inside and any(map(wanted.search, lines))
+
     @cached_property
     def _code(self) -> list[str]:
         return [path for path in self._tree.files if reader_of(path) or is_code(path)]
@@ -104,9 +134,11 @@ class Uses:
         return set(re.findall(r"\w+", lines.decode(errors="replace")))
 
     def _readers(self, path: str) -> Iterator[str]:
-        """Yields the shipped files that link to a file, embed it, or name it or its folder as a path."""
+        """Yields the shipped files that link to a file, embed it, start it, or name it or its folder as a path."""
         yield from (link for link, target in self._links.items() if within(path, target))
         yield from (each for each, embedded in self._embedded.items() if path in embedded)
+        if (reader_of(path) or is_code(path)) and not (self._is_test(path) or path.endswith("__init__.py")):
+            yield from (each for each in self._having(_module_name(path), self._starters) if self._starts(each, path))
         parts = path.split("/")
         for start, first in enumerate(parts):
             mentions = (each for each in self._mentions.get(first, ()) if self._leads_to(each, path, parts[start:]))
@@ -161,5 +193,11 @@ def _module_name(path: str) -> str:
     return name.rpartition(".")[0] if reader_of(name) or name.endswith(".json") else name.strip(".")
 
 
+def dotted_name(path: str) -> str:
+    return path.removeprefix("src/").removesuffix(".py").removesuffix("/__init__").replace("/", ".")
+
+
 def _names(string: str) -> list[str]:
+    if re.fullmatch(r"(\w+\.)+(\{.*\}|%s)?", string):  # a package, for a module whose name is computed
+        string = string.replace(".", "/")
     return [each for each in re.split(r"[/\\]", _COMPUTED.sub("*", string.partition("?")[0])) if each.strip(".")]

@@ -5,7 +5,7 @@ import re
 from bondsmith.runners.tables import file_type, table
 from bondsmith.runners.tree import Tree, join, parents
 
-NUMBER = re.compile(r"v?\d+(\.\d+)+([-.+]?[a-zA-Z][\w.+-]*|-\d+)?")
+NUMBER = re.compile(r"v?\d+(\.\d+)+([-.+]?[a-zA-Z][\w.+-]*|[-+]\d+)?")
 _TUPLE = re.compile(r"""\(?\d+(,\d+)+(,(\d+|None|["'][\w.]*["']))*,?\)?""")
 # By the suffix of the source: each manifest, with a table that may have the version. Any other suffix is JavaScript's.
 _DECLARED: dict[str, tuple[tuple[str, ...], ...]] = {
@@ -14,12 +14,19 @@ _DECLARED: dict[str, tuple[tuple[str, ...], ...]] = {
     "go": (),
 }
 _NAMES = re.compile(r"(?i)_*((package|pkg|lib|library|app|sdk|cli)_?)?version(_?(info|tuple|string))?_*")
-_FILES = re.compile(r"(?i)(.*/)?_*(version|about|meta|metadata)_*\.\w+|(src/)?\w+/__init__\.py|(cmd/.*/)?\w+\.go")
+_FILES = re.compile(
+    r"(?i)(.*/)?_*(version|about|meta|metadata)_*\.\w+|(src/)?\w+/__init__\.py"
+    r"|(cmd/.*/)?(?!(api|proto|protocol|schema|format|wire)\.)\w+\.go"
+)
+_PARTS = re.compile(r"(?i)_*(version_?)?(major|minor|patch|micro|build)(_?version)?_*")
+_OWN_FILE = re.compile(r"(src/)?(\w+/)?_*version_*\.\w+")
 
 
 def is_own_version(name: str, literal: str, path: str, tree: Tree) -> bool:
     """Whether a top-level constant holds the version of the project, and not that of a protocol or a format."""
     value = "".join(literal.split())
+    if _PARTS.fullmatch(name):
+        return bool(_OWN_FILE.fullmatch(path) and re.fullmatch(r"\d+|0x[\da-f]+", value))
     if _TUPLE.fullmatch(value):
         number = ".".join(re.findall(r"\d+", value)[:3])
     elif not (value[:1] in "\"'`" and NUMBER.fullmatch(number := value.strip("\"'`"))):

@@ -148,12 +148,12 @@ def string(node: Node) -> str | None:
         if piece.type != "string" or not found:
             return None
         body = found[3].replace("\r\n", "\n")
-        value += body if found[1] in ("r", "R") else _ESCAPE.sub(_unescaped, body)
+        value += body if found[1] in ("r", "R") else unescaped(body)
     return value
 
 
-def _unescaped(escape: re.Match[str]) -> str:
-    return codecs.decode(escape[0], "unicode_escape", "replace")
+def unescaped(body: str) -> str:
+    return _ESCAPE.sub(lambda escape: codecs.decode(escape[0], "unicode_escape", "replace"), body)
 
 
 def normalized(*nodes: Node) -> str:
