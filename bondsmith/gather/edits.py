@@ -8,7 +8,7 @@ from bondsmith.facts.needs import OfChange, OfGateChange
 from bondsmith.gather.sources import Sources, fact, gathers
 from bondsmith.gather.split import Split, Suite
 from bondsmith.git.trees import SYMLINK
-from bondsmith.runners.kinds.places import MARKUP
+from bondsmith.runners.kinds.places import MARKUP, Places
 from bondsmith.runners.tree import Tree, folder_of, join
 
 MAX_DIFFED_BYTES = 256 * 2**10
@@ -64,8 +64,9 @@ async def edited_tests(need: EditedTests, sources: Sources) -> Edits:
 
     def edits() -> Edits:
         knows_languages = all(runner.suffixes for runner in split.suite.runners.values())
+        places = Places(split.new)
         code = (path for path in split.code_files if not path.endswith(MARKUP))
-        unread = tuple(path for path in code if knows_languages and not split.suite.readers(path))
+        unread = tuple(path for path in code if knows_languages and not (split.suite.readers(path) or places.of(path)))
         return Edits(written(split.old), written(split.new), frozenset(split.mixed_files), unread)
 
     return await in_thread(edits)

@@ -89,6 +89,12 @@ def test_the_examples_of_a_page_are_tests_where_the_gate_runs_them(options):
     assert runner("pytest").regions("docs/use.rst", files) is None
 
 
+def test_a_rust_doctest_is_the_same_once_its_fence_is_closed():
+    unclosed = b"/// ```\n/// assert!(true);\npub fn f() {}\n"
+    regions = regions_of("cargo", "src/lib.rs", RUST)
+    assert regions.tests(unclosed) == regions.tests(unclosed.replace(b"pub", b"/// ```\npub")) != ""
+
+
 def test_a_rust_doctest_keeps_its_name_on_code_without_its_function():
     subject, new = runner("cargo"), version(RUST, "new", "new")
     blended = regions_of("cargo", "src/lib.rs", RUST).blend(b"", new)

@@ -32,7 +32,7 @@ _ACTS_WHEN_IMPORTED = ("readline", "rlcompleter", "antigravity", "this", "site")
 _ABOUT = re.compile(r"__(author|authors|(author_)?email|copyright|credits|licen[cs]e|maintainer|url|date|status)__")
 _ENCODING = re.compile(rb"(?:.*\n)??[ \t\f]*#.*?coding[:=][ \t]*(?!(?i:utf-?8|ascii)\b)([-\w.]+)")
 _DOCSTRING_READERS = re.compile(rb"(\w*)\.?\b__doc__\b(?!\s*=[^=])|getdoc\((\w+)")
-_SHOWS_ITS_DOCSTRING = re.compile(r"tool|prompt|[@.](command|group)$")  # a decorator, without its arguments
+_SHOWS_ITS_DOCSTRING = re.compile(r"tool|prompt")  # a decorator, without its arguments
 _ORDERLESS_DECORATORS = re.compile(r"@(\w+\.)*(property|[gs]etter|deleter|\w*method|cached_property|overload|override)")
 
 
@@ -42,6 +42,7 @@ class PythonReader(Reader):
     def __init__(self, path: str, tree: Tree) -> None:
         super().__init__(path, tree)
         self._annotations_act = False  # in the function or class that is being read
+        self._only_fields = False  # and all that they do there is to make fields
         self._main_has_run = False
 
     def parse(self) -> Node:
@@ -218,7 +219,9 @@ class PythonReader(Reader):
             self.set_aside(Harmless.TYPES, each) if self._types.is_marker(each) else self.read(each)
         if self._types.is_type(node):
             self.set_aside(Harmless.TYPES, node)
-        around, self._annotations_act = self._annotations_act, self._types.act_in(inner, decorators)
+        around = self._annotations_act, self._only_fields
+        self._annotations_act = self._types.act_in(inner, decorators)
+        self._only_fields = self._annotations_act and self._types.only_make_fields(inner, decorators)
         self.say(f"<{inner.children[0].type}", field(inner, "name"))
         self.read(*filter(is_comment, inner.children), inner.child_by_field_name("parameters"))
         for annotation in filter(None, map(inner.child_by_field_name, ("type_parameters", "return_type"))):
@@ -230,7 +233,7 @@ class PythonReader(Reader):
         for statement in self._statements(inner.child_by_field_name("body") or inner, field(inner, "name")):
             self._in_body(statement, full_name if inner.type == "class_definition" else "")
         self.say(">")
-        self._annotations_act = around
+        self._annotations_act, self._only_fields = around
 
     on_function_definition = on_class_definition = on_decorated_definition = _definition_of
 
@@ -254,7 +257,10 @@ class PythonReader(Reader):
             self.read(node)
 
     def _annotation(self, node: Node) -> None:
-        if self._annotations_act:
+        if self._only_fields:
+            self.set_aside(Harmless.TYPES, node)
+            self.say(":", *re.findall(r"ClassVar|InitVar|KW_ONLY", text(node)))
+        elif self._annotations_act:
             self.outline.aside[Harmless.TYPES].append("".join(text(node).split()))
             self.say(":", *spelled(node, self._types))
         else:

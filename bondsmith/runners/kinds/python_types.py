@@ -20,9 +20,13 @@ _READS_ANNOTATIONS = re.compile(
     rb"|^\s*(from|import) (fastapi|typer|beartype|typeguard|cython|litestar|cyclopts|injector|defopt)\b",
     re.M,
 )
-_VALIDATORS = re.compile(r"(?i)\b(pydantic|msgspec|cattrs|fastapi|typeguard|beartype|sqlmodel|dacite|mashumaro)\b")
+_VALIDATORS = re.compile(
+    r"(?i)\b(pydantic|msgspec|cattrs|fastapi|typeguard|beartype|sqlmodel|dacite|mashumaro|tyro|omegaconf|transformers"
+    r"|hydra.core|simple.parsing|dataclass(es)?.(json|wizard)|marshmallow.dataclass|litestar|jsonargparse)\b"
+)
 _IGNORE_ANNOTATIONS = frozenset({*sys.stdlib_module_names, *TYPING, "click", "django", "flask", "pytest", "jinja2"})
 _MAKE_FIELDS = re.compile(r"dataclass|NamedTuple|TypedDict")
+_READS_FIELDS = re.compile(rb"\bfields\(|__dataclass_fields__")
 _TYPE_MAKERS = ("TypeVar", "ParamSpec", "TypeVarTuple", "NewType")
 _BUILT_IN = ("List", "Dict", "Set", "FrozenSet", "Tuple", "Type")
 _PLAIN_TYPES = re.compile(r"(list|dict|set|frozenset|tuple|type)\[.*|str|int|float|bytes|bool|None", re.S)
@@ -102,6 +106,20 @@ class Annotations:
         named = [*(parts(each)[0] for each in decorators), *(each for each in bases if each.type != "keyword_argument")]
         named += (parts(each)[1] for each in bases if field(each, "name") == "metaclass")
         return any(self._may_read(_dotted(_head(each))) for each in named)
+
+    def only_make_fields(self, definition: Node, decorators: Sequence[Node]) -> bool:
+        """Whether it is a plain dataclass or NamedTuple, to which it matters that a field has a type, and not which."""
+        named = [*(parts(each)[0] for each in decorators), *parts(definition.child_by_field_name("superclasses"))]
+        if len(named) != 1 or self._reads_annotations or self._project_validates:
+            return False
+        maker = ".".join(filter(None, self._origin(_head(named[0]))))
+        return maker in ("dataclasses.dataclass", "typing.NamedTuple") and not _READS_FIELDS.search(
+            self._source.content
+        )
+
+    def _origin(self, node: Node) -> tuple[str, ...]:
+        first, *rest = _dotted(node) or ("",)
+        return (*self._imports.get(first, ()), *rest)
 
     def _may_read(self, names: Sequence[str] | None) -> bool:
         """Whether a decorator or a base class may read annotations. One that cannot be followed may."""

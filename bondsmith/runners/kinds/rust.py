@@ -15,14 +15,12 @@ from bondsmith.runners.tree import Tree, folder_of, join, parents
 
 _LINTS = r"allow|warn|deny|forbid|expect|must_use|deprecated|inline|cold|(rustfmt|clippy)::\w+"
 _DOCS = r"doc|feature\(doc_\w+\)"
-_DERIVES_A_COMMAND = re.compile(r"#\[derive\(.*\b(Parser|Args|Subcommand|ValueEnum|StructOpt|FromArgs)\b")
 _ROOTS = ("lib.rs", "main.rs", "mod.rs")
 
 
 class RustReader(Reader):
     suffixes = (".rs",)
     punctuation = frozenset("(),")
-    _is_a_command = False  # whether the item that is being read derives a command line
 
     def parse(self) -> Node:
         return parse("rust", self.source)
@@ -48,8 +46,8 @@ class RustReader(Reader):
         return name in outline.exports or (name in outline.code and "pub" in outline.code[name].words)
 
     def is_directive(self, comment: str) -> bool:
-        """With displaydoc, a doc comment is the message of an error. With clap, it is the program's help."""
-        return comment.startswith(("///", "/**")) and (b"displaydoc" in self.source or self._is_a_command)
+        """With displaydoc, a doc comment is the message of an error."""
+        return comment.startswith(("///", "/**")) and b"displaydoc" in self.source
 
     def read_root(self, root: Node) -> None:
         self._for_tests = {each.id for item in items(self.source) if item.is_for_tests for each in _nodes(item)}
@@ -66,7 +64,6 @@ class RustReader(Reader):
 
     def _top_level(self, item: Item) -> None:
         node = item.node
-        self._is_a_command = any(map(_DERIVES_A_COMMAND.match, item.attributes))
         is_plain = not item.is_for_tests and all(map(_kind_of, item.attributes))
         if is_plain and (node.type == "use_declaration" or (node.type == "mod_item" and not item.body)):
             with self.defining(TOP_LEVEL, in_order=False):

@@ -18,11 +18,14 @@ _STUB = re.compile(r"Doctest((?:[0-9a-f]{2})+)")
 @dataclass(frozen=True)
 class Example:
     owner: str
-    comments: tuple[Node, ...]  # from fence to fence
+    comments: tuple[Node, ...]
 
     @property
     def lines(self) -> list[str]:
-        return [text(comment)[3:].rstrip() for comment in self.comments]
+        """From fence to fence, even where the source leaves the last one out."""
+        lines = [text(comment)[3:].rstrip() for comment in self.comments]
+        opening, closing = _FENCE.findall(lines[0])[0][0], lines[-1].strip()
+        return lines if lines[1:] and closing.startswith(opening) else [*lines, f" {opening}"]
 
     @property
     def normalized(self) -> str:
@@ -57,13 +60,10 @@ def _documented(source: bytes) -> Iterator[tuple[str, list[Node]]]:
 
 
 def _blocks(comments: list[Node]) -> Iterator[tuple[Node, ...]]:
-    opened: tuple[int, str, str] | None = None
-    for index, comment in enumerate(comments):
-        if not (fence := _FENCE.match(text(comment)[3:])):
-            continue
-        if not opened:
-            opened = index, fence[1], fence[2]
-        elif fence[1].startswith(opened[1]) and not fence[2].strip():
-            if all(map(_RUNS.fullmatch, re.findall(r"[\w-]+", opened[2]))):
-                yield tuple(comments[opened[0] : index + 1])
-            opened = None
+    """A fence that is never closed ends with the comment."""
+    fences = ((index, found) for index, each in enumerate(comments) if (found := _FENCE.match(text(each)[3:])))
+    for start, opening in fences:
+        ends = (index for index, each in fences if each[1].startswith(opening[1]) and not each[2].strip())
+        block = tuple(comments[start : next(ends, len(comments)) + 1])
+        if all(map(_RUNS.fullmatch, re.findall(r"[\w-]+", opening[2]))):
+            yield block
