@@ -153,3 +153,9 @@ def test_a_test_in_a_helpers_suite_belongs_to_its_call():
 def test_junit_in_the_manner_of_gotestsum_nextest_and_jest_junit_is_matched_to_the_source(file, group, name, result):
     report = f'<testsuite><testcase classname="{group}" name="{name}"><failure/></testcase></testsuite>'
     assert lines(read(file, report.encode())) == [result]
+
+
+def test_a_javascript_failure_keeps_the_project_s_frames_and_not_those_of_libraries():
+    file = next(file for file, (name, _) in COMMANDS.items() if name == "jest")
+    frames = [line for test in read(file) for line in test.output.splitlines() if line.lstrip().startswith("at ")]
+    assert b"node_modules" in RECORDED[file] and frames and not any("node_modules" in line for line in frames)
