@@ -212,3 +212,8 @@ def test_a_written_config_keeps_any_character():
 def test_the_linter_and_type_checker_are_those_that_the_project_is_set_up_for(files, installed, runs, repo):
     place = repo(files, installed=installed)
     assert [each.run for each in linters(place, detect([place])[0])] == runs
+
+
+def test_a_runner_behind_an_unknown_program_is_started_directly_and_takes_a_file_with_no_tests(repo):
+    files = {"package.json": package("my-scripts test", ["vitest"]), "a.spec.js": JS}
+    assert gates(repo(files)) == [("vitest", ".", "vitest run --passWithNoTests")]

@@ -64,7 +64,8 @@ class ViteConfig:
 class Vitest(JavaScriptRunner):
     name = "vitest"
     command = r"(?<![\w.@-])vitest(?![\w-])"
-    tool = Tool(10, name, command, "vitest", "vitest run")
+    # A script that hides the runner behind another program may well let a spec file hold only shared cases.
+    tool = Tool(10, name, command, "vitest", "vitest run --passWithNoTests")
     test_paths = (*JavaScriptRunner.test_paths, *sources("vitest[-.]*setup*", "setup-vitest", "setupVitest"))
     config_paths = ("vitest.config.*", "vitest.*.config.*", "vitest.workspace.*", "vitest.projects.*")
     dropped_variables = (*JavaScriptRunner.dropped_variables, "UPDATE_SNAPSHOT", "VITEST", "VITEST_MODE")
