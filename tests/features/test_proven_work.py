@@ -1,6 +1,7 @@
 """From a brief to a proven branch, or to a held Step that says why."""
 
 import json
+import subprocess
 
 import pytest
 
@@ -54,7 +55,7 @@ def test_four_of_five_hold_and_resume_finishes_once_the_work_is_done(user):
     prompt = (user.folder / "prompt").read_text()
     assert all(part in prompt for part in ("required: 0", "AssertionError: 4 != 2", "Divide {{ it }}.", "blocked.md"))
     assert "exists nowhere else" in user.run("rm", "f", code=2).stderr
-    git(repo, *done.rpartition("in shop: git ")[2].split())
+    subprocess.run(done.rpartition("in shop: ")[2], shell=True, cwd=user.folder, check=True)
     assert "n // 2" in git(repo, "show", "bondsmith/f:cart.py")
     assert (repo / "cart.py").read_text() == "uncommitted"
     assert "finished" in user.run("implement", "f").stdout
