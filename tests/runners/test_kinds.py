@@ -93,6 +93,8 @@ USES = [
     ("docs/help.md", "a.go", "package a\n\n//go:embed all:docs\nvar docs embed.FS\n", True),
     ("README.md", "src/lib.rs", 'const HELP: &str = include_str!("../README.md");', True),
     ("README.md", "src/lib.rs", '#![doc = include_str!("../README.md")]', False),
+    ("src/guide.md", "src/lib.rs", '#[doc = include_str!("guide.md")]\npub mod guide {}', False),
+    ("src/guide.md", "src/lib.rs", 'const HELP: &str = include_str!("guide.md");', True),
 ]
 
 

@@ -236,12 +236,18 @@ class Places:
             return name.startswith(".") or not self._is_inside(folder)
         return (name.startswith(".") or self._is_project(folder)) and _is_a_linters(name)
 
+    def _is_beside_compiled_code(self, path: str) -> bool:
+        """A page there is not installed with the program, so it ships only if the code names it."""
+        folder = folder_of(path)
+        beside = (each for each in self._tree.under(folder, (".rs", ".go")) if folder_of(each) == folder)
+        return path.endswith(MARKUP) and "prompt" not in folder and any(beside)
+
     def _is_prose(self, path: str) -> bool:
         name, folder = path.rpartition("/")[2], folder_of(path)
         folders = [each.rpartition("/")[2] for each in self._own_folders(folder)]
         known = _PROSE_NAME.fullmatch(name)
         is_known = bool(known and (known["suffix"] or re.fullmatch(r"[A-Z][A-Z\d_.-]+|Licen.e|Change[Ll]og", name)))
-        if self._is_inside(folder):
+        if self._is_inside(folder) and not self._is_beside_compiled_code(path):
             return is_known and bool(_PROSE_ANYWHERE.match(name)) and "prompt" not in folder
         if reader_of(path) or is_code(path) or _FOR_A_MODEL.fullmatch(name):
             return False
