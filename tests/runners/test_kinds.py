@@ -375,6 +375,12 @@ MOVES = {
         {"src/a.js": "const { f } = require('./b')\nfunction g() { f() }\nmodule.exports = { g }", "src/b.js": "function f() {}\nmodule.exports = { f }"},
         {"src/b.js": "function f() {}"},
     ),
+    "a CommonJS function whose export stands above it": (
+        {"src/a.js": "const { f } = require('./b')\nfunction g() { f() }", "src/b.js": "module.exports = { f, h }\nfunction f() {}\nfunction h() {}"},
+        {},
+        {"src/a.js": "function g() { f() }\nfunction f() {}", "src/b.js": "module.exports = { h }\nfunction h() {}"},
+        {"src/a.js": "function g() { f() }\nfunction f() { h() }"},
+    ),
     "a function of a module that is required whole": (
         {"src/a.js": "function f() {}\nfunction g() {}\nmodule.exports = { f, g }", "src/c.js": "require('./a').f()"},
         {},

@@ -71,6 +71,8 @@ class JavaScriptReader(Reader):
 
     def read_root(self, root: Node) -> None:
         last = parts(root)[-1:]
+        # `module.exports` may stand anywhere if it lists only these, which exist before the first line runs.
+        hoisted = {Name((field(each, "name"),)) for each in parts(root) if each.type == "function_declaration"}
         for node in root.named_children:
             if node.type in ("import_statement", "export_statement") and _has(node, "type"):
                 self.set_aside(Harmless.TYPES, node)
@@ -80,7 +82,7 @@ class JavaScriptReader(Reader):
                 self._export(node)
             elif required := _required(node):
                 self._require(required)
-            elif node in last and (exported := _exported(node, root)):
+            elif (exported := _exported(node, root)) and (node in last or hoisted.issuperset(exported.values())):
                 self.outline.module_system = "CommonJS"
                 self.outline.exports.update(exported)
             else:
