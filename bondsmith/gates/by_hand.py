@@ -7,6 +7,7 @@ from pathlib import Path
 from bondsmith.config.repo import RepoConfig
 from bondsmith.gates.environment import as_shell_word
 from bondsmith.runners.registry import runner_of
+from bondsmith.runners.tree import relative
 
 _PROVIDED = {
     "BONDSMITH_REPORT": '"$(mktemp -d)/report.xml"',
@@ -35,7 +36,7 @@ def command_line(config: RepoConfig, name: str, checkout: Path | None) -> str:
     variables = [f"{key}={value}" for key, value in _PROVIDED.items() if key in text]
     variables += [f"{key}={as_shell_word(value)}" for key, value in gate.env.items()]
     if not _FINDS_ITS_OWN.fullmatch(gate.run) and (folders := program_folders(config, name, checkout)):
-        ahead = (f"$PWD/{posixpath.relpath(f'/{each}', f'/{gate.cwd}')}" for each in folders)
+        ahead = (f"$PWD/{relative(each, gate.cwd)}" for each in folders)
         variables.append(f"PATH={as_shell_word(':'.join(ahead) + ':$PATH')}")
     if not (variables or gate.before or gate.after):
         return gate.run

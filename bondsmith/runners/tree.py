@@ -79,6 +79,11 @@ def join(folder: str, *paths: str) -> str:
     return posixpath.normpath(posixpath.join(folder, *paths))
 
 
+def relative(path: str, folder: str) -> str:
+    """Returns a path as seen from a folder. Both are from the root."""
+    return posixpath.relpath(f"/{path}", f"/{folder}")
+
+
 def folder_of(path: str) -> str:
     return posixpath.dirname(path) or "."
 

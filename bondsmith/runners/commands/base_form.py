@@ -1,6 +1,5 @@
 """Says which of the files that have a say in a Gate's verdict a change has touched, and what each was before."""
 
-import posixpath
 import re
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
@@ -13,7 +12,7 @@ from bondsmith.runners.commands.task_runners import DEPENDENCY_KEYS
 from bondsmith.runners.commands.walk import Walk
 from bondsmith.runners.paths import is_data, matches
 from bondsmith.runners.tables import TOML, Key, file_type, with_keys_of
-from bondsmith.runners.tree import Tree, folder_of, join, moved_folders, parents
+from bondsmith.runners.tree import Tree, folder_of, join, moved_folders, parents, relative
 
 _INSTALLED = ("node_modules", ".venv", "venv")
 _MODULE = re.compile(r"([^/.]+)(/__(init|main)__|/index)?(\.[^/.]+)?\.(py|pyc|so|[cm]?js|ts)")
@@ -168,7 +167,9 @@ class GateChange:
         if not self._moves:
             return before
         folders = {".", self.walk.gate.cwd, folder_of(path)}
-        names = {_from(each, old): new and _from(each, new) for old, new in self._moves.items() for each in folders}
+        names = {
+            relative(old, each): new and relative(new, each) for old, new in self._moves.items() for each in folders
+        }
         now = {tuple(line.split()): line for line in (self.new.read(path) or b"").splitlines(keepends=True)}
 
         def renamed(found: re.Match[bytes]) -> bytes:
@@ -180,10 +181,6 @@ class GateChange:
             return now.get(tuple(moved.split()), line) if moved != line else line
 
         return b"".join(map(followed, before.splitlines(keepends=True)))
-
-
-def _from(folder: str, path: str) -> str:
-    return posixpath.relpath(f"/{path}", f"/{folder}")
 
 
 def _without_ending(path: str) -> str:

@@ -3,7 +3,6 @@
 It errs towards noting too much: a file that is noted, and has changed, costs one more run.
 """
 
-import posixpath
 import re
 import sys
 from collections import defaultdict
@@ -22,7 +21,7 @@ from bondsmith.runners.recipes import Recipes
 from bondsmith.runners.registry import runners
 from bondsmith.runners.shell import UNKNOWN, Command, Variables, commands
 from bondsmith.runners.tables import JSON, Key, table
-from bondsmith.runners.tree import Tree, folder_of, join, parents
+from bondsmith.runners.tree import Tree, folder_of, join, parents, relative
 
 MAX_DEPTH = 40
 MAX_LINKS = 10
@@ -477,7 +476,7 @@ class Walk:
             self.files[entry] = Standing.SURE
             if not self.tree.is_link(entry):
                 break
-            path = join(folder_of(entry), self.tree.text(entry), posixpath.relpath(f"/{path}", f"/{entry}"))
+            path = join(folder_of(entry), self.tree.text(entry), relative(path, entry))
         return path
 
     def _listed(self, variable: str) -> list[str]:

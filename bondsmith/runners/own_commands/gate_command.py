@@ -1,12 +1,12 @@
 """Writes invocations as a Gate's command."""
 
-import posixpath
 import re
 import shlex
 from collections.abc import Iterable, Mapping
 
 from bondsmith.runners.own_commands.invocations import ROOT, Invocation
 from bondsmith.runners.shell import UNKNOWN
+from bondsmith.runners.tree import relative
 
 # These are about installing, coverage, colours or CI itself, or would take the runner from Bondsmith's shims.
 _NOT_FOR_TESTS = re.compile(
@@ -24,10 +24,6 @@ def command_of(runs: Iterable[Invocation], cwd: str) -> str:
         moved = f"cd {shlex.quote(relative(folder, cwd))} && {line}"
         parts.append(line if folder == cwd else f"({moved})" if lines[1:] else moved)
     return " && ".join(parts)
-
-
-def relative(path: str, folder: str) -> str:
-    return posixpath.relpath(f"/{path}", f"/{folder}")
 
 
 def _line(run: Invocation) -> str:

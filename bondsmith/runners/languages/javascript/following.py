@@ -10,7 +10,7 @@ from tree_sitter import Node
 from bondsmith.runners.languages.javascript.source import COMPILED, SUFFIXES, parse, resolve, specifiers
 from bondsmith.runners.renames import new_home
 from bondsmith.runners.syntax import Edit, edited, field, parts, text, walk
-from bondsmith.runners.tree import Tree, folder_of, join
+from bondsmith.runners.tree import Tree, folder_of, join, relative
 
 _MOCK = re.compile(r"(.*/)?__mocks__/([^/]+)\.(\w+)")
 _ALWAYS_WRITTEN = (".mjs", ".cjs", ".mts", ".cts")  # no loader tries these suffixes by itself
@@ -93,8 +93,8 @@ class _Follower:
         for each in written:
             if each.startswith(".") and resolve(each, self.place, self.new) == target:
                 return each
-        relative = posixpath.relpath(f"/{target}", posixpath.dirname(f"/{self.place}"))
-        stem, suffix = posixpath.splitext(relative if relative.startswith("../") else f"./{relative}")
+        way = relative(target, folder_of(self.place))
+        stem, suffix = posixpath.splitext(way if way.startswith("../") else f"./{way}")
         if suffix not in SUFFIXES or (name.endswith(posixpath.splitext(before)[1]) and not COMPILED.search(name)):
             return stem + suffix
         stem = stem.removesuffix(".d")

@@ -10,11 +10,10 @@ from bondsmith.facts.results import within
 from bondsmith.runners.languages.javascript.builds import to_build
 from bondsmith.runners.languages.javascript.source import SUFFIXES
 from bondsmith.runners.languages.javascript.steps import Step, joined, steps_of
-from bondsmith.runners.own_commands.gate_command import relative
 from bondsmith.runners.paths import in_test_folder, is_foreign
 from bondsmith.runners.proposal import Install, Linter, Proposal, RepoFiles
 from bondsmith.runners.tables import JSON, Data, table
-from bondsmith.runners.tree import join, parents
+from bondsmith.runners.tree import join, parents, relative
 
 NAME = "package.json"
 _LOCKS = {

@@ -10,12 +10,12 @@ from bondsmith.facts.results import within
 from bondsmith.runners.languages.python import django
 from bondsmith.runners.languages.python.own_runs import Run, run_of, runs_in
 from bondsmith.runners.languages.python.projects import Environment, Project, projects
-from bondsmith.runners.own_commands.gate_command import command_of, relative
+from bondsmith.runners.own_commands.gate_command import command_of
 from bondsmith.runners.own_commands.invocations import Invocation
 from bondsmith.runners.own_commands.sources import python_jobs
 from bondsmith.runners.proposal import Proposal, RepoFiles
 from bondsmith.runners.shell import UNKNOWN
-from bondsmith.runners.tree import folder_of, join, parents
+from bondsmith.runners.tree import folder_of, join, parents, relative
 
 # The options that only a plug-in understands, by how they start.
 _PLUG_INS = {

@@ -1,6 +1,5 @@
 """Finds a repo's Python projects, their tests, and what installs their dependencies: the user, uv, poetry or pip."""
 
-import posixpath
 import re
 import shlex
 import subprocess
@@ -15,7 +14,7 @@ from bondsmith.runners.languages.python.syntax import elements, find, parse, str
 from bondsmith.runners.paths import is_foreign
 from bondsmith.runners.proposal import Install, Linter, RepoFiles
 from bondsmith.runners.tables import INI, TOML, Data, table
-from bondsmith.runners.tree import join, parents
+from bondsmith.runners.tree import join, parents, relative
 
 MANIFESTS = ("pyproject.toml", "setup.py", "setup.cfg", "tox.ini", "pytest.ini", "requirements.txt", "manage.py")
 PROBE_SECONDS = 60
@@ -78,7 +77,7 @@ class Environment:
         folders = [self.install.folder] if self.install.run else [self.folder, "."]
         for venv in (join(folder, each) for folder in folders for each in (".venv", "venv")):
             if self.repo.local(join(venv, "bin", name)) or (self.install.run and self._declares(name)):
-                return join(posixpath.relpath(f"/{venv}", f"/{self.folder}"), "bin", name)
+                return join(relative(venv, self.folder), "bin", name)
         return name
 
     @cached_property

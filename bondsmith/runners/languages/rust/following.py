@@ -3,7 +3,6 @@
 Each path is made absolute, as a crate's folder and then names. It is written anew only if it no longer leads there.
 """
 
-import posixpath
 import re
 from collections.abc import Iterator, Mapping
 from functools import cache
@@ -15,7 +14,7 @@ from bondsmith.runners.languages.rust.paths import RELATIVE, Path, used
 from bondsmith.runners.renames import new_home
 from bondsmith.runners.syntax import Edit, edited, field, is_comment, parse, text, walk
 from bondsmith.runners.tables import TOML, table
-from bondsmith.runners.tree import Tree, folder_of, join
+from bondsmith.runners.tree import Tree, folder_of, join, relative
 
 _MODULE = re.compile(r"(?:(.*)/)?src/(.*?)(?:/mod)?\.rs")
 _EXAMPLE = re.compile(r"(//[/!][ #]*)(.*::.*)", re.S)
@@ -93,7 +92,7 @@ class _Follower:
     def _file(self, string: Node) -> Iterator[Edit]:
         """Follows the file in `#[path = "…"]` or `include!("…")`."""
         if target := self._renames.get(join(folder_of(self._path), text(string)[1:-1])):
-            yield *string.byte_range, f'"{posixpath.relpath(f"/{target}", f"/{folder_of(self.place)}")}"'
+            yield *string.byte_range, f'"{relative(target, folder_of(self.place))}"'
 
     def _scope(self, node: Node | None) -> Path:
         """Returns the module that a node is in."""
