@@ -49,7 +49,8 @@ class Guard:
 
     async def _answer(self, scope: Scope, receive: Receive, send: Send) -> None:
         request = Request(scope)
-        cookie = await self._cookie_for(request)
+        uses_cookie = "token" in request.query_params or self._cookie_name in request.cookies
+        cookie = await self._cookie_for(request) if uses_cookie else None
         refusal = self._refusal(request, cookie)
 
         async def send_guarded(message: Message) -> None:
@@ -67,7 +68,7 @@ class Guard:
         owner = await in_thread(owner_of, request.client.port, self.port) if request.client else ""
         return hmac.new(self.token.encode(), owner.encode(), "sha256").hexdigest()
 
-    def _refusal(self, request: Request, cookie: str) -> Response | None:
+    def _refusal(self, request: Request, cookie: str | None) -> Response | None:
         if not _LOOPBACK.fullmatch(request.headers.get("host", "")):
             return PlainTextResponse("The dashboard answers only as 127.0.0.1 or localhost.\n", 403)
         if not self._is_let_in(request, cookie):
@@ -77,13 +78,14 @@ class Guard:
             return PlainTextResponse("The dashboard only reads.\n", 405, {"Allow": "GET"})
         return None
 
-    def _is_let_in(self, request: Request, cookie: str) -> bool:
+    def _is_let_in(self, request: Request, cookie: str | None) -> bool:
         scheme, _, credentials = request.headers.get("authorization", "").partition(" ")
         bearer = credentials.strip() if scheme.lower() == "bearer" else ""
         if token := request.query_params.get("token") or bearer:
             return _same(token, self.token)
         cookies = request.cookies
-        return _same(cookies.get(self._cookie_name, ""), cookie) or _same(cookies.get("token", ""), self.token)
+        has_own = cookie is not None and _same(cookies.get(self._cookie_name, ""), cookie)
+        return has_own or _same(cookies.get("token", ""), self.token)
 
 
 def _same(offered: str, secret: str) -> bool:

@@ -239,8 +239,8 @@ class Places:
     def _is_beside_compiled_code(self, path: str) -> bool:
         """A page there is not installed with the program, so it ships only if the code names it."""
         folder = folder_of(path)
-        beside = (each for each in self._tree.under(folder, (".rs", ".go")) if folder_of(each) == folder)
-        return path.endswith(MARKUP) and "prompt" not in folder and any(beside)
+        is_page = path.endswith(MARKUP) and "prompt" not in folder
+        return is_page and any(folder_of(each) == folder for each in self._tree.under(folder, (".rs", ".go")))
 
     def _is_prose(self, path: str) -> bool:
         name, folder = path.rpartition("/")[2], folder_of(path)

@@ -278,7 +278,8 @@ class KeptTests(FourWayVerb):
         runs = (self.cite("baseline", baseline.result), self.cite("head", head))
         if not baseline.usable or head.tests is None or head.ending != "exited":
             return unreadable(head, baseline).but(runs=runs)
-        regressions, matching = self.not_kept(gate, facts), self.matching(gate, facts)
+        matching = self.matching(gate, facts)
+        regressions = self.not_kept(gate, matching, facts)
         verdict = self._held(regressions, facts) if regressions else _kept(matching)
         return verdict.but(
             runs=runs,
@@ -287,12 +288,10 @@ class KeptTests(FourWayVerb):
             notes=noted("other_language", self.edits(gate, facts).unread),
         )
 
-    def not_kept(self, gate: str, facts: Facts) -> list[Regression]:
+    def not_kept(self, gate: str, matching: Matching, facts: Facts) -> list[Regression]:
         before, after = self.baseline(gate, facts).tests, self.at_head(gate, facts).tests or ()
         return [
-            *weakened(
-                self.matching(gate, facts), unloaded(after), self.allowed, facts[SkippedEitherWay(*self.change(gate))]
-            ),
+            *weakened(matching, unloaded(after), self.allowed, facts[SkippedEitherWay(*self.change(gate))]),
             *uncollected(before, after, self.changed(facts), self.allowed),
         ]
 

@@ -3,7 +3,7 @@
 from bondsmith.facts.needs import Facts, Needs
 from bondsmith.facts.results import function_of
 from bondsmith.facts.runs import BaselineRun
-from bondsmith.verbs.rules.regressions import Regression
+from bondsmith.verbs.rules.regressions import Matching, Regression
 from bondsmith.verbs.verb import Param
 from bondsmith.verbs.vocabulary.four_way import KeptTests
 
@@ -27,7 +27,7 @@ class OwnTestsKept(KeptTests):
     def needs(self) -> Needs:
         return [*super().needs(), *map(self._before_feature, self.test_gates)]
 
-    def not_kept(self, gate: str, facts: Facts) -> list[Regression]:
+    def not_kept(self, gate: str, matching: Matching, facts: Facts) -> list[Regression]:
         inherited = set(map(function_of, facts[self._before_feature(gate)].tests))
         own = set(map(function_of, self.baseline(gate, facts).tests)) - inherited
-        return [each for each in super().not_kept(gate, facts) if each.function in own]
+        return [each for each in super().not_kept(gate, matching, facts) if each.function in own]
