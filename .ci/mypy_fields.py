@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from mypy.nodes import ARG_NAMED_OPT, Var
 from mypy.plugin import MethodSigContext, Plugin
-from mypy.types import CallableType, FunctionLike, Instance, TypeVarType, get_proper_type
+from mypy.types import CallableType, FunctionLike, Instance, TupleType, TypeVarType, get_proper_type
 
 
 class FieldsPlugin(Plugin):
@@ -19,6 +19,7 @@ def _with_fields(context: MethodSigContext) -> CallableType:
         return signature
     model = get_proper_type(marker.args[0])
     model = get_proper_type(model.upper_bound) if isinstance(model, TypeVarType) else model
+    model = model.partial_fallback if isinstance(model, TupleType) else model
     assert isinstance(model, Instance)
     fields = {
         name: symbol.type

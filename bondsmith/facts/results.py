@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
-from bondsmith.base.frozen import Frozen
+from bondsmith.base.frozen import FieldsOf, Frozen
 from bondsmith.base.refusals import Refusal
 from bondsmith.config.access import Policy
 
@@ -14,12 +14,18 @@ THE_GATE = "the Gate's command"  # stands among the names of failed tests for a 
 DOCTEST = f"doctest{SEPARATOR}"  # starts the name of a doctest
 
 
-class TestResult(Frozen):
+class TestResult(NamedTuple):
+    """What a report says of one test. It is a tuple because a suite may have 200,000, and a model is large."""
+
     file: str  # from the repo's root; a folder where the runner knows only the package; empty when unknown
     name: str  # the function, with the classes or suites around it; empty when the whole file is meant
-    row: str = ""  # the parameter row or subtest
     outcome: Outcome
+    row: str = ""  # the parameter row or subtest
     output: str = ""
+
+    def but(self, **fields: FieldsOf["TestResult"]) -> "TestResult":
+        """Returns a copy with some fields changed."""
+        return self._replace(**fields)  # type: ignore[arg-type]
 
 
 class GateResult(Frozen):

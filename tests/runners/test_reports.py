@@ -3,6 +3,7 @@
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from pydantic import TypeAdapter
 
 from bondsmith.facts.results import TestResult as Result
 from bondsmith.runners.port import MAX_REPORT_BYTES, UnusableReport
@@ -62,7 +63,8 @@ def test_a_damaged_report_gives_results_that_can_be_stored_or_is_refused(file, d
     except UnusableReport as error:
         assert ":" in str(error)
     else:
-        assert all(Result.model_validate_json(each.model_dump_json()) == each for each in results)
+        stored = TypeAdapter(tuple[Result, ...])
+        assert stored.validate_json(stored.dump_json(results)) == results
 
 
 BOMB = '<!DOCTYPE t [<!ENTITY a "aaaa"><!ENTITY b "&a;&a;">]><testsuite><testcase name="&b;"/></testsuite>'
