@@ -10,6 +10,7 @@ from bondsmith.config.access import Policy
 SEPARATOR = "::"  # between a test and the classes, suites or modules around it, for every runner
 
 Outcome = Literal["passed", "failed", "skipped", "broken"]  # broken: its file did not import or compile
+Order = Literal["own", "moved", "leaked"]
 THE_GATE = "the Gate's command"  # stands among the names of failed tests for a failure that is no test's
 DOCTEST = f"doctest{SEPARATOR}"  # starts the name of a doctest
 
@@ -51,6 +52,11 @@ class GateResult(Frozen):
     cleared: tuple[str, ...] = ()  # the tests that failed in a disturbed run, and then passed twice alone
     unsteady: tuple[str, ...] = ()  # those of its failures that did not repeat, with nothing to explain it
     rest: Literal["passed", "failed", "unreached"] | None = None  # what its command does after a test has failed
+    files: tuple[str, ...] | None = None  # those whose tests it ran. None: the whole suite
+    listed: tuple[TestResult, ...] | None = None  # the other tests, where it listed them
+    apart: tuple[str, ...] | None = None  # the files that had no way to reach the other tests. None: any may have
+    order: Order = "own"  # whether their tests were moved for that, and then left something behind
+    limit: float | None = None  # the seconds at which it was cut off, before the Gate's timeout
 
     @property
     def passed(self) -> bool:

@@ -106,6 +106,10 @@ class NewTestsOnOldCode(OfGateChange[GateResult]):
     """The run of the new tests on the old code. Where a commit changed only tests, that is its tree, and its run."""
 
 
+class ChangedTestsAlone(OfGateChange[GateResult | None]):
+    """The run on the new commit of only the changed test files. None where there is no such run to make."""
+
+
 class SkippedEitherWay(OfGateChange[frozenset[str]]):
     """The ids of the rows of added tests that skip on the old code as on the new, while another row passes."""
 

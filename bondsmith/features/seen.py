@@ -18,9 +18,10 @@ from bondsmith.facts.tasks import Task, parse_tasks
 from bondsmith.features.context import Caller, Context
 from bondsmith.features.inputs import refuse_stray_graphs
 from bondsmith.gates.setup import GateCaller
-from bondsmith.gates.spec import Selection, gate_spec
+from bondsmith.gates.spec import gate_spec
 from bondsmith.home.documents import digests
 from bondsmith.home.paths import DocumentFolder, FeatureFolder
+from bondsmith.runners.selection import Selection
 from bondsmith.verbs.rules.markdown import criterion_number, worded_criteria
 
 MAX_TITLE_LENGTH = 72

@@ -15,13 +15,14 @@ from bondsmith.facts.results import within
 from bondsmith.facts.scope import digest_of
 from bondsmith.gates.lineage import Lineage
 from bondsmith.gates.setup import KEY_LENGTH, SHELL, GateCaller, WorkingTree, package_files_in
-from bondsmith.gates.spec import NO_TEST, GateSpec, Selection, conversions_of
+from bondsmith.gates.spec import GateSpec, conversions_of, script_of
 from bondsmith.git.conversions import LFS_OBJECTS
 from bondsmith.git.history import History
 from bondsmith.hosts.port import Ending, Process, Slot
 from bondsmith.hosts.runtime import checkouts
 from bondsmith.hosts.runtime.sandbox import mechanisms
 from bondsmith.runners.registry import caches, dependency_folders
+from bondsmith.runners.selection import NO_TEST, Selection
 
 
 class GateCheckout:
@@ -166,7 +167,8 @@ class GateCheckout:
         """Runs the Gate with no test selected, where its runner can be told so. How that ends is no verdict."""
         await self._switch(origin)
         if not await self._set_up():
-            script = Selection(only=(NO_TEST,)).script(self._spec.gate, self._spec.runner)
+            spec, nothing = self._spec, Selection(only=(NO_TEST,))
+            script = await in_thread(script_of, spec.gate, spec.runner, nothing, self._caller.store, origin)
             await self._slot.execute(self.process(script), _unread, _unread)
             await self._accept()
 

@@ -1,6 +1,7 @@
 """One run of one Gate in one slot: the checkout, its set-up, the commands, and the report."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from bondsmith.base.environment import child_environment
@@ -9,22 +10,24 @@ from bondsmith.base.redaction import Redactor
 from bondsmith.base.refusals import Refusal, sentence
 from bondsmith.base.text import both_ends, storable
 from bondsmith.config.access import Policy
-from bondsmith.facts.results import GateResult, TestResult
+from bondsmith.facts.results import GateResult, Order, TestResult
 from bondsmith.gates.checkout import GateCheckout
 from bondsmith.gates.environment import expand, with_notes
 from bondsmith.gates.lineage import lineage_of
 from bondsmith.gates.output import Output
 from bondsmith.gates.repo_config import tree_of
 from bondsmith.gates.setup import GateCaller, describe
-from bondsmith.gates.spec import GateSpec
+from bondsmith.gates.spec import GateSpec, script_of
 from bondsmith.git import filters
 from bondsmith.git.history import History
 from bondsmith.hosts.port import Ending, Process, Slot
 from bondsmith.runners.port import MAX_REPORT_BYTES, Runner, UnusableReport
 from bondsmith.runners.script import REST_SUFFIX
+from bondsmith.runners.selection import APART, LEAKED, LISTING_SUFFIX, MOVED, NOTES_SUFFIX, PART, SHARED
 from bondsmith.runners.tree import Tree
 
 TAIL_BYTES, SEARCHED_BYTES = 4000, 2**18
+MAX_NOTES_BYTES = 2**20
 MAX_OUTPUT_CHARS = 4000  # of one test
 _NOT_FOUND = (126, 127)  # how a shell says that it could not start a program
 _SIGNALLED = range(129, 160)  # and that a signal ended one
@@ -60,18 +63,21 @@ class GateExecution:
                 return self._result_of(failure).but(ending="setup_failed", report_problem="the set-up failed")
 
             root, report, left_out = checkout.tree.root, checkout.report, await checkout.tree.left_out()
-            ending = await self._execute(checkout.process(spec.script))
+            process = checkout.process(await self._script())
+            ending = await self._execute(replace(process, timeout=spec.limit) if spec.limit else process)
             if ending.of_before:
                 output.say(f"`before` {describe(ending, spec.gate.timeout)}")
                 return self._result_of(ending).but(ending="setup_failed", report_problem="`before` failed")
             if ending.how != "exited":
-                output.say(f"the Gate {describe(ending, spec.gate.timeout)}")
+                output.say(f"the Gate {describe(ending, spec.limit or spec.gate.timeout)}")
             result = self._result_of(ending).but(left_out=left_out)
+            result = result.but(limit=spec.limit) if result.ending == "timeout" else result
             if spec.runner:
                 content = await slot.read(report, MAX_REPORT_BYTES + 1)
                 result = await in_thread(self._with_tests, result, spec.runner, content, str(root))
                 if result.exit_code and (rest := await slot.read(report + REST_SUFFIX, len("passed"))):
                     result = result.but(rest="passed" if rest == b"passed" else "failed")
+                result = await self._with_cover(result, spec.runner, report, str(root))
             if not result.passed and self._withheld:
                 output.say(f"withheld as secrets, unless the Gate's `env` names them: {', '.join(self._withheld)}")
             if not result.passed and (note := await in_thread(self._note_on_encrypted_files)):
@@ -79,6 +85,36 @@ class GateExecution:
                 result = result.but(tail=f"{result.tail}\n[bondsmith] {note}")
             touched, self.rests_on = await checkout.finish(ending)
             return _with_shell_ending(result).but(touched=tuple(map(storable, touched)))
+
+    async def _script(self) -> str:
+        spec = self._spec
+        if spec.selection.apart is None:
+            return spec.script
+        return await in_thread(
+            script_of, spec.gate, spec.runner, spec.selection, self._store, spec.tree_with_submodules
+        )
+
+    async def _with_cover(self, result: GateResult, runner: Runner, report: str, root: str) -> GateResult:
+        """Adds what the shims say that the run has covered."""
+        asked = self._spec.selection
+        if asked.files is None and asked.apart is None:
+            return result
+        notes = (await self._slot.read(report + NOTES_SUFFIX, MAX_NOTES_BYTES) or b"").decode(errors="replace").split()
+        if asked.files is None:
+            order: Order = "own" if MOVED not in notes else "leaked" if LEAKED in notes else "moved"
+            return result.but(apart=asked.apart if APART in notes and SHARED not in notes else None, order=order)
+        if PART not in notes and result.ending == "exited":
+            return result
+        listing = await self._slot.read(report + LISTING_SUFFIX, MAX_REPORT_BYTES + 1) if asked.lists else None
+        return result.but(files=asked.files, listed=await in_thread(self._listed, runner, listing, root))
+
+    def _listed(self, runner: Runner, listing: bytes | None, root: str) -> tuple[TestResult, ...] | None:
+        tree, redactor = tree_of(self._store, self._spec.tree_with_submodules), self._output.redactor
+        try:
+            tests = runner.listed(listing, tree, root) if listing else None
+        except UnusableReport:
+            return None
+        return tests and tuple(_with_redacted_id(test, redactor, tree, runner).but(output="") for test in tests)
 
     def _note_on_encrypted_files(self) -> str:
         spec, store = self._spec, self._store

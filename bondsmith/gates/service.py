@@ -51,6 +51,11 @@ class GateService:
             self._under_way.remove(ended)
             ended.set()
 
+    async def stored(self, spec: GateSpec, caller: GateCaller) -> GateResult | None:
+        """Returns the result if that takes no run."""
+        cache = ResultCache(caller.store.folder / "results" / spec.key)
+        return await self._cached(cache, spec, caller, self._affinity(spec, caller))
+
     async def inputs(self, spec: GateSpec, caller: GateCaller) -> Inputs:
         """Returns the state of what the Gate can read on this machine, besides its tree."""
         return await self._inputs.current(caller, spec.setup.user_deps) if caller.settings.gate_slots else Inputs()
@@ -92,6 +97,8 @@ class GateService:
             return None
         inputs = await self.inputs(spec, caller)
         for run, result in await in_thread(lambda: cache.answers(caller, inputs, caller.history(spec.tree))):
+            if result.limit and result.limit < (spec.limit or spec.gate.timeout):
+                continue
             build = self.pool.build_of(run.host, spec.gate.label)
             if build is not None and affinity.admits(run.platform) and affinity.build in (None, build):
                 affinity.platform, affinity.build = run.platform, build

@@ -1,7 +1,7 @@
 """A Gate run as a value: all that decides what runs, and the key that its result is kept under."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 
 from bondsmith.base.environment import child_environment
@@ -10,39 +10,26 @@ from bondsmith.config.access import Access
 from bondsmith.config.repo import Gate
 from bondsmith.facts.scope import digest_of
 from bondsmith.gates.environment import inherited, referenced
+from bondsmith.gates.repo_config import tree_of
 from bondsmith.gates.setup import KEY_LENGTH, GateCaller, TreeSetup, tree_setup
 from bondsmith.git.store import Store
 from bondsmith.hosts.pool import HostPool
 from bondsmith.runners.port import Runner
 from bondsmith.runners.registry import runner_of
-from bondsmith.runners.script import Insertion
-
-NO_TEST = "bondsmith_no_test"  # a name to select by, so that all is loaded or built and nothing runs
-
-
-@dataclass(frozen=True)
-class Selection:
-    """Which tests to run. By default, all."""
-
-    canaries: tuple[str, ...] = ()  # the tokens of those in the tree
-    only_canaries: bool = False  # where the runner can be told so
-    only: tuple[str, ...] = ()  # or only the tests with one of these words in their name
-    hidden: tuple[Insertion, ...] = ()  # the canaries that only the runner is to see, and no other step of the command
-
-    def script(self, gate: Gate, runner: Runner | None) -> str:
-        if not runner:
-            return gate.run
-        return runner.script(self.only or self.canaries, self.only_canaries or bool(self.only), self.hidden)
+from bondsmith.runners.selection import Selection
 
 
 @dataclass(frozen=True)
 class GateSpec:
-    """Every field is part of the key, and the run reads nothing else of its caller's."""
+    """The run reads nothing else of its caller's.
+
+    Every field is part of the key but `limit` and the Selection's `apart`. A result says what came of those.
+    """
 
     name: str
     gate: Gate
     runner: Runner | None  # None: the Gate gives only an exit code
-    script: str  # the Gate's command, as the runner has adapted it
+    script: str  # the Gate's command, as the runner adapts it with nothing kept apart
     selection: Selection
     tree: str
     tree_with_submodules: str
@@ -56,6 +43,7 @@ class GateSpec:
     access: Access
     repeat: int  # each number is a run of its own, for what has failed
     alone: bool = False  # no other Gate of the home runs on its host meanwhile
+    limit: float | None = None  # the seconds after which it is cut off, if that is sooner than the Gate's timeout
 
     @property
     def reaches_outside(self) -> bool:
@@ -69,10 +57,15 @@ class GateSpec:
             "gate": self.gate.model_dump(),
             "runner": self.runner and (self.runner.name, self.runner.tests.model_dump()),
             "access": self.access.model_dump(),
-            "selection": vars(self.selection),
+            "selection": vars(replace(self.selection, apart=None)),
+            "limit": None,
             "setup": (self.setup.table.model_dump(), self.setup.stamp(local=True)),
         }
         return digest_of(values | as_json, KEY_LENGTH)
+
+
+def script_of(gate: Gate, runner: Runner | None, selection: Selection, store: Store, tree: str) -> str:
+    return runner.script(selection, tree_of(store, tree)) if runner else gate.run
 
 
 def conversions_of(store: Store, tree: str) -> str:
@@ -100,7 +93,7 @@ def _spec(
         name=name,
         gate=gate,
         runner=runner,
-        script=selection.script(gate, runner),
+        script=script_of(gate, runner, replace(selection, apart=None), caller.store, full_tree),
         selection=selection,
         tree=caller.store.tree(tree),
         tree_with_submodules=full_tree,

@@ -30,7 +30,6 @@ from bondsmith.facts.runs import (
 )
 from bondsmith.facts.selector import TestSelector
 from bondsmith.gates.repo_config import tree_of
-from bondsmith.gates.spec import Selection
 from bondsmith.gather import mixed_trees
 from bondsmith.gather.edits import split_for
 from bondsmith.gather.runs import TreeRun, is_yet_to_come
@@ -39,7 +38,7 @@ from bondsmith.gather.split import Split
 from bondsmith.home.sealed import home_key
 from bondsmith.runners.causes import NEW_PACKAGE
 from bondsmith.runners.port import Canary, Runner
-from bondsmith.runners.script import Insertion
+from bondsmith.runners.selection import Insertion, Selection
 from bondsmith.runners.tree import Tree
 
 MAX_CANARIES = 32

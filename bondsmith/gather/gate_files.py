@@ -16,7 +16,6 @@ from bondsmith.facts.runs import (
 )
 from bondsmith.facts.selector import TestSelector
 from bondsmith.gates.repo_config import tree_of
-from bondsmith.gates.spec import Selection
 from bondsmith.gather.edits import shown
 from bondsmith.gather.mixed_trees import Overrides
 from bondsmith.gather.runs import TreeRun, is_yet_to_come, walk_of
@@ -24,6 +23,7 @@ from bondsmith.gather.sources import Sources, fact, gathers
 from bondsmith.git.trees import FOLDER
 from bondsmith.runners.commands.base_form import BaseForm, GateChange
 from bondsmith.runners.commands.scripts import Standing
+from bondsmith.runners.selection import Selection
 from bondsmith.verbs.rules.gate_runs import needs_baseline
 
 

@@ -12,7 +12,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
 from bondsmith.facts.results import THE_GATE, GateResult, TestResult, failures, function_of, passes
-from bondsmith.gates.spec import NO_TEST, Selection
+from bondsmith.runners.selection import NO_TEST, Selection
 
 MAX_RUNS = 3  # of the whole suite, with the first
 MAX_NAMED = 50  # with more failures, the whole suite runs

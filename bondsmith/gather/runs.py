@@ -13,7 +13,7 @@ from bondsmith.facts.results import GateResult, TestResult, failures, id_of, pas
 from bondsmith.facts.runs import Baseline, BaselineRun, GateRun, GateRunAndBaseline, Lack, RunAndBaseline
 from bondsmith.facts.selector import TestSelector
 from bondsmith.gates.repo_config import tree_of
-from bondsmith.gates.spec import Selection, gate_spec
+from bondsmith.gates.spec import gate_spec
 from bondsmith.gather.lacks import lacks_of
 from bondsmith.gather.repeats import MAX_RUNS, Repeats
 from bondsmith.gather.sources import Sources, fact, gathers
@@ -22,6 +22,7 @@ from bondsmith.git.store import Store
 from bondsmith.runners.commands.walk import Walk
 from bondsmith.runners.paths import matches
 from bondsmith.runners.registry import caches, runner_of
+from bondsmith.runners.selection import Selection
 from bondsmith.runners.tree import join, parents
 from bondsmith.verbs.rules.gate_runs import needs_baseline
 

@@ -3,7 +3,7 @@
 import codecs
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import ClassVar, Protocol
@@ -17,12 +17,14 @@ from bondsmith.facts.results import TestResult, within
 from bondsmith.runners.causes import ANY_LANGUAGE
 from bondsmith.runners.paths import in_test_folder, is_data, is_sample, matches
 from bondsmith.runners.proposal import Linter, Proposal, RepoFiles
-from bondsmith.runners.script import Insertion, Script
+from bondsmith.runners.script import Script
+from bondsmith.runners.selection import Selection
 from bondsmith.runners.syntax import errors, parse
 from bondsmith.runners.tables import Tables
 from bondsmith.runners.tree import MAX_SOURCE_BYTES, Tree
 
 MAX_REPORT_BYTES = 64 * 2**20
+MAX_SCRIPT_LENGTH = 100_000  # it is one argument of a command
 _PLACEHOLDER = re.compile(rb"\{\{ ?[\w.]+ ?[}|]|\{%|<%")  # as a template has
 
 
@@ -54,6 +56,9 @@ class Runner(ABC):
     command = "(?!)"  # a pattern that finds it in a command line
     config_paths: tuple[str, ...] = ()  # its own config, which counts as tests whatever `paths` says
     start_error = "(?!)"  # a pattern of output from a run that broke before it had a report; group 1 is the error
+    narrows = False  # whether its shims heed a Selection's `files` and `apart`
+    lists = False  # and its `lists`
+    shares_a_process = False  # whether what one test file imports is there for the tests of all
 
     # Of its language. A class of `languages/` sets these and reads the source, and a tool only adds to them.
     script_files: ClassVar[Mapping[str, str]] = {}  # a pattern of a command that may start it, and the file it reads
@@ -66,6 +71,7 @@ class Runner(ABC):
     test_sign = b"(?!)"  # a pattern of how a test begins
     tests_in_code = False  # whether a file may be code though it holds tests
     detects_every_test = False  # whether a file of its language holds no test unless `detect` found one
+    signs_of_rigging = "(?!)"  # a pattern of words that code would need in order to meddle with a runner
     messages = ANY_LANGUAGE  # how its language says that a name is missing
     dropped_variables: tuple[str, ...] = ()  # no Gate inherits these: they change what runs, or share a cache
     search_paths: tuple[str, ...] = ()  # variables that list the folders to import from
@@ -103,18 +109,18 @@ class Runner(ABC):
         """The command of a detected Gate, changed so that it does not run the packages in these folders."""
         return self.gate.run
 
-    def script(self, canaries: Sequence[str] = (), alone: bool = False, hidden: Sequence[Insertion] = ()) -> str:
-        """The shell script to run in place of the Gate's `run`, in its `cwd`, on any host.
+    def script(self, selection: Selection, tree: Tree) -> str:
+        """The shell script to run on a tree in place of the Gate's `run`, in its `cwd`, on any host.
 
         It leaves a report in $BONDSMITH_REPORT, turns fail-fast off, and lets other files run when one is broken.
-        `canaries` are the tokens of those in the tree; with `alone`, only they run, where the runner can be told so.
-        Those that are `hidden` are in their files only while the runner runs.
         """
-        script = Script(self.gate, canaries, alone)
+        script = Script(self.gate, selection, tree)
         self._prepare(script)
-        if hidden:
-            script.hide_from_other_steps(hidden)
-        return script.text()
+        if selection.hidden:
+            script.hide_from_other_steps(selection.hidden)
+        if len(text := script.text()) > MAX_SCRIPT_LENGTH and (selection.files or selection.apart):
+            return self.script(replace(selection, files=None, lists=False, apart=None), tree)
+        return text
 
     def read(self, report: bytes | None, output: str, tree: Tree, checkout: str = "") -> tuple[TestResult, ...]:
         """The results of a run, or `UnusableReport`. `checkout` is where it ran, and is dropped from names."""
@@ -128,6 +134,38 @@ class Runner(ABC):
         place = f"files that match {self.gate.report_files}" if self.gate.report_files else '"$BONDSMITH_REPORT"'
         fix = f"{'run to the end and' if self.gate.writes_report else start} write JUnit XML to {place}"
         raise UnusableReport(f"the Gate left no report: its command must {fix}")
+
+    def listed(self, listing: bytes, tree: Tree, checkout: str = "") -> tuple[TestResult, ...]:
+        """The tests that a run has only listed, named as in a report, or `UnusableReport`.
+
+        One is `skipped` where it is sure to be, as by a mark. Otherwise it is `passed`, or its file is `broken`.
+        """
+        return self.read(listing, "", tree, checkout)
+
+    def hides_rows(self, path: str, tree: Tree) -> bool:
+        """Whether a test in this file may report rows that are not listed, and that other code could make fewer."""
+        return False
+
+    def fixed_tests(self, path: str, tree: Tree) -> frozenset[str] | None:
+        """For a runner that lists nothing: the names of all the tests that a file can report, by its source.
+
+        None unless it is sure that no code under test could add to them, or to their rows.
+        """
+        return None
+
+    def users_of(self, path: str, old: Tree, new: Tree) -> Iterable[str] | None:
+        """The files whose tests are given something of a changed file on the tests' side, which may be among them.
+
+        None if that could be any test, as with config, a helper or data.
+        """
+        if not (path.endswith(self.suffixes) and self._is_only_tests(path, old, new)):
+            return None
+        importers = self._importers(path, self._other_tests(path, new), new) if self.is_test(path) else ()
+        return (path, *importers)
+
+    def neighbours(self, files: Collection[str], old: Tree, new: Tree) -> Iterable[str]:
+        """The other files whose tests its shims cannot run out of the reach of these."""
+        return ()
 
     @abstractmethod
     def canary(self, like: TestResult, token: str, tree: Tree) -> Canary | None:
@@ -210,6 +248,11 @@ class Runner(ABC):
     def _declared(self, path: str, tree: Tree) -> Iterable[SourceTest]:
         return ()
 
+    def _is_only_tests(self, path: str, old: Tree, new: Tree) -> bool:
+        """Whether a changed source file is there for the tests that it holds, and the runner loads it for no other."""
+        trees = (old,) if path in old and self.is_test(path) else (old, new)  # a helper stays one, test or no test
+        return not matches(self.config_paths, path) and any(self.declared(path, tree) for tree in trees)
+
     def _imports(self, path: str, tree: Tree) -> Iterable[str]:
         return ()
 
@@ -281,10 +324,13 @@ class Runner(ABC):
         return self._is_imported(path, self._other_tests(path, tree), tree)
 
     def _is_imported(self, path: str, by: Iterable[str], tree: Tree) -> bool:
-        """Whether one of some files imports this one. Only those that have its name in them are parsed."""
+        return any(self._importers(path, by, tree))
+
+    def _importers(self, path: str, among: Iterable[str], tree: Tree) -> Iterator[str]:
+        """Yields those of some files that import this one. Only those that have its name in them are parsed."""
         stem = re.sub(r"/(index|__init__)\.\w+$", "", path).rpartition("/")[2].partition(".")[0]
         name = stem.encode(errors="replace")
-        return any(name in tree.source(each) and path in self.imports(each, tree) for each in by)
+        return (each for each in among if name in tree.source(each) and path in self.imports(each, tree))
 
     def _other_tests(self, path: str, tree: Tree) -> Iterator[str]:
         return (each for each in tree.under(self.gate.cwd, self.suffixes) if each != path and self.is_test(each))

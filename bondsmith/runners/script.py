@@ -6,10 +6,11 @@ import shlex
 from collections.abc import Sequence
 from functools import cache
 from importlib.resources import files
-from typing import NamedTuple
 
 from bondsmith.config.repo import Gate
 from bondsmith.runners import report_files
+from bondsmith.runners.selection import LISTING_SUFFIX, NOTES_SUFFIX, Insertion, Selection
+from bondsmith.runners.tree import Tree
 
 MAX_RUNS = 100_000
 REST_SUFFIX = ".rest"  # of the file beside the report that says how the command went on after a test had failed
@@ -19,7 +20,9 @@ _START = """\
 BONDSMITH_SHIMS=$(mktemp -d "$BONDSMITH_REPORT.XXXXXX") || exit 126
 BONDSMITH_RESULTS=$BONDSMITH_SHIMS/results
 BONDSMITH_CHECKOUT=$(cd {root} && pwd -P)
-export BONDSMITH_SHIMS BONDSMITH_RESULTS BONDSMITH_CHECKOUT
+BONDSMITH_NOTES=$BONDSMITH_REPORT{notes}
+BONDSMITH_LISTING=$BONDSMITH_REPORT{listing}
+export BONDSMITH_SHIMS BONDSMITH_RESULTS BONDSMITH_CHECKOUT BONDSMITH_NOTES BONDSMITH_LISTING
 unset BONDSMITH_CANARIES
 mkdir "$BONDSMITH_SHIMS/bin\""""
 # $onward is the PATH on which a shim finds the program that it stands in front of.
@@ -47,18 +50,15 @@ _SWAP = """[ "$(cksum < {file})" != "$(cksum < "${{0%/*}}/$1.{index}")" ] || cat
 _SWAPPER = "#!/bin/sh\ncase $1 in show) set -- without with ;; *) set -- with without ;; esac\n"
 
 
-class Insertion(NamedTuple):
-    """Where a canary is in its file, in bytes."""
-
-    file: str
-    start: int
-    end: int
-
-
 class Script:
-    def __init__(self, gate: Gate, canaries: Sequence[str], alone: bool) -> None:
-        self._gate, self.canaries, self.only = gate, canaries, canaries if alone else ()
-        self._lines = [_START.format(root=shlex.quote(posixpath.relpath("/", f"/{gate.cwd}")))]
+    """`tree` is the one that it runs on, for a runner that has to be told tests by name."""
+
+    def __init__(self, gate: Gate, selection: Selection, tree: Tree) -> None:
+        self._gate, self.selection, self.tree = gate, selection, tree
+        self.canaries = selection.only or selection.canaries
+        self.only = self.canaries if selection.only or selection.only_canaries else ()
+        root = shlex.quote(posixpath.relpath("/", f"/{gate.cwd}"))
+        self._lines = [_START.format(root=root, notes=NOTES_SUFFIX, listing=LISTING_SUFFIX)]
         self._last_lines: list[str] = []
         self.export("BONDSMITH_ONLY", "|".join(self.only))
         self.export("BONDSMITH_OWN_REPORT", "1" if gate.writes_report else "")
@@ -78,6 +78,10 @@ class Script:
         """Makes `canaries.json` there, with their tokens and whether they run alone, and `tokens`, a pattern."""
         self.write("canaries.json", json.dumps([list(self.canaries), bool(self.only)]))
         self.write("tokens", "|".join(self.canaries))
+
+    def write_files(self) -> None:
+        """Makes `files.json` there, with the Selection's `files`, `lists` and `apart`."""
+        self.write("files.json", json.dumps({key: getattr(self.selection, key) for key in ("files", "lists", "apart")}))
 
     def export(self, name: str, value: str) -> None:
         self.add(f"export {name}={shlex.quote(value)}")

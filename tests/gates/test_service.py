@@ -11,9 +11,10 @@ from bondsmith.config.access import Access
 from bondsmith.gates import output
 from bondsmith.gates.environment import expand
 from bondsmith.gates.setup import SetupFailed
-from bondsmith.gates.spec import Selection, gate_spec
+from bondsmith.gates.spec import gate_spec
 from bondsmith.git.clone import Clone
 from bondsmith.runners.registry import runner_of
+from bondsmith.runners.selection import Selection
 from tests.support.gates import Shop, together
 from tests.support.programs import program
 from tests.support.repos import commit, git, make_repo, write
@@ -80,7 +81,7 @@ async def test_a_variable_is_in_the_key_exactly_when_a_command_can_see_it(shop, 
     assert cached == (shop.tallied()[0] == "0" and named_by != "setup")
 
 
-async def test_every_field_of_a_spec_is_in_its_key(shop):
+async def test_every_field_of_a_spec_is_in_its_key_but_those_that_a_result_tells_of(shop):
     caller = shop.caller()
     spec = await gate_spec(caller, "test", shop.head, Selection(), 0, shop.pool)
     other = await gate_spec(
@@ -88,8 +89,9 @@ async def test_every_field_of_a_spec_is_in_its_key(shop):
     )
     changes = {"gate": other.gate, "setup": other.setup, "selection": other.selection, "access": Access(ports=(1,))}
     changes["runner"] = runner_of(shop.caller({"run": "true", "report": "junit"}).config, "test")
-    keys = {replace(spec, **{each.name: changes.get(each.name, "other")}).key for each in fields(spec)}
-    assert len(keys | {spec.key}) == len(fields(spec)) + 1
+    keys = {each.name: replace(spec, **{each.name: changes.get(each.name, "other")}).key for each in fields(spec)}
+    assert keys["limit"] == spec.key == replace(spec, selection=Selection(apart=("a",))).key
+    assert len(set(keys.values())) == len(fields(spec))
 
 
 async def test_a_pass_without_a_sandbox_does_not_answer_for_one_with(shop):

@@ -7,8 +7,9 @@ from dataclasses import replace
 import anyio
 import pytest
 
-from bondsmith.gates.spec import Selection, gate_spec
+from bondsmith.gates.spec import gate_spec
 from bondsmith.gates.turns import turn
+from bondsmith.runners.selection import Selection
 from tests.support.gates import Shop, together
 
 pytestmark = pytest.mark.anyio

@@ -3,8 +3,8 @@
 import pytest
 
 from bondsmith.facts.results import THE_GATE, GateResult, TestResult, failures
-from bondsmith.gates.spec import Selection
 from bondsmith.gather.repeats import Repeats
+from bondsmith.runners.selection import Selection
 
 pytestmark = pytest.mark.anyio
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from bondsmith.gates.repo_config import parse_config
 from bondsmith.runners.registry import runner_of
 from bondsmith.runners.script import REST_SUFFIX
+from bondsmith.runners.selection import LISTING_SUFFIX, NOTES_SUFFIX, Selection
 from bondsmith.runners.tree import Tree
 from tests.conftest import TOOLS
 from tests.support.programs import lacking, program
@@ -54,13 +55,20 @@ class Run:
     tree: Tree
     folder: str
     rest: str | None
+    notes: frozenset
+    listing: bytes | None
+
+    @property
+    def listed(self):
+        return self.runner.listed(self.listing, self.tree, self.folder)
 
     @property
     def results(self):
         return self.runner.read(self.report, self.output, self.tree, self.folder)
 
 
-def run(runner, files, scratch, canaries=(), alone=False, env=None):
+def run(runner, files, scratch, canaries=(), alone=False, env=None, part=None):
+    """`part` has the other fields of a Selection."""
     require(runner.name)
     folder, report = scratch / "the repo", scratch / "the report"
     write(folder, files)
@@ -69,7 +77,7 @@ def run(runner, files, scratch, canaries=(), alone=False, env=None):
         (scratch / "node_modules").symlink_to(TOOLS / "node_modules")
     inherited = {name: value for name, value in os.environ.items() if name not in runner.dropped_variables}
     done = subprocess.run(
-        ["sh", "-c", runner.script(canaries, alone)],
+        ["sh", "-c", runner.script(Selection(tuple(canaries), alone, **part or {}), tree(files))],
         cwd=folder / runner.gate.cwd,
         env=inherited | {"BONDSMITH_REPORT": str(report), "PYTHONDONTWRITEBYTECODE": "1"} | (env or {}),
         stdin=subprocess.DEVNULL,
@@ -78,10 +86,18 @@ def run(runner, files, scratch, canaries=(), alone=False, env=None):
         text=True,
     )
     content = report.read_bytes() if report.exists() else None
-    rest = report.with_name(report.name + REST_SUFFIX)
-    said = rest.read_text() if rest.exists() else None
-    rest.unlink(missing_ok=True)
-    return Run(done.returncode, done.stdout, content, runner, tree(files), str(folder), said)
+    rest, notes, listing = (_taken(report, suffix) for suffix in (REST_SUFFIX, NOTES_SUFFIX, LISTING_SUFFIX))
+    words = frozenset((notes or b"").decode().split())
+    return Run(
+        done.returncode, done.stdout, content, runner, tree(files), str(folder), rest and rest.decode(), words, listing
+    )
+
+
+def _taken(report, suffix):
+    file = report.with_name(report.name + suffix)
+    content = file.read_bytes() if file.exists() else None
+    file.unlink(missing_ok=True)
+    return content
 
 
 def lines(results):

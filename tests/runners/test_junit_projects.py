@@ -17,6 +17,7 @@ from bondsmith.runners.detect import config_of
 from bondsmith.runners.port import UnusableReport
 from bondsmith.runners.proposal import RepoFiles
 from bondsmith.runners.registry import runner_of
+from bondsmith.runners.selection import Selection
 from bondsmith.runners.starter_configs import starters
 from tests.runners.running import lines, runner, tree
 from tests.support.repos import commit, git, make_repo, write
@@ -30,7 +31,11 @@ def results_of(command, glob, files, folder):
     subject = runner("junit", command, f"report = '{glob}'\npaths = ['**/test/']")
     write(folder, files)
     report = folder.with_name("report")
-    done = subprocess.run(["sh", "-c", subject.script()], cwd=folder, env=os.environ | {"BONDSMITH_REPORT": report})
+    done = subprocess.run(
+        ["sh", "-c", subject.script(Selection(), tree(files))],
+        cwd=folder,
+        env=os.environ | {"BONDSMITH_REPORT": report},
+    )
     return done.returncode, lines(subject.read(report.read_bytes(), "", tree(files)))
 
 

@@ -10,10 +10,11 @@ from bondsmith.config.repo import RepoConfig
 from bondsmith.config.settings import Settings
 from bondsmith.gates.service import GateService
 from bondsmith.gates.setup import Command, GateCaller
-from bondsmith.gates.spec import Selection, gate_spec
+from bondsmith.gates.spec import gate_spec
 from bondsmith.git.store import Store
 from bondsmith.home.paths import Home
 from bondsmith.hosts.pool import HostPool
+from bondsmith.runners.selection import Selection
 from tests.support.repos import git, make_repo
 
 
