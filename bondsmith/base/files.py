@@ -19,6 +19,12 @@ def small_text(path: Path) -> str:
     return ""
 
 
+def rewrite(path: Path, text: str) -> None:
+    """Writes a file whose readers can do without it. Writing over the old one would make ext4 wait for the disk."""
+    path.unlink(missing_ok=True)
+    path.write_text(text)
+
+
 def current_checkout() -> Path | None:
     """Returns the git checkout that this process runs in, if any."""
     with suppress(OSError):
@@ -35,19 +41,22 @@ def stamp(path: str | Path) -> object:
     return found.st_ino, found.st_size, found.st_ctime_ns
 
 
-def is_real_folder(path: Path) -> bool:
+def is_real_folder(path: str | Path) -> bool:
     """Unlike `is_dir`, this is false for a link to a folder."""
-    return os.path.isdir(path) and not os.path.islink(path)
+    try:
+        return stat.S_ISDIR(os.lstat(path).st_mode)
+    except (OSError, ValueError):
+        return False
 
 
 def is_folder_in(root: Path, name: str) -> bool:
     """Whether `root`, and each folder from there down to this one, is a real folder. A name with `..` is not."""
     path = str(root)
     for part in name.split("/"):
-        if part == ".." or not is_real_folder(Path(path)):
+        if part == ".." or not is_real_folder(path):
             return False
         path = os.path.join(path, part)
-    return not name.startswith("/") and is_real_folder(Path(path))
+    return not name.startswith("/") and is_real_folder(path)
 
 
 def text_in(root: Path, name: str) -> str:

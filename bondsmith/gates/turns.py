@@ -10,7 +10,7 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from bondsmith.base.files import small_text
+from bondsmith.base.files import rewrite, small_text
 from bondsmith.base.locks import is_held, is_shared, locked
 from bondsmith.facts.results import GateResult
 from bondsmith.facts.scope import digest_of
@@ -44,7 +44,7 @@ async def turn(home: Path, slot: Slot, on_wait: OnWait, *, alone: bool) -> Async
         async with locked(entrance):
             found_others = not alone and is_shared(running)
             await stack.enter_async_context(locked(running, shared=not alone))
-            latest.write_text(name := os.urandom(8).hex())
+            rewrite(latest, name := os.urandom(8).hex())
         if waits:
             on_wait("")
         yield Turn(latest, name, found_others, home / "run" / "slots" / "worker" if slot.local else None)

@@ -201,6 +201,8 @@ async def test_a_report_that_is_no_file_is_no_report(shop, make):
         "echo two > a.txt; touch -r api/b.txt a.txt",
         "rm -r api a.txt; ln -s /tmp api",
         "mkdir -p locked/in; touch locked/in/x; chmod 0 locked/in locked",
+        "mv api moved; ln -s moved api",
+        "echo 'a.txt working-tree-encoding=IBM037' > .gitattributes; printf '\\226\\225\\205\\045' > a.txt",
         "rm -rf .git; git init -q nested",
         "git config core.worktree /; git update-index --assume-unchanged a.txt; echo two > a.txt",
     ],
@@ -209,6 +211,11 @@ async def test_nothing_that_a_gate_leaves_is_there_for_the_next(shop, mess):
     await shop.run(mess)
     assert await shop.says("cat a.txt api/b.txt; ls -A") == "one\nb\n.git\n.gitignore\na.txt\napi"
     assert [each.name for each in (shop.store.folder / "checkouts").glob("*/")] == ["0"]
+
+
+async def test_a_new_time_of_a_file_is_undone_and_does_not_count_as_touched(shop):
+    assert (await shop.run("touch -t 200101010000 a.txt")).touched == ()
+    assert await shop.says("find a.txt -mtime +100") == ""
 
 
 async def test_touched_has_changed_added_and_ignored_files_but_no_caches(shop):

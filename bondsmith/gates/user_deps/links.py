@@ -7,6 +7,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
+from weakref import WeakValueDictionary
+
+import anyio
 
 from bondsmith.base.files import stamp, text_in
 from bondsmith.config.repo import RepoConfig
@@ -24,6 +27,8 @@ _GENERATED = re.compile(r"(^|/)([^/]+\.egg-info|_{0,2}version_{0,2}\.py)$")
 COMPILED = re.compile(r"\.(so(\.\d+)*|dylib|node)$")
 BUILT = "python/built"  # in a tree's `kept` folder: a link to each module that was built for it as a wheel
 _listings: dict[tuple[object, ...], list[str]] = {}
+_being_listed: WeakValueDictionary[tuple[object, ...], anyio.Lock] = WeakValueDictionary()
+_OPTIONS = ("--porcelain", "-z", "--no-renames", "--ignored", "--untracked-files=normal", "--ignore-submodules")
 _CACHES = (".cache", ".vite", ".vite-temp", ".vitest", ".tmp", ".gitignore")
 
 
@@ -129,13 +134,13 @@ async def untracked_status(origin: Origin, env: Mapping[str, str], rerun: str) -
     if not origin.working_tree:
         return []
     key = (origin.location, rerun, os.stat(origin.location).st_mtime_ns)
-    if key not in _listings:
-        options = ("--porcelain", "-z", "--no-renames", "--ignored", "--untracked-files=normal", "--ignore-submodules")
-        status = await origin.ask(env, "status", *options, codes=ANY_CODE)
-        if len(_listings) >= MAX_LISTINGS_KEPT:
-            del _listings[next(iter(_listings))]
-        _listings[key] = [line for line in status.fields if line[:2] in ("??", "!!")]
-    return _listings[key]
+    async with _being_listed.setdefault(key, anyio.Lock()):
+        if key not in _listings:
+            status = await origin.ask(env, "status", *_OPTIONS, codes=ANY_CODE)
+            if len(_listings) >= MAX_LISTINGS_KEPT:
+                del _listings[next(iter(_listings))]
+            _listings[key] = [line for line in status.fields if line[:2] in ("??", "!!")]
+        return _listings[key]
 
 
 def _is_installed(path: Path) -> bool:

@@ -6,7 +6,8 @@ kept/    what is made for it outside the tree, and stays as long as its set-up d
 index, notes.json, kept.json, copies/    out of the Gate's reach
 
 What outlives a run is put back before the next. Only the set-up, and a run that `accept` is called for, add to it. The
-notes name the trees of those, and the checkout is set up anew for a caller that does not accept them all.
+notes name the trees of those, and the checkout is set up anew for a caller that does not accept them all. They also say
+whether the last run left the tree's own files `whole`, and whether it left the checkout `clean`, with nothing added.
 """
 
 from __future__ import annotations
@@ -19,7 +20,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, TypedDict
 
-from bondsmith.base.files import remove
+from bondsmith.base.files import remove, rewrite
 from bondsmith.git import gitdir
 
 from . import checkout_git
@@ -66,8 +67,9 @@ class Checkout:
             self.notes = {}
 
     def note(self, **changes: object) -> None:
-        self.notes.update(changes)
-        (self.folder / "notes.json").write_text(json.dumps(self.notes))
+        if any(name not in self.notes or self.notes[name] != value for name, value in changes.items()):
+            self.notes.update(changes)
+            rewrite(self.folder / "notes.json", json.dumps(self.notes))
 
     def git(self, *args: str) -> str:
         return git(self.store, *args, GIT_WORK_TREE=self.tree, GIT_INDEX_FILE=self.folder / "index")
@@ -92,12 +94,12 @@ class Checkout:
     def move_to(self, tree: str, wanted: Wanted) -> bool:
         """Leaves exactly this tree and what is kept. Returns False if nothing was, so that it needs its set-up."""
         was, set_up = dict(self.notes), _is_set_up(self.notes, wanted)
-        self.note(tree=tree, clean=False)
+        self.note(tree=tree, whole=False, clean=False)
         if set_up and not was["clean"]:
             self.git("clean", "-ffdxq", *(f"--exclude={each}" for each in self.kept()))
-        if was.get("tree") != tree or not was["clean"]:
+        if was.get("tree") != tree or not was.get("whole"):
             # From a tree that is known to be whole, git need look only at the files that differ.
-            self.git("read-tree", "--reset", "-u", *([was["tree"]] if was.get("clean") else []), tree)
+            self.git("read-tree", "--reset", "-u", *([was["tree"]] if was.get("whole") else []), tree)
             set_up = set_up and self.tracked_among_kept() == was["tracked"]
         if was and was.get("conversions") != wanted["conversions"]:
             (self.folder / "index").unlink()  # git writes no file that its index shows as unchanged
@@ -199,8 +201,13 @@ def finish(lease: Lease, store: str, folder: str, caches: Sequence[str]) -> Fini
 
 def _touched(checkout: Checkout, caches: Sequence[str]) -> list[str]:
     """Returns the files that a run changed, deleted or added, but for caches. The tree's .gitignore does not count."""
-    if not checkout.listed("--modified", "--others", "--directory", exclude=checkout.kept()):
-        checkout.note(clean=True)  # so the next run need not look again
+    # This goes by each file's state, so a new mode or time counts too. A `.gitattributes` changes what git sees.
+    altered = checkout.git("diff-files", "-z", "--name-only", "--ignore-submodules=dirty")
+    added = checkout.listed("--others", "--directory", exclude=checkout.kept())
+    is_whole = not altered and not any(path.lower().endswith(".gitattributes") for path in added)
+    checkout.note(whole=is_whole, clean=is_whole and not added)  # so the next run need not look again
+    if checkout.notes["clean"]:
         return []
-    changed = checkout.listed("--modified", "--others", exclude=[*checkout.kept(), *caches, *_BYTECODE])
+    kinds = ("--others",) if is_whole else ("--others", "--modified")
+    changed = checkout.listed(*kinds, exclude=[*checkout.kept(), *caches, *_BYTECODE])
     return sorted(set(changed), key=lambda path: (path.count("/"), path))[:MAX_TOUCHED]

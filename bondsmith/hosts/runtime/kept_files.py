@@ -13,7 +13,7 @@ import stat
 from collections.abc import Iterable
 from pathlib import Path
 
-from bondsmith.base.files import is_real_folder, remove
+from bondsmith.base.files import is_real_folder, remove, rewrite
 
 from .files import place_for
 from .sandbox.paths import within
@@ -124,7 +124,7 @@ class KeptFiles:
         return listed
 
     def _write(self, listed: dict[str, str]) -> None:
-        self._list.write_text(json.dumps(listed))
+        rewrite(self._list, json.dumps(listed))
 
 
 def _state(found: os.stat_result) -> str:

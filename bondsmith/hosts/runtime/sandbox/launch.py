@@ -20,6 +20,7 @@ from bondsmith.hosts.runtime.reaping import JOB_ID
 
 from . import bubblewrap, harness_folder, landlock, python_installs, registries, seatbelt
 from .network import LOOPBACK
+from .paths import within
 from .policy import INSTALLED, Policy, users_home
 from .proxy import Proxy
 from .refusals import Refusals
@@ -116,14 +117,15 @@ class Launch:
     def _fill_home(self, home: Path, *, mounted: bool) -> None:
         """Gives the job's HOME its settings and links. What the user has allowed takes the place of a copy."""
         policy, real_home = self.policy, os.path.realpath(self.policy.users_home)
-        linked: list[Path] = []
+        linked: list[str] = []
         for place, target in sorted(policy.links.items()):
-            is_in_place = mounted and os.path.join(real_home, place) in (target, os.path.realpath(target))
-            if not is_in_place and not any(Path(place).is_relative_to(each) for each in linked):
+            usual = os.path.join(real_home, place)
+            is_in_place = mounted and (usual == target or usual == os.path.realpath(target))
+            if not is_in_place and not any(within(place, each) for each in linked):
                 place_for(home, place).symlink_to(target)
-            linked.append(Path(place))
+            linked.append(place)
         for place, text in policy.files.items():
-            if not any(Path(place).is_relative_to(each) for each in linked):
+            if not any(within(place, each) for each in linked):
                 place_for(home, place).write_bytes(os.fsencode(text))
 
     def _fill_kept(self, *, mounted: bool) -> None:

@@ -20,7 +20,7 @@ class Paths:
 
     def show(self, use: Use, paths: Iterable[str]) -> None:
         """Gives those of the paths that exist a use. A layer covers all that is readable in it."""
-        for path in paths:
+        for path in dict.fromkeys(paths):
             if os.path.isabs(path) and os.path.exists(path):
                 *links, real = on_the_way(path)
                 if use == "layer":
@@ -33,7 +33,7 @@ class Paths:
 
     def hide(self, paths: Iterable[str], *, whole: bool = False) -> None:
         """With `whole`, also what was shown inside them."""
-        for path in map(os.path.realpath, filter(os.path.exists, filter(os.path.isabs, paths))):
+        for *_, path in map(on_the_way, filter(os.path.exists, filter(os.path.isabs, paths))):
             if whole:
                 self.uses = {each: use for each, use in self.uses.items() if not within(each, path)}
             self.uses[path] = "hidden"
@@ -52,17 +52,26 @@ class Paths:
 
 def on_the_way(path: str) -> list[str]:
     """Lists the links through which an absolute path leads, and then the real path."""
-    done, left, links = "/", path.split("/")[::-1], list[str]()
+    done, left, links = "", path.split("/")[::-1], list[str]()
     while left:
-        here = os.path.normpath(os.path.join(done, left.pop()))
-        if len(links) < MAX_LINKS and os.path.islink(here):
-            links.append(here)
-            target = os.readlink(here)
-            done = "/" if target.startswith("/") else done
-            left += target.split("/")[::-1]
-        else:
-            done = here
-    return [*links, done]
+        if (name := left.pop()) == "..":
+            done = done.rpartition("/")[0]
+        elif name not in ("", "."):
+            here = f"{done}/{name}"
+            if len(links) < MAX_LINKS and (target := _target(here)):
+                links.append(here)
+                done = "" if target.startswith("/") else done
+                left += target.split("/")[::-1]
+            else:
+                done = here
+    return [*links, done or "/"]
+
+
+def _target(link: str) -> str:
+    try:
+        return os.readlink(link)
+    except (OSError, ValueError):
+        return ""
 
 
 def within(path: str, folder: str) -> bool:
@@ -72,7 +81,7 @@ def within(path: str, folder: str) -> bool:
 def ancestors(path: str) -> Iterator[str]:
     """Yields an absolute path, and then each folder around it."""
     yield path
-    while path != (path := os.path.dirname(path)):
+    while path != (path := path.rpartition("/")[0] or "/"):
         yield path
 
 

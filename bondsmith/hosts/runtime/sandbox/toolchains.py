@@ -6,7 +6,6 @@ import functools
 import glob
 import os
 import re
-import shlex
 import shutil
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -44,6 +43,8 @@ _COMMON_IN_HOME = ("", ".config", ".cache", ".local", ".local/share", ".local/st
 _PERSONAL = ("Desktop", "Documents", "Downloads")
 _INTERPRETER = re.compile(r"\.|source|(ba|da|z|k)?sh|python[\d.]*|node|ruby|perl|php|deno|bun|tsx")
 _SCRIPT_SUFFIXES = (".sh", ".bash", ".py", ".pyz", ".js", ".mjs", ".cjs", ".ts", ".rb", ".pl", ".php", ".jar")
+_QUOTED = re.compile(r"""(?s)'([^']*)'|"((?:[^"\\]|\\.)*)"|\\(.)""")
+_TOKEN = re.compile(r"""(?sa)#[^\n]*|[();<>|&]+|(?:[^\s();<>|&'"\\#]+|'[^']*'|"(?:[^"\\]|\\.)*"|\\.)+""")
 MAX_NESTING = 3  # of a command within a command, as in `sh -c`
 
 
@@ -54,13 +55,16 @@ class Toolchains:
     """
 
     def __init__(self, env: Mapping[str, str], home: str, untrusted: Sequence[str]) -> None:
-        self._env, self._home, self._untrusted = env, home, [*untrusted, "/proc", "/dev"]
+        self._env, self._home = env, home
+        self._untrusted = tuple(f"{each.rstrip('/')}/" for each in (*untrusted, "/proc", "/dev"))
+        self._on_the_way = functools.cache(on_the_way)  # the same few paths come up again and again
         in_home = (os.path.join(home, each) for each in (*_COMMON_IN_HOME, *_PERSONAL))
-        self._common = {os.path.realpath(each) for each in (*_COMMON, *in_home, env.get("TMPDIR") or "/")}
+        self._common = {self._real(each) for each in (*_COMMON, *in_home, env.get("TMPDIR") or "/")}
         self.read: list[str] = []
         self.dependencies: list[str] = []  # what a package manager writes to
         self.libraries: list[str] = []  # those of `read` that are in no toolchain: search paths and editable installs
         self._seen: set[str] = set()
+        self._added: set[str] = set()
         for name in IN_HOME:
             self._add_folder(os.path.join(home, name))
         self._add_packages(os.path.join(home, ".local"))
@@ -82,8 +86,8 @@ class Toolchains:
         for path in dict.fromkeys(each for argv in commands for each in self._scripts(argv, MAX_NESTING)):
             if self.is_trusted(path):
                 self._add_program(path)
-                folders = {os.path.dirname(path), os.path.dirname(os.path.realpath(path))}
-                found += [path, *(each for each in folders if os.path.realpath(each) not in self._common)]
+                folders = {os.path.dirname(path), os.path.dirname(self._real(path))}
+                found += [path, *(each for each in folders if self._real(each) not in self._common)]
                 for interpreter in _interpreters(path):
                     self._add_program(interpreter)
         return found
@@ -103,7 +107,10 @@ class Toolchains:
         """Whether it is a whole path that no job can have changed."""
         if not os.path.isabs(path):
             return False
-        return not any(within(each, folder) for each in on_the_way(path) for folder in self._untrusted)
+        return not any(f"{each}/".startswith(self._untrusted) for each in self._on_the_way(path))
+
+    def _real(self, path: str) -> str:
+        return self._on_the_way(path)[-1] if os.path.isabs(path) else os.path.realpath(path)
 
     def _scripts(self, words: Sequence[str], depth: int) -> Iterator[str]:
         before = ""
@@ -125,7 +132,7 @@ class Toolchains:
         if not self.is_trusted(path):
             return
         self.read.append(path)
-        for folder in {os.path.dirname(path), os.path.dirname(os.path.realpath(path))}:
+        for folder in {os.path.dirname(path), os.path.dirname(self._real(path))}:
             if os.path.basename(folder) in ("bin", "shims") or "/node_modules/" in folder:
                 self._add_programs(folder)
 
@@ -135,7 +142,7 @@ class Toolchains:
             return
         self._seen.add(folder)
         self._add_folder(folder)
-        real = os.path.realpath(folder)
+        real = self._real(folder)
         root, is_bin = os.path.dirname(real), os.path.basename(real) in ("bin", "shims")
         packages = [each for each in ancestors(real) if os.path.basename(each) == "node_modules"]
         if packages and not _is_system(real):
@@ -147,8 +154,11 @@ class Toolchains:
                 self.read += [os.path.join(root, part) for part in _PARTS]
 
     def _add_folder(self, path: str) -> None:
-        if not (os.path.exists(path) and self.is_trusted(path)) or os.path.realpath(path) in self._common:
+        if path in self._added or not (os.path.exists(path) and self.is_trusted(path)):
             return
+        if self._real(path) in self._common:
+            return
+        self._added.add(path)
         self.read.append(path)
         if os.path.isfile(os.path.join(path, "pyvenv.cfg")):
             self.dependencies.append(path)
@@ -162,9 +172,11 @@ class Toolchains:
 
     def _add_packages(self, prefix: str) -> None:
         """Adds what a Python's editable installs lead to."""
+        if not os.path.isdir(f"{prefix}/lib"):
+            return
         for site in glob.glob(f"{glob.escape(prefix)}/lib/python*/site-packages"):
             editable = _editable(site, stamp(site))
-            self._add_libraries([each for each in editable if os.path.realpath(each) not in self._common])
+            self._add_libraries([each for each in editable if self._real(each) not in self._common])
 
     def _add_libraries(self, paths: list[str]) -> None:
         self.read += paths
@@ -204,11 +216,12 @@ def _interpreters(script: str) -> list[str]:
     return []
 
 
-@functools.lru_cache(maxsize=64)
 def _words(command: str) -> list[str]:
-    lexer = shlex.shlex(command, posix=True, punctuation_chars=True)
-    lexer.whitespace_split, words = True, []
-    with suppress(ValueError):  # the shell will say what is wrong with its quotes
-        for word in lexer:
-            words += ["" if word in (";", "&&", "||", "|", "(") else word]
-    return words
+    """Splits a command as a shell would, with "" between two programs. `shlex` is too slow for a runner's script."""
+    words = (_QUOTED.sub(_unquoted, each) for each in _TOKEN.findall(command) if not each.startswith("#"))
+    return ["" if word in (";", "&&", "||", "|", "(") else word for word in words]
+
+
+def _unquoted(found: re.Match[str]) -> str:
+    single, double, escaped = found.groups("")
+    return single or escaped or re.sub(r'\\([\\"])', r"\1", double)
