@@ -1,7 +1,10 @@
 """Starts the event loop, on trio, and keeps slow calls off it."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
 from typing import TypeVar, TypeVarTuple
+
+from bondsmith.base.errors import first_cause
 
 T = TypeVar("T")
 Args = TypeVarTuple("Args")
@@ -21,3 +24,31 @@ async def in_thread(function: Callable[[*Args], T], *args: *Args, abandon: bool 
     import anyio
 
     return await anyio.to_thread.run_sync(function, *args, abandon_on_cancel=abandon)
+
+
+@asynccontextmanager
+async def meanwhile(
+    function: Callable[[*Args], Awaitable[T]], *args: *Args
+) -> AsyncIterator[Callable[[], Awaitable[T]]]:
+    """Runs a function beside the block, which ends when both have. Yields a way to wait for its result.
+
+    If either fails, the other is cancelled, and the error is raised as it is.
+    """
+    import anyio
+
+    ended, results = anyio.Event(), list[T]()
+
+    async def run() -> None:
+        results.append(await function(*args))
+        ended.set()
+
+    async def result() -> T:
+        await ended.wait()
+        return results[0]
+
+    try:
+        async with anyio.create_task_group() as group:
+            group.start_soon(run)
+            yield result
+    except ExceptionGroup as errors:
+        raise first_cause(errors) from None

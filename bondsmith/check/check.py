@@ -4,15 +4,15 @@ import os
 import shlex
 import tempfile
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
 
 from bondsmith.base import atomic
 from bondsmith.base.errors import BadInput, Exit
-from bondsmith.base.event_loop import in_thread
+from bondsmith.base.event_loop import in_thread, meanwhile
 from bondsmith.base.text import counted, named
-from bondsmith.check.judge import Watcher, new_rerun_id, open_judge
+from bondsmith.check.judge import Watcher, new_rerun_id, open_judge, prepare_to_judge
 from bondsmith.config.repo import CONFIG_PATH, DETECTED
 from bondsmith.config.settings import Settings
 from bondsmith.facts.scope import Commits, Repo, Scope
@@ -27,7 +27,6 @@ from bondsmith.git.origin import Origin, default_base, find_origin, how_to_compl
 from bondsmith.git.store import Store
 from bondsmith.home.paths import Home
 from bondsmith.hosts import confinement
-from bondsmith.proof.statement import Predicate, ProvenStep, proven_repo
 from bondsmith.verbs.outcome import Outcome, outcome_of, result_of, viewed
 from bondsmith.verbs.verdict import Verdict
 
@@ -81,7 +80,13 @@ class Change:
 
 async def find_change(home: Home, settings: Settings, options: CheckOptions) -> Change:
     origin = await checkout_at(options.folder, options.env)
-    store = await Store.open(home, origin)
+    async with meanwhile(user_changes, origin, options.env) as uncommitted:
+        change = await _committed_change(await Store.open(home, origin), settings, options)
+        return replace(change, uncommitted=await uncommitted())
+
+
+async def _committed_change(store: Store, settings: Settings, options: CheckOptions) -> Change:
+    origin = store.origin
     head = await store.fetch(options.head, options.env)
     branch = options.base or await default_base(origin, options.env)
     if not (base := await store.merge_base(await store.fetch(branch, options.env), head)):
@@ -94,8 +99,7 @@ async def find_change(home: Home, settings: Settings, options: CheckOptions) -> 
     scope = scope.but(kind=options.kind) if options.kind else scope.but(kind_from_diff=True)
     is_empty = await in_thread(lambda: store.tree(base) == store.tree(head))
     brings_own = not options.config and await in_thread(adds_config, store, base, head)
-    uncommitted = await user_changes(origin, options.env)
-    return Change(store, repo, scope.commits[repo.name], scope, uncommitted, is_empty, brings_own)
+    return Change(store, repo, scope.commits[repo.name], scope, (), is_empty, brings_own)
 
 
 def _config_file(options: CheckOptions, origin: Origin) -> Path | None:
@@ -140,8 +144,9 @@ def exit_code_of(verdicts: tuple[Verdict, ...]) -> Exit:
 
 
 async def check(home: Home, settings: Settings, request: CheckOptions, watcher: Watcher) -> CheckResult:
-    change = await find_change(home, settings, request)
-    flow = await in_thread(check_flow, home, change, request.flow)
+    async with meanwhile(prepare_to_judge, settings):
+        change = await find_change(home, settings, request)
+        flow = await in_thread(check_flow, home, change, request.flow)
     # Failed runs are used again only from a check that passed, where each failure was a wanted one. After a hold the
     # user may have fixed the machine.
     rerun_file = change.store.folder / "check-mark"
@@ -196,13 +201,3 @@ def flow_notices(change: Change, request: CheckOptions) -> Iterator[str]:
         if (checkout / path).read_bytes().split() != at_base.split():
             folder = shlex.quote(f"./{os.path.relpath(checkout / REPO_FLOWS / name, request.folder)}")
             yield f"Your {path} counts once it is on the base branch. To try it now, add --flow {folder}"
-
-
-def predicate_of(checked: CheckResult) -> Predicate:
-    change = checked.change
-    return Predicate(
-        flow=checked.request.flow,
-        holds=all(verdict.holds for verdict in checked.verdicts),
-        repos={change.repo.name: proven_repo(change.repo, change.commits.base, change.commits.head)},
-        steps=(ProvenStep.of("", "check", change.scope, checked.verdicts, change.scope.repos),),
-    )

@@ -4,9 +4,10 @@ import secrets
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import replace
+from functools import partial
 from typing import Any, Protocol
 
-from bondsmith.base.event_loop import in_thread
+from bondsmith.base.event_loop import in_thread, meanwhile
 from bondsmith.base.redaction import Redactor
 from bondsmith.config.settings import Settings
 from bondsmith.facts.needs import Facts, Need, Needs
@@ -15,10 +16,11 @@ from bondsmith.flow import evaluation
 from bondsmith.flow.schema import Step
 from bondsmith.gates.service import GateService
 from bondsmith.gates.setup import Command
-from bondsmith.gather.sources import Sources, gather
+from bondsmith.gather.sources import Sources, gather, load_gatherers
 from bondsmith.git.store import Store
 from bondsmith.home.paths import Home
 from bondsmith.hosts.pool import HostPool
+from bondsmith.hosts.runtime.sandbox import mechanisms
 from bondsmith.verbs.conditions import needs
 from bondsmith.verbs.verdict import Verdict
 
@@ -66,6 +68,12 @@ class Judge:
 def new_rerun_id() -> str:
     """Returns an id under which no Gate has failed yet, so that each earlier failure is run again."""
     return secrets.token_hex(8)
+
+
+async def prepare_to_judge(settings: Settings) -> None:
+    """Does what the first run would wait for, so that it can be done while git is at work."""
+    async with meanwhile(partial(in_thread, mechanisms.choose, settings.sandbox, False, abandon=False)):
+        await in_thread(load_gatherers)
 
 
 @asynccontextmanager

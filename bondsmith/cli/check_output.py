@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from bondsmith.base.errors import Exit
 from bondsmith.base.text import plain
-from bondsmith.check.check import CheckResult, predicate_of
+from bondsmith.check.check import CheckResult
 from bondsmith.check.way_on import way_on
 from bondsmith.cli.terminal import layout, paint, verdict_lines
 
@@ -44,6 +44,7 @@ def as_json(checked: CheckResult) -> dict[str, object]:
 
 
 def as_markdown(checked: CheckResult) -> str:
+    from bondsmith.check.predicate import predicate_of
     from bondsmith.proof import markdown
 
     change, code = checked.change, markdown.code

@@ -52,7 +52,8 @@ def bondsmith() -> None:
 
 
 def main() -> None:
-    gc.set_threshold(100_000, 20, 100)  # start-up makes many objects and no garbage
+    gc.set_threshold(400_000, 5, 100)  # start-up makes many objects and no garbage
+    sys.setswitchinterval(0.0005)  # or a thread that imports or parses holds up each step of the event loop for 5 ms
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper) and stream.errors == "strict":
             stream.reconfigure(errors="replace")  # a terminal's encoding may lack characters that a Worker used

@@ -8,8 +8,8 @@ from weakref import WeakValueDictionary
 
 import anyio
 
-from bondsmith.base.errors import EnvironmentFailed, first_cause
-from bondsmith.base.event_loop import in_thread
+from bondsmith.base.errors import EnvironmentFailed
+from bondsmith.base.event_loop import in_thread, meanwhile
 from bondsmith.base.locks import locked
 from bondsmith.base.names import LOCAL
 from bondsmith.facts.results import GateResult
@@ -109,23 +109,9 @@ class GateService:
         self, spec: GateSpec, caller: GateCaller, cache: ResultCache, affinity: HostAffinity
     ) -> GateResult:
         """Reads the inputs while the Gate runs. What is stored is a reading that began before it."""
-        read, inputs = anyio.Event(), Inputs()
-
-        async def read_inputs() -> None:
-            nonlocal inputs
-            inputs = await self.inputs(spec, caller)
-            read.set()
-
-        async def installed() -> str:
-            await read.wait()
-            return inputs.installed
-
-        try:
-            async with anyio.create_task_group() as group:
-                group.start_soon(read_inputs)
-                result, history = await self._run_on_a_host(spec, caller, cache, affinity, installed)
-        except ExceptionGroup as errors:
-            raise first_cause(errors) from None
+        async with meanwhile(self.inputs, spec, caller) as reading:
+            result, history = await self._run_on_a_host(spec, caller, cache, affinity, reading)
+            inputs = await reading()
         if result.host != LOCAL:
             inputs = Inputs()
         elif spec.reaches_outside or result.used_network or spec.confinement[0] == NO_SANDBOX:
@@ -140,7 +126,7 @@ class GateService:
         caller: GateCaller,
         cache: ResultCache,
         affinity: HostAffinity,
-        installed: Callable[[], Awaitable[str]],
+        inputs: Callable[[], Awaitable[Inputs]],
     ) -> tuple[GateResult, str]:
         """Runs the Gate in a free slot, and also returns what it has read of the history.
 
@@ -158,7 +144,8 @@ class GateService:
             )
             try:
                 async with lease as slot, turn(self._home.path, slot, caller.on_wait, alone=spec.alone) as own:
-                    built_on = await installed() if slot.local and spec.setup.runs_commands(local=True) else ""
+                    builds_here = slot.local and spec.setup.runs_commands(local=True)
+                    built_on = (await inputs()).installed if builds_here else ""
                     run = GateExecution(spec, caller, slot, self._home.path, cache.next_folder(), built_on, history)
                     result = await run.result()
                     return result.but(disturbed=not spec.alone and was_disturbed(result, spec, own)), run.rests_on

@@ -1,8 +1,6 @@
 """What Facts are gathered from, and the gathering of many at once."""
 
-import importlib
 import inspect
-import pkgutil
 import time
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, replace
@@ -14,6 +12,7 @@ import anyio
 
 from bondsmith.base.errors import first_cause
 from bondsmith.base.event_loop import in_thread
+from bondsmith.base.modules import load_all
 from bondsmith.base.redaction import Redactor
 from bondsmith.config.repo import Gate
 from bondsmith.config.settings import Settings
@@ -94,10 +93,16 @@ def gathers(kind: type[N]) -> Callable[[Gatherer[N]], Gatherer[N]]:
 
 
 @cache
-def _gatherers() -> dict[type, Gatherer[Any]]:
-    for module in pkgutil.iter_modules([str(Path(__file__).parent)]):
-        importlib.import_module(f"{__package__}.{module.name}")
-    return _GATHERERS
+def load_gatherers() -> None:
+    """Loads all but those that only Features need, which are slow to load."""
+    load_all(__package__, but=("files", "forges", "learning"))
+
+
+def _gatherer(need: Need[Any]) -> Gatherer[Any]:
+    load_gatherers()
+    if type(need) not in _GATHERERS:
+        load_all(__package__)
+    return _GATHERERS[type(need)]
 
 
 async def gather(needs: Collection[Need[Any]], sources: Sources) -> Facts:
@@ -140,7 +145,7 @@ async def _find_once(need: Need[Any], sources: Sources) -> None:
     async with sources.locks.setdefault(need, anyio.Lock()):
         if need in sources.found:
             return
-        gatherer = _gatherers()[type(need)]
+        gatherer = _gatherer(need)
         try:
             is_async = inspect.iscoroutinefunction(gatherer)
             sources.found[need] = await (gatherer(need, sources) if is_async else in_thread(gatherer, need, sources))

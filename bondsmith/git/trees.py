@@ -1,6 +1,7 @@
 """Walks, compares and builds git trees."""
 
 import os
+import re
 import sys
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
@@ -12,6 +13,8 @@ from bondsmith.git.objects import Objects, Unreadable
 
 FOLDER, FILE, EXECUTABLE, SYMLINK, SUBMODULE = "40000", "100644", "100755", "120000", "160000"
 MAX_ENTRIES = 1_000_000
+# An entry whose name no file system could take for `.git` or a way out of its folder.
+_PLAIN_ENTRY = re.compile(rb"(?s)(40000|100644|100755) ([\w-][\w.+@ -]*)\0(.{20})")
 
 
 class TreeEntry(NamedTuple):
@@ -26,13 +29,16 @@ Overrides = Mapping[str, TreeEntry | bytes | None]
 @lru_cache(4096)  # the trees that are compared share most of their folders
 def listing(objects: Objects, tree: str | None) -> Listing:
     """Returns the entries that are directly in a tree."""
-    from git.objects.fun import tree_entries_from_data
+    data = objects.get(tree).data if tree else b""
+    plain = _PLAIN_ENTRY.findall(data)
+    if sum(len(mode) + len(name) for mode, name, _ in plain) + len(plain) * 22 == len(data):
+        return {sys.intern(name.decode()): _entry(int(mode, 8), oid) for mode, name, oid in plain}
+    from git.objects.fun import tree_entries_from_data  # which checks each name, and so takes ten times as long
 
     try:
-        entries = tree_entries_from_data(objects.get(tree).data) if tree else []
+        return {sys.intern(name): _entry(mode, oid) for oid, mode, name in tree_entries_from_data(data)}
     except ValueError as error:
         raise Unreadable(f"the tree {tree} is malformed: {error}", fix="commit one that `git fsck` accepts") from None
-    return {sys.intern(name): _entry(mode, oid) for oid, mode, name in entries}
 
 
 @lru_cache(2**14)  # the versions of a folder share most of their entries

@@ -18,15 +18,19 @@ _DATA_FOLDERS = _SAMPLE_FOLDERS | {"data", "cases", "inputs", "resources", "inva
 @lru_cache(maxsize=2**16)
 def matches(patterns: tuple[str, ...], path: str) -> bool:
     """Whether the last pattern that matches, read as in .gitignore, includes the path."""
-    spec, words = _compiled(patterns)
-    return bool(words.search(path)) and spec.match_file(path)
+    possible = [pattern for pattern, word in _with_words(patterns) if word in path]
+    return bool(possible) and _compiled(tuple(possible)).match_file(path)
 
 
 @lru_cache(maxsize=256)
-def _compiled(patterns: tuple[str, ...]) -> tuple["PathSpec[Pattern]", re.Pattern[str]]:
-    """Compiles the patterns, and a quick test that most paths fail: each pattern's longest literal word."""
-    words = (max(re.findall(r"\w+", re.sub(r"\[.*\]", "*", each)), key=len, default="") for each in patterns)
-    return PathSpec.from_lines("gitignore", patterns), re.compile("|".join(set(words)))
+def _with_words(patterns: tuple[str, ...]) -> list[tuple[str, str]]:
+    """Pairs each pattern with its longest literal word. Most paths lack that, so most patterns are never compiled."""
+    return [(each, max(re.findall(r"\w+", re.sub(r"\[.*\]", "*", each)), key=len, default="")) for each in patterns]
+
+
+@lru_cache(maxsize=1024)
+def _compiled(patterns: tuple[str, ...]) -> "PathSpec[Pattern]":
+    return PathSpec.from_lines("gitignore", patterns)
 
 
 def literal(path: str) -> str:

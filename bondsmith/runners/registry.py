@@ -3,15 +3,14 @@
 A package's runner that cannot be loaded, or that fails as it looks at a repo, is left out. `faults` tells of it.
 """
 
-import importlib
 import inspect
-import pkgutil
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cache
 from importlib.metadata import EntryPoint, entry_points
 
 from bondsmith.base.errors import EnvironmentFailed
+from bondsmith.base.modules import load_all
 from bondsmith.config.repo import ANY_JUNIT, RepoConfig
 from bondsmith.runners.port import Runner
 from bondsmith.runners.proposal import Proposal, RepoFiles
@@ -70,9 +69,7 @@ def runner_of(config: RepoConfig, gate: str) -> Runner | None:
 
 @cache
 def _shipped() -> Mapping[str, type[Runner]]:
-    tools = importlib.import_module("bondsmith.runners.tools")
-    names = (f"{tools.__name__}.{each.name}" for each in pkgutil.iter_modules(tools.__path__))
-    return {module.RUNNER.name: module.RUNNER for module in map(importlib.import_module, names)}
+    return {module.RUNNER.name: module.RUNNER for module in load_all("bondsmith.runners.tools")}
 
 
 @cache

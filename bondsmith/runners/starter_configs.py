@@ -5,8 +5,6 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
-import tomlkit
-
 from bondsmith.config.repo import ANY_JUNIT
 from bondsmith.facts.results import within
 from bondsmith.runners.paths import is_foreign, literal
@@ -56,6 +54,8 @@ def _names(found: Sequence[Starter]) -> Iterator[str]:
 
 
 def _gate(name: str, starter: Starter) -> str:
+    import tomlkit  # slow to load
+
     folder = folder_of(starter.manifest)
     keys: dict[str, object] = {
         "role": name != "test" and "test",

@@ -1,7 +1,5 @@
 """Parses conditions such as `gt: test_count,baseline`, and judges them."""
 
-import importlib
-import pkgutil
 import re
 from collections.abc import Iterable
 from contextlib import suppress
@@ -10,6 +8,7 @@ from functools import cache
 from typing import Any
 
 from bondsmith.base.errors import BadInput, nearest
+from bondsmith.base.modules import load_all
 from bondsmith.facts.needs import Facts, MissingFact, Need
 from bondsmith.facts.runs import AddedGates
 from bondsmith.facts.scope import Scope
@@ -27,14 +26,14 @@ _FORMS = {
     Param.KIND: r"behaviour|refactor",
     Param.DOCUMENT: r"[^/]+",
 }
+_ONLY_FOR_FEATURES = ("documents", "forges", "plan", "review")  # `check` starts sooner without these modules
 _WORDS = {Param.COUNT: ("test_count", "baseline"), Param.KIND: ("behaviour", "refactor")}
 
 
 @cache
-def vocabulary() -> dict[str, type[Verb]]:
-    modules = [
-        importlib.import_module(f"{package.__name__}.{found.name}") for found in pkgutil.iter_modules(package.__path__)
-    ]
+def vocabulary(but: tuple[str, ...] = ()) -> dict[str, type[Verb]]:
+    """Returns the verbs by name, `but` for those of some modules."""
+    modules = load_all(package.__name__, but=but)
     classes = [each for module in modules for each in vars(module).values() if isinstance(each, type)]
     return {each.name: each for each in classes if issubclass(each, Verb) and "name" in vars(each)}
 
@@ -65,7 +64,7 @@ def parse(text: str) -> Condition:
     if len(text) > MAX_CONDITION_LENGTH:
         raise BadInput(f"a condition is at most {MAX_CONDITION_LENGTH} characters long", fix="shorten it")
     name, _, rest = (part.strip() for part in text.partition(":"))
-    if not (verb := vocabulary().get(name)):
+    if not (verb := vocabulary(_ONLY_FOR_FEATURES).get(name) or vocabulary().get(name)):
         raise BadInput(f"{name!r} is not a verb", fix=nearest(name, vocabulary()))
     args = tuple(arg.strip() for arg in rest.split(",")) if rest else ()
     if not len(verb.params) - verb.optional <= len(args) <= len(verb.params):

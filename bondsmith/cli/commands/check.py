@@ -43,7 +43,7 @@ def command(verbose: bool, as_json: bool, markdown: bool, proof: Path | None, ke
       bondsmith check --base HEAD~1 --kind refactor
       bondsmith check --allow test_old_price --proof proof.json
     """
-    from bondsmith.check.check import CheckOptions, check, predicate_of
+    from bondsmith.check.check import CheckOptions, check
     from bondsmith.cli import check_output as show
     from bondsmith.cli.progress import progress
     from bondsmith.config.settings import load_settings
@@ -58,6 +58,7 @@ def command(verbose: bool, as_json: bool, markdown: bool, proof: Path | None, ke
     settings = load_settings(home.settings)
     request = CheckOptions(Path.cwd(), dict(os.environ), proof=proof, key=key, **options)
     if proof:
+        from bondsmith.check.predicate import predicate_of
         from bondsmith.proof import file
 
         file.check_target(proof)

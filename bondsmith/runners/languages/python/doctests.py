@@ -1,6 +1,5 @@
 """The examples in a module's docstrings or in a page of text, as tests and as its test regions."""
 
-import doctest
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -76,6 +75,8 @@ def _owners(scope: Namespace, prefix: str) -> Iterator[tuple[str, Namespace]]:
 
 
 def _examples(text: str) -> str:
+    import doctest  # slow to load
+
     try:
         found = doctest.DocTestParser().get_examples(text)
     except ValueError:  # doctest will fail on it too
