@@ -1,5 +1,7 @@
 // A reporter for jest.
 const { write, record } = require("./report.cjs");
+const { list } = require("./files.cjs");
+const narrowing = require("./jest_files.cjs");
 
 module.exports = class {
   onRunStart() {
@@ -7,12 +9,15 @@ module.exports = class {
   }
 
   onTestResult(_, { testFilePath: file, testResults: tests, testExecError, failureMessage }) {
+    const { isListing } = narrowing;
+    const add = isListing ? list : record;
     if (testExecError && !/must contain at least one test/.test(testExecError.message)) {
-      record(file, [], "broken", failureMessage);
+      add(file, [], "broken", failureMessage);
     }
-    for (const { ancestorTitles, title, status, failing, failureMessages } of tests) {
+    for (const { ancestorTitles, title, status: reported, failing, failureMessages } of tests) {
+      const status = isListing && reported === "pending" ? "passed" : reported; // jest shows no mark on a test that it left out
       const outcome = status === "failed" || (status === "passed" && !failing) ? status : "skipped";
-      record(file, [...ancestorTitles, title], outcome, failureMessages.join("\n"));
+      add(file, [...ancestorTitles, title], outcome, failureMessages.join("\n"));
     }
   }
 

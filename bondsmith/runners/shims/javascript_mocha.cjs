@@ -5,6 +5,7 @@ const { resolve } = require("path");
 
 const { BONDSMITH_RUNNER: runner, BONDSMITH_MOCHA: parent, BONDSMITH_OWN_REPORT: ownReport } = process.env;
 const isOutermost = runner === "mocha";
+const EXIT_MILLISECONDS = 500;
 let current; // the run that is reported. One that its tests start is left alone.
 
 if (isOutermost || Number(parent) === process.ppid) {
@@ -12,6 +13,7 @@ if (isOutermost || Number(parent) === process.ppid) {
   Module.prototype.load = function (file) {
     const loaded = load.apply(this, arguments);
     if (/\/lib\/mocha\.c?js$/.test(file) && this.exports.Runner) patch(this.exports.prototype);
+    if (/\/buffered-worker-pool\.c?js$/.test(file) && isOutermost) require("./mocha_files.cjs").patchPool(this.exports.BufferedWorkerPool.prototype);
     return loaded;
   };
   if (/\/_?mocha(\.js)?$/.test(process.argv[1] || "")) process.argv = process.argv.filter((word) => !/^(-w|--watch)$/.test(word));
@@ -19,6 +21,7 @@ if (isOutermost || Number(parent) === process.ppid) {
 
 function patch(prototype) {
   const report = require("./report.cjs");
+  const selection = require("./files.cjs");
   const { ui, loadFiles, loadFilesAsync, run } = prototype;
   const interfaces = new WeakMap();
 
@@ -34,22 +37,30 @@ function patch(prototype) {
 
   prototype.loadFiles = function (done) {
     const ours = runOf(this);
-    if (!ours || ownReport) return loadFiles.call(this, done);
-    for (const broken of ours.eachFile()) {
-      try {
-        loadFiles.call(this);
-      } catch (error) {
-        broken(error);
+    if (!ours) return loadFiles.call(this, done);
+    const load = (files) => {
+      for (const broken of ours.eachFile(files)) {
+        try {
+          loadFiles.call(this);
+        } catch (error) {
+          broken(error);
+        }
       }
-    }
+    };
+    load(ours.plan.filesToLoad(this.files, load));
     if (done) done();
   };
 
   if (loadFilesAsync) {
     prototype.loadFilesAsync = async function (options) {
       const ours = runOf(this);
-      if (!ours || ownReport || !this.files.length) return loadFilesAsync.call(this, options);
-      for (const broken of ours.eachFile()) await loadFilesAsync.call(this, options).catch(broken);
+      if (!ours || !this.files.length) return loadFilesAsync.call(this, options);
+      const load = async (files) => {
+        for (const broken of ours.eachFile(files)) await loadFilesAsync.call(this, options).catch(broken);
+      };
+      const first = ours.plan.filesToLoad(this.files, load);
+      await load(first);
+      if (!first.length) this._lazyLoadFiles = this.loadAsync = true; // or mocha would load them itself
     };
   }
 
@@ -62,7 +73,11 @@ function patch(prototype) {
       ours.watch(runner);
       return new Reporter(runner, options);
     };
-    return run.call(this, (failures) => done(ours.finish(failures)));
+    return run.call(this, (failures) => {
+      done(ours.finish(failures));
+      // A hook that did not run may be what closes a server that its file has opened.
+      if (!this.isWorker && (report.only || selection.files)) setTimeout(process.exit, EXIT_MILLISECONDS).unref();
+    });
   };
 }
 
@@ -72,17 +87,20 @@ class Run {
     delete process.env.BONDSMITH_RUNNER;
     if (!mocha.isWorker) process.env.BONDSMITH_MOCHA = process.pid; // for the workers of --parallel
     if (!mocha.isWorker) report.showCanaries();
+    if (!mocha.isWorker) require("./files.cjs").noteSharedUnlessTold();
+    this.plan = require("./mocha_files.cjs").planOf(this);
     report.write("start");
   }
 
   // Gives mocha one file at a time, since it gives up at the first that throws. Yields what to do if that one does.
-  *eachFile() {
+  *eachFile(some) {
     const { mocha } = this;
     const { files, suite: root } = mocha;
-    for (const file of files) {
+    for (const file of some) {
       const [suites, tests] = [root.suites.length, root.tests.length];
       mocha.files = [file];
       yield (error) => {
+        if (ownReport && !this.hasStarted) throw error; // that report would have no sign of it
         this.broken(resolve(file), error);
         root.tests.length = tests;
         if (root.suites.splice(suites).length) {
@@ -105,8 +123,11 @@ class Run {
       this.failures++;
       if (runnable.type !== "test" && runnable.type !== "hook") this.broken(runnable.file, error);
     });
-    if (runner.isParallelMode && runner.isParallelMode()) return; // each worker reports its own tests
-    this.select(runner);
+    this.hasStarted = true;
+    this.isParallel = Boolean(runner.isParallelMode && runner.isParallelMode());
+    if (!this.isParallel) this.select(runner);
+    this.plan.watch(runner);
+    if (this.isParallel) return; // each worker reports its own tests
     runner.on("pass", (test) => this.note(test, "passed"));
     runner.on("pending", (test) => this.note(test, "skipped"));
     runner.on("fail", (runnable, error) => {
@@ -125,9 +146,16 @@ class Run {
     if (grep || only) Object.assign(options, { grep: { test: this.isSelected }, invert: false });
     const canaries = root.tests.filter((test) => isCanary(test.title));
     runner.on("start", () => root.tests.push(...canaries.filter((test) => !root.tests.includes(test))));
-    (function carryOn(suite) {
-      suite.bail(false).suites.forEach(carryOn);
-    })(root);
+    this.turnBailOff();
+  }
+
+  turnBailOff(suite = this.mocha.suite) {
+    suite.bail(false).suites.forEach((inner) => this.turnBailOff(inner));
+  }
+
+  // The suites of the qunit interface are not around their tests in the source.
+  titlesOf(test) {
+    return this.ui === "qunit" ? [test.title] : titlesOf(test);
   }
 
   // A test that has passed may still fail: by a leak, a second `done`, or an error that it left behind.
@@ -154,9 +182,9 @@ class Run {
       if (![...outcomes.values()].some(({ outcome }) => outcome === "failed")) this.broken(hook.file, error);
     }
     for (const [test, { outcome, error }] of outcomes) {
-      // The suites of the qunit interface are not around their tests in the source.
-      report.record(test.file, this.ui === "qunit" ? [test.title] : titlesOf(test), outcome, error && describe(error));
+      report.record(test.file, this.titlesOf(test), outcome, error && describe(error));
     }
+    this.plan.finish();
     report.write("end");
     current = undefined;
     if (this.isBroken || (this.failures && !this.mocha.isWorker)) report.leaveStatus();

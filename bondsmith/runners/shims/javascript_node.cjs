@@ -1,7 +1,10 @@
 // A reporter for node:test. Its JUnit reporter names no files, and counts an empty file as a test that passed.
 const { resolve } = require("path");
 const { fileURLToPath } = require("url");
-const { write, record, showCanaries } = require("./report.cjs");
+const { write, showCanaries } = require("./report.cjs");
+const { begin, record, end } = require("./node_files.cjs");
+
+begin(); // node reads from a reporter only after it has started a file
 
 const pathOf = (file = "") => (file.startsWith("file:") ? fileURLToPath(file) : file);
 
@@ -33,4 +36,5 @@ module.exports = async function* (events) {
     }
   }
   write("end");
+  await end();
 };

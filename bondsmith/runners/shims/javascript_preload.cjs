@@ -32,9 +32,18 @@ if (buildInfo && /\/node_modules\/vitest\//.test(process.argv[buildInfo])) {
   process.argv[buildInfo] = `${require("os").tmpdir()}/vitest-${process.pid}.tsbuildinfo`;
 }
 
+const jest = Number(process.env.BONDSMITH_JEST);
+const isWorker = jest === process.ppid ? process.send && /\/jest-worker\//.test(process.argv[1]) : jest === process.pid;
+if (isWorker) require("./jest_files.cjs").inWorker();
+
 if (entry && entry.test(process.argv[1] || "")) {
   delete process.env.BONDSMITH_RUNNER; // a run that a test starts is left alone
   require("./report.cjs").showCanaries(); // loaded now, since jest's own packages put back the `process.emit` that they found
+  const selection = require("./files.cjs");
+  selection.noteSharedUnlessTold();
+  if (runner === "jest") require("./jest_files.cjs").inRunner();
+  // A hook that does not run may be what closes a server that its file has opened.
+  if (runner === "jest" && (only || selection.lists) && !process.argv.includes("--forceExit")) add("--forceExit");
   const option = runner === "jest" ? "--reporters" : "--reporter";
   if (!ownReport) add(`${option}=default`, `${option}=${__dirname}/reporter.cjs`);
   else if (runner === "vitest" && valueOf(option)) add(`${option}=${__dirname}/reporter.cjs`); // for what else it does

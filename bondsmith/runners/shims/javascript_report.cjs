@@ -5,7 +5,7 @@ const [canaries, only] = require("./canaries.json");
 const results = process.env.BONDSMITH_RESULTS;
 const write = (line) => appendFileSync(results, JSON.stringify(line) + "\n");
 const isCanary = (title) => canaries.some((token) => title.includes(token));
-let hasFailed = false;
+let [hasFailed, carriesOn] = [false, false];
 
 function record(file, titles, outcome, output) {
   write([file || "", titles, outcome, String(output || "").replace(/\x1b\[[\d;]*m/g, "").slice(0, 4000)]);
@@ -30,7 +30,7 @@ function showCanaries(swapper = process.env.BONDSMITH_CANARIES) {
 const emit = process.emit;
 process.emit = function (event, ...details) {
   const heard = emit.call(this, event, ...details);
-  if (event === "exit" && hasFailed && Number(process.exitCode) === 1) {
+  if (event === "exit" && (hasFailed || carriesOn) && Number(process.exitCode) === 1) {
     leaveStatus();
     process.exitCode = 0;
   }
@@ -38,3 +38,5 @@ process.emit = function (event, ...details) {
 };
 
 module.exports = { write, record, leaveStatus, showCanaries, canaries, isCanary, only };
+module.exports.hasFailed = () => hasFailed;
+module.exports.carryOn = () => (carriesOn = true); // also where the runner fails for no test's sake

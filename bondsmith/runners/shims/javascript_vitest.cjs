@@ -20,6 +20,7 @@ module.exports = class {
   onInit(vitest) {
     // In a browser, each failure would leave a picture among the tests.
     for (const { config } of vitest.projects || []) if (config.browser) config.browser.screenshotFailures = false;
+    require("./vitest_files.cjs")(vitest);
     write("start");
   }
 

@@ -18,6 +18,7 @@ class Jest(JavaScriptRunner):
 
     def _prepare(self, script: Script) -> None:
         super()._prepare(script)
+        script.carry("javascript_jest_files.cjs", "jest_files.cjs")
         script.carry("javascript_preload.cjs", "preload.cjs")
         script.carry("javascript_jest.cjs", "reporter.cjs")
         self._start_every_node_with(script)

@@ -9,6 +9,7 @@ from tree_sitter import Node
 from bondsmith.config.repo import Gate
 from bondsmith.facts.edits import SourceTest
 from bondsmith.facts.results import SEPARATOR
+from bondsmith.runners.languages.javascript.listing import declares_as_it_runs, has_root_hooks
 from bondsmith.runners.languages.javascript.packages import NAME, Tool
 from bondsmith.runners.languages.javascript.runner import JavaScriptRunner, sources
 from bondsmith.runners.languages.javascript.source import FUNCTIONS, parse, pieces
@@ -24,6 +25,7 @@ _CONFIG_FILES = (*(f".mocharc.{suffix}" for suffix in _CONFIG_SUFFIXES), "test/m
 _GIVEN_CONFIG = re.compile(r"--(?:config|opts)[ =]['\"]?([\w./-]+)")
 _PATH = re.compile(r"(?:[\w./*-]|\{[\w.,]+\})+")
 _HOOKS = re.compile(rb"\bmocha(Hooks|Global(Setup|Teardown))\b|^(before|after)(Each)?\(", re.M)
+_LOADS_FIRST = re.compile(r"\b(require|file|import)\b| -r ")
 _EXPORTS_INTERFACE = re.compile(r"""(--ui|-u|\bui['"]?:)[ ='"]+exports\b""")
 _EXPORTED_HOOKS = ("before", "after", "beforeEach", "afterEach")
 
@@ -43,6 +45,8 @@ class Mocha(JavaScriptRunner):
     standalone_test = (
         "{ const specify = Reflect.get(globalThis, 'it') || Reflect.get(globalThis, 'test'); specifyCALL }"
     )
+    shares_a_process = True
+    runs_any_name = True
     canary_needs_only = False
     junit_joiner = " "
 
@@ -57,6 +61,17 @@ class Mocha(JavaScriptRunner):
             held = map(tree.source, others)
             if others and all(re.search(cls.test_sign, each) or _HOOKS.search(each) for each in held):
                 yield pattern
+
+    def hides_rows(self, path: str, tree: Tree) -> bool:
+        return declares_as_it_runs(path, tree.source(path))
+
+    def _is_only_tests(self, path: str, old: Tree, new: Tree) -> bool:
+        """Not so if mocha loads it before the others, or if it has a root hook, which is for every test."""
+        options = _options(self.gate.run, self.gate.cwd, new)
+        if _LOADS_FIRST.search(options) and "/".join(path.rpartition(".")[0].split("/")[-2:]) in options:
+            return False
+        has_hooks = any(has_root_hooks(path, tree.source(path)) for tree in (old, new))
+        return not has_hooks and super()._is_only_tests(path, old, new)
 
     def _standalone_test(self, path: str, tree: Tree) -> str:
         if not self._takes_exports(tree):
@@ -76,6 +91,7 @@ class Mocha(JavaScriptRunner):
 
     def _prepare(self, script: Script) -> None:
         super()._prepare(script)
+        script.carry("javascript_mocha_files.cjs", "mocha_files.cjs")
         script.carry("javascript_mocha.cjs", "preload.cjs")
         self._start_every_node_with(script)
 

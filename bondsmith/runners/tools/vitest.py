@@ -1,5 +1,7 @@
 """Vitest, with its parts of files that are otherwise code: `test` in a Vite config, and `if (import.meta.vitest)`."""
 
+import re
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
 from tree_sitter import Node
@@ -13,6 +15,8 @@ from bondsmith.runners.syntax import appended, edited, field, normalized, parts,
 from bondsmith.runners.tree import Tree
 
 IN_SOURCE = "import.meta.vitest"
+_HOISTED = re.compile(r"\bvar\s|\b(mock|unmock|hoisted)\s*[(<]")
+_OF_TYPES = re.compile(r"\.(test|spec)-d\.")
 
 
 @dataclass(frozen=True)
@@ -27,6 +31,13 @@ class InSource:
             return code
         bare = edited(code or b"", ((*block.byte_range, "") for block in self._blocks(code)))
         return appended(bare, "\n".join(map(text, self._blocks(tests))))
+
+    def reach_importers(self, source: bytes | None) -> bool:
+        """Whether a block has a say where the file is only imported: it runs there too, or part of it is hoisted."""
+        return any(
+            field(block, "condition") != f"({IN_SOURCE})" or field(block, "alternative") or _HOISTED.search(text(block))
+            for block in self._blocks(source)
+        )
 
     def _blocks(self, source: bytes | None) -> list[Node]:
         statements = parts(parse(self.path, source)) if source and IN_SOURCE.encode() in source else []
@@ -78,8 +89,19 @@ class Vitest(JavaScriptRunner):
             return ViteConfig(path)
         return InSource(path) if IN_SOURCE.encode() in tree.source(path) else None
 
+    def neighbours(self, files: Collection[str], old: Tree, new: Tree) -> Iterable[str]:
+        """The tests of types: the compiler reads them with all other files, and any may declare what they see."""
+        return [path for path in new.under(self.gate.cwd, self.suffixes) if _OF_TYPES.search(path)] if files else ()
+
+    def users_of(self, path: str, old: Tree, new: Tree) -> Iterable[str] | None:
+        regions = self.regions(path, new) or self.regions(path, old)
+        if self.is_test(path) or not isinstance(regions, InSource):
+            return super().users_of(path, old, new)
+        return None if any(regions.reach_importers(tree.read(path)) for tree in (old, new)) else (path,)
+
     def _prepare(self, script: Script) -> None:
         super()._prepare(script)
+        script.carry("javascript_vitest_files.cjs", "vitest_files.cjs")
         script.carry("javascript_preload.cjs", "preload.cjs")
         script.carry("javascript_vitest.cjs", "reporter.cjs")
         self._start_every_node_with(script)

@@ -2,7 +2,7 @@
 
 import glob
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import cached_property
@@ -107,6 +107,12 @@ def calls(path: str, source: bytes) -> Iterator[Call]:
         elif node.type in FUNCTIONS and not _runs_in_place(node, kinds):
             titles, in_helper = (*titles, _ANY_SUITES), in_helper or not _caller(node)
         waiting += ((child, titles, modifiers, in_helper) for child in reversed(inner))
+
+
+def declarations(root: Node) -> Callable[[Node], Kind | None]:
+    """Returns a function that says what a node of this file declares."""
+    kinds = _kinds(root)
+    return lambda node: found[0] if node.type == "call_expression" and (found := _declares(node, kinds)) else None
 
 
 def _caller(function: Node) -> Node | None:

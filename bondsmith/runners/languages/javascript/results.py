@@ -27,6 +27,12 @@ def grouped(path: str, source: bytes) -> dict[str, list[Call]]:
     return found
 
 
+def named_alike(path: str, tree: Tree) -> list[str]:
+    """The source files with the same name but for its suffix, in any folder."""
+    stem = posixpath.basename(path).rpartition(".")[0]
+    return [each for suffix in SUFFIXES for each in tree.named(stem + suffix)]
+
+
 @dataclass(frozen=True)
 class _Known:
     name: str
@@ -96,6 +102,5 @@ class JavaScriptMatcher:
         """The file itself, or the one that it was compiled from."""
         if (found := self.tree.find(reported, self.cwd)) or not reported.endswith(SUFFIXES):
             return found
-        stem = posixpath.basename(reported).rpartition(".")[0]
-        alike = [path for suffix in SUFFIXES for path in self.tree.named(stem + suffix) if within(path, self.cwd)]
+        alike = [path for path in named_alike(reported, self.tree) if within(path, self.cwd)]
         return max(alike, key=lambda path: len(set(path.split("/")) & set(reported.split("/"))), default="")

@@ -1,27 +1,32 @@
 """What every tool that runs JavaScript's or TypeScript's tests has in common."""
 
+import json
 import re
 from collections.abc import Iterable, Iterator
 from typing import ClassVar
 
 from bondsmith.facts.edits import SourceTest
-from bondsmith.facts.results import TestResult
+from bondsmith.facts.results import TestResult, within
 from bondsmith.runners import causes
 from bondsmith.runners.languages.javascript.canary import with_canary
 from bondsmith.runners.languages.javascript.following import followed
+from bondsmith.runners.languages.javascript.listing import shares_tests, written_out
 from bondsmith.runners.languages.javascript.packages import NAME, Manifest, Tool, is_test_file, packages
-from bondsmith.runners.languages.javascript.results import JOINER, JavaScriptMatcher, grouped
+from bondsmith.runners.languages.javascript.results import JOINER, JavaScriptMatcher, grouped, named_alike
 from bondsmith.runners.languages.javascript.source import SUFFIXES, imports, parse, resolve
+from bondsmith.runners.languages.javascript.users import is_for_all_tests, loaders_of, owner_of_snapshot
 from bondsmith.runners.port import Canary, Regions, Runner
 from bondsmith.runners.proposal import Linter, Proposal, RepoFiles
 from bondsmith.runners.registry import runners
-from bondsmith.runners.reports.cases import Case, is_lines, read_lines
+from bondsmith.runners.reports.cases import Case, is_lines, json_in, read_lines
 from bondsmith.runners.reports.junit import read_junit
 from bondsmith.runners.script import Script
+from bondsmith.runners.selection import Selection
 from bondsmith.runners.syntax import quoted_words
 from bondsmith.runners.tables import JSON, Tables
-from bondsmith.runners.tree import Tree
+from bondsmith.runners.tree import Tree, relative
 
+ROOM_FOR_NAMES = 40_000  # characters of a script, for the files that are listed by their source
 _TEST_SCRIPTS = tuple(("scripts", name) for name in ("test", "test:*", "pretest", "posttest"))
 _PRELOAD = r'"--require \"$BONDSMITH_SHIMS/preload.cjs\""'
 _FOR_ANOTHER_RUNNER = re.compile(rb"""(from |require\()['"](@playwright/test|ava|tap|tape|bun:test)['"]|\bcy\.\w+\(""")
@@ -55,11 +60,18 @@ class JavaScriptRunner(Runner):
     package_files = ("package.json", "package-lock.json", "pnpm-lock.yaml", "yarn.lock")
     program_folders = ("node_modules/.bin",)
     search_paths = ("NODE_PATH",)
+    narrows = lists = True
+    signs_of_rigging = (
+        r"\b(jest|vitest|mocha|chai|jasmine|globalThis|Reflect)\b|(?i:__vitest|\bjest_)|node:test|NODE_TEST|Symbol\.for\b"
+        r"""|\b(expect|assert|global)\s*[.\[]|['"`](node:)?(assert(/strict)?|expect|should|module|vm|inspector)['"`]"""
+        r"|\brequire\.(cache|main)|\bmodule\.(parent|children|constructor)|\bprocess\.(send|emit|mainModule|binding)"
+    )
     tool: ClassVar[Tool]  # how `detect` knows it
     standalone_test: ClassVar[str]  # declares a test in any file: see `with_canary`
     manifest_keys: tuple[str, ...] = ()  # of its own settings in package.json
     canary_needs_only = True  # whether it must be marked `only` to run beside a test that is
     has_subtests = False
+    runs_any_name = False  # whether every file in a test folder is run, and not only those named like a test
     junit_joiner = JOINER
 
     _parse = staticmethod(parse)
@@ -91,6 +103,35 @@ class JavaScriptRunner(Runner):
         standalone = self._standalone_test(like.file, tree)
         return Canary(like.file, with_canary(like.file, source, like.name, token, standalone, self.canary_needs_only))
 
+    def listed(self, listing: bytes, tree: Tree, checkout: str = "") -> tuple[TestResult, ...]:
+        """Fills in the files that the shims did not load, since their source says what they hold."""
+        lines = []
+        for line in listing.splitlines():
+            match json_in(line):
+                case [str(file), [], "passed", _]:
+                    path = tree.find(file, self.gate.cwd)
+                    tests = written_out(path, tree.source(path)) or ()
+                    lines += [json.dumps([file, titles, outcome, ""]).encode() for titles, outcome in tests]
+                case _:
+                    lines.append(line)
+        return super().listed(b"\n".join(lines), tree, checkout)
+
+    def users_of(self, path: str, old: Tree, new: Tree) -> Iterable[str] | None:
+        if not path.endswith(self.suffixes):
+            owner = owner_of_snapshot(path)
+            return (owner,) if owner.endswith(self.suffixes) and (owner in old or owner in new) else None
+        if not self._is_only_tests(path, old, new):
+            return None
+        users = {user for tree in (old, new) for user in loaders_of(path, self._test_side(tree), tree)}
+        return (path, *sorted(users)) if all(map(self.is_test, users)) else None
+
+    def _is_only_tests(self, path: str, old: Tree, new: Tree) -> bool:
+        named = self.is_test(path) and (self.runs_any_name or is_test_file(path) or ".test-d." in path)
+        return named and not is_for_all_tests(relative(path, self.gate.cwd)) and super()._is_only_tests(path, old, new)
+
+    def _test_side(self, tree: Tree) -> list[str]:
+        return [path for path in tree.under(".", SUFFIXES) if self.is_test(path)]
+
     def _standalone_test(self, path: str, tree: Tree) -> str:
         return self.standalone_test
 
@@ -110,9 +151,26 @@ class JavaScriptRunner(Runner):
 
     def _prepare(self, script: Script) -> None:
         script.carry("javascript_report.cjs", "report.cjs")
+        for name in ("files", "disk", "memory"):
+            script.carry(f"javascript_{name}.cjs", f"{name}.cjs")
         script.write_canaries()
+        script.write_files()
+        script.write("sources.json", json.dumps(self._sources(script.selection, script.tree)))
+        script.export("BONDSMITH_PART", "" if script.selection.files is None else "1")
         script.export("BONDSMITH_RUNNER", self.name)
         script.add('export PATH="$PWD/node_modules/.bin:$BONDSMITH_CHECKOUT/node_modules/.bin:$PATH"')
+
+    def _sources(self, selection: Selection, tree: Tree) -> dict[str, list[str]]:
+        """What the shims need of the tree: what a compiled file may come from, and which files they need not load."""
+        named = (*(selection.files or ()), *(selection.apart or ()))
+        alike = (each for path in named for each in named_alike(path, tree) if each in named or self._is_in_cwd(each))
+        by_source = selection.lists and not self.shares_a_process and not shares_tests(self._test_side(tree), tree)
+        files = filter(self._is_in_cwd, self._test_side(tree)) if by_source else ()
+        fixed = (path for path in files if written_out(path, tree.source(path)))
+        return {"alike": list(dict.fromkeys(alike)), "fixed": list(_that_fit(fixed))}
+
+    def _is_in_cwd(self, path: str) -> bool:
+        return within(path, self.gate.cwd)
 
     def _start_every_node_with(self, script: Script, options: str = _PRELOAD) -> None:
         """Gives options to every `node` of the Gate, since the runner may be deep in a package's script.
@@ -140,6 +198,14 @@ class JavaScriptRunner(Runner):
     def _junit_title(self, case: Case) -> str:
         """A test's title, after those of its suites."""
         return case.titles[-1].strip()
+
+
+def _that_fit(paths: Iterable[str]) -> Iterator[str]:
+    room = ROOM_FOR_NAMES
+    for path in paths:
+        if (room := room - len(json.dumps(path)) - 2) < 0:
+            return
+        yield path
 
 
 def _tools() -> tuple[Tool, ...]:
