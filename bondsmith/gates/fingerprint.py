@@ -10,6 +10,7 @@ import stat
 import time
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
+from operator import attrgetter
 
 MAX_FILES = 500_000
 TOOLCHAIN_DEPTH = 5  # enough for .nvm/versions/node/VERSION/bin/node
@@ -90,7 +91,7 @@ class Fingerprint:
     def _add_entries(self, folder: str) -> list[str]:
         try:
             with os.scandir(folder) as listing:
-                entries = sorted(listing, key=lambda entry: entry.name) if self.is_complete else []
+                entries = sorted(listing, key=attrgetter("name")) if self.is_complete else []
         except OSError:  # a Gate could not read it either
             return []
         ignored = _BY_PRODUCTS | _CACHES_OF_PACKAGES if folder.endswith("/node_modules") else _BY_PRODUCTS

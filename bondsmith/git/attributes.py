@@ -17,9 +17,12 @@ from bondsmith.git.plumbing import isolated_environment
 @lru_cache(64)
 def files(objects: Objects, tree: str) -> dict[str, str]:
     """Returns the blob of each `.gitattributes` in a tree."""
-    listed = trees.files(objects, tree).items()
-    named = ((path, entry) for path, entry in listed if path.rpartition("/")[2] == ".gitattributes")
+    named = trees.files_named(objects, tree, _is_attributes).items()
     return {path: entry.oid for path, entry in named if entry.mode in (trees.FILE, trees.EXECUTABLE)}
+
+
+def _is_attributes(name: str) -> bool:
+    return name == ".gitattributes"
 
 
 def write(objects: Objects, commit: str, folder: Path) -> None:

@@ -4,8 +4,9 @@ import os
 import re
 import sys
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import lru_cache
+from operator import itemgetter
 from types import MappingProxyType
 from typing import NamedTuple
 
@@ -54,12 +55,38 @@ def entry_at(objects: Objects, tree: str, path: str) -> TreeEntry | None:
     return entry
 
 
-@lru_cache(4)
+@lru_cache(8)
 def files(objects: Objects, tree: str) -> Mapping[str, TreeEntry]:
-    found: dict[str, TreeEntry] = {}
-    for prefix, _, entries in _differing_folders(objects, None, tree):
-        found |= {prefix + name: entry for name, entry in entries.items() if entry.mode != FOLDER}
-    return MappingProxyType({path: found[path] for path in sorted(found)})
+    return MappingProxyType(files_named(objects, tree, bool))
+
+
+def files_named(objects: Objects, tree: str, is_wanted: Callable[[str], bool]) -> dict[str, TreeEntry]:
+    """Returns the files whose last part is wanted, in the order of their paths. Each folder is searched only once."""
+    found: list[tuple[str, TreeEntry]] = []
+    pending, seen = [("", tree)], 0
+    while pending:
+        prefix, folder = pending.pop()
+        seen = _within_limit(seen + len(listing(objects, folder)))
+        wanted, inner = _searched(objects, folder, prefix, is_wanted)
+        found += wanted
+        pending += reversed(inner)
+    return dict(sorted(found, key=itemgetter(0)))
+
+
+@lru_cache(4096)
+def _searched(
+    objects: Objects, tree: str, prefix: str, is_wanted: Callable[[str], bool]
+) -> tuple[list[tuple[str, TreeEntry]], list[tuple[str, str]]]:
+    """Returns the wanted files that are directly in a tree, and its folders."""
+    entries = listing(objects, tree).items()
+    wanted = [(prefix + name, entry) for name, entry in entries if entry.mode != FOLDER and is_wanted(name)]
+    return wanted, [(f"{prefix}{name}/", entry.oid) for name, entry in entries if entry.mode == FOLDER]
+
+
+def _within_limit(entries: int) -> int:
+    if entries > MAX_ENTRIES:
+        raise Unreadable(f"a commit has more than {MAX_ENTRIES:,} files", fix="commit fewer")
+    return entries
 
 
 def changed_paths(objects: Objects, old: str, new: str) -> Iterator[str]:
@@ -67,15 +94,14 @@ def changed_paths(objects: Objects, old: str, new: str) -> Iterator[str]:
         yield from (prefix + name for name in {*before, *after} if _file(before.get(name)) != _file(after.get(name)))
 
 
-def _differing_folders(objects: Objects, old: str | None, new: str) -> Iterator[tuple[str, Listing, Listing]]:
+def _differing_folders(objects: Objects, old: str, new: str) -> Iterator[tuple[str, Listing, Listing]]:
     """Yields each such folder's path, and its entries on both sides. Equal folders are never opened."""
     pending: list[tuple[str, str | None, str | None]] = [("", old, new)]
     seen = 0
     while pending:
         prefix, left, right = pending.pop()
         before, after = listing(objects, left), listing(objects, right)
-        if (seen := seen + len(after)) > MAX_ENTRIES:
-            raise Unreadable(f"a commit has more than {MAX_ENTRIES:,} files", fix="commit fewer")
+        seen = _within_limit(seen + len(after))
         yield prefix, before, after
         for name in {name for side in (before, after) for name, entry in side.items() if entry.mode == FOLDER}:
             if (was := _subtree(before.get(name))) != (now := _subtree(after.get(name))):

@@ -39,7 +39,8 @@ class Tree:
         return self.source(path).decode("utf-8-sig", errors="replace")
 
     def under(self, folder: str, suffixes: tuple[str, ...] = ("",)) -> list[str]:
-        return [path for path in self.files if path.endswith(suffixes) and within(path, folder)]
+        found = [path for path in self.files if path.endswith(suffixes)]
+        return found if folder == "." else [path for path in found if within(path, folder)]
 
     def named(self, name: str) -> list[str]:
         """The files with this last part, in any folder."""
@@ -65,7 +66,8 @@ class Tree:
 
     @cached_property
     def _folders(self) -> set[str]:
-        return {folder for inner in set(map(folder_of, self.files)) for folder in (inner, *parents(inner))}
+        direct = {path.rpartition("/")[0] or "." for path in self.files}
+        return {folder for inner in direct for folder in (inner, *parents(inner))}
 
     @cached_property
     def _by_name(self) -> dict[str, list[str]]:

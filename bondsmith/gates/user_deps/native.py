@@ -4,14 +4,14 @@ import posixpath
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Literal, NamedTuple
 
 from bondsmith.facts.results import within
 from bondsmith.facts.scope import digest_of
 from bondsmith.gates.repo_config import tree_of
 from bondsmith.git.store import Store
-from bondsmith.git.trees import SUBMODULE
+from bondsmith.git.trees import SUBMODULE, files_named
 from bondsmith.runners.paths import is_foreign
 from bondsmith.runners.tables import TOML, table
 from bondsmith.runners.tree import Tree, folder_of, join
@@ -55,6 +55,10 @@ def is_source(path: str) -> bool:
     return _is_code(path) or _is_build_file(path)
 
 
+def _bears_on_builds(name: str) -> bool:
+    return is_source(name) or name in ("pyproject.toml", "package.json")
+
+
 def _is_code(path: str) -> bool:
     stem, dot, suffix = path.rpartition(".")
     return bool(dot) and (suffix.lower() in _CODE or (suffix in _TEMPLATES and _is_code(stem)))
@@ -76,7 +80,8 @@ def native_of(store: Store, commit: str) -> Native:
 
 @lru_cache(16)
 def _native(store: Store, oid: str) -> Native:
-    tree, files = tree_of(store, oid), store.files(oid)
+    files = files_named(store.objects, oid, _bears_on_builds)
+    tree = Tree(files, partial(store.read, oid))
     sources = {path: entry.oid for path, entry in files.items() if entry.mode != SUBMODULE and is_source(path)}
     has_code = any(map(_is_code, sources))
     projects = tuple(sorted(set(_projects(tree, has_code))))

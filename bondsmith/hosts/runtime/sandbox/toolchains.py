@@ -58,6 +58,7 @@ class Toolchains:
         self._env, self._home = env, home
         self._untrusted = tuple(f"{each.rstrip('/')}/" for each in (*untrusted, "/proc", "/dev"))
         self._on_the_way = functools.cache(on_the_way)  # the same few paths come up again and again
+        self._which = functools.cache(functools.partial(shutil.which, path=env.get("PATH")))
         in_home = (os.path.join(home, each) for each in (*_COMMON_IN_HOME, *_PERSONAL))
         self._common = {self._real(each) for each in (*_COMMON, *in_home, env.get("TMPDIR") or "/")}
         self.read: list[str] = []
@@ -115,16 +116,16 @@ class Toolchains:
     def _scripts(self, words: Sequence[str], depth: int) -> Iterator[str]:
         before = ""
         for word in words:
-            path = expanded(Template(word).safe_substitute(self._env), self._home)
-            is_run = bool(_INTERPRETER.fullmatch(os.path.basename(before)))
+            path = expanded(Template(word).safe_substitute(self._env) if "$" in word else word, self._home)
             if before in (">", ">>", "<"):
                 pass
-            elif os.path.isabs(path) and os.path.isfile(path):
+            elif path.startswith("/") and os.path.isfile(path):
+                is_run = _INTERPRETER.fullmatch(os.path.basename(before))
                 if is_run or path.endswith(_SCRIPT_SUFFIXES) or os.access(path, os.X_OK):
                     yield os.path.normpath(path)
-            elif depth and re.fullmatch(r"-\w*c", before):
+            elif depth and before.startswith("-") and re.fullmatch(r"-\w*c", before):
                 yield from self._scripts(_words(word), depth - 1)
-            elif not before and (program := shutil.which(word, path=self._env.get("PATH"))):
+            elif not before and (program := self._which(word)):
                 yield os.path.normpath(program)  # a relative one is in the job's tree, and so stays untrusted
             before = word
 
