@@ -21,6 +21,7 @@ from bondsmith.git.store import Store
 from bondsmith.home.paths import Home
 from bondsmith.hosts.pool import HostPool
 from bondsmith.hosts.runtime.sandbox import mechanisms
+from bondsmith.runners.registry import runners
 from bondsmith.verbs.conditions import needs
 from bondsmith.verbs.verdict import Verdict
 
@@ -73,7 +74,8 @@ def new_rerun_id() -> str:
 async def prepare_to_judge(settings: Settings) -> None:
     """Does what the first run would wait for, so that it can be done while git is at work."""
     async with meanwhile(partial(in_thread, mechanisms.choose, settings.sandbox, False, abandon=False)):
-        await in_thread(load_gatherers)
+        for load in (runners, load_gatherers):
+            await in_thread(load)
 
 
 @asynccontextmanager

@@ -26,7 +26,7 @@ _FORMS = {
     Param.KIND: r"behaviour|refactor",
     Param.DOCUMENT: r"[^/]+",
 }
-_ONLY_FOR_FEATURES = ("documents", "forges", "plan", "review")  # `check` starts sooner without these modules
+_ONLY_FOR_FEATURES = ("forges", "plan", "review")  # `check` starts sooner without these modules
 _WORDS = {Param.COUNT: ("test_count", "baseline"), Param.KIND: ("behaviour", "refactor")}
 
 
