@@ -46,7 +46,8 @@ def child_environment(
     kept = {
         name: value
         for name, value in inherited.items()
-        if name not in _GIT_LOCATIONS and name not in tokens and keep(name) and not any(v in value for v in values)
+        if name not in _GIT_LOCATIONS and name not in tokens and keep(name)
+        if not (values and any(each in value for each in values))
     }
     if any(name.startswith(("GIT_CONFIG_KEY_", "GIT_CONFIG_VALUE_")) for name in inherited.keys() - kept):
         kept.pop("GIT_CONFIG_COUNT", None)  # git refuses to run when one of the counted settings is missing

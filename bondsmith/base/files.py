@@ -11,11 +11,12 @@ MARKS_A_CACHE = ("pyvenv.cfg", "CACHEDIR.TAG")  # a folder with one of these can
 MAX_TEXT_BYTES = 64 * 2**20
 
 
-def small_text(path: Path) -> str:
+def small_text(path: str | Path) -> str:
     """Returns a regular file's text. Anything else, such as a pipe that would block, reads as empty."""
     with suppress(FileNotFoundError, PermissionError):
-        if os.path.isfile(path) and path.stat().st_size <= MAX_TEXT_BYTES:
-            return os.fsdecode(path.read_bytes())
+        if os.path.isfile(path) and os.path.getsize(path) <= MAX_TEXT_BYTES:
+            with open(path, "rb", buffering=0) as file:
+                return os.fsdecode(file.read())
     return ""
 
 

@@ -79,10 +79,10 @@ def embedded_secrets(value: str) -> Iterator[str]:
     return (secret for place in _EMBEDDED for secret in place.findall(value))
 
 
-def _secrets(name: str, value: str) -> Iterator[str]:
-    yield from embedded_secrets(value)
-    if is_secret_name(name):
-        yield from (value, value.strip(), *value.splitlines())
+@lru_cache(maxsize=4096)
+def _secrets(name: str, value: str) -> tuple[str, ...]:
+    whole = (value, value.strip(), *value.splitlines()) if is_secret_name(name) else ()
+    return (*embedded_secrets(value), *whole)
 
 
 def _is_distinctive(secret: str) -> bool:

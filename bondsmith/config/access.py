@@ -72,7 +72,7 @@ class Access(Frozen):
         kept = {}
         for name, value in env.items():
             plain = without_logins(value) if REGISTRY_VARIABLE.fullmatch(name) else value
-            if any(fnmatchcase(name, pattern) for pattern in self.env) or PROXY_VARIABLE.fullmatch(name):
+            if (self.env and any(fnmatchcase(name, each) for each in self.env)) or PROXY_VARIABLE.fullmatch(name):
                 kept[name] = value
             elif name not in _SOCKETS and not is_secret(name, plain):
                 kept[name] = plain

@@ -43,7 +43,7 @@ async def refuse_unfiltered(store: Store, head: str, known: Sequence[str], folde
     The attributes of those count too, since a Worker can edit its own.
     """
     try:
-        names = {each: await in_thread(withheld, store, each) for each in dict.fromkeys((*known, head))}
+        names = await in_thread(lambda: {each: withheld(store, each) for each in dict.fromkeys((*known, head))})
     except Unreadable as error:
         raise MissingFact(f"the clone's commit {head[:12]} cannot be read: {error.what}") from None
     if any(names.values()):
@@ -58,7 +58,7 @@ async def refuse_unfiltered(store: Store, head: str, known: Sequence[str], folde
                         f"a commit writes {folder}{path} without the filter {name}, which no Worker is given, so it "
                         "was not taken. Leave that file out: only the user can change it, on the base branch"
                     )
-    pins = [await in_thread(submodules.present, store.objects, each) for each in (head, *known)]
+    pins = await in_thread(lambda: [submodules.present(store.objects, each) for each in (head, *known)])
     for path, pinned in pins[0].items():
         if pinned not in (before := [each[path] for each in pins[1:] if path in each]) and before:
             await refuse_unfiltered(store, pinned, before, f"{folder}{path}/")

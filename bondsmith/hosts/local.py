@@ -19,6 +19,7 @@ from bondsmith.hosts.confinement import policy_here
 from bondsmith.hosts.port import Ending, Offer, OnRefusal, OnWait, P, PoolOptions, Process, Sink, Slot, SlotKind, T
 from bondsmith.hosts.runtime import files, frames, harness_files, reaping
 from bondsmith.hosts.runtime.lease import HostError, Lease, this_platform
+from bondsmith.hosts.runtime.sandbox import mechanisms
 from bondsmith.hosts.runtime.sandbox.launch import Launch
 
 
@@ -46,7 +47,8 @@ class LocalSlot:
 
     async def policy(self, process: Process) -> Policy:
         setting, in_feature = process.sandbox or self._options.sandbox, self._options.in_features
-        return await in_thread(partial(policy_here, setting, process.access, in_feature=in_feature))
+        policy = partial(policy_here, setting, process.access, in_feature=in_feature)
+        return policy() if mechanisms.is_chosen(setting, in_feature) else await in_thread(policy)
 
     async def execute(self, process: Process, stdout: Sink, stderr: Sink, refused: OnRefusal = jobs.unheard) -> Ending:
         job = jobs.job_for(process, self._options, await self.policy(process))

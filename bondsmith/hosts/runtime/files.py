@@ -21,12 +21,13 @@ Filter = Callable[[str], bool]
 
 def place_for(root: Path, path: str) -> Path:
     """Clears and returns a path below `root`, with no link on the way that would lead a write elsewhere."""
-    if Path(path).is_absolute() or ".." in Path(path).parts or not Path(path).name:
+    parts = [part for part in path.split("/") if part not in ("", ".")]
+    if path.startswith("/") or ".." in parts or not parts:
         raise HostError(f"{path!r} is not a path inside {root}")
-    for part in Path(path).parts[:-1]:
+    for part in parts[:-1]:
         make_folder(root := root / part)
-    remove(root / Path(path).name)
-    return root / Path(path).name
+    remove(place := root / parts[-1])
+    return place
 
 
 def copy(lease: Lease | None, source: str, paths: Sequence[str], target: str) -> None:

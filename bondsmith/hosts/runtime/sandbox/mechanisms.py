@@ -35,8 +35,10 @@ _ONE_AT_A_TIME = threading.Lock()
 
 def choose(setting: str, is_isolated: bool) -> tuple[str, list[str]]:
     """Returns the mechanism for a `sandbox` setting, and why each better one is of no use here."""
+    if is_chosen(setting, is_isolated):
+        return _chosen[setting, is_isolated]
     with _ONE_AT_A_TIME:
-        if known := _chosen.get((setting, is_isolated)):
+        if known := _chosen.get((setting, is_isolated)):  # another thread has just made the trial
             return known
         problems: list[str] = []
         for name in _candidates(setting):
@@ -44,6 +46,11 @@ def choose(setting: str, is_isolated: bool) -> tuple[str, list[str]]:
                 return _chosen.setdefault((setting, is_isolated), (name, problems))
             problems.append(f"{name}: {problem}")
         return NO_SANDBOX, problems  # not remembered, since the user may be about to fix it
+
+
+def is_chosen(setting: str, is_isolated: bool) -> bool:
+    """Whether `choose` would answer at once."""
+    return (setting, is_isolated) in _chosen
 
 
 def chosen(lease: Lease, setting: str, is_isolated: bool) -> tuple[str, list[str]]:

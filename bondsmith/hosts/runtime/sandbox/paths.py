@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import functools
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Literal
 
 # layer: readable, and a write is thrown away. Where the sandbox has no layers it is only readable.
@@ -17,12 +18,13 @@ class Paths:
     def __init__(self) -> None:
         self.uses: dict[str, Use] = {}
         self.links: dict[str, str] = {}  # those on the way to a path that is shown, and where each leads
+        self.on_the_way = resolver()
 
     def show(self, use: Use, paths: Iterable[str]) -> None:
         """Gives those of the paths that exist a use. A layer covers all that is readable in it."""
         for path in dict.fromkeys(paths):
             if os.path.isabs(path) and os.path.exists(path):
-                *links, real = on_the_way(path)
+                *links, real = self.on_the_way(path)
                 if use == "layer":
                     self.uses = {
                         each: its for each, its in self.uses.items() if its != "read" or not within(each, real)
@@ -33,13 +35,16 @@ class Paths:
 
     def hide(self, paths: Iterable[str], *, whole: bool = False) -> None:
         """With `whole`, also what was shown inside them."""
-        for *_, path in map(on_the_way, filter(os.path.exists, filter(os.path.isabs, paths))):
+        for *_, path in map(self.on_the_way, filter(os.path.exists, filter(os.path.isabs, paths))):
             if whole:
                 self.uses = {each: use for each, use in self.uses.items() if not within(each, path)}
             self.uses[path] = "hidden"
 
     def use_of(self, real: str) -> Use:
-        return next((self.uses[each] for each in ancestors(real) if each in self.uses), "hidden")
+        for each in ancestors(real):
+            if each in self.uses:
+                return self.uses[each]
+        return "hidden"
 
     def around(self, real: str) -> Use:
         """Returns the use that a path would have with no rule of its own."""
@@ -50,7 +55,14 @@ class Paths:
         return [(path, use) for path, use in sorted(self.uses.items()) if use != self.around(path)]
 
 
-def on_the_way(path: str) -> list[str]:
+def _target(link: str) -> str:
+    try:
+        return os.readlink(link)
+    except (OSError, ValueError):
+        return ""
+
+
+def on_the_way(path: str, target_of: Callable[[str], str] = _target) -> list[str]:
     """Lists the links through which an absolute path leads, and then the real path."""
     done, left, links = "", path.split("/")[::-1], list[str]()
     while left:
@@ -58,7 +70,7 @@ def on_the_way(path: str) -> list[str]:
             done = done.rpartition("/")[0]
         elif name not in ("", "."):
             here = f"{done}/{name}"
-            if len(links) < MAX_LINKS and (target := _target(here)):
+            if len(links) < MAX_LINKS and (target := target_of(here)):
                 links.append(here)
                 done = "" if target.startswith("/") else done
                 left += target.split("/")[::-1]
@@ -67,11 +79,9 @@ def on_the_way(path: str) -> list[str]:
     return [*links, done or "/"]
 
 
-def _target(link: str) -> str:
-    try:
-        return os.readlink(link)
-    except (OSError, ValueError):
-        return ""
+def resolver() -> Callable[[str], list[str]]:
+    """Returns an `on_the_way` that looks at each path only once, for working out one policy."""
+    return functools.cache(functools.partial(on_the_way, target_of=functools.cache(_target)))
 
 
 def within(path: str, folder: str) -> bool:

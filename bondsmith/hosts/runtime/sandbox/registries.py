@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import os
 import re
 from collections.abc import Iterator, Mapping
@@ -79,7 +80,7 @@ MOVED_BY = frozenset(variable for _, variable, _ in _SETTINGS if variable)
 class Registries:
     def __init__(self, env: Mapping[str, str], home: str) -> None:
         self.settings = dict(_settings(env, home))  # by their place below HOME, with no login in them
-        system = [_cleaned(small_text(Path(each))) for each in _OF_THE_SYSTEM]
+        system = [_cleaned(small_text(each)) for each in _OF_THE_SYSTEM]
         texts = [*self.settings.values(), *system]
         values = [without_logins(value) for name, value in env.items() if REGISTRY_VARIABLE.fullmatch(name)]
         self.urls = [url for text in (*texts, *values) for url in _URL.findall(text)]
@@ -96,10 +97,11 @@ def harmless_settings(home: str) -> Iterator[str]:
 
 def _settings(env: Mapping[str, str], home: str) -> Iterator[tuple[str, str]]:
     for place, variable, inner in _SETTINGS:
-        if text := small_text(Path(env[variable], inner) if env.get(variable) else Path(home, place)):
+        if text := small_text(Path(env[variable], inner) if env.get(variable) else f"{home}/{place}"):
             yield place, _cleaned(text)
 
 
+@functools.lru_cache(maxsize=64)
 def _cleaned(text: str) -> str:
     return "".join(line for line in without_logins(text).splitlines(True) if not _is_left_out(line))
 

@@ -14,7 +14,7 @@ from string import Template
 
 from bondsmith.base.files import small_text, stamp
 
-from .paths import ancestors, expanded, on_the_way, within
+from .paths import ancestors, expanded, resolver, within
 
 SYSTEM = (
     *("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32", "/etc", "/opt", "/sys", "/etc/resolv.conf"),
@@ -57,7 +57,7 @@ class Toolchains:
     def __init__(self, env: Mapping[str, str], home: str, untrusted: Sequence[str]) -> None:
         self._env, self._home = env, home
         self._untrusted = tuple(f"{each.rstrip('/')}/" for each in (*untrusted, "/proc", "/dev"))
-        self._on_the_way = functools.cache(on_the_way)  # the same few paths come up again and again
+        self._on_the_way = resolver()
         self._which = functools.cache(functools.partial(shutil.which, path=env.get("PATH")))
         in_home = (os.path.join(home, each) for each in (*_COMMON_IN_HOME, *_PERSONAL))
         self._common = {self._real(each) for each in (*_COMMON, *in_home, env.get("TMPDIR") or "/")}
@@ -173,10 +173,8 @@ class Toolchains:
 
     def _add_packages(self, prefix: str) -> None:
         """Adds what a Python's editable installs lead to."""
-        if not os.path.isdir(f"{prefix}/lib"):
-            return
-        for site in glob.glob(f"{glob.escape(prefix)}/lib/python*/site-packages"):
-            editable = _editable(site, stamp(site))
+        for python in _pythons_in(f"{prefix}/lib", stamp(f"{prefix}/lib")):
+            editable = _editable(f"{python}/site-packages", stamp(f"{python}/site-packages"))
             self._add_libraries([each for each in editable if self._real(each) not in self._common])
 
     def _add_libraries(self, paths: list[str]) -> None:
@@ -198,6 +196,11 @@ def _links_out_of(folder: str, changed: object) -> list[str]:
         links = [os.path.normpath(os.path.join(real, os.readlink(each))) for each in entries if each.is_symlink()]
         return [each for each in links if not (within(each, real) or _is_system(each))]
     return []
+
+
+@functools.lru_cache(maxsize=256)
+def _pythons_in(lib: str, changed: object) -> list[str]:
+    return glob.glob(f"{glob.escape(lib)}/python*") if changed else []
 
 
 @functools.lru_cache(maxsize=256)
