@@ -1,6 +1,8 @@
 """What one run of a Gate on one tree gave."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from itertools import groupby
+from operator import attrgetter
 from typing import Literal, NamedTuple
 
 from bondsmith.base.frozen import FieldsOf, Frozen
@@ -88,13 +90,29 @@ def function_of(test: TestResult) -> TestFunction:
     return TestFunction(test.file, test.name)
 
 
+def by_function(tests: Iterable[TestResult] | None) -> Iterator[tuple[TestFunction, Iterator[TestResult]]]:
+    """Groups the rows that stand together, which is much quicker than `function_of` for each."""
+    return ((TestFunction(*key), rows) for key, rows in groupby(tests or (), attrgetter("file", "name")))
+
+
+def functions_of(tests: Iterable[TestResult] | None) -> Iterator[TestFunction]:
+    """Yields the function of each test, but only once for rows that stand together."""
+    return (function for function, _ in by_function(tests))
+
+
 def id_of(test: TestResult) -> str:
-    return f"{function_of(test)}[{test.row}]" if test.row else str(function_of(test))
+    function = f"{test.file}::{test.name}" if test.file and test.name else str(function_of(test))
+    return f"{function}[{test.row}]" if test.row else function
 
 
 def within(path: str, folder: str) -> bool:
     """Whether `folder` is this path or holds it. The empty one is the repo's root."""
     return folder in ("", ".", path) or path.startswith(f"{folder}/")
+
+
+def holders_of(path: str) -> set[str]:
+    """Every `folder` that the path is `within`, to look up in place of trying each of thousands."""
+    return {"", ".", path, *(path[:at] for at, letter in enumerate(path) if letter == "/")}
 
 
 def failures(tests: Iterable[TestResult] | None) -> list[TestResult]:

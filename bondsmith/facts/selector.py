@@ -1,12 +1,16 @@
 """Which tests and files the words of a user stand for."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
+from functools import cached_property, lru_cache
 from pathlib import PurePosixPath
 
 from bondsmith.base.text import typable
-from bondsmith.facts.results import SEPARATOR, TestFunction, TestResult, function_of, within
+from bondsmith.facts.results import SEPARATOR, TestFunction, TestResult, within
+
+_TOKENS = re.compile(r"\w+")
 
 
 @dataclass(frozen=True)
@@ -22,19 +26,56 @@ class TestSelector:
         return cls(frozenset(each for pair in given.items() if pair[1] not in ("", ".") for each in pair))
 
     def file(self, path: str) -> bool:
-        name = path.rpartition("/")[2]
-        by_name = ("." in name and name in self.words) or typable(path) in self.words
-        return by_name or (bool(path) and any(within(path, word) or fnmatchcase(path, word) for word in self.words))
+        if (known := self._files.get(path)) is None:
+            name = path.rpartition("/")[2]
+            by_name = ("." in name and name in self.words) or typable(path) in self.words
+            by_path = (within(path, word) or fnmatchcase(path, word) for word in self.words)
+            known = self._files[path] = by_name or (bool(path) and any(by_path))
+        return known
 
     def function(self, function: TestFunction) -> bool:
-        return bool(self.words) and (self.file(function.file) or not self.words.isdisjoint(_spellings(function, True)))
+        if not self.words:
+            return False
+        file, name = function
+        return self.file(file) or (self._may_name(name) and not self.words.isdisjoint(_spellings(function, True)))
 
     def test(self, test: TestResult) -> bool:
-        function = function_of(test)
-        if (whole := self.function(function)) or not (self.words and test.row):
-            return whole
-        ends = (f"[{test.row}]", f"/{test.row}")
-        return any(spelling + end in self.words for spelling in _spellings(function, False) for end in ends)
+        return bool(self.words) and self._rows_of(test.file, test.name)(test.row)
+
+    def rows_of(self, function: TestFunction) -> Callable[[str], bool]:
+        """Returns whether the words stand for a row of this function."""
+        if self.function(function):
+            return lambda row: True
+        if not self._may_name(function.name):
+            return lambda row: False
+        spellings = _spellings(function, False)
+        return {row for each in spellings for row in self._rows.get(each, ())}.__contains__
+
+    @cached_property
+    def _rows_of(self) -> Callable[[str, str], Callable[[str], bool]]:
+        return lru_cache(maxsize=4096)(lambda file, name: self.rows_of(TestFunction(file, name)))
+
+    def _may_name(self, name: str) -> bool:
+        """A quick test that most names fail: every spelling has the whole of one part of the name."""
+        return any(map(self._tokens.issuperset, map(_TOKENS.findall, name.split(SEPARATOR))))
+
+    @cached_property
+    def _rows(self) -> dict[str, list[str]]:
+        """Every way to read a word as `function[row]` or `function/row`."""
+        found: dict[str, list[str]] = {}
+        for word in self.words:
+            for mark in re.finditer(r"/|\[" if word.endswith("]") else "/", word):
+                if row := word[mark.end() : -1 if mark[0] == "[" else None]:
+                    found.setdefault(word[: mark.start()], []).append(row)
+        return found
+
+    @cached_property
+    def _tokens(self) -> frozenset[str]:
+        return frozenset(_TOKENS.findall(" ".join(self.words)))
+
+    @cached_property
+    def _files(self) -> dict[str, bool]:
+        return {}
 
 
 def _spellings(function: TestFunction, with_suites: bool) -> set[str]:

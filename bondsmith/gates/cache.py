@@ -1,20 +1,24 @@
 """The runs of one key, on disk: RESULTS/KEY/N/ holds `output.log`, `result.json` and, written last, `run.json`."""
 
 import json
+import threading
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import lru_cache
 from pathlib import Path
+
+from pydantic_core import from_json, to_json
 
 from bondsmith.base import atomic
 from bondsmith.base.files import remove
 from bondsmith.base.names import LOCAL
 from bondsmith.facts.results import GateResult
 from bondsmith.gates.inputs import Inputs
+from bondsmith.gates.kept import KeptResults
 from bondsmith.gates.setup import Command, GateCaller
 from bondsmith.git.history import History
 
 MAX_FAILURES_KEPT = 20
+_KEPT, _PARSING = KeptResults(), threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -72,7 +76,8 @@ class ResultCache:
         run = CachedRun(
             folder, caller.rerun, result.host, platform, result.passed, judged, caller.command.id, **vars(inputs)
         )
-        atomic.replace(folder / "result.json", result.model_dump_json())
+        atomic.replace(file := folder / "result.json", to_json(result))
+        result = _keep(_version(file), folder, result)
         atomic.replace(folder / "run.json", json.dumps({k: v for k, v in vars(run).items() if k != "folder"}))
         return result.but(flaky=_is_flaky(self._runs(), run))
 
@@ -91,13 +96,24 @@ def _is_flaky(runs: list[CachedRun], like: CachedRun) -> bool:
 
 def _result(run: CachedRun) -> GateResult | None:
     try:
-        file = run.folder / "result.json"
-        return _parsed(file, file.stat().st_mtime_ns)
+        version = _version(file := run.folder / "result.json")
+        if result := _KEPT.get(version):
+            return result
+        with _PARSING:  # two at once would end no sooner, and take twice the memory
+            return _KEPT.get(version) or _keep(version, run.folder, read_result(file))
     except (OSError, ValueError):
         return None
 
 
-@lru_cache(maxsize=16)
-def _parsed(file: Path, written: int) -> GateResult:
-    """Parses a result once: many Postconditions ask for the same few, which may hold thousands of tests."""
-    return GateResult.model_validate_json(file.read_bytes())
+def read_result(file: Path) -> GateResult:
+    """Raises `OSError` or `ValueError`. It takes two steps because `model_validate_json` needs far more memory."""
+    return GateResult.model_validate(from_json(file.read_bytes()))
+
+
+def _version(file: Path) -> tuple[Path, int, int]:
+    found = file.stat()
+    return file, found.st_mtime_ns, found.st_size
+
+
+def _keep(version: tuple[Path, int, int], folder: Path, result: GateResult) -> GateResult:
+    return _KEPT.keep(version, (folder.parents[1], result.gate), result)

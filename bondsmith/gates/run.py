@@ -1,8 +1,13 @@
 """One run of one Gate in one slot: the checkout, its set-up, the commands, and the report."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from functools import cache, lru_cache, partial
 from pathlib import Path
+from typing import TypeVar
+from weakref import WeakValueDictionary
+
+import anyio
 
 from bondsmith.base.environment import child_environment
 from bondsmith.base.event_loop import in_thread
@@ -27,10 +32,13 @@ from bondsmith.runners.selection import APART, LEAKED, LISTING_SUFFIX, MOVED, NO
 from bondsmith.runners.tree import Tree
 
 TAIL_BYTES, SEARCHED_BYTES = 4000, 2**18
+BIG_REPORT_BYTES, IDS_AT_ONCE = 2**21, 5000
 MAX_NOTES_BYTES = 2**20
 MAX_OUTPUT_CHARS = 4000  # of one test
 _NOT_FOUND = (126, 127)  # how a shell says that it could not start a program
 _SIGNALLED = range(129, 160)  # and that a signal ended one
+_READING: WeakValueDictionary[str, anyio.Lock] = WeakValueDictionary()  # by host
+T = TypeVar("T")
 
 
 class GateExecution:
@@ -73,8 +81,7 @@ class GateExecution:
             result = self._result_of(ending).but(left_out=left_out)
             result = result.but(limit=spec.limit) if result.ending == "timeout" else result
             if spec.runner:
-                content = await slot.read(report, MAX_REPORT_BYTES + 1)
-                result = await in_thread(self._with_tests, result, spec.runner, content, str(root))
+                result = await self._parsed(report, partial(self._with_tests, result, spec.runner, root=str(root)))
                 if result.exit_code and (rest := await slot.read(report + REST_SUFFIX, len("passed"))):
                     result = result.but(rest="passed" if rest == b"passed" else "failed")
                 result = await self._with_cover(result, spec.runner, report, str(root))
@@ -105,8 +112,16 @@ class GateExecution:
             return result.but(apart=asked.apart if APART in notes and SHARED not in notes else None, order=order)
         if PART not in notes and result.ending == "exited":
             return result
-        listing = await self._slot.read(report + LISTING_SUFFIX, MAX_REPORT_BYTES + 1) if asked.lists else None
-        return result.but(files=asked.files, listed=await in_thread(self._listed, runner, listing, root))
+        parse = partial(self._listed, runner, root=root)
+        listed = await self._parsed(report + LISTING_SUFFIX, parse) if asked.lists else None
+        return result.but(files=asked.files, listed=listed)
+
+    async def _parsed(self, path: str, parse: Callable[[bytes | None], T]) -> T:
+        """Reads a report. A host's big ones take turns: two at once would end no sooner, and take twice the memory."""
+        if len(start := await self._slot.read(path, BIG_REPORT_BYTES) or b"") < BIG_REPORT_BYTES:
+            return await in_thread(parse, start or None)
+        async with _READING.setdefault(self._slot.host, anyio.Lock()):
+            return await in_thread(parse, await self._slot.read(path, MAX_REPORT_BYTES + 1))
 
     def _listed(self, runner: Runner, listing: bytes | None, root: str) -> tuple[TestResult, ...] | None:
         tree, redactor = tree_of(self._store, self._spec.tree_with_submodules), self._output.redactor
@@ -114,7 +129,9 @@ class GateExecution:
             tests = runner.listed(listing, tree, root) if listing else None
         except UnusableReport:
             return None
-        return tests and tuple(_with_redacted_id(test, redactor, tree, runner).but(output="") for test in tests)
+        if tests and _has_secret_ids(tests, redactor):
+            tests = _with_redacted_ids(tests, redactor, tree, runner)
+        return tests and tuple(test.but(output="") if test.output else test for test in tests)
 
     def _note_on_encrypted_files(self) -> str:
         spec, store = self._spec, self._store
@@ -153,15 +170,15 @@ class GateExecution:
             tests = runner.read(report, self._output.unredacted_tail(SEARCHED_BYTES), tree, root)
         except UnusableReport as problem:
             return result.but(report_problem=redactor.text(str(problem)))
-        named = _kept_apart(tests, [_with_redacted_id(test, redactor, tree, runner) for test in tests])
-        return result.but(tests=tuple(self._with_storable_output(test) if test.output else test for test in named))
+        if _has_secret_ids(tests, redactor):
+            tests = tuple(_kept_apart(tests, _with_redacted_ids(tests, redactor, tree, runner)))
+        stored = cache(self._storable_output)
+        return result.but(tests=tuple(each.but(output=stored(each.output)) if each.output else each for each in tests))
 
-    def _with_storable_output(self, test: TestResult) -> TestResult:
+    def _storable_output(self, output: str) -> str:
         """Redacts a test's output before it is cut, so that the cut leaves no half of a secret."""
-        output = both_ends(self._output.redactor.text(test.output), MAX_OUTPUT_CHARS)
-        return test.but(
-            output=with_notes(output, self._withheld, (each for each in self._refused if _is_about(each, output)))
-        )
+        output = both_ends(self._output.redactor.text(output), MAX_OUTPUT_CHARS)
+        return with_notes(output, self._withheld, (each for each in self._refused if _is_about(each, output)))
 
 
 def _is_about(refusal: Refusal, output: str) -> bool:
@@ -170,14 +187,29 @@ def _is_about(refusal: Refusal, output: str) -> bool:
     return value.removeprefix("~") in output or (key == "hosts" and "403" in output)
 
 
-def _with_redacted_id(test: TestResult, redactor: Redactor, tree: Tree, runner: Runner) -> TestResult:
-    """Redacts the secrets that got into a test's id as it ran. What is committed stays, so that the id matches it."""
-    if not redactor.knows_any(f"{test.file}\n{test.name}\n{test.row}"):
-        return test
-    paths = [test.file] if test.file in tree else tree.under(test.file or ".", runner.suffixes)
-    committed = "\n".join(f"{path}\n{tree.text(path)}" for path in paths).encode(errors="replace")
-    file, name, row = (redactor.known(each.encode(), committed).decode() for each in (test.file, test.name, test.row))
-    return test.but(file=file, name=name, row=row)
+def _has_secret_ids(tests: Sequence[TestResult], redactor: Redactor) -> bool:
+    parts = (tests[start : start + IDS_AT_ONCE] for start in range(0, len(tests), IDS_AT_ONCE))
+    return any(redactor.knows_any("\n".join([f"{t.file}\n{t.name}\n{t.row}" for t in part])) for part in parts)
+
+
+def _with_redacted_ids(
+    tests: Sequence[TestResult], redactor: Redactor, tree: Tree, runner: Runner
+) -> tuple[TestResult, ...]:
+    """Redacts the secrets that got into tests' ids as they ran. What is committed stays, so that an id matches it."""
+
+    @lru_cache(maxsize=16)
+    def committed(file: str) -> bytes:
+        paths = [file] if file in tree else tree.under(file or ".", runner.suffixes)
+        return "\n".join(f"{path}\n{tree.text(path)}" for path in paths).encode(errors="replace")
+
+    def redacted(test: TestResult) -> TestResult:
+        if not redactor.knows_any(f"{test.file}\n{test.name}\n{test.row}"):
+            return test
+        parts = (test.file, test.name, test.row)
+        file, name, row = (redactor.known(each.encode(), committed(test.file)).decode() for each in parts)
+        return test.but(file=file, name=name, row=row)
+
+    return tuple(map(redacted, tests))
 
 
 def _kept_apart(tests: Sequence[TestResult], redacted: Sequence[TestResult]) -> Iterator[TestResult]:
@@ -186,9 +218,9 @@ def _kept_apart(tests: Sequence[TestResult], redacted: Sequence[TestResult]) -> 
     for test, hidden in zip(tests, redacted, strict=True):
         if hidden is not test:
             originals.setdefault((hidden.file, hidden.name, hidden.row), []).append((test.file, test.name, test.row))
+    numbers = {each: number for alike in originals.values() for number, each in enumerate(sorted(set(alike)))}
     for test, hidden in zip(tests, redacted, strict=True):
-        alike = sorted(set(originals[hidden.file, hidden.name, hidden.row])) if hidden is not test else ()
-        number = alike.index((test.file, test.name, test.row)) if alike else 0
+        number = numbers[test.file, test.name, test.row] if hidden is not test else 0
         yield hidden.but(row=f"{hidden.row} #{number + 1}") if number else hidden
 
 

@@ -48,7 +48,7 @@ async def tree_run(need: TreeRun, sources: Sources) -> GateResult:
 
     def is_settled(test: TestResult) -> bool:
         """Whether it is meant to fail, has repeats of its own, or lacks code that no repeat would bring."""
-        lacks_code = runner and re.search(runner.messages.no_module, test.output, re.M)
+        lacks_code = runner and runner.messages.lacks_module(test.output)
         return any(token in test.name for token in canaries) or flaky.test(test) or bool(lacks_code)
 
     async def settled(repeat: int, alone: bool) -> GateResult:

@@ -7,6 +7,7 @@ words, and to mend that is to change behaviour.
 import re
 from collections.abc import Collection
 from dataclasses import dataclass
+from functools import lru_cache
 
 from bondsmith.facts.runs import Cause
 
@@ -29,12 +30,16 @@ class NewNames:
 class Messages:
     """The patterns of one language's errors."""
 
-    no_module: str
+    no_module: str  # within one line
     no_name: str  # one of its groups is the name
     other_form: str = _NEVER
     error: str = r"(?s).+"  # finds the errors in an output, each of which is judged alone
     only_last: bool = False  # whether earlier ones were caught, and led to the last
     no_value: str = _NEVER  # of a language in which a missing name is only a value, and is not named
+
+    def lacks_module(self, output: str) -> bool:
+        """Goes line by line, since thousands of failures share most of their lines, and a search is slow."""
+        return any(_is_found(self.no_module, line) for line in output.split("\n"))
 
     def cause(self, output: str, test: str, new: NewNames) -> Cause:
         """Returns the worst cause among a failure's errors. `test` is its source, where that is known."""
@@ -44,7 +49,7 @@ class Messages:
 
     def _cause(self, error: str, test: str, new: NewNames) -> Cause:
         names = (name for found in re.finditer(self.no_name, error, re.M) for name in found.groups())
-        if error == NEW_PACKAGE or re.search(self.no_module, error, re.M):
+        if error == NEW_PACKAGE or self.lacks_module(error):
             return "missing_name"
         if any(name in new.written for name in names if name):
             return "missing_name"
@@ -113,3 +118,8 @@ ANY_LANGUAGE = Messages(
         ]
     ),
 )
+
+
+@lru_cache(maxsize=2**14)
+def _is_found(pattern: str, line: str) -> bool:
+    return bool(re.search(pattern, line))

@@ -23,7 +23,7 @@ from bondsmith.runners.syntax import errors, parse
 from bondsmith.runners.tables import Tables
 from bondsmith.runners.tree import MAX_SOURCE_BYTES, Tree
 
-MAX_REPORT_BYTES = 64 * 2**20
+MAX_REPORT_BYTES = 128 * 2**20
 MAX_SCRIPT_LENGTH = 100_000  # it is one argument of a command
 _PLACEHOLDER = re.compile(rb"\{\{ ?[\w.]+ ?[}|]|\{%|<%")  # as a template has
 
@@ -126,7 +126,7 @@ class Runner(ABC):
         """The results of a run, or `UnusableReport`. `checkout` is where it ran, and is dropped from names."""
         if report is not None and len(report) > MAX_REPORT_BYTES:
             raise UnusableReport(f"the report is over {MAX_REPORT_BYTES >> 20} MiB: have the runner log less in it")
-        if report and report.strip():
+        if report and not report.isspace():
             return tuple(_portable(result, checkout) for result in self._results(report, tree))
         if error := re.search(self.start_error, output, re.M | re.S):
             return (_portable(TestResult(file="", name="", outcome="broken", output=error[1]), checkout),)
@@ -344,6 +344,7 @@ def _lines(source: bytes, spans: Iterable[tuple[int, int]]) -> bytes:
 
 def _portable(result: TestResult, checkout: str) -> TestResult:
     """Makes a result the same in whichever checkout it ran."""
-    name, row, output = (text.replace(checkout or "\0", ".") for text in (result.name, result.row, result.output))
-    unchanged = (name, row, output) == (result.name, result.row, result.output)
-    return result if unchanged else result.but(name=name, row=row, output=output)
+    if not checkout or not (checkout in result.name or checkout in result.row or checkout in result.output):
+        return result
+    name, row, output = (text.replace(checkout, ".") for text in (result.name, result.row, result.output))
+    return result.but(name=name, row=row, output=output)

@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Mapping
+from functools import cached_property
 from typing import ClassVar
 
 from bondsmith.facts.edits import ChangedTests, EditedTests, Edits, Versions
@@ -12,7 +13,7 @@ from bondsmith.facts.scope import Scope
 from bondsmith.facts.selector import TestSelector
 from bondsmith.verbs.rules.evidence import summary
 from bondsmith.verbs.rules.lacks import unchecked
-from bondsmith.verbs.rules.regressions import Matching, known_tests, match_tests
+from bondsmith.verbs.rules.regressions import Matching, match_runs
 from bondsmith.verbs.verb import Param, Verb
 from bondsmith.verbs.verdict import Cell, CitedRun, Verdict, combine, with_problem
 
@@ -28,7 +29,7 @@ NO_REPORTS = Verdict(
 class GateVerb(Verb):
     repeatable = True
 
-    @property
+    @cached_property
     def allowed(self) -> TestSelector:
         return TestSelector.of(self.scope.allowed)
 
@@ -131,8 +132,8 @@ class FourWayVerb(PerGateVerb):
     def matching(self, gate: str, facts: Facts) -> Matching:
         """Matches old tests to new. Gates may share files, so a test that this one lacks counts if another has it."""
         edits, own = self.edits(gate, facts), self.at_head(gate, facts).tests or ()
-        unreported = {each.function for each in edits.new} - set(map(function_of, own))
+        shares = len(self.test_gates) > 1
+        unreported = {each.function for each in edits.new} - set(map(function_of, own)) if shares else ()
         others = (test for other in self.test_gates for test in self.at_head(other, facts).tests or ())
         elsewhere = [test for test in others if function_of(test) in unreported] if unreported else []
-        old = known_tests(self.baseline(gate, facts).tests, edits.old)
-        return match_tests(old, known_tests([*own, *elsewhere], edits.new))
+        return match_runs(self.baseline(gate, facts).tests, [*own, *elsewhere], edits.old, edits.new)

@@ -91,7 +91,7 @@ def test_a_bad_report_is_refused_with_its_cause(report, told):
 
 
 def test_a_huge_report_is_refused_unread():
-    with pytest.raises(UnusableReport, match="over 64 MiB"):
+    with pytest.raises(UnusableReport, match="over 128 MiB"):
         read_other(bytes(MAX_REPORT_BYTES + 1))
 
 

@@ -5,7 +5,6 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from bondsmith.base.text import storable
 from bondsmith.facts.results import Outcome
 from bondsmith.runners.port import UnusableReport
 from bondsmith.runners.reports.cases import CUT_SHORT, Case, json_in
@@ -71,7 +70,7 @@ def read_output(output: str) -> list[Case]:
 def _artifact(line: str) -> tuple[str, str] | None:
     match line.startswith('{"reason":"compiler-artifact"') and json_in(line):
         case {"executable": str(program), "target": {"src_path": str(root)}}:
-            return posixpath.basename(program), storable(root)
+            return posixpath.basename(program), root
     return None
 
 

@@ -1,7 +1,8 @@
 """Any other runner that writes JUnit XML. Its canary and its test paths come from the config."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from functools import cache
 
 from bondsmith.config.repo import ANY_JUNIT
 from bondsmith.facts.results import SEPARATOR, TestResult
@@ -32,7 +33,7 @@ class AnyJunit(Runner):
             return super().read(report, output, tree, checkout)
         first = _COMPILE_ERROR.search(output, 0, failure.start()) or failure
         errors = output[first.start() :].replace(checkout or "\0", ".")
-        others = super().read(report, output, tree, checkout) if report and report.strip() else ()
+        others = super().read(report, output, tree, checkout) if report and not report.isspace() else ()
         return (*others, TestResult(file="", name="", outcome="broken", output=errors))
 
     def canary(self, like: TestResult, token: str, tree: Tree) -> Canary | None:
@@ -44,14 +45,20 @@ class AnyJunit(Runner):
         return Canary(file, text.encode()) if template.file else None
 
     def _results(self, report: bytes, tree: Tree) -> Iterable[TestResult]:
-        return numbered(self._result(case, tree) for case in read_junit(report))
+        return numbered(self._placed(read_junit(report), tree))
 
-    def _result(self, case: Case, tree: Tree) -> TestResult:
-        by_group = tree.find(case.group, self.gate.cwd)
-        name, _, row = case.titles[-1].partition("[") if case.titles[-1].endswith("]") else (case.titles[-1], "", "")
-        titles = filter(None, ["" if by_group else case.group, name or case.titles[-1]])
-        file = tree.find(case.file, self.gate.cwd) or by_group or self._file_of_class(case.group, tree)
-        return case.result(file, SEPARATOR.join(titles), row[:-1])
+    def _placed(self, cases: Iterable[Case], tree: Tree) -> Iterator[TestResult]:
+        @cache
+        def place(reported: str, group: str) -> tuple[str, str]:
+            """Returns the file, and what comes before the title in the name."""
+            by_group = tree.find(group, self.gate.cwd)
+            file = tree.find(reported, self.gate.cwd) or by_group or self._file_of_class(group, tree)
+            return file, group + SEPARATOR if group and not by_group else ""
+
+        for case in cases:
+            title, (file, before) = case.titles[-1], place(case.file, case.group)
+            name, _, row = title.partition("[") if title.endswith("]") else (title, "", "")
+            yield case.result(file, before + (name or title), row[:-1])
 
     def _file_of_class(self, name: str, tree: Tree) -> str:
         """The one test file that is named after a class such as `com.shop.CartTest$Inner`."""

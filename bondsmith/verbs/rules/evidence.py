@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from difflib import unified_diff
+from operator import attrgetter
 
 from bondsmith.base.text import both_ends, named, paragraphs, storable
 from bondsmith.facts.edits import Versions
@@ -39,7 +40,7 @@ def ending_of(result: GateResult) -> str:
 
 
 def summary(result: GateResult) -> str:
-    outcomes = Counter[str](test.outcome for test in result.tests or ())
+    outcomes = Counter[str](map(attrgetter("outcome"), result.tests or ()))
     counts = ", ".join(f"{outcomes[each]} {each}" for each in _OUTCOMES if outcomes[each])
     text = counts if counts and result.ending == "exited" else ending_of(result)
     if result.cleared:

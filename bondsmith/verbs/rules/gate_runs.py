@@ -1,6 +1,6 @@
 """Whether a Gate passed, and whether it failed where it had to. Neither an exit code nor a report is enough."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from bondsmith.base.text import counted, named, paragraphs
@@ -11,6 +11,8 @@ from bondsmith.facts.results import (
     TestResult,
     failures,
     function_of,
+    functions_of,
+    holders_of,
     id_of,
     passes,
     ran,
@@ -51,13 +53,19 @@ def failed_before(tests: Sequence[TestResult], baseline: Baseline | None) -> lis
     before = failures(baseline.tests if baseline else ())
     here = {test.file for test in tests}
     same = {(test.file if test.file in here else None, test.name, test.row) for test in before}
-    passed = {id_of(test) for test in passes(baseline.tests if baseline else ())}
+    passed = _ids_among(tests, passes(baseline.tests)) if baseline and before else set()
     return [
         test
         for test in tests
         if (test.file, test.name, test.row) in same
         or (test.name and (None, test.name, test.row) in same and id_of(test) not in passed)
     ]
+
+
+def _ids_among(tests: Iterable[TestResult], others: Iterable[TestResult]) -> set[str]:
+    """Returns the ids of those of a few tests that are among many others."""
+    ids = set(map(id_of, tests))
+    return ids and ids.intersection(map(id_of, others))
 
 
 def needs_baseline(result: GateResult, *, reports: bool) -> bool:
@@ -275,11 +283,14 @@ def fails_then_passes(
 
 def _green(red: Sequence[TestResult], passing: Sequence[TestResult], baseline: Baseline) -> tuple[Note, ...]:
     """Names the tests that turned green. Of a file that did not load, those are the ones that the baseline lacks."""
-    old, files = set(map(function_of, passes(baseline.tests))), [test.file for test in red if not test.name]
+    files = [test.file for test in red if not test.name]
+    old = set(functions_of(passes(baseline.tests))) if files else set()
+    new = [each for each in functions_of(passing) if each not in old] if files else []
     by_loading = [function_of(test) for test in red if test.name and test.outcome == "broken"]
+    places = {each.file for each in new}
     for file in files:
-        own = [function_of(test) for test in passing if within(test.file, file) or within(file, test.file)]
-        by_loading += [each for each in own if each not in old] or [TestFunction(file, "")]
+        near = {each for each in places if within(each, file) or within(file, each)}
+        by_loading += [each for each in new if each.file in near] or [TestFunction(file, "")]
     by_running = [function_of(test) for test in red if test.name and test.outcome == "failed"]
     return (*noted("green", [*by_running, *by_loading]), *noted("green_by_loading", by_loading))
 
@@ -302,7 +313,8 @@ def unfinished(result: GateResult, baseline: Baseline | None, timeout: float) ->
 
 
 def _repeated(failing: Sequence[TestResult], result: GateResult) -> list[TestResult]:
-    return [test for test in failing if str(function_of(test)) not in result.unsteady]
+    unsteady = set(result.unsteady)
+    return [test for test in failing if str(function_of(test)) not in unsteady]
 
 
 def _not_repeated(result: GateResult) -> Verdict:
@@ -319,14 +331,17 @@ def _new_failures(result: GateResult, baseline: Baseline | None, flaky: TestSele
 
 def now_passing(failing: Sequence[TestResult], passing: Sequence[TestResult], after: GateResult) -> list[TestResult]:
     """Returns those of the failures whose test, or a test in whose file, is among those `passing` in a later run."""
-    ids, files = {id_of(test) for test in passing}, {test.file for test in passing}
-    known = {id_of(test) for test in after.tests or ()}
+    ids, files = _ids_among(failing, passing), {test.file for test in passing}
+    known = _ids_among(failing, after.tests or ())
+    around = {folder for file in files for folder in holders_of(file)}
     # A row's id may hold a path or an address, which differs from run to run: then the function decides.
-    functions = {function_of(test) for test in passing} - {function_of(test) for test in failures(after.tests)}
+    unknown = {function_of(test) for test in failing if id_of(test) not in known}
+    unknown.difference_update(functions_of(failures(after.tests)))
+    functions = unknown and unknown.intersection(functions_of(passing))
 
     def now_passes(test: TestResult) -> bool:
         if not test.name:
-            return any(within(file, test.file) or (file and within(test.file, file)) for file in files)
+            return test.file in around or not files.isdisjoint(holders_of(test.file) - {""})
         return id_of(test) in ids if id_of(test) in known else function_of(test) in functions
 
     return [test for test in failing if now_passes(test)]

@@ -2,12 +2,21 @@
 
 import json
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import replace
 
 from bondsmith.base.text import both_ends, counted, named, paragraphs
 from bondsmith.config.repo import CONFIG_PATH, DETECTED
-from bondsmith.facts.results import GateResult, TestResult, failures, function_of, id_of, passes
+from bondsmith.facts.results import (
+    GateResult,
+    TestFunction,
+    TestResult,
+    failures,
+    function_of,
+    functions_of,
+    id_of,
+    passes,
+)
 from bondsmith.facts.runs import RETURNS_EARLY, Baseline, Lack
 from bondsmith.facts.scope import Repo
 from bondsmith.facts.selector import TestSelector
@@ -31,10 +40,11 @@ def unchecked(baseline: Baseline, head: GateResult, repo: Repo, allowed: TestSel
     """Returns "could not check" if some of the baseline's tests are kept from passing, and the user has not said so."""
     gate, lacks = baseline.result.gate, []
     accepted = repo.config.tests_of(gate).skip_without if baseline.lacks else ()
+    at_head = set(functions_of(head.tests)) if baseline.lacks and allowed.words else set()
     for lack in baseline.lacks:
         # Old tests need their package even where the change drops it.
         needing = lack.tests if lack.kind == "package" else _still(lack.tests, head)
-        tests = [test for test in needing if not _is_allowed(test, head, allowed)]
+        tests = [test for test in needing if not _is_allowed(test, at_head, allowed)]
         if tests := failures(tests) if lack.name in accepted else tests:
             lacks.append(replace(lack, tests=tuple(tests)))
     if not lacks:
@@ -55,10 +65,9 @@ def accepted_skips(baseline: Baseline | None, head: GateResult, repo: Repo) -> l
     return list(dict.fromkeys(f"{function_of(test)} without {lack.name}" for lack, test in skipped))
 
 
-def _is_allowed(test: TestResult, head: GateResult, allowed: TestSelector) -> bool:
+def _is_allowed(test: TestResult, at_head: Container[TestFunction], allowed: TestSelector) -> bool:
     """To allow a test is to let it fail or go. That does not accept its skip."""
-    is_still_skipped = test.outcome == "skipped" and function_of(test) in map(function_of, head.tests or ())
-    return allowed.test(test) and not is_still_skipped
+    return allowed.test(test) and not (test.outcome == "skipped" and function_of(test) in at_head)
 
 
 def _still(tests: Sequence[TestResult], head: GateResult) -> list[TestResult]:

@@ -1,27 +1,31 @@
 """Finds each old test among the new ones, by name or by body, and names the ways in which the suite got weaker."""
 
-from collections import defaultdict, deque
+from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Container, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 
 from bondsmith.facts.edits import SourceTest
 from bondsmith.facts.results import (
     Outcome,
     TestFunction,
     TestResult,
+    by_function,
     failures,
     function_of,
+    holders_of,
     id_of,
     passes,
     unloaded,
-    within,
 )
 from bondsmith.facts.selector import TestSelector
 
 _HIDDEN_ROW = "has a row that is in no report"
+Broken = Callable[[str], tuple[TestResult, ...]]  # gives what did not load of a file, or around it
+_NO_TEXT: frozenset[tuple[str, str]] = frozenset()
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class KnownTest:
     """One test function, as a report and the source have it. Either may lack it."""
 
@@ -35,7 +39,7 @@ class KnownTest:
 
     @property
     def text(self) -> frozenset[tuple[str, str]]:
-        return frozenset((each.head, each.body) for each in self.written)
+        return frozenset((each.head, each.body) for each in self.written) if self.written else _NO_TEXT
 
     @property
     def hidden_rows(self) -> int:
@@ -44,7 +48,7 @@ class KnownTest:
         return max(0, listed - len(self.rows)) if self.rows else 0
 
     def count(self, *outcomes: Outcome) -> int:
-        return sum(row.outcome in outcomes for row in self.rows)
+        return len([row for row in self.rows if row.outcome in outcomes])
 
 
 @dataclass(frozen=True)
@@ -52,6 +56,7 @@ class Matching:
     kept: tuple[tuple[KnownTest, KnownTest], ...]
     gone: tuple[KnownTest, ...]
     added: tuple[KnownTest, ...]
+    same: int = 0  # how many more are kept, of which there is nothing to say: see `match_runs`
 
     @property
     def edited(self) -> list[TestFunction]:
@@ -78,11 +83,39 @@ _KEYS: Sequence[Callable[[KnownTest], Hashable]] = (
 def known_tests(reported: Iterable[TestResult] | None, written: Iterable[SourceTest] = ()) -> list[KnownTest]:
     rows: dict[TestFunction, list[TestResult]] = defaultdict(list)
     sources: dict[TestFunction, list[SourceTest]] = defaultdict(list)
-    for test in (test for test in reported or () if test.name):
-        rows[function_of(test)].append(test)
+    for function, own in by_function(reported):
+        if function.name:
+            rows[function] += own
     for each in (each for each in written if each.expected or each.function in rows):
         sources[each.function].append(each)
     return [KnownTest(each, tuple(rows.get(each, ())), tuple(sources.get(each, ()))) for each in rows | sources]
+
+
+def match_runs(
+    before: Sequence[TestResult],
+    after: Sequence[TestResult],
+    old: Sequence[SourceTest] = (),
+    new: Sequence[SourceTest] = (),
+) -> Matching:
+    """Matches the tests of two runs, with the source that each had of the changed files.
+
+    Most of a suite is in no changed file, and has the same rows in both runs, none of which fails. Such a test matches
+    itself and breaks no rule, so it is only counted.
+    """
+    notable = {(each.file, each.name) for each in (*_differing(before, after), *failures(after))}
+    notable.update(each.function for each in (*old, *new))
+    same = len({(test.file, test.name) for test in before if test.name} - notable)
+    before, after = ([test for test in run if (test.file, test.name) in notable] for run in (before, after))
+    return replace(match_tests(known_tests(before, old), known_tests(after, new)), same=same)
+
+
+def _differing(before: Sequence[TestResult], after: Sequence[TestResult]) -> set[TestResult]:
+    """Returns the results that are in only one run, or more than once in either."""
+    old, new = set(before), set(after)
+    found = old ^ new
+    if len(old) < len(before) or len(new) < len(after):
+        found.update(test for run in (before, after) for test, times in Counter(run).items() if times > 1)
+    return found
 
 
 def match_tests(old: Sequence[KnownTest], new: Sequence[KnownTest]) -> Matching:
@@ -117,9 +150,10 @@ class Regression:
 
 
 def weakened(
-    matching: Matching, broken: Sequence[TestResult], allowed: TestSelector, skipped_either_way: Container[str]
+    matching: Matching, not_loaded: Sequence[TestResult], allowed: TestSelector, skipped_either_way: Container[str]
 ) -> Iterator[Regression]:
     """Compares the old tests on the old code with the new tests on the new code."""
+    broken = _by_file(not_loaded)
     for old in (test for test in matching.gone if not allowed.function(test.function)):
         yield _absent(old, broken, "is no longer run" if old.rows and not old.written else "is gone")
     for old, new in (each for each in matching.kept if not allowed.function(each[0].function)):
@@ -144,10 +178,10 @@ def uncollected(
 
 def regressed(before: Sequence[TestResult], after: Sequence[TestResult], allowed: TestSelector) -> Iterator[Regression]:
     """Compares the old tests on the old code with the same tests on the new code."""
-    matching, broken = match_tests(known_tests(before), known_tests(after)), unloaded(after)
-    never_loaded = [test.file for test in unloaded(before)]
+    matching, broken = match_runs(before, after), _by_file(unloaded(after))
+    never_loaded = {test.file for test in unloaded(before)}
     for test in failures(after) if never_loaded else ():
-        if any(within(test.file, file) for file in never_loaded) and not allowed.test(test):
+        if not never_loaded.isdisjoint(holders_of(test.file)) and not allowed.test(test):
             yield Regression(function_of(test), "still fails", (test,))
     for old in (test for test in matching.gone if not allowed.function(test.function)):
         if _without_allowed(old, allowed).count("passed", "failed"):
@@ -161,17 +195,29 @@ def _without_allowed(test: KnownTest, allowed: TestSelector, was: KnownTest | No
     """Drops a test's allowed rows, by the name that it `was` known by, so that moving it cannot allow it."""
     if not allowed.words:
         return test
-    identity = (was or test).function._asdict()
-    return replace(test, rows=tuple(row for row in test.rows if not allowed.test(row.but(**identity))))
+    is_allowed = allowed.rows_of((was or test).function)
+    return replace(test, rows=tuple(row for row in test.rows if not is_allowed(row.row)))
 
 
-def _absent(test: KnownTest, broken: Sequence[TestResult], otherwise: str) -> Regression:
-    if causes := tuple(each for each in broken if within(test.function.file, each.file)):
+def _by_file(not_loaded: Sequence[TestResult]) -> Broken:
+    places: dict[str, list[int]] = defaultdict(list)
+    for index, each in enumerate(not_loaded):
+        places[each.file].append(index)
+
+    @cache
+    def causes(file: str) -> tuple[TestResult, ...]:
+        return tuple(not_loaded[at] for at in sorted(at for each in holders_of(file) for at in places.get(each, ())))
+
+    return causes
+
+
+def _absent(test: KnownTest, broken: Broken, otherwise: str) -> Regression:
+    if causes := broken(test.function.file):
         return Regression(test.function, "does not import or compile", causes)
     return Regression(test.function, otherwise)
 
 
-def _weaker(old: KnownTest, new: KnownTest, broken: Sequence[TestResult]) -> Regression | None:
+def _weaker(old: KnownTest, new: KnownTest, broken: Broken) -> Regression | None:
     if old.rows and not new.rows:
         return _absent(new, broken, "is deselected")
     if old.rows and (new.count("skipped") > old.count("skipped") or _swaps_a_skip(old, new)):
@@ -187,12 +233,14 @@ def _weaker(old: KnownTest, new: KnownTest, broken: Sequence[TestResult]) -> Reg
 
 def _swaps_a_skip(old: KnownTest, new: KnownTest) -> bool:
     """Whether a row that passed is now skipped. Rows are often numbered by position, so only if none was added."""
-    passed = {row.row for row in passes(old.rows)} - {row.row for row in passes(new.rows)}
-    return len(old.rows) == len(new.rows) and any(row.outcome == "skipped" and row.row in passed for row in new.rows)
+    if len(old.rows) != len(new.rows) or not (skipped := {row.row for row in new.rows if row.outcome == "skipped"}):
+        return False
+    skipped.difference_update(row.row for row in passes(new.rows))
+    return any(row.row in skipped for row in passes(old.rows))
 
 
 def _unproven(
-    new: KnownTest, broken: Sequence[TestResult], allowed: TestSelector, skipped_either_way: Container[str]
+    new: KnownTest, broken: Broken, allowed: TestSelector, skipped_either_way: Container[str]
 ) -> Regression | None:
     """Judges an added test. It may skip a row that it was handed, as by a fixture, unless the new code does that."""
     if not new.rows:

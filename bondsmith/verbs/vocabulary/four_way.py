@@ -13,6 +13,7 @@ from bondsmith.facts.results import (
     TestResult,
     failures,
     function_of,
+    functions_of,
     passes,
     unloaded,
     within,
@@ -94,7 +95,7 @@ class NewTestsFailOnOldCode(FourWayVerb):
         )
         if head.tests is None or head.ending != "exited":
             return unreadable(head, baseline).but(runs=runs)
-        if before.tests is not None:
+        if before.tests is not None and self.edits(gate, facts).mixed:
             inline = _without_code(self.matching(gate, facts), self.edits(gate, facts), before)
             before = before.but(tests=(*before.tests, *inline))
         timeout = self.repo.config.gates[gate].timeout
@@ -311,7 +312,8 @@ class KeptTests(FourWayVerb):
 def _not_kept(regressions: Sequence[Regression], matching: Matching, head: GateResult) -> Iterator[Problem]:
     """A test that is still written, and in no report, may only not have been reached after another failed."""
     yield from failing_tests(_causes(regressions))
-    reported, stopped = set(map(function_of, head.tests or ())), bool(failures(head.tests))
+    stopped = bool(failures(head.tests)) and not all(each.failures for each in regressions)
+    reported = set(functions_of(head.tests)) if stopped else set()
     deleted, now = {test.function for test in matching.gone if test.written}, matching.new_names
     for each in (each for each in regressions if not each.failures):
         unreached = stopped and each.function not in deleted and now.get(each.function, each.function) not in reported
@@ -321,7 +323,7 @@ def _not_kept(regressions: Sequence[Regression], matching: Matching, head: GateR
 def _kept(matching: Matching) -> Verdict:
     moved = [f"{old.function} -> {new.function}" for old, new in matching.kept if old.function != new.function]
     gone, edited = [test.function for test in matching.gone], matching.edited
-    notes = [f"{len(matching.kept)} kept, {len(matching.added)} added"]
+    notes = [f"{len(matching.kept) + matching.same} kept, {len(matching.added)} added"]
     notes += [f"{label}: {named(tests)}" for label, tests in (("edited", edited), ("allowed to go", gone)) if tests]
     evidence = paragraphs(listed("Edited:", edited), listed("Moved or renamed:", moved), listed("Allowed to go:", gone))
     return PASSING.but(found="; ".join(notes), evidence=evidence)
