@@ -14,6 +14,7 @@ _FOR_ALL_TESTS = re.compile(r"(^|/)((__mocks__|__fixtures__|node_modules|setup|s
 _IMPORT = re.compile(r"""(?:\bfrom|\bimport|\brequire(?:Actual)?|\bimportActual)\s*\(?\s*["'`]([^"'`\s]+)["'`]""")
 _LOADS_BY_PATTERN = re.compile(rb"import\.meta\.glob|require\.context|require-?(?i:dir|all)")
 _LISTS_A_FOLDER = re.compile(rb"readdir|opendir|[gG]lob(?!al)")
+_OWN_FOLDER = re.compile(rb"""__dirname|import\.meta|['"`]\./?['"`*]""")
 _LOADS_BY_VALUE = re.compile(rb"""\b(require|import)\b(?!\s*\(\s*(['"])[^'"]*\2\s*\)|\.|\s+[\w{*'"]|[{*'"])""")
 
 
@@ -39,9 +40,11 @@ def loaders_of(path: str, test_side: Collection[str], tree: Tree) -> Iterator[st
     folders, stem = set(parents(path)), _stem(posixpath.basename(path))
     around = (each for each in tree.files if each.endswith(SUFFIXES) and folder_of(each) in folders)
     name = (posixpath.basename(folder_of(path)) if stem == "index" else stem).encode(errors="replace")
-    for each in {*test_side, *around} - {path}:
+    tests = set(test_side)
+    for each in {*tests, *around} - {path}:
         may_name = name in tree.source(each) or (stem == "index" and folder_of(each).startswith(folder_of(path)))
-        if (may_name and _names(each, path, tree)) or _loads_folder(each, folder_of(path), tree):
+        names = may_name and _names(each, path, tree)
+        if names or _looks_in(each, folder_of(path), tree, reads_data=each in tests):
             yield each
 
 
@@ -64,10 +67,14 @@ def _stem(path: str) -> str:
     return path.rpartition(".")[0]
 
 
-def _loads_folder(user: str, folder: str, tree: Tree) -> bool:
-    """Whether it loads files that it finds as it runs, and may look in this folder."""
+def _looks_in(user: str, folder: str, tree: Tree, *, reads_data: bool) -> bool:
+    """Whether it may take files of this folder without naming them: as modules, or with `reads_data` in any way."""
     source = tree.source(user)
-    if not (_LOADS_BY_PATTERN.search(source) or (_LISTS_A_FOLDER.search(source) and _LOADS_BY_VALUE.search(source))):
+    by_pattern, lists = _LOADS_BY_PATTERN.search(source), _LISTS_A_FOLDER.search(source)
+    if not (by_pattern or reads_data or (lists and _LOADS_BY_VALUE.search(source))):
         return False
     name = re.escape(posixpath.basename(folder).encode(errors="replace"))
-    return folder_of(user) == folder or bool(re.search(rb"""['"`/]%s['"`/]|\*\*/\*""" % name, source))
+    if (by_pattern or lists) and ((folder_of(user) == folder and _OWN_FOLDER.search(source)) or b"**/*" in source):
+        return True
+    takes = by_pattern or lists or b"readFile" in source or _LOADS_BY_VALUE.search(source)
+    return bool(takes and re.search(rb"""['"`/]%s(/?['"`]|/[*$])""" % name, source))
