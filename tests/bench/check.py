@@ -12,7 +12,7 @@ from tests.support.measuring import compare, new_user
 from tests.support.repos import commit, git
 from tests.support.unittest_repo import RIGHT, STOCK, TEST
 
-FILES, ROUNDS, RUNS, SLOTS = 5000, 5, 5, 2
+FILES, ROUNDS, SLOTS, TARGET = 5000, 5, 2, 0.7
 
 
 def timed(work):
@@ -22,12 +22,18 @@ def timed(work):
     return time.perf_counter() - began, sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - used
 
 
-def bare_runs(user, repo):
+def runs_made(user):
+    return len(list(user.home.glob("repos/*/results/*/*/output.log")))
+
+
+def bare_runs(user, repo, count):
+    """The three tests take no time, so a run of some of them costs what a run of all does: the start of Python."""
+
     def run(_):
         subprocess.run(["sh", "test.sh"], cwd=repo, env=user.env, capture_output=True, check=True)
 
     with ThreadPoolExecutor(SLOTS) as slots:
-        list(slots.map(run, range(RUNS)))
+        list(slots.map(run, range(count)))
 
 
 def added(user, repo):
@@ -36,8 +42,11 @@ def added(user, repo):
     commit(repo, {"note": str(time.time())})
     git(repo, "switch", "-q", "change")
     git(repo, "merge", "-q", "--no-edit", "main")
-    check, bare = timed(lambda: user.run("check", cwd=repo)), timed(lambda: bare_runs(user, repo))
-    return check[0] - bare[0], check[1] - bare[1]
+    before = runs_made(user)
+    check = timed(lambda: user.run("check", cwd=repo))
+    runs = runs_made(user) - before
+    bare = timed(lambda: bare_runs(user, repo, runs))
+    return check[0] - bare[0], check[1] - bare[1], runs
 
 
 def main():
@@ -47,9 +56,9 @@ def main():
         user.env.pop("PYTHONDONTWRITEBYTECODE", None)
         repo = branch(user.folder / "shop", STOCK | others | {".gitignore": "*.log\n__pycache__/\n"}, [TEST, RIGHT])
         first, *later = (added(user, repo) for _ in range(1 + ROUNDS))
-    wall, cpu = map(statistics.median, zip(*later, strict=True))
-    compare(f"seconds added by the first check, which makes the checkouts ({first[1]:.2f} of CPU)", first[0], 1)
-    compare(f"seconds added by a later check ({cpu:.2f} of CPU)", wall, 1)
+    wall, cpu, runs = map(statistics.median, zip(*later, strict=True))
+    compare(f"seconds added by the first check, which makes the checkouts ({first[1]:.2f} of CPU)", first[0], TARGET)
+    compare(f"seconds added by a later check to its {runs} runs ({cpu:.2f} of CPU)", wall, TARGET)
 
 
 if __name__ == "__main__":
