@@ -58,7 +58,7 @@ def _names(user: str, path: str, tree: Tree) -> bool:
         if found := resolve(word, user, tree):
             if _stem(found) == _stem(path):
                 return True
-        elif word == name or word.endswith((f"/{name}", f"/{_stem(name)}")):
+        elif word == name or word.endswith(f"/{name}") or (word[0] in "@~#$" and word.endswith(f"/{_stem(name)}")):
             return True
     return False
 
