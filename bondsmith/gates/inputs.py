@@ -12,6 +12,7 @@ import time
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 import anyio
 
@@ -54,34 +55,19 @@ class Inputs:
     history: str = ""  # a digest of as much of its `.git` as one run has read
 
 
-@dataclass
-class _Taken:
-    lock: anyio.Lock = field(default_factory=anyio.Lock)
-    inputs: Inputs = Inputs()
-    command: str = ""
-    began: float = -1
-    good_until: float = -1
+class _Reading(NamedTuple):
+    inputs: Inputs
+    command: str
+    began: float
+    good_until: float
+
+    def serves(self, caller: GateCaller) -> bool:
+        return caller.began <= (self.good_until if self.command == caller.command.id else self.began)
 
 
-class InputWatch:
-    """Takes the fingerprint once for all the runs of a gathering, and of others that were waiting for it."""
-
-    def __init__(self, home: Path) -> None:
-        self._home = home
-        self._taken: dict[str, _Taken] = {}
-
-    async def current(self, caller: GateCaller, deps: UserDeps) -> Inputs:
-        key = digest_of([str(caller.store.folder), repr((caller.config, caller.access, deps)), dict(caller.env)])
-        taken = self._taken[key] = self._taken.pop(key, _Taken())
-        if len(self._taken) > MAX_KEPT:
-            del self._taken[next(iter(self._taken))]
-        async with taken.lock:
-            if caller.began > (taken.good_until if taken.command == caller.command.id else taken.began):
-                began = time.monotonic()
-                taken.inputs = await in_thread(read_inputs, caller, deps, self._home)
-                taken.command, taken.began = caller.command.id, began
-                taken.good_until = began + (time.monotonic() - began) * REST
-            return taken.inputs
+class _Latest:
+    def __init__(self) -> None:
+        self.lock, self.reading = anyio.Lock(), _Reading(Inputs(), "", -1, -1)
 
 
 @dataclass
@@ -93,15 +79,49 @@ class _Shown:
     toolchains: set[str] = field(default_factory=set)
     beside_scripts: set[str] = field(default_factory=set)
     settings: list[str] = field(default_factory=list)  # those of the package managers
+    skipped: set[str] = field(default_factory=set)  # real paths among all those that do not count
+
+    @property
+    def key(self) -> str:
+        return digest_of([sorted(each) if isinstance(each, set) else each for each in vars(self).values()])
 
 
-def read_inputs(caller: GateCaller, deps: UserDeps, home: Path) -> Inputs:
-    users_home = caller.env.get("HOME") or str(Path.home())
-    ours = [os.path.realpath(each) for each in (home, os.environ.get("BONDSMITH_CACHES") or home)]
-    written = [os.path.realpath(expanded(each, users_home)) for each in caller.access.write]
-    fingerprint = Fingerprint({*ours, *written, *map(str, deps.sources), *_RESTLESS})
-    shown = _shown(caller, deps, users_home, ours)
+class InputWatch:
+    """Takes the fingerprint once for all the runs of a gathering, and of others that were waiting for it.
 
+    Repos whose Gates are shown the same files share it.
+    """
+
+    def __init__(self, home: Path) -> None:
+        self._home = home
+        self._latest: dict[str, _Latest] = {}
+
+    async def current(self, caller: GateCaller, deps: UserDeps) -> Inputs:
+        key = digest_of([str(caller.store.folder), repr((caller.config, caller.access, deps)), dict(caller.env)])
+        async with (own := self._latest_of(key)).lock:
+            if not own.reading.serves(caller):
+                began = time.monotonic()
+                shared = await self._reading(await in_thread(_shown, caller, deps, self._home), caller)
+                own.reading = shared._replace(began=min(began, shared.began))
+            return own.reading.inputs
+
+    async def _reading(self, shown: _Shown, caller: GateCaller) -> _Reading:
+        async with (latest := self._latest_of(shown.key)).lock:
+            if not latest.reading.serves(caller):
+                began = time.monotonic()
+                inputs = await in_thread(_read, shown)
+                latest.reading = _Reading(inputs, caller.command.id, began, began + (time.monotonic() - began) * REST)
+            return latest.reading
+
+    def _latest_of(self, key: str) -> _Latest:
+        latest = self._latest[key] = self._latest.pop(key, _Latest())
+        if len(self._latest) > MAX_KEPT:
+            del self._latest[next(iter(self._latest))]
+        return latest
+
+
+def _read(shown: _Shown) -> Inputs:
+    fingerprint = Fingerprint(shown.skipped)
     fingerprint.add_text(repr(shown.settings))
     fingerprint.add_all((*shown.whole, *_PACKAGE_RECORDS))
     for library in sorted(shown.libraries):
@@ -115,10 +135,12 @@ def read_inputs(caller: GateCaller, deps: UserDeps, home: Path) -> Inputs:
     return Inputs(installed, fingerprint.digest() if fingerprint.is_complete else "")
 
 
-def _shown(caller: GateCaller, deps: UserDeps, users_home: str, ours: list[str]) -> _Shown:
+def _shown(caller: GateCaller, deps: UserDeps, home: Path) -> _Shown:
     def outside_the_tree(paths: Iterable[str]) -> set[str]:
         return {each for each in set(paths) if not _is_users_code(each, deps)}
 
+    users_home = caller.env.get("HOME") or str(Path.home())
+    ours = [os.path.realpath(each) for each in (home, os.environ.get("BONDSMITH_CACHES") or home)]
     shown = _Shown({str(deps.sources[0] / path) for path in deps.paths})
     shown.whole.update(expanded(each, users_home) for each in caller.access.read)
     for env, commands in _commands(caller):
@@ -132,11 +154,16 @@ def _shown(caller: GateCaller, deps: UserDeps, users_home: str, ours: list[str])
         shown.whole.update(each for each in outside_the_tree(tools.dependencies) if os.path.basename(each) != "shims")
         shown.libraries |= outside_the_tree(tools.libraries)
         shown.beside_scripts |= outside_the_tree(scripts)
-        roots = (each for each in tools.read if each in on_path or not _is_in_system_package(each))
-        shown.toolchains |= outside_the_tree(roots) - set(named).difference(on_path)
+        found = (each for each in tools.read if each in on_path or not _is_in_system_package(each))
+        shown.toolchains |= outside_the_tree(found) - set(named).difference(on_path)
         shown.whole.update(filter(os.path.isfile, registries.files))
         shown.settings.append(repr(registries.settings))
     shown.toolchains -= shown.libraries
+    roots = {*shown.whole, *shown.libraries, *shown.toolchains, *shown.beside_scripts, *SYSTEM}
+    real_roots = [*map(os.path.realpath, roots)]
+    checkouts = (each for each in map(str, deps.sources) if any(within(each, root) for root in real_roots))
+    written = (os.path.realpath(expanded(each, users_home)) for each in caller.access.write)
+    shown.skipped = {*ours, *written, *checkouts, *_RESTLESS}
     return shown
 
 

@@ -5,6 +5,7 @@ import os
 import pty
 import shlex
 import subprocess
+import sys
 from contextlib import suppress
 
 import anyio
@@ -35,6 +36,14 @@ def test_with_no_config_it_passes_honest_work_and_says_what_it_does_not_judge(cl
     assert found["notices"][0].startswith("Uncommitted work is not judged")
     assert git(repo, "status", "--porcelain", "--ignored") == f"M {CODE}"
     assert not (tmp_path / "home/features").exists() and not (tmp_path / "home/run/supervisor.sock").exists()
+
+
+def test_it_loads_nothing_that_only_features_and_proofs_need(user):
+    repo = branch(user.folder / "shop", STOCK, [put("README.md", "A shop.")])
+    code = "import atexit, sys, bondsmith.cli.main as cli; atexit.register(lambda: print(*sys.modules)); cli.main()"
+    done = subprocess.run([sys.executable, "-c", code, "check"], cwd=repo, env=user.env, capture_output=True, text=True)
+    slow = {"bondsmith.driver", "bondsmith.proof", "bondsmith.review.triage", "httpx", "asyncssh", "jinja2", "tomlkit"}
+    assert done.returncode == 0 and not slow.intersection(done.stdout.split())
 
 
 def test_a_config_that_the_change_adds_judges_it_only_on_the_users_word(cli, tmp_path):

@@ -4,11 +4,14 @@ import os
 import socket
 import sys
 import time
+from dataclasses import replace
 
 import pytest
 
 from bondsmith.gates import fingerprint
+from bondsmith.gates.inputs import InputWatch
 from bondsmith.gates.setup import Command
+from bondsmith.gates.user_deps.links import UserDeps
 from tests.support.gates import Shop
 from tests.support.programs import require_sandbox
 from tests.support.repos import write
@@ -71,6 +74,22 @@ async def test_running_tests_and_editing_the_users_own_code_leave_a_pass_good(tm
         ]
         write(tmp_path, dict.fromkeys([*caches, "shop/src/calc.py"], "new"))
         assert await shop.is_reused(shop.gate)
+
+
+async def test_repos_share_a_fingerprint_only_if_their_gates_are_shown_the_same(tmp_path):
+    async with Shop(tmp_path, name="repos/one").open() as shop:
+        shop.env["PATH"] = "/usr/bin:/bin"
+        watch, caller = InputWatch(shop.home.path), shop.caller()
+        one, two = (UserDeps((tmp_path / "repos" / name,)) for name in ("one", "two"))
+        assert await watch.current(caller, one) is await watch.current(caller, two)
+        assert await watch.current(caller, one) != await watch.current(caller, replace(two, paths=("node_modules",)))
+
+
+async def test_the_users_checkout_does_not_count_even_inside_a_folder_that_does(tmp_path):
+    async with Shop(tmp_path, name="repos/shop").open(tally=False, access={"read": [f"{tmp_path}/repos"]}) as shop:
+        await shop.run("true")
+        (shop.repo / "a.txt").write_text("two\n")
+        assert await shop.is_reused("true")
 
 
 @pytest.mark.parametrize(

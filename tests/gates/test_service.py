@@ -213,6 +213,11 @@ async def test_nothing_that_a_gate_leaves_is_there_for_the_next(shop, mess):
     assert [each.name for each in (shop.store.folder / "checkouts").glob("*/")] == ["0"]
 
 
+async def test_touched_has_added_files_whatever_their_names_when_nothing_else_changed(shop):
+    result = await shop.run("mkdir -p ':!x/__pycache__' 'api/[a]'; touch ':!x/y' ':!x/__pycache__/z' 'api/[a]/*' ./-v")
+    assert result.touched == ("-v", ":!x/y", "api/[a]/*")
+
+
 async def test_a_new_time_of_a_file_is_undone_and_does_not_count_as_touched(shop):
     assert (await shop.run("touch -t 200101010000 a.txt")).touched == ()
     assert await shop.says("find a.txt -mtime +100") == ""

@@ -95,8 +95,10 @@ async def test_a_commit_in_an_unknown_encoding_is_read(store, base):
 
 
 async def test_a_malformed_tree_is_unreadable_and_not_empty(store):
-    with pytest.raises(Unreadable, match="malformed"):
-        store.files(store.objects.add("tree", b"100644 cut short"))
+    plain, *odd = (b"100644 %s\0%s" % (name, bytes(20)) for name in (b"a", b".git", b"..", b"GIT~1", b"a/b", b""))
+    for data in (b"100644 cut short", plain + b"x", b"x" + plain, *(plain + each for each in odd)):
+        with pytest.raises(Unreadable, match="malformed"):
+            store.files(store.objects.add("tree", data))
 
 
 async def fork(store, repo, ours, theirs):

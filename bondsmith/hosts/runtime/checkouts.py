@@ -30,6 +30,7 @@ from .sandbox.policy import OWN_CACHES
 from .store import git
 
 MAX_TOUCHED = 50_000
+MAX_NAMED = 20  # paths in one command line, to spare git a walk through the whole tree
 _BYTECODE = ("__pycache__/", "*.pyc")
 
 
@@ -75,7 +76,7 @@ class Checkout:
         return git(self.store, *args, GIT_WORK_TREE=self.tree, GIT_INDEX_FILE=self.folder / "index")
 
     def listed(self, *options: str, exclude: Sequence[str] = ()) -> list[str]:
-        return self.git("ls-files", "-z", *options, *(f"--exclude={each}" for each in exclude)).split("\0")[:-1]
+        return self.git("ls-files", "-z", *(f"--exclude={each}" for each in exclude), *options).split("\0")[:-1]
 
     def kept(self) -> list[str]:
         """Returns patterns of all that outlives a run: what the config keeps, and what the set-up made."""
@@ -208,6 +209,7 @@ def _touched(checkout: Checkout, caches: Sequence[str]) -> list[str]:
     checkout.note(whole=is_whole, clean=is_whole and not added)  # so the next run need not look again
     if checkout.notes["clean"]:
         return []
-    kinds = ("--others",) if is_whole else ("--others", "--modified")
-    changed = checkout.listed(*kinds, exclude=[*checkout.kept(), *caches, *_BYTECODE])
+    only_there = [f":(literal){path}" for path in added] if len(added) <= MAX_NAMED else []
+    options = ("--others", "--", *only_there) if is_whole else ("--others", "--modified")
+    changed = checkout.listed(*options, exclude=[*checkout.kept(), *caches, *_BYTECODE])
     return sorted(set(changed), key=lambda path: (path.count("/"), path))[:MAX_TOUCHED]
