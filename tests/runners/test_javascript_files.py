@@ -169,6 +169,8 @@ SHOP = """
                 "it('one', () => { os.hostname = () => ''; });",
                 "shop.setRate(2); it('one', () => { shop.setRate(1); });",
                 f"(() => beforeEach(() => {{}}))(); {TEST}",
+                "it('one', () => { setTimeout(() => shop.setRate(2), 500); });",
+                "it('one', () => { delete require.cache[Object.keys(require.cache)[0]]; });",
                 "it.only('one', () => {});",
             ]
         ),
@@ -177,6 +179,7 @@ SHOP = """
 @pytest.mark.parametrize("suffix", [pytest.param("cjs", marks=long), "mjs"])
 def test_mocha_sees_what_a_changed_file_leaves_in_the_process(body, leaks, suffix, tmp_path):
     export, head = "export default shop", "import os from 'os'; import shop from '../shop.mjs';"
+    head += "import { createRequire } from 'module'; const require = createRequire(import.meta.url);"
     if suffix == "cjs":
         export, head = "module.exports = shop", "const os = require('os'), shop = require('../shop.cjs');"
     files = {f"shop.{suffix}": SHOP + export, f"test/a.{suffix}": head + body, f"test/b.{suffix}": head + TEST}

@@ -11,7 +11,8 @@ const OF_NODE = /^(_|sys$|punycode$|wasi$)/; // these warn when they are require
 
 const isObject = (value) => Object(value) === value && !types.isProxy(value);
 const isLibrary = (path) => !path.includes(`${process.env.BONDSMITH_CHECKOUT}/`) || path.includes("/node_modules/");
-const loaded = (isWanted) => Object.keys(Module._cache).filter(isWanted).map((path) => Module._cache[path].exports);
+const exportsOf = (path) => (Object.getOwnPropertyDescriptor(Module._cache[path] || {}, "exports") || {}).value;
+const loaded = (isWanted) => Object.keys(Module._cache).filter(isWanted).map(exportsOf);
 const descriptors = (object) => Reflect.ownKeys(object).map((key) => [key, Object.getOwnPropertyDescriptor(object, key) || {}]);
 const differ = (one, other) => one.length !== other.length || one.some((each, at) => !Object.is(each, other[at]));
 
@@ -46,6 +47,14 @@ class Snapshot {
     const names = process.moduleLoadList.map((each) => each.replace("NativeModule ", ""));
     const modules = Module.builtinModules.filter((name) => names.includes(name) && !OF_NODE.test(name));
     modules.forEach((name) => this.addSurface(require(name)));
+    this.addOpen("TCPServerWrap");
+  }
+
+  // Only more of a kind count: one that was open before may end at any time.
+  addOpen(kind) {
+    const count = () => (process.getActiveResourcesInfo ? process.getActiveResourcesInfo().filter((each) => each === kind).length : 0);
+    const before = count();
+    this.take(() => [count() > before]);
   }
 }
 
@@ -174,7 +183,10 @@ exports.watchAll = async () => {
     const counters = global.__coverage__ || {}; // nyc's
     [counters, ...Object.values(counters), Module._cache, Module._pathCache].forEach((each) => snapshot.seen.add(each));
     snapshot.take(() => [process.cwd(), ...Object.entries(process.env).flat()]);
+    const paths = Object.keys(Module._cache);
+    snapshot.take(() => paths.map(exportsOf));
     snapshot.addNode();
+    snapshot.addOpen("Timeout");
     const globals = exports.globalNames().map((name) => Object.getOwnPropertyDescriptor(global, name).value);
     const added = globals.filter((each) => isObject(each) && each !== global && !snapshot.seen.has(each));
     [global, ...loaded(isLibrary)].forEach((each) => snapshot.addSurface(each));
