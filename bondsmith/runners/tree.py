@@ -8,6 +8,7 @@ from functools import cache, cached_property
 from bondsmith.facts.results import within
 
 MAX_SOURCE_BYTES = 4 * 2**20
+MAX_FILES_KEPT = 2**15  # whose tests' names are remembered. Each run of a suite with more would parse them all again.
 
 
 class Tree:

@@ -10,7 +10,7 @@ from tree_sitter import Node
 from bondsmith.facts.results import within
 from bondsmith.runners.renames import new_home
 from bondsmith.runners.syntax import Edit, edited, field, is_comment, normalized, parse, parts, text, walk
-from bondsmith.runners.tree import Tree, folder_of, join, moved_folders, parents
+from bondsmith.runners.tree import MAX_FILES_KEPT, Tree, folder_of, join, moved_folders, parents
 
 RUN_BY_NAME = re.compile(r"(Test|Fuzz|Example)(?![a-z])")
 _TAKES_T = re.compile(r"\(\s*\w*\s*\*(\w+\.)?[TF]\s*\)")
@@ -33,9 +33,9 @@ def body(test: Node) -> str:
     return " ".join([normalized(test.child_by_field_name("body")), *map(text, comments)])
 
 
-@lru_cache(maxsize=4096)
-def test_names(source: bytes) -> frozenset[str]:
-    return frozenset(name for name, _ in tests(source))
+@lru_cache(maxsize=MAX_FILES_KEPT)
+def test_names(source: bytes) -> tuple[str, ...]:
+    return tuple(name for name, _ in tests(source))
 
 
 def import_specs(source: bytes) -> list[Node]:

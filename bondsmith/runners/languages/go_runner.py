@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 
 from bondsmith.facts.edits import SourceTest
 from bondsmith.facts.results import TestResult, within
@@ -78,12 +79,19 @@ class GoRunner(Runner):
         modules, files = go.Modules(tree), defaultdict(list)
         for path in tree.under(".", (_TEST,)):
             files[folder_of(path)].append(path)
-        folders = ((case, modules.folder(case.group) or "") for case in cases)
-        return worst(result for case, folder in folders for result in _in_files(case, folder, files[folder], tree))
 
+        @lru_cache(maxsize=256)
+        def package(group: str) -> tuple[str, dict[str, str]]:
+            """Returns its folder, and the first file that has each test."""
+            folder = modules.folder(group) or ""
+            return folder, {name: file for file in files[folder][::-1] for name in go.test_names(tree.source(file))}
 
-def _in_files(case: Case, folder: str, files: list[str], tree: Tree) -> Iterator[TestResult]:
-    name, row = (*case.titles, "", "")[:2]
-    holders = [file for file in files if name in go.test_names(tree.source(file))][:1] if name else files
-    for file in holders or [folder]:
-        yield case.result(file, name, row)
+        def results() -> Iterator[TestResult]:
+            for case in cases:
+                (folder, holders), (name, row) = package(case.group), (*case.titles, "", "")[:2]
+                if name:
+                    yield case.result(holders.get(name, folder), name, row)
+                else:
+                    yield from (case.result(file, name, row) for file in files[folder] or [folder])
+
+        return worst(results())

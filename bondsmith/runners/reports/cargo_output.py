@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from bondsmith.facts.results import Outcome
@@ -11,7 +11,9 @@ from bondsmith.runners.reports.cases import CUT_SHORT, Case, json_in
 
 DOCTESTS = "doctests"
 _TARGET = re.compile(r"^ +(?:Running (?:unittests )?(.+) \((.+)\)|Doc-tests \S+)$", re.M)
+_MESSAGE = re.compile(r'^\{"reason":.*\n?', re.M)
 _RESULT = re.compile(r"^test (.+?)(?: - should panic| - compile(?: fail)?)? \.\.\. (.*)")
+_PLAIN_PASS = re.compile(r"test (\S+) \.\.\. ok")  # as most lines are, and quicker to find
 _VERDICT = re.compile(r"(ok|FAILED)$|^(ignored)")
 _SUMMARY = re.compile(r"test result: \w+\. (\d{1,9}) passed; (\d{1,9}) failed")
 _OUTCOMES: dict[str, Outcome] = {"ok": "passed", "FAILED": "failed", "ignored": "skipped"}
@@ -29,7 +31,9 @@ class _Run:
     explaining: str | None = None  # after the results, the failed test whose output this is
 
     def note(self, line: str) -> None:
-        if line == "failures:":
+        if self.explaining is None and (found := _PLAIN_PASS.fullmatch(line)):
+            self.outcomes[found[1]], self.waiting = "passed", ""
+        elif line == "failures:":
             self.explaining = ""
         elif self.explaining is not None:
             self.explaining = found[1] if (found := re.fullmatch(r"---- (.+) stdout ----", line)) else self.explaining
@@ -51,20 +55,18 @@ def has_results(output: str) -> bool:
     return bool(_TARGET.search(output)) or _NOT_COMPILED in output
 
 
-def read_output(output: str) -> list[Case]:
+def read_output(output: str) -> Iterable[Case]:
     """Lists the tests. Each one's file is the root of its target, DOCTESTS, or the file of a compile error."""
-    lines = output.split("\n")
-    roots = dict(filter(None, map(_artifact, lines)))
-    text = "\n".join(line for line in lines if not line.startswith('{"reason":'))
-    built, *targets = _TARGET.split(text)
+    roots = dict(filter(None, map(_artifact, _MESSAGE.findall(output))))
+    built, *targets = _TARGET.split(_MESSAGE.sub("", output))
     if not targets:
         return _compile_errors(built)
     sections = zip(targets[::3], targets[1::3], targets[2::3], strict=True)
-    return [
+    return (
         case
         for file, program, printed in sections
         for case in _cases(roots.get(posixpath.basename(program), file) if file else DOCTESTS, printed)
-    ]
+    )
 
 
 def _artifact(line: str) -> tuple[str, str] | None:
@@ -99,7 +101,7 @@ def _cases(target: str, printed: str) -> Iterator[Case]:
 
 def _finished(target: str, run: _Run) -> Iterator[Case]:
     return (
-        Case(target, (name,), outcome, "\n".join(run.output.get(name, [])[1:]).strip())
+        Case(target, (name,), outcome, "\n".join(run.output[name][1:]).strip() if name in run.output else "")
         for name, outcome in run.outcomes.items()
     )
 

@@ -60,7 +60,11 @@ def read_events(report: bytes) -> Iterator[Case]:
 
 def _event(line: bytes) -> dict[str, str]:
     if isinstance(event := json_in(line), dict):
-        return {key: value for key, value in event.items() if isinstance(value, str)}
+        event.pop("Elapsed", None)  # the only field that Go does not write as a string
+        for value in event.values():
+            if type(value) is not str:
+                return {key: value for key, value in event.items() if isinstance(value, str)}
+        return event
     if found := _DID_NOT_BUILD.match(line):
         return {"Package": found[1].decode(errors="replace"), "Action": "fail", "Output": line.decode(errors="replace")}
     return {}

@@ -48,7 +48,10 @@ echo '"start"' >> "$BONDSMITH_RESULTS"
 {
   go test -json "$@"
   echo $? > "$BONDSMITH_SHIMS/status.$$"
-} | tee -a "$BONDSMITH_RESULTS" "$BONDSMITH_SHIMS/output.$$" | sed -e "$as_text"
+} | tee -a "$BONDSMITH_SHIMS/output.$$" | sed -e "$as_text"
+# Two thirds of the events' bytes say nothing more, and a big suite's would not fit in a report.
+LC_ALL=C sed -e '/^{.*"Output":"=== /d;/^{.*"Output":" *--- PASS: /d;/^{.*"Action":"pause"/d;/^{.*"Action":"cont"/d' \
+  -e 's/^{"Time":"[^"]*",/{/' "$BONDSMITH_SHIMS/output.$$" >> "$BONDSMITH_RESULTS"
 echo '"end"' >> "$BONDSMITH_RESULTS"
 "${BONDSMITH_CANARIES:-:}" hide
 status=$(cat "$BONDSMITH_SHIMS/status.$$")

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from functools import cache, partial
+from itertools import chain
 
 from bondsmith.facts.results import TestResult
 from bondsmith.runners.languages.rust import crates
@@ -43,7 +44,7 @@ class CargoTest(RustRunner):
         by_nextest = [case for run in runs if is_nextest(run) for case in read_nextest(run)]
         others = "\n".join(run for run in runs if not is_nextest(run))
         by_cargo = read_output(others) if has_results(others) or not any(map(is_nextest, runs)) else []
-        return self._matched([*_in_targets(by_nextest, tree), *by_cargo], tree)
+        return self._matched(chain(_in_targets(by_nextest, tree), by_cargo), tree)
 
 
 def _in_targets(cases: Iterable[Case], tree: Tree) -> Iterator[Case]:

@@ -4,7 +4,7 @@ import glob
 import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from fnmatch import fnmatchcase
+from fnmatch import translate
 from functools import cached_property
 from typing import Literal
 
@@ -55,11 +55,11 @@ class Pattern:
         return sum(map(len, self.chunks))
 
     def matches(self, text: str) -> bool:
-        return fnmatchcase(text, self._glob)
+        return bool(self._regex.match(text))
 
     @cached_property
-    def _glob(self) -> str:
-        return "*".join(map(glob.escape, self.chunks))
+    def _regex(self) -> re.Pattern[str]:
+        return re.compile(translate("*".join(map(glob.escape, self.chunks))))
 
 
 @dataclass(frozen=True)

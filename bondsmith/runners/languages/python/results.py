@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 from dataclasses import replace
-from functools import cache
+from functools import cache, lru_cache
 
 from bondsmith.facts.results import DOCTEST, SEPARATOR, TestResult
 from bondsmith.runners.languages.python import doctests
@@ -12,6 +12,7 @@ from bondsmith.runners.reports.junit import read_junit
 from bondsmith.runners.tree import Tree
 
 _GENERATED = re.compile(r"_\d+(?=_|::|$)")
+_DEFINED = re.compile(r"(?:def|class) ([^(\[:\s]*)(?=[(\[:])")
 MAX_NAME_PARTS = 50
 
 
@@ -19,6 +20,7 @@ class PythonMatcher:
     def __init__(self, tree: Tree, cwd: str) -> None:
         self._tree, self._cwd = tree, cwd
         self._file, self._class = cache(self._find_file), cache(self._find_class)
+        self._defined = lru_cache(maxsize=256)(lambda file: frozenset(_DEFINED.findall(tree.text(file))))
 
     def results(self, report: bytes) -> Iterable[TestResult]:
         """Reads a report. A doctest whose examples are all marked +SKIP is left out, as prose."""
@@ -58,25 +60,24 @@ class PythonMatcher:
         if self._is_doctest(name, file):
             name = doctests.reported_name(name, file)
         elif not bracket and _GENERATED.search(name):
-            name, row = _template(name, self._tree.text(file))
+            name, row = _template(name, self._defined(file))
         return case.result(file, name, row.removesuffix("]"))
 
     def _is_doctest(self, name: str, file: str) -> bool:
         if not file.endswith(".py") or SEPARATOR in name:
             return False
-        is_module = f"/{file}".endswith((f"/{name}.py", f"/{name}/__init__.py"))
-        return "." in name or (is_module and not name.startswith("test"))
+        if "." in name or name.startswith("test"):
+            return "." in name
+        return f"/{file}".endswith((f"/{name}.py", f"/{name}/__init__.py"))
 
 
-def _template(name: str, source: str) -> tuple[str, str]:
+def _template(name: str, defined: frozenset[str]) -> tuple[str, str]:
     """Splits a name that `parameterized` or `ddt` made, such as `test_total_0_empty`, into a test and a row."""
+    if defined.issuperset(name.split(SEPARATOR)):
+        return name, ""
     titles, rows = [], []
     for title in name.split(SEPARATOR):
         stems = [title, *(title[: found.start()] for found in reversed(list(_GENERATED.finditer(title))))]
-        titles.append(next((stem for stem in stems if _is_defined(stem, source)), title))
+        titles.append(next((stem for stem in stems if stem in defined), title))
         rows.append(title.removeprefix(titles[-1]).lstrip("_"))
     return SEPARATOR.join(titles), "-".join(filter(None, rows))
-
-
-def _is_defined(name: str, source: str) -> bool:
-    return any(f"{word} {name}{end}" in source for word in ("def", "class") for end in "([:")
