@@ -4,6 +4,7 @@ import json
 import threading
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from pydantic_core import from_json, to_json
@@ -13,12 +14,12 @@ from bondsmith.base.files import remove
 from bondsmith.base.names import LOCAL
 from bondsmith.facts.results import GateResult
 from bondsmith.gates.inputs import Inputs
-from bondsmith.gates.kept import KeptResults
+from bondsmith.gates.kept import KEPT
 from bondsmith.gates.setup import Command, GateCaller
 from bondsmith.git.history import History
 
 MAX_FAILURES_KEPT = 20
-_KEPT, _PARSING = KeptResults(), threading.Lock()
+_PARSING = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -77,7 +78,7 @@ class ResultCache:
             folder, caller.rerun, result.host, platform, result.passed, judged, caller.command.id, **vars(inputs)
         )
         atomic.replace(file := folder / "result.json", to_json(result))
-        result = _keep(_version(file), folder, result)
+        KEPT.keep(_version(file), suite_of(folder, result.gate), result)
         atomic.replace(folder / "run.json", json.dumps({k: v for k, v in vars(run).items() if k != "folder"}))
         return result.but(flaky=_is_flaky(self._runs(), run))
 
@@ -97,17 +98,22 @@ def _is_flaky(runs: list[CachedRun], like: CachedRun) -> bool:
 def _result(run: CachedRun) -> GateResult | None:
     try:
         version = _version(file := run.folder / "result.json")
-        if result := _KEPT.get(version):
+        if result := KEPT.get(version):
             return result
         with _PARSING:  # two at once would end no sooner, and take twice the memory
-            return _KEPT.get(version) or _keep(version, run.folder, read_result(file))
+            if not (result := KEPT.get(version)):
+                result = _read(file)
+                KEPT.keep(version, suite_of(run.folder, result.gate), result)
+            return result
     except (OSError, ValueError):
         return None
 
 
-def read_result(file: Path) -> GateResult:
-    """Raises `OSError` or `ValueError`. It takes two steps because `model_validate_json` needs far more memory."""
-    return GateResult.model_validate(from_json(file.read_bytes()))
+def _read(file: Path) -> GateResult:
+    """Takes two steps because `model_validate_json` needs far more memory."""
+    result = GateResult.model_validate(from_json(file.read_bytes()))
+    share = partial(KEPT.shared, suite_of(file.parent, result.gate))
+    return result.but(tests=share(result.tests), listed=share(result.listed))
 
 
 def _version(file: Path) -> tuple[Path, int, int]:
@@ -115,5 +121,6 @@ def _version(file: Path) -> tuple[Path, int, int]:
     return file, found.st_mtime_ns, found.st_size
 
 
-def _keep(version: tuple[Path, int, int], folder: Path, result: GateResult) -> GateResult:
-    return _KEPT.keep(version, (folder.parents[1], result.gate), result)
+def suite_of(folder: Path, gate: str) -> tuple[Path, str]:
+    """Names the Gate and the repo of the run in a folder."""
+    return folder.parents[1], gate

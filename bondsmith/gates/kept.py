@@ -5,15 +5,17 @@ from collections.abc import Hashable
 
 from bondsmith.facts.results import GateResult, TestResult
 
-MAX_RESULTS = 16
+MAX_RESULTS = MAX_SUITES = 16
 MAX_TESTS = 250_000  # of all suites but the last, each counted once
+Tests = tuple[TestResult, ...]
 
 
 class KeptResults:
-    """Runs of one suite say the same of nearly every test, so they are made to share those objects."""
+    """A suite is one Gate of one repo. Its runs say the same of nearly every test, and so can share those objects."""
 
     def __init__(self) -> None:
         self._results: dict[Hashable, tuple[Hashable, GateResult]] = {}  # each with its suite, the oldest first
+        self._suites: dict[Hashable, Tests] = {}  # the last big run of each, the oldest first
         self._lock = threading.Lock()
 
     def get(self, key: Hashable) -> GateResult | None:
@@ -23,32 +25,26 @@ class KeptResults:
             self._results[key] = found
             return found[1]
 
-    def keep(self, key: Hashable, suite: Hashable, result: GateResult) -> GateResult:
-        """Returns an equal result."""
+    def keep(self, key: Hashable, suite: Hashable, result: GateResult) -> None:
         with self._lock:
-            result = self._shared(suite, result)
             self._results[key] = suite, result
-            while len(self._results) > MAX_RESULTS or self._tests_beside(suite) > MAX_TESTS:
+            if len(self._results) > MAX_RESULTS:
                 del self._results[next(iter(self._results))]
-            return result
 
-    def _shared(self, suite: Hashable, result: GateResult) -> GateResult:
-        others = (other for of, other in reversed(self._results.values()) if of == suite)
-        if not (like := next((other for other in others if 2 * _size(other) > _size(result)), None)):
-            return result
-        known = {test: test for test in (*(like.tests or ()), *(like.listed or ()))}
-
-        def shared(tests: tuple[TestResult, ...] | None) -> tuple[TestResult, ...] | None:
-            return tests and tuple(map(known.get, tests, tests))
-
-        return result.but(tests=shared(result.tests), listed=shared(result.listed))
-
-    def _tests_beside(self, suite: Hashable) -> int:
-        sizes: dict[Hashable, int] = {}
-        for of, result in self._results.values():
-            sizes[of] = max(sizes.get(of, 0), _size(result))
-        return sum(size for of, size in sizes.items() if of != suite)
+    def shared(self, suite: Hashable, tests: Tests | None) -> Tests | None:
+        """Returns equal results, which are the very objects of an earlier run wherever that had them."""
+        if not tests:
+            return tests
+        with self._lock:
+            earlier = self._suites.pop(suite, ())
+            if 2 * len(tests) > len(earlier):  # or else they are too few to be worth the search
+                known = dict(zip(earlier, earlier, strict=True))
+                tests = earlier = tuple(map(known.get, tests, tests))
+            while len(self._suites) >= MAX_SUITES or sum(map(len, self._suites.values())) > MAX_TESTS:
+                del self._suites[oldest := next(iter(self._suites))]
+                self._results = {key: each for key, each in self._results.items() if each[0] != oldest}
+            self._suites[suite] = earlier
+            return tests
 
 
-def _size(result: GateResult) -> int:
-    return len(result.tests or ()) + len(result.listed or ())
+KEPT = KeptResults()

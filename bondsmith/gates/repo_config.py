@@ -1,8 +1,9 @@
 """Reads what a repo keeps in `.bondsmith/`: its config, its Triage rules and its Flows."""
 
 import os
+from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
-from functools import lru_cache, partial
+from functools import lru_cache
 from pathlib import Path
 
 from bondsmith.base import atomic
@@ -16,7 +17,7 @@ from bondsmith.facts.scope import Repo
 from bondsmith.flow.folders import REPO_FLOWS
 from bondsmith.gates.environment import inherited, referenced
 from bondsmith.git.store import Store
-from bondsmith.git.trees import FOLDER, SYMLINK
+from bondsmith.git.trees import FOLDER, SUBMODULE, SYMLINK
 from bondsmith.runners.complete import complete
 from bondsmith.runners.detect import config_of, propose
 from bondsmith.runners.proposal import Proposal, RepoFiles
@@ -24,6 +25,9 @@ from bondsmith.runners.registry import faults, runners
 from bondsmith.runners.starter_configs import render_starters, starters
 from bondsmith.runners.tables import Data, table
 from bondsmith.runners.tree import Tree
+
+MAX_TREES_KEPT = 8
+_CONTENTS: deque[dict[str, bytes | None]] = deque(maxlen=MAX_TREES_KEPT)  # by blob id, for trees to share
 
 
 def load_repo(
@@ -128,11 +132,20 @@ def tree_of(store: Store, commit: str) -> Tree:
     return _tree(store, store.tree(commit))
 
 
-@lru_cache(maxsize=8)
+@lru_cache(maxsize=MAX_TREES_KEPT)
 def _tree(store: Store, tree: str) -> Tree:
     """Returns one Tree for each id, so that what was read and indexed for one Fact serves the next."""
-    files = store.files(tree)
-    return Tree(files, partial(store.read, tree), lambda path: path in files and files[path].mode == SYMLINK)
+    files, own = store.files(tree), dict[str, bytes | None]()
+    _CONTENTS.append(own)
+
+    def read(path: str) -> bytes | None:
+        if files[path].mode == SUBMODULE:
+            return None
+        oid = files[path].oid
+        own[oid] = next((each[oid] for each in list(_CONTENTS) if oid in each), None) or store.read(tree, path)
+        return own[oid]
+
+    return Tree(files, read, lambda path: path in files and files[path].mode == SYMLINK)
 
 
 def detect(repos: Sequence[RepoFiles]) -> list[Proposal]:

@@ -16,8 +16,10 @@ from bondsmith.base.refusals import Refusal, sentence
 from bondsmith.base.text import both_ends, storable
 from bondsmith.config.access import Policy
 from bondsmith.facts.results import GateResult, Order, TestResult
+from bondsmith.gates.cache import suite_of
 from bondsmith.gates.checkout import GateCheckout
 from bondsmith.gates.environment import expand, with_notes
+from bondsmith.gates.kept import KEPT
 from bondsmith.gates.lineage import lineage_of
 from bondsmith.gates.output import Output
 from bondsmith.gates.repo_config import tree_of
@@ -57,6 +59,7 @@ class GateExecution:
         named = [expand(table.env, self._available) for table in (spec.gate, spec.setup.table)]
         secrets = spec.access.withheld(child_environment(caller.env, tokens=caller.tokens))
         self._withheld = [name for name in secrets if name not in spec.gate.env]
+        self._shared = partial(KEPT.shared, suite_of(folder, spec.name))
         self._refused: list[Refusal] = []
         self._policy: Policy | None = None
         self._output = Output(folder / "output.log", caller.env, self._available, *named, secrets=spec.setup.secrets)
@@ -131,7 +134,7 @@ class GateExecution:
             return None
         if tests and _has_secret_ids(tests, redactor):
             tests = _with_redacted_ids(tests, redactor, tree, runner)
-        return tests and tuple(test.but(output="") if test.output else test for test in tests)
+        return self._shared(tests and tuple(test.but(output="") if test.output else test for test in tests))
 
     def _note_on_encrypted_files(self) -> str:
         spec, store = self._spec, self._store
@@ -173,7 +176,8 @@ class GateExecution:
         if _has_secret_ids(tests, redactor):
             tests = tuple(_kept_apart(tests, _with_redacted_ids(tests, redactor, tree, runner)))
         stored = cache(self._storable_output)
-        return result.but(tests=tuple(each.but(output=stored(each.output)) if each.output else each for each in tests))
+        tests = tuple([each.but(output=stored(each.output)) if each.output else each for each in tests])
+        return result.but(tests=self._shared(tests))
 
     def _storable_output(self, output: str) -> str:
         """Redacts a test's output before it is cut, so that the cut leaves no half of a secret."""

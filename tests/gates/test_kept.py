@@ -5,15 +5,14 @@ EMPTY = GateResult(gate="test", tree="t", host="local", folder="f", ending="exit
 
 
 def run(*outcomes):
-    return EMPTY.but(tests=tuple(TestResult("a.py", f"test_{n}", outcome) for n, outcome in enumerate(outcomes)))
+    return tuple(TestResult("a.py", f"test_{number}", outcome) for number, outcome in enumerate(outcomes))
 
 
 def test_runs_of_a_suite_share_the_results_that_are_equal():
     kept = KeptResults()
-    first, second = kept.keep(1, "shop", run("passed", "passed")), kept.keep(2, "shop", run("passed", "failed"))
+    first, second = kept.shared("shop", run("passed", "passed")), kept.shared("shop", run("passed", "failed"))
     assert second == run("passed", "failed")
-    assert second.tests[0] is first.tests[0]
-    assert kept.get(2) is second
+    assert second[0] is first[0]
 
 
 def test_it_forgets_the_result_that_was_used_least_lately():
@@ -26,7 +25,12 @@ def test_it_forgets_the_result_that_was_used_least_lately():
 
 def test_a_big_suite_is_forgotten_once_another_has_run():
     kept = KeptResults()
-    kept.keep(1, "shop", EMPTY.but(tests=run("passed").tests * (MAX_TESTS + 1)))
+    kept.keep(1, "shop", EMPTY.but(tests=kept.shared("shop", run("passed") * (MAX_TESTS + 1))))
     assert kept.get(1)
-    kept.keep(2, "other", EMPTY)
+    kept.shared("other", run("passed"))
     assert not kept.get(1)
+
+
+def test_a_result_that_an_older_version_stored_opens():
+    named = {"file": "a.py", "name": "test_0", "row": "", "outcome": "failed", "output": ""}
+    assert GateResult.model_validate(EMPTY.model_dump(mode="json") | {"tests": [named]}).tests == run("failed")

@@ -7,6 +7,7 @@ from pydantic import TypeAdapter
 
 from bondsmith.facts.results import TestResult as Result
 from bondsmith.runners.port import MAX_REPORT_BYTES, UnusableReport
+from bondsmith.runners.reports.cases import read_lines
 from tests.runners.record import COMMANDS, FOLDER
 from tests.runners.running import lines, runner, tree
 from tests.runners.samples import SAMPLES
@@ -161,3 +162,16 @@ def test_a_javascript_failure_keeps_the_project_s_frames_and_not_those_of_librar
     file = next(file for file, (name, _) in COMMANDS.items() if name == "jest")
     frames = [line for test in read(file) for line in test.output.splitlines() if line.lstrip().startswith("at ")]
     assert b"node_modules" in RECORDED[file] and frames and not any("node_modules" in line for line in frames)
+
+
+def test_a_report_that_is_parsed_in_parts_loses_no_test_and_no_output():
+    output = "a line of the trace\n" * 50
+    cases = "".join(f'<testcase name="t{number}"><failure>{output}</failure></testcase>' for number in range(1000))
+    found = [(each.name, each.output) for each in read_other(f"<testsuite>{cases}</testsuite>")]
+    assert found == [(f"t{number}", output.strip()) for number in range(1000)]
+
+
+def test_lines_that_are_read_in_parts_lose_no_test_and_can_be_stored():
+    lines = [b'["a.py", ["t%d \\ud800"], "passed", "%s"]' % (number, b"x" * 1000) for number in range(1000)]
+    cases = read_lines(b"\n".join([b'"start"', *lines, b'"end"']))
+    assert [case.titles for case in cases] == [(f"t{number} ?",) for number in range(1000)]
