@@ -3,7 +3,7 @@
 import os
 
 import pytest
-from bondsmith_report import ALONE, RESULTS, canaries, is_canary, put_off_status, record, write
+from bondsmith_report import ALONE, BY_FILES, RESULTS, canaries, is_canary, put_off_status, record, write
 
 TESTS_FAILED, NO_TESTS = 1, 5
 
@@ -14,6 +14,8 @@ def pytest_configure(config):
     if added is not None or hasattr(config, "workerinput"):
         config.option.maxfail, config.option.continue_on_collection_errors = 0, True
         config.pluginmanager.register(Selector())
+        if BY_FILES:
+            __import__("bondsmith_pytest_files").register(config)
     if added is not None:  # a pytest that a test starts is left as it would be without Bondsmith
         os.environ["PYTEST_ADDOPTS"] = os.environ.get("PYTEST_ADDOPTS", "").replace(added, "")
         config.add_cleanup(lambda: os.environ.update(BONDSMITH_PYTEST=added))
@@ -67,6 +69,7 @@ class Recorder:
     def pytest_sessionfinish(self, session):
         if not self.interrupted:
             write("end")
-            if (session.exitstatus == TESTS_FAILED and self.failed) or (session.exitstatus == NO_TESTS and ALONE):
+            is_part = ALONE or BY_FILES == "part"
+            if (session.exitstatus == TESTS_FAILED and self.failed) or (session.exitstatus == NO_TESTS and is_part):
                 put_off_status(session.exitstatus)
                 session.exitstatus = 0

@@ -4,6 +4,7 @@ import json
 import os
 
 RESULTS = os.environ.get("BONDSMITH_RESULTS", os.devnull)
+BY_FILES = os.environ.get("BONDSMITH_BY_FILES")  # `part`, `apart`, or empty
 with open(os.path.join(os.path.dirname(__file__), "canaries.json")) as file:
     CANARIES, ALONE = json.load(file)
 

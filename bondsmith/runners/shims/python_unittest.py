@@ -6,7 +6,7 @@ import sys
 import traceback
 import unittest
 
-from bondsmith_report import ALONE, canaries, is_canary, put_off_status, record, write
+from bondsmith_report import ALONE, BY_FILES, canaries, is_canary, put_off_status, record, write
 
 OUTCOMES = {
     "addSuccess": "passed",
@@ -27,12 +27,16 @@ def run(runner, suite):
     if hasattr(suite, "subsuites"):  # Django's --parallel, which cannot pass a failure on without tblib
         suite = unittest.TestSuite(tests)
     runner.failfast, runner._makeResult = False, lambda: recording(make_result(), tests)
+    if ALONE:
+        suite = unittest.TestSuite(test for test in tests if is_canary(test.id()))
+    if BY_FILES:
+        suite = by_files.chosen(suite, list(tests_in(suite)) if ALONE else tests, tests_in, place)
     write("start")
-    result = plain_run(runner, unittest.TestSuite(test for test in tests if is_canary(test.id())) if ALONE else suite)
+    result = plain_run(runner, suite)
     write("end")
     canaries("hide")
     os.environ["BONDSMITH_UNITTEST"] = "1"
-    if not result.wasSuccessful() or (ALONE and not result.testsRun):
+    if not result.wasSuccessful() or ((ALONE or BY_FILES == "part") and not result.testsRun):
         put_off_status(1)
         result.failures, result.errors, result.unexpectedSuccesses, result.testsRun = [], [], [], result.testsRun or 1
     return result
@@ -97,6 +101,7 @@ def showing_canaries(load):
 
 
 unittest.TextTestRunner.run = run
+by_files = BY_FILES and __import__("bondsmith_unittest_files")
 if os.environ.get("BONDSMITH_CANARIES"):
     for name in ("discover", "loadTestsFromName"):
         setattr(unittest.TestLoader, name, showing_canaries(getattr(unittest.TestLoader, name)))

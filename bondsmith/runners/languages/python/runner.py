@@ -1,5 +1,6 @@
 """What every tool that runs Python's tests has in common."""
 
+import json
 import re
 from abc import abstractmethod
 from collections.abc import Iterable, Mapping
@@ -22,6 +23,7 @@ from bondsmith.runners.languages.python.syntax import hides_code_in_its_encoding
 from bondsmith.runners.port import Canary, Regions, Runner
 from bondsmith.runners.proposal import Linter, RepoFiles
 from bondsmith.runners.script import Script
+from bondsmith.runners.selection import APART, PART
 from bondsmith.runners.tree import Tree
 
 # A project's virtual environment is used as if it were active.
@@ -52,6 +54,8 @@ class PythonRunner(Runner):
     ambiguous_names = r"(test_.*|.*_test)\.py"
     test_sign = rb"def test"
     detects_every_test = True
+    narrows = lists = shares_a_process = True
+    signs_of_rigging = r"\b_?pytest\b|\bunittest\b|\bpluggy\b|\batexit\b|\bsys\.modules\b|\bgc\.get_"
     messages = causes.PYTHON
     package_files = ("pyproject.toml", "setup.py", "setup.cfg", "requirements.txt", "uv.lock", "poetry.lock")
     program: ClassVar[str]  # what a virtual environment must have to be of use
@@ -116,6 +120,13 @@ class PythonRunner(Runner):
         script.carry("python_site.py", "sitecustomize.py")
         script.carry("python_report.py", "bondsmith_report.py")
         script.write_canaries()
+        files, apart = script.selection.files, script.selection.apart
+        script.export("BONDSMITH_BY_FILES", PART if files is not None else APART if apart is not None else "")
+        if (files, apart) != (None, None):
+            script.write_files()
+            script.write("only_tests.json", json.dumps(list(filter(self.is_test, apart or ()))))
+            for shim in ("state", "files", f"{self.name}_files"):
+                script.carry(f"python_{shim}.py", f"bondsmith_{shim}.py")
         script.add('export PYTHONPATH="$BONDSMITH_SHIMS${PYTHONPATH:+:$PYTHONPATH}"')
 
     def _results(self, report: bytes, tree: Tree) -> Iterable[TestResult]:
