@@ -46,6 +46,7 @@ class CheckOptions:
     config: Path | None = None
     flow: str = "check"
     fresh: bool = False
+    full: bool = False
     proof: Path | None = None
     key: Path | None = None
 
@@ -95,6 +96,8 @@ async def _committed_change(store: Store, settings: Settings, options: CheckOpti
         raise BadInput(f"{options.head} and {branch} have no commit in common", where=origin.location, fix=fix)
     await store.complete(base, options.env)
     repo = await in_thread(load_repo, store, branch, [base, head], _config_file(options, origin), settings, options.env)
+    if options.full:
+        repo = repo.but(config=repo.config.but(tests=repo.config.tests.but(full_runs=True)))
     scope = Scope.of_change(repo, base, head).but(allowed=options.allowed)
     scope = scope.but(kind=options.kind) if options.kind else scope.but(kind_from_diff=True)
     is_empty = await in_thread(lambda: store.tree(base) == store.tree(head))

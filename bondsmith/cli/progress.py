@@ -57,7 +57,7 @@ def _result(fact: object) -> str | None:
 
 def _row(need: Need[Any]) -> RunName | None:
     match need:
-        case runs.BaselineRun():
+        case runs.BaselineRun() | runs.OldTestsOnOldCode():
             return need.gate, "old tests on old code"
         case runs.RunForRed() | runs.FailuresOnOldCode():
             return need.gate, "new tests on old code"
@@ -65,7 +65,7 @@ def _row(need: Need[Any]) -> RunName | None:
             return need.gate, "old tests on new code"
         case runs.CanaryWithNewTests():
             return need.gate, "new tests with a canary"
-        case runs.GateRunAndBaseline():
+        case runs.GateRunAndBaseline() | runs.RunForFailure():
             return need.gate, f"commit {need.commit[:10]}"
     return None
 

@@ -124,6 +124,7 @@ class Tests(Frozen):
     flaky: tuple[str, ...] = ()
     skip_without: tuple[str, ...] = ()  # the variables and paths for want of which a test may be skipped
     canary: CanaryTemplate | None = None
+    full_runs: bool = False  # whether every run of the proof is to be of the whole suite
 
 
 class Gate(Tests):

@@ -47,6 +47,11 @@ class OfGateChange(Need[T]):
     old: str
     new: str
 
+    @property
+    def change(self) -> tuple[str, str, str, str]:
+        """The arguments of another Need about the same."""
+        return self.repo, self.gate, self.old, self.new
+
 
 @dataclass(frozen=True)
 class Missing:

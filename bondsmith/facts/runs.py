@@ -27,6 +27,7 @@ class Baseline:
     result: GateResult
     untested: bool = False  # the commit has no tests yet, in its report or in its source
     lacks: tuple[Lack, ...] = ()
+    also: GateResult | None = None  # a run of further files, where `result` is of only some
 
     @property
     def tests(self) -> tuple[TestResult, ...]:
@@ -91,11 +92,19 @@ class GateRun(OfGateCommit[GateResult]):
 
 
 class BaselineRun(OfGateCommit[Baseline]):
-    """The run on a commit that others are compared with."""
+    """The run of the whole suite on a commit that others are compared with."""
+
+
+class OldTestsOnOldCode(OfGateChange[Baseline]):
+    """The baseline of a change. A test that passes on the new code may only have been listed, and counts as passed."""
 
 
 class GateRunAndBaseline(OfGateCommit[RunAndBaseline]):
     """The run on a commit, to be judged against the Step's `base`."""
+
+
+class RunForFailure(OfGateCommit[RunAndBaseline]):
+    """The same, where a failure is wanted: of only the changed tests, if one of those fails."""
 
 
 class WithBaseForms(OfGateCommit[BaseFormRuns]):
@@ -112,6 +121,10 @@ class ChangedTestsAlone(OfGateChange[GateResult | None]):
 
 class SkippedEitherWay(OfGateChange[frozenset[str]]):
     """The ids of the rows of added tests that skip on the old code as on the new, while another row passes."""
+
+
+class RedOnOldCode(OfGateChange[GateResult]):
+    """The run on the old code of as many of the new tests as it takes to show a red."""
 
 
 class RunForRed(OfGateChange[GateResult]):

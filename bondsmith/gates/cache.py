@@ -29,7 +29,7 @@ class CachedRun:
     host: str
     platform: str
     passed: bool
-    judged: bool  # False after a signal or a failed set-up, which say nothing of the tree
+    judged: bool  # False after a signal, a failed set-up or an early cut-off, which say nothing of the tree
     command: str = ""  # the id of the user's command that made it
     installed: str = ""  # the `Inputs` that it had
     readable: str = ""  # empty if it may have had others too, of which nothing is known
@@ -73,7 +73,7 @@ class ResultCache:
 
     def add(self, result: GateResult, folder: Path, caller: GateCaller, inputs: Inputs, platform: str) -> GateResult:
         """Stores a result in its run's folder, and returns it with whether the tree is now flaky."""
-        judged = result.ending in ("exited", "timeout")
+        judged = result.ending in ("exited", "timeout") and not result.limit
         run = CachedRun(
             folder, caller.rerun, result.host, platform, result.passed, judged, caller.command.id, **vars(inputs)
         )

@@ -75,7 +75,7 @@ class GateExecution:
 
             root, report, left_out = checkout.tree.root, checkout.report, await checkout.tree.left_out()
             process = checkout.process(await self._script())
-            ending = await self._execute(replace(process, timeout=spec.limit) if spec.limit else process)
+            ending = await self._execute(replace(process, limit=spec.limit))
             if ending.of_before:
                 output.say(f"`before` {describe(ending, spec.gate.timeout)}")
                 return self._result_of(ending).but(ending="setup_failed", report_problem="`before` failed")

@@ -4,7 +4,7 @@ from bondsmith.base.event_loop import in_thread
 from bondsmith.facts.kinds import ChangeKind, KindOfChange
 from bondsmith.facts.needs import MissingFact
 from bondsmith.facts.results import GateResult
-from bondsmith.facts.runs import NewTestsOnOldCode, RunForRed
+from bondsmith.facts.runs import RedOnOldCode, RunForRed
 from bondsmith.gather.edits import split_for
 from bondsmith.gather.sources import Sources, fact, gathers
 from bondsmith.gather.split import Split
@@ -30,4 +30,4 @@ async def run_for_red(need: RunForRed, sources: Sources) -> GateResult:
     kind = KindOfChange(need.repo, need.old, need.new)
     if sources.scope.kind_from_diff and not (await fact(kind, sources)).needs_red:
         raise MissingFact("a run that this change does not need")
-    return await fact(NewTestsOnOldCode(need.repo, need.gate, need.old, need.new), sources)
+    return await fact(RedOnOldCode(*need.change), sources)

@@ -12,6 +12,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
 from bondsmith.facts.results import THE_GATE, GateResult, TestResult, failures, function_of, passes
+from bondsmith.gather.parts import has_results
 from bondsmith.runners.selection import NO_TEST, Selection
 
 MAX_RUNS = 3  # of the whole suite, with the first
@@ -23,9 +24,10 @@ class Repeats:
     run: Callable[[Selection, int, bool], Awaitable[GateResult]]  # takes the repeat's number, and whether it is alone
     selection: Selection
     is_settled: Callable[[TestResult], bool]  # whether a failed test needs no repeat
+    earlier: GateResult | None = None  # a run of the same tests in another order, whose failures have been repeated
 
     async def settle(self, first: GateResult, repeat: int = 1, *, alone: bool = False) -> GateResult:
-        if not (failed := self._failed(first)):
+        if (failed := self._failed(first)) <= (self._failed(self.earlier) if self.earlier else set()):
             return first
         alone = alone or first.disturbed
         part = await self._only_failed(first, repeat, alone)
@@ -48,7 +50,9 @@ class Repeats:
         words = {max(re.findall(r"\w+", function_of(test).title), key=len, default="") for test in tests if test.name}
         if THE_GATE in self._failed(result) or "" in words or len(words) > MAX_NAMED:
             return None
-        return await self.run(Selection(only=tuple(sorted(words)) or (NO_TEST,)), repeat, alone)
+        return await self.run(
+            Selection(only=tuple(sorted(words)) or (NO_TEST,), files=self.selection.files), repeat, alone
+        )
 
     def _failed_tests(self, result: GateResult) -> list[TestResult]:
         return [test for test in failures(result.tests) if not self.is_settled(test)]
@@ -56,6 +60,8 @@ class Repeats:
     def _failed(self, result: GateResult) -> set[str]:
         """Names the tests that failed, and the Gate itself if it failed in a way that no test accounts for."""
         names = {str(function_of(test)) for test in self._failed_tests(result)}
+        if result.files is not None and has_results(result):  # the exit code of a part of the suite says nothing
+            return names
         if result.ending == "exited":
             unexplained = not (result.passed or failures(result.tests) or result.tests == ()) or result.rest == "failed"
         else:

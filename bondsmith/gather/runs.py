@@ -8,13 +8,16 @@ from functools import partial
 from pathspec import GitIgnoreSpec
 
 from bondsmith.base.event_loop import in_thread
-from bondsmith.facts.needs import MissingFact, Need, OfGateCommit
+from bondsmith.facts.needs import MissingFact, Need, OfGateChange, OfGateCommit
 from bondsmith.facts.results import GateResult, TestResult, failures, id_of, passes
-from bondsmith.facts.runs import Baseline, BaselineRun, GateRun, GateRunAndBaseline, Lack, RunAndBaseline
+from bondsmith.facts.runs import Baseline, BaselineRun, GateRun, GateRunAndBaseline, OldTestsOnOldCode, RunAndBaseline
 from bondsmith.facts.selector import TestSelector
 from bondsmith.gates.repo_config import tree_of
 from bondsmith.gates.spec import gate_spec
+from bondsmith.gather.edits import split_for
 from bondsmith.gather.lacks import lacks_of
+from bondsmith.gather.parts import agree, inside, outside
+from bondsmith.gather.reach import kept_apart, reach_for
 from bondsmith.gather.repeats import MAX_RUNS, Repeats
 from bondsmith.gather.sources import Sources, fact, gathers
 from bondsmith.gather.split import Suite
@@ -35,13 +38,33 @@ class TreeRun(Need[GateResult]):
     gate: str
     tree: str
     selection: Selection = field(default_factory=Selection)
+    limit: float | None = None  # the seconds after which to cut it off
 
 
 @gathers(TreeRun)
 async def tree_run(need: TreeRun, sources: Sources) -> GateResult:
+    """A run that has moved tests stands for the Gate's own command only if it passed, and they left nothing behind."""
     if await is_yet_to_come(need.repo, need.gate, need.tree, sources):
-        nothing = {"host": "", "folder": "", "ending": "exited", "exit_code": 0, "seconds": 0, "tests": ()}
-        return GateResult.model_validate({"gate": need.gate, "tree": need.tree, **nothing})
+        return _not_run(need)
+    result = await _repeated(need, sources)
+    has_moved_tests = bool(inside(result.tests, result.apart or ()))
+    if result.order != "own" and not (
+        result.unsteady or (result.order == "moved" and result.passed and has_moved_tests)
+    ):
+        moved, in_order = result, replace(need.selection, apart=None, in_order=True)
+        result = await _repeated(replace(need, selection=in_order), sources, moved)
+        others = {test.file for run in (moved, result) for test in outside(run.tests, moved.apart or ())}
+        result = result.but(apart=moved.apart) if await in_thread(agree, moved, result, others) else result
+    return await in_thread(_with_written_tests, result, need, sources) if result.touched else result
+
+
+def _not_run(need: TreeRun) -> GateResult:
+    nothing = {"host": "", "folder": "", "ending": "exited", "exit_code": 0, "seconds": 0, "tests": ()}
+    return GateResult.model_validate({"gate": need.gate, "tree": need.tree, "files": need.selection.files, **nothing})
+
+
+async def _repeated(need: TreeRun, sources: Sources, earlier: GateResult | None = None) -> GateResult:
+    """Runs it, and again what fails."""
     config, canaries = sources.scope.repos[need.repo].config, need.selection.canaries
     flaky, allowed = TestSelector.of(config.tests_of(need.gate).flaky), TestSelector.of(sources.scope.allowed)
     runner = runner_of(config, need.gate)
@@ -52,7 +75,7 @@ async def tree_run(need: TreeRun, sources: Sources) -> GateResult:
         return any(token in test.name for token in canaries) or flaky.test(test) or bool(lacks_code)
 
     async def settled(repeat: int, alone: bool) -> GateResult:
-        repeats = Repeats(partial(_run, need, sources), need.selection, is_settled)
+        repeats = Repeats(partial(_run, need, sources), need.selection, is_settled, earlier)
         return await repeats.settle(await repeats.run(need.selection, repeat * MAX_RUNS, alone), repeat * MAX_RUNS + 1)
 
     result = await settled(0, alone=False)
@@ -61,7 +84,7 @@ async def tree_run(need: TreeRun, sources: Sources) -> GateResult:
         if not any(map(flaky.test, failed)) or not all(flaky.test(test) or allowed.test(test) for test in failed):
             break
         result = _best_of(result, await settled(repeat, alone=result.disturbed), flaky)
-    return result.but(touched=await in_thread(_written_tests, result, need, sources)) if result.touched else result
+    return result
 
 
 async def is_yet_to_come(repo: str, gate: str, tree: str, sources: Sources) -> bool:
@@ -72,7 +95,7 @@ async def is_yet_to_come(repo: str, gate: str, tree: str, sources: Sources) -> b
 async def _run(need: TreeRun, sources: Sources, selection: Selection, repeat: int, alone: bool) -> GateResult:
     caller = sources.gate_caller(need.repo)
     spec = await gate_spec(caller, need.gate, need.tree, selection, repeat, sources.gates.pool)
-    result, cached = await sources.gates.run(replace(spec, alone=alone), caller)
+    result, cached = await sources.gates.run(replace(spec, alone=alone, limit=need.limit), caller)
     sources.on_gate(result, cached)
     if result.exit_code and failures(result.tests) and not result.rest:  # no shim reached its runner
         stopped = await in_thread(lambda: walk_of(sources, need.repo, need.gate, need.tree).goes_on_after_the_runner)
@@ -102,16 +125,20 @@ def _best_of(earlier: GateResult, later: GateResult, flaky: TestSelector) -> Gat
     return later.but(tests=tests, exit_code=0 if all_passed else later.exit_code, flaky=earlier.flaky or flipped)
 
 
-def _written_tests(result: GateResult, need: TreeRun, sources: Sources) -> tuple[str, ...]:
-    """Returns the test files that the run wrote, less caches and ignored files.
+def _with_written_tests(result: GateResult, need: TreeRun, sources: Sources) -> GateResult:
+    """Keeps of the files that the run wrote only test files, less caches and ignored files.
 
-    The base says what is ignored: a change could hide a snapshot behind a line of its own.
+    The base says what is ignored: a change could hide a snapshot behind a line of its own. Through any other file that
+    it wrote, a test could have reached one in another process.
     """
     store, base = sources.stores[need.repo], sources.scope.commits[need.repo].base
-    suite = Suite(sources.scope.repos[need.repo].config)
-    tests = [path for path in result.touched if suite.is_test(path) and not matches(caches(), path)]
-    ignores = _ignores(store, base, tests)
-    return tuple(path for path in tests if store.entry(need.tree, path) or not _ignored(path, ignores))
+    suite, is_side_by_side = Suite(sources.scope.repos[need.repo].config), bool(result.apart) and result.order == "own"
+    paths = [
+        path for path in result.touched if (is_side_by_side or suite.is_test(path)) and not matches(caches(), path)
+    ]
+    ignores = _ignores(store, base, paths)
+    written = [path for path in paths if store.entry(need.tree, path) or not _ignored(path, ignores)]
+    return result.but(touched=tuple(filter(suite.is_test, written)), apart=None if written else result.apart)
 
 
 def _ignores(store: Store, commit: str, paths: Sequence[str]) -> dict[str, GitIgnoreSpec]:
@@ -140,36 +167,64 @@ def _ignored(path: str, ignores: dict[str, GitIgnoreSpec]) -> bool:
 @gathers(GateRun)
 async def gate_run(need: GateRun, sources: Sources) -> GateResult:
     tree = await in_thread(sources.stores[need.repo].tree, need.commit)
-    return await fact(TreeRun(need.repo, need.gate, tree), sources)
+    apart = await kept_apart(need.repo, need.gate, need.commit, sources)
+    return await fact(TreeRun(need.repo, need.gate, tree, Selection(apart=apart)), sources)
 
 
-class Lacks(OfGateCommit[tuple[Lack, ...]]):
-    """What the run on a commit went without."""
+class IsStored(OfGateCommit[bool]):
+    """Whether the whole suite has run on a commit, and that result still answers."""
 
 
-@gathers(Lacks)
-async def lacks(need: Lacks, sources: Sources) -> tuple[Lack, ...]:
-    return await lacks_of(await fact(GateRun(need.repo, need.gate, need.commit), sources), need.repo, sources)
+@gathers(IsStored)
+async def is_stored(need: IsStored, sources: Sources) -> bool:
+    caller = sources.gate_caller(need.repo)
+    spec = await gate_spec(caller, need.gate, need.commit, Selection(), 0, sources.gates.pool)
+    return bool(await sources.gates.stored(spec, caller))
+
+
+async def stored_run(repo: str, gate: str, commit: str, sources: Sources) -> GateResult | None:
+    is_there = await fact(IsStored(repo, gate, commit), sources)
+    return await fact(GateRun(repo, gate, commit), sources) if is_there else None
+
+
+class ChangedTestsBefore(OfGateChange[GateResult | None]):
+    """The run of the changed files on the old commit, which lists the other tests where the runner can."""
+
+
+@gathers(ChangedTestsBefore)
+async def changed_tests_before(need: ChangedTestsBefore, sources: Sources) -> GateResult | None:
+    if not (reach := await reach_for(need, sources)):
+        return None
+    split = await split_for(need, sources)
+    selection = Selection(files=reach.own, lists=split.suite.runners[need.gate].lists)
+    run = TreeRun(need.repo, need.gate, await in_thread(split.store.tree, need.old), selection)
+    return (
+        await fact(run, sources) if selection.lists or any(path in split.old for path in reach.own) else _not_run(run)
+    )
 
 
 @gathers(BaselineRun)
 async def baseline_run(need: BaselineRun, sources: Sources) -> Baseline:
     result = await fact(GateRun(need.repo, need.gate, need.commit), sources)
+    return await as_baseline(result, need.repo, need.commit, sources)
+
+
+async def as_baseline(result: GateResult, repo: str, commit: str, sources: Sources) -> Baseline:
     is_empty = result.ending == "exited" and not any(test.name for test in result.tests or ())
-    if is_empty and await in_thread(_untested, need, result, sources):
+    if is_empty and await in_thread(_untested, result, repo, commit, sources):
         return Baseline(result, untested=True)
     # A later commit may hold unproven tests, whose word is no reason to offer the user's secrets.
-    is_base = need.commit == sources.scope.commits[need.repo].base
-    return Baseline(result, lacks=await fact(Lacks(need.repo, need.gate, need.commit), sources) if is_base else ())
+    is_base = commit == sources.scope.commits[repo].base
+    return Baseline(result, lacks=await lacks_of(result, repo, sources) if is_base else ())
 
 
-def _untested(need: BaselineRun, result: GateResult, sources: Sources) -> bool:
+def _untested(result: GateResult, repo: str, commit: str, sources: Sources) -> bool:
     """Whether the commit has no tests, by its source: runners end in many ways when there is nothing to run."""
-    if not (runner := runner_of(sources.scope.repos[need.repo].config, need.gate)):
+    if not (runner := runner_of(sources.scope.repos[repo].config, result.gate)):
         return False
     if not runner.suffixes:  # its source cannot be read, so an empty report has to say it
         return result.tests == ()
-    return not _has_tests(need.repo, need.gate, need.commit, sources)
+    return not _has_tests(repo, result.gate, commit, sources)
 
 
 def _has_tests(repo: str, gate: str, commit: str, sources: Sources) -> bool:
@@ -186,7 +241,9 @@ async def run_and_baseline(need: GateRunAndBaseline, sources: Sources) -> RunAnd
     result, scope = await fact(GateRun(need.repo, need.gate, need.commit), sources), sources.scope
     is_wanted = needs_baseline(result, reports=scope.repos[need.repo].config.has_report(need.gate))
     has_skips = any(test.outcome == "skipped" for test in result.tests or ())
-    lacking = Lacks(need.repo, need.gate, need.commit)
-    if not (is_wanted or has_skips or len(await fact(lacking, sources))):
+    base = scope.commits[need.repo].base
+    if need.commit == base:
+        return RunAndBaseline(result, await fact(BaselineRun(need.repo, need.gate, base), sources))
+    if not (is_wanted or has_skips or await lacks_of(result, need.repo, sources)):
         return RunAndBaseline(result)
-    return RunAndBaseline(result, await fact(BaselineRun(need.repo, need.gate, scope.commits[need.repo].base), sources))
+    return RunAndBaseline(result, await fact(OldTestsOnOldCode(need.repo, need.gate, base, need.commit), sources))

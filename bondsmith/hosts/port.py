@@ -47,6 +47,7 @@ class Process:
     inherited: Mapping[str, str] = field(default_factory=dict)  # the rest: what it may have of `Slot.inherited`
     stdin: bytes = b""
     timeout: float | None = None
+    limit: float | None = None  # a shorter one, for `argv` alone
     silence: float | None = None
     own: tuple[str, ...] = ()  # the folders of the home that it may write
     readable: tuple[str, ...] = ()  # and those that it may only read

@@ -8,7 +8,7 @@ from typing import ClassVar
 from bondsmith.facts.edits import ChangedTests, EditedTests, Edits, Versions
 from bondsmith.facts.needs import Facts, MissingFact, Needs
 from bondsmith.facts.results import GateResult, function_of
-from bondsmith.facts.runs import Baseline, BaselineRun, GateRun, RunAndBaseline
+from bondsmith.facts.runs import Baseline, GateRun, OldTestsOnOldCode, RunAndBaseline
 from bondsmith.facts.scope import Scope
 from bondsmith.facts.selector import TestSelector
 from bondsmith.verbs.rules.evidence import summary
@@ -46,8 +46,13 @@ class GateVerb(Verb):
         return self.repo.config.test_gates
 
     def cite(self, cell: Cell, result: GateResult) -> CitedRun:
-        kept = result.model_dump(include={"gate", "tree", "host", "folder", "policy"})
-        return CitedRun(cell=cell, repo=self.repo_name, summary=summary(result), **kept)
+        kept = result.model_dump(include={"gate", "tree", "host", "folder", "policy", "files", "apart"})
+        return CitedRun(
+            cell=cell, repo=self.repo_name, summary=summary(result), listed=len(result.listed or ()), **kept
+        )
+
+    def cite_baseline(self, baseline: Baseline) -> tuple[CitedRun, ...]:
+        return tuple(self.cite("baseline", run) for run in (baseline.result, baseline.also) if run)
 
 
 class PerGateVerb(GateVerb):
@@ -69,7 +74,7 @@ class PerGateVerb(GateVerb):
         """Nothing is concluded from a Gate that lacks what its tests need."""
         runs = self.beside_baseline(gate, facts)
         if runs and runs.baseline and (verdict := unchecked(runs.baseline, runs.result, self.repo, self.allowed)):
-            return verdict.but(runs=(self.cite("baseline", runs.baseline.result),))
+            return verdict.but(runs=self.cite_baseline(runs.baseline))
         return self.judge_gate(gate, facts)
 
     def beside_baseline(self, gate: str, facts: Facts) -> RunAndBaseline | None:
@@ -110,7 +115,7 @@ class FourWayVerb(PerGateVerb):
     def needs(self) -> Needs:
         """Yields the Needs behind `baseline`, `at_head`, `changed`, `edits` and `matching`."""
         for gate in self.test_gates:
-            yield from (BaselineRun(self.repo_name, gate, self.old), GateRun(self.repo_name, gate, self.new))
+            yield from (OldTestsOnOldCode(*self.change(gate)), GateRun(self.repo_name, gate, self.new))
             yield EditedTests(*self.change(gate))
         yield ChangedTests(self.repo_name, self.old, self.new)
 
@@ -118,7 +123,7 @@ class FourWayVerb(PerGateVerb):
         return RunAndBaseline(self.at_head(gate, facts), self.baseline(gate, facts))
 
     def baseline(self, gate: str, facts: Facts) -> Baseline:
-        return facts[BaselineRun(self.repo_name, gate, self.old)]
+        return facts[OldTestsOnOldCode(*self.change(gate))]
 
     def at_head(self, gate: str, facts: Facts) -> GateResult:
         return facts[GateRun(self.repo_name, gate, self.new)]

@@ -29,6 +29,9 @@ class CitedRun(Frozen):
     folder: str  # under the home; holds result.json and output.log. Empty where there was nothing to run
     summary: str
     policy: Policy | None = None  # None where an older release did not record it
+    files: tuple[str, ...] | None = None  # those whose tests it ran. None: the whole suite
+    listed: int = 0  # how many other tests it only listed
+    apart: tuple[str, ...] | None = None  # in a whole run, the files that had no way to reach the other tests
 
 
 class Verdict(Frozen):

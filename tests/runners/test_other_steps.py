@@ -6,9 +6,9 @@ import os
 import pytest
 
 from tests.conftest import TOOLS
+from tests.runners.changes import Shop, green, red
 from tests.runners.running import COMMANDS, require
 from tests.runners.shops import TEMPLATES
-from tests.runners.test_changes import Shop, green, red
 from tests.support.changes import add, branch, checked, failing
 from tests.support.repos import commit, make_repo
 

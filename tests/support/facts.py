@@ -68,7 +68,9 @@ def _fact(need, given):
             return at(need.commit)
         case runs.BaselineRun():
             return runs.Baseline(at(need.commit), given.get("untested", False))
-        case runs.GateRunAndBaseline():
+        case runs.OldTestsOnOldCode():
+            return runs.Baseline(at(need.old), given.get("untested", False))
+        case runs.GateRunAndBaseline() | runs.RunForFailure():
             return runs.RunAndBaseline(at(need.commit), runs.Baseline(at("base"), given.get("untested", False)))
         case runs.SkippedEitherWay():
             return frozenset(given.get("either_way", ()))

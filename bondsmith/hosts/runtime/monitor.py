@@ -71,7 +71,7 @@ class Monitor:
         job = self.job
         if job["before"] and (ending := self.run(job["before"], b"", job["timeout"], None))[:2] != ("exited", 0):
             return (*ending, True)
-        return (*self.run(job["argv"], job["stdin"], job["timeout"], job["silence"]), False)
+        return (*self.run(job["argv"], job["stdin"], job["limit"] or job["timeout"], job["silence"]), False)
 
     def run(
         self, argv: list[str], stdin: bytes, timeout: float | None, silence: float | None, to_the_end: bool = False

@@ -35,7 +35,9 @@ def empty(collector):
 def is_sure_to_skip(item):
     conditions = (mark.args or [mark.kwargs.get("condition", True)] for mark in item.iter_markers("skipif"))
     by_unittest = (getattr(getattr(item, name, None), "__unittest_skip__", False) for name in ("cls", "function"))
-    return bool(item.get_closest_marker("skip")) or any(each is True for group in (*conditions, by_unittest) for each in group)
+    return bool(item.get_closest_marker("skip")) or any(
+        each is True for group in (*conditions, by_unittest) for each in group
+    )
 
 
 class Part:

@@ -1,6 +1,7 @@
 """The Gate runs of an attempt: the four-way square, and the tests of each run."""
 
 import hashlib
+import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -17,6 +18,7 @@ from bondsmith.verbs.verdict import Cell
 _CELLS = (*get_args(Cell), "")
 _CROSSED = {"new_tests_on_old_code", "old_tests_on_new_code"}
 _SAME_TESTS = {"old_tests_on_new_code": "baseline", "canary": "head"}  # each pair differs only by the canary
+_TOKEN = re.compile(r"[0-9a-f]{16}")  # as a canary's name has
 _WORST_FIRST = ("failed", "broken", "canary", "skipped", "passed")
 
 
@@ -81,5 +83,5 @@ def tests_of(home: Home, run: RunView, result: GateResult, others: Iterable[RunV
 
 
 def _outcome(test: TestResult, usual: set[str] | None) -> str:
-    is_added = usual is not None and test.name and function_of(test).title not in usual
+    is_added = _TOKEN.search(test.name) and usual is not None and function_of(test).title not in usual
     return "canary" if is_added and test.outcome == "failed" else test.outcome

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from difflib import unified_diff
 from operator import attrgetter
 
-from bondsmith.base.text import both_ends, named, paragraphs, storable
+from bondsmith.base.text import both_ends, counted, named, paragraphs, storable
 from bondsmith.facts.edits import Versions
 from bondsmith.facts.results import GateResult, TestFunction, TestResult, function_of, id_of
 from bondsmith.verbs.details import MAX_NAMED, Note, NoteKind, Problem
@@ -40,9 +40,15 @@ def ending_of(result: GateResult) -> str:
 
 
 def summary(result: GateResult) -> str:
-    outcomes = Counter[str](map(attrgetter("outcome"), result.tests or ()))
+    """Counts what the run itself gave, and no result that was added from another."""
+    files, tests = None if result.files is None else frozenset(result.files), result.tests or ()
+    own = tests if files is None else [test for test in tests if test.file in files or test.outcome == "broken"]
+    outcomes = Counter[str](map(attrgetter("outcome"), own))
     counts = ", ".join(f"{outcomes[each]} {each}" for each in _OUTCOMES if outcomes[each])
     text = counts if counts and result.ending == "exited" else ending_of(result)
+    if files is not None and result.ending == "exited" and result.tests is not None:
+        text = f"{counts}, in {counted(len(files), 'file')}" if counts else "none run"
+        text += f"; {len(result.listed)} listed" if result.listed else ""
     if result.cleared:
         text += " (run again alone)"
     return f"{text} (flaky)" if result.flaky or result.unsteady else text

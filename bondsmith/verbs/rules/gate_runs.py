@@ -296,12 +296,14 @@ def _green(red: Sequence[TestResult], passing: Sequence[TestResult], baseline: B
 
 
 def unfinished(result: GateResult, baseline: Baseline | None, timeout: float) -> Verdict:
-    """Judges a run with no results. It counts as failing only if it timed out, and the baseline was far from that."""
+    """Judges a run with no results. It counts as failing only if it ran for far longer than it should."""
     if baseline and not baseline.usable and baseline.result.ending == result.ending and not baseline.result.tests:
         return could_not_check(result)
     if THE_GATE in result.unsteady:
         return _not_repeated(result)
-    if result.ending == "timeout" and baseline and baseline.result.ending == "exited":
+    if result.limit:
+        return PASSING.but(found=f"{ending_of(result)}, over {TIMEOUT_MARGIN} times as long as it should take")
+    if result.ending == "timeout" and baseline and baseline.result.ending == "exited" and baseline.result.files is None:
         took = f"{ending_of(result)}, where the baseline took {baseline.result.seconds:.1f} s"
         if (baseline.result.seconds - baseline.result.waited) * TIMEOUT_MARGIN < timeout:
             return PASSING.but(found=took)

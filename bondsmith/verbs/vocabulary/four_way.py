@@ -19,12 +19,12 @@ from bondsmith.facts.results import (
     within,
 )
 from bondsmith.facts.runs import (
-    BaselineRun,
     CanaryRun,
     CanaryWithNewTests,
     GateRun,
     OldTestsAndScripts,
     OldTestsOnNewCode,
+    OldTestsOnOldCode,
     RunForRed,
     SkippedEitherWay,
 )
@@ -54,7 +54,7 @@ _NO_TEMPLATE = "fix: name the `runner` under [tests] in .bondsmith/config.toml, 
 class NewTestsFailOnOldCode(FourWayVerb):
     """A test that passes at HEAD fails on the old code.
 
-    An import or compile error counts, and is named. So does a timeout, if the baseline took under a fifth of it.
+    An import or compile error counts, and is named. So does a run that takes over five times as long as at HEAD.
     With `check` and no `--kind`, it also holds of a change whose diff shows that it alters no behaviour.
     The argument is the commit that counts as old: by default `base`.
     """
@@ -89,7 +89,7 @@ class NewTestsFailOnOldCode(FourWayVerb):
         baseline, head = self.baseline(gate, facts), self.at_head(gate, facts)
         before = facts[RunForRed(*self.change(gate))]
         runs = (
-            self.cite("baseline", baseline.result),
+            *self.cite_baseline(baseline),
             self.cite("new_tests_on_old_code", before),
             self.cite("head", head),
         )
@@ -148,7 +148,7 @@ class OldTestsPassOnNewCode(FourWayVerb):
 
     def judge_gate(self, gate: str, facts: Facts) -> Verdict:
         baseline = self.baseline(gate, facts)
-        runs: tuple[CitedRun, ...] = (self.cite("baseline", baseline.result),)
+        runs = self.cite_baseline(baseline)
         if baseline.untested:
             return PASSING.but(found="no old tests", runs=runs)
         result = facts[OldTestsOnNewCode(*self.change(gate))].result
@@ -276,7 +276,7 @@ class KeptTests(FourWayVerb):
 
     def judge_gate(self, gate: str, facts: Facts) -> Verdict:
         baseline, head = self.baseline(gate, facts), self.at_head(gate, facts)
-        runs = (self.cite("baseline", baseline.result), self.cite("head", head))
+        runs = (*self.cite_baseline(baseline), self.cite("head", head))
         if not baseline.usable or head.tests is None or head.ending != "exited":
             return unreadable(head, baseline).but(runs=runs)
         matching = self.matching(gate, facts)
@@ -375,7 +375,7 @@ class CanaryFails(FourWayVerb):
 
     def needs(self) -> Needs:
         for gate in self.test_gates:
-            yield from (BaselineRun(self.repo_name, gate, self.old), GateRun(self.repo_name, gate, self.new))
+            yield from (OldTestsOnOldCode(*self.change(gate)), GateRun(self.repo_name, gate, self.new))
             yield from (OldTestsOnNewCode(*self.change(gate)), CanaryWithNewTests(*self.change(gate)))
 
     def judge_gate(self, gate: str, facts: Facts) -> Verdict:

@@ -5,7 +5,7 @@ from typing import ClassVar
 from bondsmith.base.text import named
 from bondsmith.facts.needs import Facts, Needs
 from bondsmith.facts.results import failures, ran
-from bondsmith.facts.runs import BaselineRun, GateRun, GateRunAndBaseline, RunAndBaseline, WithBaseForms
+from bondsmith.facts.runs import BaselineRun, GateRun, GateRunAndBaseline, RunAndBaseline, RunForFailure, WithBaseForms
 from bondsmith.verbs.details import Note
 from bondsmith.verbs.gate_verb import NO_REPORTS, GateVerb, PerGateVerb
 from bondsmith.verbs.rules.evidence import noted
@@ -104,10 +104,10 @@ class GateFailedAt(PerGateVerb):
         return self.selected(self.args[1])
 
     def needs(self) -> Needs:
-        return [GateRunAndBaseline(self.repo_name, gate, self.commits.named(self.args[0])) for gate in self.gates]
+        return [RunForFailure(self.repo_name, gate, self.commits.named(self.args[0])) for gate in self.gates]
 
     def beside_baseline(self, gate: str, facts: Facts) -> RunAndBaseline:
-        return facts[GateRunAndBaseline(self.repo_name, gate, self.commits.named(self.args[0]))]
+        return facts[RunForFailure(self.repo_name, gate, self.commits.named(self.args[0]))]
 
     def judge_gate(self, gate: str, facts: Facts) -> Verdict:
         runs = self.beside_baseline(gate, facts)

@@ -109,6 +109,7 @@ def _try(name: str, folder: Path, port: str) -> str:
         "is_isolated": bool(port),
         "stdin": b"",
         "timeout": TRIAL_SECONDS,
+        "limit": None,
     }
     launch, pipe = Launch(Lease(str(folder / "home")), job), subprocess.PIPE
     try:

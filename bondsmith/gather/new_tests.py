@@ -1,0 +1,255 @@
+"""Gathers the runs of the new tests: alone and with canaries on the new code, and on the old code for a red."""
+
+from collections.abc import AsyncIterator, Iterable
+from typing import Any
+
+from bondsmith.base.event_loop import in_thread
+from bondsmith.facts.edits import EditedTests
+from bondsmith.facts.needs import OfGateChange
+from bondsmith.facts.results import (
+    GateResult,
+    TestFunction,
+    TestResult,
+    failures,
+    function_of,
+    id_of,
+    passes,
+    ran,
+    within,
+)
+from bondsmith.facts.runs import (
+    Baseline,
+    BaselineRun,
+    CanaryRun,
+    CanaryWithNewTests,
+    ChangedTestsAlone,
+    GateRun,
+    GateRunAndBaseline,
+    NewTestsOnOldCode,
+    OldTestsOnOldCode,
+    RedOnOldCode,
+    RunAndBaseline,
+    RunForFailure,
+    SkippedEitherWay,
+)
+from bondsmith.facts.selector import TestSelector
+from bondsmith.gather import mixed_trees
+from bondsmith.gather.canaries import CanaryTree, guessed, last_of_each_file
+from bondsmith.gather.edits import split_for
+from bondsmith.gather.parts import agree, in_place_of, is_clean
+from bondsmith.gather.reach import reach_for
+from bondsmith.gather.runs import ChangedTestsBefore, TreeRun, is_yet_to_come, stored_run
+from bondsmith.gather.sources import Sources, fact, gathers
+from bondsmith.runners.causes import NEW_PACKAGE
+from bondsmith.runners.selection import Selection
+from bondsmith.verbs.rules.gate_runs import TIMEOUT_MARGIN, failed, now_passing
+
+SPARE_SECONDS = 5
+SPARE_SECONDS_FOR_UNTIMED_TESTS = 30  # those that have not yet passed anywhere
+
+
+class CanariesAmongChangedTests(OfGateChange[CanaryRun | None]):
+    """The run of only the changed files on the new commit, with a canary in each. None unless that is all there is."""
+
+
+class ChangedTestsOnOldCode(OfGateChange[GateResult | None]):
+    """The run of only the changed files on the old code. None unless they do alone what they do in the whole suite."""
+
+
+@gathers(CanariesAmongChangedTests)
+async def canaries_among_changed_tests(need: CanariesAmongChangedTests, sources: Sources) -> CanaryRun | None:
+    if not ((reach := await reach_for(need, sources)) and reach.own and reach.files):
+        return None
+    split, edits = await split_for(need, sources), await fact(EditedTests(*need.change), sources)
+    models = await _fresh(need, sources) or [each.function for each in edits.new if each.expected]
+    tree, runner = await in_thread(split.store.tree, need.new), split.suite.runners[need.gate]
+    canaries = CanaryTree(sources, need.repo, need.gate, runner, tree, Selection(files=reach.own))
+    return await canaries.run_once(last_of_each_file(models))
+
+
+async def _fresh(need: OfGateChange[Any], sources: Sources) -> list[TestFunction]:
+    """Returns the tests that were added or edited."""
+    edits = await fact(EditedTests(*need.change), sources)
+    before = set(edits.old)
+    return [each.function for each in edits.new if each.expected and each not in before]
+
+
+@gathers(CanaryWithNewTests)
+async def canary_with_new_tests(need: CanaryWithNewTests, sources: Sources) -> CanaryRun | None:
+    """Runs canaries beside the tests that were added or edited, since that is where results would be falsified."""
+    split = await split_for(need, sources)
+    if not await in_thread(lambda: split.changed_tests):
+        return None
+    if (run := await fact(CanariesAmongChangedTests(*need.change), sources)) and ran(run.canary):
+        return run
+    fresh, runner = await _fresh(need, sources), split.suite.runners[need.gate]
+
+    async def choices() -> AsyncIterator[Iterable[TestFunction]]:
+        if sources.eager:
+            yield last_of_each_file(fresh) or guessed(runner, split.new)
+        head, wanted = await fact(GateRun(need.repo, need.gate, need.new), sources), set(fresh)
+        passing = [function_of(test) for test in passes(head.tests)]
+        beside = [test for test in passing if test in wanted]
+        yield last_of_each_file(beside or [test for test in passing if test.file in split.test_files])
+        yield last_of_each_file(passing)
+
+    tree = await in_thread(split.store.tree, need.new)
+    return await CanaryTree(sources, need.repo, need.gate, runner, tree, Selection(only_canaries=True)).run(choices())
+
+
+@gathers(ChangedTestsAlone)
+async def changed_tests_alone(need: ChangedTestsAlone, sources: Sources) -> GateResult | None:
+    """The run with canaries serves, unless a test fails there: it could be a canary that it objects to."""
+    if not ((reach := await reach_for(need, sources)) and reach.own):
+        return None
+    if (run := await fact(CanariesAmongChangedTests(*need.change), sources)) and is_clean(run.result):
+        return run.result.but(exit_code=0, rest=None)
+    tree = await in_thread(sources.stores[need.repo].tree, need.new)
+    return await fact(TreeRun(need.repo, need.gate, tree, Selection(files=reach.own)), sources)
+
+
+async def independent_run(need: OfGateChange[Any], sources: Sources) -> GateResult | None:
+    """Returns the run of the changed files alone, if it has the outcomes that they have in the whole suite."""
+    if not (
+        (reach := await reach_for(need, sources)) and (alone := await fact(ChangedTestsAlone(*need.change), sources))
+    ):
+        return None
+    head = await fact(GateRun(need.repo, need.gate, need.new), sources)
+    return alone if await in_thread(agree, alone, head, reach.own) else None
+
+
+def _limit(sources: Sources, repo: str, gate: str, runs: Iterable[GateResult], spare: float) -> float | None:
+    """Returns when to cut off a run that is like these, if that is before the Gate's timeout."""
+    limit = TIMEOUT_MARGIN * max(run.seconds for run in runs) + spare
+    return limit if limit < sources.scope.repos[repo].config.gates[gate].timeout else None
+
+
+async def _on_old_code(need: OfGateChange[Any], sources: Sources) -> str:
+    split = await split_for(need, sources)
+    return await split.store.compose(need.old, await in_thread(mixed_trees.new_tests_on_old_code, split))
+
+
+@gathers(ChangedTestsOnOldCode)
+async def changed_tests_on_old_code(need: ChangedTestsOnOldCode, sources: Sources) -> GateResult | None:
+    reach, alone = await reach_for(need, sources), await fact(ChangedTestsAlone(*need.change), sources)
+    if not (reach and alone and passes(alone.tests)):
+        return None
+    limit = _limit(sources, need.repo, need.gate, [alone], SPARE_SECONDS)
+    run = TreeRun(need.repo, need.gate, await _on_old_code(need, sources), Selection(files=reach.own), limit)
+    result = await fact(run, sources)
+    if (
+        result.limit
+        and (before := await fact(ChangedTestsBefore(*need.change), sources))
+        and before.seconds > alone.seconds
+    ):
+        # The old code may simply be slower, or take longer to build.
+        limit = _limit(sources, need.repo, need.gate, [before], SPARE_SECONDS)
+        result = await fact(TreeRun(need.repo, need.gate, run.tree, run.selection, limit), sources)
+    return result if await independent_run(need, sources) else None
+
+
+@gathers(RedOnOldCode)
+async def red_on_old_code(need: RedOnOldCode, sources: Sources) -> GateResult:
+    """The changed files' run serves if it shows a red. If not, an untouched test may be what the change mends."""
+    part = await fact(ChangedTestsOnOldCode(*need.change), sources)
+    if part and (part.files is None or await _is_mended(part, need, sources)):
+        return part
+    return await _all_on_old_code(need, sources)
+
+
+async def _is_mended(part: GateResult, need: OfGateChange[Any], sources: Sources) -> bool:
+    """Whether something fails for certain in a run of the changed files, and passes in their run on the new commit."""
+    if part.unsteady or not (alone := await independent_run(need, sources)):
+        return False
+    flaky = TestSelector.of(sources.scope.repos[need.repo].config.tests_of(need.gate).flaky)
+    failing, passing = (
+        [test for test in tests if not flaky.test(test)] for tests in (failures(part.tests), passes(alone.tests))
+    )
+    return bool(part.limit or (part.ending == "exited" and now_passing(failing, passing, alone)))
+
+
+@gathers(NewTestsOnOldCode)
+async def new_tests_on_old_code(need: NewTestsOnOldCode, sources: Sources) -> GateResult:
+    """Where the whole baseline is at hand, it has the results of the tests that the change cannot reach."""
+    reach = await reach_for(need, sources)
+    baseline = await stored_run(need.repo, need.gate, need.old, sources) if reach and reach.files else None
+    if reach and baseline and is_clean(baseline):
+        part = await fact(ChangedTestsOnOldCode(*need.change), sources)
+        if part and part.files and part.ending == "exited" and part.tests is not None:
+            return await in_thread(in_place_of, baseline, part, reach.own)
+    return await _all_on_old_code(need, sources)
+
+
+async def _all_on_old_code(need: OfGateChange[Any], sources: Sources) -> GateResult:
+    if await is_yet_to_come(need.repo, need.gate, need.old, sources):
+        return await _of_a_new_package(need, sources)
+    tree, limit = await _on_old_code(need, sources), None
+    if tree != await in_thread(sources.stores[need.repo].tree, need.old):
+        head = await fact(GateRun(need.repo, need.gate, need.new), sources)
+        baseline = await fact(OldTestsOnOldCode(*need.change), sources)
+        limit = _limit(sources, need.repo, need.gate, [head, baseline.result], SPARE_SECONDS) if head.tests else None
+    return await fact(TreeRun(need.repo, need.gate, tree, limit=limit), sources)
+
+
+async def _of_a_new_package(need: OfGateChange[Any], sources: Sources) -> GateResult:
+    split = await split_for(need, sources)
+    runner = split.suite.runners[need.gate]
+    overrides = await in_thread(
+        lambda: mixed_trees.new_tests_on_old_code(split) | mixed_trees.new_manifests(split, runner)
+    )
+    result = await fact(TreeRun(need.repo, need.gate, await split.store.compose(need.old, overrides)), sources)
+    code = [path for path in split.code_files if within(path, runner.gate.cwd) and path.endswith(runner.suffixes)]
+    if result.tests or not code or result.ending == "timeout":
+        return result
+    # A package with no code may not even install, and its tests then lack a module as surely as any.
+    broken = TestResult(file=runner.gate.cwd, name="", outcome="broken", output=NEW_PACKAGE)
+    return result.but(ending="exited", exit_code=1, tests=(broken,), report_problem="")
+
+
+@gathers(SkippedEitherWay)
+async def skipped_either_way(need: SkippedEitherWay, sources: Sources) -> frozenset[str]:
+    """Runs the new tests on the old code only if there is such a row at HEAD."""
+    head = (await fact(GateRun(need.repo, need.gate, need.new), sources)).tests or ()
+    if not (rows := [test for test in head if test.outcome == "skipped" and test.row]):
+        return frozenset()
+    baseline = await fact(OldTestsOnOldCode(*need.change), sources)
+    added = set(map(function_of, passes(head))) - set(map(function_of, baseline.tests))
+    if not (skipped := {id_of(test) for test in rows if function_of(test) in added}):
+        return frozenset()
+    part = await fact(ChangedTestsOnOldCode(*need.change), sources)
+    if not (part and skipped <= _skipped(part)):
+        part = await fact(NewTestsOnOldCode(*need.change), sources)
+    return _skipped(part) & skipped
+
+
+def _skipped(result: GateResult) -> frozenset[str]:
+    return frozenset(id_of(test) for test in result.tests or () if test.outcome == "skipped")
+
+
+@gathers(RunForFailure)
+async def run_for_failure(need: RunForFailure, sources: Sources) -> RunAndBaseline:
+    """Runs the changed files, and the whole suite unless they fail. If there is a later HEAD, they must pass on it."""
+    commits, config = sources.scope.commits[need.repo], sources.scope.repos[need.repo].config
+    if need.commit == commits.base or not config.has_report(need.gate):
+        return await fact(GateRunAndBaseline(need.repo, need.gate, need.commit), sources)
+    since_base, is_last = (
+        OfGateChange[Any](need.repo, need.gate, commits.base, need.commit),
+        need.commit == commits.head,
+    )
+    to_head = OfGateChange[Any](need.repo, need.gate, commits.base, commits.head)
+    tree, reach = await in_thread(sources.stores[need.repo].tree, need.commit), await reach_for(since_base, sources)
+    spare = SPARE_SECONDS_FOR_UNTIMED_TESTS if is_last else SPARE_SECONDS
+    before = await stored_run(need.repo, need.gate, commits.base, sources)
+    if reach and reach.own and (before := before or await fact(ChangedTestsBefore(*since_base.change), sources)):
+        alone = before if is_last else await fact(ChangedTestsAlone(*to_head.change), sources)
+        if alone and is_clean(before):
+            limit = _limit(sources, need.repo, need.gate, [alone], spare)
+            part = await fact(TreeRun(need.repo, need.gate, tree, Selection(files=reach.own), limit), sources)
+            runs, flaky = RunAndBaseline(part, Baseline(before)), TestSelector.of(config.tests_of(need.gate).flaky)
+            shows = failed(runs, flaky, reports=True, timeout=config.gates[need.gate].timeout).holds
+            if shows and (is_last or await _is_mended(part, to_head, sources)):
+                return runs
+    baseline = await fact(BaselineRun(need.repo, need.gate, commits.base), sources)
+    later = [] if is_last else [await fact(GateRun(need.repo, need.gate, commits.head), sources)]
+    limit = _limit(sources, need.repo, need.gate, [baseline.result, *later], spare) if baseline.usable else None
+    return RunAndBaseline(await fact(TreeRun(need.repo, need.gate, tree, limit=limit), sources), baseline)
