@@ -57,4 +57,5 @@ def _command(request: CheckOptions, allow: Sequence[str], /, **changed: str) -> 
     options = {key: getattr(request, key) for key in _REPEATED} | changed
     given = [(key, value) for key, value in options.items() if value != getattr(CheckOptions, key)]
     flags = [*given, *(("allow", name) for name in dict.fromkeys((*request.allowed, *allow)))]
-    return shlex.join(["bondsmith", "check", *(word for key, value in flags for word in (f"--{key}", str(value)))])
+    words = [word for key, value in flags for word in (f"--{key}", str(value))]
+    return shlex.join(["bondsmith", "check", *words, *["--full"] * request.full])

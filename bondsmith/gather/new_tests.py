@@ -1,6 +1,7 @@
 """Gathers the runs of the new tests: alone and with canaries on the new code, and on the old code for a red."""
 
 from collections.abc import AsyncIterator, Iterable
+from dataclasses import replace
 from typing import Any
 
 from bondsmith.base.event_loop import in_thread
@@ -18,23 +19,19 @@ from bondsmith.facts.results import (
     within,
 )
 from bondsmith.facts.runs import (
-    Baseline,
-    BaselineRun,
     CanaryRun,
     CanaryWithNewTests,
     ChangedTestsAlone,
     GateRun,
-    GateRunAndBaseline,
     NewTestsOnOldCode,
     OldTestsOnOldCode,
     RedOnOldCode,
-    RunAndBaseline,
-    RunForFailure,
     SkippedEitherWay,
 )
 from bondsmith.facts.selector import TestSelector
 from bondsmith.gather import mixed_trees
 from bondsmith.gather.canaries import CanaryTree, guessed, last_of_each_file
+from bondsmith.gather.cut_off import cut_off, limit_for
 from bondsmith.gather.edits import split_for
 from bondsmith.gather.parts import agree, in_place_of, is_clean
 from bondsmith.gather.reach import reach_for
@@ -42,10 +39,7 @@ from bondsmith.gather.runs import ChangedTestsBefore, TreeRun, is_yet_to_come, s
 from bondsmith.gather.sources import Sources, fact, gathers
 from bondsmith.runners.causes import NEW_PACKAGE
 from bondsmith.runners.selection import Selection
-from bondsmith.verbs.rules.gate_runs import TIMEOUT_MARGIN, failed, now_passing
-
-SPARE_SECONDS = 5
-SPARE_SECONDS_FOR_UNTIMED_TESTS = 30  # those that have not yet passed anywhere
+from bondsmith.verbs.rules.gate_runs import now_passing
 
 
 class CanariesAmongChangedTests(OfGateChange[CanaryRun | None]):
@@ -118,12 +112,6 @@ async def independent_run(need: OfGateChange[Any], sources: Sources) -> GateResu
     return alone if await in_thread(agree, alone, head, reach.own) else None
 
 
-def _limit(sources: Sources, repo: str, gate: str, runs: Iterable[GateResult], spare: float) -> float | None:
-    """Returns when to cut off a run that is like these, if that is before the Gate's timeout."""
-    limit = TIMEOUT_MARGIN * max(run.seconds for run in runs) + spare
-    return limit if limit < sources.scope.repos[repo].config.gates[gate].timeout else None
-
-
 async def _on_old_code(need: OfGateChange[Any], sources: Sources) -> str:
     split = await split_for(need, sources)
     return await split.store.compose(need.old, await in_thread(mixed_trees.new_tests_on_old_code, split))
@@ -134,17 +122,11 @@ async def changed_tests_on_old_code(need: ChangedTestsOnOldCode, sources: Source
     reach, alone = await reach_for(need, sources), await fact(ChangedTestsAlone(*need.change), sources)
     if not (reach and alone and passes(alone.tests)):
         return None
-    limit = _limit(sources, need.repo, need.gate, [alone], SPARE_SECONDS)
-    run = TreeRun(need.repo, need.gate, await _on_old_code(need, sources), Selection(files=reach.own), limit)
-    result = await fact(run, sources)
-    if (
-        result.limit
-        and (before := await fact(ChangedTestsBefore(*need.change), sources))
-        and before.seconds > alone.seconds
-    ):
+    run = TreeRun(need.repo, need.gate, await _on_old_code(need, sources), Selection(files=reach.own))
+    result = await fact(replace(run, limit=limit_for(run, [alone], sources)), sources)
+    if result.limit and (before := await fact(ChangedTestsBefore(*need.change), sources)):
         # The old code may simply be slower, or take longer to build.
-        limit = _limit(sources, need.repo, need.gate, [before], SPARE_SECONDS)
-        result = await fact(TreeRun(need.repo, need.gate, run.tree, run.selection, limit), sources)
+        result = await fact(replace(run, limit=limit_for(run, [alone, before], sources)), sources)
     return result if await independent_run(need, sources) else None
 
 
@@ -152,12 +134,12 @@ async def changed_tests_on_old_code(need: ChangedTestsOnOldCode, sources: Source
 async def red_on_old_code(need: RedOnOldCode, sources: Sources) -> GateResult:
     """The changed files' run serves if it shows a red. If not, an untouched test may be what the change mends."""
     part = await fact(ChangedTestsOnOldCode(*need.change), sources)
-    if part and (part.files is None or await _is_mended(part, need, sources)):
+    if part and (part.files is None or await is_mended(part, need, sources)):
         return part
     return await _all_on_old_code(need, sources)
 
 
-async def _is_mended(part: GateResult, need: OfGateChange[Any], sources: Sources) -> bool:
+async def is_mended(part: GateResult, need: OfGateChange[Any], sources: Sources) -> bool:
     """Whether something fails for certain in a run of the changed files, and passes in their run on the new commit."""
     if part.unsteady or not (alone := await independent_run(need, sources)):
         return False
@@ -183,12 +165,16 @@ async def new_tests_on_old_code(need: NewTestsOnOldCode, sources: Sources) -> Ga
 async def _all_on_old_code(need: OfGateChange[Any], sources: Sources) -> GateResult:
     if await is_yet_to_come(need.repo, need.gate, need.old, sources):
         return await _of_a_new_package(need, sources)
-    tree, limit = await _on_old_code(need, sources), None
-    if tree != await in_thread(sources.stores[need.repo].tree, need.old):
+    run = TreeRun(need.repo, need.gate, await _on_old_code(need, sources))
+    if run.tree == await in_thread(sources.stores[need.repo].tree, need.old):
+        return await fact(run, sources)
+
+    async def limit() -> float | None:
         head = await fact(GateRun(need.repo, need.gate, need.new), sources)
         baseline = await fact(OldTestsOnOldCode(*need.change), sources)
-        limit = _limit(sources, need.repo, need.gate, [head, baseline.result], SPARE_SECONDS) if head.tests else None
-    return await fact(TreeRun(need.repo, need.gate, tree, limit=limit), sources)
+        return limit_for(run, [head, baseline.result], sources) if head.tests else None
+
+    return await cut_off(run, limit, sources)
 
 
 async def _of_a_new_package(need: OfGateChange[Any], sources: Sources) -> GateResult:
@@ -224,32 +210,3 @@ async def skipped_either_way(need: SkippedEitherWay, sources: Sources) -> frozen
 
 def _skipped(result: GateResult) -> frozenset[str]:
     return frozenset(id_of(test) for test in result.tests or () if test.outcome == "skipped")
-
-
-@gathers(RunForFailure)
-async def run_for_failure(need: RunForFailure, sources: Sources) -> RunAndBaseline:
-    """Runs the changed files, and the whole suite unless they fail. If there is a later HEAD, they must pass on it."""
-    commits, config = sources.scope.commits[need.repo], sources.scope.repos[need.repo].config
-    if need.commit == commits.base or not config.has_report(need.gate):
-        return await fact(GateRunAndBaseline(need.repo, need.gate, need.commit), sources)
-    since_base, is_last = (
-        OfGateChange[Any](need.repo, need.gate, commits.base, need.commit),
-        need.commit == commits.head,
-    )
-    to_head = OfGateChange[Any](need.repo, need.gate, commits.base, commits.head)
-    tree, reach = await in_thread(sources.stores[need.repo].tree, need.commit), await reach_for(since_base, sources)
-    spare = SPARE_SECONDS_FOR_UNTIMED_TESTS if is_last else SPARE_SECONDS
-    before = await stored_run(need.repo, need.gate, commits.base, sources)
-    if reach and reach.own and (before := before or await fact(ChangedTestsBefore(*since_base.change), sources)):
-        alone = before if is_last else await fact(ChangedTestsAlone(*to_head.change), sources)
-        if alone and is_clean(before):
-            limit = _limit(sources, need.repo, need.gate, [alone], spare)
-            part = await fact(TreeRun(need.repo, need.gate, tree, Selection(files=reach.own), limit), sources)
-            runs, flaky = RunAndBaseline(part, Baseline(before)), TestSelector.of(config.tests_of(need.gate).flaky)
-            shows = failed(runs, flaky, reports=True, timeout=config.gates[need.gate].timeout).holds
-            if shows and (is_last or await _is_mended(part, to_head, sources)):
-                return runs
-    baseline = await fact(BaselineRun(need.repo, need.gate, commits.base), sources)
-    later = [] if is_last else [await fact(GateRun(need.repo, need.gate, commits.head), sources)]
-    limit = _limit(sources, need.repo, need.gate, [baseline.result, *later], spare) if baseline.usable else None
-    return RunAndBaseline(await fact(TreeRun(need.repo, need.gate, tree, limit=limit), sources), baseline)

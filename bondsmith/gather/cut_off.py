@@ -1,0 +1,46 @@
+"""Ends a run that is wanted to fail, once it has taken far longer than the same tests take where they pass."""
+
+from collections.abc import Awaitable, Callable, Iterable
+from dataclasses import replace
+
+import anyio
+
+from bondsmith.base.errors import first_cause
+from bondsmith.facts.results import GateResult
+from bondsmith.gather.runs import TreeRun
+from bondsmith.gather.sources import Sources, fact
+from bondsmith.verbs.rules.gate_runs import TIMEOUT_MARGIN
+
+SPARE_SECONDS = 5
+SPARE_SECONDS_FOR_UNTIMED_TESTS = 30  # those that have not yet passed anywhere
+
+
+def limit_for(run: TreeRun, like: Iterable[GateResult], sources: Sources, *, timed: bool = True) -> float | None:
+    """Returns None if the Gate's own timeout comes first."""
+    spare = SPARE_SECONDS if timed else SPARE_SECONDS_FOR_UNTIMED_TESTS
+    limit = TIMEOUT_MARGIN * max(each.seconds for each in like) + spare
+    return limit if limit < sources.scope.repos[run.repo].config.gates[run.gate].timeout else None
+
+
+async def cut_off(run: TreeRun, limit: Callable[[], Awaitable[float | None]], sources: Sources) -> GateResult:
+    """Makes a run whose limit comes from other runs.
+
+    `check` does not wait for those. It starts at once, and starts over with the limit if that passes meanwhile.
+    """
+    if sources.eager:
+        found, began = list[GateResult](), anyio.current_time()
+
+        async def first_try(scope: anyio.CancelScope) -> None:
+            with scope:
+                found.append(await fact(run, sources))
+
+        try:
+            async with anyio.create_task_group() as group:
+                group.start_soon(first_try, scope := anyio.CancelScope())
+                if seconds := await limit():
+                    scope.deadline = max(began + seconds, anyio.current_time() + seconds / TIMEOUT_MARGIN)
+        except ExceptionGroup as errors:
+            raise first_cause(errors) from None
+        if found:
+            return found[0]
+    return await fact(replace(run, limit=await limit()), sources)
