@@ -42,6 +42,8 @@ _IN_WORD = bytes(ord("w") if byte in _WORD_BYTES else ord(" ") for byte in range
 _CHANGE_OF_CASE = re.compile(rb"[a-z](?=[A-Z0-9])|[A-Z](?=[0-9]|[A-Z][a-z])|[0-9](?=[A-Za-z])")
 _HASH = re.compile(rb"(?:(?<![=:\"'])(?<![=:] )[0-9a-f]+|sha\d+-\S+)(?![\w-])")
 _TEST_NAME = re.compile(rb"(?i:test|check)_?[0-9a-f]{,20}(?![\w-])")  # such as a canary's
+# The folder of a Gate's checkouts and the program that cargo builds, which most runs print. The group is the name.
+_NAME_AND_HASH = re.compile(rb"(?:(?<=/repos/)|(?<=/deps/))([\w-]+)-(?:[0-9a-f]{12}(?=/checkouts/)|[0-9a-f]{16}\))")
 # Many rules want a space or a quote around a key. The offsets stay the same.
 _PUNCTUATION = bytes.maketrans(b"\0()[]{}<>,&", b" " * 11)
 _SEPARATORS = ((rb"\n", b" \n"), (rb"\r", b"  "), (rb"\t", b"  "), (b"\\", b" "), (b". ", b"  "), (b".\n", b" \n"))
@@ -80,7 +82,9 @@ def _has_random_word(data: bytes) -> bool:
     marks, end = data.translate(_IN_WORD) + b" ", 0
     while (start := marks.find(b"w" * MIN_RANDOM_LENGTH, end)) >= 0:
         end = marks.index(b" ", start)
-        if not (_HASH.match(data, start) or _TEST_NAME.match(data, start)) and looks_random(data[start:end]):
+        word = hashed[1] if (hashed := _NAME_AND_HASH.match(data, start)) else data[start:end]
+        is_known = _HASH.match(data, start) or _TEST_NAME.match(data, start)
+        if len(word) >= MIN_RANDOM_LENGTH and not is_known and looks_random(word):
             return True
     return False
 

@@ -5,6 +5,7 @@ from urllib.parse import quote
 
 import pytest
 
+from bondsmith.base.key_shapes import _has_random_word
 from bondsmith.base.redaction import Redactor, is_secret
 
 SECRETS = """
@@ -132,3 +133,17 @@ def test_a_placeholder_stays_in_a_document_where_it_may_name_a_test():
 
 def test_a_known_passphrase_is_a_sure_secret():
     assert Redactor(secrets=["correct-horse"]).sure_secrets(b"a correct-horse") == {b"correct-horse": 2}
+
+
+@pytest.mark.parametrize(
+    ("line", "asks"),
+    [
+        ("rootdir: /home/ann/.bondsmith/repos/itsdangerous-d21fd78a808b/checkouts/1/tree", False),
+        ("Running unittests src/lib.rs (target/debug/deps/heck-6bb597212f01ded3)", False),
+        ("/repos/a1B2c3D4e5F6g7H8i9J0k1L2-d21fd78a808b/checkouts/1/tree", True),
+        ("https://git.example/repos/itsdangerous-d21fd78a808b", True),
+        ("key: heck-6bb597212f01ded3)", True),
+    ],
+)
+def test_the_paths_that_every_run_prints_do_not_load_the_rules_for_keys(line, asks):
+    assert _has_random_word(line.encode()) == asks
