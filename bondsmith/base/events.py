@@ -102,6 +102,13 @@ class ConditionChecked(Place):
     found: str
 
 
+class NotReached(Place):
+    """The attempt failed early, so these were not judged."""
+
+    type: Literal["postconditions_not_reached"]
+    conditions: list[str]
+
+
 class WorkerStarted(Place):
     type: Literal["worker_started"]
     worker: str
@@ -236,7 +243,7 @@ class SyncStarted(_Numbered):
 
 EffectEvent = WorkerStarted | WorkerFinished | GateFinished | ActionSaid  # reported by an effect while it runs
 StateEvent = StepStarted | StepResumed | StepQueued | StepSkipped | StepStopped
-StepEvent = StateEvent | StepMoved | WentBack | ConditionChecked | EffectEvent
+StepEvent = StateEvent | StepMoved | WentBack | ConditionChecked | NotReached | EffectEvent
 PhaseEvent = PhaseMoved | PhaseHalted | TasksRead | TaskFinished | TaskDropped | FoundOutdated
 UserEvent = Resumed | Reloaded | Decided | Allowed | SyncStarted
 Event = StepEvent | PhaseEvent | UserEvent | FeatureCreated | FeatureRested | BranchMoved | EditDetected

@@ -66,6 +66,8 @@ def step_lines(view: FeatureStatus, *, verbose: bool) -> Iterator[str]:
             yield f"  {_coloured(step['state'], 11)}  {step['step']:{width}}  {one_line(', '.join(notes))}".rstrip()
             if verbose and step["state"] == "passed":
                 yield from (f"  {line}" for line in verdict_lines(step["conditions"]))
+            elif step["state"] == "pending" and step["attempts"] and (left := step["attempts"][-1]["not_reached"]):
+                yield paint(f"{'':15}failed early; not reached: {one_line('; '.join(left), 1000)}", dim=True)
 
 
 def _next_lines(view: FeatureStatus) -> Iterator[str]:

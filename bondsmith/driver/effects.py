@@ -72,6 +72,7 @@ class Judgement:
     scope: Scope
     verdicts: tuple[Verdict, ...]
     problem: str
+    not_reached: tuple[str, ...] = ()
 
 
 @dataclass

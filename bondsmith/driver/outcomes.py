@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from bondsmith.base.events import Cause, Heads
 from bondsmith.base.names import BRANCH_PHASE
+from bondsmith.base.text import counted
 from bondsmith.driver import basis, coverage, lanes
 from bondsmith.driver.effects import Changes, Judgement
 from bondsmith.driver.spending import over_budget
@@ -37,12 +38,20 @@ def conclude(changes: Changes, lane: Lane, verdicts: Sequence[Verdict], facts: F
         _fail(changes, lane.but(failed_attempt=changes.state.attempt_of(lane)), step, failing)
 
 
-def _record(changes: Changes, lane: Lane, verdicts: Sequence[Verdict]) -> Lane:
+def fail_early(changes: Changes, lane: Lane, verdicts: Sequence[Verdict], not_reached: tuple[str, ...]) -> None:
+    """Fails an attempt on some of its Postconditions."""
+    lane = _record(changes, lane, verdicts, not_reached).but(failed_attempt=changes.state.attempt_of(lane))
+    failing = [verdict for verdict in verdicts if not verdict.holds]
+    _fail(changes, lane, changes.state.step_of(lane), failing, not_reached)
+
+
+def _record(changes: Changes, lane: Lane, verdicts: Sequence[Verdict], not_reached: tuple[str, ...] = ()) -> Lane:
     state = changes.state
     problem = lane.attempt.problem or (
         lane.attempt.worker_ending if not all(verdict.holds for verdict in verdicts) else ""
     )
-    changes.judgements.append(Judgement(state.attempt_of(lane), scope_of(state, lane), tuple(verdicts), problem))
+    attempt, scope = state.attempt_of(lane), scope_of(state, lane)
+    changes.judgements.append(Judgement(attempt, scope, tuple(verdicts), problem, not_reached))
     for index, verdict in enumerate(verdicts):
         changes.emit(
             {
@@ -55,6 +64,8 @@ def _record(changes: Changes, lane: Lane, verdicts: Sequence[Verdict]) -> Lane:
                 "found": verdict.found[:MAX_FOUND_LENGTH],
             }
         )
+    if not_reached:
+        changes.emit({"type": "postconditions_not_reached", **state.place_of(lane), "conditions": list(not_reached)})
     settled = {key: question for key, question in lane.questions.items() if not question.open}
     asked = {question.id: question for verdict in verdicts for question in verdict.questions}
     return lane.but(questions=settled | asked, allowed_seen=len(state.allowed))
@@ -107,7 +118,10 @@ def _advance(changes: Changes, lane: Lane, step: Step, scope: Scope, verdicts: S
             _say_how_to_push(changes, lane)
         lane = _note_proof(changes, lane, scope, among(verdict.condition for verdict in verdicts))
     failures = {name: count for name, count in lane.failures.items() if name != step.name}
-    lane = lane.but(failures=failures, failed_attempt="" if step.all_workers else lane.failed_attempt)
+    early = {name: heads for name, heads in lane.failed_early.items() if name != step.name}
+    lane = lane.but(
+        failures=failures, failed_early=early, failed_attempt="" if step.all_workers else lane.failed_attempt
+    )
     if (review := _review_due(changes.state, lane)) is None:
         lanes.go_on(changes, lane)
     else:
@@ -192,8 +206,12 @@ def _note_proof(changes: Changes, lane: Lane, scope: Scope, checked: tuple[str, 
     return lane if on_branch else lane.but(proven=proven)
 
 
-def _fail(changes: Changes, lane: Lane, step: Step, failing: Sequence[Verdict]) -> None:
+def _fail(
+    changes: Changes, lane: Lane, step: Step, failing: Sequence[Verdict], not_reached: Sequence[str] = ()
+) -> None:
     attempt, over = lane.attempt, over_budget(changes.state, lane)
+    # Its Workers have mended all that they were told. To fail early may not cost them the chance to mend the rest.
+    is_owed_another = attempt.judging == "the_rest" and lane.has_only_failed_early(step.name)
     failures = lane.failures.get(step.name, 0) + (0 if attempt.on_failure == "retry_free" or attempt.about else 1)
     lane = lane.but(failures=lane.failures | {step.name: failures})
     if attempt.onto and attempt.candidate != lane.heads:
@@ -215,7 +233,8 @@ def _fail(changes: Changes, lane: Lane, step: Step, failing: Sequence[Verdict]) 
     elif attempt.on_failure == "hold_for_budget":
         cause, reason = over or ("feature_budget", "the Feature's budget is used up: its Worker was stopped")
         changes.rest(lane, "held", cause, reason)
-    elif attempt.on_failure != "hold" and failures < step.attempts:
+    elif attempt.on_failure != "hold" and (failures < step.attempts or is_owed_another):
+        reason += f" ({counted(len(not_reached), 'Postcondition')} not reached)" if not_reached else ""
         changes.emit({"type": "step_failed", **changes.state.place_of(lane), "reason": reason, "cause": cause})
         _retry(changes, lane, step, tests_at_fault=tests_at_fault)
     elif over:

@@ -168,7 +168,7 @@ def _out_of_turn(changes: Changes, lane: Lane | None, phase: str, turn: OutOfTur
         lane = lanes.opened(changes, blank, state.heads, state.phase_base if state.phase else state.heads)
     starts = lane.starts if lane.task else {turn.last: lane.heads}
     fresh = lane.but(phase=phase, out_of_turn=turn, attempt_numbers=numbers, starts=starts, attempt=Attempt())
-    return fresh.but(failures={}, failed_attempt="", waits_for="").running(Stage.WHEN)
+    return fresh.but(failures={}, failed_early={}, failed_attempt="", waits_for="").running(Stage.WHEN)
 
 
 def give_way(changes: Changes, lane: Lane) -> None:

@@ -66,7 +66,7 @@ def _re_enter(changes: Changes, lane: Lane, message: Resume) -> None:
     found = message.found.get(lane.task, {})
     by_hand = any(head != lane.commits[repo].head for repo, head in found.items())
     began = lane.attempt.began or (lane.heads if by_hand else {})
-    lane = lane.moved(found).but(failures={}, fixes=0, spent=Spent()).with_attempt(began=began)
+    lane = lane.moved(found).but(failures={}, failed_early={}, fixes=0, spent=Spent()).with_attempt(began=began)
     if by_hand:
         changes.emit({"type": "commits_adopted", **changes.state.place_of(lane), "heads": lane.heads})
     elif _untouched(changes.state, lane):

@@ -2,15 +2,15 @@
 
 from collections.abc import Sequence
 from shlex import quote
-from typing import assert_never
+from typing import Any, assert_never
 
 from bondsmith.base.text import counted
 from bondsmith.config.budget import Budget
-from bondsmith.driver import coverage, outcomes, reopen, spending, sync
+from bondsmith.driver import coverage, early, outcomes, reopen, spending, sync
 from bondsmith.driver.effects import Act, Changes, Gather, Launch, Merge
 from bondsmith.driver.messages import Worked
 from bondsmith.driver.state import Lane, Stage, State, scope_of
-from bondsmith.facts.needs import Facts
+from bondsmith.facts.needs import Facts, Need
 from bondsmith.facts.scope import Scope
 from bondsmith.flow import evaluation
 from bondsmith.flow.actions import INTEGRATE
@@ -53,7 +53,7 @@ def move(changes: Changes, lane: Lane) -> None:
         pass
     elif lane.stage is Stage.WORK:
         _work(changes, lane, step, scope)
-    elif (wanted := needs(_conditions(step, lane), scope)) and not (step.action == INTEGRATE and problem):
+    elif (wanted := _wanted(changes.state, lane, scope)) and not (step.action == INTEGRATE and problem):
         lane = _with_token(changes, lane)
         changes.effects.append(Gather(lane.token, lane, scope, wanted))
     else:
@@ -73,6 +73,12 @@ def _with_token(changes: Changes, lane: Lane) -> Lane:
     lane = lane.but(token=changes.next_number())
     changes.put(lane)
     return lane
+
+
+def _wanted(state: State, lane: Lane, scope: Scope) -> tuple[Need[Any], ...]:
+    if lane.stage is Stage.POST and lane.attempt.is_early:
+        return early.wanted(state, lane, scope)
+    return needs(_conditions(state.step_of(lane), lane), scope)
 
 
 def _conditions(step: Step, lane: Lane) -> Sequence[str]:
@@ -102,13 +108,17 @@ def gathered(changes: Changes, lane: Lane, facts: Facts) -> None:
             else:
                 outcomes.refuse(changes, lane, verdicts, "precondition", "a precondition fails")
         case Stage.GROUPS:
-            lane = lane.but(stage=Stage.POST)
+            lane = lane.but(stage=Stage.POST).with_attempt(judging="all")
             first = evaluation.verdicts(_before_any_gate(step, lane), scope, facts)
             if all(verdict.holds for verdict in first):
-                changes.put(lane.with_attempt(chosen=_chosen(changes.state, lane, scope, facts)))
+                lane = lane.with_attempt(chosen=_chosen(changes.state, lane, scope, facts))
+                changes.put(lane.with_attempt(judging=early.first(changes.state, lane, scope)))
             else:
                 outcomes.conclude(changes, lane, first, facts)
+        case Stage.POST if lane.attempt.is_early:
+            early.gathered(changes, lane, scope, facts)
         case Stage.POST:
+            lane = early.note_runs(changes, lane, scope, facts)
             outcomes.conclude(changes, lane, evaluation.verdicts(lane.attempt.chosen, scope, facts), facts)
         case Stage.WORK:
             changes.put(lane)

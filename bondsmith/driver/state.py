@@ -31,6 +31,10 @@ class Stage(StrEnum):
     POST = "post"
 
 
+# How much of the Postconditions is being judged. "the_rest" is all of them too, once the first two have found nothing.
+Judging = Literal["without_runs", "quick_runs", "the_rest", "all"]
+
+
 class Attempt(Frozen):
     """What a lane knows of its current attempt at a Step. Each new attempt starts with a blank one."""
 
@@ -45,8 +49,13 @@ class Attempt(Frozen):
     worker_ending: str = ""  # how a Worker ended, if not by finishing; it explains a failure, and causes none
     counted: Spent = Spent()  # as much of its spending as the lane and the Feature have counted
     chosen: Chosen = ()  # the Postconditions that apply
+    judging: Judging = "all"
     about: dict[str, Commits] = Field(default_factory=dict)  # judged in place of the lane's commits, out of turn
     kept: tuple[Verdict, ...] = ()  # of an earlier attempt on those commits: see `Basis`
+
+    @property
+    def is_early(self) -> bool:
+        return self.judging in ("without_runs", "quick_runs")
 
 
 class Basis(Frozen):
@@ -110,6 +119,8 @@ class Lane(Frozen):
 
     attempt_numbers: dict[str, int] = Field(default_factory=dict)  # by Step: of its latest attempt
     failures: dict[str, int] = Field(default_factory=dict)  # by Step: since it last passed or was resumed
+    failed_early: dict[str, tuple[Heads, ...]] = Field(default_factory=dict)  # by Step: the commits of those that did
+    gates_passed: dict[str, str] = Field(default_factory=dict)  # by repo and Gate: the last commit on which it did
     retries: dict[str, int] = Field(default_factory=dict)  # by Step: how often a failure sent work to it
     spent: Spent = Spent()  # on this Step
     failed_attempt: str = ""  # the folder of the attempt whose verdicts the next Worker is shown
@@ -126,6 +137,10 @@ class Lane(Frozen):
     def numbered(self, step: str) -> "Lane":
         """Returns the lane at its next attempt at a Step."""
         return self.but(attempt_numbers=self.attempt_numbers | {step: self.attempt_numbers.get(step, 0) + 1})
+
+    def has_only_failed_early(self, step: str) -> bool:
+        """Whether a Step has failed, and no Worker has yet been told the verdicts of its full runs."""
+        return len(self.failed_early.get(step, ())) == self.failures.get(step, 0) > 0
 
     def with_attempt(self, **fields: FieldsOf[Attempt]) -> "Lane":
         return self.but(attempt=self.attempt.model_copy(update=fields))
@@ -185,6 +200,7 @@ class State(Frozen):
     resumes: int = 0
     syncs: int = 0
     proofs: int = 0  # how many Steps of the Driver's own have proven the branch
+    gate_seconds: dict[str, float] = Field(default_factory=dict)  # by repo and Gate: how long its last run took
 
     budget: Budget = Budget()  # as the user set it
     step_budget: Budget = Budget()

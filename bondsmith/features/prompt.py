@@ -112,7 +112,10 @@ def _failure(attempt: Path) -> str:
     for number, cause in enumerate(outcome_of(evidence.verdicts)["causes"], 1):
         conditions = "; ".join(f"{text} (required: {required[text]})" for text in cause["conditions"])
         parts.append("\n".join([f"{number}. {cause['sentence']}", *_LAYOUT.cause(cause), f"  This fails {conditions}"]))
-    return "\n\n".join(filter(None, parts))[:MAX_FAILURE_LENGTH]
+    told = "\n\n".join(filter(None, parts))[:MAX_FAILURE_LENGTH]
+    if evidence.not_reached:
+        told += f"\n\nNot reached, and still to be met: {'; '.join(evidence.not_reached)}"
+    return told
 
 
 def knowledge_for(sources: Sources, role: str, read_only: bool) -> list[KnowledgeEntry]:

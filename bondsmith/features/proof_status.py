@@ -23,7 +23,7 @@ from bondsmith.gather.sources import Sources
 async def update_status(context: Context, effect: Gather, sources: Sources, facts: Facts) -> None:
     """Withdraws the status of a commit that now fails a proof condition, and sets it again once that is proven."""
     state, lane = context.state, effect.lane
-    if lane.task or not (context.folder.documents() / PULL_REQUESTS).exists():
+    if lane.task or lane.attempt.is_early or not (context.folder.documents() / PULL_REQUESTS).exists():
         return
     asked = {Stage.PRE: state.step_of(lane).pre, Stage.POST: evaluation.unjudged(lane.attempt.chosen)}
     conditions = [text for text in asked.get(lane.stage, ()) if among([text])]

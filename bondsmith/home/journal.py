@@ -43,6 +43,7 @@ class Evidence(Frozen):
     scope: Scope
     verdicts: tuple[Verdict, ...]
     problem: str = ""  # what went wrong with the work itself
+    not_reached: tuple[str, ...] = ()  # the Postconditions that an early failure left unjudged
 
 
 def load_state(home: Home, folder: FeatureFolder) -> State:
@@ -90,7 +91,9 @@ class Journal:
     def save(self, state: State, happened: Sequence[Event], judgements: Sequence[Judgement] = ()) -> None:
         before, now = self._stored, _now()
         for each in judgements:
-            evidence = Evidence(scope=each.scope, verdicts=each.verdicts, problem=each.problem)
+            evidence = Evidence(
+                scope=each.scope, verdicts=each.verdicts, problem=each.problem, not_reached=each.not_reached
+            )
             atomic.replace(self._folder.attempts / each.attempt / VERDICTS, evidence.model_dump_json(), durable=True)
         numbered = [{"seq": seq, "time": now, **event} for seq, event in enumerate(happened, before["seq"] + 1)]
         self._log.update(lines := event_log.lines(numbered))

@@ -41,6 +41,7 @@ class AttemptView(Standing):
     attempt: int
     started: str
     ended: str | None
+    not_reached: list[str]  # the Postconditions that an early failure left unjudged
 
 
 class StepView(Place, Standing):
@@ -128,7 +129,9 @@ def _apply(step: StepView, event: StepEvent) -> None:
             if (number := event["attempt"]) != step["attempt"]:
                 _reset([step])
                 step["attempt"] = number
-                step["attempts"].append({"attempt": number, "started": event["time"], "ended": None, **_pending()})
+                step["attempts"].append(
+                    {"attempt": number, "started": event["time"], "ended": None, "not_reached": [], **_pending()}
+                )
             _enter(step, event)
         case "step_running" | "step_queued":
             _enter(step, event, waits_for=event.get("waits_for", ""))
@@ -146,6 +149,9 @@ def _apply(step: StepView, event: StepEvent) -> None:
                 condition=event["condition"], holds=event["holds"], required=event["required"], found=event["found"]
             )
             step["conditions"] = [*step["conditions"][: event["index"]], verdict]
+        case "postconditions_not_reached":
+            for attempt in step["attempts"][-1:]:
+                attempt["not_reached"] = event["conditions"]
         case "went_back" | "commits_adopted" | "worker_started" | "worker_finished" | "gate_finished" | "said":
             pass
         case _:
