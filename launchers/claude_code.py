@@ -5,6 +5,7 @@ import subprocess
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
 
 from bondsmith.workers.port import (
     Access,
@@ -17,12 +18,15 @@ from bondsmith.workers.port import (
     Reader,
     Report,
     Request,
+    Resumed,
     Said,
+    SessionId,
     Trouble,
     Used,
 )
 
-from .claude_code_access import ClaudeCodeAccess
+from .claude_code_access import PROJECTS, ClaudeCodeAccess
+from .session_files import find, lines_from
 from .tools import Tools, began
 from .trouble import Kind, trouble_from
 
@@ -51,8 +55,8 @@ _REMEMBERED_REPLIES = 1000
 
 
 class ClaudeCodeReader(Reader):
-    def __init__(self) -> None:
-        self._used = Used()
+    def __init__(self, before: Used) -> None:
+        self._before, self._used = before, Used()
         self._replies: dict[str, None] = {}
         self._error: Kind = "failed"
         self._resets_at: float | None = None
@@ -61,6 +65,8 @@ class ClaudeCodeReader(Reader):
         match event["type"], event.get("subtype"):
             case "system", "init":
                 yield Model(event["model"])
+                if "session_id" in event:
+                    yield SessionId(event["session_id"])
             case "system", "api_retry":
                 yield self._retry(event)
             case "rate_limit_event", _:
@@ -97,10 +103,8 @@ class ClaudeCodeReader(Reader):
     def _totals(self, result: Event) -> Iterator[Report]:
         if "modelUsage" not in result:
             return
-        models = result["modelUsage"].values()
-        guessed = any(model.get("costBasis") == "unknown" for model in models)
-        fresh, output, read, written = (sum(model.get(key, 0) for model in models) for key in _TOTALS)
-        self._used = Used(fresh, output, read, written, None if guessed else result.get("total_cost_usd"))
+        guessed = any(model.get("costBasis") == "unknown" for model in result["modelUsage"].values())
+        self._used = _used(result, None if guessed else result.get("total_cost_usd")) - self._before
         yield self._used
 
     def _retry(self, event: Event) -> Trouble:
@@ -123,6 +127,12 @@ class ClaudeCodeReader(Reader):
         return trouble
 
 
+def _used(totals: Event, usd: float | None) -> Used:
+    models = totals["modelUsage"].values()
+    fresh, output, read, written = (sum(model.get(key, 0) for model in models) for key in _TOTALS)
+    return Used(fresh, output, read, written, usd)
+
+
 class ClaudeCode(Launcher):
     program = "claude"
     install = "npm install -g @anthropic-ai/claude-code"
@@ -131,13 +141,24 @@ class ClaudeCode(Launcher):
     def command(self, request: Request) -> Sequence[str]:
         budget = ["--max-budget-usd", f"{max(request.budget_usd, 1e-6):f}"] if request.budget_usd is not None else []
         stream = ["-p", "--output-format", "stream-json", "--verbose"]
-        return [request.program, *stream, *budget, "--allowedTools", "Bash,Read", *_options(request)]
+        resumed = ["--resume", request.resumed.id] if request.resumed else []
+        return [request.program, *stream, *resumed, *budget, "--allowedTools", "Bash,Read", *_options(request)]
+
+    def resumable(self, request: Request, session: str) -> Resumed | None:
+        """Its totals go on from the last that it saved in the transcript, which it does not when it is killed."""
+        users = Path(request.env.get("CLAUDE_CONFIG_DIR") or Path(request.env.get("HOME", "~"), ".claude")).expanduser()
+        if not (request.scratch and (path := find([Path(request.scratch), users / PROJECTS], f"*/{session}.jsonl"))):
+            return None
+        used = Used()
+        for saved in (json.loads(line) for line in lines_from(path) if line.startswith(b'{"type":"cost-state"')):
+            used = _used(saved, saved["totalCostUSD"])
+        return Resumed(session, used)
 
     def interactive(self, request: Request, prompt: str) -> Sequence[str]:
         return [request.program, prompt, *_options(request)]  # a list such as --add-dir would swallow a later prompt
 
     def reader(self, request: Request) -> Reader:
-        return ClaudeCodeReader()
+        return ClaudeCodeReader(request.resumed.used if request.resumed else Used())
 
     def environment(self, request: Request) -> Mapping[str, str]:
         # A background command would keep the session open after its last reply. With fewer retries it gives up by

@@ -10,6 +10,7 @@ from . import clouds
 from .clouds import Provider
 from .settings import commands, from_json, option, paths, table, texts
 
+PROJECTS = "projects"  # holds the transcripts
 _MANAGED = tuple(
     f"{each}/managed-settings.json" for each in ("/etc/claude-code", "/Library/Application Support/ClaudeCode")
 )
@@ -84,6 +85,7 @@ class ClaudeCodeAccess:
             shown=(*_SHOWN.split(), *self._named, *certificates, *self._imports()),
             commands=(*helpers, *commands([self._settings, state.get("mcpServers")])),
             login=self._subscription() if subscribes else None,
+            records=PROJECTS,
         )
         return provider.added_to(folder)
 

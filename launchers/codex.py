@@ -1,7 +1,6 @@
 """Starts Codex, and reads the output of `codex exec --json`."""
 
 import json
-import os
 import re
 import shlex
 import tomllib
@@ -20,14 +19,16 @@ from bondsmith.workers.port import (
     Reader,
     Report,
     Request,
+    Resumed,
     Said,
+    SessionId,
     Used,
 )
 
 from .codex_access import SESSIONS, CodexAccess
+from .session_files import find, lines_from
 from .trouble import trouble_from
 
-MAX_ROLLOUT_LINE = 2**16
 MAX_UNWRAPPED = 20_000
 _WRAPPED = re.compile(r"\S*sh -l?c ")
 _READ = re.compile(
@@ -47,31 +48,26 @@ class Rollout:
         self._offset = 0
 
     def new_reports(self) -> Iterator[Report]:
-        self._path = self._path or next((path for each in self._folders for path in each.glob(self._pattern)), None)
-        for line in self._new_lines(self._path) if self._path else ():
+        self._path = self._path or find(self._folders, self._pattern)
+        for line in lines_from(self._path, self._offset) if self._path else ():
+            self._offset += len(line)
             if re.search(rb'"type":"(turn_context|token_usage_record)"', line[:200]) and line.endswith(b"\n"):
                 entry = json.loads(line)["payload"]
                 yield _used(entry["thread_token_usage"]) if "usage" in entry else Model(entry["model"])
 
-    def _new_lines(self, path: Path) -> Iterator[bytes]:
-        """The Worker can write there, so this follows no link to a file, and waits on no pipe."""
-        with open(os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as file:
-            file.seek(self._offset)
-            while (line := file.readline(MAX_ROLLOUT_LINE)).endswith(b"\n") or len(line) == MAX_ROLLOUT_LINE:
-                self._offset += len(line)
-                yield line
-
 
 class CodexReader(Reader):
-    def __init__(self, folders: Sequence[Path]) -> None:
+    def __init__(self, folders: Sequence[Path], before: Used) -> None:
+        self._before = before  # Codex's totals are those of the whole thread
         self._folders = folders  # in one of which Codex keeps its sessions
         self._rollout: Rollout | None = None
         self._running: set[str] = set()
 
     def event(self, event: Event) -> Iterator[Report]:
         match event["type"]:
-            case "thread.started" if self._folders and re.fullmatch(r"[\w-]+", event["thread_id"]):
-                self._rollout = Rollout(self._folders, event["thread_id"])
+            case "thread.started" if self._folders:
+                yield (session := SessionId(event["thread_id"]))
+                self._rollout = Rollout(self._folders, session.id)
             case "item.started" | "item.completed" if event["item"]["type"] == "agent_message":
                 yield Said(event["item"]["text"])
             case "item.started" | "item.completed":
@@ -84,7 +80,7 @@ class CodexReader(Reader):
             case "turn.failed":
                 yield trouble_from(event["error"]["message"])
             case "turn.completed":
-                yield from (Finished(), _used(event["usage"]))
+                yield from (Finished(), _used(event["usage"]) - self._before)
                 yield from (report for report in self._from_rollout() if isinstance(report, Model))
                 self._rollout = None
 
@@ -92,7 +88,8 @@ class CodexReader(Reader):
         return self._from_rollout()
 
     def _from_rollout(self) -> Iterator[Report]:
-        return self._rollout.new_reports() if self._rollout else iter(())
+        for report in self._rollout.new_reports() if self._rollout else ():
+            yield report - self._before if isinstance(report, Used) else report
 
     def _item(self, item: Event, *, ended: bool) -> Iterator[Report]:
         if item["id"] not in self._running:
@@ -139,14 +136,19 @@ class Codex(Launcher):
     def command(self, request: Request) -> Sequence[str]:
         # Its own sandbox shuts out the registries, which builds need, and drops failed commands from the stream.
         options = _options(request, sandbox="danger-full-access")
-        return [request.program, "exec", "--json", "--skip-git-repo-check", *options, "-"]
+        resumed = ["resume", request.resumed.id] if request.resumed else []
+        return [request.program, "exec", "--json", "--skip-git-repo-check", *options, *resumed, "-"]
+
+    def resumable(self, request: Request, session: str) -> Resumed | None:
+        reports = Rollout(_session_folders(request), session).new_reports()
+        totals = [each for each in reports if isinstance(each, Used)]
+        return Resumed(session, totals[-1]) if totals else None
 
     def interactive(self, request: Request, prompt: str) -> Sequence[str]:
         return [request.program, "--no-daemon", *_options(request, sandbox="workspace-write"), prompt]
 
     def reader(self, request: Request) -> Reader:
-        sandboxed = [Path(request.scratch)] if request.scratch else []
-        return CodexReader([*sandboxed, _folder(request.env) / SESSIONS] if request.local else [])
+        return CodexReader(_session_folders(request), request.resumed.used if request.resumed else Used())
 
     def settings_files(self, request: Request) -> Sequence[str]:
         return CodexAccess(request).settings_files()
@@ -181,6 +183,11 @@ def _options(request: Request, sandbox: str) -> list[str]:
     sandboxing = [] if chosen else ["--sandbox", sandbox]
     off = [word for key in ("allow_login_shell", *_TURNED_OFF.split()) for word in ("-c", f"{key}=false")]
     return [*sandboxing, *folders, *off, *model, *request.args]
+
+
+def _session_folders(request: Request) -> list[Path]:
+    sandboxed = [Path(request.scratch)] if request.scratch else []
+    return [*sandboxed, _folder(request.env) / SESSIONS] if request.local else []
 
 
 def _folder(env: Mapping[str, str]) -> Path:

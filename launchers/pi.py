@@ -16,12 +16,15 @@ from bondsmith.workers.port import (
     Reader,
     Report,
     Request,
+    Resumed,
     Said,
+    SessionId,
     Trouble,
     Used,
 )
 
 from .pi_access import FOLDER, FOLDER_OPTION, PiAccess
+from .session_files import find
 from .settings import option
 from .tools import Tools, began
 from .trouble import trouble_from
@@ -42,6 +45,8 @@ class PiReader(Reader):
 
     def event(self, event: Event) -> Iterator[Report]:
         match event["type"]:
+            case "session":
+                yield SessionId(event["id"])
             case "tool_execution_start":
                 yield began(event["toolCallId"], event["toolName"], event["args"], _TOOLS)
             case "tool_execution_end":
@@ -80,7 +85,12 @@ class Pi(Launcher):
     login = "run `pi` and type /login, or set its provider's key"
 
     def command(self, request: Request) -> Sequence[str]:
-        return [request.program, "--mode", "json", "-p", "--no-session", *_options(request)]
+        kept = ["--session-dir", request.scratch] if request.scratch else ["--no-session"]
+        resumed = ["--session", request.resumed.id] if request.resumed else []
+        return [request.program, "--mode", "json", "-p", *kept, *resumed, *_options(request)]
+
+    def resumable(self, request: Request, session: str) -> Resumed | None:
+        return Resumed(session) if request.scratch and find([Path(request.scratch)], f"*_{session}.jsonl") else None
 
     def interactive(self, request: Request, prompt: str) -> Sequence[str]:
         return [request.program, *_options(request), prompt]

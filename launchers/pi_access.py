@@ -121,6 +121,7 @@ class PiAccess:
             shown=(*_SHOWN.split(), *paths(resources), *relative),
             commands=(*keys, *commands(self._json("mcp.json"))),
             login=login,
+            records="sessions",
         )
         return self.provider().added_to(folder)
 

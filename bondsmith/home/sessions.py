@@ -59,6 +59,7 @@ class SessionRecord:
     started: str
     asked_model: str | None = None  # as the route spells it, which may be an alias
     host: str = "local"
+    resumed: bool = False  # the harness went on with the Worker's last session; the figures are this one's alone
     state: SessionState = "running"
     exit_code: int | None = None
     problem: str | None = None

@@ -81,6 +81,10 @@ class HostPool:
         self._hosts_changed()
 
     @property
+    def id(self) -> str:
+        return self._options.pool_id
+
+    @property
     def sandbox(self) -> str:
         """The sandbox setting that is in force."""
         return self._options.sandbox

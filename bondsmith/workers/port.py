@@ -30,6 +30,13 @@ class Model:
 
 
 @validated(frozen=True)
+class SessionId:
+    """The harness's own name for the session, by which it can be resumed."""
+
+    id: Annotated[str, Field(pattern=r"^\w[\w-]{0,199}$")]
+
+
+@validated(frozen=True)
 class Began:
     """An action. `Ended` with the same id gives its outcome; several may share one."""
 
@@ -65,6 +72,10 @@ class Used:
         pairs = zip(vars(self).values(), vars(other).values(), strict=True)
         return Used(*(ours if theirs is None else (ours or 0) + theirs for ours, theirs in pairs))
 
+    def __sub__(self, other: "Used") -> "Used":
+        pairs = zip(vars(self).values(), vars(other).values(), strict=True)
+        return Used(*(ours and max(ours - (theirs or 0), 0) for ours, theirs in pairs))
+
 
 @validated(frozen=True)
 class Trouble:
@@ -81,7 +92,15 @@ class Finished:
     """The model has given its last reply."""
 
 
-Report = Model | Began | Ended | Said | Used | Trouble | Finished
+Report = Model | SessionId | Began | Ended | Said | Used | Trouble | Finished
+
+
+@dataclass(frozen=True)
+class Resumed:
+    """An earlier session of the same Worker, which the harness is to go on with."""
+
+    id: str
+    used: Used = field(default_factory=Used)  # what the harness's totals start from, which the Reader takes off
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -98,6 +117,7 @@ class Request:
     env: Mapping[str, str] = field(default_factory=dict)  # this machine's; for `access` and its kin, the host's
     files: Mapping[str, str] = field(default_factory=dict)  # for those too: the `settings_files` that are there
     scratch: str = ""  # on this machine: where the Reader finds the `records` of a sandboxed harness
+    resumed: Resumed | None = None  # then `scratch` is as that session left it
     local: bool = True  # False when it runs on another host, whose files are out of reach
 
 
@@ -161,6 +181,10 @@ class Launcher(ABC):
 
     def interactive(self, request: Request, prompt: str) -> Sequence[str] | None:
         """The command line of a session on the user's terminal; None if the harness has none."""
+        return None
+
+    def resumable(self, request: Request, session: str) -> Resumed | None:
+        """Finds a session by its `SessionId`. None if it cannot be resumed, and a new one is started. It may block."""
         return None
 
     def reader(self, request: Request) -> Reader:

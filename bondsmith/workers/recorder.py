@@ -13,7 +13,7 @@ from bondsmith.base.redaction import Redactor
 from bondsmith.base.text import storable
 from bondsmith.config.settings import Price, price_of
 from bondsmith.home.sessions import ACTIONS, RECORD, SessionRecord, Tokens
-from bondsmith.workers.port import Began, Ended, Finished, Model, Reader, Report, Said, Trouble, Used
+from bondsmith.workers.port import Began, Ended, Finished, Model, Reader, Report, Said, SessionId, Trouble, Used
 
 HEAD_BYTES, TAIL_BYTES = 24 * 2**20, 8 * 2**20  # of a longer log, the middle is read and not kept
 MAX_ACTIONS_BYTES = 16 * 2**20  # later actions are only counted
@@ -136,6 +136,7 @@ class SessionRecorder:
         self.trouble: Trouble | None = None
         self.retries = 0  # by the harness itself, since its last action
         self.finished = False
+        self.session_id = ""
 
     @property
     def record(self) -> SessionRecord:
@@ -190,6 +191,8 @@ class SessionRecorder:
         match report:
             case Model(name):
                 self._model = storable(name[:MAX_DOING]) or self._model
+            case SessionId(id):
+                self.session_id = id
             case Used():
                 self._used = report
             case Said(text):

@@ -1,16 +1,21 @@
-"""Runs a Worker to its end: one session in a slot, and another each time that one is cut off from outside."""
+"""Runs a Worker to its end: one session in a slot, and another each time that one is cut off from outside.
+
+The harness resumes its own session where it can, so that the model need not read everything again.
+"""
 
 import os
 from collections.abc import Callable
-from contextlib import suppress
-from dataclasses import replace
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
+from tempfile import mkdtemp
 
 import anyio
 
 from bondsmith.base import atomic
 from bondsmith.base.errors import EnvironmentFailed
 from bondsmith.base.event_loop import in_thread
+from bondsmith.base.files import remove
 from bondsmith.base.redaction import Redactor
 from bondsmith.base.userfiles import MAX_FILE_BYTES
 from bondsmith.hosts.pool import MAX_LOSSES, HostPool
@@ -27,6 +32,15 @@ _CARRY_ON = (
 )
 
 
+@dataclass(frozen=True)
+class _Conversation:
+    """A Launcher's sessions that go on from each other, and the folder for the harness's own files about them."""
+
+    choice: Choice
+    scratch: str
+    id: str = ""  # of the last, once one has done some work
+
+
 class WorkerService:
     """Runs Workers. A supervisor has one, so that all Features share what it learns of rate limits and outages."""
 
@@ -37,32 +51,44 @@ class WorkerService:
         """Runs a Worker. Raises EnvironmentFailed for a refused key, a missing harness, or an endless outage."""
         chain = choices(assignment.settings, assignment.routing, assignment.role, assignment.failed, assignment.env)
         prompt, outage, hosts_lost = assignment.prompt, Outage(chain), 0
-        with Meter(assignment).among(self._meters) as meter:
+        last: _Conversation | None = None
+        with Meter(assignment).among(self._meters) as meter, ExitStack() as folders:
             while not meter.used_up:
                 choice = await self._backoff.first_free(chain, on_wait, outage.give_up_at)
-                if not (result := await self._session(assignment, choice, meter, on_wait, on_start)):
+                now = last if last and last.choice is choice else _Conversation(choice, self._scratch(folders))
+                if not (result := await self._session(assignment, now, meter, on_wait, on_start)):
+                    continue
+                if result.resumed and not result.acted and result.state in ("failed", "silent", "refused"):
+                    last = None
                     continue
                 hosts_lost += result.state == "host_lost"
                 _raise_if_permanent(choice, result, hosts_lost)
                 if result.state not in ("rate_limit", "outage", "host_lost"):
                     return WorkerResult(meter.spent, result.state, result.summary)
                 if result.acted:
-                    assignment = replace(assignment, prompt=prompt + _CARRY_ON)
+                    assignment, last = replace(assignment, prompt=prompt + _CARRY_ON), replace(now, id=result.id)
                 if result.trouble and not meter.used_up:
                     outage.note(choice, result.trouble)
             return WorkerResult(meter.spent, "budget", meter.used_up)
 
+    def _scratch(self, folders: ExitStack) -> str:
+        """Makes a folder under the pool's name, so that the next pool removes it if this one is killed."""
+        scratch = mkdtemp(prefix=f"bondsmith-{self._pool.id}-session-")
+        folders.callback(remove, Path(scratch), ignore_errors=True)
+        return scratch
+
     async def _session(
-        self, assignment: Assignment, choice: Choice, meter: Meter, on_wait: OnWait, on_start: OnStart
+        self, assignment: Assignment, conversation: _Conversation, meter: Meter, on_wait: OnWait, on_start: OnStart
     ) -> SessionResult | None:
         """Runs one session. Returns None if another Worker met a limit while this one waited for a slot."""
+        choice = conversation.choice
         choice.needs(assignment.env)  # raises if its table has become invalid since the run began
         async with self._pool.lease("worker", owner=assignment.feature, label=choice.label, on_wait=on_wait) as slot:
             if self._backoff.is_parked(choice) or meter.used_up:
                 return None
             on_start(choice.name, choice.model)
             try:
-                result = await run_session(assignment, choice, slot, meter)
+                result = await run_session(assignment, choice, slot, meter, conversation.scratch, conversation.id)
             finally:
                 assignment.report()
                 meter.note_reported()

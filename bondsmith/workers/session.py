@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from itertools import count
 from pathlib import Path
-from tempfile import mkdtemp
 
 import anyio
 
@@ -14,7 +13,6 @@ from bondsmith.base import atomic
 from bondsmith.base.environment import child_environment
 from bondsmith.base.errors import BadInput
 from bondsmith.base.event_loop import in_thread
-from bondsmith.base.files import remove
 from bondsmith.base.names import LOCAL
 from bondsmith.base.redaction import Redactor
 from bondsmith.base.refusals import Refusal, sentence
@@ -28,7 +26,7 @@ from bondsmith.hosts.runtime import harness_files
 from bondsmith.runners.registry import caches
 from bondsmith.workers.assignment import Assignment, Meter, spent_by
 from bondsmith.workers.harness_needs import harness_needs
-from bondsmith.workers.port import Request, Trouble
+from bondsmith.workers.port import Request, Resumed, Trouble
 from bondsmith.workers.recorder import SessionLog, SessionRecorder, save_record
 from bondsmith.workers.routing import Choice, choices
 from bondsmith.workers.users_program import as_the_user_finds_it
@@ -38,6 +36,10 @@ SAVE_EVERY = 0.25  # seconds between two saves of a live record, at least
 BEFORE_WORK, AT_WORK = (2, 5), (8, 60)  # retries in a row, and the longest wait for one in seconds
 MAX_IN_SUMMARY = 3  # refusals
 MAX_PROMPT_ARGUMENT = 100_000  # Linux takes 128 KiB in one argument
+_GO_ON = (
+    "This session was cut off, through no fault in your work. Carry on with the same Step. "
+    "The repo and the documents are as you left them. Your processes and temporary files are gone.\n"
+)
 
 
 def request_for(assignment: Assignment, choice: Choice) -> Request:
@@ -109,6 +111,8 @@ class SessionResult:
     summary: str
     trouble: Trouble | None
     acted: bool
+    id: str = ""  # the harness's own
+    resumed: bool = False
 
 
 def open_session(
@@ -136,23 +140,24 @@ def open_session(
     )
 
 
-async def run_session(assignment: Assignment, choice: Choice, slot: Slot, meter: Meter) -> SessionResult:
-    scratch = mkdtemp(prefix="bondsmith-session-")
-    try:
-        return await _run_session(assignment, choice, slot, meter, scratch if slot.local else "")
-    finally:
-        remove(Path(scratch), ignore_errors=True)
-
-
-async def _run_session(assignment: Assignment, choice: Choice, slot: Slot, meter: Meter, scratch: str) -> SessionResult:
+async def run_session(
+    assignment: Assignment, choice: Choice, slot: Slot, meter: Meter, scratch: str, earlier: str = ""
+) -> SessionResult:
+    """Resumes the `earlier` session, whose files are in `scratch`, if the Launcher can."""
+    prompt = assignment.prompt
     try:
         assignment = await assignment.ready_on(slot)
-        request = replace(request_for(assignment, choice), local=slot.local, budget_usd=meter.left.usd, scratch=scratch)
+        request = replace(request_for(assignment, choice), local=slot.local, budget_usd=meter.left.usd)
+        request = replace(request, scratch=scratch if slot.local else "")
+        if earlier and (resumed := await in_thread(_resumable, choice, request, earlier)):
+            assignment = replace(assignment, prompt=_GO_ON + assignment.prompt.removeprefix(prompt))
+            request = replace(request, resumed=resumed)
         process, secrets = await process_for(assignment, choice, request, slot)
         policy = await slot.policy(process)
     except HostLost as error:
         return SessionResult("host_lost", f"lost its host: {error.what}", None, acted=False)
     folder, record = open_session(assignment, choice, policy, slot.host)
+    record = replace(record, resumed=bool(request.resumed))
     # The host's keys are kept out of the log as well as this machine's.
     keys = {**request.env, **{f"{slot.host}_{name}": value for name, value in slot.inherited({}).items()}}
     log, cwd = SessionLog(folder / LOG, keys, assignment.secrets | secrets), slot.path_of(assignment.cwd)
@@ -165,7 +170,14 @@ async def _run_session(assignment: Assignment, choice: Choice, slot: Slot, meter
     result = await session.run(slot, process)
     if session.ending and session.ending.how == "no_program":
         raise choice.missing(assignment.env, "" if slot.local else slot.host)
-    return result
+    return replace(result, id=recorder.session_id, resumed=record.resumed)
+
+
+def _resumable(choice: Choice, request: Request, session: str) -> Resumed | None:
+    try:
+        return choice.launcher.resumable(request, session)
+    except Exception:  # a file that it cannot read costs only a new session
+        return None
 
 
 class _RunningSession:

@@ -91,6 +91,32 @@ async def test_a_rate_limit_parks_it_and_it_goes_on_within_the_same_attempt(benc
     assert outcome.spent.tokens == model.billed.total()
 
 
+@pytest.mark.parametrize("sandbox", ["on", pytest.param("off", marks=long)])
+@pytest.mark.parametrize("settings", PROGRAMS, indirect=True)
+async def test_after_a_limit_the_harness_resumes_its_session_and_nothing_counts_twice(bench, model, settings, sandbox):
+    if sandbox == "on":
+        program("bwrap")
+    model.script = [("shell", "echo once >> done.txt"), ("shell", "git add -A && git commit -qm Done")]
+    model.fault = Fault(429, after=1)
+    bench.env["CLAUDE_CODE_MAX_RETRIES"] = "0"
+    no_retries = bench.folder / "user/.pi/agent/settings.json"
+    no_retries.write_text(no_retries.read_text().replace("{", '{"retry": {"maxRetries": 0}, ', 1))
+
+    def on_wait(_):
+        model.fault = None
+
+    outcome = await bench.work(settings(f'sandbox = "{sandbox}"').replace("= 1\n", "= 0.1\n"), on_wait=on_wait)
+    first, second = bench.sessions
+    assert [(each.record.state, each.record.resumed) for each in bench.sessions] == [
+        ("rate_limit", False),
+        ("finished", True),
+    ]
+    assert git(bench.clone, "show", "HEAD:done.txt") == "once"
+    assert str(model.requests[-1]).count("Fix add().") == 1
+    assert [len(list(each.actions())) for each in (first, second)] == [1, 1]
+    assert outcome.spent.tokens == first.record.tokens.total + second.record.tokens.total == model.billed.total()
+
+
 @long
 async def test_an_outage_in_the_middle_keeps_what_was_done_and_billed(bench, model, settings):
     model.script, model.fault = [("shell", "echo once >> done.txt")], Fault(500, after=1)

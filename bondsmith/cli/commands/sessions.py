@@ -97,6 +97,7 @@ def _heading(record: SessionRecord) -> Iterator[str]:
     place = "/".join(filter(None, (record.phase, record.task, record.step)))
     worker = "" if record.worker == "worker" else f", {record.worker}"
     route = f"{record.launcher} {record.model or ''}" + ("" if record.host == "local" else f" on {record.host}")
+    route += ", resumed" if record.resumed else ""
     yield f"{paint(f'{place}, attempt {record.attempt}{worker}', bold=True)}  {one_line(route)}"
     yield "  " + one_line(": ".join(filter(None, (record.state.replace("_", " "), record.problem))), 400)
     counts = ", ".join(f"{kind.replace('_', ' ')} {tokens(count)}" for kind, count in vars(record.tokens).items())

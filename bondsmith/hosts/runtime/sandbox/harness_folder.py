@@ -1,8 +1,8 @@
 """Gives a sandboxed harness a folder of its own for one session, in place of the user's, such as ~/.claude.
 
 It holds copies of the user's settings, and links to their instructions, skills and the like, which are read-only. The
-harness writes its state there, and all of it is thrown away. So nothing that a Worker writes reaches a later session,
-and the user's transcripts are never in reach.
+harness writes its state there, and it is thrown away, its `records` once the Worker has ended. So nothing that a Worker
+writes reaches another, and the user's transcripts are never in reach.
 """
 
 from __future__ import annotations
