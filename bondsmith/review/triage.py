@@ -106,6 +106,25 @@ class Triage:
         repo, *others = self.scope.commits
         return () if others else parse_rules(self.scope.repos[repo].triage)
 
+    @property
+    def evident_units(self) -> str:
+        """The text of `units.json` where no grouping could change what is asked or decided. Otherwise it is empty.
+
+        That is so of one Finding, however often it is reported word for word, and of those that one rule settles.
+        """
+        alike: dict[Finding, list[Finding]] = {}
+        for finding in self.findings:
+            alike.setdefault(finding.but(id=""), []).append(finding)
+        rule = rule_for(self.findings, self.rules)
+        if len(alike) > 1 and not (rule and rule.then != "ask"):
+            return ""
+        decided = {"decision": rule.then if rule else "ask", "rule": rule.id if rule else None}
+        units = [
+            {"id": f"u{number}", "findings": [finding.id for finding in findings], **decided}
+            for number, findings in enumerate(alike.values(), 1)
+        ]
+        return json.dumps({"units": units}, indent=2, ensure_ascii=False) + "\n"
+
     @cached_property
     def claims(self) -> dict[Claim, ReviewUnit]:
         """Each unit that the Worker wrote, with the unit that the Driver derives from it."""
