@@ -3,7 +3,7 @@
 import os
 import shlex
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
@@ -17,6 +17,7 @@ from bondsmith.config.repo import CONFIG_PATH, DETECTED
 from bondsmith.config.settings import Settings
 from bondsmith.facts.scope import Commits, Repo, Scope
 from bondsmith.facts.tasks import Kind
+from bondsmith.flow.evaluation import unjudged
 from bondsmith.flow.folders import FLOW_FILE, REPO_FLOWS, search_path
 from bondsmith.flow.loading import load_flow
 from bondsmith.flow.proof_conditions import WHOLE_PROOF, among, lacking
@@ -27,8 +28,12 @@ from bondsmith.git.origin import Origin, default_base, find_origin, how_to_compl
 from bondsmith.git.store import Store
 from bondsmith.home.paths import Home
 from bondsmith.hosts import confinement
+from bondsmith.verbs.conditions import parse
 from bondsmith.verbs.outcome import Outcome, outcome_of, result_of, viewed
+from bondsmith.verbs.rules.kinds import nothing_changed
 from bondsmith.verbs.verdict import Verdict
+from bondsmith.verbs.vocabulary.four_way import NewTestsFailOnOldCode
+from bondsmith.verbs.vocabulary.refactor import BehaviourKept
 
 _EXITS = {"passed": Exit.PASSED, "held": Exit.HELD, "could_not_check": Exit.INTERRUPTED}
 
@@ -122,6 +127,7 @@ class CheckResult:
     change: Change
     verdicts: tuple[Verdict, ...]
     notices: tuple[str, ...]
+    not_reached: tuple[str, ...] = ()  # only where there is no commit to judge
 
     @property
     def exit_code(self) -> Exit:
@@ -156,7 +162,10 @@ async def check(home: Home, settings: Settings, request: CheckOptions, watcher: 
     rerun = _take_rerun_id(rerun_file)
     stores = {change.repo.name: change.store}
     async with open_judge(home, settings, stores, request.env, watcher, rerun, fresh=request.fresh) as judge:
-        verdicts = tuple(await judge.steps(steps_of(flow), change.scope))
+        chosen = await judge.chosen(steps_of(flow), change.scope)
+        certain = _without_commits(unjudged(chosen)) if change.commits.base == change.commits.head else ()
+        verdicts = certain or tuple(await judge.conditions(chosen, change.scope))
+    judged = {verdict.condition for verdict in verdicts}
     if not verdicts:
         fix = f"give it a condition that applies to the kind {change.scope.kind!r}"
         raise BadInput("has nothing to judge this change by", where=f"the Flow {flow.name}", fix=fix)
@@ -165,7 +174,17 @@ async def check(home: Home, settings: Settings, request: CheckOptions, watcher: 
     notices = await in_thread(lambda: (*change.notices(), *flow_notices(change, request)))
     if unconfined := await in_thread(partial(confinement.notice, settings.sandbox, in_feature=False)):
         notices += (unconfined,)
-    return CheckResult(request, change, verdicts, notices)
+    not_reached = tuple(text for text in unjudged(chosen) if text not in judged)
+    return CheckResult(request, change, verdicts, notices, not_reached)
+
+
+def _without_commits(conditions: Sequence[str]) -> tuple[Verdict, ...]:
+    """Fails, with no run, those of the conditions that only a change can meet."""
+    return tuple(
+        nothing_changed(Verdict(condition=each.text, holds=False, required=each.verb.required, found=""))
+        for each in map(parse, conditions)
+        if each.verb is NewTestsFailOnOldCode or each.verb is BehaviourKept
+    )
 
 
 def _take_rerun_id(path: Path) -> str:

@@ -52,12 +52,11 @@ class Judge:
         facts = await self._find(needs(evaluation.unjudged(conditions), scope), scope)
         return await in_thread(self._verdicts, conditions, scope, facts)
 
-    async def steps(self, steps: Sequence[Step], scope: Scope) -> list[Verdict]:
-        """Judges the conditions of all the Steps at once, since no work comes between them."""
+    async def chosen(self, steps: Sequence[Step], scope: Scope) -> list[str | Verdict]:
+        """Returns the conditions of all the Steps, to be judged at once, since no work comes between them."""
         guards = [text for step in steps for text in (*evaluation.step_guards(step), *evaluation.group_guards(step))]
         facts = await self._find(needs(guards, scope), scope)
-        chosen = [each for step in steps for each in evaluation.conditions_without_work(step, scope, facts)]
-        return await self.conditions(chosen, scope)
+        return [each for step in steps for each in evaluation.conditions_without_work(step, scope, facts)]
 
     async def each_gate(self, scope: Scope) -> dict[str, Verdict]:
         """Returns whether each Gate of the scope's one repo passes, by its name."""

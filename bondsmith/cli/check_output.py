@@ -18,6 +18,7 @@ def as_lines(checked: CheckResult, *, verbose: bool) -> Iterator[str]:
     yield from shown.details(outcome)
     if verbose:
         yield from ("", *verdict_lines(checked.verdicts))
+        yield from (paint(f"  not reached  {text}", dim=True) for text in checked.not_reached)
     if notices := checked.other_notices:
         yield from ("", *(paint(notice, "yellow") for notice in notices))
     yield from shown.not_checked(outcome)
@@ -33,6 +34,7 @@ def as_json(checked: CheckResult) -> dict[str, object]:
         "base": change.commits.base,
         "head": change.commits.head,
         "conditions": [verdict.model_dump(mode="json", exclude={"questions"}) for verdict in checked.verdicts],
+        "not_reached": checked.not_reached,
         "kind": change.scope.kind,
         "kind_from_diff": change.scope.kind_from_diff,
         "allowed": checked.request.allowed,

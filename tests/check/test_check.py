@@ -46,6 +46,17 @@ def test_it_loads_nothing_that_only_features_and_proofs_need(user):
     assert done.returncode == 0 and not slow.intersection(done.stdout.split())
 
 
+@pytest.mark.parametrize("kind", ["", "--kind behaviour", "--kind refactor"])
+def test_with_no_commits_it_says_so_and_runs_nothing(cli, tmp_path, kind):
+    repo = make_repo(tmp_path / "shop", STOCK)
+    found = json.loads(cli(f"bondsmith check --base HEAD --json {kind}", repo, 1).out)
+
+    assert (found["verdict"]["sentence"], found["next"]) == ("nothing changed", None)
+    assert [each["holds"] for each in found["conditions"]] == [False] and len(found["not_reached"]) == 5
+    assert found["notices"][0].startswith("There is no commit here")
+    assert not list((tmp_path / "home").rglob("result.json"))
+
+
 def test_a_config_that_the_change_adds_judges_it_only_on_the_users_word(cli, tmp_path):
     own = put(CONFIG, '[gates.test]\nrun = "python -m unittest"\nenv = { BOX = 12 }')
     repo = branch(

@@ -6,8 +6,11 @@ from hypothesis import strategies as st
 
 from bondsmith.base.errors import BadInput
 from bondsmith.facts.needs import ChangedFiles, Documents, Facts, MissingFact
+from bondsmith.flow.reviews import only_triages
+from bondsmith.flow.schema import Step
 from bondsmith.review.findings import read_findings, rename_clashes
 from bondsmith.review.rules import parse_rules, write_rules
+from bondsmith.review.triage import Triage
 from bondsmith.verbs.conditions import judge_or_raise
 from tests.support.reviews import answered, finding, report, rule, scope_of, unit, units, verdict_on
 
@@ -249,3 +252,43 @@ def test_bad_rules_name_the_file_and_the_fix(text, said):
 def test_rules_are_written_as_they_are_read():
     rules = parse_rules(json.dumps(RULES))
     assert parse_rules(write_rules(rules)) == rules
+
+
+@pytest.mark.parametrize(
+    ("findings", "expected"),
+    [
+        ([finding()], [unit("u1", "f1", "accept", "low-style")]),
+        ([finding(type="security")], [unit("u1", "f1")]),
+        ([finding(file="api/a.py")], [unit("u1", "f1", "ask", "ask-about-api")]),
+        ([finding(each, "bug", "high", problem="Off by one.") for each in "ab"], [unit("u1", "a b")]),
+        (
+            [finding("a", "docs"), finding("b", "docs")],
+            [unit("u1", "a", "reject", "no-docs"), unit("u2", "b", "reject", "no-docs")],
+        ),
+        ([finding("a"), finding("b", "test")], None),  # as one problem they would be the user's
+        ([finding(each, file="api/a.py") for each in "ab"], None),
+        ([finding(each, "bug", "high", file=each) for each in "ab"], None),
+    ],
+)
+def test_the_driver_triages_only_where_no_grouping_could_matter(findings, expected):
+    documents = {"review.json": report(*findings)}
+    text = Triage(documents, SCOPE).evident_units
+    assert (json.loads(text)["units"] if text else None) == expected
+    for condition in ("findings_grouped", "decisions_derived") if text else ():
+        assert verdict_on(condition, documents | {"units.json": text}, SCOPE).holds
+
+
+@pytest.mark.parametrize(
+    ("change", "expected"),
+    [
+        ({}, True),
+        ({"post": ["findings_grouped", "no_commit", "non_empty: units.json"]}, True),
+        ({"writes": ["units.json", "summary.md"]}, False),
+        ({"post": ["findings_grouped", "has_section: units.json,Why"]}, False),
+        ({"post": ["non_empty: units.json"]}, False),
+        ({"read_only": False}, False),
+    ],
+)
+def test_a_step_of_any_name_keeps_its_worker_if_it_asks_for_more_than_the_units(change, expected):
+    step = {"name": "sort", "worker": {"prompt": "p"}, "read_only": True, "writes": ["units.json"]}
+    assert only_triages(Step.model_validate(step | {"post": ["findings_grouped"]} | change)) is expected

@@ -4,16 +4,19 @@ import json
 import os
 import subprocess
 import sys
+from importlib.metadata import EntryPoint
 
 import anyio
 import pytest
+from bondsmith_launchers.command import Command
 
 from bondsmith.base.errors import BadInput, EnvironmentFailed
 from bondsmith.config.budget import Budget, Spent
 from bondsmith.home.sessions import Tokens, doing_now, read_session
 from bondsmith.hosts.port import Borrowed, HostLost
-from bondsmith.workers import recorder
+from bondsmith.workers import recorder, routing
 from bondsmith.workers.assignment import spent_in
+from bondsmith.workers.port import Resumed, SessionId
 from bondsmith.workers.session import interactive_process
 from tests.support.workers import command, reports
 
@@ -131,6 +134,33 @@ async def test_a_fallback_takes_over_with_its_own_model_and_what_is_left_of_the_
     assert (bench.starts, bench.waits) == ([("mine", "m"), ("spare", "s")], [])
     assert (outcome.how, outcome.spent.usd) == ("budget", 1.1)
     assert "was cut off" in (bench.clone / "prompt").read_text()
+
+
+class Resuming(Command):
+    """Every session is called s1, and a script is told in $RESUMED when it is to go on with that."""
+
+    def command(self, request):
+        return ["env", f"RESUMED={request.resumed.id if request.resumed else ''}", *super().command(request)]
+
+    def resumable(self, request, session):
+        return Resumed(session)
+
+    def reader(self, request):
+        reader = super().reader(request)
+        reader.close = lambda errors: [SessionId("s1")]
+        return reader
+
+
+async def test_a_resume_that_fails_gives_way_to_a_new_session_with_the_whole_prompt(bench, monkeypatch):
+    routing.launcher_types()
+    monkeypatch.setitem(routing._found, "command", EntryPoint("command", f"{__name__}:Resuming", routing.GROUP))
+    first = f"{reports(bondsmith='action', kind='read', target='x')}; {reports(bondsmith='trouble', kind='outage')}"
+    script = f'[ -z "$RESUMED" ] || exit 1; if [ -e prompt ]; then cat > prompt; else touch prompt; {first}; fi'
+    outcome = await bench.work(only(script, more="backoff = 0.01"))
+    told = [(each.record.state, each.record.resumed) for each in bench.sessions]
+    assert told == [("outage", False), ("failed", True), ("finished", False)]
+    assert outcome.how == "finished"
+    assert all(words in (bench.clone / "prompt").read_text() for words in ("Fix add().", "was cut off"))
 
 
 async def test_an_outage_that_does_not_end_interrupts(bench):

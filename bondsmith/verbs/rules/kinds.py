@@ -25,8 +25,7 @@ def with_cause(verdict: Verdict, kind: ChangeKind) -> Verdict:
     if verdict.holds or not (verdict.fault == "tests" or any(each.kind == "no_red" for each in verdict.problems)):
         return verdict
     if kind.is_empty:
-        problem = Problem("other", "nothing changed", advice="There is nothing to prove. Commit the change.")
-        return verdict.but(found=problem.what, evidence=problem.advice, problems=(problem,))
+        return nothing_changed(verdict)
     places = [f"{path} ({what})" for path, what in kind.behaviour.items()]
     shown = ", ".join(places[:MAX_FILES_SHOWN]) + (" and more" if places[MAX_FILES_SHOWN:] else "")
     evidence = listed("These may alter behaviour:", places) if places[MAX_FILES_SHOWN:] else ""
@@ -36,6 +35,11 @@ def with_cause(verdict: Verdict, kind: ChangeKind) -> Verdict:
         replace(each, what=what, output=evidence) if each.kind == "no_red" else each for each in verdict.problems
     )
     return verdict.but(found=found, evidence=paragraphs(evidence, verdict.evidence), problems=tuple(problems))
+
+
+def nothing_changed(verdict: Verdict) -> Verdict:
+    problem = Problem("other", "nothing changed", advice="There is nothing to prove. Commit the change.")
+    return verdict.but(found=problem.what, evidence=problem.advice, problems=(problem,))
 
 
 def _joined(*sets: frozenset[Harmless]) -> str:
