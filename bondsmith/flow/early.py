@@ -72,7 +72,8 @@ def _required_gates(conditions: Sequence[str], scope: Scope) -> Iterator[tuple[s
     for text in conditions:
         for verb in (verb for verb in parse(text).bind(scope) if isinstance(verb, ExitZero)):
             with suppress(MissingFact):
-                yield from ((text, _OneGate((f"gate:{gate}",), scope, verb.repo_name)) for gate in verb.gates)
+                runs = [need for need in verb.needs() if isinstance(need, GateRunAndBaseline)]
+                yield from ((text, _OneGate((f"gate:{run.gate}",), scope, run.repo)) for run in runs)
 
 
 @dataclass(frozen=True)
