@@ -131,7 +131,7 @@ def test_the_nine_steps_fix_what_rules_and_the_user_accept(user):
         each["reason"] for each in user.events("login") if (each["type"], each.get("step")) == ("step_failed", "fix")
     ]
     assert [("files_changed" in why, "no test fails" in why) for why in failed] == [
-        (True, True),
+        (True, False),  # the empty commit fails before any run
         (False, True),
     ]
     assert git(status["repos"][0]["git"], "show", "bondsmith/login:shop/cart.py").endswith("or ())\n# Checked.")
