@@ -45,7 +45,8 @@ def test_check_passes_exactly_what_the_driver_does(steps, known):
 
     world = World({"name": "prove", "steps": [step | {"name": f"s{n}"} for n, step in enumerate(steps)]})
     scope = Scope.of_change(world.state.plan.repos["shop"], "c0", "c0")
-    checked = anyio.run(Judge(find).steps, world.state.plan.flow.steps, scope, backend="trio")
+    chosen = anyio.run(Judge(find).chosen, world.state.plan.flow.steps, scope, backend="trio")
+    checked = anyio.run(Judge(find).conditions, chosen, scope, backend="trio")
     world.send(Start())
     while world.pending:
         world.answer(world.pending[0], Gathered(facts(world.pending[0].needs)))
