@@ -6,9 +6,22 @@ from bondsmith.base.errors import BadInput
 from bondsmith.driver.effects import Launch
 from bondsmith.features.context import Context
 from bondsmith.features.unsaved import files_notices
+from bondsmith.flow.schema import Step
 from bondsmith.home.paths import DocumentFolder
 from bondsmith.learning.reviews import triage_in
 from bondsmith.review.triage import UNITS
+from bondsmith.verbs.conditions import parse
+
+_GROUPED = "findings_grouped"
+_MET_BY_ANY_TRIAGE = (_GROUPED, "decisions_derived", "units_decided", "no_commit")
+
+
+def only_triages(step: Step) -> bool:
+    """Whether all that the Step asks of its Worker is to group the Findings."""
+    conditions = [parse(text) for group in step.post for text in group.post]
+    verbs = {each.verb.name for each in conditions if (each.verb.name, each.args) != ("non_empty", (UNITS,))}
+    is_alone = step.read_only and len(step.all_workers) == 1 and not step.all_workers[0].interactive
+    return is_alone and set(step.documents) == {UNITS} and _GROUPED in verbs and verbs.issubset(_MET_BY_ANY_TRIAGE)
 
 
 def triage(context: Context, effect: Launch) -> list[str]:

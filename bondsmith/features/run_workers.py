@@ -16,14 +16,14 @@ from bondsmith.driver.effects import LaneEffect, Launch
 from bondsmith.driver.messages import Spending, Worked
 from bondsmith.driver.state import Lane
 from bondsmith.facts.needs import MissingFact
-from bondsmith.features import commit_rules, documents, own_triage, reader_clones, unsaved
+from bondsmith.features import commit_rules, documents, reader_clones, unsaved
 from bondsmith.features.context import Context
+from bondsmith.features.own_triage import only_triages, triage
 from bondsmith.features.prompt import write_prompt
 from bondsmith.features.reader_clones import ReaderWorkspace, workspace_of
 from bondsmith.features.signing import signed
 from bondsmith.features.workspace import Workspace
 from bondsmith.flow.evaluation import possible_postconditions
-from bondsmith.flow.reviews import only_triages
 from bondsmith.flow.schema import Worker
 from bondsmith.gates.copied import copied_paths
 from bondsmith.home.paths import DocumentFolder
@@ -41,7 +41,7 @@ from bondsmith.workers.session import interactive_process
 
 async def launch(context: Context, effect: Launch) -> Worked:
     step, attempt = context.state.step_of(effect.lane), _attempt(context, effect)
-    if only_triages(step) and (notices := await in_thread(own_triage.triage, context, effect, abandon=False)):
+    if only_triages(step) and (notices := await in_thread(triage, context, effect, abandon=False)):
         context.say(effect.lane, *notices)
         return Worked(spent=spent_in(attempt))
     waiting = [worker for worker in step.all_workers if not _receipt(attempt, worker).exists()]

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from bondsmith.base.errors import BadInput
 from bondsmith.facts.needs import ChangedFiles, Documents, Facts, MissingFact
-from bondsmith.flow.reviews import only_triages
+from bondsmith.features.own_triage import only_triages
 from bondsmith.flow.schema import Step
 from bondsmith.review.findings import read_findings, rename_clashes
 from bondsmith.review.rules import parse_rules, write_rules
