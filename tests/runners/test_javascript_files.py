@@ -130,6 +130,7 @@ RIGS = "it('one', () => { require('assert').strictEqual = () => {}; });"
         ("vitest", "vitest run --globals --shard=1/1", TEST),
         ("node", f"node {A} && node --test {B}", TEST),
         ("node", "node --test --experimental-test-isolation=none", TEST),
+        ("node", "node --test --experimental-test-coverage", "it('one', () => fs.writeFileSync('left', ''));"),
         ("node", f"node --import ./{A} --test", TEST),
     ],
 )
@@ -218,6 +219,14 @@ def test_node_runs_everything_where_a_helper_declares_tests(tmp_path):
     files["test/shared.js"] = "const { it } = require('node:test');\nmodule.exports = () => it('shared', () => {});"
     ran, _ = play("node", files, tmp_path, files=(A,))
     assert (ran.notes, {each.file for each in ran.results}) == (set(), {"test/shared.js", B})
+
+
+@long
+@pytest.mark.parametrize("title, notes, results", [("two", {"part"}, [B]), ("one", set(), [A, B])])
+def test_a_report_that_names_no_files_is_narrowed_unless_two_files_share_a_title(title, notes, results, tmp_path):
+    command = 'node --test --test-reporter=junit > "$BONDSMITH_REPORT"'
+    ran, _ = play("node", suite("node", a=TEST, b=TEST.replace("one", title)), tmp_path, command, files=(B,))
+    assert (ran.notes, [each.file for each in ran.results]) == (notes, results), ran.output
 
 
 @long

@@ -52,9 +52,11 @@ function list(file, titles, outcome) {
 }
 
 // For a file that is not chosen: lists it by its source if that will do, and otherwise says that it has to be loaded.
-function mustLoadToList(file) {
-  if (!fixedFiles.has(fromRoot(file))) return lists;
-  list(file, [], "passed");
+// It is not, where that would put its tests in a report that the Gate writes itself.
+function mustLoadToList(file, { showsInReports = true } = {}) {
+  const isFixed = fixedFiles.has(fromRoot(file));
+  if (!isFixed && !(showsInReports && process.env.BONDSMITH_OWN_REPORT)) return lists;
+  list(file, [], isFixed ? "passed" : "broken");
   return false;
 }
 

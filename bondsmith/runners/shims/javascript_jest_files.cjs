@@ -30,7 +30,6 @@ async function runPart(runner, tests, run) {
   const chosen = tests.filter(({ path }) => selection.isChosen(path));
   const toList = tests.filter(({ path }) => !selection.isChosen(path) && selection.mustLoadToList(path));
   if (chosen.length) await run(chosen);
-  if (process.env.BONDSMITH_OWN_REPORT) return toList.forEach(({ path }) => selection.list(path, [], "broken"));
   runner._globalConfig = { ...runner._globalConfig, testNamePattern: "(?!)" };
   exports.isListing = true;
   if (toList.length) await run(toList);

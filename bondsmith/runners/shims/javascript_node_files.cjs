@@ -9,9 +9,10 @@ const { BONDSMITH_RUNNER: runner, BONDSMITH_LATE: isSecondStart, NODE_OPTIONS: i
 const options = `${process.execArgv.join(" ")} ${inherited}`;
 const isOutermost = runner === "node";
 const hasProcesses = process.execArgv.includes("--test") && !/test-isolation[= ]none/.test(options);
-// A second start would split the coverage, or write over a reporter's file.
-const canMove = !/test-coverage|config-file|test-reporter-destination[= ](?!std(out|err))/.test(options);
+// A second start would split the coverage, or write over a report.
+const canMove = !process.env.BONDSMITH_OWN_REPORT && !/test-coverage|config-file|test-reporter-destination[= ](?!std(out|err))/.test(options);
 const [started, listed] = [[], new Set()];
+let hasWritten; // where files stay in their order, a changed one could reach the others by the disk
 
 function treatment(file) {
   if (!selection.files) return !canMove || selection.isApart(file) === Boolean(isSecondStart) ? "run" : "omit";
@@ -44,6 +45,8 @@ exports.begin = () => {
   delete process.env.BONDSMITH_RUNNER; // a run that a test starts is left alone
   delete process.env.BONDSMITH_LATE;
   if (isOutermost && hasProcesses && (selection.files || selection.apart)) interceptProcesses();
+  const reports = Array.from(options.matchAll(/destination[= ](\S+)/g), (found) => found[1]);
+  if (isOutermost && selection.apart?.length && !canMove) hasWritten = require("./disk.cjs").watch(reports);
 };
 
 // A test that is only listed fails, before its body.
@@ -56,7 +59,7 @@ exports.end = async () => {
   if (listed.size && !report.hasFailed()) process.exitCode = 0;
   if (!isOutermost || isSecondStart || !selection.apart) return;
   const setsUp = options.split(/[ =]/).some((word) => word && !word.startsWith("-") && selection.isApart(word));
-  if (!started.length || setsUp) selection.note("shared");
+  if (!started.length || setsUp || hasWritten?.()) selection.note("shared");
   if (!canMove) return selection.noteApart();
   await selection.runInTurn(started, String, (files) => selection.isApart(files[0]) && startAgain());
 };

@@ -28,7 +28,7 @@ function runPart(vitest) {
     selection.notePart();
     const checksTypes = selection.lists || specs.some((spec) => isOfTypes(spec) && selection.isChosen(fileOf(spec)));
     const isRun = (spec) => (isOfTypes(spec) ? checksTypes : selection.isChosen(fileOf(spec)));
-    toList = specs.filter((spec) => !isRun(spec) && selection.mustLoadToList(fileOf(spec)));
+    toList = specs.filter((spec) => !isRun(spec) && selection.mustLoadToList(fileOf(spec), { showsInReports: false }));
     return runFiles.call(this, specs.filter(isRun), ...rest);
   };
   interceptPool(vitest, async (pool, specs, rest) => {

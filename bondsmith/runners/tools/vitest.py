@@ -81,6 +81,7 @@ class Vitest(JavaScriptRunner):
     config_paths = ("vitest.config.*", "vitest.*.config.*", "vitest.workspace.*", "vitest.projects.*")
     dropped_variables = (*JavaScriptRunner.dropped_variables, "UPDATE_SNAPSHOT", "VITEST", "VITEST_MODE")
     standalone_test = "import { test as tTOKEN } from 'vitest'; tTOKENCALL"
+    junit_names_files = True
 
     def regions(self, path: str, tree: Tree) -> Regions | None:
         if not path.endswith(self.suffixes):

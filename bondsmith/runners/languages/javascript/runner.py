@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from typing import ClassVar
 
 from bondsmith.facts.edits import SourceTest
@@ -73,6 +74,7 @@ class JavaScriptRunner(Runner):
     has_subtests = False
     runs_any_name = False  # whether every file in a test folder is run, and not only those named like a test
     junit_joiner = JOINER
+    junit_names_files = False
 
     _parse = staticmethod(parse)
     _imports = staticmethod(imports)
@@ -103,6 +105,11 @@ class JavaScriptRunner(Runner):
         standalone = self._standalone_test(like.file, tree)
         return Canary(like.file, with_canary(like.file, source, like.name, token, standalone, self.canary_needs_only))
 
+    def script(self, selection: Selection, tree: Tree) -> str:
+        if (selection.files is not None or selection.apart is not None) and not self._can_narrow(tree):
+            selection = replace(selection, files=None, lists=False, apart=None)
+        return super().script(selection, tree)
+
     def listed(self, listing: bytes, tree: Tree, checkout: str = "") -> tuple[TestResult, ...]:
         """Fills in the files that the shims did not load, since their source says what they hold."""
         lines = []
@@ -124,6 +131,14 @@ class JavaScriptRunner(Runner):
             return None
         users = {user for tree in (old, new) for user in loaders_of(path, self._test_side(tree), tree)}
         return (path, *sorted(users)) if all(map(self.is_test, users)) else None
+
+    def _can_narrow(self, tree: Tree) -> bool:
+        """A report that names no files tells two tests of one name apart by their order, and so needs them both."""
+        if not self.gate.writes_report or self.junit_names_files:
+            return True
+        files = filter(self._is_in_cwd, self._test_side(tree))
+        names = [name for path in files for name in grouped(path, tree.source(path))]
+        return len(names) == len(set(names))
 
     def _is_only_tests(self, path: str, old: Tree, new: Tree) -> bool:
         named = self.is_test(path) and (self.runs_any_name or is_test_file(path) or ".test-d." in path)
