@@ -2,15 +2,12 @@
 
 import statistics
 import subprocess
-import sys
 import time
-from pathlib import Path
 
-from tests.support.measuring import compare, make_features, new_user, run_all
+from tests.support.measuring import compare, make_features, new_user, peer_programs, run_all
 from tests.support.repos import write
 
 PEER, ROUNDS = "specify-cli==1.2.3", 15
-VENV = Path(__file__).parents[2] / ".tools/spec-kit"
 WORKFLOW = """
     schema_version: "1.0"
     workflow: {id: one, name: One, version: 1.0.0}
@@ -20,10 +17,7 @@ STEP = {"name": "only", "post": ["exit_zero: gate:lint"]}
 
 
 def specify():
-    if not (VENV / "bin/specify").exists():
-        subprocess.run([sys.executable, "-m", "venv", VENV], check=True)
-        subprocess.run([VENV / "bin/pip", "install", "-q", PEER], check=True)
-    return VENV / "bin/specify"
+    return peer_programs("spec-kit", PEER) / "specify"
 
 
 def seconds(user, argv):

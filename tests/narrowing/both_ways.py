@@ -25,16 +25,13 @@ def chosen(cases):
     return [name for name, case in cases.items() if LONG or case.always]
 
 
-def stored_results(repo):
-    return [
-        GateResult.model_validate_json(file.read_bytes())
-        for file in (repo.parent / "home").glob("**/results/*/*/result.json")
-    ]
+def stored_results(home):
+    return [GateResult.model_validate_json(file.read_bytes()) for file in home.glob("repos/*/results/*/*/result.json")]
 
 
 def whole_runs(repo):
     """Counts the runs that executed more than half as many tests as HEAD's."""
-    counts = [len(ran(each.tests)) for each in stored_results(repo)]
+    counts = [len(ran(each.tests)) for each in stored_results(repo.parent / "home")]
     return sum(2 * count > max(counts) for count in counts)
 
 

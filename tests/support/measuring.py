@@ -1,6 +1,7 @@
 """Times runs of the installed `bondsmith`, for the benchmarks."""
 
 import os
+import subprocess
 import sys
 import tempfile
 import time
@@ -43,6 +44,16 @@ def new_user(worker, settings=""):
             yield user
         finally:
             user.leave()
+
+
+def peer_programs(name, *packages):
+    """Installs another project in a venv of its own, once. Returns the folder of its programs."""
+    venv = (Path(__file__).parents[2] / ".tools").resolve() / name
+    if not (venv / "installed").exists():
+        subprocess.run([sys.executable, "-m", "venv", "--clear", venv], check=True)
+        subprocess.run([venv / "bin/pip", "install", "-q", *packages], check=True)
+        (venv / "installed").touch()
+    return venv / "bin"
 
 
 def make_features(user, count, steps, *more, repos=1, **phase):
