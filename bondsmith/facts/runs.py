@@ -91,6 +91,10 @@ class GateRun(OfGateCommit[GateResult]):
     """The run on a commit, with declared flaky tests run again, and only the touched files that count against it."""
 
 
+class RunAfterRemarks(OfGateCommit[GateResult | None]):
+    """What stands for that run where only comments, docstrings or prose have changed since one that passed."""
+
+
 class BaselineRun(OfGateCommit[Baseline]):
     """The run of the whole suite on a commit that others are compared with."""
 

@@ -124,8 +124,8 @@ async def changed_tests_on_old_code(need: ChangedTestsOnOldCode, sources: Source
         return None
     run = TreeRun(need.repo, need.gate, await _on_old_code(need, sources), Selection(files=reach.own))
     result = await fact(replace(run, limit=limit_for(run, [alone], sources)), sources)
-    if result.limit and (before := await fact(ChangedTestsBefore(*need.change), sources)):
-        # The old code may simply be slower, or take longer to build.
+    before = await fact(ChangedTestsBefore(*need.change), sources) if result.limit else None
+    if before and 2 * before.seconds > result.seconds:  # the old code may simply be slower, or take longer to build
         result = await fact(replace(run, limit=limit_for(run, [alone, before], sources)), sources)
     return result if await independent_run(need, sources) else None
 

@@ -89,7 +89,7 @@ async def _in_part(
     if run.result.files is None:  # the runner could not be told, and ran all
         return run
     head = await fact(at_head, sources)
-    if not _answers_for_the_rest(head, reach.files, files, split) or _objects(run.result, head, files):
+    if not await in_thread(_answers_for_the_rest, head, reach.files, files, split) or _objects(run.result, head, files):
         return None
     if not agree(run.result, head, set(files) - set(reach.own)):
         return None
@@ -122,6 +122,8 @@ def _may_rig(split: Split, runner: Runner) -> bool:
 
 def _answers_for_the_rest(head: GateResult, reached: Collection[str], again: Collection[str], split: Split) -> bool:
     """Whether HEAD's run kept the changed files from all tests that have not run again."""
+    if head.rest_from == split.store.tree(split.old_commit):
+        return True
     if not has_results(head) or head.apart is None or not set(reached) <= set(head.apart) <= set(again):
         return False
     return all(file in split.new for file in {test.file for test in head.tests or ()})

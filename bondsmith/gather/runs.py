@@ -10,7 +10,15 @@ from pathspec import GitIgnoreSpec
 from bondsmith.base.event_loop import in_thread
 from bondsmith.facts.needs import MissingFact, Need, OfGateChange, OfGateCommit
 from bondsmith.facts.results import GateResult, TestResult, failures, id_of, passes
-from bondsmith.facts.runs import Baseline, BaselineRun, GateRun, GateRunAndBaseline, OldTestsOnOldCode, RunAndBaseline
+from bondsmith.facts.runs import (
+    Baseline,
+    BaselineRun,
+    GateRun,
+    GateRunAndBaseline,
+    OldTestsOnOldCode,
+    RunAfterRemarks,
+    RunAndBaseline,
+)
 from bondsmith.facts.selector import TestSelector
 from bondsmith.gates.repo_config import tree_of
 from bondsmith.gates.spec import gate_spec
@@ -167,6 +175,10 @@ def _ignored(path: str, ignores: dict[str, GitIgnoreSpec]) -> bool:
 @gathers(GateRun)
 async def gate_run(need: GateRun, sources: Sources) -> GateResult:
     tree = await in_thread(sources.stores[need.repo].tree, need.commit)
+    if sources.gates.pool.in_features and (
+        result := await fact(RunAfterRemarks(need.repo, need.gate, need.commit), sources)
+    ):
+        return result
     apart = await kept_apart(need.repo, need.gate, need.commit, sources)
     return await fact(TreeRun(need.repo, need.gate, tree, Selection(apart=apart)), sources)
 

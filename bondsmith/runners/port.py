@@ -230,6 +230,9 @@ class Runner(ABC):
                 if self._is_imported(path, code, tree):
                     yield path
 
+    def is_imported(self, path: str, tree: Tree) -> bool:
+        return self._is_imported(path, set(tree.under(".", self.suffixes)) - {path}, tree)
+
     def is_test(self, path: str) -> bool:
         return matches(self.tests.paths, path)
 
@@ -303,7 +306,7 @@ class Runner(ABC):
             return is_data(path) or bool(_PLACEHOLDER.search(tree.source(path)))
         spans = self._errors(path, tree)
         inert = spans and (is_data(path) or _PLACEHOLDER.search(_lines(tree.source(path), spans)))
-        return bool(inert) and not self._is_imported(path, set(tree.under(".", self.suffixes)) - {path}, tree)
+        return bool(inert) and not self.is_imported(path, tree)
 
     def _owns(self, path: str) -> bool:
         """Whether a file is in the Gate's folder, and not in that of another test Gate further down."""

@@ -29,9 +29,9 @@ def stored_results(home):
     return [GateResult.model_validate_json(file.read_bytes()) for file in home.glob("repos/*/results/*/*/result.json")]
 
 
-def whole_runs(repo):
+def whole_runs(home):
     """Counts the runs that executed more than half as many tests as HEAD's."""
-    counts = [len(ran(each.tests)) for each in stored_results(repo.parent / "home")]
+    counts = [len(ran(each.tests)) for each in stored_results(home)]
     return sum(2 * count > max(counts) for count in counts)
 
 
@@ -40,7 +40,7 @@ def play_both_ways(case, files, folder):
     repo = branch(folder / "shop", edited(files, case.before), case.edits)
     (folder / "node_modules").symlink_to(TOOLS / "node_modules")
     narrowed = checked(repo, kind=case.kind, allowed=case.allowed)
-    runs = whole_runs(repo)
+    runs = whole_runs(folder / "home")
     full = checked(repo, kind=case.kind, allowed=case.allowed, full=True)
 
     told = "\n".join(

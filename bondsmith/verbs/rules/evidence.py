@@ -49,6 +49,7 @@ def summary(result: GateResult) -> str:
     if files is not None and result.ending == "exited" and result.tests is not None:
         text = f"{counts}, in {counted(len(files), 'file')}" if counts else "none run"
         text += f"; {len(result.listed)} listed" if result.listed else ""
+        text += "; the others cannot see what changed since they passed" if result.rest_from else ""
     if result.cleared:
         text += " (run again alone)"
     return f"{text} (flaky)" if result.flaky or result.unsteady else text
