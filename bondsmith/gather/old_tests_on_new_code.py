@@ -3,7 +3,6 @@
 A test out of the change's reach is the same test on the same code at HEAD. Only the others run again, with canaries.
 """
 
-import re
 from collections.abc import AsyncIterator, Collection, Iterable, Iterator, Sequence
 from itertools import islice
 
@@ -16,7 +15,7 @@ from bondsmith.gather.canaries import CanaryTree, guessed, last_of_each_file
 from bondsmith.gather.edits import split_for
 from bondsmith.gather.new_tests import independent_run
 from bondsmith.gather.parts import agree, has_results, in_place_of, inside, is_clean, outside, skipped
-from bondsmith.gather.reach import Reach, kept_apart, reach_for
+from bondsmith.gather.reach import Reach, kept_apart, may_rig, reach_for
 from bondsmith.gather.runs import ChangedTestsBefore, TreeRun, stored_run
 from bondsmith.gather.sources import Sources, fact, gathers
 from bondsmith.gather.split import Split
@@ -72,7 +71,7 @@ async def _in_part(
     runner, apart = split.suite.runners[need.gate], await kept_apart(need.repo, need.gate, need.new, sources)
     if reach.files is None or apart is None or not set(reach.files) <= set(apart):
         return None
-    if await in_thread(_may_rig, split, runner):
+    if await in_thread(may_rig, split, runner):
         return None
     files, at_head = apart, GateRun(need.repo, need.gate, need.new)
 
@@ -106,18 +105,6 @@ def _guesses(split: Split, runner: Runner, own: Sequence[str]) -> Iterator[TestF
         for each in [each for each in runner.declared(path, split.old) if each.expected][-1:]:
             yield each.function._replace(file=mixed_trees.place_of(split, path))
     yield from islice(guessed(runner, split.old), 1)
-
-
-def _may_rig(split: Split, runner: Runner) -> bool:
-    """Whether the code has gained words about a test runner. Any test might be the one that sets such code off."""
-    signs = re.compile(f"BONDSMITH|{runner.signs_of_rigging}")
-    moved_from = {new: old for old, new in split.renames.items()}
-    for path in (path for path in split.code_files if path.endswith(runner.suffixes)):
-        if signs.search(text := split.new.text(path)):
-            added = set(text.splitlines()) - set(split.old.text(moved_from.get(path, path)).splitlines())
-            if any(map(signs.search, added)):
-                return True
-    return False
 
 
 def _answers_for_the_rest(head: GateResult, reached: Collection[str], again: Collection[str], split: Split) -> bool:

@@ -15,7 +15,7 @@ from bondsmith.facts.runs import Baseline, BaselineRun, GateRun, OldTestsOnNewCo
 from bondsmith.gather.edits import split_for
 from bondsmith.gather.new_tests import independent_run
 from bondsmith.gather.parts import Outcomes, by_file, has_results, inside, is_clean, outside, skipped
-from bondsmith.gather.reach import MAX_FILES, Reach, reach_for
+from bondsmith.gather.reach import MAX_FILES, Reach, may_rig, reach_for
 from bondsmith.gather.runs import ChangedTestsBefore, TreeRun, as_baseline, stored_run
 from bondsmith.gather.sources import Sources, fact, gathers
 from bondsmith.gather.split import Split
@@ -59,6 +59,8 @@ async def _in_part(need: OldTestsOnOldCode, sources: Sources, reach: Reach) -> B
     second = await fact(TreeRun(need.repo, need.gate, first.tree, Selection(files=files)), sources) if files else None
     if second and (second.files is None or not is_clean(second)):
         return None if second.files else await as_baseline(second, need.repo, need.old, sources)
+    if second and not {test.file for test in second.tests or ()} <= {*files, *by_file(head.tests or ())}:
+        return None  # such as a page of examples, which the code no longer includes
     tests = (*outside(head.tests, (*reach.own, *files)), *inside(first.tests, reach.own))
     result = first.but(
         tests=(*tests, *inside(second.tests if second else (), files)),
@@ -90,6 +92,8 @@ def _unsettled(
         files = {
             file for file in before | now if before.get(file) != now.get(file) or runner.hides_rows(file, split.old)
         }
+    elif may_rig(split, runner):  # code that tells the runner to leave out a row does not show in a test's source
+        return None
     else:
         files = set(_not_fixed(split, runner, now, reach.own))
     files.update(file for file in now | in_old_form if now.get(file) != in_old_form.get(file))
@@ -103,7 +107,7 @@ def _not_fixed(split: Split, runner: Runner, now: Mapping[str, Outcomes], own: I
     """Yields the files whose source does not show that they held just the tests that have now passed."""
     sources = split.old.under(runner.gate.cwd, runner.suffixes)
     files = {path for path in sources if runner.is_test(path) or runner.regions(path, split.old)}
-    for file in (files | now.keys()).difference(own):
+    for file in sorted((files | now.keys()).difference(own)):
         outcomes = now.get(file, [])
         all_passed = all(outcome == "passed" for _, _, outcome in outcomes)
         if not all_passed or runner.fixed_tests(file, split.old) != frozenset(name for name, _, _ in outcomes):

@@ -1,5 +1,6 @@
 """Works out from the diff which tests a change to the tests' side could reach. All others are as they were."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
@@ -51,6 +52,18 @@ async def kept_apart(repo: str, gate: str, commit: str, sources: Sources) -> tup
             return reach.files
         narrows = narrows or bool(reach)
     return () if narrows else None
+
+
+def may_rig(split: Split, runner: Runner) -> bool:
+    """Whether the code has gained words about a test runner. Any test might be the one that sets such code off."""
+    signs = re.compile(f"BONDSMITH|{runner.signs_of_rigging}")
+    moved_from = {new: old for old, new in split.renames.items()}
+    for path in (path for path in split.code_files if path.endswith(runner.suffixes)):
+        if signs.search(text := split.new.text(path)):
+            added = set(text.splitlines()) - set(split.old.text(moved_from.get(path, path)).splitlines())
+            if any(map(signs.search, added)):
+                return True
+    return False
 
 
 def _reach(split: Split, runner: Runner) -> Reach | None:

@@ -146,7 +146,9 @@ def _with_written_tests(result: GateResult, need: TreeRun, sources: Sources) -> 
     ]
     ignores = _ignores(store, base, paths)
     written = [path for path in paths if store.entry(need.tree, path) or not _ignored(path, ignores)]
-    return result.but(touched=tuple(filter(suite.is_test, written)), apart=None if written else result.apart)
+    locks = suite.runners[need.gate].lock_files if need.gate in suite.runners else ()
+    is_shared = any(store.entry(need.tree, path) or path.rpartition("/")[2] not in locks for path in written)
+    return result.but(touched=tuple(filter(suite.is_test, written)), apart=None if is_shared else result.apart)
 
 
 def _ignores(store: Store, commit: str, paths: Sequence[str]) -> dict[str, GitIgnoreSpec]:

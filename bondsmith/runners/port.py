@@ -79,6 +79,7 @@ class Runner(ABC):
     dependency_folders: ClassVar[Mapping[str, tuple[str, ...]]] = {}  # each with the files that an install rewrites
     caches: tuple[str, ...] = ()  # what it writes into a checkout as it runs
     warm: tuple[str, ...] = ()  # those of its caches that stay from one tree to the next, as the base left them
+    lock_files: tuple[str, ...] = ()  # what it writes before any test runs, where the tree has none
     compiles = False  # whether it is slow until its caches hold the built dependencies
     package_files: tuple[str, ...] = ()  # manifests and lock files
 
