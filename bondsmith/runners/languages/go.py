@@ -38,6 +38,15 @@ def test_names(source: bytes) -> tuple[str, ...]:
     return tuple(name for name, _ in tests(source))
 
 
+@lru_cache(maxsize=4096)
+def run_names(source: bytes) -> frozenset[str]:
+    """The names by which `-run` selects a file's tests, however their parameter is written."""
+    functions = (node for node in parts(parse("go", source)) if node.type == "function_declaration")
+    names = (field(node, "name") for node in functions if not field(node, "parameters").endswith(".M)"))
+    run = filter(RUN_BY_NAME.match, names)
+    return frozenset(name for name in run if not name.startswith("Example") or name in test_names(source))
+
+
 def import_specs(source: bytes) -> list[Node]:
     holders = ("source_file", "import_declaration", "import_spec_list")
     return [node for node in walk(parse("go", source), lambda node: node.type in holders) if node.type == "import_spec"]

@@ -19,13 +19,18 @@ case $command in
   *) exec cargo "$@" ;;
 esac
 
-subcommand=${command#nextest} dashes=-- is_value=
+subcommand=${command#nextest} dashes=-- is_value= is_nextest=
+[ "$subcommand" = "$command" ] || is_nextest=1
 for word; do
   shift
+  if [ -n "$BONDSMITH_OWN_REPORT" ]; then
+    [ "$word" != -- ] || dashes=
+    set -- "$@" "$word" && continue
+  fi
   [ -z "$is_value" ] || { is_value= && continue; }
   case ${word%%=*} in
     -q | --quiet | -v | -vv | --verbose | --fail-fast | --no-fail-fast | --ff | --nff | --show-output) ;;
-    --nocapture | --no-capture) [ "$subcommand" = "$command" ] || export NEXTEST_TEST_THREADS=1 ;; # as it implies
+    --nocapture | --no-capture) [ -z "$is_nextest" ] || export NEXTEST_TEST_THREADS=1 ;; # as it implies
     --color | --format | --message-format | --max-fail | --*status-level | --*-output | --show-progress)
       case $word in *=*) ;; *) is_value=1 ;; esac
       ;;
@@ -34,18 +39,36 @@ for word; do
     *) set -- "$@" "$word" ;;
   esac
 done
-[ "$subcommand" = "$command" ] || dashes=
+[ -z "$is_nextest" ] || dashes=
 
-export CARGO_TERM_COLOR=never CARGO_TERM_QUIET=false CARGO_TERM_VERBOSE=false
+if [ -e "$BONDSMITH_SHIMS/apart" ]; then
+  # Each target is a process. Tests that have to run one at a time share something else, such as a database.
+  case "$(cat "$BONDSMITH_SHIMS/apart") --test-threads=$RUST_TEST_THREADS $* " in
+    some*" --test-threads"[" ="]"1 "*) echo shared ;;
+    *) echo apart ;;
+  esac >> "$BONDSMITH_NOTES"
+fi
+
+output=$BONDSMITH_SHIMS/output.$$ only=$BONDSMITH_ONLY status=0
+report() {
+  echo '"start"' >> "$BONDSMITH_RESULTS"
+  {
+    CARGO_TERM_COLOR=never CARGO_TERM_QUIET=false CARGO_TERM_VERBOSE=false cargo "$@" 2>&1
+    echo $? > "$BONDSMITH_SHIMS/status.$$"
+  } | tee -a "$BONDSMITH_RESULTS" "$output" | sed '/^{"reason":/d'
+  echo '"end"' >> "$BONDSMITH_RESULTS"
+  [ "$status" != 0 ] || status=$(cat "$BONDSMITH_SHIMS/status.$$")
+}
+# shellcheck disable=SC2086 # one word for each canary
+run_tests() { report "$@" $dashes $only; }
+if [ -n "$BONDSMITH_OWN_REPORT" ]; then
+  only=
+  report() { cargo "$@" || status=$?; }
+fi
+[ ! -e "$BONDSMITH_SHIMS/targets" ] || . "$BONDSMITH_SHIMS/cargo_part.sh"
+
 "${BONDSMITH_CANARIES:-:}" show
-echo '"start"' >> "$BONDSMITH_RESULTS"
-{
-  # shellcheck disable=SC2086 # one word for each canary
-  cargo "$@" $dashes $BONDSMITH_ONLY 2>&1
-  echo $? > "$BONDSMITH_SHIMS/status.$$"
-} | tee -a "$BONDSMITH_RESULTS" "$BONDSMITH_SHIMS/output.$$" | sed '/^{"reason":/d'
-echo '"end"' >> "$BONDSMITH_RESULTS"
+run_tests "$@"
 "${BONDSMITH_CANARIES:-:}" hide
-status=$(cat "$BONDSMITH_SHIMS/status.$$")
-[ "$status" != 0 ] && grep -q "$failed" "$BONDSMITH_SHIMS/output.$$" || exit "$status"
+[ "$status" != 0 ] && grep -qs "$failed" "$output" || exit "$status"
 echo "$status" >> "$BONDSMITH_RESULTS.status" # for the end of the Gate's command, which goes on

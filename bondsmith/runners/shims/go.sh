@@ -38,15 +38,24 @@ for word; do
 done
 canaries=$(cat "$BONDSMITH_SHIMS/tokens")
 pattern=${BONDSMITH_ONLY:-${pattern:+$pattern${canaries:+|$canaries}}}
-set -- -count=1 -failfast=false ${pattern:+"-run=$pattern"} "$@"
-[ -z "$BONDSMITH_OWN_REPORT" ] || exec go test $json "$@"
+set -- -count=1 -failfast=false "$@"
+if [ -e "$BONDSMITH_SHIMS/apart" ]; then
+  # Each package is a process. Those that have to run one at a time share something else, such as a database.
+  case "$(cat "$BONDSMITH_SHIMS/apart") $GOFLAGS $* " in
+    some*" -p"[" ="]"1 "* | some*" --p"[" ="]"1 "*) echo shared ;;
+    *) echo apart ;;
+  esac >> "$BONDSMITH_NOTES"
+fi
+run_tests() { go test ${pattern:+"-run=$pattern"} "$@"; }
+[ ! -e "$BONDSMITH_SHIMS/groups" ] || . "$BONDSMITH_SHIMS/go_part.sh"
+[ -z "$BONDSMITH_OWN_REPORT" ] || { run_tests $json "$@"; exit; }
 
 as_text='/^{/{/"Output":"/!d;/"Output":"=== /d;s/.*"Output":"//;s/\\n".*//;s/\\t/  /g;}'
 [ -z "$json" ] || as_text=
 "${BONDSMITH_CANARIES:-:}" show
 echo '"start"' >> "$BONDSMITH_RESULTS"
 {
-  go test -json "$@"
+  run_tests -json "$@"
   echo $? > "$BONDSMITH_SHIMS/status.$$"
 } | tee -a "$BONDSMITH_SHIMS/output.$$" | sed -e "$as_text"
 # Two thirds of the events' bytes say nothing more, and a big suite's would not fit in a report.
