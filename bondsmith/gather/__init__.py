@@ -2,7 +2,10 @@
 
 There is one gatherer for each kind of Need, marked with `@gathers`, in any module of this package. `sources.gather`
 starts them all at once. A gatherer may build on another's Fact, and each Fact is found once. For the four-way proof,
-`split` tells a change's tests from its code, `mixed_trees` composes the trees that no commit has, and `four_way` runs
-them, with a canary: a test that must fail. `gate_files` runs a Gate without the change's edits of its scripts, and
+`split` tells a change's tests from its code, and `mixed_trees` composes the trees that no commit has.
+
+The whole suite runs at HEAD, in `runs`. `reach` works out which tests that run cannot answer for, and only those run in
+`old_tests_on_old_code`, `old_tests_on_new_code` and `new_tests`, with `canaries`: tests that must fail. Each of the three
+runs the whole suite when in doubt. `gate_files` runs a Gate without the change's edits of its scripts, and
 `new_packages` finds the Gates that a config could not have named, before all else.
 """

@@ -41,6 +41,7 @@ class Pytest(PythonRunner):
     )
     caches = (*PythonRunner.caches, ".pytest_cache/", ".benchmarks/")
     plain_tests = True
+    narrows = lists = shares_a_process = True
 
     @classmethod
     def detect(cls, repo: RepoFiles) -> Iterator[Proposal]:
@@ -73,6 +74,7 @@ class Pytest(PythonRunner):
         """Adds the plug-in through PYTHONPATH, and options that do most of its work if a command replaces that."""
         super()._prepare(script)
         script.carry("python_pytest.py", "bondsmith_pytest.py")
+        self._prepare_by_files(script, "pytest_files")
         script.add('mkdir "$BONDSMITH_SHIMS/bondsmith_shim-0.dist-info"')
         script.write("bondsmith_shim-0.dist-info/METADATA", "Metadata-Version: 2.1\nName: bondsmith-shim\nVersion: 0\n")
         script.write("bondsmith_shim-0.dist-info/entry_points.txt", "[pytest11]\nbondsmith = bondsmith_pytest\n")

@@ -23,6 +23,7 @@ class Unittest(PythonRunner):
     )
     program = "python"
     plain_tests = False
+    narrows = lists = shares_a_process = True
 
     @classmethod
     def detect(cls, repo: RepoFiles) -> Iterator[Proposal]:
@@ -34,6 +35,7 @@ class Unittest(PythonRunner):
     def _prepare(self, script: Script) -> None:
         super()._prepare(script)
         script.carry("python_unittest.py", "bondsmith_unittest.py")
+        self._prepare_by_files(script, "unittest_files")
         script.export("BONDSMITH_UNITTEST", "1")
         for program in ("python", "python3"):
             script.intercept(program, "python.sh")

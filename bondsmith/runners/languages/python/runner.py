@@ -54,7 +54,6 @@ class PythonRunner(Runner):
     ambiguous_names = r"(test_.*|.*_test)\.py"
     test_sign = rb"def test"
     detects_every_test = True
-    narrows = lists = shares_a_process = True
     signs_of_rigging = r"\b_?pytest\b|\bunittest\b|\bpluggy\b|\batexit\b|\bsys\.modules\b|\bgc\.get_"
     messages = causes.PYTHON
     package_files = ("pyproject.toml", "setup.py", "setup.cfg", "requirements.txt", "uv.lock", "poetry.lock")
@@ -120,14 +119,17 @@ class PythonRunner(Runner):
         script.carry("python_site.py", "sitecustomize.py")
         script.carry("python_report.py", "bondsmith_report.py")
         script.write_canaries()
+        script.add('export PYTHONPATH="$BONDSMITH_SHIMS${PYTHONPATH:+:$PYTHONPATH}"')
+
+    def _prepare_by_files(self, script: Script, shim: str) -> None:
+        """Adds the tool's shim for a run of some files, or one that keeps some apart, if it is such a run."""
         files, apart = script.selection.files, script.selection.apart
         script.export("BONDSMITH_BY_FILES", PART if files is not None else APART if apart is not None else "")
         if (files, apart) != (None, None):
             script.write_files()
             script.write("only_tests.json", json.dumps(list(filter(self.is_test, apart or ()))))
-            for shim in ("state", "files", f"{self.name}_files"):
-                script.carry(f"python_{shim}.py", f"bondsmith_{shim}.py")
-        script.add('export PYTHONPATH="$BONDSMITH_SHIMS${PYTHONPATH:+:$PYTHONPATH}"')
+            for name in ("state", "files", shim):
+                script.carry(f"python_{name}.py", f"bondsmith_{name}.py")
 
     def _results(self, report: bytes, tree: Tree) -> Iterable[TestResult]:
         return PythonMatcher(tree, self.gate.cwd).results(report)
