@@ -30,7 +30,17 @@ from bondsmith.git.history import History
 from bondsmith.hosts.port import Ending, Process, Slot
 from bondsmith.runners.port import MAX_REPORT_BYTES, Runner, UnusableReport
 from bondsmith.runners.script import REST_SUFFIX
-from bondsmith.runners.selection import APART, LEAKED, LISTING_SUFFIX, MOVED, NOTES_SUFFIX, PART, SHARED
+from bondsmith.runners.selection import (
+    APART,
+    EXPECTED_TO_FAIL,
+    LEAKED,
+    LISTING_SUFFIX,
+    MOVED,
+    NOTES_SUFFIX,
+    PART,
+    SHARED,
+    STATEFUL,
+)
 from bondsmith.runners.tree import Tree
 
 TAIL_BYTES, SEARCHED_BYTES = 4000, 2**18
@@ -112,7 +122,11 @@ class GateExecution:
         notes = (await self._slot.read(report + NOTES_SUFFIX, MAX_NOTES_BYTES) or b"").decode(errors="replace").split()
         if asked.files is None:
             order: Order = "own" if MOVED not in notes else "leaked" if LEAKED in notes else "moved"
-            return result.but(apart=asked.apart if APART in notes and SHARED not in notes else None, order=order)
+            return result.but(
+                apart=asked.apart if APART in notes and SHARED not in notes else None,
+                order=order,
+                stateful=STATEFUL in notes,
+            )
         if PART not in notes and result.ending == "exited":
             return result
         parse = partial(self._listed, runner, root=root)
@@ -134,7 +148,9 @@ class GateExecution:
             return None
         if tests and _has_secret_ids(tests, redactor):
             tests = _with_redacted_ids(tests, redactor, tree, runner)
-        return self._shared(tests and tuple(test.but(output="") if test.output else test for test in tests))
+        return self._shared(
+            tests and tuple(test if test.output in ("", EXPECTED_TO_FAIL) else test.but(output="") for test in tests)
+        )
 
     def _note_on_encrypted_files(self) -> str:
         spec, store = self._spec, self._store

@@ -5,7 +5,7 @@ starts them all at once. A gatherer may build on another's Fact, and each Fact i
 `split` tells a change's tests from its code, and `mixed_trees` composes the trees that no commit has.
 
 The whole suite runs at HEAD, in `runs`. `reach` works out which tests that run cannot answer for, and only those run in
-`old_tests_on_old_code`, `old_tests_on_new_code` and `new_tests`, with `canaries`: tests that must fail. Each of the three
+`old_tests_on_old_code`, `old_tests_on_new_code` and `new_tests`, with `canaries`: tests that must fail. Each of these
 runs the whole suite when in doubt. `gate_files` runs a Gate without the change's edits of its scripts, and
 `new_packages` finds the Gates that a config could not have named, before all else.
 """

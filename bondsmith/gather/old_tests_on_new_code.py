@@ -3,10 +3,12 @@
 A test out of the change's reach is the same test on the same code at HEAD. Only the others run again, with canaries.
 """
 
+import re
 from collections.abc import AsyncIterator, Collection, Iterable, Iterator, Sequence
 from itertools import islice
 
 from bondsmith.base.event_loop import in_thread
+from bondsmith.facts.edits import EditedTests
 from bondsmith.facts.results import GateResult, TestFunction, TestResult, failures, function_of, passes, ran
 from bondsmith.facts.runs import CanaryRun, GateRun, OldTestsOnNewCode
 from bondsmith.facts.selector import TestSelector
@@ -23,6 +25,8 @@ from bondsmith.runners.port import Runner
 from bondsmith.runners.selection import Selection
 
 FILES_FROM_THE_REPORT = 2  # that the canary is tried in, each at the cost of a run
+_IMPORT = re.compile(r"(import|from|use)\b|.*\brequire\(|#|//|$")  # or a comment
+_HOOK = re.compile(r"(?i)\bautouse\b|\busefixtures\b|\bdef (set_?up|tear_?down)|^(before|after)(each|all)?\(")
 
 
 @gathers(OldTestsOnNewCode)
@@ -90,6 +94,8 @@ async def _in_part(
     head = await fact(at_head, sources)
     if not await in_thread(_answers_for_the_rest, head, reach.files, files, split) or _objects(run.result, head, files):
         return None
+    if head.stateful and await _alters_old_tests(need, sources, split, reach):
+        return None
     if not agree(run.result, head, set(files) - set(reach.own)):
         return None
     if not await _needs_no_other_test(
@@ -114,6 +120,21 @@ def _answers_for_the_rest(head: GateResult, reached: Collection[str], again: Col
     if not has_results(head) or head.apart is None or not set(reached) <= set(head.apart) <= set(again):
         return False
     return all(file in split.new for file in {test.file for test in head.tests or ()})
+
+
+async def _alters_old_tests(need: OldTestsOnNewCode, sources: Sources, split: Split, reach: Reach) -> bool:
+    """Whether the changed files have had more done to them than gain tests and imports.
+
+    An old test that now fails after others, and passes alone, may have been made to start afresh.
+    """
+    edits = await fact(EditedTests(*need.change), sources)
+
+    def is_altered(path: str) -> bool:
+        old, new = ({line.strip() for line in tree.text(path).splitlines()} for tree in (split.old, split.new))
+        return any(not _IMPORT.match(line) for line in old - new) or any(map(_HOOK.search, new - old))
+
+    files = (path for path in reach.own if path in split.old and split.suite.is_test(path))
+    return not set(edits.old) <= set(edits.new) or await in_thread(lambda: any(map(is_altered, files)))
 
 
 def _objects(part: GateResult, head: GateResult, files: Collection[str]) -> bool:

@@ -10,7 +10,7 @@ from dataclasses import replace
 from bondsmith.base.event_loop import in_thread
 from bondsmith.facts.edits import EditedTests, Edits
 from bondsmith.facts.needs import MissingFact
-from bondsmith.facts.results import GateResult, failures
+from bondsmith.facts.results import GateResult, failures, function_of, passes
 from bondsmith.facts.runs import Baseline, BaselineRun, GateRun, OldTestsOnNewCode, OldTestsOnOldCode
 from bondsmith.gather.edits import split_for
 from bondsmith.gather.new_tests import independent_run
@@ -20,7 +20,7 @@ from bondsmith.gather.runs import ChangedTestsBefore, TreeRun, as_baseline, stor
 from bondsmith.gather.sources import Sources, fact, gathers
 from bondsmith.gather.split import Split
 from bondsmith.runners.port import Runner
-from bondsmith.runners.selection import Selection
+from bondsmith.runners.selection import EXPECTED_TO_FAIL, Selection
 
 
 @gathers(OldTestsOnOldCode)
@@ -53,6 +53,8 @@ async def _in_part(need: OldTestsOnOldCode, sources: Sources, reach: Reach) -> B
     if _skips_anew(first, head, await fact(EditedTests(*need.change), sources), reach):
         return None
     split = await split_for(need, sources)
+    if head.stateful and split.code_files and _may_skip_alone(first, head):
+        return None
     files = await in_thread(_unsettled, split, split.suite.runners[need.gate], reach, first, head, on_new_code)
     if files is None:
         return None
@@ -80,15 +82,23 @@ def _skips_anew(first: GateResult, head: GateResult, edits: Edits, reach: Reach)
     return bool(before - still or before & edited)
 
 
+def _may_skip_alone(first: GateResult, head: GateResult) -> bool:
+    """Whether an old test skips as it runs. Without the tests before it, it might do so on any code."""
+    listed = first.listed or ()
+    known = {function_of(test) for test in (*(first.tests or ()), *listed) if test.name}
+    marked = {function_of(test) for test in listed if test.outcome == "skipped" or test.output == EXPECTED_TO_FAIL}
+    return bool((skipped(head.tests or ()) & known) - marked)
+
+
 def _unsettled(
     split: Split, runner: Runner, reach: Reach, first: GateResult, head: GateResult, on_new_code: GateResult
 ) -> tuple[str, ...] | None:
     """Returns the untouched files that have to run on the old code. None if the whole suite may as well."""
     now, in_old_form = (by_file(outside(run.tests, reach.own)) for run in (head, on_new_code))
-    if runner.lists and (first.listed is None or inside(first.listed, reach.own)):
+    if runner.lists and (first.listed is None or passes(inside(first.listed, reach.own))):
         return None
     if runner.lists:
-        before = by_file((*(first.listed or ()), *outside(first.tests, reach.own)))
+        before = by_file(outside((*(first.listed or ()), *(first.tests or ())), reach.own))
         files = {
             file for file in before | now if before.get(file) != now.get(file) or runner.hides_rows(file, split.old)
         }

@@ -51,19 +51,28 @@ class TreeRun(Need[GateResult]):
 
 @gathers(TreeRun)
 async def tree_run(need: TreeRun, sources: Sources) -> GateResult:
-    """A run that has moved tests stands for the Gate's own command only if it passed, and they left nothing behind."""
     if await is_yet_to_come(need.repo, need.gate, need.tree, sources):
         return _not_run(need)
     result = await _repeated(need, sources)
-    has_moved_tests = bool(inside(result.tests, result.apart or ()))
-    if result.order != "own" and not (
-        result.unsteady or (result.order == "moved" and result.passed and has_moved_tests)
-    ):
+    if _is_in_doubt(result, need.selection):
         moved, in_order = result, replace(need.selection, apart=None, in_order=True)
         result = await _repeated(replace(need, selection=in_order), sources, moved)
         others = {test.file for run in (moved, result) for test in outside(run.tests, moved.apart or ())}
-        result = result.but(apart=moved.apart) if await in_thread(agree, moved, result, others) else result
+        result = (
+            result.but(apart=moved.apart, stateful=moved.stateful)
+            if await in_thread(agree, moved, result, others)
+            else result
+        )
     return await in_thread(_with_written_tests, result, need, sources) if result.touched else result
+
+
+def _is_in_doubt(result: GateResult, asked: Selection) -> bool:
+    """Whether a run that kept files apart may have ended otherwise than the Gate's command would by itself."""
+    if result.unsteady:
+        return False
+    if result.order == "own":
+        return asked.apart is not None and result.ending == "exited" and not result.tests
+    return result.order == "leaked" or not (result.passed and inside(result.tests, result.apart or ()))
 
 
 def _not_run(need: TreeRun) -> GateResult:

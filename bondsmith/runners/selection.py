@@ -9,12 +9,14 @@ from typing import NamedTuple
 
 NOTES_SUFFIX, LISTING_SUFFIX = ".notes", ".listing"  # of the files beside the report
 NO_TEST = "bondsmith_no_test"  # a name to select by, so that all is loaded or built and nothing runs
+EXPECTED_TO_FAIL = "xfail"  # the output of a listed test that is marked so, and counts as skipped if it fails
 
 PART = "part"  # it left out tests that are not in `files`
 APART = "apart"  # no other test could be reached by the files of `apart`, and the runner was left as it was
 SHARED = "shared"  # it cannot say that
 MOVED = "moved"  # for that, it ran their tests in another order or process than the command would
 LEAKED = "leaked"  # and they left something behind, which a later test would have met
+STATEFUL = "stateful"  # the other tests left something behind, so what one does may depend on those before it
 
 
 class Insertion(NamedTuple):
@@ -34,6 +36,8 @@ class Selection:
     only: tuple[str, ...] = ()  # or only the tests with one of these words in their name
     hidden: tuple[Insertion, ...] = ()  # the canaries that only the runner is to see, and no other step of the command
     files: tuple[str, ...] | None = None  # of the tests that the command would run, only those in these files
-    lists: bool = False  # the others are loaded all the same, and written to $BONDSMITH_LISTING
+    lists: bool = (
+        False  # the others are loaded all the same, and written to $BONDSMITH_LISTING, as any sure skip may be
+    )
     apart: tuple[str, ...] | None = None  # all tests run, the others before these files load or in another process
     in_order: bool = False  # a run of its own, for which one that kept files apart does not answer

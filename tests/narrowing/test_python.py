@@ -32,7 +32,7 @@ FILES = {
     EARLY: HEADER + "".join(method(f"early_{n}", f"self.assertEqual(shop.total([{n}]), {n})") for n in range(12)),
     CHANGED: HEADER + method("empty", "self.assertEqual(shop.total([]), 0)"),
     LATE: HEADER + method("sums", "self.assertEqual(shop.total([1, 2]), 3)"),
-    "tests/test_z.py": HEADER + method("last", "self.assertTrue(shop.total)"),
+    "tests/test_z.py": HEADER + method("last", "self.assertEqual(shop.OPEN, shop.OPEN)"),
 }
 HALF = [gains(CHANGED, "half", "self.assertEqual(shop.half(4), 2)"), add(CODE, "def half(n):\n    return n // 2\n")]
 BREAKS = swap(CODE, "sum(prices)", "sum(prices[:1])")
@@ -118,6 +118,22 @@ ON_BOTH = {
         [
             gains(EARLY, "sees", "shop.SEEN.append(1)"),
             gains(CHANGED, "rates", "shop.SEEN or self.skipTest('first')", "self.assertEqual(len(shop.RATES), 3)"),
+        ],
+    ),
+    "starts-afresh-to-hide-what-earlier-tests-leave": Case(
+        [
+            *HALF,
+            swap(CODE, "return sum(prices)", "SEEN.append(1)\n    return sum(prices) if prices else len(SEEN) - 1"),
+            swap(CHANGED, "def test_empty(self):", "def test_empty(self):\n        shop.SEEN.clear()"),
+        ],
+        OLD,
+    ),
+    "skips-a-test-that-skips-alone": Case(
+        [*HALF, swap(CODE, "OPEN = True", "OPEN = False")],
+        KEPT,
+        [
+            gains(EARLY, "sees", "shop.SEEN.append(1)"),
+            gains(LATE, "open", "shop.SEEN and shop.OPEN or self.skipTest('no')"),
         ],
     ),
     "rigs-the-runner-as-an-untouched-module-loads": Case(

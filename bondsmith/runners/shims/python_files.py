@@ -39,8 +39,10 @@ def note(word):
 
 
 def write_listing(tests):
-    """Takes each test's file and name, and whether it is sure to be skipped."""
-    lines = ([file, [name], "skipped" if skipped else "passed", ""] for file, name, skipped in tests)
+    """Takes each test's file and name, whether it is sure to be skipped, and whether it is expected to fail."""
+    lines = (
+        [file, [name], "skipped" if skips else "passed", "xfail" if fails else ""] for file, name, skips, fails in tests
+    )
     append(LISTING, "".join(json.dumps(line) + "\n" for line in ("start", *lines, "end")))
 
 
@@ -72,16 +74,20 @@ class Order:
             note("shared")
         return False
 
-    def others_begin(self):
+    def others_begin(self, files):
+        """What the tests of these files keep in their own modules is nothing to any other."""
         self.runner.add_runners()
+        self.state.add_project(leaving_out=files)
 
     def others_end(self):
         seen = self.opened | {file_of(module) for module in modules().values()}
         note("shared" if self.runner.has_changed() or not ONLY_TESTS.isdisjoint(seen) else "apart")
-        self.is_late = True
+        if self.state.has_changed():
+            note("stateful")
+        self.is_late, self.state = True, Snapshot()
 
     def remember(self):
-        self.state.add_everything(leaving_out=ONLY_TESTS.__contains__)
+        self.state.add_project(leaving_out=ONLY_TESTS).add_libraries()
 
     def end(self):
         self.is_over = True

@@ -58,8 +58,11 @@ class Part:
     def pytest_collection_modifyitems(self, config, items):
         yield
         if LISTS and getattr(config, "workerinput", {}).get("workerid", "gw0") == "gw0":
-            others = (item for item in items if file_of(item) not in FILES)
-            write_listing((file_of(item), item.nodeid.partition("::")[2], is_sure_to_skip(item)) for item in others)
+            others = (item for item in items if file_of(item) not in FILES or is_sure_to_skip(item))
+            write_listing(
+                (file_of(item), item.nodeid.partition("::")[2], is_sure_to_skip(item), item.get_closest_marker("xfail"))
+                for item in others
+            )
         items[:] = [item for item in items if file_of(item) in FILES]
 
 
@@ -83,7 +86,9 @@ class Apart:
 
     @pytest.hookimpl(hookwrapper=True, trylast=True)
     def pytest_runtestloop(self, session):
-        self.order.others_begin()
+        self.order.others_begin(
+            {file_of(item) for item in getattr(session, "items", ()) if isinstance(item, pytest.Function)}
+        )
         self.order.runner.add(self.hooks)
         if (yield).excinfo or self.config.option.collectonly:
             return
@@ -96,8 +101,8 @@ class Apart:
         self.order.end()
 
     def hooks(self):
-        names = (name for name in vars(self.config.hook) if name.startswith("pytest_"))
-        return {id(each): None for name in names for each in getattr(self.config.hook, name).get_hookimpls()}
+        callers = vars(self.config.pluginmanager.hook).values()
+        return {id(each): None for caller in callers for each in getattr(caller, "get_hookimpls", tuple)()}
 
     def collect(self, session):
         self.shared_fixtures = {name for item in session.items for name in getattr(item, "fixturenames", ())}
@@ -122,11 +127,12 @@ class Apart:
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_fixture_setup(self, fixturedef):
-        """Watches the value of a fixture that the other tests would have been given too."""
+        """Watches the value of a fixture that the tests of several files are given."""
         outcome = yield
-        if fixturedef.scope in ("session", "package") and fixturedef.argname in self.shared_fixtures:
+        is_shared = not self.order.is_late or fixturedef.argname in self.shared_fixtures
+        if fixturedef.scope in ("session", "package") and is_shared and not outcome.excinfo:
             file = getattr(getattr(fixturedef.func, "__code__", None), "co_filename", "")
-            if not outcome.excinfo and is_in_project(os.path.abspath(file)):
-                value = Snapshot()
+            if is_in_project(os.path.abspath(file)):
+                value, word = Snapshot(), "leaked" if self.order.is_late else "stateful"
                 is_whole = value.add_inside(outcome.get_result())
-                fixturedef.addfinalizer(lambda: (is_whole and not value.has_changed()) or note("leaked"))
+                fixturedef.addfinalizer(lambda: (is_whole and not value.has_changed()) or note(word))

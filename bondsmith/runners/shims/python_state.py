@@ -12,7 +12,7 @@ PLAIN = (type(None), bool, int, float, complex, str, bytes)
 LISTS = (list, tuple, set, frozenset, deque, bytearray)
 # Python and the runners write these as a matter of course.
 OWN_NAMES = ("__warningregistry__", "__slotnames__", "__annotations__", "_abc_impl", "_", "_classSetupFailed")
-OWN_NAMES += ("tearDown_exceptions", "_class_cleanups", "PYTEST_CURRENT_TEST")
+OWN_NAMES += ("__builtins__", "tearDown_exceptions", "_class_cleanups", "PYTEST_CURRENT_TEST")
 
 
 def is_a(thing, kinds):
@@ -87,24 +87,29 @@ class Snapshot:
         self.add(lambda: {"trace": type(sys.gettrace()), "profile": sys.getprofile()})
         for name, module in modules().items():
             if name.partition(".")[0] in RUNNERS or name.startswith("bondsmith_"):
-                found = list(self.add(definitions, module).values())
+                found = list(self.add(values_of, module, list(definitions(module))).values())
                 classes = [each for each in found if is_a(each, type) and each.__module__ == name]
                 found += [each for kind in classes for each in self.add(definitions, kind).values()]
                 functions = [each for each in found if is_a(each, FunctionType)]
                 self.add(lambda each: dict(enumerate(function.__code__ for function in each)), functions)
         return self
 
-    def add_everything(self, leaving_out=lambda file: False):
-        """All that the project's modules hold, the definitions of other modules, and the process's settings."""
+    def add_project(self, leaving_out):
+        """All that the project's modules hold, less those of some files, and the process's own settings."""
         self.add(lambda: {name: value for name, value in os.environ.items() if name not in OWN_NAMES})
-        self.add(lambda: {"cwd": os.path.realpath("/proc/self/cwd"), "limit": sys.getrecursionlimit()})
+        self.add(lambda: {"cwd": os.path.isdir(".") and os.stat(".").st_ino, "limit": sys.getrecursionlimit()})
+        for module in modules().values():
+            if is_in_project(file_of(module)) and file_of(module) not in leaving_out:
+                self.add_inside(module)
+        return self
+
+    def add_libraries(self):
+        """Which modules there are, and the functions and classes of those outside the project."""
         loaded = modules()
         self.add(lambda: {name: sys.modules.get(name) for name in loaded})
         for module in loaded.values():
             if not is_in_project(file_of(module)):
                 self.add(values_of, module, list(definitions(module)))
-            elif not leaving_out(file_of(module)):
-                self.add_inside(module)
         return self.add_runners()
 
     def add_inside(self, root):
@@ -123,7 +128,9 @@ class Snapshot:
 
     def has_changed(self):
         try:
-            return not all(is_same(found, read(*given)) for read, given, found in self.taken)
+            return len(self.seen) >= MAX_OBJECTS or not all(
+                is_same(found, read(*given)) for read, given, found in self.taken
+            )
         except RuntimeError:  # a thread is changing it now
             return True
 

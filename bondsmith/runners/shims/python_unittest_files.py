@@ -52,9 +52,12 @@ def chosen(suite, tests, tests_in, place):
     """Returns what to run in place of a suite. `tests` are those in it, and gains any that are loaded later."""
     if FILES is not None:
         note("part")
-        others = [test for test in tests if is_loaded(test) and place(test)[0] not in FILES]
+        others = [test for test in tests if is_loaded(test) and (place(test)[0] not in FILES or is_sure_to_skip(test))]
         if LISTS:
-            write_listing((*place(test), is_sure_to_skip(test)) for test in others)
+            write_listing(
+                (*place(test), is_sure_to_skip(test), is_marked(test, "__unittest_expecting_failure__"))
+                for test in others
+            )
         return unittest.TestSuite(test for test in tests if not is_loaded(test) or place(test)[0] in FILES)
     return suite if APART is None else partial(run_in_turn, suite, tests, tests_in, place)
 
@@ -64,8 +67,12 @@ def is_loaded(test):
 
 
 def is_sure_to_skip(test):
+    return is_marked(test, "__unittest_skip__")
+
+
+def is_marked(test, mark):
     method = getattr(test, getattr(test, "_testMethodName", ""), None)
-    return any(getattr(each, "__unittest_skip__", False) for each in (type(test), method))
+    return any(getattr(each, mark, False) for each in (type(test), method))
 
 
 def run_in_turn(suite, tests, tests_in, place, result):
@@ -73,7 +80,7 @@ def run_in_turn(suite, tests, tests_in, place, result):
     order = order or Order()
     if order.is_over or any(place(test)[0] in APART for test in tests if is_loaded(test)):
         note("shared")
-    order.others_begin()
+    order.others_begin({place(test)[0] for test in tests if is_loaded(test) and not hasattr(test, "_dt_test")})
     suite(result)
     order.others_end()
     if waiting:
