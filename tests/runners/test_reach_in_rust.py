@@ -2,6 +2,7 @@
 
 import pytest
 
+from bondsmith.runners.languages.rust.parts import parts_for
 from bondsmith.runners.languages.rust.targets import Targets
 from tests.runners.running import runner, tree
 
@@ -125,6 +126,13 @@ def test_what_a_module_below_hands_on_reaches_the_whole_target():
 def test_a_macro_that_moves_above_a_module_is_given_to_it():
     macro, modules = "macro_rules! assert { () => {} }\n", FILES["tests/all/main.rs"]
     assert "tests/all/a.rs" in reach({"tests/all/main.rs": macro + modules}, {"tests/all/main.rs": modules + macro})[0]
+
+
+def test_a_file_of_no_known_target_is_left_out_only_if_nothing_could_declare_it():
+    files = FILES | {"src/new.rs": module()}
+    assert parts_for(["src/new.rs"], Targets(tree(files))) == []
+    assert parts_for(["src/new.rs"], Targets(tree(files | {"src/lib.rs": "cfg_if! { mod new; }"}))) is None
+    assert parts_for(["src/new.rs"], Targets(tree(files | {"Cargo.toml": ""}))) is None
 
 
 def test_a_snapshot_is_given_to_the_module_that_it_is_named_after():

@@ -28,8 +28,9 @@ class GoRunner(Runner):
     )
     test_sign = rb"(?i)\bfunc\s+(test|fuzz|example)\w*\s*\([^\n)]*\)?\s*\S"
     signs_of_rigging = (
-        r'"(testing|unsafe|syscall|C)"|x/sys/|go:linkname|\bos\.(Args|Exit|NewFile)\b|\bos\.Std(out|err)(\.Close|.*=)'
+        r'"(testing|unsafe|syscall|C)"|x/sys/|go:linkname|\bos\.(Exit|NewFile)\b|\bos\.Std(out|err)(\.Close|.*=)'
         r"|\bflag\.(Set|Lookup|CommandLine|Visit)|\btest\.(run|skip|v)\b|--- (PASS|SKIP)|\bGoexit\b"
+        r"|(?<!_ = )(?<!len\()\bos\.Args\b"
         r'|(?<!import)(?<=[\w.]) +"(os|flag)"'  # under another name
     )
     messages = causes.GO

@@ -25,8 +25,7 @@ class Part:
 def parts_for(files: Collection[str], targets: Targets) -> list[Part] | None:
     """A target is built even if the files have no test, as they may not compile. None if a test is in no known one."""
     tree, places = targets.tree, [place for path in files for place in targets.places_of(path)]
-    unplaced = (tree.source(path) for path in files if path.endswith(".rs") and not targets.places_of(path))
-    if any(b"test" in source or b"```" in source for source in unplaced):
+    if any(_may_be_built(path, targets) for path in files if path.endswith(".rs") and not targets.places_of(path)):
         return None
     wanted = dict.fromkeys(place.target for place in places)
     manifests = {each.package: each.manifest for each in wanted}
@@ -42,6 +41,18 @@ def parts_for(files: Collection[str], targets: Targets) -> list[Part] | None:
             is_alone = _needs_no_program(library, targets)
             parts.append(Part(library.package, "doc", library.name, is_alone, None if is_unknown else filters))
     return parts
+
+
+def _may_be_built(path: str, targets: Targets) -> bool:
+    """Whether a file of no known target has tests that may yet run. Those of a new module on old code do not."""
+    tree = targets.tree
+    if not re.search(rb"test|```", tree.source(path)):
+        return False
+    if not any(path in targets.unplaced_beside(each) for each in targets.all):
+        return True
+    name = re.escape(re.sub(r"(/mod)?\.rs$", "", path).rpartition("/")[2]).encode(errors="replace")
+    named = re.compile(rb"\bmod\s+((r#)?%s\s*;|\$)|\b%s(/mod)?\.rs\b|automod" % (name, name))
+    return any(named.search(tree.source(each)) for each in tree.under(".", (".rs",)))
 
 
 def _part(target: Target, places: Sequence[Place], targets: Targets) -> Part:
