@@ -66,6 +66,7 @@ class JavaScriptRunner(Runner):
         r"\b(jest|vitest|mocha|chai|jasmine|globalThis|Reflect)\b|(?i:__vitest|\bjest_)|node:test|NODE_TEST|Symbol\.for\b"
         r"""|\b(expect|assert|global)\s*[.\[]|['"`](node:)?(assert(/strict)?|expect|should|module|vm|inspector)['"`]"""
         r"|\brequire\.(cache|main)|\bmodule\.(parent|children|constructor)|\bprocess\.(send|emit|mainModule|binding)"
+        r"""|\b(readFile|readdir|existsSync|statSync)|\.(test|spec)\.|['"`/]_*tests?_*/"""  # or to look for a new test
     )
     tool: ClassVar[Tool]  # how `detect` knows it
     standalone_test: ClassVar[str]  # declares a test in any file: see `with_canary`
