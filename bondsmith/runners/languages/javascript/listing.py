@@ -21,7 +21,7 @@ Listed = tuple[tuple[str, ...], Outcome]  # a test's titles, and whether it is m
 _HOOK = re.compile(r"(\w+\.)?((before|after)(All|Each)?|setup|teardown|suite(Setup|Teardown))")
 _SETS_UP = re.compile(r"(before|after)(All|Each)?|(jest|vi)\.\w+|expect\.extend")
 _PLAIN_CALLEE = re.compile(r"(describe|suite|it|test)(\.(concurrent|sequential))?(?P<skip>\.(skip|todo))?")
-_DECLARES_NO_TEST = ("declaration", "import_statement", "export_statement", "empty_statement", "hash_bang_line")
+_DECLARES_NO_TEST = ("declaration", "import_statement", "export_statement", "empty_statement", "string")
 _MAY_DECLARE = re.compile(rb"\b(it|test|describe|suite|specify)\b")
 
 
@@ -34,20 +34,19 @@ def written_out(path: str, source: bytes) -> tuple[Listed, ...] | None:
     """A file's tests, if each is a statement of its own with a literal title, and nothing else could declare one."""
     root = parse(path, source)
     try:
-        found = tuple(_in_block(root, (), "passed", declarations(root)))
+        return None if root.has_error else tuple(_in_block(root, (), "passed", declarations(root)))
     except (_Computed, RecursionError):
         return None
-    return found if not root.has_error and len(found) == sum(1 for _ in calls(path, source)) else None
 
 
 def _in_block(
     block: Node, titles: tuple[str, ...], outcome: Outcome, declared: Callable[[Node], Kind | None]
 ) -> Iterator[Listed]:
-    for statement in (each for each in parts(block) if not each.type.endswith(_DECLARES_NO_TEST)):
-        if statement.type != "expression_statement":
-            raise _Computed
-        call = parts(statement)[0]
-        if call.type == "string" or _SETS_UP.fullmatch(field(call, "function")):
+    for statement in parts(block):
+        call = parts(statement)[0] if statement.type == "expression_statement" else statement
+        if call.type.endswith(_DECLARES_NO_TEST) or _SETS_UP.fullmatch(field(call, "function")):
+            if any(map(declared, walk(call))):
+                raise _Computed
             continue
         kind, callee = declared(call), _PLAIN_CALLEE.fullmatch(field(call, "function"))
         if not (kind and callee) or None in (title := pieces(arguments(call)[0])):
