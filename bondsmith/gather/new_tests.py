@@ -136,7 +136,22 @@ async def red_on_old_code(need: RedOnOldCode, sources: Sources) -> GateResult:
     part = await fact(ChangedTestsOnOldCode(*need.change), sources)
     if part and (part.files is None or await is_mended(part, need, sources)):
         return part
+    if part and await _has_a_test_in_new_code(part, need, sources):
+        return part
     return await _all_on_old_code(need, sources)
+
+
+async def _has_a_test_in_new_code(part: GateResult, need: OfGateChange[Any], sources: Sources) -> bool:
+    """Whether a passing test, like no old one, is inside code that the old commit lacks. That is a red as it is."""
+    edits = await fact(EditedTests(*need.change), sources)
+    if not (edits.mixed and is_clean(part) and (alone := await independent_run(need, sources))):
+        return False
+    flaky = TestSelector.of(sources.scope.repos[need.repo].config.tests_of(need.gate).flaky)
+    passing = {function_of(test) for test in passes(alone.tests) if not flaky.test(test)}
+    titles = {each.function.title for each in edits.old} | {function_of(test).title for test in part.tests or ()}
+    bodies = {each.body for each in edits.old}
+    fresh = (each.function for each in edits.new if each.expected and each.body not in bodies)
+    return any(each.file in edits.mixed and each in passing and each.title not in titles for each in fresh)
 
 
 async def is_mended(part: GateResult, need: OfGateChange[Any], sources: Sources) -> bool:
