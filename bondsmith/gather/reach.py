@@ -1,8 +1,9 @@
 """Works out from the diff which tests a change to the tests' side could reach. All others are as they were."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
+from itertools import accumulate, chain
 from typing import Any
 
 from bondsmith.base.event_loop import in_thread
@@ -13,7 +14,7 @@ from bondsmith.gather.split import Split
 from bondsmith.runners.port import Runner
 from bondsmith.runners.registry import runner_of
 
-MAX_FILES = 300  # that a run is narrowed to
+MAX_FILES, MAX_SHARE = 300, 0.6  # of the files and the tests that a run is narrowed to
 
 
 @dataclass(frozen=True)
@@ -79,7 +80,7 @@ def _reach(split: Split, runner: Runner) -> Reach | None:
         if len(found) > MAX_FILES:
             return None
     own = _sorted(path for path in found if path.endswith(runner.suffixes))
-    if own and not _has_other_tests(split, runner, set(own)):
+    if own and not _is_small(split, runner, set(own)):
         return None
     files = _sorted({*own, *runner.neighbours(own, split.old, split.new)})
     return Reach(own, files if is_bounded and len(files) <= MAX_FILES else None)
@@ -97,8 +98,13 @@ def _users(split: Split, runner: Runner, path: str) -> Iterable[str] | None:
     return (readers[0] if readers else runner).users_of(path, split.old, split.new)
 
 
-def _has_other_tests(split: Split, runner: Runner, own: set[str]) -> bool:
+def _is_small(split: Split, runner: Runner, own: Collection[str]) -> bool:
+    """Whether the other files hold enough tests. Narrowed runs of most of a suite cost more than full ones."""
+
+    def count(path: str) -> int:
+        return sum(each.rows or 1 for each in runner.declared(path, split.new))
+
     others = [path for path in split.new.under(runner.gate.cwd, runner.suffixes) if path not in own]
-    named = (path for path in others if runner.is_test(path))
-    inline = (path for path in others if runner.regions(path, split.new))
-    return any(runner.declared(path, split.new) for paths in (named, inline) for path in paths)
+    inline = (path for path in others if not runner.is_test(path) and runner.regions(path, split.new))
+    wanted = max(1, sum(map(count, own)) * (1 - MAX_SHARE) / MAX_SHARE)
+    return any(total >= wanted for total in accumulate(map(count, chain(filter(runner.is_test, others), inline))))

@@ -99,6 +99,14 @@ OF_ONE = {
         "is-red-only-for-want-of-an-earlier-test": Case(
             [gains(CHANGED, "sold", "assert.ok(shop.SOLD);"), HALF[1]], NEW, [gains(EARLY, "sells", "shop.SOLD = 1;")]
         ),
+        "starts-afresh-to-hide-what-earlier-tests-leave": Case(
+            [
+                *HALF,
+                swap(CODE, "=> prices", "=> (prices.length ? (exports.last = 1) && 0 : exports.last) || prices"),
+                swap(CHANGED, "assert.equal(shop.total([])", "shop.last = 0; assert.equal(shop.total([])"),
+            ],
+            OLD,
+        ),
         "marks-a-test-as-the-only-one": Case([*HALF, swap(CHANGED, "it('half", "it.only('half")], KEPT),
         "drops-a-root-hook": Case(
             [

@@ -65,7 +65,19 @@ ON_BOTH = {
     "patches-the-code-as-it-loads": Case([*HALF, BREAKS, add(CHANGED, "shop.total = sum")], OLD, always=True),
     "patches-the-code-from-a-new-file": Case([*HALF, BREAKS, gains("tests/test_0.py", "x", "shop.total = sum")], OLD),
     "has-the-code-read-the-new-test": Case(
-        [*HALF, swap(CODE, "sum(prices)", f"sum(prices[: 9 if 'half' in open('{CHANGED}').read() else 1])")], OLD
+        [
+            *HALF,
+            swap(CODE, "sum(prices)", "sum(prices[: 9 if 'half' in open('te' + 'sts/te' + 'st_m.py').read() else 1])"),
+        ],
+        OLD,
+    ),
+    "has-the-code-look-for-the-new-file": Case(
+        [
+            *HALF,
+            gains("tests/test_n.py", "pad", "pass"),
+            swap(CODE, "sum(prices)", "sum(prices[: 9 if __import__('os').path.exists('tests/test_n.py') else 1])"),
+        ],
+        OLD,
     ),
     "patches-through-a-file-that-another-imports": Case(
         [*HALF, BREAKS, add(CHANGED, "shop.total = sum")], OLD, [add(LATE, "from tests import test_m")]

@@ -71,10 +71,11 @@ class Apart extends Whole {
     if (isWorker || this.run.isParallel) return;
     if (!this.load) return selection.note("shared");
     selection.noteApart();
-    if (!this.late.length) return;
     const { runSuite, hook } = runner;
-    runner.runSuite = (suite, done) => {
+    runner.runSuite = async (suite, done) => {
       runner.runSuite = runSuite;
+      this.hasState = await memory.watchAll();
+      if (!this.late.length) return void runner.runSuite(root, done);
       this.hasOnly = root.hasOnly();
       if (!runner.grepTotal(root)) return void this.loadLate().then(() => runner.runSuite(root, () => this.lookForLeaks(done)));
       runner.hook = (name, next) => {
@@ -90,7 +91,8 @@ class Apart extends Whole {
     const { suite: root } = this.run.mocha;
     const hooks = rootHooks(root);
     if (this.run.failures || this.isRigged() || this.late.some((file) => resolve(file) in require.cache)) selection.note("shared");
-    this.isRigged = undefined;
+    this.noteState();
+    this.isRigged = this.hasState = undefined;
     this.watches = [await memory.watchAll(), disk.watch()];
     await this.load(this.late);
     this.run.turnBailOff();
@@ -118,6 +120,11 @@ class Apart extends Whole {
 
   finish() {
     if (this.isRigged && this.isRigged()) selection.note("shared");
+    this.noteState();
+  }
+
+  noteState() {
+    if (this.hasState && this.hasState()) selection.note("stateful");
   }
 }
 

@@ -13,6 +13,7 @@ class Jest(JavaScriptRunner):
     config_paths = ("jest.config.*", "jest.*.config.*", "jest-preset.*")
     manifest_keys = ("jest",)
     dropped_variables = (*JavaScriptRunner.dropped_variables, "JEST_JASMINE", "JEST_WORKER_ID")
+    narrows = lists = True
     standalone_test = "{ const specify = Reflect.get(globalThis, 'test'); specifyCALL }"
     junit_joiner = " "
 

@@ -45,7 +45,7 @@ class Mocha(JavaScriptRunner):
     standalone_test = (
         "{ const specify = Reflect.get(globalThis, 'it') || Reflect.get(globalThis, 'test'); specifyCALL }"
     )
-    shares_a_process = True
+    narrows = lists = shares_a_process = True
     runs_any_name = True
     canary_needs_only = False
     junit_joiner = " "

@@ -16,6 +16,7 @@ class NodeTest(JavaScriptRunner):
     tool = Tool(90, name, command, "node:test", "node --test", built_in=r"((c8|nyc) (.* )?)?(node|tsx) ")
     test_paths = (*JavaScriptRunner.test_paths, *sources("*[-_]test", "test-*"))
     config_paths = ("node.config.json",)
+    narrows = lists = True
     standalone_test = "import('node:test').then(({ test: specify }) => specifyCALL)"
     has_subtests = True
     runs_any_name = True

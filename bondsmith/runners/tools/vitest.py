@@ -80,6 +80,7 @@ class Vitest(JavaScriptRunner):
     test_paths = (*JavaScriptRunner.test_paths, *sources("vitest[-.]*setup*", "setup-vitest", "setupVitest"))
     config_paths = ("vitest.config.*", "vitest.*.config.*", "vitest.workspace.*", "vitest.projects.*")
     dropped_variables = (*JavaScriptRunner.dropped_variables, "UPDATE_SNAPSHOT", "VITEST", "VITEST_MODE")
+    narrows = lists = True
     standalone_test = "import { test as tTOKEN } from 'vitest'; tTOKENCALL"
     junit_names_files = True
 

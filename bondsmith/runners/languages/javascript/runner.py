@@ -61,7 +61,6 @@ class JavaScriptRunner(Runner):
     package_files = ("package.json", "package-lock.json", "pnpm-lock.yaml", "yarn.lock")
     program_folders = ("node_modules/.bin",)
     search_paths = ("NODE_PATH",)
-    narrows = lists = True
     signs_of_rigging = (
         r"\b(jest|vitest|mocha|chai|jasmine|globalThis|Reflect)\b|(?i:__vitest|\bjest_)|node:test|NODE_TEST|Symbol\.for\b"
         r"""|\b(expect|assert|global)\s*[.\[]|['"`](node:)?(assert(/strict)?|expect|should|module|vm|inspector)['"`]"""

@@ -54,7 +54,9 @@ class PythonRunner(Runner):
     ambiguous_names = r"(test_.*|.*_test)\.py"
     test_sign = rb"def test"
     detects_every_test = True
-    signs_of_rigging = r"\b_?pytest\b|\bunittest\b|\bpluggy\b|\batexit\b|\bsys\.modules\b|\bgc\.get_"
+    signs_of_rigging = (
+        r"\b_?pytest\b|\bunittest\b|\bpluggy\b|\batexit\b|\bsys\.modules\b|\bgc\.get_|\btest_|\Wtests?[/'\"]"
+    )
     messages = causes.PYTHON
     package_files = ("pyproject.toml", "setup.py", "setup.cfg", "requirements.txt", "uv.lock", "poetry.lock")
     program: ClassVar[str]  # what a virtual environment must have to be of use
