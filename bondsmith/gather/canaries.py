@@ -30,7 +30,7 @@ class CanaryTree:
     gate: str
     runner: Runner
     tree: str
-    selection: Selection = field(default_factory=Selection)  # a canary's own file is added to its `files`
+    selection: Selection = field(default_factory=Selection)
 
     @property
     def _is_whole(self) -> bool:
@@ -76,7 +76,7 @@ class CanaryTree:
         contents = {canary.file: canary.content for canary in canaries.values()}
         tree = await self.sources.stores[self.repo].compose(self.tree, contents)
         selection = replace(self.selection, canaries=tuple(canaries))
-        if selection.files is not None:
+        if selection.files is not None and not selection.lists:  # or else every file is loaded, and its canary runs
             selection = replace(selection, files=tuple(sorted({*selection.files, *contents})))
         run = await self._run_on(tree, selection, tuple(contents))
         if not self._met_another_step(run) or not (hidden := await in_thread(self._insertions, contents)):

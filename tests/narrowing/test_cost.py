@@ -57,7 +57,7 @@ def test_each_run_is_cited_with_what_it_covered(tmp_path):
         "head": (None, 0, (CHANGED,)),
         "baseline": ((CHANGED,), 14, None),
         "new_tests_on_old_code": ((CHANGED,), 0, None),
-        "old_tests_on_new_code": ((CHANGED, "tests/test_z.py"), 14 - 1, None),
+        "old_tests_on_new_code": ((CHANGED,), 14, None),
         "canary": ((CHANGED,), 0, None),
     }
 

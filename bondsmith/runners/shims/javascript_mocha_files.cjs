@@ -46,7 +46,7 @@ class Part extends Whole {
   }
 
   prune(suite) {
-    const isChosen = (test) => !test.file || selection.isChosen(test.file);
+    const isChosen = (test) => !test.file || selection.isChosen(test.file) || this.run.report.isCanary(test.title);
     for (const test of suite.tests.filter((test) => !isChosen(test) && this.run.isSelected(test.fullTitle()))) {
       selection.list(test.file, this.run.titlesOf(test), test.isPending() ? "skipped" : "passed");
     }

@@ -4,6 +4,7 @@ import os
 
 import pytest
 from bondsmith_files import APART, FILES, LISTS, Order, note, write_listing
+from bondsmith_report import is_canary
 from bondsmith_state import Snapshot, is_in_project
 
 FILES_FOR_ONE_PROCESS = 8
@@ -58,12 +59,16 @@ class Part:
     def pytest_collection_modifyitems(self, config, items):
         yield
         if LISTS and getattr(config, "workerinput", {}).get("workerid", "gw0") == "gw0":
-            others = (item for item in items if file_of(item) not in FILES or is_sure_to_skip(item))
+            others = (
+                item
+                for item in items
+                if (file_of(item) not in FILES or is_sure_to_skip(item)) and not is_canary(item.name)
+            )
             write_listing(
                 (file_of(item), item.nodeid.partition("::")[2], is_sure_to_skip(item), item.get_closest_marker("xfail"))
                 for item in others
             )
-        items[:] = [item for item in items if file_of(item) in FILES]
+        items[:] = [item for item in items if file_of(item) in FILES or is_canary(item.name)]
 
 
 class Apart:

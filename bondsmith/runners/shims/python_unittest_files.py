@@ -7,6 +7,7 @@ from fnmatch import fnmatch
 from functools import partial
 
 from bondsmith_files import APART, FILES, LISTS, Order, note, write_listing
+from bondsmith_report import is_canary
 
 plain_find, plain_discover = unittest.TestLoader._find_test_path, unittest.TestLoader.discover
 searches, waiting = {}, []  # each way in which tests were looked for, and the files that were passed over
@@ -52,14 +53,18 @@ def chosen(suite, tests, tests_in, place):
     """Returns what to run in place of a suite. `tests` are those in it, and gains any that are loaded later."""
     if FILES is not None:
         note("part")
-        others = [test for test in tests if is_loaded(test) and (place(test)[0] not in FILES or is_sure_to_skip(test))]
         if LISTS:
+            others = (test for test in tests if not is_chosen(test, place) or is_sure_to_skip(test))
+            expected = "__unittest_expecting_failure__"
             write_listing(
-                (*place(test), is_sure_to_skip(test), is_marked(test, "__unittest_expecting_failure__"))
-                for test in others
+                (*place(test), is_sure_to_skip(test), is_marked(test, expected)) for test in others if is_loaded(test)
             )
-        return unittest.TestSuite(test for test in tests if not is_loaded(test) or place(test)[0] in FILES)
+        return unittest.TestSuite(test for test in tests if is_chosen(test, place))
     return suite if APART is None else partial(run_in_turn, suite, tests, tests_in, place)
+
+
+def is_chosen(test, place):
+    return not is_loaded(test) or place(test)[0] in FILES or is_canary(test.id())
 
 
 def is_loaded(test):
