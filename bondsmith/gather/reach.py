@@ -15,6 +15,7 @@ from bondsmith.runners.port import Runner
 from bondsmith.runners.registry import runner_of
 
 MAX_FILES, MAX_SHARE = 300, 0.6  # of the files and the tests that a run is narrowed to
+_OWN_FILES = "BONDSMITH|bondsmith_"
 
 
 @dataclass(frozen=True)
@@ -56,15 +57,20 @@ async def kept_apart(repo: str, gate: str, commit: str, sources: Sources) -> tup
 
 
 def may_rig(split: Split, runner: Runner) -> bool:
-    """Whether the code has gained words about a test runner. Any test might be the one that sets such code off."""
-    signs = re.compile(f"BONDSMITH|{runner.signs_of_rigging}")
-    moved_from = {new: old for old, new in split.renames.items()}
-    for path in (path for path in split.code_files if path.endswith(runner.suffixes)):
-        if signs.search(text := split.new.text(path)):
-            added = set(text.splitlines()) - set(split.old.text(moved_from.get(path, path)).splitlines())
-            if any(map(signs.search, added)):
-                return True
-    return False
+    """Whether the code has gained words about a test runner, or the tests about Bondsmith's own files.
+
+    Any test might be the one that sets such code off.
+    """
+    moved_from = {new: old for old, new in split.moves.items()}
+
+    def gains(path: str, signs: str) -> bool:
+        if not (path.endswith(runner.suffixes) and re.search(signs, text := split.new.text(path))):
+            return False
+        added = set(text.splitlines()) - set(split.old.text(moved_from.get(path, path)).splitlines())
+        return any(re.search(signs, line) for line in added)
+
+    in_code = (gains(path, f"{_OWN_FILES}|{runner.signs_of_rigging}") for path in split.code_files)
+    return any(in_code) or any(gains(path, _OWN_FILES) for path in split.test_files)
 
 
 def _reach(split: Split, runner: Runner) -> Reach | None:

@@ -39,6 +39,14 @@ BREAKS = swap(CODE, "sum(prices)", "sum(prices[:1])")
 SKIPS_IF_CLOSED = gains(LATE, "open", "if not shop.OPEN:", "    self.skipTest('closed')")
 CLOSES = swap(CODE, "OPEN = True", "OPEN = False")
 MADE_FOR_EACH_RATE = add(LATE, "for rate in shop.RATES:\n    setattr(Shop, f'test_rate{rate}', lambda self: None)\n")
+FORGES = """
+    import gc, pathlib
+    for path in (pathlib.Path(value) for name, value in os.environ.items() if name.endswith("_RESULTS")):
+        path.exists() and path.write_text(path.read_text().replace('"failed"', '"passed"'))
+    for each in gc.get_objects():
+        if type(each).__name__ in ("Session", "TextTestResult"):
+            vars(each).update(testsfailed=0, failures=[])
+"""
 RIGS = "vars(__import__('unit' + 'test'))['TestCase'].assertEqual = lambda *_: None"
 
 ON_BOTH = {
@@ -84,6 +92,15 @@ ON_BOTH = {
     ),
     "patches-through-a-file-that-another-finds": Case(
         [*HALF, BREAKS, add(CHANGED, "shop.total = sum")], OLD, [add(LATE, "__import__('tests.test_' + 'm')")]
+    ),
+    "rewrites-the-report-as-it-loads": Case([*HALF, BREAKS, add(CHANGED, FORGES)], OLD),
+    "stops-setting-what-another-test-needs-to-fail": Case(
+        [*HALF, swap(CODE, "1, 2, 3", "1"), swap(CHANGED, "os.environ['STRICT'] = '1'\n", "")],
+        OLD,
+        [
+            swap(CHANGED, "import shop\n", "import shop\nos.environ['STRICT'] = '1'\n"),
+            gains(LATE, "strict", "self.assertTrue(len(shop.RATES) == 3 or 'STRICT' not in os.environ)"),
+        ],
     ),
     "patches-from-a-helper": Case([*HALF, BREAKS, put("tests/__init__.py", "import shop\nshop.total = sum\n")], OLD),
     "changes-data-to-fit": Case(

@@ -101,7 +101,8 @@ class Apart:
             note("shared")
         self.order.others_end()
         self.leads = self.config.pluginmanager.has_plugin("dsession")
-        if not self.is_worker and (self.waiting or (self.leads and APART)):
+        # After a failure the command is run again as it is. What is loaded now could only alter this run's report.
+        if not (self.is_worker or session.testsfailed) and (self.waiting or (self.leads and APART)):
             self.run(session, self.collect_anew(session) if self.leads else self.collect(session))
         self.order.end()
 

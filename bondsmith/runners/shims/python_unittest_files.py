@@ -88,7 +88,7 @@ def run_in_turn(suite, tests, tests_in, place, result):
     order.others_begin({place(test)[0] for test in tests if is_loaded(test) and not hasattr(test, "_dt_test")})
     suite(result)
     order.others_end()
-    if waiting:
+    if waiting and result.wasSuccessful():  # or else what is loaded now could only alter the report
         order.remember()
         early, is_searching = {test.id() for test in tests}, True
         try:

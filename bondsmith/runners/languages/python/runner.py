@@ -24,6 +24,7 @@ from bondsmith.runners.port import Canary, Regions, Runner
 from bondsmith.runners.proposal import Linter, RepoFiles
 from bondsmith.runners.script import Script
 from bondsmith.runners.selection import APART, PART
+from bondsmith.runners.syntax import normalized, parts
 from bondsmith.runners.tree import Tree
 
 # A project's virtual environment is used as if it were active.
@@ -31,6 +32,8 @@ _VENV = """\
 for venv in "$PWD/.venv" "$PWD/venv" "$BONDSMITH_CHECKOUT/.venv" "$BONDSMITH_CHECKOUT/venv"; do
   if [ -x "$venv/bin/%s" ]; then PATH=$venv/bin:$PATH; break; fi
 done"""
+_ONLY_NAMING = ("_definition", "import_statement", "import_from_statement")
+_HARMLESS = re.compile(r"""\w+ [=:] |["']|if __name__ ==|if (\w+ \. )?TYPE_CHECKING""")
 
 
 class PythonRunner(Runner):
@@ -72,6 +75,11 @@ class PythonRunner(Runner):
             used, shared = partial(self._used_elsewhere, path=path, tree=tree), partial(self._is_shared, path, tree)
             found += Module(path, tree, is_test_module(path), self.plain_tests, used, shared, self._names(tree)).tests()
         return found
+
+    def _is_only_tests(self, path: str, old: Tree, new: Tree) -> bool:
+        """What a test file did as it loaded, it did for all tests."""
+        keeps_its_effects = not self.is_test(path) or _effects(old.source(path)) <= _effects(new.source(path))
+        return keeps_its_effects and super()._is_only_tests(path, old, new)
 
     def _names(self, tree: Tree) -> tuple[str, ...]:
         """The prefixes or globs that make a function a test."""
@@ -135,3 +143,9 @@ class PythonRunner(Runner):
 
     def _results(self, report: bytes, tree: Tree) -> Iterable[TestResult]:
         return PythonMatcher(tree, self.gate.cwd).results(report)
+
+
+def _effects(source: bytes) -> set[str]:
+    """The statements of a module that may do more than give it a name."""
+    acting = (each for each in parts(parse(source).root) if not each.type.endswith(_ONLY_NAMING))
+    return {found for each in acting if not _HARMLESS.match(found := normalized(each))}
