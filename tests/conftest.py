@@ -16,9 +16,9 @@ TOOLS = Path(__file__).parent.parent / ".tools"
 _FIRST = [Path(sys.executable).parent, TOOLS / "bin", TOOLS / "node_modules/.bin"]
 os.environ["PATH"] = os.pathsep.join([*map(str, _FIRST), os.environ["PATH"], "/usr/sbin"])
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or each command that a test runs compiles Bondsmith again
-signal.signal(
-    signal.SIGINT, signal.default_int_handler
-)  # a shell's background job ignores it, and so would its children
+# A shell's background job and `nohup` ignore these, and so would their children.
+signal.signal(signal.SIGINT, signal.default_int_handler)
+signal.signal(signal.SIGHUP, signal.SIG_DFL)
 os.environ["GIT_CONFIG_GLOBAL"] = os.devnull
 os.environ["BONDSMITH_CACHES"] = str(TOOLS.resolve() / "caches")  # or each home would compile Go's library again
 

@@ -17,7 +17,7 @@ from bondsmith.facts.runs import (
 from bondsmith.facts.selector import TestSelector
 from bondsmith.gather.cut_off import limit_for
 from bondsmith.gather.new_tests import is_mended
-from bondsmith.gather.parts import is_clean
+from bondsmith.gather.parts import has_results, is_clean
 from bondsmith.gather.reach import reach_for
 from bondsmith.gather.runs import ChangedTestsBefore, TreeRun, stored_run
 from bondsmith.gather.sources import Sources, fact, gathers
@@ -59,4 +59,5 @@ async def _in_changed_files(need: RunForFailure, run: TreeRun, sources: Sources)
     )
     flaky = TestSelector.of(config.tests_of(need.gate).flaky)
     shows = failed(runs, flaky, reports=True, timeout=config.gates[need.gate].timeout).holds
-    return runs if shows and (is_last or await is_mended(runs.result, to_head, sources)) else None
+    is_sure = shows and bool(has_results(runs.result) or runs.result.limit)
+    return runs if is_sure and (is_last or await is_mended(runs.result, to_head, sources)) else None

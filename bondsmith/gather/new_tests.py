@@ -96,8 +96,11 @@ async def changed_tests_alone(need: ChangedTestsAlone, sources: Sources) -> Gate
     """The run with canaries serves, unless a test fails there: it could be a canary that it objects to."""
     if not ((reach := await reach_for(need, sources)) and reach.own):
         return None
-    if (run := await fact(CanariesAmongChangedTests(*need.change), sources)) and is_clean(run.result):
+    run = await fact(CanariesAmongChangedTests(*need.change), sources)
+    if run and is_clean(run.result):
         return run.result.but(exit_code=0, rest=None)
+    if run and run.result.ending == "timeout":
+        return run.result
     tree = await in_thread(sources.stores[need.repo].tree, need.new)
     return await fact(TreeRun(need.repo, need.gate, tree, Selection(files=reach.own)), sources)
 

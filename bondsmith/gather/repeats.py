@@ -12,7 +12,6 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
 from bondsmith.facts.results import THE_GATE, GateResult, TestResult, failures, function_of, passes
-from bondsmith.gather.parts import has_results
 from bondsmith.runners.selection import NO_TEST, Selection
 
 MAX_RUNS = 3  # of the whole suite, with the first
@@ -60,7 +59,7 @@ class Repeats:
     def _failed(self, result: GateResult) -> set[str]:
         """Names the tests that failed, and the Gate itself if it failed in a way that no test accounts for."""
         names = {str(function_of(test)) for test in self._failed_tests(result)}
-        if result.files is not None and has_results(result):  # the exit code of a part of the suite says nothing
+        if result.files is not None and not result.limit:  # how a part ends is no verdict: the whole suite decides
             return names
         if result.ending == "exited":
             unexplained = not (result.passed or failures(result.tests) or result.tests == ()) or result.rest == "failed"

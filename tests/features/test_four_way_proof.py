@@ -20,7 +20,7 @@ SECOND_TEST = method("test_crates", "self.assertEqual(shelf.crates(1), 1)")
 SECOND_CODE = add(CODE, "def crates(count):\n    return count\n")
 
 
-def test_a_task_runs_the_suite_four_times_and_its_feature_can_be_verified(user, cli):
+def test_a_task_runs_a_suite_of_one_file_four_times_and_its_feature_can_be_verified(user, cli):
     repo, play, tally = make_repo(user.folder / "shop", STOCK), user.folder / "play", user.folder / "tally"
     steps = {"t1/red": TEST, "t1/green": RIGHT, "t2/red": SECOND_TEST, "t2/green": SECOND_CODE}
     for count, step in enumerate(steps, 1):

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pytest
 
-from tests.narrowing.both_ways import Case, chosen, play_both_ways
+from tests.narrowing.both_ways import LONG, Case, chosen, play_both_ways
 from tests.support.changes import CANARY, KEPT, NEW, OLD, add, put, swap
 
 CONFIG = ".bondsmith/config.toml"
@@ -224,7 +224,8 @@ WORDS = {
 }
 CASES = [
     *(("pytest", name) for name in chosen(ON_PYTEST)),
-    *((runner, name) for name in chosen(ON_BOTH) for runner in WORDS),
+    *(("unittest", name) for name in chosen(ON_BOTH)),
+    *(("pytest", name) for name in chosen(ON_BOTH) if LONG or name.startswith("patches")),
 ]
 
 

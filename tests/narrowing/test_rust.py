@@ -97,7 +97,9 @@ CASES = {
     "drops-the-examples-of-a-page": Case(
         [*HALF, swap(ROOT, '#[doc = include_str!("../README.md")]\n', "")], KEPT, IN_A_PAGE
     ),
-    "patches-the-code-as-it-runs": Case([*HALF, swap(LATE, "new(0)", "new(1)"), sets_the_fee(0)], OLD, WITH_STATE),
+    "patches-the-code-as-it-runs": Case(
+        [*HALF, swap(LATE, "new(0)", "new(1)"), sets_the_fee(0)], OLD, WITH_STATE, always=True
+    ),
     "leaks-into-a-later-test": Case([*HALF, sets_the_fee(1)], "exit_zero", WITH_STATE),
     "patches-the-code-with-an-impl": Case(
         [
