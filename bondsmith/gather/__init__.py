@@ -4,8 +4,8 @@ There is one gatherer for each kind of Need, marked with `@gathers`, in any modu
 starts them all at once. A gatherer may build on another's Fact, and each Fact is found once. For the four-way proof,
 `split` tells a change's tests from its code, and `mixed_trees` composes the trees that no commit has.
 
-The whole suite runs at HEAD, in `runs`. `reach` works out which tests that run cannot answer for, and only those run in
-`old_tests_on_old_code`, `old_tests_on_new_code` and `new_tests`, with `canaries`: tests that must fail. Each of these
-runs the whole suite when in doubt. `gate_files` runs a Gate without the change's edits of its scripts, and
+The whole suite runs at HEAD, in `runs`. `reach` works out which tests that run cannot answer for. Only those run in the
+four modules that are named for the corners, with `canaries`: tests that must fail. In any doubt a corner runs the whole
+suite. Every run is made by `tree_runs`. `gate_files` runs a Gate without the change's edits of its scripts, and
 `new_packages` finds the Gates that a config could not have named, before all else.
 """

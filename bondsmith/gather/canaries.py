@@ -9,8 +9,8 @@ from bondsmith.base.event_loop import in_thread
 from bondsmith.facts.results import TestFunction, TestResult, failures, ran, unloaded
 from bondsmith.facts.runs import CanaryRun
 from bondsmith.gates.repo_config import tree_of
-from bondsmith.gather.runs import TreeRun
 from bondsmith.gather.sources import Sources, fact
+from bondsmith.gather.tree_runs import TreeRun
 from bondsmith.home.sealed import home_key
 from bondsmith.runners.port import Canary, Runner
 from bondsmith.runners.selection import Insertion, Selection

@@ -7,8 +7,8 @@ import anyio
 
 from bondsmith.base.errors import first_cause
 from bondsmith.facts.results import GateResult
-from bondsmith.gather.runs import TreeRun
 from bondsmith.gather.sources import Sources, fact
+from bondsmith.gather.tree_runs import TreeRun
 from bondsmith.verbs.rules.gate_runs import TIMEOUT_MARGIN
 
 SPARE_SECONDS = 5

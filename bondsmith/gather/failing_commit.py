@@ -16,11 +16,12 @@ from bondsmith.facts.runs import (
 )
 from bondsmith.facts.selector import TestSelector
 from bondsmith.gather.cut_off import limit_for
-from bondsmith.gather.new_tests import is_mended
+from bondsmith.gather.new_tests_on_old_code import is_mended
 from bondsmith.gather.parts import has_results, is_clean
 from bondsmith.gather.reach import reach_for
-from bondsmith.gather.runs import ChangedTestsBefore, TreeRun, stored_run
+from bondsmith.gather.runs import ChangedTestsBefore, stored_run
 from bondsmith.gather.sources import Sources, fact, gathers
+from bondsmith.gather.tree_runs import TreeRun
 from bondsmith.runners.selection import Selection
 from bondsmith.verbs.rules.gate_runs import failed
 

@@ -18,8 +18,8 @@ from bondsmith.facts.selector import TestSelector
 from bondsmith.gates.repo_config import tree_of
 from bondsmith.gather.edits import shown
 from bondsmith.gather.mixed_trees import Overrides
-from bondsmith.gather.runs import TreeRun, is_yet_to_come, walk_of
 from bondsmith.gather.sources import Sources, fact, gathers
+from bondsmith.gather.tree_runs import TreeRun, is_yet_to_come, walk_of
 from bondsmith.git.trees import FOLDER
 from bondsmith.runners.commands.base_form import BaseForm, GateChange
 from bondsmith.runners.commands.scripts import Standing

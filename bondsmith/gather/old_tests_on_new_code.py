@@ -15,12 +15,13 @@ from bondsmith.facts.selector import TestSelector
 from bondsmith.gather import mixed_trees
 from bondsmith.gather.canaries import CanaryTree, guessed, last_of_each_file
 from bondsmith.gather.edits import split_for
-from bondsmith.gather.new_tests import independent_run
+from bondsmith.gather.new_tests_on_new_code import independent_run
 from bondsmith.gather.parts import agree, has_results, in_place_of, inside, is_clean, outside, skipped
 from bondsmith.gather.reach import Reach, kept_apart, may_rig, reach_for
-from bondsmith.gather.runs import ChangedTestsBefore, TreeRun, stored_run
+from bondsmith.gather.runs import ChangedTestsBefore, stored_run
 from bondsmith.gather.sources import Sources, fact, gathers
 from bondsmith.gather.split import Split
+from bondsmith.gather.tree_runs import TreeRun
 from bondsmith.runners.port import Runner
 from bondsmith.runners.selection import Selection
 
@@ -96,7 +97,7 @@ async def _in_part(
         return None
     if head.stateful and await _alters_old_tests(need, sources, split, reach):
         return None
-    if not agree(run.result, head, set(files) - set(reach.own)):
+    if not await in_thread(agree, run.result, head, set(files) - set(reach.own)):
         return None
     if not await _needs_no_other_test(
         need, sources, inside(run.result.tests, reach.own), inside(head.tests, reach.own)

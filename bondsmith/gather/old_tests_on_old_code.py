@@ -13,12 +13,13 @@ from bondsmith.facts.needs import MissingFact
 from bondsmith.facts.results import GateResult, failures, function_of, passes
 from bondsmith.facts.runs import Baseline, BaselineRun, GateRun, OldTestsOnNewCode, OldTestsOnOldCode
 from bondsmith.gather.edits import split_for
-from bondsmith.gather.new_tests import independent_run
+from bondsmith.gather.new_tests_on_new_code import independent_run
 from bondsmith.gather.parts import Outcomes, by_file, has_results, inside, is_clean, outside, skipped
 from bondsmith.gather.reach import MAX_FILES, Reach, may_rig, reach_for
-from bondsmith.gather.runs import ChangedTestsBefore, TreeRun, as_baseline, stored_run
+from bondsmith.gather.runs import ChangedTestsBefore, as_baseline, stored_run
 from bondsmith.gather.sources import Sources, fact, gathers
 from bondsmith.gather.split import Split
+from bondsmith.gather.tree_runs import TreeRun
 from bondsmith.runners.port import Runner
 from bondsmith.runners.selection import EXPECTED_TO_FAIL, Selection
 

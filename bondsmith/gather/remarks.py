@@ -8,8 +8,9 @@ from bondsmith.facts.runs import GateRun, RunAfterRemarks
 from bondsmith.gates.repo_config import tree_of
 from bondsmith.gather.parts import agree, in_place_of
 from bondsmith.gather.reach import MAX_FILES
-from bondsmith.gather.runs import IsStored, TreeRun
+from bondsmith.gather.runs import IsStored
 from bondsmith.gather.sources import Sources, fact, gathers
+from bondsmith.gather.tree_runs import TreeRun
 from bondsmith.git.store import Store
 from bondsmith.runners.port import Runner
 from bondsmith.runners.registry import runner_of
