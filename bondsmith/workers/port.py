@@ -33,7 +33,7 @@ class Model:
 class SessionId:
     """The harness's own name for the session, by which it can be resumed."""
 
-    id: Annotated[str, Field(pattern=r"^\w[\w-]{0,199}$")]
+    id: Annotated[str, Field(pattern=r"^[A-Za-z0-9_][A-Za-z0-9_-]*$", max_length=200)]
 
 
 @validated(frozen=True)
