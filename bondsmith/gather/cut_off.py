@@ -44,3 +44,10 @@ async def cut_off(run: TreeRun, limit: Callable[[], Awaitable[float | None]], so
         if found:
             return found[0]
     return await fact(replace(run, limit=await limit()), sources)
+
+
+async def unless_slower(result: GateResult, run: TreeRun, before: GateResult | None, sources: Sources) -> GateResult:
+    """Makes a run again that was cut off, if the old tests show that the old code is just slow, or slow to build."""
+    if before and 2 * before.seconds > result.seconds:
+        return await fact(replace(run, limit=limit_for(run, [before], sources)), sources)
+    return result

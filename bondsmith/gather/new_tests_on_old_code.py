@@ -25,7 +25,7 @@ from bondsmith.facts.runs import (
 )
 from bondsmith.facts.selector import TestSelector
 from bondsmith.gather import mixed_trees
-from bondsmith.gather.cut_off import cut_off, limit_for
+from bondsmith.gather.cut_off import cut_off, limit_for, unless_slower
 from bondsmith.gather.edits import split_for
 from bondsmith.gather.new_tests_on_new_code import independent_run
 from bondsmith.gather.parts import in_place_of, is_clean
@@ -55,8 +55,7 @@ async def changed_tests_on_old_code(need: ChangedTestsOnOldCode, sources: Source
     run = TreeRun(need.repo, need.gate, await _on_old_code(need, sources), Selection(files=reach.own))
     result = await fact(replace(run, limit=limit_for(run, [alone], sources)), sources)
     before = await fact(ChangedTestsBefore(*need.change), sources) if result.limit else None
-    if before and 2 * before.seconds > result.seconds:  # the old code may simply be slower, or take longer to build
-        result = await fact(replace(run, limit=limit_for(run, [alone, before], sources)), sources)
+    result = await unless_slower(result, run, before, sources)
     return result if await independent_run(need, sources) else None
 
 
@@ -119,7 +118,9 @@ async def _all_on_old_code(need: OfGateChange[Any], sources: Sources) -> GateRes
         baseline = await fact(OldTestsOnOldCode(*need.change), sources)
         return limit_for(run, [head, baseline.result], sources) if head.tests else None
 
-    return await cut_off(run, limit, sources)
+    result = await cut_off(run, limit, sources)
+    before = await fact(GateRun(need.repo, need.gate, need.old), sources) if result.limit else None
+    return await unless_slower(result, run, before, sources)
 
 
 async def _of_a_new_package(need: OfGateChange[Any], sources: Sources) -> GateResult:
