@@ -59,7 +59,7 @@ class GateResult(Frozen):
     apart: tuple[str, ...] | None = None  # the files that had no way to reach the other tests. None: any may have
     order: Order = "own"  # whether their tests were moved for that, and then left something behind
     stateful: bool = False  # the other tests left something behind in a process that they share
-    rest_from: str = ""  # the tree, the same but for remarks, whose results it has for the tests that it did not run
+    rest_from: str = ""  # the tree whose whole run has given it the results of the tests that it did not run
     limit: float | None = None  # the seconds at which it was cut off, before the Gate's timeout
 
     @property

@@ -116,7 +116,7 @@ def _guesses(split: Split, runner: Runner, own: Sequence[str]) -> Iterator[TestF
 
 def _answers_for_the_rest(head: GateResult, reached: Collection[str], again: Collection[str], split: Split) -> bool:
     """Whether HEAD's run kept the changed files from all tests that have not run again."""
-    if head.rest_from == split.store.tree(split.old_commit):
+    if head.rest_from == split.store.tree(split.old_commit):  # only remarks have changed since
         return True
     if not has_results(head) or head.apart is None or not set(reached) <= set(head.apart) <= set(again):
         return False

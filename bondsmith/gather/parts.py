@@ -49,4 +49,4 @@ def agree(one: GateResult, other: GateResult, files: Collection[str]) -> bool:
 def in_place_of(whole: GateResult, part: GateResult, files: Collection[str]) -> GateResult:
     """Returns the part's run, with the whole's results for all tests but those in these files."""
     unplaced = [test for test in failures(outside(part.tests, files)) if not test.name]
-    return part.but(tests=(*outside(whole.tests, files), *inside(part.tests, files), *unplaced))
+    return part.but(tests=(*outside(whole.tests, files), *inside(part.tests, files), *unplaced), rest_from=whole.tree)

@@ -69,4 +69,4 @@ async def _run(
     if not (part.passed and part.files and await in_thread(agree, part, earlier, part.files)):
         return None
     result = await in_thread(in_place_of, earlier, part, part.files)
-    return result.but(rest_from=earlier.tree, apart=earlier.apart, seconds=max(part.seconds, earlier.seconds))
+    return result.but(apart=earlier.apart, seconds=max(part.seconds, earlier.seconds))

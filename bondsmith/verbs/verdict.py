@@ -30,7 +30,7 @@ class CitedRun(Frozen):
     summary: str
     policy: Policy | None = None  # None where an older release did not record it
     files: tuple[str, ...] | None = None  # those whose tests it ran. None: the whole suite
-    rest_from: str = ""  # the tree whose results stand for the other tests, where only remarks differ from it
+    rest_from: str = ""  # the tree whose whole run stands for the other tests
     listed: int = 0  # how many other tests it only listed
     apart: tuple[str, ...] | None = None  # in a whole run, the files that had no way to reach the other tests
 

@@ -84,7 +84,9 @@ def test_axe_finds_no_serious_fault_in_either_theme_and_a_phone_needs_no_sideway
 
 def test_a_cell_of_the_square_opens_its_tests_and_its_output_in_colour(open_page):
     page = open_page(f"{TAX}/prove")
-    expect(page.locator(".cell strong")).to_contain_text(["1 passed", "1 failed, in 1 file", "1 passed", "2 passed"])
+    expect(page.locator(".cell strong")).to_contain_text(
+        ["1 passed", "1 failed, in 1 file", "1 passed in the whole run", "2 passed"]
+    )
     page.get_by_role("link", name="must fail").click()
     expect(page.locator(".tests .state")).to_have_text(["failed"])
     expect(page.locator(".tests .output").first).to_contain_text("AssertionError: 0 != 2")

@@ -40,19 +40,30 @@ def ending_of(result: GateResult) -> str:
 
 
 def summary(result: GateResult) -> str:
-    """Counts what the run itself gave, and no result that was added from another."""
-    files, tests = None if result.files is None else frozenset(result.files), result.tests or ()
-    own = tests if files is None else [test for test in tests if test.file in files or test.outcome == "broken"]
-    outcomes = Counter[str](map(attrgetter("outcome"), own))
-    counts = ", ".join(f"{outcomes[each]} {each}" for each in _OUTCOMES if outcomes[each])
-    text = counts if counts and result.ending == "exited" else ending_of(result)
-    if files is not None and result.ending == "exited" and result.tests is not None:
-        text = f"{counts}, in {counted(len(files), 'file')}" if counts else "none run"
-        text += f"; {len(result.listed)} listed" if result.listed else ""
-        text += "; the others cannot see what changed since they passed" if result.rest_from else ""
+    has_results = result.ending == "exited" and result.tests is not None
+    text = _counts(result.tests or ()) if has_results else ""
+    text = _of_a_part(result) if has_results and result.files is not None else text or ending_of(result)
     if result.cleared:
         text += " (run again alone)"
     return f"{text} (flaky)" if result.flaky or result.unsteady else text
+
+
+def _counts(tests: Iterable[TestResult]) -> str:
+    outcomes = Counter[str](map(attrgetter("outcome"), tests))
+    return ", ".join(f"{outcomes[each]} {each}" for each in _OUTCOMES if outcomes[each])
+
+
+def _of_a_part(result: GateResult) -> str:
+    """Tells what the run itself gave apart from what it only listed, or has from another run."""
+    files, tests = frozenset(result.files or ()), result.tests or ()
+    own = _counts(test for test in tests if test.file in files or test.outcome == "broken")
+    parts = [f"{own}, in {counted(len(files), 'file')}"] if own else []
+    if result.rest_from:
+        others = _counts(test for test in tests if test.file not in files and test.outcome != "broken")
+        parts += [f"{others} in the whole run"] if others else []
+    elif result.listed:
+        parts.append(f"{len(result.listed)} listed")
+    return "; ".join(parts) or "none run"
 
 
 def outputs(tests: Sequence[TestResult]) -> str:
