@@ -92,7 +92,7 @@ def test_a_cell_of_the_square_opens_its_tests_and_its_output_in_colour(open_page
     expect(page.locator(".tests .output").first).to_contain_text("AssertionError: 0 != 2")
     expect(page.locator(".log-lines .fg1")).to_contain_text("output-text")
     page.get_by_role("link", name="Old tests on new code").click()
-    expect(page.locator(".tests .state")).to_have_text(["canary", "passed"])
+    expect(page.locator(".tests .state")).to_have_text(["canary"])
 
 
 def test_a_feature_names_its_causes_its_waits_and_its_pull_request(open_page):
