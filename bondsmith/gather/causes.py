@@ -12,8 +12,7 @@ from bondsmith.runners.causes import NewNames, words
 
 @gathers(FailuresOnOldCode)
 async def failures_on_old_code(need: FailuresOnOldCode, sources: Sources) -> ExplainedRun:
-    change = (need.repo, need.gate, need.old, need.new)
-    result, edits = await fact(NewTestsOnOldCode(*change), sources), await fact(EditedTests(*change), sources)
+    result, edits = await fact(NewTestsOnOldCode(*need.change), sources), await fact(EditedTests(*need.change), sources)
     return await in_thread(_explained, result, edits, await split_for(need, sources), need.gate)
 
 

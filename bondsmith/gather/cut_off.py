@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import anyio
 
-from bondsmith.base.errors import first_cause
+from bondsmith.base.event_loop import meanwhile
 from bondsmith.facts.results import GateResult
 from bondsmith.gather.sources import Sources, fact
 from bondsmith.gather.tree_runs import TreeRun
@@ -28,21 +28,18 @@ async def cut_off(run: TreeRun, limit: Callable[[], Awaitable[float | None]], so
     `check` does not wait for those. It starts at once, and starts over with the limit if that passes meanwhile.
     """
     if sources.eager:
-        found, began = list[GateResult](), anyio.current_time()
+        scope, began = anyio.CancelScope(), anyio.current_time()
 
-        async def first_try(scope: anyio.CancelScope) -> None:
+        async def first_try() -> GateResult | None:
             with scope:
-                found.append(await fact(run, sources))
+                return await fact(run, sources)
+            return None
 
-        try:
-            async with anyio.create_task_group() as group:
-                group.start_soon(first_try, scope := anyio.CancelScope())
-                if seconds := await limit():
-                    scope.deadline = max(began + seconds, anyio.current_time() + seconds / TIMEOUT_MARGIN)
-        except ExceptionGroup as errors:
-            raise first_cause(errors) from None
-        if found:
-            return found[0]
+        async with meanwhile(first_try) as ended:
+            if seconds := await limit():
+                scope.deadline = max(began + seconds, anyio.current_time() + seconds / TIMEOUT_MARGIN)
+            if result := await ended():
+                return result
     return await fact(replace(run, limit=await limit()), sources)
 
 

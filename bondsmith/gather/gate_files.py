@@ -117,7 +117,7 @@ async def old_tests_and_scripts(need: OldTestsAndScripts, sources: Sources) -> B
     restorer = Restorer(sources, need.repo, need.gate, need.old, TestSelector.of(sources.scope.allowed))
     if not await restorer.forms(need.new):
         return None
-    first = await fact(OldTestsOnNewCode(need.repo, need.gate, need.old, need.new), sources)
+    first = await fact(OldTestsOnNewCode(*need.change), sources)
     tree = first.result.tree
     restored = await restorer.restore(tree, await restorer.forms(tree), Standing.SURE)
     if not restored.files:

@@ -28,7 +28,7 @@ from bondsmith.gather import mixed_trees
 from bondsmith.gather.cut_off import cut_off, limit_for, unless_slower
 from bondsmith.gather.edits import split_for
 from bondsmith.gather.new_tests_on_new_code import independent_run
-from bondsmith.gather.parts import in_place_of, is_clean
+from bondsmith.gather.parts import has_results, in_place_of, is_clean
 from bondsmith.gather.reach import reach_for
 from bondsmith.gather.runs import ChangedTestsBefore, stored_run
 from bondsmith.gather.sources import Sources, fact, gathers
@@ -101,7 +101,7 @@ async def new_tests_on_old_code(need: NewTestsOnOldCode, sources: Sources) -> Ga
     baseline = await stored_run(need.repo, need.gate, need.old, sources) if reach and reach.files else None
     if reach and baseline and is_clean(baseline):
         part = await fact(ChangedTestsOnOldCode(*need.change), sources)
-        if part and part.files and part.ending == "exited" and part.tests is not None:
+        if part and part.files and has_results(part):
             return await in_thread(in_place_of, baseline, part, reach.own)
     return await _all_on_old_code(need, sources)
 

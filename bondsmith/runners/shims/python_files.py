@@ -4,6 +4,7 @@ import json
 import os
 import sys
 
+from bondsmith_report import append
 from bondsmith_state import CHECKOUT, Snapshot, file_of, modules
 
 NOTES, LISTING = (os.environ.get(name, os.devnull) for name in ("BONDSMITH_NOTES", "BONDSMITH_LISTING"))
@@ -23,13 +24,6 @@ ASKED = read("files.json")
 FILES, APART, LISTS = in_checkout(ASKED["files"]), in_checkout(ASKED["apart"]), ASKED["lists"]
 ONLY_TESTS = in_checkout(read("only_tests.json"))  # those of APART that are not also code
 noted = set()
-
-
-# The defaults are bound now, since tests replace `os` with fakes.
-def append(path, text, open=os.open, write=os.write, close=os.close):
-    descriptor = open(path, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600)
-    write(descriptor, text.encode())
-    close(descriptor)
 
 
 def note(word):

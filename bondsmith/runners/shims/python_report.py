@@ -20,10 +20,14 @@ def is_canary(name):
 
 
 # The defaults are bound now, since tests replace `open`, `os` and `json` with fakes.
-def write(line, open=os.open, write=os.write, close=os.close, dumps=json.dumps):
-    descriptor = open(RESULTS, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600)
-    write(descriptor, (dumps(line) + "\n").encode())
+def append(path, text, open=os.open, write=os.write, close=os.close):
+    descriptor = open(path, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600)
+    write(descriptor, text.encode())
     close(descriptor)
+
+
+def write(line, dumps=json.dumps):
+    append(RESULTS, dumps(line) + "\n")
 
 
 def put_off_status(code):
