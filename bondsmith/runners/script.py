@@ -72,7 +72,7 @@ class Script:
 
     def carry(self, shim: str, name: str = "") -> None:
         """Copies a file of `shims/` to $BONDSMITH_SHIMS."""
-        self.write(name or shim, _shim(shim))
+        self.write(name or shim, shim_text(shim))
 
     def write_canaries(self) -> None:
         """Makes `canaries.json` there, with their tokens and whether they run alone, and `tokens`, a pattern."""
@@ -89,7 +89,7 @@ class Script:
     def intercept(self, program: str, shim: str = "") -> None:
         """Puts a shell script of `shims/` in front of a program, if that is installed."""
         self.add(f"if command -v {program} > /dev/null; then")
-        self.write(f"bin/{program}", _INTERCEPT + _shim(shim or f"{program}.sh"))
+        self.write(f"bin/{program}", _INTERCEPT + shim_text(shim or f"{program}.sh"))
         self.add(f'chmod +x "$BONDSMITH_SHIMS/bin/{program}"; fi')
 
     def hide_from_other_steps(self, canaries: Sequence[Insertion]) -> None:
@@ -116,5 +116,5 @@ class Script:
 
 
 @cache
-def _shim(name: str) -> str:
+def shim_text(name: str) -> str:
     return (files(__package__) / "shims" / name).read_text(encoding="utf-8")

@@ -20,6 +20,9 @@ ProblemKind = Literal[
     "written",  # a Gate wrote test files
     "not_kept",  # a test is gone, skipped or thinned
     "old_form",  # an old test passes only as the change has it
+    "shortcut",  # the code asks whether it is tested, is a stub, or equals anything
+    "weakened",  # an old test no longer notices what it did
+    "untested",  # no test runs new code, or notices that it is wrong
     "other",
     "behaviour",  # a refactor's test shows new behaviour
     "unfit",  # a refactor's test cannot call the old code
@@ -40,6 +43,7 @@ NoteKind = Literal[
     "only_tests",  # the repo has no Gate but its tests
     "other_language",  # the changed files that are source for no test runner
 ]
+UnprovenKind = Literal["not_run", "survivor", "suppression", "todo"]
 
 
 @dataclass(frozen=True)
@@ -77,6 +81,18 @@ class Note:
     gate: str = ""
 
 
+@dataclass(frozen=True)
+class Unproven:
+    """Lines of the new code that are worth a reviewer's look. It is evidence, and has no part in whether it holds."""
+
+    kind: UnprovenKind
+    file: str
+    line: int  # in the commit that is judged
+    last_line: int
+    what: str  # follows `FILE:LINE: `, and stands by itself: "no test runs these lines"
+    repo: str = ""
+
+
 class CitedRunView(TypedDict):
     cell: str
     repo: str
@@ -96,6 +112,7 @@ class VerdictView(TypedDict):
     allow: NotRequired[list[str]]
     fault: NotRequired[str]
     runs: NotRequired[list[CitedRunView]]
-    problems: NotRequired[list[dict[str, Any]]]  # this and the next two have the fields of the classes above
+    problems: NotRequired[list[dict[str, Any]]]  # this and the next three have the fields of the classes above
     edits: NotRequired[list[dict[str, Any]]]
     notes: NotRequired[list[dict[str, Any]]]
+    unproven: NotRequired[list[dict[str, Any]]]

@@ -10,7 +10,7 @@ from bondsmith.base.text import paragraphs, storable, typable
 from bondsmith.config.access import Policy
 from bondsmith.facts.results import TestFunction
 from bondsmith.facts.scope import Question
-from bondsmith.verbs.details import MAX_NAMED, Edit, Note, Problem, ProblemKind
+from bondsmith.verbs.details import MAX_NAMED, Edit, Note, Problem, ProblemKind, Unproven
 
 MAX_ALLOW_BY_NAME = 200
 MAX_ALLOW = 5000
@@ -48,6 +48,7 @@ class Verdict(Frozen):
     problems: tuple[Problem, ...] = ()  # why it fails. With none, it is one Problem itself, in the words of `found`
     edits: tuple[Edit, ...] = ()
     notes: tuple[Note, ...] = ()
+    unproven: tuple[Unproven, ...] = ()
 
     @property
     def waits(self) -> bool:
@@ -63,6 +64,7 @@ class Verdict(Frozen):
         return self.but(
             problems=tuple(replace(each, repo=repo, gate=each.gate or gate) for each in self.problems[:MAX_NAMED]),
             notes=tuple(replace(each, repo=repo, gate=each.gate or gate) for each in self.notes),
+            unproven=tuple(replace(each, repo=repo) for each in self.unproven[:MAX_NAMED]),
         )
 
     def redacted(self, hide: Callable[[str], str]) -> "Verdict":
@@ -71,6 +73,7 @@ class Verdict(Frozen):
             evidence=hide(self.evidence),
             problems=tuple(replace(each, output=each.output and hide(each.output)) for each in self.problems),
             edits=tuple(replace(each, old=hide(each.old), new=hide(each.new)) for each in self.edits),
+            unproven=tuple(replace(each, what=hide(each.what)) for each in self.unproven),
         )
 
 
@@ -95,6 +98,7 @@ def combine(verdicts: Mapping[str, Verdict], *, one_is_enough: bool = False) -> 
         problems=tuple(problem for each in parts for problem in each.problems),
         edits=tuple(dict.fromkeys(edit for each in verdicts.values() for edit in each.edits)),
         notes=tuple(note for each in parts for note in each.notes),
+        unproven=tuple(dict.fromkeys(line for each in verdicts.values() for line in each.unproven)),
     )
 
 
