@@ -42,6 +42,9 @@ NoteKind = Literal[
     "allowed",
     "only_tests",  # the repo has no Gate but its tests
     "other_language",  # the changed files that are source for no test runner
+    "tested",  # the added functions that were made wrong, and a test failed
+    "exempt",  # the added functions that need no test, by rule
+    "not_mutated",  # the added functions that a test runs, but for which no wrong result could be written
 ]
 UnprovenKind = Literal["not_run", "survivor", "suppression", "todo"]
 
@@ -52,7 +55,7 @@ class Problem:
 
     kind: ProblemKind
     what: str
-    subject: str = ""  # a test or a test file
+    subject: str = ""  # a test or a test file; of `untested` and `shortcut`, a function or FILE:LINE
     output: str = ""
     advice: str = ""
     follows: bool = False  # any other Problem of its Gate would bring it about, so it is told only where there is none

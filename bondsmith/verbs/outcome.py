@@ -23,6 +23,7 @@ _TITLES: dict[Result, str] = {"passed": "Passed", "held": "Held", "could_not_che
 _ONE_FOR_A_GATE = ("no_results", "gate", "gate_edit", "written")
 _PLURALS = {"is": "are", "has": "have", "does": "do", "fails": "fail", "its old form": "their old form"}
 _SINGULAR = re.compile(r"(?:^|(?<=, but )|(?<=, and ))(?:is|has|does|fails)\b|its old form")
+_LINE = re.compile(r":\d+(-\d+)?$")
 _UNCHECKED: dict[NoteKind, str] = {
     "skipped": "What is skipped: {names}",
     "accepted_skip": "The skips that the config accepts: {names}",
@@ -30,11 +31,12 @@ _UNCHECKED: dict[NoteKind, str] = {
     "allowed": "What the user allowed to change or to fail: {names}",
     "flaky": "Why these failed in another run: {names}",
     "green_by_loading": "That these can fail: on the old code they only did not import or compile: {names}",
+    "not_mutated": "Whether a test notices a wrong result of these, since none could be written: {names}",
+    "exempt": "The new functions that need no test, by rule: {names}",
     "other_language": "Whether any test uses these changed files, which are not in the tests' language: {names}",
     "only_tests": "Lint and types: the only Gates are the tests",
     "refactor": "That behaviour which no test covers is the same",
 }
-_QUALITY = "That the tests are good, and that the code was not written to fit them"
 
 
 class EditView(TypedDict):
@@ -131,8 +133,8 @@ def _distinct(failing: Sequence[VerdictView]) -> list[_Found]:
 
 
 def _identity(problem: Problem) -> object:
-    if problem.subject:
-        return problem.kind, problem.repo, problem.subject
+    if problem.subject:  # one place may take several shortcuts
+        return problem.kind, problem.repo, problem.subject, problem.what if problem.kind == "shortcut" else ""
     if problem.kind in _ONE_FOR_A_GATE:
         return problem.kind, problem.repo, problem.gate
     return problem.kind, problem.what
@@ -180,12 +182,7 @@ def _cause(group: Sequence[_Found], edits: dict[str, Edit]) -> Cause:
     """Takes the edits that it shows out of `edits`, so that no later cause repeats one."""
     problems = [each.problem for each in group]
     first = problems[0]
-    if len(problems) == 1:
-        sentence = f"{first.subject} {first.what}".lstrip()
-    else:
-        number = f"{len(problems)}{' or more' if len(problems) >= MAX_NAMED else ''}"
-        what = _SINGULAR.sub(lambda found: _PLURALS[found[0]], first.what)
-        sentence = f"{number} {'test files' if first.kind == 'unloaded' else 'tests'} {what}"
+    sentence = f"{first.subject} {first.what}".lstrip() if len(problems) == 1 else _of_several(problems)
     subjects, shown = [], set()
     for each in problems:
         edit = _edit_view(edits.pop(each.subject)) if each.subject in edits else None
@@ -199,6 +196,19 @@ def _cause(group: Sequence[_Found], edits: dict[str, Edit]) -> Cause:
         allowable=all(each.allowable for each in problems),
         conditions=list(dict.fromkeys(condition for each in group for condition in each.conditions)),
     )
+
+
+def _of_several(problems: Sequence[Problem]) -> str:
+    """Says the same of several subjects. After "each of", words that were written for one stay as they are."""
+    kind, what = problems[0].kind, problems[0].what
+    number = f"{len(problems)}{' or more' if len(problems) >= MAX_NAMED else ''}"
+    if kind in ("untested", "shortcut"):
+        are_lines = any(_LINE.search(each.subject) for each in problems)
+        return f"each of {number} {'places' if are_lines else 'functions'} {what}"
+    if kind == "weakened":
+        return f"each of {number} tests {what}"
+    what = _SINGULAR.sub(lambda found: _PLURALS[found[0]], what)
+    return f"{number} {'test files' if kind == 'unloaded' else 'tests'} {what}"
 
 
 def _edit_view(edit: Edit) -> EditView:
@@ -239,18 +249,21 @@ def _shown(notes: dict[NoteKind, Note], conditions: int) -> str:
         parts.append(f"no test had to fail first, since the change is only to {named(harmless.names)}")
     elif "refactor" in notes:
         parts.append("the user calls this a refactor, so no test had to fail first")
+    if (tested := notes.get("tested")) and tested.count:
+        parts.append(f"{counted(tested.count, 'new function')} {'is' if tested.count == 1 else 'are'} tested")
     if (old := notes.get("still_pass")) and old.count:
         parts.append(f"{counted(old.count, 'old test')} still {'passes' if old.count == 1 else 'pass'}")
     if not parts:
         return f"{counted(conditions, 'Postcondition')} {'holds' if conditions == 1 else 'hold'}"
-    return (", and " if green else "; ").join(parts)
+    return f"{', '.join(parts[:-1])}, and {parts[-1]}" if green and len(parts) > 1 else "; ".join(parts)
 
 
 def _not_checked(notes: dict[NoteKind, Note]) -> Iterator[str]:
     for kind, text in _UNCHECKED.items():
-        if note := notes.get(kind):
+        if (note := notes.get(kind)) and (note.count or "{names}" not in text):
             yield text.format(names=named(note.names, note.count))
     if "still_pass" in notes and notes.keys().isdisjoint(("green", "red_by_timeout", "no_red_needed", "refactor")):
         yield "That a test fails without the change"
     if notes:
-        yield _QUALITY
+        quality = "notice every fault" if "tested" in notes and notes["tested"].count else "are good"
+        yield f"That the tests {quality}, and that the code was not written to fit them"

@@ -109,6 +109,29 @@ def test_a_pass_names_what_turned_green_and_what_was_not_checked():
     assert len(outcome_of(judged(gates=gates))["not_checked"]) == 1
 
 
+@pytest.mark.parametrize(
+    ("kind", "subjects", "what", "opening"),
+    [
+        ("untested", ("a.py::f", "a.py::g"), "is run by no test", "each of 2 functions"),
+        ("untested", ("a.py::f",), "can do nothing, and no test fails", "a.py::f"),
+        ("shortcut", ("a.py:3", "a.py::g"), "asks whether it is tested", "each of 2 places"),
+        ("weakened", (OLD, NEW), "no longer notices what it did", "each of 2 tests"),
+    ],
+)
+def test_what_is_said_of_several_functions_or_lines_is_a_sentence(kind, subjects, what, opening):
+    held = Verdict(holds=False, required="", found="", problems=tuple(Problem(kind, what, each) for each in subjects))
+    assert outcome_of([held])["sentence"] == f"{opening} {what}"
+
+
+def test_a_pass_counts_the_tested_functions_and_names_the_others():
+    notes = (Note("tested", 2, ("f", "g")), Note("exempt", 1, ("__repr__",)), Note("not_mutated", 1, ("h",)))
+    outcome = outcome_of([*judged(), Verdict(holds=True, required="", found="", notes=notes)])
+    assert outcome["sentence"] == "1 test turned green, 2 new functions are tested, and 1 old test still passes"
+    assert [each.rpartition(": ")[2] for each in outcome["not_checked"][:2]] == ["h", "__repr__"]
+    assert outcome["not_checked"][-1].startswith("That the tests notice every fault")
+    assert outcome_of(judged())["not_checked"][-1].startswith("That the tests are good")
+
+
 def test_a_pass_says_so_where_no_red_was_asked_for():
     unasked = [each for each in judged() if each.condition != "new_tests_fail_on_old_code"]
     assert "That a test fails without the change" in outcome_of(unasked)["not_checked"]
