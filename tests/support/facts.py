@@ -52,7 +52,7 @@ def verdict(condition, *, base=None, head=None, red=None, gates=GATES, allowed=(
     repo = Repo(name="shop", origin="/shop", base_branch="main", config=config, config_source="")
     commits = Commits(base="base", head="head" if head else "base", start="base", records={"red": "red"}, merged=merged)
     scope = Scope(repos={"shop": repo}, commits={"shop": commits}, allowed=allowed)
-    given |= {"base": base or run("test_old"), "head": head, "red": red}
+    given |= {"base": base or run("test_old"), "head": head, "red": red or head}
     return judge(condition, scope, Facts({need: _fact(need, given) for need in needs([condition], scope)}))
 
 

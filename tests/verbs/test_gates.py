@@ -1,11 +1,13 @@
 import pytest
 
 from bondsmith.facts.selector import TestSelector
-from tests.support.facts import FILE, GATES, ended, no_report, result_of, run, verdict
+from tests.support.facts import FILE, GATES, ended, no_report, result_of, run, verdict, written
 
 EXIT_ZERO, RED, GT = "exit_zero: role:test", "gate_failed_at: red,role:test", "gt: test_count,baseline"
 PLAIN = {"test": {"run": "./check"}}
 ONE_FAILS = run("test_old", "failed test_feed")
+EDITED = {"head": run("test_old"), "was": (written("test_old", "1"),), "now": (written("test_old", "2"),)}
+UNEDITED = {"head": run("test_old"), "red": run("failed test_old"), "changed": {"t/golden.txt": None}}
 
 
 def plain(code):
@@ -115,6 +117,14 @@ def test_what_counts_as_a_failing_test(given, holds, found):
         ({"head": run("test_old", "failed test_new")}, "2 > 1"),
         ({"head": run("test_old", "skipped test_new", "broken t/b.py")}, "1 = 1"),
         ({"head": run("test_new"), "allowed": ["test_old"]}, "1 > 0"),
+        (EDITED | {"red": run("failed test_old")}, "1 > 0"),
+        (EDITED | {"red": run(f"broken {FILE}")}, "1 > 0"),
+        (EDITED | {"red": run("test_old")}, "1 = 1"),
+        (EDITED | {"red": run("failed test_old", unsteady=(f"{FILE}::test_old",))}, "1 = 1"),
+        (EDITED | {"red": run("failed test_old"), "base": run("test_old", "test_gone")}, "1 = 1"),
+        (UNEDITED | {"allowed": ["t/golden.txt"]}, "1 > 0"),
+        (UNEDITED, "1 = 1"),
+        (UNEDITED | {"red": run(f"broken {FILE}"), "allowed": ["t/golden.txt"]}, "1 = 1"),
         ({"head": run("test_new"), "base": no_report(1), "untested": True}, "1 > 0"),
         ({"head": no_report()}, "missing: the Gate test gave no report at HEAD"),
         ({"head": run("test_new"), "base": no_report()}, "could not check: the Gate left no report"),

@@ -3,15 +3,25 @@
 from typing import ClassVar
 
 from bondsmith.base.text import named
+from bondsmith.facts.edits import ChangedTests, EditedTests
 from bondsmith.facts.needs import Facts, Needs
-from bondsmith.facts.results import failures, ran
-from bondsmith.facts.runs import BaselineRun, GateRun, GateRunAndBaseline, RunAndBaseline, RunForFailure, WithBaseForms
+from bondsmith.facts.results import TestFunction, failures, function_of, passes, ran, unloaded, within
+from bondsmith.facts.runs import (
+    BaselineRun,
+    GateRun,
+    GateRunAndBaseline,
+    RunAndBaseline,
+    RunForFailure,
+    RunForRed,
+    WithBaseForms,
+)
 from bondsmith.verbs.details import Note
 from bondsmith.verbs.gate_verb import NO_REPORTS, GateVerb, PerGateVerb
 from bondsmith.verbs.rules.evidence import noted
 from bondsmith.verbs.rules.gate_files import base_form_fault
-from bondsmith.verbs.rules.gate_runs import could_not_check, failed, no_results, passed
+from bondsmith.verbs.rules.gate_runs import could_not_check, failed, no_results, now_passing, passed
 from bondsmith.verbs.rules.lacks import accepted_skips
+from bondsmith.verbs.rules.regressions import match_runs
 from bondsmith.verbs.verb import Param
 from bondsmith.verbs.verdict import Verdict
 
@@ -120,7 +130,7 @@ class Greater(GateVerb):
     """The first count of tests is greater than the second.
 
     `test_count` and `baseline` count the tests that ran at HEAD and at `base`, each parameter row as one.
-    An allowed test leaves `baseline`.
+    An allowed test leaves `baseline`. So does one that fails on the old code once it, or allowed data, is edited.
     """
 
     name = "gt"
@@ -131,6 +141,30 @@ class Greater(GateVerb):
             yield from (GateRun(self.repo_name, gate, self.commits.head) for gate in self.test_gates)
         if "baseline" in self.args:
             yield from (BaselineRun(self.repo_name, gate, self.commits.base) for gate in self.test_gates)
+        if self._asks_for_more_tests:
+            yield ChangedTests(self.repo_name, self.commits.base, self.commits.head)
+            yield from (kind(*self._change(gate)) for gate in self.test_gates for kind in (RunForRed, EditedTests))
+
+    @property
+    def _asks_for_more_tests(self) -> bool:
+        return self.args == ("test_count", "baseline") and self.commits.head != self.commits.base
+
+    def _change(self, gate: str) -> tuple[str, str, str, str]:
+        return self.repo_name, gate, self.commits.base, self.commits.head
+
+    def _expect_more(self, gate: str, facts: Facts) -> set[TestFunction]:
+        """Returns the old tests that now ask for what the old code does not do. Each is as good as a new test."""
+        before = facts[BaselineRun(self.repo_name, gate, self.commits.base)].tests
+        head = facts[GateRun(self.repo_name, gate, self.commits.head)]
+        red, edits = facts[RunForRed(*self._change(gate))], facts[EditedTests(*self._change(gate))]
+        edited, flaky = set(match_runs(before, head.tests or (), edits.old, edits.new).edited), self.flaky(gate)
+        failing = now_passing(failures(red.tests), passes(head.tests), head)
+        turned = {function_of(test) for test in failing if test.name}
+        if not any(map(self.allowed.file, facts[ChangedTests(self.repo_name, self.commits.base, self.commits.head)])):
+            turned &= edited
+        turned |= {each for test in unloaded(failing) for each in edited if within(each.file, test.file)}
+        old = {function_of(test) for test in passes(before) if not (self.allowed.test(test) or flaky.test(test))}
+        return {each for each in turned & old if str(each) not in red.unsteady}
 
     def judge(self, facts: Facts) -> Verdict:
         required = " > ".join(self.args)
@@ -147,6 +181,8 @@ class Greater(GateVerb):
             "test_count": sum(len(ran(result.tests)) for result in results),
             "baseline": sum(not allowed.test(test) for each in baselines for test in ran(each.tests)),
         }
+        if self._asks_for_more_tests and counts["test_count"] <= counts["baseline"]:
+            counts["baseline"] -= sum(len(self._expect_more(gate, facts)) for gate in self.test_gates)
         left, right = (counts[word] if word in counts else int(word) for word in self.args)
         found = f"{left} {'>' if left > right else '=' if left == right else '<'} {right}"
         failing = any(failures(result.tests) for result in results)
