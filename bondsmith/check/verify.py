@@ -4,6 +4,7 @@ import tempfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import groupby
 from pathlib import Path
 
 from bondsmith.base.errors import BadInput, Exit, nearest
@@ -23,7 +24,7 @@ from bondsmith.proof.file import Signer
 from bondsmith.proof.statement import Predicate, ProvenStep, unchecked
 from bondsmith.runners.registry import is_runner, runners
 from bondsmith.verbs.conditions import parse
-from bondsmith.verbs.outcome import Outcome, outcome_of, without_verdicts
+from bondsmith.verbs.outcome import Outcome, outcome_of_tasks, without_verdicts
 from bondsmith.verbs.verdict import Verdict
 
 
@@ -34,6 +35,7 @@ class Verified:
     absent: tuple[str, ...] = ()  # the repos of which no clone was given
     holds_as_recorded: bool = True
     is_whole: bool = True  # all that can be judged again was, and the rest is the word of a signer
+    heads: tuple[str, ...] = ()  # the proven commits
 
     @classmethod
     def as_recorded(cls, proof: Predicate) -> "Verified | None":
@@ -54,7 +56,8 @@ class Verified:
 
     @property
     def outcome(self) -> Outcome:
-        outcome = outcome_of(self.verdicts)
+        tasks = groupby(self.steps, key=lambda step: step[0].rpartition("/")[0])
+        outcome = outcome_of_tasks(([each for _, own in steps for each in own] for _, steps in tasks), self.heads)
         if outcome["result"] == "passed":
             if not self.holds_as_recorded:
                 outcome = without_verdicts("held", "the proof itself says that it does not hold")
@@ -95,7 +98,8 @@ class Verifier:
         is_whole = not absent and bool(judged or self.signer.name)
         if not (is_whole or absent):
             notices.append(f"Nothing in it can be run again, and its signer is not trusted: {self._how_to_trust()}")
-        return Verified(judged, (*notices, *self._left_out(stores)), absent, is_whole=is_whole)
+        heads = tuple(repo.head for repo in self.proof.repos.values())
+        return Verified(judged, (*notices, *self._left_out(stores)), absent, is_whole=is_whole, heads=heads)
 
     async def _other_commits(self, stores: Mapping[str, Store]) -> tuple[tuple[str, tuple[Verdict, ...]], ...]:
         """Returns a failed Verdict for each repo in which the user asks about a commit that is not the proven one."""

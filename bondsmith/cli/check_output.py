@@ -21,7 +21,7 @@ def as_lines(checked: CheckResult, *, verbose: bool) -> Iterator[str]:
         yield from (paint(f"  not reached  {text}", dim=True) for text in checked.not_reached)
     if notices := checked.other_notices:
         yield from ("", *(paint(notice, "yellow") for notice in notices))
-    yield from shown.not_checked(outcome)
+    yield from shown.last_lines(outcome)
     if way := way_on(checked):
         yield from ("", plain(f"{way.label}:"), f"  {paint(way.command, bold=True)}")
 
@@ -61,7 +61,7 @@ def as_markdown(checked: CheckResult) -> str:
     ]
     last = [
         *(f"> {markdown.text(notice)}" for notice in checked.other_notices),
-        *markdown.not_checked(outcome),
+        *markdown.last_blocks(outcome),
         *([f"{markdown.text(way.label)}:\n\n{markdown.fenced(way.command)}"] if way else []),
     ]
     table = markdown.folded("Every Postcondition", markdown.table(checked.verdicts))

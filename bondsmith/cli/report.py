@@ -39,7 +39,7 @@ def report_lines(view: FeatureStatus, *, verbose: bool = False, about: Iterable[
     if view["reason"] and not resting:
         yield from ("", plain(view["reason"]))
     if verdict and not resting:
-        yield from (*shown.details(verdict), *about, *shown.not_checked(verdict))
+        yield from (*shown.details(verdict), *about, *shown.last_lines(verdict))
     else:
         yield from about
     yield from _next_lines(view)
@@ -92,7 +92,7 @@ def _why(step: StepView, shown: Layout, *, is_told: bool, verbose: bool) -> Iter
     if outcome := why_held(step):
         if not is_told and outcome["sentence"] not in reason:
             yield shown.sentence(outcome)
-        yield from shown.details(outcome)
+        yield from (*shown.details(outcome), *shown.last_lines(outcome))
     if verbose and step["state"] != "interrupted" and step["conditions"]:
         yield from ("", *verdict_lines(step["conditions"]))
 

@@ -1,34 +1,44 @@
 """Writes a Worker's prompt: the Flow's text, then what every Worker is told."""
 
 import json
+import os
 import re
 from collections.abc import Collection, Iterator
+from fnmatch import fnmatchcase
 from functools import cache
 from importlib.resources import files
 from pathlib import Path
 
 from bondsmith.base.errors import BadInput
+from bondsmith.base.events import attempt_path
+from bondsmith.base.text import both_ends, plain
 from bondsmith.base.userfiles import read_text
 from bondsmith.driver.effects import LaneEffect
+from bondsmith.driver.state import Lane
 from bondsmith.features.context import Context
 from bondsmith.features.reader_clones import workspace_of
 from bondsmith.flow.evaluation import possible_postconditions
 from bondsmith.flow.prompts import Prompts
-from bondsmith.flow.schema import Worker
-from bondsmith.gates.by_hand import command_line
+from bondsmith.flow.schema import Step, Worker
+from bondsmith.gates.by_hand import command_from, command_line
 from bondsmith.gather.sources import Sources
 from bondsmith.git import filters
 from bondsmith.home.journal import load_evidence
 from bondsmith.home.paths import DocumentFolder
 from bondsmith.learning.knowledge import KnowledgeEntry, read_entries, select
 from bondsmith.learning.reviews import triage_in
+from bondsmith.proof.unproven import at_heads
+from bondsmith.review.findings import REPORTS
 from bondsmith.review.rules import write_rules
 from bondsmith.review.triage import ReviewUnit, Triage
 from bondsmith.verbs.conditions import parse
 from bondsmith.verbs.outcome import outcome_of
+from bondsmith.verbs.verdict import Verdict
+from bondsmith.verbs.vocabulary.gates import GateFailedAt
 from bondsmith.views.outcome_text import Layout
 
 MAX_FAILURE_LENGTH = 30_000
+MAX_FAILING_TESTS_LENGTH = 12_000
 _FOOTER = "footer.md"
 _LAYOUT = Layout(width=0, outputs=8, output_lines=400, names=50)  # with no width, an old line is above the new
 
@@ -48,9 +58,17 @@ def write_prompt(
     variables = _variables(context, effect, worker) | dict(_review_variables(wanted, sources))
     variables |= {"knowledge": "\n\n".join(each.text for each in entries)}
     variables |= {"docs": docs, "writes": (*step.writes, *worker.writes)}
-    shown = {name: "" for name in ("failure", "note") if name in wanted}
+    reviews = any(fnmatchcase(name, REPORTS) for name in (*step.writes, *worker.writes))
+    variables |= {
+        "failing_tests": _failing_tests(context, effect.lane) if "failing_tests" in wanted else "",
+        "unproven": _unproven(context, effect.lane) if reviews or "unproven" in wanted else "",
+    }
+    shown = {name: "" for name in ("failure", "note", "unproven") if name in wanted}
+    conditions = possible_postconditions(step, effect.scope)
     footer = {
-        "postconditions": [(text, parse(text).verb.meaning()) for text in possible_postconditions(step, effect.scope)],
+        "postconditions": [(text, parse(text).verb.meaning()) for text in conditions],
+        "commands": "" if "gates" in wanted else "\n".join(_commands(context, effect, worker)),
+        "is_red": any(parse(text).verb is GateFailedAt for text in conditions),
         "read_only": step.read_only,
         "filters": sorted(
             {name for repo, head in effect.lane.heads.items() for name in filters.withheld(context.stores[repo], head)}
@@ -95,6 +113,40 @@ def _variables(context: Context, effect: LaneEffect, worker: Worker) -> dict[str
         "failure": _failure(context.folder.attempts / lane.failed_attempt) if lane.failed_attempt else "",
         "note": lane.note,
     }
+
+
+def _commands(context: Context, effect: LaneEffect, worker: Worker) -> Iterator[str]:
+    """Yields each Gate's name as a comment, and its command as it runs from the folder in which the Worker starts."""
+    workspace = workspace_of(context.workspace(effect.lane), worker)
+    for repo in effect.scope.commits:
+        config, checkout = effect.scope.repos[repo].config, context.stores[repo].origin.working_tree
+        clone = os.path.relpath(workspace.root / repo, workspace.cwd)
+        for name in config.gates:
+            yield f"# {name}" + (f", of {repo}" if len(effect.scope.commits) > 1 else "")
+            yield command_from(clone, config, name, checkout)
+
+
+def _passed(context: Context, lane: Lane, step: Step) -> Iterator[Verdict]:
+    """Yields the Verdicts of the lane's attempts at a Step that passed, the earliest first."""
+    place = context.state.place_of(lane) | {"step": step.name}
+    for number in range(1, lane.attempt_numbers.get(step.name, 0) + 1):
+        evidence = load_evidence(context.folder.attempts / attempt_path(place, number))
+        if evidence and not evidence.problem and all(each.holds for each in evidence.verdicts):
+            yield from evidence.verdicts
+
+
+def _failing_tests(context: Context, lane: Lane) -> str:
+    """Shows the Gates' run on the latest red commit, so it has only tests that the Worker can read there."""
+    recording = (step for step in context.state.steps_of(lane)[: lane.index] if step.record and step.edits)
+    verdicts = (each for step in recording for each in _passed(context, lane, step))
+    reds = [each.evidence for each in verdicts if parse(each.condition).verb is GateFailedAt]
+    return both_ends(plain(reds[-1]), MAX_FAILING_TESTS_LENGTH) if reds else ""
+
+
+def _unproven(context: Context, lane: Lane) -> str:
+    passed = (each for step in context.state.steps_of(lane) for each in _passed(context, lane, step))
+    verdicts = at_heads(passed, context.stores, lane.heads)
+    return "\n".join(_LAYOUT.unproven(outcome_of(verdicts, heads=lane.heads.values())))
 
 
 def _text(document: Path) -> str:

@@ -38,6 +38,8 @@ VARIABLES = {
     "allowed": "The tests and files that the user lets this Task change.",
     "decisions": "The user's decisions by id, each with the fields answer and reason.",
     "failure": "Why the last attempt failed; empty on the first.",
+    "failing_tests": "The tests that failed at the Task's red, with their output, from the Driver's run; else empty.",
+    "unproven": "The lines of the Task's change that are not proven, one place a line, numbered as in `head`.",
     "note": "The text given to `resume --note`.",
     "knowledge": "The Knowledge base's entries that fit this repo, role and change.",
     "findings": "The Task's Findings.",

@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+import shlex
 from pathlib import Path
 
 from bondsmith.config.repo import RepoConfig
@@ -45,6 +46,13 @@ def command_line(config: RepoConfig, name: str, checkout: Path | None) -> str:
         steps += [f"after() {_grouped(gate.after)}", "trap after EXIT"]
     steps.append(f"{_grouped(gate.before)} && {_grouped(gate.run)}" if gate.before else gate.run.strip())
     return _grouped("; ".join(steps))
+
+
+def command_from(clone: str, config: RepoConfig, name: str, checkout: Path | None) -> str:
+    """Like `command_line`, for a shell in another folder. `clone` is the way from there to the repo's root."""
+    folder = posixpath.normpath(posixpath.join(clone, config.gates[name].cwd))
+    line = command_line(config, name, checkout).strip()
+    return line if folder == "." else _grouped(f"cd {shlex.quote(f'./{folder}')} || exit; {line}")
 
 
 def _grouped(command: str) -> str:

@@ -14,9 +14,8 @@ from bondsmith.proof import signing
 from bondsmith.proof.signing import Key
 from bondsmith.proof.statement import FORMAT, Predicate, Statement, subjects_of
 
-_NO_OUTPUT = {
-    "predicate": {"steps": {"__all__": {"conditions": {"__all__": {"evidence", "problems", "edits", "notes"}}}}}
-}
+_DETAILS = {"evidence", "problems", "edits", "notes", "unproven"}
+_NO_OUTPUT = {"predicate": {"steps": {"__all__": {"conditions": {"__all__": _DETAILS}}}}}
 _GET_IT_AGAIN = "get the file again, as `bondsmith proof` or `bondsmith check --proof` wrote it"
 
 

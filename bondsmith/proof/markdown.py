@@ -2,17 +2,19 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import groupby
 
 from bondsmith.base.names import BRANCH_PHASE
-from bondsmith.base.text import both_ends, fence_for, plain
+from bondsmith.base.text import both_ends, fence_for, one_line, plain
 from bondsmith.facts.scope import Scope
 from bondsmith.flow.proof_conditions import WHOLE_PROOF, lacking
+from bondsmith.git.store import Store
 from bondsmith.home.paths import Home
-from bondsmith.proof.statement import ProvenStep, judged_steps
+from bondsmith.proof.statement import ProvenStep, by_task, judged_steps
+from bondsmith.proof.unproven import at_heads
 from bondsmith.verbs.conditions import parse
 from bondsmith.verbs.gate_verb import GateVerb
 from bondsmith.verbs.outcome import Cause, EditView, Outcome, outcome_of
+from bondsmith.verbs.unproven import TITLE
 from bondsmith.verbs.verdict import Verdict
 
 MAX_LENGTH = 50_000
@@ -23,11 +25,14 @@ MAX_NAMES = 20
 _PLAIN_WORD = re.compile(r"\(?(?:[^\W\d_]+(?:['-][^\W\d_]+)*'?|\d+)\)?")
 
 
-def proof_markdown(home: Home, scope: Scope, repo_name: str) -> str:
-    """What a Feature's Steps have proved of one repo so far, Task by Task."""
+def proof_markdown(home: Home, scope: Scope, repo_name: str, store: Store, head: str) -> str:
+    """What a Feature's Steps have proved of one repo so far, Task by Task. Lines are numbered as in `head`."""
     steps = judged_steps(home, home.feature(scope.feature), scope.repos)
     own = [step for step in steps if repo_name in step.commits and any(map(_about_gates, step.conditions))]
-    sections = [_task(list(group)) for _, group in groupby(own, key=lambda step: (step.phase, step.task))]
+    sections = []
+    for task in by_task(own):
+        verdicts = at_heads((each for step in task for each in step.conditions), {repo_name: store}, {repo_name: head})
+        sections.append(_task(task, outcome_of(verdicts, heads=[head])))
     return bounded(sections)
 
 
@@ -57,7 +62,7 @@ def _about_gates(verdict: Verdict) -> bool:
     return issubclass(parse(verdict.condition).verb, GateVerb)
 
 
-def _task(steps: Sequence[ProvenStep]) -> str:
+def _task(steps: Sequence[ProvenStep], outcome: Outcome) -> str:
     first, rows = steps[0], [(step.step, verdict) for step in steps for verdict in step.conditions]
     title = " ".join(code(part) for part in (first.task or first.phase, first.title) if part)
     said = list(user_said(steps[-1]))
@@ -65,10 +70,9 @@ def _task(steps: Sequence[ProvenStep]) -> str:
         title = "The branch, outside any Task"
         spans = (f"{each.base[:10]}..{each.head[:10]}" for step in steps for each in step.commits.values())
         said.insert(0, f"About {', '.join(spans)}. Here no test had to fail first, and there was no review.")
-    outcome = outcome_of(verdict for _, verdict in rows)
     lines = ["| Step | Postcondition | | found |", "|---|---|---|---|"]
     lines += [f"| {code(step)} {_cells(verdict)}" for step, verdict in rows]
-    shown = [*details(outcome), folded("Every Postcondition", "\n".join(lines)), *not_checked(outcome)]
+    shown = [*details(outcome), folded("Every Postcondition", "\n".join(lines)), *last_blocks(outcome)]
     return "\n\n".join([f"#### {title}. {sentence(outcome)}", *said, *shown])
 
 
@@ -103,7 +107,12 @@ def details(outcome: Outcome) -> Iterator[str]:
         yield f"**Also edited**\n\n{_names(others)}"
 
 
-def not_checked(outcome: Outcome) -> Iterator[str]:
+def last_blocks(outcome: Outcome) -> Iterator[str]:
+    """Yields what is no part of the verdict: the lines that are not proven, and what was not checked."""
+    if shown := outcome["unproven"][:MAX_NAMES]:
+        items = [f"- {code(each['place'])}: {text(one_line(each['what'], MAX_CELL))}" for each in shown]
+        more = outcome["unproven_count"] - len(shown)
+        yield "\n".join([f"**{TITLE}**", "", *items, *([f"- and {more} more"] if more else [])])
     if outcome["not_checked"]:
         yield "\n".join(["**Not checked**", "", *(f"- {text(each)}" for each in outcome["not_checked"])])
 

@@ -1,6 +1,7 @@
 """The in-toto Statement that a proof is, and how a Feature's event log and evidence fill it."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import groupby
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
@@ -21,6 +22,7 @@ from bondsmith.home.journal import load_evidence, load_state
 from bondsmith.home.paths import VERDICTS, FeatureFolder, Home
 from bondsmith.home.sessions import sessions_of
 from bondsmith.verbs.details import VerdictView
+from bondsmith.verbs.outcome import Outcome, outcome_of_tasks
 from bondsmith.verbs.verdict import Verdict
 from bondsmith.views import status, steps
 
@@ -177,6 +179,15 @@ def unchecked(proof: Predicate) -> Iterator[str]:
     for name, repo in proof.repos.items():
         if repo.checked is not None and repo.head != repo.base and (left := lacking(WHOLE_PROOF, repo.checked)):
             yield f"Not checked on all the commits of {name}: {', '.join(left)}."
+
+
+def by_task(judged: Sequence[ProvenStep]) -> list[list[ProvenStep]]:
+    return [list(group) for _, group in groupby(judged, key=lambda step: (step.phase, step.task))]
+
+
+def recorded_outcome(proof: Predicate) -> Outcome:
+    tasks = ([each for step in task for each in step.conditions] for task in by_task(proof.steps))
+    return outcome_of_tasks(tasks, [repo.head for repo in proof.repos.values()])
 
 
 def judged_steps(home: Home, folder: FeatureFolder, repos: dict[str, Repo]) -> list[ProvenStep]:

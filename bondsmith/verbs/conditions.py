@@ -113,4 +113,5 @@ def judge_or_raise(text: str, scope: Scope, facts: Facts) -> Verdict:
     for need in _added_gates(text, scope):
         scope = scope.with_gates(need.repo, facts[need])
     verdicts = {verb.repo_name: verb.judge(facts).about(verb.repo_name) for verb in parse(text).bind(scope)}
+    verdicts |= {repo: each.at(scope.commits[repo].head) for repo, each in verdicts.items() if each.unproven}
     return combine(verdicts).but(condition=text)

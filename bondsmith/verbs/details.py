@@ -4,7 +4,7 @@ Several verbs often meet the same thing, such as one failing test. Each reports 
 sentence has to be compared. Readers import this module, so it uses only the standard library.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal, NotRequired, TypedDict
 
 MAX_NAMED = 1000  # of a Verdict's Problems, and of a Note's names
@@ -94,6 +94,7 @@ class Unproven:
     last_line: int
     what: str  # follows `FILE:LINE: `, and stands by itself: "no test runs these lines"
     repo: str = ""
+    commit: str = field(default="", compare=False)  # the one that is judged. Like `repo`, it is filled in for the verb
 
 
 class CitedRunView(TypedDict):

@@ -6,18 +6,20 @@ first release stored, is a cause in its own words. Readers import this module, s
 """
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Literal, NamedTuple, TypedDict, cast, get_args
 
 from bondsmith.base.text import counted, named, one_line
 from bondsmith.verbs.details import MAX_NAMED, Edit, Note, NoteKind, Problem, ProblemKind, VerdictView
+from bondsmith.verbs.unproven import UnprovenView, latest, lines_in
 
 if TYPE_CHECKING:
     from bondsmith.verbs.verdict import Verdict
 
 MAX_CAUSES_IN_SENTENCE = 3
 MAX_SENTENCE_LENGTH = 400
+MAX_UNPROVEN = 200
 Result = Literal["passed", "held", "could_not_check"]
 _TITLES: dict[Result, str] = {"passed": "Passed", "held": "Held", "could_not_check": "Could not check"}
 _ONE_FOR_A_GATE = ("no_results", "gate", "gate_edit", "written")
@@ -71,6 +73,8 @@ class Outcome(TypedDict):
     green: list[str]
     edits: list[EditView]
     not_checked: list[str]
+    unproven: list[UnprovenView]  # evidence, which has no part in the result
+    unproven_count: int  # it may be more than are listed
 
 
 class _Found(NamedTuple):
@@ -88,11 +92,17 @@ def result_of(verdicts: Iterable[VerdictView]) -> Result:
     return "held" if faults - {"environment"} else "could_not_check" if faults else "passed"
 
 
-def outcome_of(given: "Iterable[Verdict | VerdictView]", not_checked: Sequence[str] = ()) -> Outcome:
-    """`not_checked` is what only the caller knows to be left out, such as uncommitted work."""
+def outcome_of(
+    given: "Iterable[Verdict | VerdictView]", not_checked: Sequence[str] = (), heads: Collection[str] = ()
+) -> Outcome:
+    """`not_checked` is what only the caller knows to be left out, such as uncommitted work.
+
+    `heads` are the commits that the reader has, where some Verdicts may be about earlier ones.
+    """
     verdicts = viewed(given)
     result, edits = result_of(verdicts), {each["test"]: Edit(**each) for v in verdicts for each in v.get("edits", ())}
-    outcome = without_verdicts(result, "")
+    outcome, unproven = without_verdicts(result, ""), lines_in(verdicts, heads)
+    outcome["unproven"], outcome["unproven_count"] = unproven[:MAX_UNPROVEN], len(unproven)
     if result != "passed":
         outcome["causes"] = _causes([each for each in verdicts if not each["holds"]], edits)
         outcome["sentence"] = _why(outcome["causes"], result)
@@ -105,9 +115,22 @@ def outcome_of(given: "Iterable[Verdict | VerdictView]", not_checked: Sequence[s
     return outcome
 
 
+def outcome_of_tasks(tasks: "Iterable[Iterable[Verdict | VerdictView]]", heads: Collection[str]) -> Outcome:
+    """Returns the Outcome of a whole Feature, from each Task's Verdicts in their order."""
+    return outcome_of((each for task in tasks for each in latest(viewed(task))), heads=heads)
+
+
 def without_verdicts(result: Result, sentence: str) -> Outcome:
     return Outcome(
-        result=result, title=_TITLES[result], sentence=sentence, causes=[], green=[], edits=[], not_checked=[]
+        result=result,
+        title=_TITLES[result],
+        sentence=sentence,
+        causes=[],
+        green=[],
+        edits=[],
+        not_checked=[],
+        unproven=[],
+        unproven_count=0,
     )
 
 

@@ -67,6 +67,10 @@ class Verdict(Frozen):
             unproven=tuple(replace(each, repo=repo) for each in self.unproven[:MAX_NAMED]),
         )
 
+    def at(self, commit: str) -> "Verdict":
+        """Returns it with the commit in which its unproven lines are numbered."""
+        return self.but(unproven=tuple(replace(each, commit=commit) for each in self.unproven))
+
     def redacted(self, hide: Callable[[str], str]) -> "Verdict":
         """Returns it with no secret in what it quotes of a commit."""
         return self.but(

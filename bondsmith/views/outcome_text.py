@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from bondsmith.base.text import one_line, plain
 from bondsmith.verbs.outcome import Cause, EditView, Outcome
+from bondsmith.verbs.unproven import TITLE
 
 MIN_COLUMN = 30
 MAX_NAME_LENGTH = 400
@@ -48,9 +49,18 @@ class Layout:
                 yield from (*self._names([edit["test"]]), *self._edit(edit))
             yield from self._names([edit["test"] for edit in edits[self.outputs :]])
 
-    def not_checked(self, outcome: Outcome) -> Iterator[str]:
+    def last_lines(self, outcome: Outcome) -> Iterator[str]:
+        """Yields what is no part of the verdict: the lines that are not proven, and what was not checked."""
+        if outcome["unproven"]:
+            yield from ("", f"{TITLE}:", *(f"  {line}" for line in self.unproven(outcome)))
         if outcome["not_checked"]:
             yield from ("", "Not checked:", *(f"  - {one_line(each, 1000)}" for each in outcome["not_checked"]))
+
+    def unproven(self, outcome: Outcome) -> Iterator[str]:
+        shown = outcome["unproven"][: self.names]
+        yield from (f"{one_line(each['place'], MAX_NAME_LENGTH)}: {one_line(each['what'], 400)}" for each in shown)
+        if more := outcome["unproven_count"] - len(shown):
+            yield f"and {more} more{self.rest}"
 
     def cause(self, cause: Cause) -> Iterator[str]:
         subjects = cause["subjects"]

@@ -6,6 +6,7 @@ import shlex
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from datetime import datetime
+from itertools import groupby
 from typing import NotRequired, cast
 
 from bondsmith.base.errors import BondsmithError
@@ -16,7 +17,7 @@ from bondsmith.home.paths import VERDICTS, FeatureFolder, Home, lfs_fetch
 from bondsmith.home.sealed import Damaged, Stored, read_pinned, read_sealed, seal_key
 from bondsmith.home.summary import OpenStep, Summary
 from bondsmith.verbs.details import VerdictView
-from bondsmith.verbs.outcome import Outcome, outcome_of
+from bondsmith.verbs.outcome import Outcome, outcome_of, outcome_of_tasks
 from bondsmith.views.hosts import sandbox_notice
 from bondsmith.views.plan import PinnedPlan, tasks_in
 from bondsmith.views.steps import BY_URGENCY, RESTING, AttemptView, StepView, fold
@@ -200,8 +201,13 @@ def _verdict(view: Summary, steps: Sequence[StepView], now: Snapshot) -> Outcome
     if view["state"] not in ("ready", "done") or view["reason"]:
         return next((why_held(step) for step in steps if step["state"] in RESTING), None)
     passed = (step for step in steps if step["state"] == "passed" and step["conditions"])
-    judged = [each for step in passed for each in verdicts(now.folder, attempt_path(step))]
-    return outcome_of(judged) if any(each.get("notes") for each in judged) else None  # only Gates' Verdicts have Notes
+    tasks = [
+        [each for step in task for each in verdicts(now.folder, attempt_path(step))]
+        for _, task in groupby(passed, key=lambda step: (step["phase"], step["task"]))
+    ]
+    if not any(each.get("notes") for task in tasks for each in task):  # only Gates' Verdicts have Notes
+        return None
+    return outcome_of_tasks(tasks, [repo["head"] for repo in view["repos"]])
 
 
 def why_held(step: StepView) -> Outcome | None:
@@ -215,6 +221,14 @@ def verdicts(folder: FeatureFolder, attempt: str) -> list[VerdictView]:
     with suppress(OSError, ValueError, KeyError, TypeError):
         return list(json.loads((folder.attempts / attempt / VERDICTS).read_bytes())["verdicts"])
     return []
+
+
+def judged_heads(folder: FeatureFolder, attempt: str) -> set[str]:
+    """The commits on which an attempt was judged; none where they cannot be read."""
+    with suppress(OSError, ValueError, KeyError, TypeError):
+        commits = json.loads((folder.attempts / attempt / VERDICTS).read_bytes())["scope"]["commits"]
+        return {each["head"] for each in commits.values()}
+    return set()
 
 
 def _name_waits(steps: list[StepView], view: Summary, plan: PinnedPlan, now: Snapshot) -> None:

@@ -122,6 +122,8 @@ def test_the_nine_steps_fix_what_rules_and_the_user_accept(user):
     fix = script.prompt("fix")
     assert all(text in fix for text in ("Raise an error instead.", "A terse name.", "About f3.", "fix_has_red"))
     assert not any(text in fix for text in ("Trusts", "Too few."))
+    assert "FAILED tests/test_cart.py::test_count" in script.prompt("green")
+    assert all("export BONDSMITH_REPORT=" in script.prompt(step) for step in ("red", "green", "review", "fix"))
     assert all("whole cents" in script.prompt(step) for step in ("red", "green", "review", "fix"))
     status = user.json("status", "login")
     nine = ["baseline", "red", "green", "prove", "review", "triage", "decide", "fix", "integrate"]

@@ -13,7 +13,7 @@ def github(tmp_path):
 @pytest.fixture(autouse=True)
 def no_history(monkeypatch):
     """A `Shipping` has run no Steps. The tests through the CLI see the real proof."""
-    monkeypatch.setattr("bondsmith.features.actions.ship.proof_markdown", lambda home, scope, repo: "")
+    monkeypatch.setattr("bondsmith.features.actions.ship.proof_markdown", lambda *_: "")
 
 
 @pytest.fixture

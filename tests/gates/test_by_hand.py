@@ -5,7 +5,7 @@ import subprocess
 import pytest
 
 from bondsmith.config.repo import RepoConfig
-from bondsmith.gates.by_hand import command_line
+from bondsmith.gates.by_hand import command_from, command_line
 from tests.support.repos import make_repo, write
 
 
@@ -23,9 +23,9 @@ def test_it_has_the_gates_variables_programs_and_commands_around(tmp_path, gate,
     repo = make_repo(tmp_path / "shop", {"a": "2\n"})
     write(repo, {"my api/.venv/bin/pytest": "#!/bin/sh\necho its own\n"})
     (repo / "my api/.venv/bin/pytest").chmod(0o755)
-    line = command_line(RepoConfig.model_validate({"gates": {"test": gate}}), "test", repo)
+    line = command_from("shop", RepoConfig.model_validate({"gates": {"test": gate}}), "test", repo)
     env = {"PATH": "/usr/bin:/bin", "TMPDIR": str(tmp_path)}
-    ended = subprocess.run(["sh", "-c", line], cwd=repo / gate.get("cwd", "."), env=env, capture_output=True, text=True)
+    ended = subprocess.run(["sh", "-c", line], cwd=tmp_path, env=env, capture_output=True, text=True)
     assert (ended.stdout.strip(), ended.returncode) == (said, int("before" in gate))
 
 

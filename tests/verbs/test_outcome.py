@@ -11,7 +11,7 @@ from bondsmith.facts.edits import Versions
 from bondsmith.facts.results import TestFunction as Function
 from bondsmith.facts.selector import TestSelector as Selector
 from bondsmith.proof import markdown
-from bondsmith.verbs.details import Edit, Note, Problem
+from bondsmith.verbs.details import Edit, Note, Problem, Unproven
 from bondsmith.verbs.outcome import outcome_of
 from bondsmith.verbs.verdict import MAX_ALLOW_BY_NAME, Verdict, to_allow
 from bondsmith.views.outcome_text import Layout
@@ -37,7 +37,7 @@ def judged(**given):
 
 def shown(outcome, width=100, **limits):
     layout = Layout(width, **{"outputs": 3, "output_lines": 20, "names": 10} | limits)
-    return "\n".join([layout.sentence(outcome), *layout.details(outcome), *layout.not_checked(outcome)])
+    return "\n".join([layout.sentence(outcome), *layout.details(outcome), *layout.last_lines(outcome)])
 
 
 @pytest.mark.parametrize(
@@ -195,11 +195,12 @@ def test_what_a_worker_wrote_stays_text(holds):
     problems = (Problem("fails", "fails", hostile, hostile, hostile), Problem("other", hostile))
     notes = (Note("green", 1, (hostile,)), Note("skipped", 1, (hostile,)))
     given = Verdict(holds=holds, required=hostile, found=hostile, problems=problems, notes=notes)
+    given = given.but(unproven=(Unproven("todo", hostile, 1, 1, hostile),))
     outcome = outcome_of([given := given.but(edits=(Edit(hostile, hostile, "b"),))])
     assert "\x1b" not in shown(outcome)
 
     table = markdown.folded("All", markdown.table([given]))
-    blocks = [markdown.sentence(outcome), *markdown.details(outcome), table, *markdown.not_checked(outcome)]
+    blocks = [markdown.sentence(outcome), *markdown.details(outcome), table, *markdown.last_blocks(outcome)]
     page = MarkdownIt().enable("table").render(markdown.bounded(blocks))
     assert page.count("</details>") == 1 and "&lt;img" in page
     assert not any(each in page for each in ("<img", "<h1>", "<a ", "<em>", "\x1b"))

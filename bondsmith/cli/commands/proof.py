@@ -5,6 +5,7 @@ import click
 from bondsmith.base.errors import Exit
 from bondsmith.base.text import plain
 from bondsmith.cli import arguments
+from bondsmith.cli.terminal import layout
 from bondsmith.home.paths import Home
 
 
@@ -34,6 +35,9 @@ def command(name: str, output: Path, key: Path | None) -> int:
     click.echo(f"To trust that key, a reader puts this line in an allowed-signers file:\n  NAME {signer}")
     for sentence in statement.unchecked(predicate):
         click.echo(plain(sentence))
+    shown = layout(verbose=False, rest="the file has")
+    for line in shown.last_lines(statement.recorded_outcome(predicate)):
+        click.echo(line)
     if predicate.gaps:
         click.echo(plain("\n  ".join(["The proof does not hold, and says why:", *predicate.gaps])))
         click.echo(f"Next: {status.status(home, name)['next'] or f'bondsmith resume {name}'}")

@@ -93,7 +93,7 @@ def _lines(proof: Predicate, signer: Signer, verified: Verified, *, verbose: boo
         yield from ("", paint(one_line(place), bold=True), *verdict_lines(verdicts))
     if verified.notices:
         yield from ("", *(paint(notice, "yellow") for notice in verified.notices))
-    yield from shown.not_checked(outcome)
+    yield from shown.last_lines(outcome)
 
 
 def _as_json(proof: Predicate, signer: Signer, verified: Verified, code: Exit) -> dict[str, object]:

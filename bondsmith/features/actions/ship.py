@@ -46,7 +46,9 @@ class Description:
         """One repo's description. The proof is last, since a long body is cut."""
         context, repo = self.context, branch.repo
         quotation = "\n".join(f"> {line(each)}" for each in context.brief.strip()[:MAX_BRIEF_LENGTH].splitlines())
-        steps = await in_thread(proof_markdown, context.sources.home, context.scope, repo)
+        steps = await in_thread(
+            proof_markdown, context.sources.home, context.scope, repo, branch.remote.store, branch.head
+        )
         base, checked = context.bases[repo], context.checked.get(repo, ())
         extent = coverage_markdown(base, branch.head, checked)
         if repo in self.moved:

@@ -10,7 +10,7 @@ from bondsmith.base.events import attempt_path
 from bondsmith.base.names import NO_TASK
 from bondsmith.home.sessions import Session, sessions_of_attempt
 from bondsmith.ui.files import NotFound, address_of
-from bondsmith.ui.pages import runs
+from bondsmith.ui.pages import runs, unproven
 from bondsmith.ui.pages.documents import read_document
 from bondsmith.ui.pages.feature_view import FeatureView
 from bondsmith.ui.pages.page import Page, PageRequest, listing
@@ -95,7 +95,18 @@ def _verdict(attempt: AttemptPage) -> Values:
     is_told = state == "passed" if outcome["result"] == "passed" else state in ("held", "failed")
     if state == "failed" and outcome["result"] == "held":  # the work went back to a Worker
         outcome["title"] = "Failed"
-    return {"outcome": outcome if is_told else None, "squares": runs.squares(attempt.runs), "commands": commands}
+    return {
+        "outcome": outcome if is_told else None,
+        "squares": runs.squares(attempt.runs),
+        "commands": commands,
+        "marked_diff": unproven.diff_url(attempt.feature, attempt.step, outcome["unproven"]),
+    }
+
+
+def _diff(attempt: AttemptPage) -> Values:
+    files = read_diff(attempt.folder / "diff.patch")
+    outcome = unproven.outcome_on_commits_of(attempt.feature, attempt.step, attempt.number)
+    return {"files": files, "outcome": outcome, "marks": unproven.Marks(files or (), outcome["unproven"])}
 
 
 def _gates(attempt: AttemptPage) -> Values:
@@ -117,7 +128,7 @@ def _session(attempt: AttemptPage) -> Values:
 _VIEWS: dict[str, Callable[[AttemptPage], Values]] = {
     "verdict": _verdict,
     "gates": _gates,
-    "diff": lambda attempt: {"files": read_diff(attempt.folder / "diff.patch")},
+    "diff": _diff,
     "prompt": lambda attempt: {"document": read_document(attempt.request.home, attempt.session.prompt)},
     "session": _session,
     "log": lambda attempt: {"log": address_of(attempt.request.home, attempt.session.log)},
