@@ -9,7 +9,6 @@ from itertools import dropwhile
 
 from bondsmith.flow.schema import Step
 from bondsmith.verbs.conditions import parse
-from bondsmith.verbs.gate_verb import FourWayVerb
 from bondsmith.verbs.verb import Param
 
 GATE_POOL = "gate_pool_pass"
@@ -46,7 +45,7 @@ def is_whole(checked: Sequence[str]) -> bool:
 
 def is_about_head(text: str) -> bool:
     """Whether a condition is about one commit, and not about the change that led to it."""
-    return not issubclass(parse(text).verb, FourWayVerb)
+    return Param.COMMIT not in parse(text).verb.params
 
 
 def _is_part_of_pool(text: str) -> bool:
