@@ -3,8 +3,8 @@
 `transition(state, message)` returns the next state, the events to log and the effects to start. A Phase runs as lanes:
 one walk through a list of Steps for each Task, or one for the Phase itself. `phases` opens lanes, `stages` takes a lane
 through one Step, `early` has its cheap Postconditions judged first, `outcomes` acts on the Step's verdicts, and `lanes`
-moves it on or back. Each effect has a new token, and a result whose token is no longer awaited is dropped. Nothing here
-reads a file, a clock or git.
+moves it on or back, or `tester` where the tests are at fault. Each effect has a new token, and a result whose token is
+no longer awaited is dropped. Nothing here reads a file, a clock or git.
 
 `basis` says which verdicts are out of date, and `coverage` which commits are unproven. `reopen` has those judged before
 anything is built on them, `graphs` follows an edited Task graph, and `sync` a base branch that has moved.

@@ -6,7 +6,7 @@ from typing import Any, Literal
 from bondsmith.base.events import Cause, Event, Rest
 from bondsmith.base.frozen import FieldsOf
 from bondsmith.config.budget import Budget
-from bondsmith.driver.state import Lane, State
+from bondsmith.driver.state import KeptWork, Lane, State
 from bondsmith.facts.needs import Need
 from bondsmith.facts.scope import Scope
 from bondsmith.verbs.verdict import Verdict
@@ -56,12 +56,19 @@ class CatchUp(LaneEffect):
 
 
 @dataclass(frozen=True)
+class TakeTests(LaneEffect):
+    """Makes the commits that have the tester's new tests without the kept work, and with it. No branch moves."""
+
+    kept: KeptWork
+
+
+@dataclass(frozen=True)
 class ReadGraph:
     token: int
     phase: str
 
 
-Effect = Gather | Launch | Act | Merge | CatchUp | ReadGraph
+Effect = Gather | Launch | Act | Merge | CatchUp | TakeTests | ReadGraph
 
 
 @dataclass(frozen=True)

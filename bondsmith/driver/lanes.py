@@ -4,7 +4,7 @@ from bondsmith.base.events import Cause, Heads, WentBack
 from bondsmith.config.budget import Spent
 from bondsmith.driver.basis import ENVIRONMENT
 from bondsmith.driver.effects import Changes
-from bondsmith.driver.state import Attempt, Lane, Stage
+from bondsmith.driver.state import Attempt, Lane, Stage, scope_of
 from bondsmith.facts.scope import Commits
 from bondsmith.flow.actions import INTEGRATE
 from bondsmith.flow.schema import Step
@@ -35,7 +35,19 @@ def go_on(changes: Changes, lane: Lane) -> None:
         return
     moved = any(commits.head != commits.start for commits in lane.commits.values())
     starts = lane.starts | ({steps[lane.index + 1].name: lane.heads} if moved else {})
-    changes.put(_at(lane.but(starts=starts), lane.index + 1, lane.heads))
+    changes.put(_with_kept_work(changes, _at(lane.but(starts=starts), lane.index + 1, lane.heads)))
+
+
+def _with_kept_work(changes: Changes, lane: Lane) -> Lane:
+    """Gives the implementer's Step its work back. Its Worker runs at once only if no test has changed."""
+    if not (kept := lane.kept_work) or kept.implementer != changes.state.step_of(lane).name:
+        return lane
+    lane = lane.moved(kept.work).but(kept_work=None, lineage=changes.next_number())
+    if scope_of(changes.state, lane).kind != "refactor":  # the doctest of a new function is only in this commit
+        lane = lane.but(commits={repo: each.but(frozen=each.head) for repo, each in lane.commits.items()})
+    if kept.has_new_tests:
+        return lane.but(free_failure=kept.failed_step).with_attempt(skip_work=True, on_failure="retry_free")
+    return lane.but(failed_attempt=kept.failed_attempt).with_attempt(tests_stand=True)
 
 
 def go_on_with_attempt(changes: Changes, lane: Lane) -> Lane:
@@ -43,6 +55,8 @@ def go_on_with_attempt(changes: Changes, lane: Lane) -> Lane:
     stage = Stage.GROUPS if lane.stage is Stage.POST else lane.stage
     if lane.attempt.onto:
         lane, stage = lane.but(attempt=Attempt()), Stage.WORK
+    if lane.attempt.taken:  # the user may have added commits
+        lane = lane.with_attempt(taken=None, candidate={})
     if stage is not Stage.WHEN:
         changes.emit({"type": "step_started", **changes.state.place_of(lane), "resumed": True})
     return lane.running(stage)
@@ -129,6 +143,8 @@ def go_back(changes: Changes, lane: Lane, index: int, rewind: Heads | None = Non
     steps = changes.state.steps_of(lane)
     if index != lane.index or rewind:
         changes.emit(_went_back(changes, lane, steps[index], rewound=rewind is not None))
+    if rewind and not (lane.kept_work and index > index_of(steps, lane.kept_work.tester, index)):
+        lane = lane.but(kept_work=None)
     if rewind and rewind != lane.heads:
         lane = _rewound(changes, lane, rewind, steps[index:])
     return _back_at(changes, lane.but(reviewed={}) if index != lane.index or rewind else lane, index)
@@ -194,7 +210,7 @@ def _back_at(changes: Changes, lane: Lane, index: int) -> Lane:
     starts[steps[index].name] = start
     if not lane.out_of_turn:  # there, the Step stays out of date until it passes
         lane = forget(changes, lane, {step.name for step in later})
-    return _at(lane.but(commits=commits, starts=starts), index, start)
+    return _at(lane.but(commits=commits, starts=starts, free_failure=""), index, start)
 
 
 def start_of(lane: Lane, steps: tuple[Step, ...], index: int) -> Heads:

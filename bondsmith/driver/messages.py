@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from bondsmith.base.events import Cause, EffectEvent, Heads, Rest
 from bondsmith.config.budget import Budget, Spent
 from bondsmith.driver.plan import Plan
+from bondsmith.driver.state import Taken
 from bondsmith.facts.needs import Facts
 from bondsmith.facts.scope import Answer
 from bondsmith.facts.tasks import Task
@@ -119,6 +120,12 @@ class CaughtUp:
 
 
 @dataclass(frozen=True)
+class TookTests:
+    without_code: Heads
+    taken: Taken
+
+
+@dataclass(frozen=True)
 class BaseMoved:
     """An action has stopped short, because the base on the remote is not the one that the branch was proven on."""
 
@@ -146,7 +153,7 @@ class Noted:
     event: EffectEvent
 
 
-Outcome = Gathered | Worked | GraphRead | CaughtUp | BaseMoved | Failed | Queued | Noted
+Outcome = Gathered | Worked | GraphRead | CaughtUp | TookTests | BaseMoved | Failed | Queued | Noted
 
 
 @dataclass(frozen=True)

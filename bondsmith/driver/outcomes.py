@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from bondsmith.base.events import Cause, Heads
 from bondsmith.base.names import BRANCH_PHASE
 from bondsmith.base.text import counted
-from bondsmith.driver import basis, coverage, lanes
+from bondsmith.driver import basis, coverage, lanes, tester
 from bondsmith.driver.effects import Changes, Judgement
 from bondsmith.driver.spending import over_budget
 from bondsmith.driver.state import Lane, Stage, State, scope_of
@@ -102,6 +102,7 @@ def _advance(changes: Changes, lane: Lane, step: Step, scope: Scope, verdicts: S
     is_new_work = not lane.attempt.about
     if step.action == INTEGRATE and is_new_work:
         lane = lane.moved(lane.attempt.candidate).but(lineage=changes.next_number(), behind=False, proven={})
+    lane = tester.passed(changes, lane)
     if step.record and is_new_work:
         commits = {
             repo: each.but(records=each.records | {step.record: each.head}) for repo, each in lane.commits.items()
@@ -122,6 +123,8 @@ def _advance(changes: Changes, lane: Lane, step: Step, scope: Scope, verdicts: S
     lane = lane.but(
         failures=failures, failed_early=early, failed_attempt="" if step.all_workers else lane.failed_attempt
     )
+    if lane.free_failure == step.name:
+        lane = lane.but(free_failure="")
     if (review := _review_due(changes.state, lane)) is None:
         lanes.go_on(changes, lane)
     else:
@@ -212,14 +215,18 @@ def _fail(
     attempt, over = lane.attempt, over_budget(changes.state, lane)
     # Its Workers have mended all that they were told. To fail early may not cost them the chance to mend the rest.
     is_owed_another = attempt.judging == "the_rest" and lane.has_only_failed_early(step.name)
-    failures = lane.failures.get(step.name, 0) + (0 if attempt.on_failure == "retry_free" or attempt.about else 1)
+    tests_at_fault = any(verdict.fault == "tests" for verdict in failing)
+    is_first_look = lane.free_failure == step.name and not tests_at_fault  # no implementer has seen these tests
+    if is_first_look and attempt.is_early:
+        lane = lane.but(failed_early=lane.failed_early | {step.name: lane.failed_early.get(step.name, ())[:-1]})
+    is_free = attempt.on_failure == "retry_free" or attempt.about or is_first_look
+    failures = lane.failures.get(step.name, 0) + (0 if is_free else 1)
     lane = lane.but(failures=lane.failures | {step.name: failures})
     if attempt.onto and attempt.candidate != lane.heads:
         lane = lanes.rebased(lane, attempt.onto)
     reason = attempt.problem or f"failed: {outcome_of(failing)['sentence']}"
     reason = f"{attempt.worker_ending}; {reason}" if attempt.worker_ending else reason
     cause: Cause = "work" if attempt.problem or attempt.worker_ending else "postcondition"
-    tests_at_fault = any(verdict.fault == "tests" for verdict in failing)
     if attempt.gave_up:
         changes.rest(lane, "held", "gave_up", f"the Worker gave up: {attempt.problem}")
     elif any(verdict.fault == "environment" for verdict in failing):
@@ -233,7 +240,7 @@ def _fail(
     elif attempt.on_failure == "hold_for_budget":
         cause, reason = over or ("feature_budget", "the Feature's budget is used up: its Worker was stopped")
         changes.rest(lane, "held", cause, reason)
-    elif attempt.on_failure != "hold" and (failures < step.attempts or is_owed_another):
+    elif attempt.on_failure != "hold" and (failures < step.attempts or is_owed_another or is_first_look):
         reason += f" ({counted(len(not_reached), 'Postcondition')} not reached)" if not_reached else ""
         changes.emit({"type": "step_failed", **changes.state.place_of(lane), "reason": reason, "cause": cause})
         _retry(changes, lane, step, tests_at_fault=tests_at_fault)
@@ -270,11 +277,8 @@ def _how_to_drop(state: State, lane: Lane) -> str:
 
 
 def _retry(changes: Changes, lane: Lane, step: Step, *, tests_at_fault: bool) -> None:
-    steps, rewind = changes.state.steps_of(lane), None
-    index = lanes.index_of(steps, step.retry_from, lane.index)
-    if tests_at_fault and step.retry_tests_from in lane.attempt_numbers:
-        # The tests are fixed where they were written: on the old code, on which they have to fail.
-        index = lanes.index_of(steps, step.retry_tests_from, index)
-        rewind = lanes.start_of(lane, steps, index + 1)
-    retries = lane.retries | {steps[index].name: lane.retries.get(steps[index].name, 0) + 1}
-    changes.put(lanes.go_back(changes, lane.but(retries=retries), index, rewind))
+    steps = changes.state.steps_of(lane)
+    to_tester = tests_at_fault and step.retry_tests_from in lane.attempt_numbers
+    index = lanes.index_of(steps, step.retry_tests_from if to_tester else step.retry_from, lane.index)
+    lane = lane.but(retries=lane.retries | {steps[index].name: lane.retries.get(steps[index].name, 0) + 1})
+    changes.put(tester.send_back(changes, lane, index) if to_tester else lanes.go_back(changes, lane, index))

@@ -6,8 +6,8 @@ from typing import Any, assert_never
 
 from bondsmith.base.text import counted
 from bondsmith.config.budget import Budget
-from bondsmith.driver import coverage, early, outcomes, reopen, spending, sync
-from bondsmith.driver.effects import Act, Changes, Gather, Launch, Merge
+from bondsmith.driver import coverage, early, outcomes, reopen, spending, sync, tester
+from bondsmith.driver.effects import Act, Changes, Gather, Launch, Merge, TakeTests
 from bondsmith.driver.messages import Worked
 from bondsmith.driver.state import Lane, Stage, State, scope_of
 from bondsmith.facts.needs import Facts, Need
@@ -53,6 +53,9 @@ def move(changes: Changes, lane: Lane) -> None:
         pass
     elif lane.stage is Stage.WORK:
         _work(changes, lane, step, scope)
+    elif lane.stage is Stage.POST and (kept := tester.back_with(changes.state, lane)) and not lane.attempt.taken:
+        lane = _with_token(changes, lane)
+        changes.effects.append(TakeTests(lane.token, lane, scope, kept))
     elif (wanted := _wanted(changes.state, lane, scope)) and not (step.action == INTEGRATE and problem):
         lane = _with_token(changes, lane)
         changes.effects.append(Gather(lane.token, lane, scope, wanted))
@@ -62,7 +65,7 @@ def move(changes: Changes, lane: Lane) -> None:
 
 def _is_put_off(changes: Changes, lane: Lane, step: Step) -> bool:
     """Sees first to whatever the Step would build on that is out of date. Returns whether there was anything."""
-    may_catch_up = lane.stage is Stage.WHEN and step.action != INTEGRATE and not lane.out_of_turn
+    may_catch_up = lane.stage is Stage.WHEN and step.action != INTEGRATE and not (lane.out_of_turn or lane.kept_work)
     if lane.behind and may_catch_up and not reopen.comes_first(changes.state, lane):
         sync.catch_up(changes, lane)
         return True

@@ -35,6 +35,25 @@ class Stage(StrEnum):
 Judging = Literal["without_runs", "quick_runs", "the_rest", "all"]
 
 
+class Taken(Frozen):
+    """The kept work, with the tests that the tester has made on top of it."""
+
+    work: Heads
+    has_new_tests: bool
+
+
+class KeptWork(Frozen):
+    """The commits of later Steps, while a lane is back at the Step that writes its tests. See `tester`."""
+
+    tester: str  # these three are Steps
+    implementer: str
+    failed_step: str
+    failed_attempt: str  # its folder
+    tests: Heads  # where the tester's Step last ended
+    work: Heads
+    has_new_tests: bool = False  # known once that Step has passed again
+
+
 class Attempt(Frozen):
     """What a lane knows of its current attempt at a Step. Each new attempt starts with a blank one."""
 
@@ -52,6 +71,8 @@ class Attempt(Frozen):
     judging: Judging = "all"
     about: dict[str, Commits] = Field(default_factory=dict)  # judged in place of the lane's commits, out of turn
     kept: tuple[Verdict, ...] = ()  # of an earlier attempt on those commits: see `Basis`
+    taken: Taken | None = None  # then `candidate` has the same tests without the code
+    tests_stand: bool = False  # the tester was shown the failure, and has changed no test
 
     @property
     def is_early(self) -> bool:
@@ -124,6 +145,8 @@ class Lane(Frozen):
     retries: dict[str, int] = Field(default_factory=dict)  # by Step: how often a failure sent work to it
     spent: Spent = Spent()  # on this Step
     failed_attempt: str = ""  # the folder of the attempt whose verdicts the next Worker is shown
+    kept_work: KeptWork | None = None
+    free_failure: str = ""  # the Step that has yet to judge kept work by new tests. To fail by the code costs nothing
     note: str = ""  # the user's, for the next Worker
     questions: dict[str, Question] = Field(default_factory=dict)
     allowed_seen: int = 0  # how many tests the user had allowed when it was last judged

@@ -25,6 +25,7 @@ from bondsmith.driver.messages import (
     Start,
     Stop,
     Sync,
+    TookTests,
     Worked,
 )
 from bondsmith.driver.resume import resume
@@ -158,6 +159,8 @@ def _lane_outcome(changes: Changes, lane: Lane, outcome: Outcome) -> None:
             stages.gathered(changes, changes.state.lanes[lane.task].but(token=0, waits_for=""), outcome.facts)
         case CaughtUp():
             sync.caught_up(changes, lane.but(token=0), outcome)
+        case TookTests():
+            changes.put(lane.but(token=0).with_attempt(candidate=outcome.without_code, taken=outcome.taken))
         case BaseMoved():
             sync.base_moved(changes, lane.but(token=0, waits_for=""), outcome)
         case Worked():

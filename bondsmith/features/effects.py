@@ -10,11 +10,12 @@ from bondsmith.base.event_loop import in_thread
 from bondsmith.base.events import Cause
 from bondsmith.base.redaction import Redactor
 from bondsmith.driver import coverage
-from bondsmith.driver.effects import Act, CatchUp, Effect, Gather, Launch, Merge, ReadGraph
+from bondsmith.driver.effects import Act, CatchUp, Effect, Gather, Launch, Merge, ReadGraph, TakeTests
 from bondsmith.driver.messages import BaseMoved, CaughtUp, Failed, Gathered, Outcome, Worked
 from bondsmith.features import actions
 from bondsmith.features.actions.context import ActionContext, ActionFailed, OtherBase
 from bondsmith.features.context import Context
+from bondsmith.features.kept_work import take_tests
 from bondsmith.features.proof_status import update_status
 from bondsmith.features.run_workers import launch
 from bondsmith.features.seen import documents_seen, read_graph
@@ -40,6 +41,8 @@ async def run_effect(context: Context, effect: Effect) -> Outcome:
                 return await _merge(context, effect)
             case CatchUp():
                 return await _catch_up(context, effect)
+            case TakeTests():
+                return await take_tests(context, effect)
             case Act():
                 return await _act(context, effect)
             case ReadGraph():

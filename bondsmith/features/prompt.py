@@ -13,6 +13,7 @@ from bondsmith.base.errors import BadInput
 from bondsmith.base.events import attempt_path
 from bondsmith.base.text import both_ends, plain
 from bondsmith.base.userfiles import read_text
+from bondsmith.driver import tester
 from bondsmith.driver.effects import LaneEffect
 from bondsmith.driver.state import Lane
 from bondsmith.features.context import Context
@@ -74,6 +75,7 @@ def write_prompt(
             {name for repo, head in effect.lane.heads.items() for name in filters.withheld(context.stores[repo], head)}
         ),
         "side_by_side": len(step.all_workers) > 1,
+        "tests_stand": effect.lane.attempt.tests_stand,
     }
     parts = prompts.render(worker.prompt, variables), _engine_prompts().render(_FOOTER, variables | shown | footer)
     return "\n\n".join(part.strip() for part in parts) + "\n", tuple(entry.id for entry in entries)
@@ -86,6 +88,8 @@ def _variables(context: Context, effect: LaneEffect, worker: Worker) -> dict[str
     root = workspace_of(context.workspace(lane), worker).root
     checkout = context.stores[repo].origin.working_tree
     tested = [gate for gate in config.gates if config.has_report(gate)]
+    kept = tester.back_with(state, lane)
+    failed = filter(None, (kept.failed_attempt if kept else "", lane.failed_attempt))
     return {
         "feature": state.name,
         "phase": lane.phase,
@@ -110,7 +114,8 @@ def _variables(context: Context, effect: LaneEffect, worker: Worker) -> dict[str
         "test_paths": list(dict.fromkeys(path for gate in tested for path in config.tests_of(gate).paths)),
         "allowed": scope.allowed,
         "decisions": scope.decisions,
-        "failure": _failure(context.folder.attempts / lane.failed_attempt) if lane.failed_attempt else "",
+        "failure": "\n\n".join(_failure(context.folder.attempts / attempt) for attempt in failed),
+        "has_code": bool(kept),
         "note": lane.note,
     }
 

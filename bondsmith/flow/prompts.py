@@ -40,6 +40,7 @@ VARIABLES = {
     "failure": "Why the last attempt failed; empty on the first.",
     "failing_tests": "The tests that failed at the Task's red, with their output, from the Driver's run; else empty.",
     "unproven": "The lines of the Task's change that are not proven, one place a line, numbered as in `head`.",
+    "has_code": "Whether the Worker is back to mend its tests, with the code of later Steps in its clone.",
     "note": "The text given to `resume --note`.",
     "knowledge": "The Knowledge base's entries that fit this repo, role and change.",
     "findings": "The Task's Findings.",

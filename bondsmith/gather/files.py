@@ -75,7 +75,7 @@ async def uncommitted(need: Uncommitted, sources: Sources) -> tuple[str, ...]:
     """Lists the clone's changed files, but no untracked ones: a Gate fails on a commit that lacks one that it needs."""
     store = await in_thread(_store_with, sources, need.repo, need.commit)
     path = sources.clones.get(need.repo)
-    return await Clone(store, path).uncommitted(need.commit) if path else ()
+    return await Clone(store, path).uncommitted(sources.checked_out.get(need.repo, need.commit)) if path else ()
 
 
 def _store_with(sources: Sources, repo: str, *commits: str) -> Store:

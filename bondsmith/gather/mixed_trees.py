@@ -16,7 +16,7 @@ Overrides = dict[str, TreeEntry | bytes | None]
 
 def new_tests_on_old_code(split: Split) -> Overrides:
     """Returns what to lay over the old commit."""
-    overrides: Overrides = {path: _file(split, split.new_commit, path) for path in split.test_files}
+    overrides: Overrides = {path: file_at(split, split.new_commit, path) for path in split.test_files}
     for (old, new), regions in split.mixed.items():
         overrides[old] = _blend(regions, split.old.read(old), split.new.read(new))
     return overrides
@@ -25,7 +25,7 @@ def new_tests_on_old_code(split: Split) -> Overrides:
 def new_manifests(split: Split, runner: Runner) -> Overrides:
     """Returns what else a new package's tests need to run on the old commit: the settings in its folder."""
     added = (path for path in split.code_files if path not in split.old and folder_of(path) == runner.gate.cwd)
-    return {path: _file(split, split.new_commit, path) for path in added if not path.endswith(runner.suffixes)}
+    return {path: file_at(split, split.new_commit, path) for path in added if not path.endswith(runner.suffixes)}
 
 
 def old_tests_on_new_code(split: Split, as_new: Collection[str]) -> Overrides:
@@ -43,7 +43,7 @@ def old_tests_on_new_code(split: Split, as_new: Collection[str]) -> Overrides:
 
 def _followed(split: Split, path: str) -> tuple[str, TreeEntry | bytes | None]:
     """Returns an old test file's new place and content, with its imports following the renamed modules."""
-    return _follow(split, path) or (path, _file(split, split.old_commit, path))
+    return _follow(split, path) or (path, file_at(split, split.old_commit, path))
 
 
 def _followed_content(split: Split, path: str) -> bytes | None:
@@ -58,7 +58,7 @@ def _follow(split: Split, path: str) -> tuple[str, bytes] | None:
     return None
 
 
-def _file(split: Split, commit: str, path: str) -> TreeEntry | None:
+def file_at(split: Split, commit: str, path: str) -> TreeEntry | None:
     """Returns the file at a path. None also where it is a folder in this commit, and a file only in the other."""
     entry = split.store.entry(commit, path)
     return entry if entry and entry.mode != FOLDER else None

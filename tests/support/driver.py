@@ -4,10 +4,21 @@ import json
 from fnmatch import fnmatchcase
 
 from bondsmith.config.repo import RepoConfig
-from bondsmith.driver.effects import Act, CatchUp, Gather, Launch, Merge, ReadGraph
-from bondsmith.driver.messages import CaughtUp, Gathered, GraphRead, Limits, Result, Resume, Seen, Start, Worked
+from bondsmith.driver.effects import Act, CatchUp, Gather, Launch, Merge, ReadGraph, TakeTests
+from bondsmith.driver.messages import (
+    CaughtUp,
+    Gathered,
+    GraphRead,
+    Limits,
+    Result,
+    Resume,
+    Seen,
+    Start,
+    TookTests,
+    Worked,
+)
 from bondsmith.driver.plan import Plan
-from bondsmith.driver.state import State
+from bondsmith.driver.state import State, Taken
 from bondsmith.driver.transition import transition
 from bondsmith.facts.needs import Document, Documents, Facts, IsAncestor, Missing, Uncommitted
 from bondsmith.facts.runs import BaseFormRuns, GateRunAndBaseline, RunAndBaseline, WithBaseForms
@@ -91,6 +102,11 @@ class World:
             case Launch() | Merge():
                 self.commits += 1
                 return Worked(dict.fromkeys(effect.lane.commits, f"c{self.commits}"))
+            case TakeTests():
+                ((repo, head),) = effect.lane.heads.items()
+                if effect.lane.heads == effect.kept.work:
+                    return TookTests(effect.kept.tests, Taken(work=effect.kept.work, has_new_tests=False))
+                return TookTests({repo: f"tests of {head}"}, Taken(work={repo: f"all of {head}"}, has_new_tests=True))
             case Act():
                 return Worked()
 
