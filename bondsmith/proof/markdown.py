@@ -22,6 +22,7 @@ MAX_CELL = 400
 MAX_OUTPUT = 6000
 MAX_OUTPUTS = 5
 MAX_NAMES = 20
+_WORD = re.compile(r"`[^`]+`[,;:.]*(?!\S)|\S+")  # code that a sentence quotes counts as one
 _PLAIN_WORD = re.compile(r"\(?(?:[^\W\d_]+(?:['-][^\W\d_]+)*'?|\d+)\)?")
 
 
@@ -160,12 +161,14 @@ def _row(cells: Sequence[str]) -> str:
 
 def text(words: str) -> str:
     """Returns a sentence with each word that is no plain one as code, so that none is markup, a link or a mention."""
-    return " ".join(map(_word, plain(words).split()))
+    return " ".join(map(_word, _WORD.findall(" ".join(plain(words).split()))))
 
 
 def _word(word: str) -> str:
     core = word.rstrip(",;:.")
-    return word if _PLAIN_WORD.fullmatch(core) else code(core or word) + (word[len(core) :] if core else "")
+    if _PLAIN_WORD.fullmatch(core):
+        return word
+    return code(core.strip("`") or word) + (word[len(core) :] if core.strip("`") else "")
 
 
 def code(text: str) -> str:

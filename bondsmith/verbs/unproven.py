@@ -70,7 +70,7 @@ def followed(lines: Unproven, old: bytes, new: bytes, commit: str) -> Iterator[U
         for was, now, length in blocks
         for number in range(max(was + 1, lines.line), min(was + length, lines.last_line) + 1)
     ]
-    what = f"{lines.what} (as of {lines.commit[:10]})" if lines.kind in _ABOUT_TESTS else lines.what
+    what = f"{lines.what}, as of {lines.commit[:10]}" if lines.kind in _ABOUT_TESTS else lines.what
     for _, adjacent in groupby(enumerate(numbers), key=lambda each: each[1] - each[0]):
         run = [number for _, number in adjacent]
         yield replace(lines, line=run[0], last_line=run[-1], what=what, commit=commit)

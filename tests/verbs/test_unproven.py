@@ -68,4 +68,8 @@ def test_they_follow_their_lines_into_a_later_commit(new, spans):
     (lines,) = judged(NOT_RUN).unproven
     moved = list(followed(lines, b"a\nb\nc\nd\ne", new.replace(" ", "\n").encode(), "two"))
     assert [(each.line, each.last_line) for each in moved] == spans
-    assert all((each.commit, each.what) == ("two", f"{NOT_RUN.what} (as of one)") for each in moved)
+    assert all((each.commit, each.what) == ("two", f"{NOT_RUN.what}, as of one") for each in moved)
+
+
+def test_quoted_code_stays_in_one_piece_in_markdown():
+    assert markdown.text("if `n < 0` is `<b> @all`, ` x") == "if `n < 0` is `<b> @all`, `` ` `` x"
