@@ -118,6 +118,9 @@ def test_whether_a_function_has_a_result(code, has_result):
         ("function f() { return 1 }; if (isWindows) f(); module.exports = { f }", None),
         ("function f() { return 1 }; switch (process.platform) { case 'aix': f() }", "optional"),
         ("if (typeof Deno !== 'undefined') { exports.f = () => 1 }", "optional"),
+        ("const f = Number.isNaN || function (a) { return a !== a }", "optional"),
+        ("if (typeof Array.prototype.at !== 'function') Array.prototype.at = function () { return 1 }", "optional"),
+        ("const f = options.f || function (a) { return a !== a }", None),
         ("/* istanbul ignore next */ function f() { return 1 }", None),
     ],
 )
@@ -144,7 +147,7 @@ SHAPES = """\ufeff"use strict"
 export const number = (a: number): number => a * 2
 export const curried = (a) => (b) => ({ sum: a + b, share: 0.5 })
 export function absent(a) { "use strict"
-  if (a) return; else if (a === 0) return null
+  if (a) return; else if (a === 0) return null // with no semicolon
   for (;;) break
 }
 export async function later() { return ["a", true] }
@@ -161,7 +164,7 @@ export function handler(seen) { return (word) => seen.push(word) }
 export const compare = (a, b) => a - b
 export function pattern() { return /a/ }""".replace("\n", "\r\n")
 
-# For each function: a use of it, and what that gives as it is, and when it is shifted, constant, nothing and a stand-in.
+# For each function: a use of it, and what that gives as it is, and then for each `Wrong` in turn.
 USES = {
     "number": ("it.number(90)", 180, 181, 7, 7, 7),
     "curried": ("[+it.curried(1)(2).sum, it.curried(1)(2).share > 0.55]", [3, False], [4, True], *[[7, True]] * 3),

@@ -27,7 +27,7 @@ from bondsmith.runners.mutants.javascript_functions import (
 )
 from bondsmith.runners.mutants.port import Function, Probes, Source
 from bondsmith.runners.script import shim_text
-from bondsmith.runners.syntax import Edit, appended, edited, field, normalized, parts, text, walk
+from bondsmith.runners.syntax import Edit, appended, edited, field, is_comment, normalized, parts, text, walk
 from bondsmith.runners.tree import Tree
 
 _TYPES = ("interface_declaration", "type_alias_declaration", "ambient_declaration", "function_signature")
@@ -123,7 +123,8 @@ class JavaScriptSource(Source):
         elif wrong is Wrong.NOTHING:
             yield from self._skipped(function, ran)
         elif body.type != "statement_block":
-            yield *body.byte_range, f"{{{ran}return {self._in_place_of(text(body), function, wrong)}}}"
+            start, end, result = self._replaced(body, function, wrong)
+            yield start, end, f"{{{ran}return {result}}}"
         else:
             yield from _opened(body, ran)
             yield from self._wrong_results(function, wrong)
@@ -158,16 +159,18 @@ class JavaScriptSource(Source):
         for node in own_nodes(body):
             if node.type == "yield_expression" and has_token(node, "*"):
                 if wrong is not Wrong.STAND_IN:
-                    yield *parts(node)[0].byte_range, self._in_place_of(text(parts(node)[0]), function, wrong)
+                    yield self._replaced(parts(node)[0], function, wrong)
             elif node.type in ("return_statement", "yield_expression") and parts(node):
-                yield *parts(node)[0].byte_range, self._in_place_of(text(parts(node)[0]), function, wrong)
+                yield self._replaced(parts(node)[0], function, wrong)
             elif node.type == "return_statement" and not is_generator:
                 yield *node.byte_range, f"{{{absent}return}}"
         if not is_generator:
             yield body.end_byte - 1, body.end_byte - 1, f";{absent}"
 
-    def _in_place_of(self, result: str, function: Function, wrong: Wrong) -> str:
-        return f"({self._is_there}?{self._never(self._wrong(result, function, wrong))}:({result}))"
+    def _replaced(self, result: Node, function: Function, wrong: Wrong) -> Edit:
+        start, end = result.start_byte, _end(result)
+        true = self.source[start:end].decode(errors="replace")
+        return start, end, f"({self._is_there}?{self._never(self._wrong(true, function, wrong))}:({true}))"
 
     def _wrong(self, result: str, function: Function, wrong: Wrong) -> str:
         node = _node_of(function)
@@ -190,7 +193,7 @@ class JavaScriptSource(Source):
         own = [(start, start, "// @ts-nocheck\n")] if statements and self._is_checked else []
         own += [(first, first, as_it_loads)] if first is not None else []
         end = as_it_loads if first is None else ""
-        return appended(edited(self.source, [*own, *edits]), f"{end};{self._shim('mutants_javascript.js')}")
+        return appended(edited(self.source, [*own, *edits]), f"{end};\n{self._shim('mutants_javascript.js')}")
 
     def _shim(self, name: str) -> str:
         names = {"SAY": self._name, "WRONG": f"{self._name}_wrong", "ALTERED": ALTERED}
@@ -291,7 +294,7 @@ def _opened(body: Node, code: str) -> Iterator[Edit]:
     for statement in parts(body):
         if not _must_come_first(statement):
             break
-        start = statement.end_byte
+        start = _end(statement)
     yield start, start, code
 
 
@@ -300,7 +303,14 @@ def _before(node: Node, code: str) -> Edit:
 
 
 def _after(node: Node, code: str) -> Edit:
-    return node.end_byte, node.end_byte, code
+    return _end(node), _end(node), code
+
+
+def _end(node: Node) -> int:
+    """Where its last token ends. A node that has no semicolon may take in a comment after that."""
+    while tokens := [each for each in node.children if not is_comment(each)]:
+        node = tokens[-1]
+    return node.end_byte
 
 
 SOURCE = JavaScriptSource

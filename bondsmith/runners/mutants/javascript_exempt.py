@@ -28,6 +28,13 @@ _NAMES_AN_ERROR = re.compile(
 )
 _PLATFORM = re.compile(r'(?:process \. platform|(?:os \. )?platform(?: \( \))?) ([!=])==? "(\w+)"')
 _OTHER_RUNTIME = re.compile(r'typeof (?:globalThis \. )?(?:window|document|Deno|Bun|define) ([!=])==? "(\w+)"')
+# What a polyfill asks for. Node has it, or else a test can run the polyfill.
+_BUILT_IN = (
+    r"(?:globalThis \. \w+|(?:Object|Array|String|Number|Math|Promise|Symbol|Reflect|Buffer|Intl)(?: \. \w+)*"
+    r"|Map|Set|WeakMap|WeakSet|WeakRef|Proxy|BigInt|globalThis|process|URL\w*|Text(?:En|De)coder|AbortController"
+    r"|structuredClone|queueMicrotask|setImmediate|performance|fetch)"
+)
+_HAS_BUILT_IN = re.compile(rf'typeof {_BUILT_IN} ([!=])==? "(\w+)"')
 _WINDOWS = re.compile(r"(?i)_?is_?win(dows|32)?( \( \))?")
 _EXITS = ("return_statement", "throw_statement")
 
@@ -62,7 +69,7 @@ class Exemptions:
         return any(sign.search(self._tree.source(path)) for path in self._tree.under(".", SUFFIXES))
 
     def _is_for_elsewhere(self, name: str, function: Node, statements: list[Node]) -> bool:
-        """Whether it is defined, is used, or gets past its first line only on another platform."""
+        """Whether it is defined, is used, or gets past its first line only on another platform or version."""
         if self._is_elsewhere(function) or (len(statements) > 1 and self._always_leaves(statements[0])):
             return True
         if len(statements) == 1 and not field(statements[0], "alternative") and self._condition(statements[0]) is False:
@@ -76,8 +83,8 @@ class Exemptions:
             if parent.type in ("if_statement", "ternary_expression") and node != parts(parent)[0]:
                 if self._condition(parent) is (node != parent.child_by_field_name("consequence")):
                     return True
-            elif parent.type == "binary_expression" and node == parts(parent)[-1] and field(parent, "operator") == "&&":
-                if self._truth(parts(parent)[0]) is False:
+            elif (operator := field(parent, "operator")[:2]) in ("&&", "||", "??") and node == parts(parent)[-1]:
+                if self._truth(parts(parent)[0]) is (operator != "&&"):
                     return True
             elif parent.type == "switch_case" and (switch := parent.parent and parent.parent.parent):
                 subject, case = (normalized(each.child_by_field_name("value")) for each in (switch, parent))
@@ -126,7 +133,9 @@ def _compared(words: str) -> bool | None:
         return (found[2] == sys.platform) == (found[1] == "=")
     if found := _OTHER_RUNTIME.fullmatch(words):
         return (found[2] == "undefined") == (found[1] == "=")
-    return None
+    if found := _HAS_BUILT_IN.fullmatch(words):
+        return (found[2] == "undefined") != (found[1] == "=")
+    return True if words[:1].isupper() and " . " in words and re.fullmatch(_BUILT_IN, words) else None
 
 
 def _only_passes_on(statement: Node, constructor: Node) -> bool:

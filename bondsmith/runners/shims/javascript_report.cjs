@@ -5,7 +5,8 @@ const [canaries, only] = require("./canaries.json");
 const results = process.env.BONDSMITH_RESULTS;
 const write = (line) => appendFileSync(results, JSON.stringify(line) + "\n");
 const isCanary = (title) => canaries.some((token) => title.includes(token));
-let [hasFailed, carriesOn] = [false, false];
+let hasFailed = false;
+let carriesOn = Boolean(process.env.BONDSMITH_HITS); // rewritten source may miss a coverage threshold
 
 function record(file, titles, outcome, output) {
   write([file || "", titles, outcome, String(output || "").replace(/\x1b\[[\d;]*m/g, "").slice(0, 4000)]);

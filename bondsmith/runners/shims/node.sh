@@ -14,8 +14,9 @@ case " $* " in *" --test "*)
   set -- ${pattern:+"--test-name-pattern=$pattern"} "$@"
   "${BONDSMITH_CANARIES:-:}" show ;; # and the reporter hides them
 esac
-# Part of a suite may miss a coverage threshold, and that must not stop the Gate's command.
-case ${BONDSMITH_PART:+$1} in */c8 | */c8.js | */nyc | */nyc.js)
+# Part of a suite, or rewritten source, may miss a coverage threshold, and that must not stop the Gate's command.
+may_miss=$BONDSMITH_PART$BONDSMITH_HITS
+case ${may_miss:+$1} in */c8 | */c8.js | */nyc | */nyc.js)
   "$BONDSMITH_NODE" "$@" || echo $? >> "$BONDSMITH_RESULTS.status"
   exit 0 ;;
 esac
