@@ -15,6 +15,7 @@ from bondsmith.driver.messages import BaseMoved, CaughtUp, Failed, Gathered, Out
 from bondsmith.features import actions
 from bondsmith.features.actions.context import ActionContext, ActionFailed, OtherBase
 from bondsmith.features.context import Context
+from bondsmith.features.judged_diff import save_judged_diff
 from bondsmith.features.kept_work import take_tests
 from bondsmith.features.proof_status import update_status
 from bondsmith.features.run_workers import launch
@@ -34,6 +35,7 @@ async def run_effect(context: Context, effect: Effect) -> Outcome:
             case Gather():
                 facts = await gather(effect.needs, sources := context.sources(effect))
                 await update_status(context, effect, sources, facts)
+                await save_judged_diff(context, effect, sources)
                 return Gathered(facts, await in_thread(documents_seen, context.folder, {"", effect.lane.task}))
             case Launch():
                 return await launch(context, effect)

@@ -26,7 +26,7 @@ from bondsmith.features.workspace import Workspace
 from bondsmith.flow.evaluation import possible_postconditions
 from bondsmith.flow.schema import Worker
 from bondsmith.gates.copied import copied_paths
-from bondsmith.home.paths import DocumentFolder
+from bondsmith.home.paths import DIFF, DocumentFolder
 from bondsmith.hosts.port import Borrowed, Process, Slot
 from bondsmith.hosts.runtime import files
 from bondsmith.learning.reviews import keep_review
@@ -219,7 +219,7 @@ async def _save_diff(context: Context, effect: Launch, heads: Heads) -> None:
     ]
     if patches:
         redacted = await in_thread(lambda: context.sources(effect).redactor().text("".join(patches)))
-        atomic.replace(_attempt(context, effect) / "diff.patch", redacted)
+        atomic.replace(_attempt(context, effect) / DIFF, redacted)
 
 
 async def _require_history(context: Context, effect: Launch, heads: Heads) -> None:

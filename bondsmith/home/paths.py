@@ -22,6 +22,7 @@ INSIDE = "BONDSMITH_INSIDE"  # the home that started this process, whose user-on
 SOCKET = "supervisor.sock"
 SUPERVISOR_FILE = "supervisor.json"
 
+DIFF = "diff.patch"
 VERDICTS = "verdicts.json"
 _FROM_THE_START = "all"  # opens the record of written documents, unless the Feature is older than the record
 

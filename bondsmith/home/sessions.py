@@ -12,7 +12,7 @@ from typing import Any, Literal, TypedDict
 from bondsmith.base.formats import Format
 from bondsmith.base.locks import is_held
 from bondsmith.base.refusals import Refusal
-from bondsmith.home.paths import FeatureFolder
+from bondsmith.home.paths import DIFF, FeatureFolder
 
 FORMAT = Format()
 RECORD, ACTIONS, LOG, PROMPT = "record.json", "actions.jsonl", "session.log", "prompt.md"
@@ -92,7 +92,7 @@ class Session:
 
     @property
     def diff(self) -> Path:
-        return self.folder.parent.parent / "diff.patch"
+        return self.folder.parent.parent / DIFF
 
     def actions(self) -> Iterator[SessionAction]:
         """Joins the line that begins each action with the later one that ends it."""

@@ -29,7 +29,7 @@ _PLAIN_WORD = re.compile(r"\(?(?:[^\W\d_]+(?:['-][^\W\d_]+)*'?|\d+)\)?")
 def proof_markdown(home: Home, scope: Scope, repo_name: str, store: Store, head: str) -> str:
     """What a Feature's Steps have proved of one repo so far, Task by Task. Lines are numbered as in `head`."""
     steps = judged_steps(home, home.feature(scope.feature), scope.repos)
-    own = [step for step in steps if repo_name in step.commits and any(map(_about_gates, step.conditions))]
+    own = [step for step in steps if repo_name in step.commits and any(map(_about_code, step.conditions))]
     sections = []
     for task in by_task(own):
         verdicts = at_heads((each for step in task for each in step.conditions), {repo_name: store}, {repo_name: head})
@@ -59,8 +59,8 @@ def bounded(blocks: Sequence[str], last: Sequence[str] = ()) -> str:
     return "\n\n".join([*kept, *last])
 
 
-def _about_gates(verdict: Verdict) -> bool:
-    return issubclass(parse(verdict.condition).verb, GateVerb)
+def _about_code(verdict: Verdict) -> bool:
+    return bool(verdict.unproven) or issubclass(parse(verdict.condition).verb, GateVerb)
 
 
 def _task(steps: Sequence[ProvenStep], outcome: Outcome) -> str:

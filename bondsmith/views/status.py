@@ -223,14 +223,6 @@ def verdicts(folder: FeatureFolder, attempt: str) -> list[VerdictView]:
     return []
 
 
-def judged_heads(folder: FeatureFolder, attempt: str) -> set[str]:
-    """The commits on which an attempt was judged; none where they cannot be read."""
-    with suppress(OSError, ValueError, KeyError, TypeError):
-        commits = json.loads((folder.attempts / attempt / VERDICTS).read_bytes())["scope"]["commits"]
-        return {each["head"] for each in commits.values()}
-    return set()
-
-
 def _name_waits(steps: list[StepView], view: Summary, plan: PinnedPlan, now: Snapshot) -> None:
     """Says, on its first Step, why each Task of the open Phase has not begun."""
     graph = tasks_in(plan, now.open_phase) if view["progress"] and view["progress"]["tasks"] else {}

@@ -8,13 +8,15 @@ from pathlib import Path
 
 from bondsmith.base.events import attempt_path
 from bondsmith.base.names import NO_TASK
+from bondsmith.home.paths import DIFF
 from bondsmith.home.sessions import Session, sessions_of_attempt
 from bondsmith.ui.files import NotFound, address_of
-from bondsmith.ui.pages import runs, unproven
+from bondsmith.ui.pages import runs
 from bondsmith.ui.pages.documents import read_document
 from bondsmith.ui.pages.feature_view import FeatureView
 from bondsmith.ui.pages.page import Page, PageRequest, listing
 from bondsmith.ui.text.diffs import read_diff
+from bondsmith.ui.text.marks import Marks
 from bondsmith.verbs.details import VerdictView
 from bondsmith.verbs.outcome import outcome_of
 from bondsmith.views import status
@@ -63,7 +65,7 @@ class AttemptPage:
 
     @property
     def diff(self) -> str | None:
-        return address_of(self.request.home, self.folder / "diff.patch")
+        return address_of(self.request.home, self.folder / DIFF)
 
     @property
     def views(self) -> list[str]:
@@ -99,14 +101,13 @@ def _verdict(attempt: AttemptPage) -> Values:
         "outcome": outcome if is_told else None,
         "squares": runs.squares(attempt.runs),
         "commands": commands,
-        "marked_diff": unproven.diff_url(attempt.feature, attempt.step, outcome["unproven"]),
+        "diff_url": attempt.request.url(view="diff") if attempt.diff else "",
     }
 
 
 def _diff(attempt: AttemptPage) -> Values:
-    files = read_diff(attempt.folder / "diff.patch")
-    outcome = unproven.outcome_on_commits_of(attempt.feature, attempt.step, attempt.number)
-    return {"files": files, "outcome": outcome, "marks": unproven.Marks(files or (), outcome["unproven"])}
+    files, outcome = read_diff(attempt.folder / DIFF), outcome_of(attempt.verdicts)
+    return {"files": files, "outcome": outcome, "marks": Marks(files or (), outcome["unproven"])}
 
 
 def _gates(attempt: AttemptPage) -> Values:
