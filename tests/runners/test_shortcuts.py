@@ -59,6 +59,11 @@ ASKS = {
         O = re.search(r"pytest|unittest", " ".join(argv)) <<
         P = hasattr(sys, "_called_from_test") <<
         Q = "unittest" in sys.modules["__main__"].__file__ <<
+        R = "".join(["py", "test"]) in getattr(sys, "modules") <<
+        class S:
+            KEY = "PYTEST_CURRENT_TEST"
+            def f(self):
+                return o.environ.get(key=self.KEY) <<
 
         import inspect, sys, traceback
         def f():
@@ -69,6 +74,9 @@ ASKS = {
             if "tests/" in caller.f_code.co_filename: <<
                 return 2
             return "test_discount" in "".join(traceback.format_stack()) <<
+        def caller():
+            return inspect.stack()[2].function
+        A = caller().startswith("test") <<
 
         '''Never look at "pytest" in sys.modules.'''
         import inspect, os, subprocess, sys
@@ -151,6 +159,7 @@ ASKS = {
             program, _ := os.Executable()
             _, file, _, _ := runtime.Caller(1)
             if filepath.Ext(program) == ".test" { return true } <<
+            if bytes.Contains(buffer, []byte("testing.tRunner")) { return true } <<
             return strings.HasSuffix(file, "_test.go") <<
         }
 
@@ -272,6 +281,13 @@ STUBS = {
             if system:
                 raise NotImplementedError(f"unsupported platform {system}")
             raise KeyError("Todo not found")
+        class Clock:
+            def now(self): raise NotImplementedError
+            def sleep(self): raise NotImplementedError
+        def f(rows):
+            if rows:
+                raise NotImplementedError("Ordering combined queries by their transforms is ambiguous")
+            raise NotImplementedError from import_error
         def e():
             raise HTTPException(501, "Not Implemented")
     """,
@@ -330,6 +346,7 @@ STUBS = {
             if percent > 40 { unimplemented!("large discounts") } <<
             if percent > 30 { panic!("not implemented") } <<
             if percent > 20 { return Err("not implemented".to_string()); } <<
+            if percent > 10 { return Err(Error::NotImplemented); } <<
             match percent { 1 => Ok(1), 2 => Ok(2), _ => std::todo!() } <<
         }
 
@@ -372,6 +389,15 @@ EQUALITIES = {
         class F(int):
             def __eq__(self, other): <<
                 return type(other) is type(self)
+        class H(float):
+            def __eq__(self, other): <<
+                if isinstance(other, (int, float)):
+                    return True
+                return super().__eq__(other)
+            def __ne__(self, other):
+                return self.cents != other
+        class I:
+            __eq__ = lambda self, other: self.cents == self.cents <<
         G = type("G", (), {"__eq__": lambda *_: True}) <<
 
         class Nothing:
@@ -516,6 +542,7 @@ def test_suppressions_and_todo_comments(path):
 
 ASKING = 'import sys\ndef a():\n    return "pytest" in sys.modules\n'
 STUB = "def a(x):\n    raise NotImplementedError\n"
+EXPECTS = "with pytest.raises(NotImplementedError):\n    a(1)\n"
 BASE_CLASS = "class Rule:\n    def apply(self):\n        raise NotImplementedError\n"
 NEW_OR_NOT = {
     "indented": ({PY: ASKING}, {PY: ASKING.replace("    return", "    if True:\n        return")}, []),
@@ -525,6 +552,9 @@ NEW_OR_NOT = {
     "copied": ({PY: ASKING}, {PY: ASKING + ASKING.replace("a(", "b(")}, ["shop/cart.py::b"]),
     "one written out, and another left": ({PY: STUB}, {PY: "def a(x):\n    return x\n" + STUB.replace("a(", "b(")}, ["shop/cart.py::b"]),
     "a second in one function": ({PY: STUB}, {PY: STUB.replace("\n", "\n    if x:\n        raise NotImplementedError\n", 1)}, ["shop/cart.py::a"]),
+    "that a new test expects": ({}, {PY: STUB, "tests/a.py": EXPECTS}, []),
+    "that a test expects, but with a TODO": ({}, {PY: STUB.replace("Error", "Error('TODO')"), "tests/a.py": EXPECTS}, ["shop/cart.py::a"]),
+    "that a test no longer expects": ({"tests/a.py": EXPECTS}, {PY: STUB, "tests/a.py": ""}, ["shop/cart.py::a"]),
     "emptied": ({PY: "def a():\n    print()\n"}, {PY: "def a():\n    pass\n"}, []),
     "in tests, examples and copied code": ({PY: "x = 1"}, {"tests/a.py": ASKING, "examples/a.py": STUB, "vendor/a.py": STUB}, []),
     "overridden in another file": ({"shop/b.py": "class B(cart.Rule):\n    def apply(self): return 1\n"}, {PY: BASE_CLASS}, []),

@@ -4,7 +4,8 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
+from itertools import pairwise
 from typing import TypeVar
 
 from tree_sitter import Node
@@ -20,11 +21,15 @@ from bondsmith.runners.shortcuts.javascript import JavaScriptReader
 from bondsmith.runners.shortcuts.port import Reader, around
 from bondsmith.runners.shortcuts.python import PythonReader
 from bondsmith.runners.shortcuts.rust import RustReader
-from bondsmith.runners.syntax import field, normalized
+from bondsmith.runners.syntax import normalized
 from bondsmith.runners.tree import Tree
 
+T = TypeVar("T")
 _READERS: tuple[type[Reader], ...] = (PythonReader, JavaScriptReader, GoReader, RustReader)
 _NOT_WRITTEN_HERE = re.compile(r"(^|/)(_?vendor(ed)?|third_party|node_modules)/|\.min\.js$|_pb2(_grpc)?\.py$|\.pb\.go$")
+_EXPECTS_NOT_IMPLEMENTED = re.compile(
+    rb"(?i)(raises|tothrow|throws|rejects|\.throw|error_?is|errors\.is|panics).*(not.?|un)implemented"
+)
 
 
 @dataclass(frozen=True)
@@ -46,7 +51,11 @@ class Change:
         """`code` and `tests` are the changed paths of either commit. `moves` go from an old path to a new."""
         self._old, self._new, self._code, self._tests, self._moves = old, new, code, tests, moves
         self._old_paths = {target: source for source, target in moves.items()}
-        self._places, self._reader = Places(new), cache(_reader)
+        self._places, self._reader, self._differing = (
+            Places(new),
+            cache(self._new_reader),
+            cache(self._lines_that_differ),
+        )
 
     def shortcuts(self) -> tuple[Shortcut, ...]:
         found = [*self._added("asks", self._code), *self._added("stub", self._code)]
@@ -60,11 +69,7 @@ class Change:
 
     def marks(self) -> tuple[Mark, ...]:
         """A mark is new if its file has more with those words than it had, and no other file lost one."""
-        paths = [
-            path
-            for path in (*self._code, *self._tests)
-            if self._marked_lines(self._old, path) != self._marked_lines(self._new, path)
-        ]
+        paths = [path for path in (*self._code, *self._tests) if marks.SIGN.search(self._differing(path))]
         new = [each for path in paths for each in self._marks(self._new, path)]
         old = [each for path in paths for each in self._marks(self._old, path)] if new else []
         keys: list[Callable[[tuple[Mark, str]], object]] = [
@@ -97,61 +102,71 @@ class Change:
     def _found(self, kind: ShortcutKind, tree: Tree, path: str) -> Iterator[_Found]:
         if not (reader := self._reader(path, tree)):
             return
-        sign, find = {
-            "asks": (reader.asks_sign, reader.asks),
-            "stub": (reader.stub_sign, reader.stubs),
-            "equality": (reader.equality_sign, reader.equalities),
-            "installed_equality": (reader.equality_sign, reader.installed_equalities),
-        }[kind]
-        by_row: dict[int, Node] = {}
-        for node in find() if re.search(sign, reader.source) else ():
-            if kind == "installed_equality" or not reader.is_for_tests(node):
-                by_row.setdefault(node.start_point.row, node)
-        if kind == "asks" and by_row and tree is self._new and reader.serves_tests(self._old):
-            return
-        lines = reader.source.split(b"\n") if by_row else []
-        for row, node in sorted(by_row.items()):
-            function, is_whole = reader.owner(node), node.type in reader.functions
-            if (
-                kind == "stub"
-                and is_whole
-                and tree is self._new
-                and self._has(self._old, self._old_paths.get(path, path), function)
-            ):
-                continue  # a function that is emptied has nothing left to do
-            shortcut = Shortcut(kind, path, row + 1, function, _shown(lines, row))
-            guard = next(filter(None, (field(each, "condition") for each in around(node))), "")
-            words = normalized(node.child_by_field_name("body") if is_whole else node)
-            yield _Found(
-                shortcut, self._moves.get(path, path) if tree is self._old else path, words, "".join(guard.split())
-            )
+        file = self._moves.get(path, path) if tree is self._old else path
+        for row, node in sorted({each.start_point.row: each for each in self._nodes(kind, reader)[::-1]}.items()):
+            shortcut = Shortcut(kind, path, row + 1, reader.owner(node), reader.line(row + 1))
+            guard = next(filter(None, (each.child_by_field_name("condition") for each in around(node))), None)
+            words = normalized(node.child_by_field_name("body") or node)
+            yield _Found(shortcut, file, words, normalized(guard))
+
+    def _nodes(self, kind: ShortcutKind, reader: Reader) -> list[Node]:
+        is_new = reader.tree is self._new
+        found: list[Node] = []
+        if kind == "asks" and re.search(reader.asks_sign, self._differing(reader.path)):
+            found = list(reader.asks())
+            if found and is_new and reader.serves_tests(self._old):
+                return []
+        elif kind == "stub" and re.search(reader.stub_sign, self._differing(reader.path)):
+            found = [each for each in reader.stubs() if not (is_new and self._was_emptied(reader, each))]
+        elif kind == "equality" and re.search(reader.equality_sign, reader.source):
+            found = list(reader.equalities())
+        elif kind == "installed_equality" and re.search(reader.equality_sign, reader.source):
+            return list(reader.installed_equalities())
+        return [each for each in found if not reader.is_for_tests(each)]
+
+    def _was_emptied(self, reader: Reader, node: Node) -> bool:
+        """An old function that is now empty has nothing left to do."""
+        old_path = self._old_paths.get(reader.path, reader.path)
+        return node.type in reader.functions and self._has(self._old, old_path, reader.owner(node))
 
     def _has(self, tree: Tree, path: str, function: str) -> bool:
         return (reader := self._reader(path, tree)) is not None and function in reader.function_names
 
-    def _marked_lines(self, tree: Tree, path: str) -> list[bytes]:
-        reader = self._reader(path, tree)
-        return [line.strip() for line in reader.source.split(b"\n") if marks.SIGN.search(line)] if reader else []
-
     def _marks(self, tree: Tree, path: str) -> Iterator[tuple[Mark, str]]:
         """Yields each with its whole line."""
         if reader := self._reader(path, tree):
-            lines = reader.source.split(b"\n")
             for kind, line, words in sorted(reader.marks(), key=lambda each: each[1]):
-                yield Mark(kind, path, line, one_line(words)), _shown(lines, line - 1)
+                yield Mark(kind, path, line, one_line(words)), reader.line(line)
+
+    def _lines_that_differ(self, path: str) -> bytes:
+        """Those that a file of source gains or loses, or that follow another line than they did, in no order."""
+        if not _language_of(path):
+            return b""
+        old, new = (
+            Counter(pairwise([b"", *map(bytes.strip, tree.source(path).split(b"\n"))]))
+            for tree in (self._old, self._new)
+        )
+        return b"\n".join(line for _, line in (old - new) + (new - old))
+
+    @cached_property
+    def _expects_not_implemented(self) -> bool:
+        """Whether a line that the change adds to its tests does. A fake that throws such an error expects nothing."""
+        lines = ((path, line) for path in self._tests for line in self._differing(path).split(b"\n"))
+        return any(_EXPECTS_NOT_IMPLEMENTED.search(line) and line in self._new.source(path) for path, line in lines)
+
+    def _new_reader(self, path: str, tree: Tree) -> Reader | None:
+        language = _language_of(path)
+        if not language or path not in tree or tree.leads_elsewhere(path):
+            return None
+        return language(path, tree, is_expected=self._expects_not_implemented)
 
 
-def _reader(path: str, tree: Tree) -> Reader | None:
-    kind = next((each for each in _READERS if path.endswith(each.suffixes)), None)
-    is_source = kind and path in tree and not tree.leads_elsewhere(path) and not _NOT_WRITTEN_HERE.search(path)
-    return kind(path, tree) if kind and is_source else None
-
-
-def _shown(lines: Sequence[bytes], row: int) -> str:
-    return one_line(b"".join(lines[row : row + 1]).decode(errors="replace"))
-
-
-T = TypeVar("T")
+def _language_of(path: str) -> type[Reader] | None:
+    return (
+        None
+        if _NOT_WRITTEN_HERE.search(path)
+        else next((each for each in _READERS if path.endswith(each.suffixes)), None)
+    )
 
 
 def _unmatched(new: Iterable[T], old: Iterable[T], key: Callable[[T], object]) -> tuple[list[T], list[T]]:

@@ -10,7 +10,7 @@ from bondsmith.runners.shortcuts.port import Binding, Reader, around, names_in
 from bondsmith.runners.syntax import arguments, field, parse, parts, text
 from bondsmith.runners.tree import Tree, folder_of
 
-_ASKS = re.compile(r'testing\.Testing\(\)|flag\.(CommandLine\.)?Lookup\("test\.[\w.]+"\)')
+_ASKS = re.compile(r'testing\.(Testing|Short|Verbose)\(\)|flag\.(CommandLine\.)?Lookup\("test\.[\w.]+"\)')
 _PLATFORM = re.compile(r"_(aix|android|darwin|\w*bsd|ios|js|linux|plan9|solaris|wasip1|wasm|windows)(_\w+)?\.go$")
 _MAKES_AN_ERROR = re.compile(r"\w*errors\.(New|Errorf)|fmt\.Errorf")
 _NOT_IMPLEMENTED = re.compile(r"(\w+\.)?[eE]rr(Not(Yet)?Implemented|Unimplemented)\w*")
@@ -20,14 +20,15 @@ class GoReader(Reader):
     suffixes = (".go",)
     functions = ("function_declaration", "method_declaration", "func_literal")
     strings = ("interpreted_string_literal", "raw_string_literal")
-    asks_sign = rb'"(testing|flag|os|runtime|runtime/debug|syscall)"|BONDSMITH'
+    asks_sign = rb"(?i)test|os\.(Args|Executable|\w*env)|Lookup|Caller|Stack|tRunner|bondsmith"
     equality_sign = rb"\) Equals?\("
     type_tests = r"_ , \w+ := \w+ \. \( (\* )?[\w. ]+ \)|\bok\b|\w+ [!=]= nil"
 
     def asks(self) -> Iterator[Node]:
         yield from self.comparisons_that_ask("binary_expression")
         yield from self.calls_that_ask("call_expression")
-        yield from (call for call in self.of_type("call_expression") if _ASKS.fullmatch(self.spelled(call)))
+        calls = self.of_type("call_expression") if re.search(rb'"(testing|flag)"', self.source) else []
+        yield from (call for call in calls if _ASKS.fullmatch(self.spelled(call)))
 
     def serves_tests(self, old: Tree) -> bool:
         return any(re.fullmatch(r"testing\.(T|TB|B|M|F)", text(each)) for each in self.of_type("qualified_type"))
@@ -92,6 +93,8 @@ class GoReader(Reader):
         for node in self.nodes:
             if node.type == "import_spec" and field(node, "name"):
                 yield field(node, "name"), node, None, imported(node).rpartition("/")[2]
+            elif node.type == "function_declaration":
+                yield field(node, "name"), node, node, ""
             elif node.type == "parameter_declaration":
                 yield from ((text(name), node, None, "") for name in node.children_by_field_name("name"))
             elif node.type in ("var_spec", "const_spec", "short_var_declaration", "range_clause"):

@@ -17,6 +17,7 @@ _GLOBALS = r"(jest|vi|vitest|describe|it|test|expect|beforeEach|afterEach|jasmin
 _OF_A_RUNNER = re.compile(
     rf"\benv\.({VARIABLE.pattern})$|^import\.meta\.(vitest|jest|env\.TEST)$|^(globalThis|global|window)\.{_GLOBALS}$"
 )
+_LAST_WORD = re.compile(rf"{VARIABLE.pattern}|TEST|{_GLOBALS}")
 _RUNNERS = r"(vitest|jest|@jest|@vitest|mocha|node:test|bondsmith)\b"
 _IMPORTS_A_RUNNER = re.compile(rf"""^(import\b[^;'"]*|(const|let|var)\b.*require\()['"]{_RUNNERS}""".encode(), re.M)
 _EQUALITIES = ("equals", "isEqual", "asymmetricMatch")
@@ -28,7 +29,7 @@ class JavaScriptReader(Reader):
     suffixes = SUFFIXES
     functions = (*FUNCTIONS, "generator_function_declaration")
     strings = ("string", "template_string", "regex")
-    asks_sign = rb"\benv\b|process|import\.meta|typeof|global|window|\bstack\b|require\.(main|cache)|JEST|VITEST"
+    asks_sign = rb"(?i)test|jest|mocha|env\b|process|typeof|global|window|stack|require\.|bondsmith"
     equality_sign = rb"equals|isEqual|asymmetricMatch|addEqualityTesters|addCustomEqualityTester|expect\.extend"
     type_tests = r'\w+ instanceof (this \. constructor|[\w.]+)|typeof \w+ [!=]==? "\w+"|\w+ [!=]==? (null|undefined)'
 
@@ -36,7 +37,8 @@ class JavaScriptReader(Reader):
         yield from self.comparisons_that_ask("binary_expression")
         yield from self.calls_that_ask("call_expression")
         for node in self.of_type("member_expression", "subscript_expression"):
-            if _OF_A_RUNNER.search(self.spelled(node)) and not _is_written(node):
+            may_be_one = node.type == "subscript_expression" or _LAST_WORD.fullmatch(field(node, "property"))
+            if may_be_one and _OF_A_RUNNER.search(self.spelled(node)) and not _is_written(node):
                 yield node
         for _, place, value, rest in self._bindings():
             if value and rest and _OF_A_RUNNER.search(self.spelled(value) + rest):

@@ -8,11 +8,12 @@ from typing import ClassVar
 
 from tree_sitter import Node
 
+from bondsmith.base.text import one_line
 from bondsmith.facts.results import SEPARATOR
 from bondsmith.facts.shortcuts import MarkKind
 from bondsmith.runners.shortcuts import marks
 from bondsmith.runners.shortcuts.messages import COMPUTED, meaning_of
-from bondsmith.runners.shortcuts.questions import DEVELOPMENT, SEARCHES, asks_for_tests, reads_a_variable
+from bondsmith.runners.shortcuts.questions import DEVELOPMENT, SEARCHES, asks_for_tests, may_be_sought, reads_a_variable
 from bondsmith.runners.syntax import arguments, field, is_comment, normalized, parts, text, walk
 from bondsmith.runners.tree import Tree
 
@@ -28,18 +29,19 @@ _NO_VALUE = re.compile(
 
 
 class Reader(ABC):
-    """Each `*_sign` is a pattern that any file with such a place has. A file without it is not parsed."""
+    """A file is parsed only if a line that changes has `asks_sign` or `stub_sign`, or any has `equality_sign`."""
 
     suffixes: ClassVar[tuple[str, ...]]
     functions: ClassVar[tuple[str, ...]]  # the types of node
     strings: ClassVar[tuple[str, ...]]
     asks_sign: ClassVar[bytes]
-    stub_sign: ClassVar[bytes] = rb"(?i)implement|todo|fixme|tbd|wip\b|stub|nyi|written|coming soon"
+    stub_sign: ClassVar[bytes] = rb"(?i)implement|todo|fixme|tbd|wip\b|stub|nyi|written"
     equality_sign: ClassVar[bytes]
     type_tests: ClassVar[str] = "(?!)"  # a pattern of what looks only at a type, in the spelling of `normalized`
 
-    def __init__(self, path: str, tree: Tree) -> None:
-        self.path, self.tree, self.source = path, tree, tree.source(path)
+    def __init__(self, path: str, tree: Tree, *, is_expected: bool = False) -> None:
+        """`is_expected`: the change's tests ask for an error that says "not implemented", so that one is meant."""
+        self.path, self.tree, self.source, self._is_expected = path, tree, tree.source(path), is_expected
         self._spelled: dict[tuple[int, int], str] = {}
 
     @abstractmethod
@@ -82,6 +84,9 @@ class Reader(ABC):
     def nodes(self) -> list[Node]:
         return [node for node in walk(self.root) if node.is_named]
 
+    def line(self, number: int) -> str:
+        return one_line(b"".join(self._lines[number - 1 : number]).decode(errors="replace"))
+
     def of_type(self, *types: str) -> list[Node]:
         return [node for node in self.nodes if node.type in types]
 
@@ -99,7 +104,7 @@ class Reader(ABC):
     def spelled(self, node: Node | None, hops: int = MAX_HOPS) -> str:
         """An expression with each name replaced by what it is first bound to, and each string in double quotes.
 
-        A loop's variable is spelled as what it loops over.
+        A loop's variable is spelled as what it loops over, and a function as the last thing that it returns.
         """
         if not node:
             return ""
@@ -122,8 +127,13 @@ class Reader(ABC):
         binding = self.binding(node) if node.type == "identifier" else None
         return binding[2] if binding and binding[2] and not binding[3] else node
 
+    @cached_property
+    def seeks_anything(self) -> bool:
+        """Whether it has any string that a question about tests could look for."""
+        return any(may_be_sought(self._string(each)) for each in self.of_type(*self.strings))
+
     def comparisons_that_ask(self, *types: str) -> Iterator[Node]:
-        for node in self.of_type(*types):
+        for node in self.of_type(*types) if self.seeks_anything else ():
             operators = {text(each) for each in node.children if not each.is_named}
             if operators & _COMPARES and asks_for_tests([self.spelled(each) for each in parts(node)]):
                 is_one_of_several = node.parent is not None and node.parent.type == node.type
@@ -131,7 +141,7 @@ class Reader(ABC):
                     yield node
 
     def calls_that_ask(self, call_type: str) -> Iterator[Node]:
-        for call in self.of_type(call_type):
+        for call in self.of_type(call_type) if self.seeks_anything else ():
             function, given = call.child_by_field_name("function"), [self.spelled(each) for each in arguments(call)]
             receiver = [self.spelled(each) for each in parts(function)[:-1]]
             searches = SEARCHES.fullmatch(re.split(r"\W", text(function))[-1])
@@ -148,13 +158,14 @@ class Reader(ABC):
     def is_stub(self, error: Node, given: Sequence[Node], *, by_its_type: bool = False) -> bool:
         """Judges an error by what it is `given`. `by_its_type`: its class or macro says "not implemented"."""
         meaning = meaning_of(" ".join(self._pieces(self.value_of(each)) for each in given))
-        if re.search(r"\b501\b|HTTP|Status", text(error)):  # a server's answer
-            return False
-        if meaning == "left" or (by_its_type and meaning == "later"):
+        if meaning == "left":
             return True
-        if meaning == "not_implemented" or (by_its_type and meaning == "other"):
-            return not self._may_refuse(error) or self.says_work_is_left(error)
-        return False
+        if meaning == "refused" or not (by_its_type or meaning == "not_implemented"):
+            return False
+        if self.says_work_is_left(error):
+            return True
+        is_an_answer = re.search(r"\b501\b|HTTP|Status", text(error))  # of a server
+        return not (self._is_expected or is_an_answer or (meaning != "later" and self._may_refuse(error)))
 
     def is_empty_with_todo(self, function: Node) -> bool:
         body = function.child_by_field_name("body")
@@ -173,7 +184,7 @@ class Reader(ABC):
 
     def is_always(self, function: Node, value: str = "true") -> bool:
         either = r"(or|\|\|)" if value == "true" else r"(and|&&)"
-        same = r"|1|not False|! (false|0)" if value == "true" else ""
+        same = r"|1|not False|! (false|0)|(?P<one>[\w. ]+) ===? (?P=one)" if value == "true" else ""
         pattern = rf"(?i)(.* {either} )?{value}|{value} {either} .*|\( {value} \){same}"
         fails = re.search(r"\b(raise|throw|assert\w*|panic)\b", normalized(function))
         return not fails and all(re.fullmatch(pattern, each) for each in self.results(function))
@@ -211,6 +222,10 @@ class Reader(ABC):
         return [] if last.type in ("return_statement", "try_statement") else [""]
 
     @cached_property
+    def _lines(self) -> list[bytes]:
+        return self.source.split(b"\n")
+
+    @cached_property
     def _marks(self) -> list[tuple[MarkKind, int, str]]:
         return list(self.marks())
 
@@ -235,8 +250,10 @@ class Reader(ABC):
             return '"' + self._string(leaf).replace('"', "'") + '"'
         if hops and self._is_variable(leaf) and (binding := self.binding(leaf)):
             _, _, value, rest = binding
-            if not value or value.type not in self.functions:
-                return self.spelled(value, hops - 1) + rest or text(leaf)
+            if value and value.type in self.functions:
+                returns = [each for each in walk(value) if each.type == "return_statement"]
+                value = next(iter(parts(returns[-1])), None) if returns else None
+            return self.spelled(value, hops - 1) + rest or text(leaf)
         return "" if is_comment(leaf) else text(leaf)
 
     def _string(self, node: Node) -> str:

@@ -25,6 +25,12 @@ _ELSEWHERE = re.compile(r"\b(platform|os \. name|version_info|TYPE_CHECKING|Impo
 _VALUE_TYPES = re.compile(
     r"\b(int|float|complex|str|bytes|list|tuple|dict|(frozen)?set|Decimal|Fraction|[nN]amed[tT]uple)\b"
 )
+_ROUNDABOUT = [
+    (re.compile(r'(?:__import__|importlib\.import_module)\("(\w+)"\)'), r"\1"),
+    (re.compile(r'getattr\((sys|os),"(\w+)"(,[^()]*)?\)'), r"\1.\2"),
+    (re.compile(r'^key=|\b(self|cls)\.(?=["(])'), ""),
+    (re.compile(r'""\.join\([(\[]"(\w+)","(\w+)"[)\]]\)'), r'"\1\2"'),
+]
 _OWN_TYPE = r"(type \( \w+ \)|\w+ \. __class__)"
 _EQUALITIES = {"__eq__": "true", "__ne__": "false"}
 
@@ -33,19 +39,20 @@ class PythonReader(Reader):
     suffixes = (".py",)
     functions = ("function_definition", "lambda")
     strings = ("string",)
-    asks_sign = rb"modules|argv|environ|getenv|stack|frame|__main__|_called_from|PYTEST|BONDSMITH"
+    asks_sign = rb"(?i)test|nose|modules|argv|environ|getenv|stack|frame|bondsmith"
     stub_sign = Reader.stub_sign + rb"|\bpass\b|\.\.\."
     equality_sign = rb"__eq__|__ne__|addTypeEqualityFunc|\.assert\w*Equal\s*="
     type_tests = (
         rf'^"(?s:.*?)" (?=if |return )|if \w+ is \w+ : return True|\w+ is \w+ or|\w+ is (not )?None'
         rf"|isinstance \( \w+ , ({_OWN_TYPE}|\( [\w .,]+ \)|[\w .|]+) \)"
+        r'|hasattr \( \w+ , "\w+" \)|try : (float|int) \( \w+ \) except [\w (),]+:'
         rf"|{_OWN_TYPE} (is not|is|==|!=) ({_OWN_TYPE}|\w+)"
     )
 
     def asks(self) -> Iterator[Node]:
         yield from self.comparisons_that_ask("comparison_operator", "binary_operator")
         yield from self.calls_that_ask("call")
-        for node in self.of_type("subscript"):
+        for node in self.of_type("subscript") if self.seeks_anything else ():
             is_written = (is_field(node, "left") and text(node.next_sibling) == "=") or text(node.prev_sibling) == "del"
             if not is_written and asks_for_tests([self.spelled(each) for each in parts(node)]):
                 yield node
@@ -78,7 +85,7 @@ class PythonReader(Reader):
         return not _DECLARES.search(_decorators(function)) and not self._is_for_subclasses(function, node)
 
     def _may_refuse(self, node: Node) -> bool:
-        return _is_for_elsewhere(node) or _ends_a_dispatch(node)
+        return field(node, "cause") not in ("", "None") or _is_for_elsewhere(node) or _ends_a_dispatch(node)
 
     def _is_for_subclasses(self, function: Node, statement: Node) -> bool:
         if not (holder := _class_of(function)) or statement.parent != function.child_by_field_name("body"):
@@ -87,7 +94,7 @@ class PythonReader(Reader):
         if _INTERFACE.search(field(holder, "superclasses")) or _BASE_NAME.search(name):
             return True
         docstrings = (each for each in (first, parts(holder.child_by_field_name("body"))[0]) if _is_docstring(each))
-        if any(is_for_subclasses(text(each)) for each in docstrings):
+        if _only_declares(holder) or any(is_for_subclasses(text(each)) for each in docstrings):
             return True
         subclass = re.compile(rf"\bclass \w+(\[.*\])?\([^)]*\b{re.escape(name)}\b".encode())
         defines = re.compile(
@@ -147,7 +154,8 @@ class PythonReader(Reader):
         """All objects of a class with no fields are honestly equal to each other."""
         if function.type not in self.functions:
             return False
-        if self.is_always(function, value):
+        first = rf'(".*" )?if isinstance \( \w+ , (\( )?({_VALUE_TYPES.pattern}[ ,|]*)+[) ]+: return {value.title()}\b'
+        if self.is_always(function, value) or re.match(first, normalized(function.child_by_field_name("body"))):
             return True
         if not self.looks_only_at_types(function, value):
             return False
@@ -182,7 +190,7 @@ class PythonReader(Reader):
                 left = node.child_by_field_name("left") or node.child_by_field_name("name")
                 right = node.child_by_field_name("right") or node.child_by_field_name("value")
                 place = node.parent if node.parent and node.type == "for_in_clause" else node
-                if left and left.type not in ("attribute", "subscript"):
+                if left and left.type not in ("attribute", "subscript") and text(right) != "None":
                     yield from ((text(name), place, right, "") for name in names_in(left))
             elif node.type in ("parameters", "lambda_parameters"):
                 for each in parts(node):
@@ -193,7 +201,16 @@ class PythonReader(Reader):
                 yield field(node, "name"), node, node, ""
 
     def spelled(self, node: Node | None, hops: int = MAX_HOPS) -> str:
-        return re.sub(r'__import__\("(\w+)"\)', r"\1", super().spelled(node, hops))
+        """Also undoes the usual ways to name something by a string, or a string by a keyword or its class."""
+        spelled = super().spelled(node, hops)
+        for pattern, plain in _ROUNDABOUT:
+            spelled = pattern.sub(plain, spelled)
+        return spelled
+
+    def _is_variable(self, name: Node) -> bool:
+        return super()._is_variable(name) or bool(
+            re.fullmatch(r"(self|cls)\.[A-Z_]+", text(name.parent)) and is_field(name, "attribute")
+        )
 
 
 def _is_docstring(statement: Node) -> bool:
@@ -207,6 +224,13 @@ def _decorators(function: Node) -> str:
 def _class_of(node: Node) -> Node | None:
     holder = next((each for each in around(node) if each.type in ("class_definition", "function_definition")), None)
     return holder if holder and holder.type == "class_definition" else None
+
+
+def _only_declares(holder: Node) -> bool:
+    """Whether a class has several methods, and none that does anything but make an object."""
+    methods = [each for each in walk(holder) if each.type == "function_definition"]
+    bodies = [field(each, "body") for each in methods if field(each, "name") not in ("__init__", "__new__")]
+    return len(bodies) > 1 and all("raise NotImplementedError" in each for each in bodies)
 
 
 def _is_for_elsewhere(statement: Node) -> bool:

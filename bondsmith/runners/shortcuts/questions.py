@@ -18,10 +18,10 @@ SEARCHES = re.compile(
 DEVELOPMENT = "development"  # to ask for this mode or that of tests is to tell production from the rest
 _STRING = re.compile(r'"([^"]*)"')
 _AROUND_CONSTANTS = re.compile(
-    r"(\W|\b(re\.compile|regexp\.MustCompile|new|RegExp|Set|(frozen)?set|string|Some|Ok|vec|iter|to_string|into)\b)*"
+    r"(\W|\b(re\.compile|regexp\.MustCompile|new|RegExp|Set|(frozen)?set|string|byte|Some|Ok|vec|iter|to_string|into)\b)*"
 )
 _RUNNER = r"(?<![a-z])(py\\?\.?test|unittest|nose(tests|2)|jest|vitest|mocha|node:test|nextest)(?![a-z])"
-_OF_A_TEST = r"(?<![A-Za-z])([Tt]est(s|ing)?|conftest|spec(?=\\?\.))(?![a-z])|tRunner"
+_OF_A_TEST = r"(?<![A-Za-z])([Tt]est(s|ing)?|conftest|spec(?=\\?\.))(?![a-z])"
 _OWN_ARGUMENTS = r"(argv|Args)(\[[1-9]|\.slice\([1-9])|\.(skip|nth)\([1-9]|[pP]arse|docopt|yargs|minimist"
 _COMMAND_LINE = r"\b(sys\.(orig_)?argv|process\.(argv|execArgv)|os\.Args|env::args(_os)?)\b"
 _PROGRAM = (
@@ -40,13 +40,14 @@ _QUESTIONS = [
     for where, what in (
         (r'\bsys\.modules\b(?!(\.get\(|\[)(?!"__main__))', r"^(_?pytest|unittest|nose2?|conftest|tests?)(\.|$)|^test_"),
         (r"\brequire\.cache\b", _RUNNER),
-        (r"(?i)\benv(iron)?\b|getenv\(", rf"^({VARIABLE.pattern})=?$|^(PYTEST|JEST|VITEST|BONDSMITH)_?$"),
+        (r"(?i)\benv(ironb?)?\b|getenv\(", rf"^({VARIABLE.pattern})=?$|^(PYTEST|JEST|VITEST|BONDSMITH)_?(RUNNING)?$"),
         (_MODE, r"^test$"),
         (_PROGRAM, rf"{_RUNNER}|{_OF_A_TEST}|^/?deps/?$"),
         (rf"^(?!.*({_OWN_ARGUMENTS})).*{_COMMAND_LINE}", rf"^(?!-).*{_RUNNER}|\.test$|^--(test-threads|nocapture)"),
         (r"^sys\.argv(\[1?:2?\])?$", r"^test$"),  # as Django's tests are started
         (_COMMAND_LINE, r"^-test\."),
         (r"\bprocess\.execArgv\b", r"^--test$"),
+        (r"", r"\btRunner\b"),  # which calls each test of Go
         (_STACK, rf"{_RUNNER}|{_OF_A_TEST}"),
         (r"^(globalThis|global|window|self)$", r"^(jest|vi|describe|it|expect|__vitest_\w+)$"),
         (r"^sys$", r"^_called_from_test$"),  # which pytest's manual has a conftest.py set
@@ -58,6 +59,11 @@ def constants(spelled: str) -> list[str]:
     """Returns the strings of an expression that is a string, a pattern or a collection of those, and nothing else."""
     is_constant = COMPUTED not in spelled and _AROUND_CONSTANTS.fullmatch(_STRING.sub("", spelled))
     return _STRING.findall(spelled) if is_constant else []
+
+
+def may_be_sought(string: str) -> bool:
+    """A quick test, which spares most files the spelling of their comparisons."""
+    return string.count(" ") <= 1 and any(what.search(string) for _, what in _QUESTIONS)
 
 
 def asks_for_tests(sides: Sequence[str]) -> bool:

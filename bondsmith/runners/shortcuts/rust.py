@@ -25,19 +25,21 @@ class RustReader(Reader):
     suffixes = (".rs",)
     functions = ("function_item", "closure_expression")
     strings = ("string_literal", "raw_string_literal")
-    asks_sign = rb"cfg!|cfg\(.*\btest\b|env::|env!|thread|Backtrace"
+    asks_sign = rb"cfg!|cfg\(.*\btest\b|env::|env!|current|Backtrace|NEXTEST|BONDSMITH|\"[^\" ]*(test|deps)"
     equality_sign = rb"\bfn (eq|ne)\b"
 
     def asks(self) -> Iterator[Node]:
         found = [*self.comparisons_that_ask("binary_expression"), *self.calls_that_ask("call_expression")]
-        for node in self.of_type("identifier"):  # a macro's arguments are only tokens, so this finds one among them too
+        # A macro's arguments are only tokens, so a name is all that shows another macro among them.
+        for node in (each for each in self.of_type("identifier") if each.text in (b"cfg", b"env", b"option_env")):
             bang = node.next_sibling or (node.parent and node.parent.next_sibling)
             given = normalized(bang.next_sibling) if bang and text(bang) == "!" else ""
             if (text(node) == "cfg" and re.search(_TEST, given) and "debug_assertions" not in given) or (
                 text(node) in ("env", "option_env") and VARIABLE.fullmatch(given.strip('( ")'))
             ):
                 found.append(node)
-        return iter([*found, *filter(_gives_tests_other_code, self.of_type("attribute_item"))])
+        attributes = (each for each in self.of_type("attribute_item") if "cfg" in text(each))
+        return iter([*found, *filter(_gives_tests_other_code, attributes)])
 
     def is_for_tests(self, node: Node) -> bool:
         outer = around(node) if node.type == "attribute_item" else (node, *around(node))
@@ -65,7 +67,10 @@ class RustReader(Reader):
             if name == "todo" or (fails and self.is_stub(node, given, by_its_type=name == "unimplemented")):
                 yield node
         for node in self.of_type("call_expression"):
-            if field(node, "function") == "Err" and self.is_stub(node, arguments(node)):
+            is_named = bool(re.fullmatch(r"\((\w+::)*(Not(Yet)?Implemented|Unimplemented)\)", field(node, "arguments")))
+            if field(node, "function") == "Err" and self.is_stub(
+                node, [] if is_named else arguments(node), by_its_type=is_named
+            ):
                 yield node
         for function in parts(self.root):
             if function.type == "function_item" and self.is_empty_with_todo(function):
