@@ -49,6 +49,8 @@ def test_each_function_has_a_name_of_its_own():
         ("func (b *B) With() (*B, error) { if b.n > 1 { return nil, bad }; b.n++; return b, nil }", False, None),
         ("func (b B) With() B { b.n++; return b }", True, None),
         ("func (b *B) Last() *B { for b.next != nil { b = b.next }; return b }", True, None),
+        ("func (b *B) Size() int { switch b := g().(type) { case int: return b }; panic(1) }", True, None),
+        ("func (b *B) Size() int { { var b int; return b } }", True, None),
         ("func (B) isNode() {}", False, "abstract"),
         ("func (b *B) Close() error { return nil }", False, "abstract"),
         ("func (b *B) Next() *B { return nil }", True, None),

@@ -9,6 +9,7 @@ from tree_sitter import Node
 from bondsmith.facts.mutants import Exemption
 from bondsmith.facts.results import SEPARATOR
 from bondsmith.runners.languages.go_packages import TEST
+from bondsmith.runners.languages.go_state import declares
 from bondsmith.runners.mutants.go_builds import is_for_elsewhere, is_left_out
 from bondsmith.runners.mutants.port import Function
 from bondsmith.runners.syntax import field, normalized, parse, parts, text, walk
@@ -63,12 +64,11 @@ def receiver(function: Node) -> str:
 def gives_itself(function: Node, at: int) -> bool:
     """Whether this result is always the method's own object, or nil beside an error."""
     kinds = result_types(function)
-    if not (name := receiver(function)):
+    if not (name := receiver(function)) or not (body := function.child_by_field_name("body")):
         return False
     nodes = list(walk(function, lambda node: node.type != "func_literal"))
     returns = [[text(each) for values in parts(node) for each in parts(values)] for node in nodes if _is_return(node)]
-    assigned = (node.child_by_field_name("left") for node in nodes if node.type.startswith(("assignment", "short_var")))
-    if any(text(each) == name for left in assigned for each in parts(left)):
+    if any(text(node) == name and _is_set(node) for node in walk(body)):
         return False
     given = {values[at] if len(values) == len(kinds) else "" for values in returns}
     may_fail = text(kinds[-1]) == "error"
@@ -101,6 +101,13 @@ def _receiver_type(function: Node) -> str:
 
 def _is_return(node: Node) -> bool:
     return node.type == "return_statement"
+
+
+def _is_set(name: Node) -> bool:
+    """Whether a name is declared or assigned to here."""
+    holder = name.parent.parent if name.parent else None
+    targets = (holder.child_by_field_name(each) for each in ("left", "alias")) if holder else ()
+    return declares(name) or name.parent in targets
 
 
 def _only_returns_itself(function: Node) -> bool:
