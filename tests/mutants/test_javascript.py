@@ -52,7 +52,7 @@ def run(folder, *command):
         ("A.prototype.f = function () {}; A.prototype = { g: function () {} }", ["A::f", "A::g"]),
         (
             "class A { constructor() {} get x() {} set x(a) {} static x() {} #y = () => 1; [Symbol.iterator]() {} }",
-            ["A::constructor", "A::get x", "A::set x", "A::static x", "A::#y", "A::[Symbol.iterator]"],
+            ["A::constructor", "A::x", "A::set x", "A::x (2)", "A::#y", "A::[Symbol.iterator]"],
         ),
         ("abstract class A { abstract f(): void }; interface B { g(): void }; declare function h(): void", []),
         (
@@ -162,6 +162,7 @@ export class Box extends Base {
 }
 export function handler(seen) { return (word) => seen.push(word) }
 export const compare = (a, b) => a - b
+export function tight(a){if(a){return a}else{return}}
 export function pattern() { return /a/ }""".replace("\n", "\r\n")
 
 # For each function: a use of it, and what that gives as it is, and then for each `Wrong` in turn.
@@ -172,9 +173,10 @@ USES = {
     "later": ("[...await it.later()].map(String)", ["a", "true"], ["ax", "false"], ["mutant"], *[["mutant"] * 2] * 2),
     "promised": ("it.promised().then((map) => +map.get('a'))", 1, 2, 7, 7, 7),
     "counts": ("[...it.counts()].map(Number)", [1, 2, 3], [2, 3, 4], [7, 7], [7], [7, 2, 3]),
-    "Box::get count": ("+new it.Box().add(1).count", 1, 2, 7, 7, 7),
+    "Box::count": ("+new it.Box().add(1).count", 1, 2, 7, 7, 7),
     "handler": ("((seen) => (it.handler(seen)('a'), seen))([])", ["a"], ["a"], ["a"], [], ["a"]),
     "compare": ("[2, 1].sort(it.compare)", [1, 2], [1, 2], [2, 1], [2, 1], [2, 1]),
+    "tight": ("String(it.tight())", "undefined", "undefined", "7", "mutant", "mutant"),
     "pattern": ("String(it.pattern())", "/a/", "/a/", "/a/", "mutant", "mutant"),
 }
 EFFECTS = {
@@ -206,6 +208,13 @@ def test_probes_alter_nothing_and_each_mutant_gives_its_wrong_result(tmp_path):
     assert {word for word, _ in said} >= {*functions, "loaded", "ran", "line 2", "line 5"}
     assert "line 6" not in dict(said)
     assert {("altered", "181 in place of 180"), ("altered", "4 in place of 3 at .sum")} <= set(said)
+
+
+def test_a_probe_comes_before_an_edit_that_begins_where_it_does():
+    source = source_of("const f = (a) => 1 + a", "a.js")
+    body = source.functions[0].body
+    code = source.probed(Probes(statements=[("word", body)]), [(body.start_byte, body.start_byte + 1, "2")])
+    assert b'("word");return 2 + a}' in code
 
 
 CART = """#!/usr/bin/env node

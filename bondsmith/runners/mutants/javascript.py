@@ -9,6 +9,7 @@ import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache, cached_property
+from itertools import groupby
 
 from tree_sitter import Node
 
@@ -41,6 +42,8 @@ _HOLD_A_STATEMENT = {"if_statement": "consequence", "for_statement": "body", "fo
 _REQUIRE = re.compile(r'(const|let|var) [\w$ {},:]+ = require \( "[^"]*" \)( \. [\w$]+)*')
 _NO_RESULT = re.compile(r": ((Promise < )?(void|never|undefined)( >)?|asserts .*|this)")
 _PLAIN = {r": number": "7", r": string": '"mutant"', r": (boolean|\w+ is .*)": "true"}
+# After a call of this, a type checker does not count a way out of a constructor on which fields are not set.
+_END = "/** @returns {{never}} */ function {name}_end(){returns} {{}}\n"
 
 
 class JavaScriptSource(Source):
@@ -86,7 +89,8 @@ class JavaScriptSource(Source):
 
     def mutant(self, functions: Sequence[Function], wrong: Wrong) -> bytes:
         edits = [edit for function in functions for edit in self._made_wrong(function, wrong)]
-        return self._rewritten(edits) + self._shim("mutants_javascript_results.js").encode()
+        end = _END.format(name=self._name, returns=": never" if self._is_typescript else "")
+        return self._rewritten(edits) + (self._shim("mutants_javascript_results.js") + end).encode()
 
     @classmethod
     def test_files(cls, detail: str, cwd: str, tree: Tree) -> list[str] | None:
@@ -135,6 +139,7 @@ class JavaScriptSource(Source):
         calls = [
             each for each in own_nodes(body) if each.type == "call_expression" and field(each, "function") == "super"
         ]
+        end = f"{self._name}_end();" if function.name.endswith(f"{SEPARATOR}constructor") else ""
         if calls and calls[0].parent and _must_come_first(calls[0].parent):
             yield *calls[0].byte_range, "super()"
             skip = "return"
@@ -150,7 +155,7 @@ class JavaScriptSource(Source):
             skip = f"return {self._never('globalThis.Promise.resolve()')}"
         else:
             skip = "return"
-        yield from _opened(body, f"{ran}if(1){{{skip}}}")
+        yield from _opened(body, f"{ran}if(1){{{end}{skip}}}")
 
     def _wrong_results(self, function: Function, wrong: Wrong) -> Iterator[Edit]:
         """Also where it gives `undefined`, by a bare `return` or by coming to its end."""
@@ -193,7 +198,7 @@ class JavaScriptSource(Source):
         own = [(start, start, "// @ts-nocheck\n")] if statements and self._is_checked else []
         own += [(first, first, as_it_loads)] if first is not None else []
         end = as_it_loads if first is None else ""
-        return appended(edited(self.source, [*own, *edits]), f"{end};\n{self._shim('mutants_javascript.js')}")
+        return appended(edited(self.source, _joined([*own, *edits])), f"{end};\n{self._shim('mutants_javascript.js')}")
 
     def _shim(self, name: str) -> str:
         names = {"SAY": self._name, "WRONG": f"{self._name}_wrong", "ALTERED": ALTERED}
@@ -296,6 +301,13 @@ def _opened(body: Node, code: str) -> Iterator[Edit]:
             break
         start = _end(statement)
     yield start, start, code
+
+
+def _joined(edits: Iterable[Edit]) -> Iterator[Edit]:
+    """Makes one of the edits that begin at one place, since `edited` leaves out an insertion where another replaces."""
+    for start, group in groupby(sorted(edits, key=lambda edit: edit[:2]), lambda edit: edit[0]):
+        alike = list(group)
+        yield start, alike[-1][1], "".join(edit[2] for edit in alike)
 
 
 def _before(node: Node, code: str) -> Edit:

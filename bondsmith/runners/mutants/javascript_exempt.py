@@ -20,7 +20,7 @@ LOGGING = (
 )
 _NO_VALUE = ("undefined", "void 0", "return", "return undefined")
 _NOT_IMPLEMENTED = re.compile(r"(?i)throw .*(not ?(yet )?(implemented|supported)|implement|abstract|overrid|subclass)")
-_STRING_FORM = re.compile(r"toString|get \[Symbol\.toStringTag\]|\[.*\b(inspect\.custom|\w*[iI]nspect\w*)\b.*\]")
+_STRING_FORM = re.compile(r"toString|\[Symbol\.toStringTag\]|\[.*\b(inspect\.custom|\w*[iI]nspect\w*)\b.*\]")
 # What an error's class does only so that it prints under its own name.
 _NAMES_AN_ERROR = re.compile(
     r'this \. name = ("\w*"|[\w .]+ \. name)$|Object \. setPrototypeOf \( this ,'

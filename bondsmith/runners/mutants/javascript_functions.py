@@ -88,8 +88,8 @@ def _only_holds(node: Node) -> bool:
 def _name(function: Node, outer: Node | None) -> str:
     """Empty for a callback, and for a wrapper that is called where it stands."""
     if function.type == "method_definition" or function.type.endswith("_declaration"):
-        kinds = [each.type for each in function.children if each.type in ("static", "get", "set", "static get")]
-        name = " ".join([*kinds, _spelled(function.child_by_field_name("name"))])
+        name = _spelled(function.child_by_field_name("name"))
+        name = f"set {name}" if has_token(function, "set") else name
         return "" if outer and _is_an_option(function) else name
     place = _place(function)
     if place.parent is None or _is_called(place) or (outer and _is_an_option(place.parent)):

@@ -1,4 +1,5 @@
 // A reporter for vitest.
+const { appendFileSync } = require("fs");
 const { write, record } = require("./report.cjs");
 
 const errorsOf = (task) => (task.result?.errors || []).map((error) => error.stack || error.message).join("\n");
@@ -22,6 +23,12 @@ module.exports = class {
     for (const { config } of vitest.projects || []) if (config.browser) config.browser.screenshotFailures = false;
     require("./vitest_files.cjs")(vitest);
     write("start");
+  }
+
+  // How rewritten source says a word in a browser.
+  onUserConsoleLog({ content }) {
+    const hits = process.env.BONDSMITH_HITS;
+    if (hits) for (const [, line] of content.matchAll(/^BONDSMITH_HITS (.*)/gm)) appendFileSync(hits, `${line}\n`);
   }
 
   onTestRunEnd(modules) {

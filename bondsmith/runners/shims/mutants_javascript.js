@@ -20,7 +20,13 @@ function SAY(word, detail) {
 
   function start() {
     var node = attempt(function () { return outerProcess(globalThis.process); }) || globalThis.process;
-    return { last: {}, said: {}, testFile: testFile(node), append: attempt(function () { return appender(node); }) };
+    var append = attempt(function () { return appender(node); }) || attempt(fromBrowser);
+    return { last: {}, said: {}, testFile: testFile(node), append: append };
+  }
+
+  // A page has no files. What it prints goes to the reporter in javascript_vitest.cjs, which writes it.
+  function fromBrowser() {
+    return globalThis.__vitest_browser__ && globalThis.console.debug.bind(globalThis.console, "BONDSMITH_HITS");
   }
 
   // Jest gives each test file a copy, whose functions still belong to the outer realm.
