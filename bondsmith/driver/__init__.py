@@ -6,6 +6,8 @@ through one Step, `early` has its cheap Postconditions judged first, `outcomes` 
 moves it on or back, or `tester` where the tests are at fault. Each effect has a new token, and a result whose token is
 no longer awaited is dropped. Nothing here reads a file, a clock or git.
 
+`withheld` says when the tests that a tester has withheld are added, and when they count as revealed.
+
 `basis` says which verdicts are out of date, and `coverage` which commits are unproven. `reopen` has those judged before
 anything is built on them, `graphs` follows an edited Task graph, and `sync` a base branch that has moved.
 """

@@ -63,12 +63,17 @@ class TakeTests(LaneEffect):
 
 
 @dataclass(frozen=True)
+class AddWithheld(LaneEffect):
+    """Makes the commits that add the lane's withheld tests. No branch moves."""
+
+
+@dataclass(frozen=True)
 class ReadGraph:
     token: int
     phase: str
 
 
-Effect = Gather | Launch | Act | Merge | CatchUp | TakeTests | ReadGraph
+Effect = Gather | Launch | Act | Merge | CatchUp | TakeTests | AddWithheld | ReadGraph
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ from bondsmith.driver.state import Attempt, Lane, Stage, scope_of
 from bondsmith.facts.scope import Commits
 from bondsmith.flow.actions import INTEGRATE
 from bondsmith.flow.schema import Step
+from bondsmith.flow.withheld import adds_withheld
 
 
 def opened(changes: Changes, blank: Lane, heads: Heads, bases: Heads) -> Lane:
@@ -195,6 +196,9 @@ def _rewound(changes: Changes, lane: Lane, heads: Heads, undone: tuple[Step, ...
         )
     if any(step.record for step in undone):
         lane = lane.but(commits={repo: each.but(frozen="") for repo, each in lane.commits.items()})
+    if lane.withholding and any(map(adds_withheld, undone)):  # so they are added again
+        commits = {repo: each.but(withheld=None) for repo, each in lane.commits.items()}
+        lane = lane.but(commits=commits, withholding=lane.withholding.but(added=False))
     return lane.moved(heads).but(lineage=changes.next_number(), proven={})
 
 

@@ -8,7 +8,7 @@ from bondsmith.config.budget import Budget, Spent
 from bondsmith.driver.plan import Plan
 from bondsmith.driver.state import Taken
 from bondsmith.facts.needs import Facts
-from bondsmith.facts.scope import Answer
+from bondsmith.facts.scope import Answer, WithheldTests
 from bondsmith.facts.tasks import Task
 
 
@@ -126,6 +126,11 @@ class TookTests:
 
 
 @dataclass(frozen=True)
+class AddedWithheld:
+    by_repo: Mapping[str, WithheldTests]
+
+
+@dataclass(frozen=True)
 class BaseMoved:
     """An action has stopped short, because the base on the remote is not the one that the branch was proven on."""
 
@@ -153,7 +158,7 @@ class Noted:
     event: EffectEvent
 
 
-Outcome = Gathered | Worked | GraphRead | CaughtUp | TookTests | BaseMoved | Failed | Queued | Noted
+Outcome = Gathered | Worked | GraphRead | CaughtUp | TookTests | AddedWithheld | BaseMoved | Failed | Queued | Noted
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from bondsmith.base.events import Cause, Heads
 from bondsmith.base.names import BRANCH_PHASE
 from bondsmith.base.text import counted
-from bondsmith.driver import basis, coverage, lanes, tester
+from bondsmith.driver import basis, coverage, lanes, tester, withheld
 from bondsmith.driver.effects import Changes, Judgement
 from bondsmith.driver.spending import over_budget
 from bondsmith.driver.state import Lane, Stage, State, scope_of
@@ -51,6 +51,9 @@ def _record(changes: Changes, lane: Lane, verdicts: Sequence[Verdict], not_reach
         lane.attempt.worker_ending if not all(verdict.holds for verdict in verdicts) else ""
     )
     attempt, scope = state.attempt_of(lane), scope_of(state, lane)
+    if unjudged := withheld.not_yet_judged(state, lane, verdicts):
+        verdicts = [verdict for verdict in verdicts if verdict not in unjudged]
+        not_reached += tuple(verdict.condition for verdict in unjudged)
     changes.judgements.append(Judgement(attempt, scope, tuple(verdicts), problem, not_reached))
     for index, verdict in enumerate(verdicts):
         changes.emit(
@@ -216,7 +219,8 @@ def _fail(
     # Its Workers have mended all that they were told. To fail early may not cost them the chance to mend the rest.
     is_owed_another = attempt.judging == "the_rest" and lane.has_only_failed_early(step.name)
     tests_at_fault = any(verdict.fault == "tests" for verdict in failing)
-    is_first_look = lane.free_failure == step.name and not tests_at_fault  # no implementer has seen these tests
+    # The implementer has not seen the tests by which its kept work fails.
+    is_first_look = lane.free_failure == step.name and not (tests_at_fault or withheld.revealed_to(lane, step))
     if is_first_look and attempt.is_early:
         lane = lane.but(failed_early=lane.failed_early | {step.name: lane.failed_early.get(step.name, ())[:-1]})
     is_free = attempt.on_failure == "retry_free" or attempt.about or is_first_look
@@ -278,7 +282,11 @@ def _how_to_drop(state: State, lane: Lane) -> str:
 
 def _retry(changes: Changes, lane: Lane, step: Step, *, tests_at_fault: bool) -> None:
     steps = changes.state.steps_of(lane)
-    to_tester = tests_at_fault and step.retry_tests_from in lane.attempt_numbers
-    index = lanes.index_of(steps, step.retry_tests_from if to_tester else step.retry_from, lane.index)
+    has_tester = tests_at_fault and step.retry_tests_from in lane.attempt_numbers
+    to_tester = withheld.revealed_to(lane, step) or (step.retry_tests_from if has_tester else None)
+    if withheld.revealed_to(lane, step):
+        text = f"the withheld tests are now revealed, so {to_tester} checks them and withholds new ones"
+        changes.emit({"type": "said", **changes.state.place_of(lane), "text": text})
+    index = lanes.index_of(steps, to_tester or step.retry_from, lane.index)
     lane = lane.but(retries=lane.retries | {steps[index].name: lane.retries.get(steps[index].name, 0) + 1})
     changes.put(tester.send_back(changes, lane, index) if to_tester else lanes.go_back(changes, lane, index))

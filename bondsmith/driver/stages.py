@@ -6,8 +6,8 @@ from typing import Any, assert_never
 
 from bondsmith.base.text import counted
 from bondsmith.config.budget import Budget
-from bondsmith.driver import coverage, early, outcomes, reopen, spending, sync, tester
-from bondsmith.driver.effects import Act, Changes, Gather, Launch, Merge, TakeTests
+from bondsmith.driver import coverage, early, outcomes, reopen, spending, sync, tester, withheld
+from bondsmith.driver.effects import Act, AddWithheld, Changes, Gather, Launch, Merge, TakeTests
 from bondsmith.driver.messages import Worked
 from bondsmith.driver.state import Lane, Stage, State, scope_of
 from bondsmith.facts.needs import Facts, Need
@@ -96,7 +96,7 @@ def _conditions(step: Step, lane: Lane) -> Sequence[str]:
 def _before_any_gate(step: Step, lane: Lane) -> tuple[str, ...]:
     """Returns what new commits must meet in every Flow. It is judged alone, as other verdicts would quote a secret."""
     may_have_commits = lane.attempt.skip_work or (step.all_workers and not step.read_only)
-    return (NoSecretAdded.name,) if may_have_commits and not step.action else ()
+    return (NoSecretAdded.name, *withheld.conditions(step, lane)) if may_have_commits and not step.action else ()
 
 
 def gathered(changes: Changes, lane: Lane, facts: Facts) -> None:
@@ -113,6 +113,7 @@ def gathered(changes: Changes, lane: Lane, facts: Facts) -> None:
         case Stage.GROUPS:
             lane = lane.but(stage=Stage.POST).with_attempt(judging="all")
             first = evaluation.verdicts(_before_any_gate(step, lane), scope, facts)
+            lane = withheld.checked(lane, step, first, facts)
             if all(verdict.holds for verdict in first):
                 lane = lane.with_attempt(chosen=_chosen(changes.state, lane, scope, facts))
                 changes.put(lane.with_attempt(judging=early.first(changes.state, lane, scope)))
@@ -122,11 +123,26 @@ def gathered(changes: Changes, lane: Lane, facts: Facts) -> None:
             early.gathered(changes, lane, scope, facts)
         case Stage.POST:
             lane = early.note_runs(changes, lane, scope, facts)
-            outcomes.conclude(changes, lane, evaluation.verdicts(lane.attempt.chosen, scope, facts), facts)
+            _conclude(changes, lane, scope, facts)
         case Stage.WORK:
             changes.put(lane)
         case _:
             assert_never(lane.stage)
+
+
+def _conclude(changes: Changes, lane: Lane, scope: Scope, facts: Facts) -> None:
+    """Adds the withheld tests that are due if all holds, or if only they could still keep the Step from being held."""
+    verdicts = evaluation.verdicts(lane.attempt.chosen, scope, facts)
+    if not (lane.withholding and withheld.are_due(changes.state, lane)) or lane.attempt.problem:
+        outcomes.conclude(changes, lane, verdicts, facts)
+        return
+    if failing := [verdict for verdict in verdicts if not verdict.holds]:
+        outcomes.conclude(trial := Changes(changes.state), lane, verdicts, facts)
+        if trial.state.lanes[lane.task].status != "held" or any(verdict.fault != "tests" for verdict in failing):
+            changes.extend(trial)
+            return
+    lane = _with_token(changes, lane.but(withholding=lane.withholding.but(exposed=True)))
+    changes.effects.append(AddWithheld(lane.token, lane, scope))
 
 
 def _chosen(state: State, lane: Lane, scope: Scope, facts: Facts) -> evaluation.Chosen:
@@ -144,7 +160,7 @@ def _enter(changes: Changes, lane: Lane, step: Step, scope: Scope, facts: Facts)
     if isinstance(admitted, evaluation.Skipped):
         outcomes.skip(changes, lane, admitted.reason)
         return
-    lane = lane.numbered(step.name)
+    lane = withheld.entered(changes, lane.numbered(step.name), step)
     changes.emit({"type": "step_started", **changes.state.place_of(lane)})
     if admitted:
         reason = "a Fact is missing that says whether this Step applies"
@@ -190,7 +206,7 @@ def _merge(changes: Changes, lane: Lane, scope: Scope) -> None:
 
 
 def _launch(changes: Changes, lane: Lane, step: Step, scope: Scope) -> None:
-    state, attended = changes.state, lane.attempt.attended
+    state, attended, lane = changes.state, lane.attempt.attended, withheld.launched(lane, step)
     if not attended and (over := spending.over_budget(state, lane) or spending.without_price(state, lane)):
         changes.rest(lane, "held", *over)
     elif not attended and step.all_workers[0].interactive:

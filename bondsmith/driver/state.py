@@ -54,6 +54,18 @@ class KeptWork(Frozen):
     has_new_tests: bool = False  # known once that Step has passed again
 
 
+class Withholding(Frozen):
+    """A lane's latest set of withheld tests. See `withheld`."""
+
+    step: str  # the tester's
+    folder: int
+    is_owed: bool = False  # the last set was revealed, and the tester has yet to be asked for this one
+    has_files: bool = False
+    exposed: bool = False  # they may be in git's objects
+    seen: bool = False  # and an implementer has run since
+    added: bool = False  # the lane's commits have them
+
+
 class Attempt(Frozen):
     """What a lane knows of its current attempt at a Step. Each new attempt starts with a blank one."""
 
@@ -146,6 +158,7 @@ class Lane(Frozen):
     spent: Spent = Spent()  # on this Step
     failed_attempt: str = ""  # the folder of the attempt whose verdicts the next Worker is shown
     kept_work: KeptWork | None = None
+    withholding: Withholding | None = None
     free_failure: str = ""  # the Step that has yet to judge kept work by new tests. To fail by the code costs nothing
     note: str = ""  # the user's, for the next Worker
     questions: dict[str, Question] = Field(default_factory=dict)

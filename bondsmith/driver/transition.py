@@ -2,9 +2,10 @@
 
 from typing import assert_never
 
-from bondsmith.driver import basis, graphs, phases, spending, stages, sync
+from bondsmith.driver import basis, graphs, phases, spending, stages, sync, withheld
 from bondsmith.driver.effects import Changes
 from bondsmith.driver.messages import (
+    AddedWithheld,
     Allow,
     BaseMoved,
     CaughtUp,
@@ -161,6 +162,8 @@ def _lane_outcome(changes: Changes, lane: Lane, outcome: Outcome) -> None:
             sync.caught_up(changes, lane.but(token=0), outcome)
         case TookTests():
             changes.put(lane.but(token=0).with_attempt(candidate=outcome.without_code, taken=outcome.taken))
+        case AddedWithheld():
+            changes.put(withheld.added(changes, lane.but(token=0), outcome))
         case BaseMoved():
             sync.base_moved(changes, lane.but(token=0, waits_for=""), outcome)
         case Worked():

@@ -46,6 +46,19 @@ class Repo(Frozen):
     triage: str = "[]"  # the text of its Triage rules
 
 
+class WithheldTests(Frozen):
+    """The files that a tester withheld, and the Driver's commit that adds them."""
+
+    commit: str
+    tests: tuple[str, ...]
+    data: tuple[str, ...] = ()  # those that no runner reads as source
+    seen: bool = False  # an implementer has run since they reached git, so they count as revealed
+
+    @property
+    def files(self) -> tuple[str, ...]:
+        return (*self.tests, *self.data)
+
+
 class Commits(Frozen):
     """Where a Step stands in one repo."""
 
@@ -55,7 +68,9 @@ class Commits(Frozen):
     fork: str = ""  # the commit of the base branch that the Feature builds on
     records: dict[str, str] = Field(default_factory=dict)
     merged: bool = False  # the base has moved under the Task, which lifts the freeze on tests
-    frozen: str = ""  # the last proven fix, which may have added tests: from then on the freeze is at this commit
+    frozen: str = ""  # the last proven fix, or the tester's return: from then on the freeze is at this commit
+    withheld: WithheldTests | None = None  # once they are added
+    revealed: tuple[str, ...] = ()  # the files that were withheld from an earlier proof, which failed
 
     def named(self, name: str) -> str:
         if commit := {"HEAD": self.head, "base": self.base}.get(name) or self.records.get(name):

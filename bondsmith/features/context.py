@@ -83,6 +83,7 @@ class Context:
             command=self.caller.command,
             documents=DocumentFolder(self.folder, lane.task),
             clones=judged_clones(self.workspace(lane)),
+            withheld=self.workspace(lane).withheld_by_repo,
             checked_out=lane.heads if lane.attempt.taken else {},
         )
 

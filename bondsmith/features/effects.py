@@ -10,7 +10,7 @@ from bondsmith.base.event_loop import in_thread
 from bondsmith.base.events import Cause
 from bondsmith.base.redaction import Redactor
 from bondsmith.driver import coverage
-from bondsmith.driver.effects import Act, CatchUp, Effect, Gather, Launch, Merge, ReadGraph, TakeTests
+from bondsmith.driver.effects import Act, AddWithheld, CatchUp, Effect, Gather, Launch, Merge, ReadGraph, TakeTests
 from bondsmith.driver.messages import BaseMoved, CaughtUp, Failed, Gathered, Outcome, Worked
 from bondsmith.features import actions
 from bondsmith.features.actions.context import ActionContext, ActionFailed, OtherBase
@@ -20,6 +20,7 @@ from bondsmith.features.kept_work import take_tests
 from bondsmith.features.proof_status import update_status
 from bondsmith.features.run_workers import launch
 from bondsmith.features.seen import documents_seen, read_graph
+from bondsmith.features.withheld import add_withheld
 from bondsmith.flow.proof_conditions import among
 from bondsmith.gates.setup import SetupFailed
 from bondsmith.gather.sources import gather
@@ -45,6 +46,8 @@ async def run_effect(context: Context, effect: Effect) -> Outcome:
                 return await _catch_up(context, effect)
             case TakeTests():
                 return await take_tests(context, effect)
+            case AddWithheld():
+                return await add_withheld(context, effect)
             case Act():
                 return await _act(context, effect)
             case ReadGraph():

@@ -116,6 +116,8 @@ def _variables(context: Context, effect: LaneEffect, worker: Worker) -> dict[str
         "decisions": scope.decisions,
         "failure": "\n\n".join(_failure(context.folder.attempts / attempt) for attempt in failed),
         "has_code": bool(kept),
+        "withheld": (context.workspace(lane).withheld or "") if step.withholds else "",
+        "revealed": [path for each in lane.commits.values() for path in each.revealed],
         "note": lane.note,
     }
 

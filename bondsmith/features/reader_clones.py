@@ -4,9 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from bondsmith.base.event_loop import in_thread
 from bondsmith.base.events import Heads
-from bondsmith.base.files import is_real_folder, remove
+from bondsmith.base.files import is_real_folder
 from bondsmith.features import unsaved
 from bondsmith.features.workspace import Workspace
 from bondsmith.flow.schema import Worker
@@ -29,15 +28,10 @@ class ReaderWorkspace(Workspace):
         if self.worker.interactive or not is_real_folder(self.root):
             return []
         await self._restore_harness_files()
-        own, repos = super().root, self.state.plan.repos
-        keeper = unsaved.keeper(self.folder, own.name)
-        for repo, head in (self.state.heads | self.lane.heads).items():
-            await unsaved.take_out(keeper, self.clone(repo), await unsaved.work_in(self.clone(repo), head))
-        await in_thread(keeper.move, self.root, unsaved.beside_clones(self.root, repos), abandon=False)
+        own = super().root
+        await self._remove(keeper := unsaved.keeper(self.folder, own.name))
         if keeper.files:
             own.mkdir(exist_ok=True)
-        for path in (self._stamp_file, self.root, *(each for repo in repos for each in self.clone(repo).folders[1:])):
-            await in_thread(remove, path, abandon=False)
         return list(unsaved.kept_notices(keeper))
 
 

@@ -124,9 +124,12 @@ def _assignment(context: Context, effect: Launch, worker: Worker) -> Assignment:
     others = [workspace.root / repo for repo in state.plan.repos if repo not in own]
     uncounted = spent_in(attempt) - lane.attempt.counted
     is_red = any(parse(text).verb is GateFailedAt for text in possible_postconditions(step, effect.scope))
+    for folder in workspace.withheld_by_repo.values() if step.withholds else ():
+        folder.mkdir(parents=True, exist_ok=True)
+    is_new = step.read_only or workspace.must_hide_withheld
 
     async def set_up(slot: Slot | None) -> tuple[Mapping[str, str], Borrowed]:
-        if slot and not slot.local and step.read_only:  # a host keeps the ignored files of the last clone at this path
+        if slot and not slot.local and is_new:  # a host keeps the ignored files of the last clone at this path
             await slot.call(files.delete, slot.path_of(workspace.root))
         say, users = partial(context.say, lane), context.caller.env
         async with workspace.setting_up(say):
@@ -151,6 +154,7 @@ def _assignment(context: Context, effect: Launch, worker: Worker) -> Assignment:
         readable=(*others, *(store.git for store in sources.stores.values())),
         bases=tuple(_base_files(workspace, repo) for repo in own),
         docs=docs,
+        withheld=workspace.withheld if step.withholds else None,
         writes=(*step.writes, *worker.writes),
         worker=worker.name,
         role=worker.role,

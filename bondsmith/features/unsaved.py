@@ -19,6 +19,7 @@ from bondsmith.base.event_loop import in_thread
 from bondsmith.base.files import is_real_folder
 from bondsmith.base.text import counted, named
 from bondsmith.driver.state import State
+from bondsmith.gather.withheld import files_in, is_in_store
 from bondsmith.git import lfs, refs, submodules
 from bondsmith.git.clone import Clone, CloneWork
 from bondsmith.git.command import Env, run_git
@@ -123,7 +124,7 @@ async def everything_unsaved(
             found.append(Unsaved(f"{clone.path}: {text}", path=clone.path))
     for name, store in stores.items():
         found += await unsaved_commits(store, state.name, state.bases[name], env)
-    return found + await in_thread(lambda: list(_unsaved_files(folder, state)))
+    return found + await in_thread(lambda: [*_unsaved_files(folder, state), *_unsaved_tests(folder, stores)])
 
 
 def beside_clones(root: Path, repos: Collection[str]) -> list[str]:
@@ -145,6 +146,14 @@ def _unsaved_files(folder: FeatureFolder, state: State) -> Iterator[Unsaved]:
             yield Unsaved(f"{path}: a document that was written or edited by hand", path=path)
     for path in set_aside.folders(folder.path):
         yield Unsaved(f"{path}: files that were set aside", path=path)
+
+
+def _unsaved_tests(folder: FeatureFolder, stores: Mapping[str, Store]) -> Iterator[Unsaved]:
+    """Those that a store has are in a commit, which is listed if it is nowhere else."""
+    for path in sorted(folder.withheld.glob("*")):
+        contents = filter(None, files_in(path).values())
+        if not all(any(is_in_store(store, each) for store in stores.values()) for each in contents):
+            yield Unsaved(f"{path}: withheld tests that no commit has", path=path)
 
 
 def how_to_keep(folder: FeatureFolder, unsaved: Sequence[Unsaved]) -> list[str]:

@@ -1,5 +1,6 @@
 """A lane's clones: one of each repo, side by side."""
 
+import os
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, replace
@@ -11,15 +12,17 @@ import anyio
 from bondsmith.base import atomic
 from bondsmith.base.event_loop import in_thread
 from bondsmith.base.events import Heads
-from bondsmith.base.files import is_real_folder, small_text
+from bondsmith.base.files import is_folder_in, is_real_folder, remove, small_text
 from bondsmith.base.names import NO_TASK
 from bondsmith.driver.state import Lane, State
 from bondsmith.facts.needs import MissingFact
 from bondsmith.features import unsaved
 from bondsmith.gates.user_deps.native import native_of
+from bondsmith.gather.withheld import files_in
 from bondsmith.git import filters
 from bondsmith.git.clone import Clone, CloneWork
 from bondsmith.git.history import origin_refs
+from bondsmith.git.keeper import Keeper
 from bondsmith.git.own_files import is_copy
 from bondsmith.git.store import Store
 from bondsmith.home.paths import FeatureFolder
@@ -46,6 +49,28 @@ class Workspace:
         """Says which lineage and bases the clones were prepared for. It lies where no Worker may write."""
         return self.folder.clones / f".{self.root.name}.lineage"
 
+    @property
+    def withheld(self) -> Path | None:
+        """The folder of the lane's withheld tests, which is laid out like `cwd`."""
+        return self.folder.withheld / str(self.lane.withholding.folder) if self.lane.withholding else None
+
+    @property
+    def withheld_by_repo(self) -> dict[str, Path]:
+        top = self.withheld
+        return {repo: top / (self.root / repo).relative_to(self.cwd) for repo in self.lane.commits} if top else {}
+
+    @property
+    def _testers_mark(self) -> Path:
+        """Is there from when a Worker that withholds is given the clones, until the next Step's Worker is."""
+        return self.folder.clones / f".{self.root.name}.withholds"
+
+    @property
+    def must_hide_withheld(self) -> bool:
+        """Whether the lane has tests that are withheld from the Workers of its Step."""
+        if not self.lane.withholding or self.lane.withholding.added or self.state.step_of(self.lane).withholds:
+            return False
+        return self.lane.withholding.has_files or any(map(files_in, self.withheld_by_repo.values()))
+
     def _wanted_stamp(self) -> list[str]:
         return [str(self.lane.lineage), *(commits.base for commits in self.lane.commits.values())]
 
@@ -69,7 +94,8 @@ class Workspace:
     def is_ready(self) -> bool:
         """Whether the user can go on in the clones as they are."""
         whole = all(self.clone(repo).head() for repo in self.lane.commits)
-        return whole and small_text(self._stamp_file).split() == self._wanted_stamp()
+        is_due = self.must_hide_withheld if self._testers_mark.exists() else self.state.step_of(self.lane).withholds
+        return whole and not is_due and small_text(self._stamp_file).split() == self._wanted_stamp()
 
     async def prepare(self, *, disposable: bool = False) -> list[str]:
         """Puts the clones at the lane's commits. With `disposable`, nothing that is done in them continues the lane.
@@ -77,6 +103,7 @@ class Workspace:
         Returns what the user is to be told of the work that had to make way.
         """
         await self._restore_harness_files()
+        notices = await self._hand_over()
         fresh, keeper = not self.is_current, unsaved.keeper(self.folder, self.root.name)
         for repo in self.state.plan.repos:
             if commits := self.lane.commits.get(repo):
@@ -87,7 +114,47 @@ class Workspace:
             else:
                 await self.clone(repo).prepare(self.state.heads[repo], self.state.branch, keeper=keeper)
         atomic.replace(self._stamp_file, "none" if disposable else " ".join(self._wanted_stamp()))
+        return [*notices, *unsaved.kept_notices(keeper)]
+
+    async def _hand_over(self) -> list[str]:
+        """Removes the clones of a tester that has withheld tests, before another Worker gets them.
+
+        It has run those tests there, so they may be in any cache, build, log or git object of the clones. What is set
+        aside is to be put back in another folder, which no Worker is given.
+        """
+        if self.state.step_of(self.lane).withholds:
+            atomic.replace(self._testers_mark, "", durable=True)
+            return []
+        apart = self.root.with_name(f"{self.root.name}@withheld")
+        keeper = unsaved.keeper(self.folder, apart.name)
+        if self._testers_mark.exists() and await in_thread(lambda: self.must_hide_withheld):
+            for repo, folder in self.withheld_by_repo.items():
+                await in_thread(self._take_out_withheld, keeper, self.clone(repo), folder, abandon=False)
+            await self._remove(keeper)
+        if keeper.files:
+            apart.mkdir(exist_ok=True)
+        self._testers_mark.unlink(missing_ok=True)
         return list(unsaved.kept_notices(keeper))
+
+    def _take_out_withheld(self, keeper: Keeper, clone: Clone, folder: Path) -> None:
+        """Deletes the copies. A clone with commits that the store lacks is set aside whole, to keep them out of it."""
+        tracked = clone.store.files(self.lane.commits[clone.path.name].head)
+        for name in files_in(folder):
+            is_inside = is_folder_in(clone.path, os.path.dirname(name))
+            if name not in tracked and is_inside and is_copy(clone.path, folder, name):
+                remove(clone.path / name)
+        if clone.has_uncollected_commits():
+            keeper.move(self.root, [clone.path.name])
+
+    async def _remove(self, keeper: Keeper) -> None:
+        """Removes the clones, and hands what was left in them to the keeper."""
+        repos = self.state.plan.repos
+        if is_real_folder(self.root):
+            for repo, head in (self.state.heads | self.lane.heads).items():
+                await unsaved.take_out(keeper, self.clone(repo), await unsaved.work_in(self.clone(repo), head))
+            await in_thread(keeper.move, self.root, unsaved.beside_clones(self.root, repos), abandon=False)
+        for path in (self._stamp_file, self.root, *(each for repo in repos for each in self.clone(repo).folders[1:])):
+            await in_thread(remove, path, abandon=False)
 
     async def prepare_for_user(self) -> list[str]:
         """Like `prepare`, but leaves alone what the user may have begun there."""

@@ -14,6 +14,7 @@ from bondsmith.flow.reading import Location, Reference, WrittenFlow, WrittenPhas
 from bondsmith.flow.resolved import Flow, FlowPhase
 from bondsmith.flow.reviews import fixes_findings
 from bondsmith.flow.schema import BLOCKED, MAX_STEPS, Group, Step, Worker
+from bondsmith.flow.withheld import with_withheld_judged
 from bondsmith.verbs.conditions import parse
 from bondsmith.verbs.verb import Param
 
@@ -144,6 +145,7 @@ class _Loader:
     def resolved(self, placed: PlacedPhase, graphs: set[str]) -> FlowPhase:
         steps = {part: map(self._with_prompts, placed.parts[part]) for part in PARTS}
         parts = {part: tuple(_with_plan_approval(step, graphs) for step in steps[part]) for part in PARTS}
+        parts = {part: with_withheld_judged(steps) for part, steps in parts.items()}
         return FlowPhase.model_validate(placed.written.phase.model_dump(exclude={*map(str, PARTS)}) | parts)
 
     def _with_prompts(self, written: WrittenStep) -> Step:
@@ -233,6 +235,8 @@ def _work_mistakes(written: WrittenStep, in_task: bool) -> Iterator[Mistake]:
         yield place.at("workers").mistake("Workers side by side cannot change the code", 'add "read_only": true')
     if len(step.workers) > 1 and any(worker.interactive for worker in step.workers):
         yield place.at("workers").mistake("an interactive Worker works alone", "give it a Step of its own")
+    if step.withholds and written.whole and not step.edits:
+        yield place.at("withholds").mistake("only a Worker that commits can withhold tests", "move it to such a Step")
     if step.record in ALWAYS_KNOWN:
         yield place.at("record").mistake(f"{step.record} is always known", "choose another name")
     if BLOCKED in step.documents:

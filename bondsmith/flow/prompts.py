@@ -41,6 +41,8 @@ VARIABLES = {
     "failing_tests": "The tests that failed at the Task's red, with their output, from the Driver's run; else empty.",
     "unproven": "The lines of the Task's change that are not proven, one place a line, numbered as in `head`.",
     "has_code": "Whether the Worker is back to mend its tests, with the code of later Steps in its clone.",
+    "withheld": "In a Step that `withholds`, the folder for its withheld tests; else empty.",
+    "revealed": "The files that were withheld from an earlier proof, and are now in the repo.",
     "note": "The text given to `resume --note`.",
     "knowledge": "The Knowledge base's entries that fit this repo, role and change.",
     "findings": "The Task's Findings.",

@@ -61,6 +61,7 @@ class Step(Frozen):
     workers: tuple[Worker, ...] = Field(default=(), max_length=16, description="Run side by side; needs read_only.")
     action: str | None = Field(default=None, description="Work of the Driver's own.")
     read_only: bool = Field(default=False, description="Each Worker gets a new clone. Its commits are dropped.")
+    withholds: bool = Field(default=False, description="Its Worker may leave tests that no implementer sees.")
     when: Conditions = Field(default=(), description="The Step is skipped unless all of these hold.")
     unless: Conditions = Field(default=(), description="The Step is skipped if all of these hold.")
     pre: Conditions = Field(default=(), description="The Step is held before any work unless all of these hold.")

@@ -49,6 +49,7 @@ class Sources:
     documents: DocumentFolder | None = None  # `check` has none
     clones: Mapping[str, Path] = field(default_factory=dict)  # the Worker's, by repo name
     checked_out: Mapping[str, str] = field(default_factory=dict)  # a clone's commit, where another is judged for it
+    withheld: Mapping[str, Path] = field(default_factory=dict)  # the folders of the tester's withheld tests, by repo
     on_fact: Callable[[Need[Any], object], None] = lambda need, found: None
     of_new_packages: Collection[tuple[str, str]] = ()  # the Gates that no config has, each with its repo
     found: dict[Need[Any], object] = field(default_factory=dict)  # within one `gather`

@@ -110,6 +110,13 @@ class Clone:
             return UntrustedGit.of(self.store, self.path).read("HEAD")
         return None
 
+    def has_uncollected_commits(self) -> bool:
+        """Whether a branch, a stash or the like is on a commit that the store lacks. It blocks, and writes nothing."""
+        with suppress(MissingFact):
+            git = UntrustedGit.of(self.store, self.path)
+            return not all(self.store.has(tip) for each in (git, *git.modules()) for tip in each.tips(()))
+        return False
+
     async def collect(self) -> str:
         """Copies the clone's HEAD durably into the store, on whatever branch it is, and returns that commit."""
         git = UntrustedGit.of(self.store, self.path)

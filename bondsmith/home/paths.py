@@ -60,6 +60,11 @@ class FeatureFolder:
     def documents(self, task: str = "") -> Path:
         return self.path / "task-docs" / task if task else self.path / "docs"
 
+    @property
+    def withheld(self) -> Path:
+        """Holds a numbered folder for each set of tests that a tester has withheld."""
+        return self.path / "withheld"
+
     def pinned(self, digest: str) -> Path:
         return self.path / "pinned" / f"{digest}.json"
 

@@ -174,6 +174,12 @@ def _shown_by(judged: Sequence[ProvenStep], name: str, repo: ProvenRepo) -> tupl
     return checked.get(repo.head)
 
 
+def withheld_count(proof: Predicate) -> int:
+    """Counts the tests that passed while no implementer had seen them."""
+    notes = (note for step in proof.steps for verdict in step.conditions for note in verdict.notes)
+    return sum(note.count for note in dict.fromkeys(notes) if note.kind == "withheld")
+
+
 def unchecked(proof: Predicate) -> Iterator[str]:
     """Yields a sentence for each changed repo of a Feature whose Flow checks less than the whole proof."""
     for name, repo in proof.repos.items():

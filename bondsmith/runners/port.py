@@ -69,6 +69,7 @@ class Runner(ABC):
     test_paths: tuple[str, ...] = ()  # the default, under the Gate's folder
     ambiguous_names = "(?!)"  # names of test files that code could have too
     test_sign = b"(?!)"  # a pattern of how a test begins
+    hooks = "(?!)"  # a pattern of a line by which one test file acts on the tests of others
     tests_in_code = False  # whether a file may be code though it holds tests
     detects_every_test = False  # whether a file of its language holds no test unless `detect` found one
     signs_of_rigging = "(?!)"  # a pattern of words that code would need in order to meddle with a runner

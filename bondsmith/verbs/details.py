@@ -43,6 +43,7 @@ NoteKind = Literal[
     "only_tests",  # the repo has no Gate but its tests
     "other_language",  # the changed files that are source for no test runner
     "tested",  # the added functions that were made wrong, and a test failed
+    "withheld",  # the tests that the implementer could not see, and that pass
     "exempt",  # the added functions that need no test, by rule
     "not_mutated",  # the added functions that a test runs, but for which no wrong result could be written
 ]

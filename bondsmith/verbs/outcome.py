@@ -274,6 +274,8 @@ def _shown(notes: dict[NoteKind, Note], conditions: int) -> str:
         parts.append("the user calls this a refactor, so no test had to fail first")
     if (tested := notes.get("tested")) and tested.count:
         parts.append(f"{counted(tested.count, 'new function')} {'is' if tested.count == 1 else 'are'} tested")
+    if withheld := notes.get("withheld"):
+        parts.append(f"{counted(withheld.count, 'withheld test')} {'passes' if withheld.count == 1 else 'pass'}")
     if (old := notes.get("still_pass")) and old.count:
         parts.append(f"{counted(old.count, 'old test')} still {'passes' if old.count == 1 else 'pass'}")
     if not parts:
@@ -289,4 +291,5 @@ def _not_checked(notes: dict[NoteKind, Note]) -> Iterator[str]:
         yield "That a test fails without the change"
     if notes:
         quality = "notice every fault" if "tested" in notes and notes["tested"].count else "are good"
-        yield f"That the tests {quality}, and that the code was not written to fit them"
+        beyond = ", beyond what the withheld ones show" if "withheld" in notes else ""
+        yield f"That the tests {quality}, and that the code was not written to fit them{beyond}"

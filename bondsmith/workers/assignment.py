@@ -32,6 +32,7 @@ class Assignment:
     bases: tuple[BaseFiles, ...] = ()  # for each of `clones`: the harness files that it is to find there
     replaced: Mapping[str, Replacement] = field(default_factory=dict)  # what follows from those, once it is ready
     docs: Path
+    withheld: Path | None = None  # the folder for tests that no later Worker may find
     writes: tuple[str, ...] = ()
     worker: str = "worker"
     role: str = "default"

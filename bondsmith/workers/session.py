@@ -46,7 +46,7 @@ def request_for(assignment: Assignment, choice: Choice) -> Request:
     return replace(
         choice.request(assignment.env),
         cwd=str(assignment.cwd),
-        folders=tuple(map(str, (*assignment.clones, assignment.docs))),
+        folders=tuple(map(str, (*assignment.clones, assignment.docs, *filter(None, [assignment.withheld])))),
     )
 
 
@@ -71,6 +71,7 @@ async def process_for(
         own=request.folders,
         replaced=assignment.replaced,
         caches=caches(),
+        fills_caches=not assignment.withheld,  # a compiler's would keep the tests that it has run
         readable=tuple(map(str, assignment.readable)),
         borrowed=assignment.borrowed,
         access=access,
@@ -98,6 +99,7 @@ def _step_variables(assignment: Assignment, choice: Choice) -> dict[str, str]:
         "BONDSMITH_ATTEMPT": str(assignment.attempt),
         "BONDSMITH_DOCS": str(assignment.docs),
         "BONDSMITH_WRITES": "\n".join(assignment.writes),
+        **({"BONDSMITH_WITHHELD": str(assignment.withheld)} if assignment.withheld else {}),
         "BONDSMITH_WORKER": assignment.worker,
         "BONDSMITH_ROLE": assignment.role,
         "BONDSMITH_MODEL": choice.model or "",

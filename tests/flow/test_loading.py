@@ -190,3 +190,19 @@ def test_any_condition_parses_or_is_bad_input(verb, args):
         assert error.fix
     else:
         assert len(condition.args) <= len(condition.verb.params)
+
+
+@pytest.mark.parametrize(
+    "later, judged_at",
+    [(["green", "proof"], ["proof"]), (["green"], ["green"]), (["green", "prove", "proof"], ["prove"]), ([], [])],
+)
+def test_a_flow_that_borrows_a_step_that_withholds_has_those_tests_judged(flows, later, judged_at):
+    steps = [STEP | {"name": name} if name == "proof" else f"quick/implement/{name}" for name in ("red", *later)]
+    red, *others = flows.load(flows("mine", phase(*steps, each="task"))).steps
+    judging = [step.name for step in others if any("withheld_tests_pass" in group.post for group in step.post)]
+    assert (red.withholds, judging) == (bool(later), judged_at)
+
+
+def test_only_a_worker_that_commits_can_withhold(flows):
+    ((place, what, _),) = mistakes(flows, phase(STEP | {"withholds": True}))
+    assert place.endswith("withholds") and "can withhold" in what

@@ -12,7 +12,7 @@ pytestmark = pytest.mark.anyio
 
 
 async def test_facts_about_commits(clone, store, base):
-    sources = SimpleNamespace(stores={"shop": store}, clones={"shop": clone.path})
+    sources = SimpleNamespace(stores={"shop": store}, clones={"shop": clone.path}, checked_out={})
     commit(clone.path, {"a.txt": None, "c.txt": "a\n"})
     tip = await clone.collect()
     write(clone.path, {"scratch": "", "c.txt": "edited"})

@@ -4,8 +4,9 @@ import json
 from fnmatch import fnmatchcase
 
 from bondsmith.config.repo import RepoConfig
-from bondsmith.driver.effects import Act, CatchUp, Gather, Launch, Merge, ReadGraph, TakeTests
+from bondsmith.driver.effects import Act, AddWithheld, CatchUp, Gather, Launch, Merge, ReadGraph, TakeTests
 from bondsmith.driver.messages import (
+    AddedWithheld,
     CaughtUp,
     Gathered,
     GraphRead,
@@ -21,10 +22,11 @@ from bondsmith.driver.plan import Plan
 from bondsmith.driver.state import State, Taken
 from bondsmith.driver.transition import transition
 from bondsmith.facts.needs import Document, Documents, Facts, IsAncestor, Missing, Uncommitted
-from bondsmith.facts.runs import BaseFormRuns, GateRunAndBaseline, RunAndBaseline, WithBaseForms
-from bondsmith.facts.scope import Repo, digest_of
+from bondsmith.facts.runs import AddedGates, BaseFormRuns, GateRun, GateRunAndBaseline, RunAndBaseline, WithBaseForms
+from bondsmith.facts.scope import Repo, WithheldTests, digest_of
 from bondsmith.facts.secrets import AddedSecrets
 from bondsmith.facts.tasks import Task
+from bondsmith.facts.withheld import LeftFiles, WithheldFiles
 from bondsmith.flow.resolved import Flow
 from tests.support.facts import run
 
@@ -49,8 +51,8 @@ def task(name, *needs, repo="shop", **more):
     return Task(id=name, goal="Do it.", repo=repo, needs=needs, **more)
 
 
-def first_state(*phases, repos=("shop",), **more):
-    config = RepoConfig.model_validate({"gates": {"lint": {"run": "true"}}})
+def first_state(*phases, repos=("shop",), gates=None, **more):
+    config = RepoConfig.model_validate({"gates": gates or {"lint": {"run": "true"}}})
     pinned = {
         name: Repo(name=name, origin=f"/{name}", base_branch="main", config=config, config_source="") for name in repos
     }
@@ -67,7 +69,7 @@ class World:
         self.failing = set()  # the documents that are empty
         self.texts, self.criteria, self.broken, self.environment = {}, {}, set(), "first"
         self.read = set()  # the names of the documents that were asked for
-        self.commits = 0
+        self.commits, self.left = 0, LeftFiles()  # the second is in the tester's folder
 
     @property
     def seen(self):
@@ -107,6 +109,9 @@ class World:
                 if effect.lane.heads == effect.kept.work:
                     return TookTests(effect.kept.tests, Taken(work=effect.kept.work, has_new_tests=False))
                 return TookTests({repo: f"tests of {head}"}, Taken(work={repo: f"all of {head}"}, has_new_tests=True))
+            case AddWithheld():
+                tests = WithheldTests(commit=f"{effect.lane.heads['shop']}+withheld", tests=self.left.tests)
+                return AddedWithheld({"shop": tests})
             case Act():
                 return Worked()
 
@@ -121,6 +126,12 @@ class World:
                 return RunAndBaseline(run(code=int(commit in self.broken), tests=None))
             case WithBaseForms():
                 return BaseFormRuns()
+            case AddedGates():
+                return {}
+            case GateRun(commit=commit):
+                return run(*(f"{'failed ' if commit in self.broken else ''}{file}::test" for file in self.left.tests))
+            case WithheldFiles():
+                return self.left
             case IsAncestor():
                 return True
             case AddedSecrets() | Uncommitted():

@@ -51,6 +51,7 @@ def verdict(condition, *, base=None, head=None, red=None, gates=GATES, allowed=(
     config = RepoConfig.model_validate({"gates": gates})
     repo = Repo(name="shop", origin="/shop", base_branch="main", config=config, config_source="")
     commits = Commits(base="base", head="head" if head else "base", start="base", records={"red": "red"}, merged=merged)
+    commits = commits.but(withheld=given.get("withheld"), revealed=given.get("revealed", ()))
     scope = Scope(repos={"shop": repo}, commits={"shop": commits}, allowed=allowed)
     given |= {"base": base or run("test_old"), "head": head, "red": red or head}
     return judge(condition, scope, Facts({need: _fact(need, given) for need in needs([condition], scope)}))
@@ -89,6 +90,8 @@ def _fact(need, given):
             return given.get("narrowed", canary())
         case edits.EditedTests():
             return edits.Edits(given.get("was", ()), given.get("now", ()), frozenset(given.get("mixed", ())))
+        case edits.ChangedTests(old="withheld"):
+            return given.get("since_withheld", {})
         case edits.ChangedTests():
             return given.get("changed", {FILE: edits.Versions(FILE, FILE, "assert 1\n", "assert 2\n")})
         case edits.GainedImports():

@@ -3,7 +3,7 @@ from pathlib import Path
 import click
 
 from bondsmith.base.errors import Exit
-from bondsmith.base.text import plain
+from bondsmith.base.text import counted, plain
 from bondsmith.cli import arguments
 from bondsmith.cli.terminal import layout
 from bondsmith.home.paths import Home
@@ -33,6 +33,8 @@ def command(name: str, output: Path, key: Path | None) -> int:
     signer = file.write_proof(output, predicate, file.signing_key(home, load_settings(home.settings), key))
     click.echo(plain(f"Wrote {output}, signed by {signer.fingerprint}."))
     click.echo(f"To trust that key, a reader puts this line in an allowed-signers file:\n  NAME {signer}")
+    if count := statement.withheld_count(predicate):
+        click.echo(f"The code passes {counted(count, 'withheld test')}.")
     for sentence in statement.unchecked(predicate):
         click.echo(plain(sentence))
     shown = layout(verbose=False, rest="the file has")

@@ -21,6 +21,7 @@ from bondsmith.runners.tree import Tree, folder_of, join
 class GoRunner(Runner):
     grammar = "go"
     suffixes = (".go",)
+    hooks = r"^func\s+(TestMain|init)\s*\("
     project_files = ("go.mod",)
     test_paths = (
         *(f"*{TEST}", "testdata/", "/test/", "/tests/"),

@@ -30,6 +30,7 @@ class Pytest(PythonRunner):
     name = program = "pytest"
     command = r"\bpy\.?test\b"
     config_paths = ("conftest.py", *_CONFIG_FILES)
+    hooks = r"^pytest_plugins\b"
     start_error = (
         r'^((ImportError while loading conftest|ImportError: Error importing plugin "(?!bondsmith)'
         r"|Traceback (?=.*/pytest_django/.*^(?:ImportError|ModuleNotFoundError|AttributeError): )"

@@ -1,10 +1,10 @@
 """The verbs of the four-way proof, which compare the old and the new tests on the old and the new code."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from bondsmith.base.text import counted, named, paragraphs, storable
-from bondsmith.facts.edits import ChangedTests, Edits, GainedImports
+from bondsmith.facts.edits import ChangedTests, Edits, GainedImports, Versions
 from bondsmith.facts.kinds import KindOfChange
 from bondsmith.facts.needs import Facts, Needs
 from bondsmith.facts.results import (
@@ -333,6 +333,7 @@ class UnchangedTests(GateVerb):
     """The tests and their data are as they were at the commit, but for allowed files.
 
     Expected output that is copied from the code's own proves nothing. A merge of a moved base lifts the freeze.
+    The withheld files that the Driver has added are frozen as it added them.
     """
 
     name = "tests_unchanged"
@@ -343,13 +344,23 @@ class UnchangedTests(GateVerb):
         return ChangedTests(self.repo_name, self.commits.frozen or self.commits.named(self.args[0]), self.commits.head)
 
     def needs(self) -> Needs:
-        return () if self.commits.merged else (self.changes,)
+        if not self.commits.merged:
+            yield self.changes
+            if withheld := self.commits.withheld:
+                yield ChangedTests(self.repo_name, withheld.commit, self.commits.head)
+
+    def _changed(self, facts: Facts) -> Mapping[str, Versions]:
+        if not (withheld := self.commits.withheld):
+            return facts[self.changes]
+        since = facts[ChangedTests(self.repo_name, withheld.commit, self.commits.head)]
+        changed = facts[self.changes].items()
+        return {path: each for path, each in changed if path not in withheld.files or path in since or each.old}
 
     def judge(self, facts: Facts) -> Verdict:
         required = f"no test changed since {self.args[0]}"
         if self.commits.merged:
             return Verdict(holds=True, required=required, found="the freeze was lifted by a merge")
-        changed = facts[self.changes]
+        changed = self._changed(facts)
         if not (frozen := [path for path in changed if not self.allowed.file(path)]):
             found = f"only allowed: {named(changed)}" if changed else "no test changed"
             return Verdict(holds=True, required=required, found=found)

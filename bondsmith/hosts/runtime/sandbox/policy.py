@@ -53,7 +53,8 @@ class Policy:
         self.paths, self.env = Paths(), dict(job["env"])
         self.links: dict[str, str] = {}  # to make in its HOME, each by its place there
         self._caches = str(lease.caches / f"{job['kind']}s")
-        if job["kind"] == "gate" and job["kept"] and not has_layers:  # a shared cache would keep what any Gate wrote
+        must_not_share = job["kind"] == "gate" or not job["fills_caches"]
+        if must_not_share and job["kept"] and not has_layers:  # a shared cache would keep what it wrote
             self._caches = os.path.join(job["kept"], OWN_CACHES)
             make_folder(Path(self._caches))  # in place of any link, whose target would become writable
         untrusted = [*map(os.path.realpath, (*lease.hidden, str(lease.caches), *job["own"]))]
