@@ -24,12 +24,12 @@ class Lineage:
 def lineage_of(spec: GateSpec, caller: GateCaller) -> Lineage:
     """The origin is the oldest tree for which the set-up would be the same, since that serves the most other runs.
 
-    A tree with canaries has the code of its change's head, so it has nothing to fear from that.
+    A tree with canaries, probes or a mutant is made from its change's head, so it has nothing to fear from that.
     """
     store, table = caller.store, spec.setup.table
     proven = _history(store, caller.base) if caller.base else ()
     bases = [store.tree(commit) for commit in (caller.fork, caller.base) if commit]
-    head = [store.tree(caller.head)] if caller.head and spec.selection.canaries else []
+    head = [store.tree(caller.head)] if caller.head and (spec.selection.canaries or spec.selection.rewritten) else []
 
     def read_of(tree: str) -> object:
         whole = store.with_submodules(tree)

@@ -33,6 +33,7 @@ from bondsmith.runners.script import REST_SUFFIX
 from bondsmith.runners.selection import (
     APART,
     EXPECTED_TO_FAIL,
+    HITS_SUFFIX,
     LEAKED,
     LISTING_SUFFIX,
     MOVED,
@@ -45,7 +46,7 @@ from bondsmith.runners.tree import Tree
 
 TAIL_BYTES, SEARCHED_BYTES = 4000, 2**18
 BIG_REPORT_BYTES, IDS_AT_ONCE = 2**21, 5000
-MAX_NOTES_BYTES = 2**20
+MAX_NOTES_BYTES, MAX_HITS_BYTES = 2**20, 2**25
 MAX_OUTPUT_CHARS = 4000  # of one test
 _NOT_FOUND = (126, 127)  # how a shell says that it could not start a program
 _SIGNALLED = range(129, 160)  # and that a signal ended one
@@ -98,6 +99,9 @@ class GateExecution:
                 if result.exit_code and (rest := await slot.read(report + REST_SUFFIX, len("passed"))):
                     result = result.but(rest="passed" if rest == b"passed" else "failed")
                 result = await self._with_cover(result, spec.runner, report, str(root))
+            if spec.selection.rewritten:
+                said = await slot.read(report + HITS_SUFFIX, MAX_HITS_BYTES) or b""
+                result = result.but(hits=await in_thread(self._hits, said))
             if not result.passed and self._withheld:
                 output.say(f"withheld as secrets, unless the Gate's `env` names them: {', '.join(self._withheld)}")
             if not result.passed and (note := await in_thread(self._note_on_encrypted_files)):
@@ -132,6 +136,11 @@ class GateExecution:
         parse = partial(self._listed, runner, root=root)
         listed = await self._parsed(report + LISTING_SUFFIX, parse) if asked.lists else None
         return result.but(files=asked.files, listed=listed)
+
+    def _hits(self, said: bytes) -> tuple[tuple[str, str], ...]:
+        lines = (line.partition("\t") for line in dict.fromkeys(said.decode(errors="replace").split("\n")) if line)
+        stored = cache(self._storable_output)
+        return tuple((storable(word), stored(detail)) for word, _, detail in lines)
 
     async def _parsed(self, path: str, parse: Callable[[bytes | None], T]) -> T:
         """Reads a report. A host's big ones take turns: two at once would end no sooner, and take twice the memory."""

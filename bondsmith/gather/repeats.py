@@ -49,9 +49,9 @@ class Repeats:
         words = {max(re.findall(r"\w+", function_of(test).title), key=len, default="") for test in tests if test.name}
         if THE_GATE in self._failed(result) or "" in words or len(words) > MAX_NAMED:
             return None
-        return await self.run(
-            Selection(only=tuple(sorted(words)) or (NO_TEST,), files=self.selection.files), repeat, alone
-        )
+        asked, only = self.selection, tuple(sorted(words)) or (NO_TEST,)
+        part = Selection(only=only, files=asked.files, rewritten=asked.rewritten, plain=asked.plain)
+        return await self.run(part, repeat, alone)
 
     def _failed_tests(self, result: GateResult) -> list[TestResult]:
         return [test for test in failures(result.tests) if not self.is_settled(test)]
@@ -59,7 +59,8 @@ class Repeats:
     def _failed(self, result: GateResult) -> set[str]:
         """Names the tests that failed, and the Gate itself if it failed in a way that no test accounts for."""
         names = {str(function_of(test)) for test in self._failed_tests(result)}
-        if result.files is not None and not result.limit:  # how a part ends is no verdict: the whole suite decides
+        # How a part ends is no verdict, nor how rewritten code does: the whole suite decides, on the true code.
+        if (result.files is not None or self.selection.rewritten) and not result.limit:
             return names
         if result.ending == "exited":
             unexplained = not (result.passed or failures(result.tests) or result.tests == ()) or result.rest == "failed"

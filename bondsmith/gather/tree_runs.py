@@ -34,12 +34,15 @@ class TreeRun(Need[GateResult]):
     tree: str
     selection: Selection = field(default_factory=Selection)
     limit: float | None = None  # the seconds after which to cut it off
+    once: bool = False  # what fails is not run again, since no verdict rests on it
 
 
 @gathers(TreeRun)
 async def tree_run(need: TreeRun, sources: Sources) -> GateResult:
     if await is_yet_to_come(need.repo, need.gate, need.tree, sources):
         return not_run(need)
+    if need.once:
+        return await _run(need, sources, need.selection, 0, alone=False)
     result = await _repeated(need, sources)
     if _is_in_doubt(result, need.selection):
         moved, in_order = result, replace(need.selection, apart=None, in_order=True)

@@ -118,8 +118,8 @@ class Runner(ABC):
         """
         script = Script(self.gate, selection, tree)
         self._prepare(script)
-        if selection.hidden:
-            script.hide_from_other_steps(selection.hidden)
+        if selection.hidden or selection.plain:
+            script.hide_from_other_steps(selection.hidden, selection.plain)
         if len(text := script.text()) > MAX_SCRIPT_LENGTH and (selection.files or selection.apart):
             return self.script(replace(selection, files=None, lists=False, apart=None), tree)
         return text

@@ -4,12 +4,12 @@ import json
 import posixpath
 import shlex
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, partial
 from importlib.resources import files
 
 from bondsmith.config.repo import Gate
 from bondsmith.runners import report_files
-from bondsmith.runners.selection import LISTING_SUFFIX, NOTES_SUFFIX, Insertion, Selection
+from bondsmith.runners.selection import HITS_SUFFIX, LISTING_SUFFIX, NOTES_SUFFIX, PLAIN_SUFFIX, Insertion, Selection
 from bondsmith.runners.tree import Tree
 
 MAX_RUNS = 100_000
@@ -23,7 +23,7 @@ BONDSMITH_CHECKOUT=$(cd {root} && pwd -P)
 BONDSMITH_NOTES=$BONDSMITH_REPORT{notes}
 BONDSMITH_LISTING=$BONDSMITH_REPORT{listing}
 export BONDSMITH_SHIMS BONDSMITH_RESULTS BONDSMITH_CHECKOUT BONDSMITH_NOTES BONDSMITH_LISTING
-unset BONDSMITH_CANARIES
+unset BONDSMITH_CANARIES BONDSMITH_HITS
 mkdir "$BONDSMITH_SHIMS/bin\""""
 # $onward is the PATH on which a shim finds the program that it stands in front of.
 _INTERCEPT = '#!/bin/sh\nonward=${PATH%%"${0%/*}":*}${PATH#*"${0%/*}":}\n'
@@ -46,6 +46,7 @@ fi"""
 _TAKE_OUT = """\
 cp {file} "$BONDSMITH_SHIMS/with.{index}"
 {{ head -c {start} {file}; tail -c +{rest} {file}; }} > "$BONDSMITH_SHIMS/without.{index}\""""
+_TAKE_PLAIN = 'cp {file} "$BONDSMITH_SHIMS/with.{index}" && mv {file}{suffix} "$BONDSMITH_SHIMS/without.{index}"'
 _SWAP = """[ "$(cksum < {file})" != "$(cksum < "${{0%/*}}/$1.{index}")" ] || cat "${{0%/*}}/$2.{index}" > {file}"""
 _SWAPPER = "#!/bin/sh\ncase $1 in show) set -- without with ;; *) set -- with without ;; esac\n"
 
@@ -62,6 +63,8 @@ class Script:
         self._last_lines: list[str] = []
         self.export("BONDSMITH_ONLY", "|".join(self.only))
         self.export("BONDSMITH_OWN_REPORT", "1" if gate.writes_report else "")
+        if selection.rewritten:
+            self.add(f'export BONDSMITH_HITS="$BONDSMITH_REPORT{HITS_SUFFIX}"')
 
     def add(self, line: str) -> None:
         self._lines.append(line)
@@ -92,12 +95,14 @@ class Script:
         self.write(f"bin/{program}", _INTERCEPT + shim_text(shim or f"{program}.sh"))
         self.add(f'chmod +x "$BONDSMITH_SHIMS/bin/{program}"; fi')
 
-    def hide_from_other_steps(self, canaries: Sequence[Insertion]) -> None:
-        """Has the canaries in their files only while the runner runs, so that no formatter or linter meets them."""
+    def hide_from_other_steps(self, canaries: Sequence[Insertion], rewritten: Sequence[str]) -> None:
+        """Has canaries and rewritten files there only while the runner runs, so that no formatter or linter meets them."""
         swaps = []
-        for index, (path, start, end) in enumerate(canaries):
+        steps = [(path, partial(_TAKE_OUT.format, start=start, rest=end + 1)) for path, start, end in canaries]
+        steps += [(path, partial(_TAKE_PLAIN.format, suffix=PLAIN_SUFFIX)) for path in rewritten]
+        for index, (path, step) in enumerate(steps):
             file = f'"$BONDSMITH_CHECKOUT"/{shlex.quote(path)}'
-            self.add(_TAKE_OUT.format(file=file, index=index, start=start, rest=end + 1))
+            self.add(step(file=file, index=index))
             swaps.append(_SWAP.format(file=file, index=index))
         self.write("canaries", _SWAPPER + "\n".join(swaps))
         self.add('export BONDSMITH_CANARIES="$BONDSMITH_SHIMS/canaries"')

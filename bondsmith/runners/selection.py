@@ -7,7 +7,8 @@ taken to be the whole suite in the command's own order, in which any test file m
 from dataclasses import dataclass
 from typing import NamedTuple
 
-NOTES_SUFFIX, LISTING_SUFFIX = ".notes", ".listing"  # of the files beside the report
+NOTES_SUFFIX, LISTING_SUFFIX, HITS_SUFFIX = ".notes", ".listing", ".hits"  # of the files beside the report
+PLAIN_SUFFIX = ".bondsmith-plain"  # of a rewritten file's true form
 NO_TEST = "bondsmith_no_test"  # a name to select by, so that all is loaded or built and nothing runs
 EXPECTED_TO_FAIL = "xfail"  # the output of a listed test that is marked so, and counts as skipped if it fails
 
@@ -40,4 +41,6 @@ class Selection:
         False  # the others are loaded all the same, and written to $BONDSMITH_LISTING, as any sure skip may be
     )
     apart: tuple[str, ...] | None = None  # all tests run, the others before these files load or in another process
+    rewritten: bool = False  # the tree has probes or a mutant, which write to $BONDSMITH_HITS
+    plain: tuple[str, ...] = ()  # the rewritten files that only the runner is to see. The true form is beside each
     in_order: bool = False  # a run of its own, for which one that kept files apart does not answer

@@ -9,6 +9,12 @@ TESTS_FAILED, NO_TESTS = 1, 5
 
 
 @pytest.hookimpl(tryfirst=True)
+def pytest_load_initial_conftests():
+    if "BONDSMITH_PYTEST" in os.environ:
+        canaries("show")
+
+
+@pytest.hookimpl(tryfirst=True)
 def pytest_configure(config):
     added = os.environ.pop("BONDSMITH_PYTEST", None)
     if added is not None or hasattr(config, "workerinput"):
@@ -20,7 +26,6 @@ def pytest_configure(config):
         os.environ["PYTEST_ADDOPTS"] = os.environ.get("PYTEST_ADDOPTS", "").replace(added, "")
         config.add_cleanup(lambda: os.environ.update(BONDSMITH_PYTEST=added))
         config.add_cleanup(lambda: canaries("hide"))
-        canaries("show")
         config.pluginmanager.register(Recorder(str(config.rootdir)))
         if getattr(config.option, "xmlpath", None) == RESULTS + ".xml":
             config.option.xmlpath = None

@@ -62,6 +62,9 @@ def recording(result, tests):
 
     for method in OUTCOMES:
         setattr(result, method, watch(method, getattr(result, method)))
+    if os.environ.get("BONDSMITH_HITS"):
+        start = result.startTest
+        result.startTest = lambda test: os.environ.update(BONDSMITH_TEST=place(test)[0]) or start(test)
     return result
 
 
