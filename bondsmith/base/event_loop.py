@@ -1,12 +1,13 @@
 """Starts the event loop, on trio, and keeps slow calls off it."""
 
-from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
+from contextlib import AsyncExitStack, asynccontextmanager
 from typing import TypeVar, TypeVarTuple
 
 from bondsmith.base.errors import first_cause
 
 T = TypeVar("T")
+U = TypeVar("U")
 Args = TypeVarTuple("Args")
 
 
@@ -52,3 +53,10 @@ async def meanwhile(
             yield result
     except ExceptionGroup as errors:
         raise first_cause(errors) from None
+
+
+async def side_by_side(function: Callable[[U], Awaitable[T]], things: Iterable[U]) -> list[T]:
+    """Calls a function on each thing at once. If one call fails, the others are cancelled."""
+    async with AsyncExitStack() as stack:
+        results = [await stack.enter_async_context(meanwhile(function, thing)) for thing in things]
+        return [await result() for result in results]

@@ -96,7 +96,7 @@ class Script:
         self.add(f'chmod +x "$BONDSMITH_SHIMS/bin/{program}"; fi')
 
     def hide_from_other_steps(self, canaries: Sequence[Insertion], rewritten: Sequence[str]) -> None:
-        """Has canaries and rewritten files there only while the runner runs, so that no formatter or linter meets them."""
+        """Has canaries and rewritten files there only while the runner runs, so that no linter meets them."""
         swaps = []
         steps = [(path, partial(_TAKE_OUT.format, start=start, rest=end + 1)) for path, start, end in canaries]
         steps += [(path, partial(_TAKE_PLAIN.format, suffix=PLAIN_SUFFIX)) for path in rewritten]

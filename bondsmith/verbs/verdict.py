@@ -14,7 +14,9 @@ from bondsmith.verbs.details import MAX_NAMED, Edit, Note, Problem, ProblemKind,
 
 MAX_ALLOW_BY_NAME = 200
 MAX_ALLOW = 5000
-Cell = Literal["baseline", "new_tests_on_old_code", "old_tests_on_new_code", "head", "canary", "recorded", "base_form"]
+Cell = Literal[
+    "baseline", "new_tests_on_old_code", "old_tests_on_new_code", "head", "canary", "recorded", "base_form", "mutant"
+]
 Fault = Literal["environment", "tests", "code"]  # in the order in which they have to be fixed
 
 

@@ -51,6 +51,10 @@ class SmallEdit:
     statement: Node
     edit: Edit
     line: int
+    old: str  # the text that it replaces
+
+    def __str__(self) -> str:
+        return f"`{self.edit[2]}` in place of `{self.old}`"
 
 
 class Source(ABC):
@@ -139,7 +143,15 @@ class Source(ABC):
             for operator in node.children[1:-1] if node.type in self.operations else ():
                 line = operator.start_point.row + 1
                 if not operator.is_named and line in lines and (other := self.swaps.get(text(operator))):
-                    yield SmallEdit(statement, (*operator.byte_range, other), line)
+                    yield SmallEdit(statement, (*operator.byte_range, other), line, text(operator))
+
+    def other_values(self, statement: Node) -> Iterator[SmallEdit]:
+        """Yields a mutant for each whole number and each piece of a string that it has outside its own blocks."""
+        for node in walk(statement, lambda node: node.type not in self.blocks):
+            is_text = node.type.endswith(("string_content", "string_fragment", "string_literal_content"))
+            if is_text or (not node.child_count and re.fullmatch(r"0|[1-9][0-9]{0,17}", text(node))):
+                other = f"x{text(node)}" if is_text else str(int(text(node)) + 1)
+                yield SmallEdit(statement, (*node.byte_range, other), node.start_point.row + 1, text(node))
 
     @abstractmethod
     def _parse(self) -> Node: ...

@@ -124,7 +124,9 @@ class PythonSource(Source):
         code = (each for each in parts(self.root) if self._runs(each) and each.type != "future_import_statement")
         if not (first := next(code, None)):
             return self.source
-        return edited(self.source, [self._before(first, f"exec({shim_text('mutants_python.py')!a}, {{}}){then}"), *edits])
+        return edited(
+            self.source, [self._before(first, f"exec({shim_text('mutants_python.py')!a}, {{}}){then}"), *edits]
+        )
 
 
 def _is_simple(node: Node) -> bool:

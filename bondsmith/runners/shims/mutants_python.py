@@ -36,10 +36,9 @@ def probe(word):
 
 def alter(value, is_constant):
     wrong = altered(value, is_constant, 0)
-    if wrong is not value and not callable(value) and not isinstance(value, (*LAZY, types.CoroutineType)):
-        if not alter.has_said:
-            alter.has_said = True
-            say("altered", shown(wrong) + " in place of " + shown(value))
+    if not (wrong is value or alter.has_said or isinstance(value, (*LAZY, types.CoroutineType, types.FunctionType))):
+        alter.has_said = True
+        say("altered", shown(wrong) + " in place of " + shown(value))
     return wrong
 
 
