@@ -17,12 +17,14 @@ from bondsmith.facts.mutants import (
 )
 from bondsmith.facts.needs import Facts, Needs
 from bondsmith.facts.results import TestFunction, failures
+from bondsmith.facts.shortcuts import AlwaysEqual
 from bondsmith.verbs.details import MAX_NAMED, NoteKind, Problem, Unproven
 from bondsmith.verbs.gate_verb import FourWayVerb
 from bondsmith.verbs.rules.edited_lines import edits_of
 from bondsmith.verbs.rules.evidence import diffs_of, listed, noted, output_of, outputs
 from bondsmith.verbs.rules.gate_runs import FAILING, PASSING
-from bondsmith.verbs.verdict import Verdict, to_allow
+from bondsmith.verbs.rules.shortcuts import not_allowed, problem_of
+from bondsmith.verbs.verdict import Verdict, combine, to_allow
 
 _HOW = {
     Wrong.SHIFTED: "with its result shifted",
@@ -90,7 +92,23 @@ class TestsNotWeakened(FourWayVerb):
     required = "every old test notices what it did"
 
     def needs(self) -> Needs:
-        return [*super().needs(), *(WhatOldTestsNotice(*self.change(gate)) for gate in self.test_gates)]
+        yield from (*super().needs(), *(WhatOldTestsNotice(*self.change(gate)) for gate in self.test_gates))
+        yield AlwaysEqual(self.repo_name, self.old, self.new)
+
+    def judge(self, facts: Facts) -> Verdict:
+        verdict = super().judge(facts)
+        if not (equal := not_allowed(facts[AlwaysEqual(self.repo_name, self.old, self.new)], self.allowed)):
+            return verdict
+        problems = tuple(map(problem_of, equal))
+        own = FAILING.but(
+            required=self.required,
+            found=named(f"{each.subject} {each.what}" for each in problems),
+            evidence=paragraphs(*(each.output for each in problems)),
+            allow=to_allow(each.place for each in equal),
+            fault="tests" if any(each.kind == "installed_equality" for each in equal) else "code",
+            problems=problems,
+        )
+        return own if verdict.holds else combine({"mutants": verdict, "equality": own})
 
     def judge_gate(self, gate: str, facts: Facts) -> Verdict:
         forms = facts[WhatOldTestsNotice(*self.change(gate))]
