@@ -105,7 +105,7 @@ def _is_return(node: Node) -> bool:
 
 def _is_set(name: Node) -> bool:
     """Whether a name is declared or assigned to here."""
-    holder = name.parent.parent if name.parent else None
+    holder = name.parent.parent if name.parent and name.parent.type == "expression_list" else None
     targets = (holder.child_by_field_name(each) for each in ("left", "alias")) if holder else ()
     return declares(name) or name.parent in targets
 
