@@ -24,6 +24,7 @@ class Function:
     has_result: bool  # False also where it only returns its own object, or only whether it has failed
     outer: "Function | None" = None  # the function that it is in
     exempt: Exemption | None = None
+    takes_probes: bool = True  # False for what can say no word and has no mutants, as code that a compiler runs
 
     @property
     def lines(self) -> range:

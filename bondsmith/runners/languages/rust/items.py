@@ -77,3 +77,12 @@ def _inside(holder: Node, around: tuple[Item, ...]) -> Iterator[Item]:
 
 def is_inner_doc(node: Node) -> bool:
     return is_comment(node) and text(node).startswith(_INNER_DOC)
+
+
+def item_at(node: Node) -> Item:
+    """An item, a field or a statement at any depth, without what is around it."""
+    leading, before = [], node.prev_named_sibling
+    while before and (is_comment(before) or before.type == "attribute_item"):
+        leading.append(before)
+        before = before.prev_named_sibling
+    return Item(node, tuple(reversed(leading)), ())
