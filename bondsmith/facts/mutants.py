@@ -62,6 +62,7 @@ Standing = Literal[
     "tested",
     "exempt",
     "not_mutated",  # a test runs it, but no wrong result could be written for it
+    "not_probed",  # it can take no probe, so it is not known whether a test runs it
     "not_run",
     "survives",
     "unconfirmed",  # the changed tests miss it, and enough others are confirmed that the whole suite was not asked

@@ -69,6 +69,8 @@ async def _judged(probed: ProbedChange, among: Sequence[Tests], code: Code, *, c
     found = AddedFunction(code.place, "not_run")
     if code.function.exempt not in (None, "optional"):
         return replace(found, standing="exempt")
+    if not code.function.takes_probes:
+        return replace(found, standing="not_probed")
     async for reaching in probed.reaching(code, code.word, among):
         for tests in dict.fromkeys([reaching, Tests(reaching.gate)] if confirms else [reaching]):
             if (found := await _on(probed.trials, code, tests)).standing != "survives":

@@ -25,7 +25,7 @@ async def idle_green_tests(
     change = probed.change
     if change.has_more or len(probed.functions) < len(change.functions) or any(map(is_missed, added)):
         return ()
-    if not await _needs_red(need, sources):
+    if not all(code.function.takes_probes for code in probed.functions) or not await _needs_red(need, sources):
         return ()
     green = {each.gate: await _green((need.repo, each.gate, need.old, need.new), sources) for each in probed.all_tests}
     idle = {test for tests in green.values() for test in tests}

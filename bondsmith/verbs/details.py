@@ -46,6 +46,7 @@ NoteKind = Literal[
     "withheld",  # the tests that the implementer could not see, and that pass
     "exempt",  # the added functions that need no test, by rule
     "not_mutated",  # the added functions that a test runs, but for which no wrong result could be written
+    "not_probed",  # the added functions that run as the code is built, where no probe can follow them
 ]
 UnprovenKind = Literal["not_run", "survivor", "suppression", "todo"]
 

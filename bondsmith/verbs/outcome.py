@@ -34,6 +34,7 @@ _UNCHECKED: dict[NoteKind, str] = {
     "flaky": "Why these failed in another run: {names}",
     "green_by_loading": "That these can fail: on the old code they only did not import or compile: {names}",
     "not_mutated": "Whether a test notices a wrong result of these, since none could be written: {names}",
+    "not_probed": "Whether any test runs these, which run as the code is built: {names}",
     "exempt": "The new functions that need no test, by rule: {names}",
     "other_language": "Whether any test uses these changed files, which are not in the tests' language: {names}",
     "only_tests": "Lint and types: the only Gates are the tests",

@@ -232,7 +232,7 @@ def test_probes_say_each_word_once_and_change_nothing(tmp_path):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("wrong", WRONG)
+@pytest.mark.parametrize("wrong", WRONG if os.environ.get("BONDSMITH_LONG") else [Wrong.CONSTANT, Wrong.NOTHING])
 def test_mutants_compile_and_give_plausible_results(wrong, tmp_path):
     source = source_of(SHAPES, "src/main.rs")
     functions = [each for each in source.functions if each.name not in ("main", "wait")]

@@ -72,7 +72,7 @@ class NewCodeIsTested(FourWayVerb):
         problems = [*map(_untested, _with(code, "not_run", "survives")), *_idle(code)]
         results = {each.result.folder: each.result for each in code.functions if each.result}
         verdict = _held(code, problems) if problems else PASSING.but(found=_counts(code))
-        kinds: tuple[NoteKind, ...] = ("tested", "exempt", "not_mutated")
+        kinds: tuple[NoteKind, ...] = ("tested", "exempt", "not_mutated", "not_probed")
         notes = [note for kind in kinds for note in noted(kind, (each.place for each in _with(code, kind)))]
         return verdict.but(
             runs=tuple(self.cite("mutant", result) for result in results.values()),
@@ -188,7 +188,7 @@ def _held(code: NewCode, problems: Sequence[Problem]) -> Verdict:
 
 
 def _counts(code: NewCode) -> str:
-    labels = {"tested": "tested", "exempt": "exempt", "not_mutated": "only run"}
+    labels = {"tested": "tested", "exempt": "exempt", "not_mutated": "only run", "not_probed": "not checked"}
     parts: Iterable[str] = (f"{len(own)} {label}" for kind, label in labels.items() if (own := _with(code, kind)))
     return (
         f"of {counted(len(code.functions), 'added function')}, {', '.join(parts)}"
