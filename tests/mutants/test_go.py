@@ -107,9 +107,9 @@ def test_only_a_file_that_a_plain_build_leaves_out_is_optional(path, header, is_
     assert (source.functions[0].exempt, not source.values()) == ("optional" if is_optional else None, is_optional)
 
 
-@pytest.mark.parametrize("path", ["a_test.go", "vendor/example.org/b/b.go"])
-def test_tests_and_vendored_modules_have_no_functions(path):
-    assert source_of("func F() int { return 1 }", path).functions == []
+@pytest.mark.parametrize(("path", "count"), [("vendor/example.org/b/b.go", 0), ("shop/vendor/b.go", 1)])
+def test_only_what_go_has_vendored_is_passed_over(path, count):
+    assert len(source_of("func F() int { return 1 }", path).functions) == count
 
 
 @pytest.mark.parametrize(

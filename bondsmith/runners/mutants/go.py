@@ -36,7 +36,7 @@ class GoSource(Source):
     logging = go_functions.LOGGING
 
     def values(self) -> Iterable[Node]:
-        if not self._is_code or is_left_out(self.path, self.source):
+        if self._is_vendored or is_left_out(self.path, self.source):
             return []
         functions = {each.node for each in self.functions}
         specs = (node for node in _top_level(self.root) if node.type in _SPECS)
@@ -70,16 +70,16 @@ class GoSource(Source):
         return parse("go", self.source)
 
     def _functions(self) -> Iterable[Function]:
-        return go_functions.functions(self.path, self.tree) if self._is_code else ()
+        return () if self._is_vendored else go_functions.functions(self.path, self.tree)
 
     def _runs(self, statement: Node) -> bool:
         return statement.type not in ("const_declaration", "type_declaration", "empty_statement", "ERROR")
 
     @cached_property
-    def _is_code(self) -> bool:
-        """False for tests, and for the copies of other modules that `go mod vendor` makes."""
+    def _is_vendored(self) -> bool:
+        """Whether it is among the copies of other modules that `go mod vendor` makes."""
         folders = (folder for folder in parents(self.path) if folder.rpartition("/")[2] == "vendor")
-        return not self.path.endswith(TEST) and not any(join(each, "modules.txt") in self.tree for each in folders)
+        return any(join(each, "modules.txt") in self.tree for each in folders)
 
     def _own(self, name: str) -> str:
         return f"{name}_{hashlib.sha256(self.path.encode(errors='replace')).hexdigest()[:8]}"

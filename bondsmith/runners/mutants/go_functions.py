@@ -76,7 +76,7 @@ def gives_itself(function: Node, at: int) -> bool:
 
 
 def package_files(path: str, tree: Tree) -> list[str]:
-    """The files beside this one that are no tests, and itself."""
+    """Those of the folder of this file, but for tests."""
     files = tree.under(folder_of(path), (".go",))
     return sorted(each for each in files if folder_of(each) == folder_of(path) and not each.endswith(TEST))
 
