@@ -138,6 +138,7 @@ class GateFinished(Place):
     seconds: float
     report_problem: str
     flaky: bool
+    rewritten: NotRequired[bool]  # its code had probes or was a mutant, so a failure may be wanted
 
 
 class ActionSaid(Place):

@@ -12,6 +12,7 @@ import click
 from bondsmith.base.text import one_line
 from bondsmith.cli.terminal import table
 from bondsmith.facts import runs
+from bondsmith.facts.mutants import NewCode, NewCodeUnderTest
 from bondsmith.facts.needs import Need
 from bondsmith.facts.results import GateResult, ran
 from bondsmith.verbs.rules.evidence import summary
@@ -50,6 +51,8 @@ def _result(fact: object) -> str | None:
             return f"the canary {canary.outcome}, in {fact.result.seconds:.1f} s"
         case runs.CanaryRun() | runs.Baseline() | runs.RunAndBaseline() | runs.ExplainedRun():
             return _result(fact.result)
+        case NewCode(functions=functions, changed=changed) if changed:
+            return f"{sum(each.standing == 'tested' for each in functions)} of {len(functions)} added functions tested"
         case GateResult():
             return f"{summary(fact)}, in {fact.seconds:.1f} s"
     return None
@@ -65,6 +68,8 @@ def _row(need: Need[Any]) -> RunName | None:
             return need.gate, "old tests on new code"
         case runs.CanaryWithNewTests():
             return need.gate, "new tests with a canary"
+        case NewCodeUnderTest():
+            return "code", "probes and mutants"
         case runs.GateRunAndBaseline() | runs.RunForFailure():
             return need.gate, f"commit {need.commit[:10]}"
     return None

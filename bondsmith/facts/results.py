@@ -60,7 +60,8 @@ class GateResult(Frozen):
     order: Order = "own"  # whether their tests were moved for that, and then left something behind
     stateful: bool = False  # the other tests left something behind in a process that they share
     rest_from: str = ""  # the tree whose whole run has given it the results of the tests that it did not run
-    hits: tuple[tuple[str, str], ...] = ()  # what probes or a mutant said: each word, with its detail
+    rewritten: bool = False  # its code had probes, or was a mutant
+    hits: tuple[tuple[str, str], ...] = ()  # what those said: each word, with its detail
     limit: float | None = None  # the seconds at which it was cut off, before the Gate's timeout
 
     @property

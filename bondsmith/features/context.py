@@ -106,4 +106,5 @@ def _gate_finished(place: Place, result: GateResult, cached: bool) -> GateFinish
         "seconds": result.seconds,
         "report_problem": result.report_problem,
         "flaky": result.flaky,
+        "rewritten": result.rewritten,
     }

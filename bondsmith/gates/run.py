@@ -101,7 +101,7 @@ class GateExecution:
                 result = await self._with_cover(result, spec.runner, report, str(root))
             if spec.selection.rewritten:
                 said = await slot.read(report + HITS_SUFFIX, MAX_HITS_BYTES) or b""
-                result = result.but(hits=await in_thread(self._hits, said))
+                result = result.but(rewritten=True, hits=await in_thread(self._hits, said))
             if not result.passed and self._withheld:
                 output.say(f"withheld as secrets, unless the Gate's `env` names them: {', '.join(self._withheld)}")
             if not result.passed and (note := await in_thread(self._note_on_encrypted_files)):

@@ -1,5 +1,6 @@
 """Which functions, statements and values a change adds or edits."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -101,9 +102,11 @@ def _change(split: Split, lines: Mapping[str, Lines]) -> Change:
     added, edited, fresh = list[Code](), list[Code](), list[Function]()
     for path, functions in now.items():
         before = old.get(lines[path].old_path, [])
-        forms, known = {_form(each) for each in before}, {each.function.name for each in before}
+        forms, kept = set(map(_form, before)), set(map(_form, functions))
+        altered = Counter(_role(each) for each in before if _form(each) not in kept)
         for code in (each for each in functions if _form(each) not in forms):
-            is_old = code.function.name in known or any(_is_same(code, each) for each in gone)
+            is_old = altered[_role(code)] > 0 or any(_is_same(code, each) for each in gone)
+            altered[_role(code)] -= 1
             is_inside = code.function.outer and any(each is code.function.outer for each in fresh)
             (edited if is_old or is_inside else added).append(code)
             fresh += [] if is_old else [code.function]
@@ -117,6 +120,11 @@ def _change(split: Split, lines: Mapping[str, Lines]) -> Change:
 
 def _form(code: Code) -> tuple[str, str]:
     return code.function.name, normalized(code.function.node)
+
+
+def _role(code: Code) -> tuple[str, bool]:
+    """A function that gets a body is a new one. So is a further one of the same name, such as a setter."""
+    return code.function.name, code.function.exempt == "abstract"
 
 
 def _is_same(new: Code, old: Code) -> bool:

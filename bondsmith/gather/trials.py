@@ -73,13 +73,13 @@ class Trials:
 
     async def control(self, tests: Tests) -> Control:
         """Raises `DidNotRun` if the probes keep tests from running that run without them."""
-        result = await self._run(tests, self.probed, once=True)
+        result = await self._run(tests, self.probed)
         if _is_intact(result):
             return _control(result)
         plain = await fact(TreeRun(self.repo, tests.gate, self.tree, _selection(tests)), self.sources)
         if _is_intact(result, plain):
             return _control(result)
-        if _is_intact(hidden := await self._run(tests, self.probed, once=True, hides=True), plain):
+        if _is_intact(hidden := await self._run(tests, self.probed, hides=True), plain):
             return _control(hidden, is_hidden=True)
         raise DidNotRun(self.places, "the tests do not run once the code has probes", result)
 
@@ -117,7 +117,7 @@ class Trials:
         }
 
     async def _run(
-        self, tests: Tests, files: Files, *, once: bool, hides: bool = False, like: GateResult | None = None
+        self, tests: Tests, files: Files, *, once: bool = False, hides: bool = False, like: GateResult | None = None
     ) -> GateResult:
         store = self.sources.stores[self.repo]
         plain = await in_thread(lambda: {path + PLAIN_SUFFIX: store.entry(self.tree, path) for path in files if hides})

@@ -7,7 +7,7 @@ import pytest
 from bondsmith.facts.selector import TestSelector as Selector
 from bondsmith.facts.shortcuts import Shortcut
 from bondsmith.flow.proof_conditions import among, is_about_head
-from bondsmith.verbs.rules.shortcuts import always_equal
+from bondsmith.verbs.rules.shortcuts import not_allowed, problem_of
 from tests.support.changes import add, branch, flow_text, put
 from tests.support.unittest_repo import CODE, STOCK
 
@@ -47,4 +47,4 @@ def test_every_commit_that_ships_is_checked_for_them():
 )
 def test_the_user_can_allow_an_equality(word, left):
     found = [Shortcut("equality", "a.py", 3, "Price::__eq__", "def __eq__(self, other):")]
-    assert [each.subject for each in always_equal(found, Selector.of([word]))] == ["a.py:3"] * left
+    assert [problem_of(each).subject for each in not_allowed(found, Selector.of([word]))] == ["a.py:3"] * left

@@ -20,7 +20,7 @@ _COMPOUND = re.compile(r"\w+_definition|(if|for|while|try|with|match)_statement"
 _STRING_FORMS = re.compile(r"__(repr|str|format|unicode|rich|rich_repr|rich_console)__|_repr_\w+_")
 _ANY_RESULT_IS_RIGHT = ("__hash__", "__sizeof__", "__length_hint__")
 _NOT_IMPLEMENTED = re.compile(r"raise NotImplementedError\b|return NotImplemented$")
-_DOES_NOTHING = re.compile(r"pass|\.\.\.|return( None| self| cls)?|yield")
+_DOES_NOTHING = re.compile(r"pass|None|\.\.\.|return( None| self| cls)?|yield")
 
 
 class PythonSource(Source):
@@ -39,7 +39,7 @@ class PythonSource(Source):
         found = (node for node in walk(self.root, enter) if _is_simple(node) and self._runs(node))
         classes = (node for node in walk(self.root, enter) if node.type == "class_definition")
         headers = (part for each in classes for part in parts(_with_decorators(each)) + parts(each) if _is_header(part))
-        return [*(node for node in found if "import" not in node.type), *headers]
+        return [*(node for node in found if "import" not in node.type and not _named_lambda(node)), *headers]
 
     def probed(self, probes: Probes, edits: Sequence[Edit] = ()) -> bytes:
         added = [self._at_start(function, f"_bondsmith.probe({word!r})") for word, function in probes.functions]
@@ -62,19 +62,21 @@ class PythonSource(Source):
         found: dict[int, Function] = {}
         platforms = Platforms(self.path, self.root)
         for node in walk(self.root, lambda node: not _is_simple(node)):
-            if node.type == "function_definition" and (body := node.child_by_field_name("body")) and parts(body):
-                around = [each for each in _parents(node) if each.type in _DEFINITIONS]
-                name = SEPARATOR.join(field(each, "name") for each in (*reversed(around), node))
-                outer = next((found[each.id] for each in around if each.id in found), None)
-                exempt = self._exemption(node, body) or ("optional" if platforms.is_optional(node) else None)
+            if not ((named := _named_lambda(node) or _named_function(node)) and named[1].text):
+                continue
+            (title, body), around = named, [each for each in _parents(node) if each.type in _DEFINITIONS]
+            outer = next((found[each.id] for each in around if each.id in found), None)
+            if body.type == "block" or not outer:
+                name = SEPARATOR.join([*(field(each, "name") for each in reversed(around)), title])
+                exempt = self._exemption(node, title, body) or ("optional" if platforms.is_optional(node) else None)
                 has_result = any(text(value) not in ("None", "self", "cls") for value in _results(body))
                 found[node.id] = Function(name, _with_decorators(node), body, has_result, outer, exempt)
                 yield found[node.id]
 
-    def _exemption(self, node: Node, body: Node) -> Exemption | None:
-        statements = [each for each in parts(body) if self._runs(each)]
+    def _exemption(self, node: Node, title: str, body: Node) -> Exemption | None:
+        statements = [each for each in parts(body) if self._runs(each)] if body.type == "block" else [body]
         is_declared = re.search(r"abstract|overload", " ".join(map(text, _with_decorators(node).children[:-1])))
-        if _STRING_FORMS.fullmatch(field(node, "name")):
+        if _STRING_FORMS.fullmatch(title):
             return "string_form"
         if all(_DOES_NOTHING.fullmatch(normalized(each)) for each in statements):
             return "abstract"
@@ -95,12 +97,8 @@ class PythonSource(Source):
     def _made_wrong(self, function: Function, wrong: Wrong) -> Iterator[Edit]:
         start, results = f"_bondsmith.say({RAN!r})", list(_results(function.body))
         stand_in = _stand_in(function, results)
-        if wrong is Wrong.CRASH:
-            start += "; raise RuntimeError('a mutant')"
-        elif wrong is Wrong.NOTHING:
-            is_generator = any(node.type == "yield" for node in _own_nodes(function.body))
-            start += f"; yield {stand_in}; return" if is_generator else f"; return {stand_in}"
-        yield self._at_start(function, start)
+        start += " or 1 / 0" if wrong is Wrong.CRASH else ""
+        yield self._at_start(function, start, stand_in if wrong is Wrong.NOTHING else "")
         for value in results if wrong not in (Wrong.CRASH, Wrong.NOTHING) else ():
             gives_many = value.prev_sibling is not None and value.prev_sibling.type == "from"
             other = f"[{stand_in}]" if gives_many else stand_in
@@ -108,9 +106,18 @@ class PythonSource(Source):
             yield value.start_byte, value.start_byte, f" _bondsmith.{call}(("
             yield value.end_byte, value.end_byte, f"), {last})"
 
-    def _at_start(self, function: Function, code: str) -> Edit:
-        """Leaves a docstring where it is."""
-        statements = parts(function.body)
+    def _at_start(self, function: Function, code: str, result: str = "") -> Edit:
+        """Has a function begin with an expression that gives None, and perhaps then end. Its docstring stays first."""
+        body, statements = function.body, parts(function.body)
+        if body.type != "block":
+            return (
+                body.start_byte,
+                body.start_byte,
+                f" {result} if not {code} else " if result else f" 0 if {code} else ",
+            )
+        if result:
+            is_generator = any(node.type == "yield" for node in _own_nodes(body))
+            code += f"; yield {result}; return" if is_generator else f"; return {result}"
         if first := next(filter(self._runs, statements), None):
             return self._before(first, code)
         return statements[-1].end_byte, statements[-1].end_byte, f"; {code}"
@@ -133,6 +140,20 @@ def _is_simple(node: Node) -> bool:
     return node.type.endswith("_statement") and not _COMPOUND.fullmatch(node.type)
 
 
+def _named_function(node: Node) -> tuple[str, Node] | None:
+    body = node.child_by_field_name("body") if node.type == "function_definition" else None
+    return (field(node, "name"), body) if body else None
+
+
+def _named_lambda(statement: Node) -> tuple[str, Node] | None:
+    """Returns the name and the body of one that a statement assigns."""
+    for node in parts(statement) if statement.type == "expression_statement" else ():
+        value = node.child_by_field_name("right") if node.type == "assignment" else None
+        if value and value.type == "lambda" and (body := value.child_by_field_name("body")):
+            return field(node, "left"), body
+    return None
+
+
 def _is_header(part: Node) -> bool:
     return part.type in ("decorator", "argument_list", "identifier")
 
@@ -152,6 +173,8 @@ def _own_nodes(body: Node) -> Iterator[Node]:
 
 def _results(body: Node) -> Iterator[Node]:
     """Yields what is returned or yielded."""
+    if body.type != "block":
+        return iter([body])
     return (value for node in _own_nodes(body) if node.type in ("return_statement", "yield") for value in parts(node))
 
 

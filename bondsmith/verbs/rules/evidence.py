@@ -43,6 +43,8 @@ def summary(result: GateResult) -> str:
     has_results = result.ending == "exited" and result.tests is not None
     text = _counts(result.tests or ()) if has_results else ""
     text = _of_a_part(result) if has_results and result.files is not None else text or ending_of(result)
+    if result.rewritten:
+        text += " (with probes or a mutant)"
     if result.cleared:
         text += " (run again alone)"
     return f"{text} (flaky)" if result.flaky or result.unsteady else text

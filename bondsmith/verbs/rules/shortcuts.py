@@ -35,8 +35,3 @@ def problem_of(shortcut: Shortcut) -> Problem:
     what, advice = _WHAT_AND_ADVICE[shortcut.kind]
     place = storable(f"{shortcut.file}:{shortcut.line}")
     return Problem("shortcut", what, place, output=shortcut.text, advice=advice, allowable=True)
-
-
-def always_equal(found: Iterable[Shortcut], allowed: TestSelector) -> list[Problem]:
-    """Returns the Problems of an `AlwaysEqual`. The `place` of each that is `not_allowed` gets past them."""
-    return list(map(problem_of, not_allowed(found, allowed)))
