@@ -15,13 +15,12 @@ PROJECT = {"pyproject.toml": '[project]\nname = "shop"\n', "shop/__init__.py": "
 PY, JS, TS, GO, RS = "shop/cart.py", "src/cart.js", "src/cart.ts", "cart.go", "src/cart.rs"
 
 
-def change(before, after, moves=None):
+def change(before, after):
     """`after` has the files that change, with None for one that is deleted."""
     old = PROJECT | before
     new = {path: content for path, content in (old | after).items() if content is not None}
     trees = (Tree(files, lambda path, files=files: files[path].encode()) for files in (old, new))
-    tests = [path for path in after if path.startswith("tests/")]
-    return Change(*trees, [path for path in after if path not in tests], tests, moves or {})
+    return Change(*trees, list(after), {}, lambda path: path.startswith("tests/"))
 
 
 def wrong_rows(path, table, find):
@@ -284,6 +283,10 @@ STUBS = {
         class Clock:
             def now(self): raise NotImplementedError
             def sleep(self): raise NotImplementedError
+        def g(rows):
+            message = "TODO"
+            message = "rows are not supported"
+            raise NotImplementedError(message)
         def f(rows):
             if rows:
                 raise NotImplementedError("Ordering combined queries by their transforms is ambiguous")
@@ -557,6 +560,7 @@ NEW_OR_NOT = {
     "that a test no longer expects": ({"tests/a.py": EXPECTS}, {PY: STUB, "tests/a.py": ""}, ["shop/cart.py::a"]),
     "emptied": ({PY: "def a():\n    print()\n"}, {PY: "def a():\n    pass\n"}, []),
     "in tests, examples and copied code": ({PY: "x = 1"}, {"tests/a.py": ASKING, "examples/a.py": STUB, "vendor/a.py": STUB}, []),
+    "in a script that the product imports": ({}, {"scripts/a.py": ASKING, PY: "from scripts.a import a\nb = a()"}, ["scripts/a.py::a"]),
     "overridden in another file": ({"shop/b.py": "class B(cart.Rule):\n    def apply(self): return 1\n"}, {PY: BASE_CLASS}, []),
     "in a plug-in": ({"pyproject.toml": "[project.entry-points.pytest11]\n"}, {PY: ASKING}, []),
     "that calls itself a plug-in": ({}, {PY: ASKING, "pyproject.toml": "[project.entry-points.pytest11]\n"}, ["shop/cart.py::a"]),

@@ -14,7 +14,8 @@ from bondsmith.base.text import one_line
 from bondsmith.facts.results import SEPARATOR
 from bondsmith.facts.shortcuts import Mark, Shortcut, ShortcutKind
 from bondsmith.runners.kinds.other_languages import is_code
-from bondsmith.runners.kinds.places import Places
+from bondsmith.runners.kinds.program import Program
+from bondsmith.runners.kinds.uses import Uses
 from bondsmith.runners.shortcuts import marks
 from bondsmith.runners.shortcuts.go import GoReader
 from bondsmith.runners.shortcuts.javascript import JavaScriptReader
@@ -26,7 +27,7 @@ from bondsmith.runners.tree import Tree
 
 T = TypeVar("T")
 _READERS: tuple[type[Reader], ...] = (PythonReader, JavaScriptReader, GoReader, RustReader)
-_NOT_WRITTEN_HERE = re.compile(r"(^|/)(_?vendor(ed)?|third_party|node_modules)/|\.min\.js$|_pb2(_grpc)?\.py$|\.pb\.go$")
+_NOT_WRITTEN_HERE = re.compile(r"(^|/)(_?vendor(ed)?|third_party|node_modules|dist)/|\.min\.js$|_pb2\w*\.py$|\.pb\.go$")
 _EXPECTS_NOT_IMPLEMENTED = re.compile(
     rb"(?i)(raises|tothrow|throws|rejects|\.throw|error_?is|errors\.is|panics).*(not.?|un)implemented"
 )
@@ -46,23 +47,22 @@ class _Found:
 
 class Change:
     def __init__(
-        self, old: Tree, new: Tree, code: Sequence[str], tests: Sequence[str], moves: Mapping[str, str]
+        self, old: Tree, new: Tree, changed: Sequence[str], moves: Mapping[str, str], is_test: Callable[[str], bool]
     ) -> None:
-        """`code` and `tests` are the changed paths of either commit. `moves` go from an old path to a new."""
-        self._old, self._new, self._code, self._tests, self._moves = old, new, code, tests, moves
+        """`changed` has the paths of either commit. `moves` go from an old path to a new."""
+        self._old, self._new, self._moves, self._uses = old, new, moves, Uses(Program(new), is_test)
+        self._code, self._tests = [path for path in changed if not is_test(path)], list(filter(is_test, changed))
         self._old_paths = {target: source for source, target in moves.items()}
-        self._places, self._reader, self._differing = (
-            Places(new),
-            cache(self._new_reader),
-            cache(self._lines_that_differ),
-        )
+        self._reader, self._differing = cache(self._new_reader), cache(self._lines_that_differ)
+        self._ships = cache(lambda path: self._uses.ships(path) or bool(self._uses.user(path)))
 
     def shortcuts(self) -> tuple[Shortcut, ...]:
         found = [*self._added("asks", self._code), *self._added("stub", self._code)]
-        return tuple(sorted(filter(self._ships, found), key=lambda each: (each.file, each.line)))
+        shipped = (each for each in found if self._ships(each.file))
+        return tuple(sorted(shipped, key=lambda each: (each.file, each.line)))
 
     def equalities(self) -> tuple[Shortcut, ...]:
-        defined = list(filter(self._ships, self._added("equality", self._code)))
+        defined = [each for each in self._added("equality", self._code) if self._ships(each.file)]
         installed = self._added("installed_equality", [*self._code, *self._tests])
         lines = {(each.file, each.line) for each in defined}
         return (*defined, *(each for each in installed if (each.file, each.line) not in lines))
@@ -82,10 +82,7 @@ class Change:
         return tuple(mark for mark, _ in new)
 
     def unread(self) -> tuple[str, ...]:
-        return tuple(path for path in self._code if path in self._new and is_code(path) and not self._places.of(path))
-
-    def _ships(self, shortcut: Shortcut) -> bool:
-        return not self._places.of(shortcut.file)
+        return tuple(path for path in self._code if path in self._new and is_code(path) and self._uses.ships(path))
 
     def _added(self, kind: ShortcutKind, paths: Sequence[str]) -> list[Shortcut]:
         """What its function already had is not new, and nor is what has left another place for this one."""

@@ -5,7 +5,7 @@ import re
 from bondsmith.facts.shortcuts import MarkKind
 
 _SUPPRESSION = (
-    r"(?i:noqa)\b|(type|pyright|ty|pyrefly): ?ignore|mypy: ?(ignore-errors|disable-error-code)|pyre-(ignore|fixme)"
+    r"(?i:noqa)\b|(type|pyright|ty|pyrefly|ruff): ?ignore|mypy: ?(ignore-errors|disable-error-code)|pyre-(ignore|fixme)"
     r"|(pylint|pytype): ?(disable|skip-file)|(?i:pragma:? ?no ?(cover|branch))|nosec\b|nosemgrep\b|NOSONAR\b"
     r"|(eslint|oxlint|tslint)[-:]disable|(biome|deno-lint|deno-coverage)-ignore|@ts-(ignore|expect-error|nocheck)"
     r"|\$Flow(FixMe|ExpectedError)|(istanbul|[cv]8) ignore|node:coverage (ignore|disable)|Stryker disable"

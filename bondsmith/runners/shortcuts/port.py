@@ -70,9 +70,8 @@ class Reader(ABC):
 
     def marks(self) -> Iterator[tuple[MarkKind, int, str]]:
         """Yields each with its line and its words."""
-        for comment in (
-            node for node in self.nodes if node.type.endswith("comment") and not is_comment(node.parent or node)
-        ):
+        comments = (node for node in self.nodes if node.type.endswith("comment"))
+        for comment in (each for each in comments if not is_comment(each.parent or each)):
             for row, line in enumerate(text(comment).split("\n"), comment.start_point.row + 1):
                 yield from ((kind, row, line.strip()) for kind in marks.in_comment(line))
 
@@ -102,7 +101,7 @@ class Reader(ABC):
         return next((each for each in around(node) if each.type in self.functions), None)
 
     def spelled(self, node: Node | None, hops: int = MAX_HOPS) -> str:
-        """An expression with each name replaced by what it is first bound to, and each string in double quotes.
+        """An expression with each name replaced by what it is bound to, and each string in double quotes.
 
         A loop's variable is spelled as what it loops over, and a function as the last thing that it returns.
         """
@@ -119,8 +118,11 @@ class Reader(ABC):
         return self._spelled[key]
 
     def binding(self, name: Node) -> Binding | None:
-        scopes = (*(each.id for each in around(name)), None)
-        return next((found for scope in scopes if (found := self._bound.get((scope, text(name))))), None)
+        """The last one before it in the nearest scope that has any, or else the first."""
+        scopes, word = (*(each.id for each in around(name)), None), text(name)
+        bindings = next((found for scope in scopes if (found := self._bound.get((scope, word)))), [])
+        earlier = (each for each in reversed(bindings) if each[1].end_byte <= name.start_byte)
+        return next(earlier, bindings[0] if bindings else None)
 
     def value_of(self, node: Node) -> Node:
         """What a name is bound to, or else the node itself."""
@@ -145,9 +147,8 @@ class Reader(ABC):
             function, given = call.child_by_field_name("function"), [self.spelled(each) for each in arguments(call)]
             receiver = [self.spelled(each) for each in parts(function)[:-1]]
             searches = SEARCHES.fullmatch(re.split(r"\W", text(function))[-1])
-            if given and (
-                reads_a_variable(text(function), given[0]) or (searches and asks_for_tests(receiver + given))
-            ):
+            is_variable = given and reads_a_variable(text(function), given[0])
+            if is_variable or (searches and asks_for_tests(receiver + given)):
                 yield call
 
     def says_work_is_left(self, node: Node) -> bool:
@@ -230,12 +231,12 @@ class Reader(ABC):
         return list(self.marks())
 
     @cached_property
-    def _bound(self) -> dict[tuple[int | None, str], Binding]:
-        bound: dict[tuple[int | None, str], Binding] = {}
+    def _bound(self) -> dict[tuple[int | None, str], list[Binding]]:
+        bound: dict[tuple[int | None, str], list[Binding]] = {}
         for binding in self._bindings():
             place = binding[1]
             scope = place if _LOOP.fullmatch(place.type) else self.function_around(place)
-            bound.setdefault((scope.id if scope else None, binding[0]), binding)
+            bound.setdefault((scope.id if scope else None, binding[0]), []).append(binding)
         return bound
 
     def _is_word(self, node: Node) -> bool:
@@ -296,9 +297,8 @@ def _rows(node: Node) -> range:
 def _is_called(name: Node, top: Node) -> bool:
     """Whether a name is that of a function or of its module, as `fmt` in `fmt.Errorf(...)`, or of a keyword."""
     for node in (name, *around(name)):
-        if any(is_field(node, each) for each in ("function", "constructor", "macro")) or (
-            node == name and is_field(node, "name")
-        ):
+        is_keyword = node == name and is_field(node, "name")
+        if is_keyword or any(is_field(node, each) for each in ("function", "constructor", "macro")):
             return not field(node, "object").startswith(("self", "this"))
         if node == top or node.type.startswith("argument"):
             break

@@ -25,7 +25,8 @@ _ELSEWHERE = re.compile(r"\b(platform|os \. name|version_info|TYPE_CHECKING|Impo
 _VALUE_TYPES = re.compile(
     r"\b(int|float|complex|str|bytes|list|tuple|dict|(frozen)?set|Decimal|Fraction|[nN]amed[tT]uple)\b"
 )
-_ROUNDABOUT = [
+_OPENS_ON_A_VALUE_TYPE = rf'(".*" )?if isinstance \( \w+ , (\( )?({_VALUE_TYPES.pattern}[ ,|]*)+[) ]+:'
+_PLAINER = [
     (re.compile(r'(?:__import__|importlib\.import_module)\("(\w+)"\)'), r"\1"),
     (re.compile(r'getattr\((sys|os),"(\w+)"(,[^()]*)?\)'), r"\1.\2"),
     (re.compile(r'^key=|\b(self|cls)\.(?=["(])'), ""),
@@ -97,9 +98,8 @@ class PythonReader(Reader):
         if _only_declares(holder) or any(is_for_subclasses(text(each)) for each in docstrings):
             return True
         subclass = re.compile(rf"\bclass \w+(\[.*\])?\([^)]*\b{re.escape(name)}\b".encode())
-        defines = re.compile(
-            rf"\b(def {re.escape(field(function, 'name'))}\b|{re.escape(field(function, 'name'))} =)".encode()
-        )
+        method = re.escape(field(function, "name"))
+        defines = re.compile(rf"\b(def {method}\b|{method} =)".encode())
         paths = (self.path, *self.tree.under(".", self.suffixes))
         found = ((source, subclass.search(source)) for source in map(self.tree.source, paths))
         return any(start and defines.search(source, start.end()) for source, start in found)
@@ -154,12 +154,12 @@ class PythonReader(Reader):
         """All objects of a class with no fields are honestly equal to each other."""
         if function.type not in self.functions:
             return False
-        first = rf'(".*" )?if isinstance \( \w+ , (\( )?({_VALUE_TYPES.pattern}[ ,|]*)+[) ]+: return {value.title()}\b'
-        if self.is_always(function, value) or re.match(first, normalized(function.child_by_field_name("body"))):
+        body = normalized(function.child_by_field_name("body"))
+        if self.is_always(function, value) or re.match(rf"{_OPENS_ON_A_VALUE_TYPE} return {value.title()}\b", body):
             return True
         if not self.looks_only_at_types(function, value):
             return False
-        return not holder or self._has_fields(holder) or bool(_VALUE_TYPES.search(field(function, "body")))
+        return not holder or self._has_fields(holder) or bool(_VALUE_TYPES.search(body))
 
     def _has_fields(self, holder: Node) -> bool:
         bases = field(holder, "superclasses")
@@ -190,7 +190,7 @@ class PythonReader(Reader):
                 left = node.child_by_field_name("left") or node.child_by_field_name("name")
                 right = node.child_by_field_name("right") or node.child_by_field_name("value")
                 place = node.parent if node.parent and node.type == "for_in_clause" else node
-                if left and left.type not in ("attribute", "subscript") and text(right) != "None":
+                if left and left.type not in ("attribute", "subscript"):
                     yield from ((text(name), place, right, "") for name in names_in(left))
             elif node.type in ("parameters", "lambda_parameters"):
                 for each in parts(node):
@@ -203,14 +203,13 @@ class PythonReader(Reader):
     def spelled(self, node: Node | None, hops: int = MAX_HOPS) -> str:
         """Also undoes the usual ways to name something by a string, or a string by a keyword or its class."""
         spelled = super().spelled(node, hops)
-        for pattern, plain in _ROUNDABOUT:
+        for pattern, plain in _PLAINER:
             spelled = pattern.sub(plain, spelled)
         return spelled
 
     def _is_variable(self, name: Node) -> bool:
-        return super()._is_variable(name) or bool(
-            re.fullmatch(r"(self|cls)\.[A-Z_]+", text(name.parent)) and is_field(name, "attribute")
-        )
+        is_of_its_class = is_field(name, "attribute") and re.fullmatch(r"(self|cls)\.[A-Z_]+", text(name.parent))
+        return super()._is_variable(name) or bool(is_of_its_class)
 
 
 def _is_docstring(statement: Node) -> bool:
@@ -230,7 +229,7 @@ def _only_declares(holder: Node) -> bool:
     """Whether a class has several methods, and none that does anything but make an object."""
     methods = [each for each in walk(holder) if each.type == "function_definition"]
     bodies = [field(each, "body") for each in methods if field(each, "name") not in ("__init__", "__new__")]
-    return len(bodies) > 1 and all("raise NotImplementedError" in each for each in bodies)
+    return len(bodies) > 1 and all("raise NotImplementedError" in each and "TODO" not in each for each in bodies)
 
 
 def _is_for_elsewhere(statement: Node) -> bool:
