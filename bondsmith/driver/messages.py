@@ -121,8 +121,9 @@ class CaughtUp:
 
 @dataclass(frozen=True)
 class TookTests:
-    without_code: Heads
-    taken: Taken
+    without_code: Heads = field(default_factory=dict)
+    taken: Taken | None = None
+    problem: str = ""  # why the tests cannot be told from the code
 
 
 @dataclass(frozen=True)

@@ -53,7 +53,7 @@ def move(changes: Changes, lane: Lane) -> None:
         pass
     elif lane.stage is Stage.WORK:
         _work(changes, lane, step, scope)
-    elif lane.stage is Stage.POST and (kept := tester.back_with(changes.state, lane)) and not lane.attempt.taken:
+    elif kept := tester.to_take(changes.state, lane):
         lane = _with_token(changes, lane)
         changes.effects.append(TakeTests(lane.token, lane, scope, kept))
     elif (wanted := _wanted(changes.state, lane, scope)) and not (step.action == INTEGRATE and problem):

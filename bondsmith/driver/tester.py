@@ -8,7 +8,7 @@ the fault may lie in the code after all, as with a function that nothing calls, 
 
 from bondsmith.driver import lanes
 from bondsmith.driver.effects import Changes
-from bondsmith.driver.state import KeptWork, Lane, State
+from bondsmith.driver.state import KeptWork, Lane, Stage, State
 
 
 def send_back(changes: Changes, lane: Lane, index: int) -> Lane:
@@ -33,6 +33,12 @@ def back_with(state: State, lane: Lane) -> KeptWork | None:
     """Returns the kept work, if the lane is at the tester's Step."""
     kept = lane.kept_work
     return kept if kept and kept.tester == state.step_of(lane).name and not lane.out_of_turn else None
+
+
+def to_take(state: State, lane: Lane) -> KeptWork | None:
+    """Returns the kept work, if the tester's tests have to be taken from it before they are judged."""
+    is_due = lane.stage is Stage.POST and not (lane.attempt.taken or lane.attempt.problem)
+    return back_with(state, lane) if is_due else None
 
 
 def passed(changes: Changes, lane: Lane) -> Lane:

@@ -161,7 +161,8 @@ def _lane_outcome(changes: Changes, lane: Lane, outcome: Outcome) -> None:
         case CaughtUp():
             sync.caught_up(changes, lane.but(token=0), outcome)
         case TookTests():
-            changes.put(lane.but(token=0).with_attempt(candidate=outcome.without_code, taken=outcome.taken))
+            lane = lane.but(token=0).with_attempt(problem=outcome.problem)
+            changes.put(lane.with_attempt(candidate=outcome.without_code, taken=outcome.taken))
         case AddedWithheld():
             changes.put(withheld.added(changes, lane.but(token=0), outcome))
         case BaseMoved():

@@ -5,6 +5,7 @@ from bondsmith.base.text import named
 from bondsmith.driver.effects import TakeTests
 from bondsmith.driver.messages import TookTests
 from bondsmith.driver.state import KeptWork, Taken
+from bondsmith.facts.needs import MissingFact
 from bondsmith.features.context import Context
 from bondsmith.gather.edits import SplitOf
 from bondsmith.gather.mixed_trees import Overrides, file_at, new_tests_on_old_code
@@ -15,7 +16,10 @@ async def take_tests(context: Context, effect: TakeTests) -> TookTests:
     sources, tests, work, has_new_tests = context.sources(effect), {}, {}, False
     for repo in effect.lane.commits:
         store = sources.stores[repo]
-        tests[repo], work[repo] = await _commits(context, effect, sources, repo)
+        try:
+            tests[repo], work[repo] = await _commits(context, effect, sources, repo)
+        except MissingFact as gap:
+            return TookTests(problem=str(gap))
         has_new_tests |= bool(await in_thread(store.changed_paths, effect.kept.work[repo], work[repo]))
     return TookTests(tests, Taken(work=work, has_new_tests=has_new_tests))
 

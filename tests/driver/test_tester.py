@@ -3,7 +3,7 @@
 import pytest
 
 from bondsmith.driver.effects import Launch, TakeTests
-from bondsmith.driver.messages import Stop, Worked
+from bondsmith.driver.messages import Stop, TookTests, Worked
 from tests.support.driver import WORKER, World, each_task, step
 
 WEAK = {"when": "non_empty: weak", "post": ["gt: 0,1"]}
@@ -71,6 +71,13 @@ def test_a_failed_attempt_of_the_tester_goes_on_from_its_own_commits():
     world.answer(red)
     again = world.run(launches)
     assert (again.lane.heads, again.lane.kept_work) == ({"shop": "c3"}, red.lane.kept_work)
+
+
+def test_tests_that_cannot_be_told_from_the_code_go_back_to_the_tester():
+    world, _ = back_at_red()
+    world.answer(world.run(lambda effect: isinstance(effect, TakeTests)), TookTests(problem="a.rs cannot be read"))
+    assert world.run(launches).lane.failed_attempt == "work/t1/red/2"
+    assert world.told("step_failed", "reason")[-1] == "a.rs cannot be read"
 
 
 @pytest.mark.parametrize("answered", [False, True])

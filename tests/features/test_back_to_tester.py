@@ -1,17 +1,20 @@
 """A user's own Flow goes back to a scripted tester, on real git."""
 
 import json
+import os
 
 import pytest
 
 from tests.support.changes import edited
 from tests.support.repos import git, make_repo, write
-from tests.support.unittest_repo import BREAK, CODE, RIGHT, STOCK, TEST, TESTS, method
+from tests.support.unittest_repo import BREAK, CODE, RIGHT, STOCK, TEST, TESTS, add, method
 
 pytestmark = pytest.mark.slow
 WORKER = """
     session=$PLAY/$BONDSMITH_STEP-$BONDSMITH_ATTEMPT
     cat > "$session.prompt"; cp stock/shelf.py "$session.found"
+    for name in $BONDSMITH_WRITES; do echo '{"findings": []}' > "$BONDSMITH_DOCS/$name"; done
+    [ -d "$session" ] || exit 0
     cp -R "$session/." . && git add -A && git commit -qm "$BONDSMITH_STEP $BONDSMITH_ATTEMPT"
 """
 RED = ["committed", "gate_failed_at: HEAD,role:test"]
@@ -48,3 +51,20 @@ def test_the_implementers_commit_ships_under_the_better_tests_and_the_testers_ch
     assert "count < 3" in git(repo, "show", f"FETCH_HEAD:{CODE}")
     assert {"green 1", "red 2"} <= set(git(repo, "log", "--format=%s", "FETCH_HEAD").splitlines())
     assert any(f"the code in {CODE} is left out" in each.get("text", "") for each in events)
+
+
+@pytest.mark.skipif(not os.environ.get("BONDSMITH_LONG"), reason="runs only under BONDSMITH_LONG=1")
+def test_in_quick_the_tester_mends_a_hollow_test_and_the_implementer_then_removes_dead_code(user):
+    repo, play = make_repo(user.folder / "shop", STOCK), user.folder / "play"
+    hollow, dead = method("test_boxes", "self.assertIsNotNone(shelf.boxes(13))"), add(CODE, "def f(n):\n    return n\n")
+    write(play / "red-1", {TESTS: edited(STOCK, [hollow])[TESTS]})
+    write(play / "green-1", {CODE: edited(STOCK, [RIGHT, dead])[CODE]})
+    write(play / "red-2", {TESTS: edited(STOCK, [TEST])[TESTS]})
+    write(play / "green-3", {CODE: edited(STOCK, [RIGHT])[CODE]})
+    user.env["PLAY"] = str(play)
+    user.worker(WORKER)
+    user.run("init", "boxes", "--flow", "quick", "--repo", repo, "--brief", "Boxes.")
+    user.run("implement", "boxes")
+    started = [(each["step"], each["attempt"]) for each in user.events("boxes") if each["type"] == "worker_started"]
+    assert started[:5] == [("red", 1), ("green", 1), ("red", 2), ("red", 3), ("green", 3)]
+    assert "The tests stand" in (play / "green-3.prompt").read_text()
