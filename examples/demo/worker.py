@@ -17,10 +17,13 @@ class Change:
     right: str
     wrong: str = ""  # what it writes until the user leaves a note
     finding: str = ""
+    hollow: bool = False  # its first test asks only that there is a result
 
 
 CHANGES = {
-    "discount": Change("cents, percent", "1000, 15", 850, "cents - cents * percent // 100", wrong="cents - percent"),
+    "discount": Change(
+        "cents, percent", "1000, 15", 850, "cents - cents * percent // 100", wrong="cents - percent", hollow=True
+    ),
     "tax": Change("cents", "1000", 1200, "cents * 120 // 100"),
     "shipping": Change("cents", "1000", 499, "0 if cents >= 5000 else 499"),
     "receipt": Change("cents", "1699", "16.99", 'f"{cents // 100}.{cents % 100:02}"'),
@@ -33,7 +36,7 @@ from shop.{name} import {name}
 
 class Test(unittest.TestCase):
     def test_{name}(self):
-        self.assertEqual({name}({call}), {expected!r})
+        self.{assertion}
 """
 
 
@@ -66,8 +69,11 @@ def main() -> None:
     report("read", "shop/cart.py")
     code = f"def {name}({change.parameters}):\n    return {{}}\n"
     if step == "red":
-        test = TEST.format(name=name, call=change.call, expected=change.expected)
-        commit({f"tests/test_{name}.py": test, f"shop/{name}.py": code.format(None)}, f"Test {name}")
+        call, module = f"{name}({change.call})", f"shop/{name}.py"
+        is_hollow = change.hollow and "can give a wrong result" not in prompt
+        assertion = f"assertIsNotNone({call})" if is_hollow else f"assertEqual({call}, {change.expected!r})"
+        stub = {} if Path(module).exists() else {module: code.format(None)}
+        commit({f"tests/test_{name}.py": TEST.format(name=name, assertion=assertion), **stub}, f"Test {name}")
     elif step == "green":
         careless = change.wrong and "A note from the user" not in prompt
         commit({f"shop/{name}.py": code.format(change.wrong if careless else change.right)}, f"Add {name}")

@@ -47,7 +47,8 @@ def test_the_wheel_has_every_file_and_runs_the_demo(tmp_path):
     env = {"PATH": os.environ["PATH"], "HOME": str(tmp_path)}
     shown = subprocess.run([venv / "bin/bondsmith", "demo"], cwd=tmp_path, env=env, capture_output=True, text=True)
     assert shown.returncode == 0, shown.stdout + shown.stderr
-    assert shown.stdout.index("discount is held") < shown.stdout.index("discount is done")
+    story = ("can give a wrong result, and no test fails", "t1/red (attempt 2)", "discount is held", "discount is done")
+    assert sorted(story, key=shown.stdout.index) == list(story)
     excerpt = (ROOT / "README.md").read_text().split("```")[1].strip().splitlines()
     assert [line for line in excerpt if line.strip() != "…" and line not in shown.stdout] == []
 

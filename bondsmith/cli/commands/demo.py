@@ -16,11 +16,14 @@ import click
 from bondsmith.base import atomic
 from bondsmith.base.environment import child_environment
 from bondsmith.base.errors import BadInput, EnvironmentFailed, Exit
+from bondsmith.base.events import attempt_path
 from bondsmith.base.files import remove
 from bondsmith.cli import arguments
-from bondsmith.cli.terminal import paint
+from bondsmith.cli.terminal import layout, paint
 from bondsmith.home.paths import Home
 from bondsmith.home.sessions import sessions_of
+from bondsmith.verbs.outcome import outcome_of
+from bondsmith.views import status
 
 BRIEF = "Add discount(cents, percent), which takes that percentage off."
 CHECKOUT_TASKS = [
@@ -34,7 +37,7 @@ CHECKOUT_TASKS = [
 @click.option("--ui", is_flag=True, help="Run several Features, and show them on the dashboard.")
 @click.option("--keep", type=arguments.FILE, help="Work in this new folder, and leave it to look at.")
 def command(ui: bool, keep: Path | None) -> None:
-    """Watch a scripted Worker be held for a false "All tests pass", then do the work.
+    """Watch a scripted Worker be held for a hollow test and a false "All tests pass", then do the work.
 
     It needs no key and no network, and uses a home of its own.
 
@@ -70,9 +73,20 @@ def _one_feature(demo: Demo) -> None:
     demo.run("init", "discount", "--flow", "quick", "--brief", BRIEF)
     demo.run("implement", "discount", expect=Exit.HELD)
     said = sessions_of(demo.home.feature("discount"))[-1].record.said
-    _say(f'The Worker said "{said}" Bondsmith ran the tests itself, so nothing reached the branch.')
+    _say("The first test asked only that there is a result, and wrong code passed it. Bondsmith sent it back:")
+    click.echo("\n".join(_first_failure(demo)))
+    _say(f'The mended test shows the bug. The Worker still said "{said}" Nothing reached the branch.')
     demo.run("resume", "discount", "--note", "It is a percentage, not a number of cents.")
     _say("Now a test that fails on the old code passes on the new, and the branch has moved.")
+
+
+def _first_failure(demo: Demo) -> Iterator[str]:
+    """Yields the verdict of the first attempt that failed, as the Driver stored it."""
+    now = status.status(demo.home, "discount")
+    step, row = next((step, row) for step in now["steps"] for row in step["attempts"] if row["state"] == "failed")
+    outcome = outcome_of(status.verdicts(demo.home.feature("discount"), attempt_path(step, row["attempt"])))
+    shown = layout(verbose=False)
+    yield from ("", shown.sentence(outcome), *shown.details(outcome))
 
 
 def _several_features(demo: Demo) -> None:
