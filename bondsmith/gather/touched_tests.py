@@ -109,7 +109,7 @@ def _lost_lines(split: Split, path: str, title: str) -> str:
 
 def _users_of_helpers(split: Split, runner: Runner, edits: Edits) -> Iterator[Touched]:
     for path, helper in _edited_helpers(split, runner, {each.function.title for each in edits.old}):
-        files = (each for each in (path, *split.old.under(".", runner.suffixes)) if runner.is_test(each))
+        files = (path, *filter(runner.is_test, split.old.under(".", runner.suffixes)))
         naming = (each for each in dict.fromkeys(files) if helper.title in split.old.text(each))
         tests = (test for each in naming for test in runner.declared(each, split.old) if test.expected)
         users = (
@@ -124,9 +124,13 @@ def _users_of_helpers(split: Split, runner: Runner, edits: Edits) -> Iterator[To
 
 
 def _edited_helpers(split: Split, runner: Runner, tests: Collection[str]) -> Iterator[tuple[str, Code]]:
-    for path in (path for path in split.test_files if path.endswith(runner.suffixes) and path in split.old):
-        now = {each.function.name: each.function.words for each in functions_in(source_of(path, split.new))}
-        for old in functions_in(source_of(path, split.old)):
+    for path in (path for path in split.changed_tests if path.endswith(runner.suffixes) and path in split.old):
+        now = {each.function.name: each.function.words for each in _helpers(path, split.new)}
+        for old in _helpers(path, split.old):
             is_helper = old.title not in tests and not old.function.outer and old.function.name in now
             if is_helper and not _only_grows(old.function.words, now[old.function.name]):
                 yield path, old
+
+
+def _helpers(path: str, tree: Tree) -> list[Code]:
+    return [Code(source, each) for each in source.helpers()] if (source := source_of(path, tree)) else []

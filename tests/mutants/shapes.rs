@@ -22,9 +22,9 @@ mod kinds {
     #[derive(Debug)]
     pub(crate) struct Hidden(u8);
 
-    pub(crate) fn hidden() -> Hidden {
+    pub(crate) fn hidden() -> std::vec::Vec<Hidden> {
         let made = Hidden(1);
-        Hidden(made.0)
+        std::vec![Hidden(made.0)]
     }
 }
 

@@ -38,12 +38,13 @@ def test_each_function_has_a_name_of_its_own_and_tests_are_none():
         #[cfg(windows)] fn open() {}
         macro_rules! make { () => { fn unseen() {} } }
         #[test] fn a_test() { fn inner() {} }
-        #[cfg(test)] mod tests { const N: u8 = 1; fn helper() {} }
+        #[cfg(test)] mod tests { const N: u8 = 1; fn helper() {} macro_rules! same { () => {} } }
         mod more { #![cfg(test)] fn helper() {} }""")
     assert [each.name for each in source.functions] == [
         *("a::Set::add", "a::Set::add::check", "<Id as From<u8>>::from", "<Id as From<&str>>::from", "Rule::name"),
         *("open", "open (2)"),
     ]
+    assert [each.name for each in source.helpers()] == ["tests::helper", "tests::same"]
     assert source.functions[1].outer is source.functions[0]
     assert [text(each).split()[0] for each in source.values()] == ["const", "fn", "macro_rules!"]
 
@@ -169,7 +170,7 @@ def test_a_probe_tells_which_tests_ran_it(detail, files):
 
 
 TRUE = """[End] 'e' 5
--2.0 255 bc Hidden(1)
+-2.0 255 bc [Hidden(1)]
 Ok((4, "4")) Err("bad") Err("big")
 None Some(End) {"a": [7, 1]}
 Cart { total: 180, words: [Number(-3), End], extra: false }
@@ -177,28 +178,28 @@ Cart { total: 180, words: [Number(-3), End], extra: false }
 """
 WRONG = {
     Wrong.SHIFTED: """[Number(7)] 'e' 6
--3.5 254 bcx Hidden(2)
+-3.5 254 bcx [Hidden(2)]
 Ok((5, "4x")) Err("bad") Err("big")
 None Some(Number(7)) {"a": [8, 2]}
 Cart { total: 181, words: [Number(-4), Number(7)], extra: true }
 [1, 3, 5] 3 Ready(Some(3)) [1] 141
 """,
     Wrong.CONSTANT: """[Number(7), Number(7)] 'e' 7
--7.0 7 wrong Hidden(7)
+-7.0 7 wrong [Hidden(7), Hidden(7)]
 Ok((7, "wrong")) Err("bad") Err("big")
 Some(End) Some(Number(7)) {"a": [8]}
 Cart { total: 7, words: [End], extra: true }
 [7, 7] 7 Ready(Some(7)) [1] 141
 """,
     Wrong.NOTHING: """[End] 'e' 1
-7.0 7 wrong Hidden(7)
+7.0 7 wrong [Hidden(7)]
 Ok((7, "wrong")) Ok((7, "wrong")) Ok(())
 Some(End) Some(End) {"wrong": [7]}
 Cart { total: 180, words: [Number(-3), End], extra: false }
 [] 7 Ready(Some(7)) [] 141
 """,
     Wrong.STAND_IN: """[End] 'e' 5
-7.0 7 wrong Hidden(7)
+7.0 7 wrong [Hidden(7)]
 Ok((7, "wrong")) Err("bad") Err("big")
 Some(End) Some(End) {"wrong": [7]}
 Cart { total: 180, words: [Number(-3), End], extra: false }

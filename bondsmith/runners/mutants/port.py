@@ -106,6 +106,10 @@ class Source(ABC):
         """Those that have a body, in the order of the source. Tests beside the code, and their helpers, are none."""
         return list(self._functions())
 
+    def helpers(self) -> Sequence[Function]:
+        """Of a file with tests, what they may call. It may list the tests too."""
+        return self.functions
+
     @abstractmethod
     def values(self) -> Iterable[Node]:
         """What is outside all functions and tests, and may alter behaviour: not imports, comments or docstrings."""

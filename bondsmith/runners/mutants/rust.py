@@ -34,6 +34,7 @@ _MAY_DO_NOTHING = ("Hash hash", "Iterator size_hint")
 _EMPTY = ("", "( )", "Ok ( ( ) )", "self", "Ok ( self )")
 _NOT_IMPLEMENTED = re.compile(r"(\w+ :: )*(unimplemented|todo|unreachable|panic) ! ")
 _NO_VALUES = ("use_declaration", "extern_crate_declaration", "function_item", "mod_item")
+_HELPERS = ("function_item", "macro_definition")
 _TEST_PROGRAM = re.compile(r"(\w+)-[0-9a-f]{16}")
 
 
@@ -43,6 +44,12 @@ class RustSource(Source):
     blocks = frozenset({"block"})
     operations = frozenset({"binary_expression", "compound_assignment_expr"})
     logging = r"((log|tracing|std) :: )?(trace|debug|info|warn|error|log|event|eprintln|eprint|dbg) ! "
+
+    def helpers(self) -> list[Function]:
+        """The functions and macros that only tests compile."""
+        found = (each for each in items(self.source) if each.node.type in _HELPERS and not each.is_test)
+        own = (each for each in found if self._build.is_for_tests or each.is_for_tests or each.is_in_tests)
+        return [Function(SEPARATOR.join(each.path), each.node, each.body or each.node, False) for each in own]
 
     def values(self) -> Iterator[Node]:
         for item in () if self._build.is_for_tests else items(self.source):

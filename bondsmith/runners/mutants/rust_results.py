@@ -139,7 +139,8 @@ class Results:
         if not self._is_constant:
             return self._filled(kind, depth)
         shim, push = self._shim, "push" if kind.name == "Vec" else "push_back"
-        second = f"match {shim}::_type(&_v[0])._copy(&_v[0]) {{ {shim}::Some(_c) => _v.{push}(*_c), _ => _v.clear() }}"
+        otherwise = f"_v.{push}({made.code})" if (made := self.stand_in(kind[0], depth)) else "_v.clear()"
+        second = f"match {shim}::_type(&_v[0])._copy(&_v[0]) {{ {shim}::Some(_c) => _v.{push}(*_c), _ => {otherwise} }}"
         resized = f"if _v.len() > 1 {{ _v.truncate(1) }} else {{ {second} }} {self._said('a list of another length')}"
         return f"if !_v.is_empty() {{ {resized} }} else {{ {self._filled(kind, depth)} }}"
 
