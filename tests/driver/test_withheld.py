@@ -1,9 +1,15 @@
 """When withheld tests reach git, and when they count as revealed."""
 
+import json
+import os
+from itertools import count
+from random import Random
+
 import pytest
 
 from bondsmith.driver.effects import AddWithheld, Launch
-from bondsmith.driver.messages import Stop, Worked
+from bondsmith.driver.messages import Resume, Start, Stop, Worked
+from bondsmith.driver.state import State
 from bondsmith.facts.withheld import LeftFiles
 from tests.support.driver import WORKER, World, each_task, step
 from tests.support.facts import GATES
@@ -19,7 +25,7 @@ def adds(effect):
     return isinstance(effect, AddWithheld)
 
 
-def world_of(*post, left=HIDDEN, attempts=3):
+def world_of(*post, left=HIDDEN, attempts=3, in_task=True):
     prove = {"attempts": attempts, "retry_from": "green", "retry_tests_from": "red"}
     steps = each_task(
         step("red", worker=WORKER, withholds=True, attempts=2),
@@ -27,7 +33,7 @@ def world_of(*post, left=HIDDEN, attempts=3):
         step("prove", "non_empty: prove", *post, "withheld_tests_pass", **prove),
         step("after"),
     )
-    world = World(steps, gates=GATES)
+    world = World(steps if in_task else steps | {"each": None}, gates=GATES)
     world.left = left
     return world
 
@@ -104,3 +110,35 @@ def test_a_file_that_is_refused_goes_back_to_the_tester():
     world.start()
     assert (world.told("step_held"), world.launched) == (["red"], ["red", "red"])
     assert found(world, "withheld_only_adds")[-1] == "in $BONDSMITH_WITHHELD, 'a.py' is in the repo"
+
+
+@pytest.mark.parametrize("in_task", [True, False])
+def test_whatever_fails_or_is_resumed_each_run_ends_and_no_test_counts_that_an_implementer_could_read(in_task):
+    weak = {"when": "non_empty: weak", "post": ["gt: 0,1"]}
+    for random in map(Random, range(100 if os.environ.get("BONDSMITH_LONG") else 10)):
+        world, in_git, read = world_of(weak, in_task=in_task), set(), set()
+        world.send(Start(seen=world.seen))
+        for turn in count():
+            assert turn < 1000
+            if random.random() < 0.03 and 0 < turn < 200:
+                world.send(Stop("asked"))
+                world.pending.clear()
+            if not world.pending:
+                if world.state.status == "done" or turn >= 200:
+                    break
+                saved = json.loads(world.state.model_dump_json())
+                world.state = State.model_validate(saved | {"plan": world.state.plan})
+                reached = [each.name for each in world.state.steps_of(world.lane)[: world.lane.index + 1]]
+                world.send(Resume(from_step=random.choice(["", "", *reached]), seen=world.seen))
+                continue
+            effect = world.pending[0]
+            if adds(effect):
+                in_git.add(effect.lane.withholding.folder)
+            elif launches(effect) and world.state.step_of(effect.lane).name == "green":
+                read |= in_git
+            world.failing = {name for name in ("red", "green", "prove", "after") if random.random() < 0.25}
+            world.failing |= {"weak"} if random.random() < 0.7 else set()
+            changes_nothing = launches(effect) and random.random() < 0.3
+            judged = world.answer(effect, Worked(effect.lane.heads) if changes_nothing else None).judgements
+            if any(verdict.notes for each in judged for verdict in each.verdicts):
+                assert effect.lane.withholding.folder not in read

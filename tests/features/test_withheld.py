@@ -13,7 +13,7 @@ from tests.support.user import may_write
 
 pytestmark = pytest.mark.slow
 long = pytest.mark.skipif(not os.environ.get("BONDSMITH_LONG"), reason="runs only under BONDSMITH_LONG=1")
-# Each session plays the folder of its own name. Everything about a withheld test has the word `hush` in its name.
+# Each session plays the folder of its own name. Everything about a withheld test has the word `hush` in its text.
 WORKER = """
     session=$PLAY/$BONDSMITH_STEP-$BONDSMITH_ATTEMPT
     cat > "$session.prompt"
@@ -23,7 +23,7 @@ WORKER = """
             home=${PWD%/features/*}
             {
                 env; git cat-file --batch-all-objects --batch; cat "$session.prompt"
-                find .. "$home" "$HOME/left" "$TMPDIR/left" "$XDG_CACHE_HOME/left" -print -type f -exec cat {} + || true
+                find .. "$home" "$HOME/left" "$TMPDIR/left" "$XDG_CACHE_HOME/left" -type f -exec cat {} + || true
             } 2>&1 | grep -aoh 'hush[12]' | sort -u > "$session.found" ;;
     esac
     if [ -d "$session" ]; then cp -R "$session/." . && git add -A && git commit -qm "$BONDSMITH_STEP"; fi
@@ -148,3 +148,11 @@ def test_on_a_remote_host(user, tmp_path_factory):
         play(user, python, may_write(user.folder) + tomlkit.dumps({"gate_slots": 0, "worker_slots": 0, "hosts": hosts}))
     finally:
         server.kill()
+
+
+def test_rm_keeps_withheld_tests_that_no_commit_has(user):
+    repo = make_repo(user.folder / "shop", {".bondsmith/config.toml": '[gates.lint]\nrun = "true"\n'})
+    user.worker("true")
+    user.run("init", "boxes", "--flow", "quick", "--repo", repo, "--brief", "Boxes hold 12.")
+    write(user.home / "features/boxes/withheld/1", python("hush1", 25, 3))
+    assert "withheld tests that no commit has" in user.run("rm", "boxes", code=2).stderr
