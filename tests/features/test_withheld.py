@@ -24,7 +24,7 @@ WORKER = """
             {
                 env; git cat-file --batch-all-objects --batch; cat "$session.prompt"
                 find .. "$home" "$HOME/left" "$TMPDIR/left" "$XDG_CACHE_HOME/left" -type f -exec cat {} + || true
-            } 2>&1 | grep -aoh 'hush[12]' | sort -u > "$session.found" ;;
+            } 2>/dev/null | grep -aoh 'hush[12]' | sort -u > "$session.found" ;;
     esac
     if [ -d "$session" ]; then cp -R "$session/." . && git add -A && git commit -qm "$BONDSMITH_STEP"; fi
     if [ -d "$session.withheld" ]; then

@@ -19,6 +19,7 @@ from typing import Any
 from bondsmith.base.environment import child_environment, without_logins
 from bondsmith.base.files import make_folder, stamp
 from bondsmith.git.plumbing import config_text
+from bondsmith.hosts.runtime.files import place_for
 from bondsmith.hosts.runtime.lease import Lease
 
 from . import python_installs, registries
@@ -53,10 +54,11 @@ class Policy:
         self.paths, self.env = Paths(), dict(job["env"])
         self.links: dict[str, str] = {}  # to make in its HOME, each by its place there
         self._caches = str(lease.caches / f"{job['kind']}s")
-        must_not_share = job["kind"] == "gate" or not job["fills_caches"]
-        if must_not_share and job["kept"] and not has_layers:  # a shared cache would keep what it wrote
+        if job["kind"] == "gate" and job["kept"] and not has_layers:  # a shared cache would keep what any Gate wrote
             self._caches = os.path.join(job["kept"], OWN_CACHES)
             make_folder(Path(self._caches))  # in place of any link, whose target would become writable
+        elif job["kind"] == "worker" and not job["fills_caches"] and not has_layers:  # no commit can have `.git`
+            self._caches = str(place_for(Path(job["own"][0]), f".git/bondsmith/{OWN_CACHES}"))
         untrusted = [*map(os.path.realpath, (*lease.hidden, str(lease.caches), *job["own"]))]
         tools = Toolchains(job["env"], self.users_home, untrusted)
         # A Gate's `env` may point a tool into its tree, where the files and links are the Worker's.
