@@ -22,7 +22,7 @@ VIEWS = [
     *("/", "/review", "/knowledge", "/cost", "/features/none", "/features/shop"),
     *(f"/features/shop/{view}" for view in ("timeline", "events", "documents", "review", "cost")),
     *(f"/features/shop/tasks/implement/{task}" for task in ("tax", "later")),
-    *(f"{TAX}/{view}" for view in ("prove", "fix", "red?view=gates")),
+    *(f"{TAX}/{view}" for view in ("prove", "prove?view=diff", "fix", "red?view=gates")),
     *(f"{TAX}/green?view={view}" for view in ("diff", "prompt", "session", "log")),
 ]
 

@@ -54,7 +54,7 @@ WORKER = f"""
 case $BONDSMITH_TASK/$BONDSMITH_STEP/$BONDSMITH_WORKER in
   quits/*) {_echo(markup("blocked"))} >"$BONDSMITH_DOCS/blocked.md" ;;
   */red/*) {_echo(TEST)} >test_tax.py; git add -A; git commit -qm Red ;;
-  */green/*) {_echo(f"TAX = 2  # {markup('code')}")} >>shop.py; git commit -qam Green ;;
+  */green/*) {_echo(f"TAX = 2  # TODO {markup('code')}")} >>shop.py; git commit -qam Green ;;
   */review/correctness) {_echo({"findings": [FINDING, STYLE]})} >"$BONDSMITH_DOCS/$BONDSMITH_WRITES" ;;
   */review/*) {_echo({"findings": []})} >"$BONDSMITH_DOCS/$BONDSMITH_WRITES" ;;
   */triage/*) {_echo({"units": UNITS})} >"$BONDSMITH_DOCS/units.json" ;;
