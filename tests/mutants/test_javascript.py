@@ -11,6 +11,9 @@ from bondsmith.runners.mutants.javascript import JavaScriptSource
 from bondsmith.runners.mutants.port import Probes
 from bondsmith.runners.syntax import text
 from bondsmith.runners.tree import Tree
+from tests.conftest import TOOLS
+from tests.support.programs import program
+from tests.support.repos import commit, git, make_repo
 
 
 def tree_of(files):
@@ -103,6 +106,7 @@ def test_whether_a_function_has_a_result(code, has_result):
         ("class A { [util.inspect.custom]() { return this.a } }", "string_form"),
         ("class E extends Error { constructor(m) { super(m); this.name = 'E' } }", "string_form"),
         ("class E extends Error { constructor(m) { super(m); this.name = 'E'; this.code = 1 } }", None),
+        ("class A { constructor(user) { this.name = user.name } }", None),
         ("function toString(a) { return a.b }", None),
         ("function f(a) { if (loud) { this.logger.debug(a) } else console.warn(a) }", "logging"),
         ("function f(a) { if (quiet) return; debug(a) }", "logging"),
@@ -247,3 +251,30 @@ def test_probes_name_the_test_file_once_whatever_it_has_replaced(tmp_path):
     _, said = run(tmp_path, "jest", f"--cacheDirectory={tmp_path}/cache")
 
     assert said == [(word, str(tmp_path / "cart.test.js")) for word in ("loaded", "total", "line 4")]
+
+
+IN_A_BROWSER = {
+    "package.json": '{"type": "module", "scripts": {"test": "CHROMIUM=$(command -v chromium) vitest"}}',
+    "vitest.config.js": """
+        const launch = { executablePath: process.env.CHROMIUM, args: ['--no-sandbox'] };
+        const instances = [{ browser: 'chromium', launch }];
+        const browser = { enabled: true, headless: true, provider: 'playwright', instances };
+        export default { cacheDir: '.cache', test: { browser } };
+    """,
+    "src/page.test.js": "import { test } from 'vitest';\ntest('has a page', () => document.body.remove());\n",
+}
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not os.environ.get("BONDSMITH_LONG"), reason="starts a browser several times")
+def test_a_hollow_test_is_held_in_a_browser_too(user):
+    program("chromium")
+    repo = make_repo(user.folder / "shop", IN_A_BROWSER)
+    git(repo, "switch", "-qc", "change")
+    test = "import { test } from 'vitest';\nimport { fee } from './fee.js';\ntest('runs', () => fee(1));\n"
+    commit(repo, {**IN_A_BROWSER, "src/fee.js": "export const fee = (a) => a * 2;\n", "src/fee.test.js": test})
+    (user.folder / "node_modules").symlink_to(TOOLS / "node_modules")
+
+    found = user.json("check", "--base=main", cwd=repo, code=1)
+
+    assert "3 in place of 2" in json.dumps(found["verdict"])

@@ -23,7 +23,7 @@ _NOT_IMPLEMENTED = re.compile(r"(?i)throw .*(not ?(yet )?(implemented|supported)
 _STRING_FORM = re.compile(r"toString|\[Symbol\.toStringTag\]|\[.*\b(inspect\.custom|\w*[iI]nspect\w*)\b.*\]")
 # What an error's class does only so that it prints under its own name.
 _NAMES_AN_ERROR = re.compile(
-    r'this \. name = ("\w*"|[\w .]+ \. name)$|Object \. setPrototypeOf \( this ,'
+    r'this \. name = ("\w*"|(this \. constructor|new \. target|[A-Z]\w*) \. name)$|Object \. setPrototypeOf \( this ,'
     r"|(if \( [^()]+ \) (\{ )?)?Error \. captureStackTrace (\?\. )?\( [^()]+ \)( \})?$"
 )
 _PLATFORM = re.compile(r'(?:process \. platform|(?:os \. )?platform(?: \( \))?) ([!=])==? "(\w+)"')
