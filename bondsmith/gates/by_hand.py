@@ -36,6 +36,8 @@ def command_line(config: RepoConfig, name: str, checkout: Path | None) -> str:
     text += " BONDSMITH_REPORT" if gate.writes_report else ""
     variables = [f"{key}={value}" for key, value in _PROVIDED.items() if key in text]
     variables += [f"{key}={as_shell_word(value)}" for key, value in gate.env.items()]
+    if checkout and (runner := runner_of(config, name)):
+        variables += runner.variables_by_hand(checkout / gate.cwd)
     if not _FINDS_ITS_OWN.fullmatch(gate.run) and (folders := program_folders(config, name, checkout)):
         ahead = (f"$PWD/{relative(each, gate.cwd)}" for each in folders)
         variables.append(f"PATH={as_shell_word(':'.join(ahead) + ':$PATH')}")

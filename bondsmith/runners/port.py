@@ -6,6 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from pathlib import Path
 from typing import ClassVar, Protocol
 
 from tree_sitter import Node
@@ -110,6 +111,10 @@ class Runner(ABC):
     def leaving_out(self, folders: Sequence[str]) -> str:
         """The command of a detected Gate, changed so that it does not run the packages in these folders."""
         return self.gate.run
+
+    def variables_by_hand(self, project: Path) -> Iterable[str]:
+        """Assignments, in shell, that let a command in a project's folder find the code as it does in a Gate."""
+        return ()
 
     def script(self, selection: Selection, tree: Tree) -> str:
         """The shell script to run on a tree in place of the Gate's `run`, in its `cwd`, on any host.

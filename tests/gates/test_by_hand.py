@@ -17,10 +17,11 @@ from tests.support.repos import make_repo, write
         ({"before": "false", "run": "echo one; echo two"}, ""),
         ({"run": 'echo 1 >"$BONDSMITH_REPORT" && cat "$BONDSMITH_REPORT" "$BONDSMITH_CHECKOUT/a"'}, "1\n2"),
         ({"run": "pytest", "runner": "pytest", "cwd": "my api"}, "its own"),
+        ({"run": 'cat "$PYTHONPATH/b.py"', "runner": "pytest", "cwd": "lib"}, "3"),
     ],
 )
 def test_it_has_the_gates_variables_programs_and_commands_around(tmp_path, gate, said):
-    repo = make_repo(tmp_path / "shop", {"a": "2\n"})
+    repo = make_repo(tmp_path / "shop", {"a": "2\n", "lib/src/b.py": "3\n"})
     write(repo, {"my api/.venv/bin/pytest": "#!/bin/sh\necho its own\n"})
     (repo / "my api/.venv/bin/pytest").chmod(0o755)
     line = command_from("shop", RepoConfig.model_validate({"gates": {"test": gate}}), "test", repo)

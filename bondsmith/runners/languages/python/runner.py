@@ -5,6 +5,7 @@ import re
 from abc import abstractmethod
 from collections.abc import Iterable, Mapping
 from functools import partial
+from pathlib import Path
 from typing import ClassVar
 
 from tree_sitter import Node
@@ -68,6 +69,10 @@ class PythonRunner(Runner):
     @classmethod
     def linters(cls, repo: RepoFiles, folder: str) -> Iterable[Linter]:
         return Environment(repo, folder, () if cls.program == "python" else (cls.program,)).linters()
+
+    def variables_by_hand(self, project: Path) -> Iterable[str]:
+        has_src_layout = (project / "src").is_dir() and not (project / "src/__init__.py").exists()
+        return ['PYTHONPATH="${PYTHONPATH:+$PYTHONPATH:}$PWD/src"'] if has_src_layout else []
 
     def _declared(self, path: str, tree: Tree) -> Iterable[SourceTest]:
         found = list(doctests.Doctests().declared(tree.source(path))) if self._has_doctests(path, tree) else []
