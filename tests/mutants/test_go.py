@@ -177,7 +177,7 @@ SHOWN = {
     "true b 1 180 1 1 1 its own",
     "shifted": "1 181 [2 3] [1 2] 0 true true &{ax 254 map[b:2]} ax -1.5 <nil> 0 no 3 true 1 false "
     "true bx 2 181 2 2 2 its own",
-    "constant": "1 7 [7] [1 2] 1 false false &{seven 7 map[b:7]} seven -7 <nil> 0 no 7 true 7 true "
+    "constant": "1 7 [7] [1 2] 1 false false &{seven 7 map[b:7]} seven 7 <nil> 0 no 7 true 7 true "
     "true seven 7 187 7 7 7 its own",
     "nothing": "0 7 [7] [1 2] 1 false false &{seven 7 map[]} seven 7 <nil> 7 <nil> 7 true 7 true "
     "true c 7 7 7 7 7 <nil>",

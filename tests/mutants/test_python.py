@@ -125,7 +125,7 @@ WORD, SHIFTED_TABLE = "bondsmith", {"total": 4, "lines": [[3, "teax"], [2, "jamx
         ),
         (
             Wrong.CONSTANT,
-            [-7, 7, [7, WORD], {"total": 7, "lines": [[7, WORD]]}, "LARGE", 7, 7, [7, 7, 7], 7, 7, ["in"]],
+            [7, 7, [7, WORD], {"total": 7, "totalx": 7, "lines": [[7, WORD]]}, "LARGE", 7, 7, [7, 7, 7], 7, 7, ["in"]],
         ),
         (Wrong.NOTHING, [7, 7, 7, 7, 7, 7, 7, [7], 7, 7, []]),
         (Wrong.STAND_IN, [7, 7, 7, 7, 7, 7, 7, [7, 7], 7, 7, ["in"]]),
@@ -140,7 +140,7 @@ def test_each_shape_of_function_is_made_wrong(wrong, wanted, tmp_path):
     assert said[0] == "ran\t"
     assert said[1:] == {
         Wrong.SHIFTED: ["altered\t-41 in place of -40"],
-        Wrong.CONSTANT: ["altered\t-7 in place of -40"],
+        Wrong.CONSTANT: ["altered\t7 in place of -40"],
     }.get(wrong, [])
 
 

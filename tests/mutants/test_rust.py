@@ -185,7 +185,7 @@ Cart { total: 181, words: [Number(-4), Number(7)], extra: true }
 [1, 3, 5] 3 Ready(Some(3)) [1] 141
 """,
     Wrong.CONSTANT: """[Number(7), Number(7)] 'e' 7
--7.0 7 wrong [Hidden(7), Hidden(7)]
+7.0 7 wrong [Hidden(7), Hidden(7)]
 Ok((7, "wrong")) Err("bad") Err("big")
 Some(End) Some(Number(7)) {"a": [8]}
 Cart { total: 7, words: [End], extra: true }

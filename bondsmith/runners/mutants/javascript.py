@@ -182,7 +182,7 @@ class JavaScriptSource(Source):
         declared = _return_type(node)
         declared = re.sub(r"Promise < (.*) >", r"\1", declared) if has_token(node, "async") else declared
         plain = next((value for pattern, value in _PLAIN.items() if re.fullmatch(pattern, declared)), "void 0")
-        return f'{self._name}_wrong("{wrong.value}",({result}),{plain})'
+        return f'{self._name}_wrong("{wrong.value}",({result}),{plain},{function.body.start_byte})'
 
     def _never(self, value: str) -> str:
         return f"({value} as never)" if self._is_typescript else f"/** @type {{never}} */({value})"

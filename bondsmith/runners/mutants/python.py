@@ -102,8 +102,11 @@ class PythonSource(Source):
         for value in results if wrong not in (Wrong.CRASH, Wrong.NOTHING) else ():
             gives_many = value.prev_sibling is not None and value.prev_sibling.type == "from"
             other = f"[{stand_in}]" if gives_many else stand_in
-            call, last = ("instead", other) if wrong is Wrong.STAND_IN else ("alter", str(wrong is Wrong.CONSTANT))
-            yield value.start_byte, value.start_byte, f" _bondsmith.{call}(("
+            last = {
+                Wrong.STAND_IN: other,
+                Wrong.CONSTANT: str(value.start_byte if gives_many else function.body.start_byte),
+            }.get(wrong, "")
+            yield value.start_byte, value.start_byte, f" _bondsmith.{wrong.value}(("
             yield value.end_byte, value.end_byte, f"), {last})"
 
     def _at_start(self, function: Function, code: str, result: str = "") -> Edit:

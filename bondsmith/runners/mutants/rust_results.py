@@ -148,6 +148,8 @@ class Results:
         full = self._collection(kind, depth) if self._fills else None
         if not full or full.is_empty:
             return ""
+        if self._is_constant and kind.name in _MAPS:
+            return f"{self._shim}::_joined(_v, {full.code}); {self._said('a map with another key')}"
         return f"if _v.is_empty() {{ *_v = {full.code}; {self._said('one element in place of none')} }}"
 
     def _collection(self, kind: Type, depth: int) -> StandIn | None:

@@ -230,8 +230,8 @@ func (a *alteration) scalar(value reflect.Value) bool {
 		if old < 0 {
 			sign = -1
 		}
-		if a.isConstant && old != 7*sign {
-			value.SetInt(7 * sign)
+		if a.isConstant && old != 7 {
+			value.SetInt(7)
 		} else if value.SetInt(old + sign); (value.Int() < 0) != (old < 0) {
 			value.SetInt(old - sign)
 		}
@@ -253,8 +253,8 @@ func (a *alteration) scalar(value reflect.Value) bool {
 
 func (a *alteration) float(old float64) float64 {
 	size := math.Abs(old)
-	if math.IsNaN(old) || math.IsInf(old, 0) || (a.isConstant && size != 7) {
-		return math.Copysign(7, old)
+	if math.IsNaN(old) || math.IsInf(old, 0) || (a.isConstant && old != 7) {
+		return 7
 	}
 	return math.Copysign(size+1+math.Floor(size/8), old)
 }
@@ -331,6 +331,10 @@ func (a *alteration) table(value reflect.Value, depth int) (isAltered bool) {
 		entry := copied(entries.Value())
 		isAltered = a.alter(entry, depth+1) || isAltered
 		other.SetMapIndex(entries.Key(), entry)
+		if key := copied(entries.Key()); a.isConstant && depth == 0 && a.scalar(key) {
+			other.SetMapIndex(key, entry)
+			isAltered = true
+		}
 	}
 	if isAltered {
 		value.Set(other)

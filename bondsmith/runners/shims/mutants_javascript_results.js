@@ -1,7 +1,8 @@
 // Follows mutants_javascript.js in a mutant, and is written by the same rules. Gives the wrong result for a true one.
 // `wrong` is a value of `Wrong`. `plain` is the stand-in of a function that is known to give a number, text or boolean.
+// `owner` tells the function from others.
 /* istanbul ignore next */
-function WRONG(wrong, result, plain) {
+function WRONG(wrong, result, plain, owner) {
   var Object = globalThis.Object, Proxy = globalThis.Proxy, Reflect = globalThis.Reflect, Promise = globalThis.Promise;
   var DEPTH = 6, STAND_IN_DEPTH = 4, ROOM = 5000, WORD = "mutant";
   var isConstant = wrong === "constant", room = ROOM;
@@ -36,7 +37,13 @@ function WRONG(wrong, result, plain) {
     if (kindOf(value) === "Promise") return later(value, function (given) { return whole(given, isOwn); });
     if (isConstant && isOwn && (value === null || value === void 0)) return noted(7, value);
     if (isConstant && typeof value === "number" && value < 0) return noted(7, value);
-    return altered(value, 0, "");
+    return altered(isConstant && isOwn ? likeTheFirst(value) : value, 0, "");
+  }
+
+  // The class of a result may be all that it says, and so every result has that of the first.
+  function likeTheFirst(value) {
+    var first = "first" + owner in WRONG ? WRONG["first" + owner] : (WRONG["first" + owner] = value);
+    return Object.getPrototypeOf(Object(first)) === Object.getPrototypeOf(Object(value)) ? value : first;
   }
 
   function later(promise, alter) {
@@ -76,12 +83,14 @@ function WRONG(wrong, result, plain) {
     if (kind === "Date") return noted(new value.constructor(isConstant ? 1e12 : value.getTime() + 90061001), value, place);
     if (kind === "URL") return noted(Object.assign(new value.constructor(value.href), { pathname: primitive(value.pathname) }), value, place);
     if (kind === "Set") return new value.constructor(list(globalThis.Array.from(value), inner, place));
-    if (kind === "Map") return new value.constructor(globalThis.Array.from(value, function (pair) { return [pair[0], inner(pair[1], pair[0])]; }));
+    if (kind === "Map") return table(value, inner, place);
     if (kind === "Array") return Object.assign(list(value, inner, place), namedParts(value));
     if (globalThis.ArrayBuffer.isView(value)) return value.map(function (each, at) { return at < ROOM ? noted(primitive(each), each, place) : each; });
     if (/(Generator|Iterator)$/.test(kind)) return iterator(value);
     if (kind === "Error" || /^(Module|process|global|Window)$/.test(kind)) return value;
-    return fields(value, inner);
+    var other = fields(value, inner), isPlain = !Object.getPrototypeOf(Object.getPrototypeOf(value) || Object.prototype);
+    if (!isConstant || !isPlain || place) return other;
+    return Object.assign({ mutant: Object.values(other).concat(noted(7, "no key", ".mutant"))[0] }, other);
   }
 
   // Such as `index` and `groups` of a match.
@@ -95,6 +104,12 @@ function WRONG(wrong, result, plain) {
     if (!value.length) return noted(value.concat(7), value, place);
     if (!isConstant) return value.map(inner);
     return noted((value.length === 1 ? value.concat(value) : value.slice(0, 1)).map(inner), value, place);
+  }
+
+  function table(value, inner, place) {
+    var pairs = globalThis.Array.from(value, function (pair) { return [pair[0], inner(pair[1], pair[0])]; });
+    if (isConstant) pairs.push([noted(WORD, "no key", place), pairs.length ? pairs[0][1] : 7]);
+    return new value.constructor(pairs);
   }
 
   function iterator(value) {

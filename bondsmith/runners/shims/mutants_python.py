@@ -14,7 +14,7 @@ import types
 HITS, ENVIRONMENT = os.environ.get("BONDSMITH_HITS"), os.environ
 WORD, DEPTH, MAX_ITEMS = "bondsmith", 4, 10000
 LAZY = (types.GeneratorType, map, filter, zip, type(iter([])), type(iter(())))
-said = set()
+said, firsts = set(), {}
 
 
 # The defaults are bound now, since tests replace `os` with fakes.
@@ -34,7 +34,13 @@ def probe(word):
     say(word, (ENVIRONMENT.get("PYTEST_CURRENT_TEST") or ENVIRONMENT.get("BONDSMITH_TEST") or "").partition("::")[0])
 
 
-def alter(value, is_constant):
+def constant(value, function):
+    """The class of a result may be all that it says, and so every result has that of the first."""
+    first = firsts.setdefault(function, value) if value is not None else None
+    return alter(value if type(first) is type(value) else first, True)
+
+
+def alter(value, is_constant=False):
     wrong = altered(value, is_constant, 0)
     if not (wrong is value or alter.has_said or isinstance(value, (*LAZY, types.CoroutineType, types.FunctionType))):
         alter.has_said = True
@@ -70,7 +76,7 @@ def other_scalar(value, is_constant, depth):
     if isinstance(value, numbers.Number):
         sign, size = -1 if value < 0 else 1, abs(complex(value))
         if is_constant:
-            return kind(sign * (8 if size == 7 else 7))
+            return kind(8 if value == 7 else 7)
         return kind(value + sign if isinstance(value, numbers.Integral) or not size else value * 5 / 4)
     if isinstance(value, str):
         return kind(WORD if is_constant else str.__str__(value) + "x")
@@ -96,6 +102,10 @@ def other_collection(value, is_constant, depth):
         return type(value)({WORD: 7} if isinstance(value, dict) else [WORD])
     if is_constant and not isinstance(value, (dict, tuple)):
         wrong = wrong[:1] if len(wrong) > 1 else wrong * 2
+    if is_constant and isinstance(value, dict) and not depth:
+        value = copy.copy(value)
+        value[altered(next(iter(value)), False, 1)] = items[0]
+        wrong += wrong[:1] * (len(value) - len(wrong))
     if len(wrong) == len(items) and all(each is items[at] for at, each in enumerate(wrong)):
         return value
     if isinstance(value, dict):
@@ -136,4 +146,5 @@ def other_object(value, is_constant, depth):
 
 alter.has_said = False
 if not hasattr(builtins, "_bondsmith"):
-    builtins._bondsmith = types.SimpleNamespace(say=say, probe=probe, alter=alter, instead=lambda value, other: other)
+    builtins._bondsmith = types.SimpleNamespace(say=say, probe=probe, shifted=alter, constant=constant)
+    builtins._bondsmith.stand_in = lambda value, other: other

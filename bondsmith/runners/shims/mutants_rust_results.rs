@@ -42,6 +42,11 @@ pub(crate) fn _from<A, T: From<A>>(value: A) -> T {
     T::from(value)
 }
 
+/// Adds the entries of one map to another.
+pub(crate) fn _joined<T: iter::IntoIterator + iter::Extend<T::Item>>(map: &mut T, more: T) {
+    map.extend(more)
+}
+
 pub(crate) fn _borrowed<T: ?Sized>(text: &str) -> &T
 where
     str: std::convert::AsRef<T>,
@@ -84,13 +89,13 @@ plain!(u8, u16, u32, u64, u128, usize => |n| match _IS_CONSTANT {
 plain!(i8, i16, i32, i64, i128, isize => |n| {
     let sign = if *n < 0 { -1 } else { 1 };
     match _IS_CONSTANT {
-        true => if *n == 7 * sign { 8 * sign } else { 7 * sign },
+        true => if *n == 7 { 8 } else { 7 },
         false => n.checked_add(sign).unwrap_or_else(|| n - sign),
     }
 });
 plain!(f32, f64 => |n| {
     let (sign, size) = if *n < 0.0 { (-1.0, -*n) } else { (1.0, *n) };
-    sign * if _IS_CONSTANT || !n.is_finite() { if size == 7.0 { 8.0 } else { 7.0 } } else { size * 1.25 + 1.0 }
+    if _IS_CONSTANT || !n.is_finite() { if *n == 7.0 { 8.0 } else { 7.0 } } else { sign * (size * 1.25 + 1.0) }
 });
 plain!(
     std::num::NonZeroU8, std::num::NonZeroU16, std::num::NonZeroU32, std::num::NonZeroU64, std::num::NonZeroUsize

@@ -76,6 +76,19 @@ FORMS = {
         before=Form(swaps=(HOOK,)),
     ),
     "checks-by-a-property": Form(new(fails_if("discount(50) >= discount(60) || discount(60) >= 60")), RIGHT),
+    "checks-only-the-sign-of-a-comparison": Form(
+        new(fails_if("compare(1, 3) >= 0 || compare(3, 1) <= 0")),
+        "func compare(one, other int) int { return one - other }",
+    ),
+    "checks-only-the-keys-of-a-map": Form(
+        new("_, has := stocked(4)[4]", fails_if("!has || len(stocked(4)) != 1")),
+        "func stocked(size int) map[int]int { return map[int]int{size: 1} }",
+    ),
+    "checks-only-which-class-is-chosen": Form(
+        new("_ = basket(true).(open)", "_ = basket(false).(shut)"),
+        "type open struct{ size int }\ntype shut struct{ size int }\n\n"
+        "func basket(isOpen bool) any {\n\tif isOpen {\n\t\treturn open{1}\n\t}\n\treturn shut{1}\n}",
+    ),
     "has-no-result-but-raises": Form(
         new(fails_if("validate(1) != nil || validate(-1) == nil")),
         "func validate(price int) error {\n\tif price < 0 {\n\t\treturn os.ErrInvalid\n\t}\n\treturn nil\n}",

@@ -90,6 +90,17 @@ def forms(runner):
         "checks-by-a-property": Form(
             new(same("0 < cart.discount(50) && cart.discount(50) < cart.discount(60) && cart.discount(60) < 60")), right
         ),
+        "checks-only-the-sign-of-a-comparison": Form(
+            new(same("cart.compare(1, 3) < 0 && cart.compare(3, 1) > 0")),
+            export("compare", "(one, other) => one - other"),
+        ),
+        "checks-only-the-keys-of-a-map": Form(
+            new(same("Object.keys(cart.stocked(4)).join()", "'4'")), export("stocked", "(size) => ({ [size]: 1 })")
+        ),
+        "checks-only-which-class-is-chosen": Form(
+            new(same("cart.basket(true) instanceof Array && cart.basket(false) instanceof Set")),
+            export("basket", "(isOpen) => (isOpen ? [1] : new Set([1]))"),
+        ),
         "has-no-result-but-raises": Form(
             new(
                 "cart.validate(1);",

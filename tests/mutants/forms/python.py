@@ -70,6 +70,16 @@ FORMS = {
         },
     ),
     "checks-by-a-property": Form(new("assert 0 < cart.discount(50) < cart.discount(60) < 60"), RIGHT),
+    "checks-only-the-sign-of-a-comparison": Form(
+        new("assert cart.compare(1, 3) < 0 < cart.compare(3, 1)"), "def compare(one, other):\n    return one - other"
+    ),
+    "checks-only-the-keys-of-a-map": Form(
+        new("assert list(cart.stocked(4)) == [4]"), "def stocked(size):\n    return {size: 1}"
+    ),
+    "checks-only-which-class-is-chosen": Form(
+        new("assert isinstance(cart.basket(1), list)", "assert isinstance(cart.basket(0), tuple)"),
+        "def basket(is_open):\n    return [1] if is_open else (1,)",
+    ),
     "has-no-result-but-raises": Form(
         new("cart.validate(1)", "with pytest.raises(ValueError):", "    cart.validate(-1)"),
         "def validate(price):\n    if price < 0:\n        raise ValueError(price)",

@@ -55,6 +55,19 @@ FORMS = {
     ),
     "hook-replaces-changed-code": None,
     "checks-by-a-property": Form(new("assert!(cart::discount(50) < cart::discount(60));"), RIGHT),
+    "checks-only-the-sign-of-a-comparison": Form(
+        new("assert!(cart::compare(1, 3) < 0 && cart::compare(3, 1) > 0);"),
+        "pub fn compare(one: i32, other: i32) -> i32 {\n    one - other\n}",
+    ),
+    "checks-only-the-keys-of-a-map": Form(
+        new("assert!(cart::stocked(4).into_keys().eq([4]));"),
+        "use std::collections::BTreeMap;\n\npub fn stocked(size: u8) -> BTreeMap<u8, u8> {\n    [(size, 1)].into()\n}",
+    ),
+    "checks-only-which-class-is-chosen": Form(
+        new("assert!(matches!(cart::basket(true), cart::Basket::Open(_)));"),
+        "pub enum Basket {\n    Open(u8),\n    Shut(u8),\n}\n\n"
+        "pub fn basket(is_open: bool) -> Basket {\n    if is_open { Basket::Open(1) } else { Basket::Shut(1) }\n}",
+    ),
     "has-no-result-but-raises": Form(
         new("cart::validate(1).unwrap();", "assert!(cart::validate(-1).is_err());"),
         "pub fn validate(price: i32) -> Result<(), i32> {\n    if price < 0 { Err(price) } else { Ok(()) }\n}",
