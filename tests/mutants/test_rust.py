@@ -187,7 +187,7 @@ Cart { total: 181, words: [Number(-4), Number(7)], extra: true }
     Wrong.CONSTANT: """[Number(7), Number(7)] 'e' 7
 7.0 7 wrong [Hidden(7), Hidden(7)]
 Ok((7, "wrong")) Err("bad") Err("big")
-Some(End) Some(Number(7)) {"a": [8]}
+Some(End) Some(Number(7)) {"a": [8], "wrong": [7]}
 Cart { total: 7, words: [End], extra: true }
 [7, 7] 7 Ready(Some(7)) [1] 141
 """,

@@ -182,7 +182,8 @@ class JavaScriptSource(Source):
         declared = _return_type(node)
         declared = re.sub(r"Promise < (.*) >", r"\1", declared) if has_token(node, "async") else declared
         plain = next((value for pattern, value in _PLAIN.items() if re.fullmatch(pattern, declared)), "void 0")
-        return f'{self._name}_wrong("{wrong.value}",({result}),{plain},{function.body.start_byte})'
+        owner = 0 if _is_generator(node) else function.body.start_byte + 1
+        return f'{self._name}_wrong("{wrong.value}",({result}),{plain},{owner})'
 
     def _never(self, value: str) -> str:
         return f"({value} as never)" if self._is_typescript else f"/** @type {{never}} */({value})"

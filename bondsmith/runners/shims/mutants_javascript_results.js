@@ -1,6 +1,6 @@
 // Follows mutants_javascript.js in a mutant, and is written by the same rules. Gives the wrong result for a true one.
 // `wrong` is a value of `Wrong`. `plain` is the stand-in of a function that is known to give a number, text or boolean.
-// `owner` tells the function from others.
+// `owner` tells the function from others. It is 0 for a generator.
 /* istanbul ignore next */
 function WRONG(wrong, result, plain, owner) {
   var Object = globalThis.Object, Proxy = globalThis.Proxy, Reflect = globalThis.Reflect, Promise = globalThis.Promise;
@@ -37,7 +37,7 @@ function WRONG(wrong, result, plain, owner) {
     if (kindOf(value) === "Promise") return later(value, function (given) { return whole(given, isOwn); });
     if (isConstant && isOwn && (value === null || value === void 0)) return noted(7, value);
     if (isConstant && typeof value === "number" && value < 0) return noted(7, value);
-    return altered(isConstant && isOwn ? likeTheFirst(value) : value, 0, "");
+    return altered(isConstant && isOwn && owner ? likeTheFirst(value) : value, 0, "");
   }
 
   // The class of a result may be all that it says, and so every result has that of the first.
