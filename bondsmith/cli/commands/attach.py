@@ -57,6 +57,7 @@ def attach(home: Home, name: str, since: int | None = None) -> Exit:
 def _follow(home: Home, folder: FeatureFolder, seen: int | None) -> int:
     """Prints the events after `seen` until the run rests, and returns the number of the last."""
     key, offset, last_line, footer = seal_key(home), 0, "", None
+    waits = set[str]()  # a Step may queue for each of its many runs
     with ExitStack() as stack:
         if sys.stdout.isatty():
             from bondsmith.cli.footer import Footer
@@ -74,8 +75,9 @@ def _follow(home: Home, folder: FeatureFolder, seen: int | None) -> int:
                 with suppress(LookupError, TypeError, ValueError):  # a forged event, which the Driver will name
                     if footer and footer.takes(event):
                         continue
-                    if (line := report.event_headline(event)) and line != last_line:
+                    if (line := report.event_headline(event)) and line != last_line and line not in waits:
                         (footer.echo if footer else click.echo)(last_line := line)
+                        waits.update([line] if event["type"] == "step_queued" else ())
             seen = max([seen, *(event["seq"] for event in fresh[-1:])])
             if resting:
                 return seen
