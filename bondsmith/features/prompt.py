@@ -18,7 +18,7 @@ from bondsmith.driver.effects import LaneEffect
 from bondsmith.driver.state import Lane
 from bondsmith.features.context import Context
 from bondsmith.features.reader_clones import workspace_of
-from bondsmith.flow.evaluation import possible_postconditions
+from bondsmith.flow.evaluation import open_guards, possible_postconditions
 from bondsmith.flow.prompts import Prompts
 from bondsmith.flow.schema import Step, Worker
 from bondsmith.gates.by_hand import command_from, command_line
@@ -67,7 +67,7 @@ def write_prompt(
     shown = {name: "" for name in ("failure", "note", "unproven") if name in wanted}
     conditions = possible_postconditions(step, effect.scope)
     footer = {
-        "postconditions": [(text, parse(text).verb.meaning()) for text in conditions],
+        "postconditions": [(text, _meaning(step, text)) for text in conditions],
         "commands": "" if "gates" in wanted else "\n".join(_commands(context, effect, worker)),
         "is_red": any(parse(text).verb is GateFailedAt for text in conditions),
         "read_only": step.read_only,
@@ -79,6 +79,13 @@ def write_prompt(
     }
     parts = prompts.render(worker.prompt, variables), _engine_prompts().render(_FOOTER, variables | shown | footer)
     return "\n\n".join(part.strip() for part in parts) + "\n", tuple(entry.id for entry in entries)
+
+
+def _meaning(step: Step, condition: str) -> str:
+    guards = (
+        f" It applies only if `{each}` holds: {parse(each).verb.meaning()}" for each in open_guards(step, condition)
+    )
+    return parse(condition).verb.meaning() + "".join(guards)
 
 
 def _variables(context: Context, effect: LaneEffect, worker: Worker) -> dict[str, object]:

@@ -72,6 +72,13 @@ def possible_postconditions(step: Step, scope: Scope) -> list[str]:
     return [*possible, *_implied(possible, scope)]
 
 
+def open_guards(step: Step, condition: str) -> list[str]:
+    """Returns the guards of a possible Postcondition that are judged only after the work. With none, it applies."""
+    groups = (group for group in step.post if condition in group.post)
+    guards = ([each for each in group.when if not parse(each).verb.known_before_work] for group in groups)
+    return min(guards, key=len, default=[])
+
+
 def conditions_without_work(step: Step, scope: Scope, facts: Facts) -> Chosen:
     """Returns all that a Step with no work must meet, given the Facts of both kinds of guard."""
     admitted = admit(step, scope, facts)
