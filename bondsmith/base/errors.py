@@ -44,12 +44,12 @@ class EnvironmentFailed(BondsmithError):
     exit_code = Exit.INTERRUPTED
 
 
-def nearest(word: str, known: Iterable[str]) -> str:
-    """Returns the fix for a word that is not among the known ones."""
+def nearest(word: str, known: Iterable[str], *, however_far: bool = False) -> str:
+    """Returns the fix for a word that is not among the known ones: a close one, or else a list."""
     from difflib import get_close_matches  # late, since every command imports this module
 
     words = {each.casefold(): each for each in known}
-    if close := get_close_matches(word.casefold(), words, n=1):
+    if close := get_close_matches(word.casefold(), words, n=1, cutoff=0 if however_far else 0.6):
         return f"did you mean {words[close[0]]!r}?"
     return f"use one of: {', '.join(sorted(words.values())[:40])}" if words else "remove it"
 

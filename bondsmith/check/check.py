@@ -4,7 +4,7 @@ import os
 import shlex
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from pathlib import Path
 
@@ -19,10 +19,12 @@ from bondsmith.facts.scope import Commits, Repo, Scope
 from bondsmith.facts.tasks import Kind
 from bondsmith.flow.evaluation import unjudged
 from bondsmith.flow.folders import FLOW_FILE, REPO_FLOWS, search_path
+from bondsmith.flow.inputs import with_values
 from bondsmith.flow.loading import load_flow
 from bondsmith.flow.proof_conditions import WHOLE_PROOF, among, lacking
 from bondsmith.flow.resolved import Flow
 from bondsmith.flow.schema import Step
+from bondsmith.gates.of_a_flow import refuse_unknown_measures, with_gates_of
 from bondsmith.gates.repo_config import adds_config, export_flows, load_repo, tree_of, undetected
 from bondsmith.git.origin import Origin, default_base, find_origin, how_to_complete, user_changes
 from bondsmith.git.store import Store
@@ -46,6 +48,7 @@ class CheckOptions:
     env: Mapping[str, str]
     base: str | None = None
     head: str = "HEAD"
+    inputs: Mapping[str, str] = field(default_factory=dict)
     kind: Kind | None = None  # None to have it worked out from the diff
     allowed: tuple[str, ...] = ()
     config: Path | None = None
@@ -155,7 +158,8 @@ def exit_code_of(verdicts: tuple[Verdict, ...]) -> Exit:
 async def check(home: Home, settings: Settings, request: CheckOptions, watcher: Watcher) -> CheckResult:
     async with meanwhile(prepare_to_judge, settings):
         change = await find_change(home, settings, request)
-        flow = await in_thread(check_flow, home, change, request.flow)
+        flow = with_values(await in_thread(check_flow, home, change, request.flow), request.inputs, "check")
+        change = await in_thread(_with_gates_of, flow, change)
     # Failed runs are used again only from a check that passed, where each failure was a wanted one. After a hold the
     # user may have fixed the machine.
     rerun_file = change.store.folder / "check-mark"
@@ -207,8 +211,16 @@ def check_flow(home: Home, change: Change, name: str) -> Flow:
             raise BadInput(str(error).replace(f"{root}/", f"{change.commits.base[:10]}:")) from None
     if working := next((step for step in steps_of(flow) if step.all_workers or step.action), None):
         fix = "give it only conditions: `check` judges, and does no work"
-        raise BadInput(f"its Step {working.name!r} has a Worker or an action", where=f"the Flow {name}", fix=fix)
+        raise BadInput(
+            f"its Step {working.name!r} has a Worker, a command or an action", where=f"the Flow {name}", fix=fix
+        )
     return flow
+
+
+def _with_gates_of(flow: Flow, change: Change) -> Change:
+    repo = with_gates_of(flow, change.repo, change.store, change.commits.base)
+    refuse_unknown_measures(flow, [repo])
+    return replace(change, repo=repo, scope=change.scope.but(repos=change.scope.repos | {repo.name: repo}))
 
 
 def steps_of(flow: Flow) -> list[Step]:

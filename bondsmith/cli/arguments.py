@@ -5,6 +5,7 @@ from pathlib import Path
 
 import click
 
+from bondsmith.base.text import storable
 from bondsmith.home.paths import Home
 
 
@@ -16,6 +17,15 @@ def _finite(context: click.Context, parameter: click.Parameter, amount: float | 
     if amount is not None and not math.isfinite(amount):
         raise click.BadParameter("give a number of dollars")
     return amount
+
+
+def _by_name(context: click.Context, parameter: click.Parameter, pairs: tuple[str, ...]) -> dict[str, str]:
+    found: dict[str, str] = {}
+    for name, has_value, value in (storable(pair).partition("=") for pair in pairs):
+        if not has_value or name in found:
+            raise click.BadParameter(f"{name!r} is set twice" if has_value else f"write NAME=VALUE, not {name!r}")
+        found[name] = value
+    return found
 
 
 FILE = click.Path(path_type=Path)
@@ -30,3 +40,6 @@ budget = click.option(
     "--budget", "usd", type=click.FloatRange(0), callback=_finite, metavar="USD", help="The Feature's limit in dollars."
 )
 budget_tokens = click.option("--budget-tokens", "tokens", type=click.IntRange(0), help="The Feature's limit in tokens.")
+inputs = click.option(
+    "--set", "inputs", multiple=True, callback=_by_name, metavar="NAME=VALUE", help="An input of the Flow. Repeats."
+)

@@ -15,13 +15,14 @@ DETECTED = "detected"  # stands for the file, where there is none
 ANY_JUNIT = "junit"  # the runner of a Gate that writes JUnit XML, and of which nothing else is known
 _REPORTS = ("junit", "none")
 MAX_GATES = 100
+MAX_REPEATS = 99
 MAX_PATTERNS = 1000
 MAX_PATTERN_CHARS = 500
 MAX_COMMAND_CHARS = 20_000
 MAX_SECONDS = 7 * 24 * 3600
 
 
-def _inside_repo(path: str) -> str:
+def inside_repo(path: str) -> str:
     if "\\" in path:
         raise ValueError(f"{path!r} has a backslash: write paths with '/'")
     if path.startswith(("/", "~")) or posixpath.normpath(path).partition("/")[0] == "..":
@@ -35,7 +36,7 @@ def _not_the_root(path: str) -> str:
     return path
 
 
-def _glob(pattern: str) -> str:
+def checked_glob(pattern: str) -> str:
     glob = pattern.strip().removeprefix("!")
     if not glob or glob.startswith("#") or "\n" in glob:
         raise ValueError(f"{pattern!r} matches nothing: write a glob such as 'tests/**'")
@@ -65,7 +66,7 @@ def _report(value: str) -> str:
         raise ValueError(f"{value!r} has more than a report's glob can expand: use only '*', '?' and '**/'")
     if value.startswith(("/", "~")) or ".." in value.split("/"):
         raise ValueError(f"{value!r} is outside the Gate's folder: write a glob from there")
-    return _inside_repo(value)
+    return inside_repo(value)
 
 
 def no_nul(text: str) -> str:
@@ -101,8 +102,8 @@ def _as_text(value: object) -> object:
 
 Text = Annotated[str, Field(max_length=MAX_COMMAND_CHARS), AfterValidator(no_nul)]
 Command = Annotated[Text, AfterValidator(_command)]
-RepoPath = Annotated[Text, AfterValidator(_inside_repo)]
-Glob = Annotated[str, Field(max_length=MAX_PATTERN_CHARS), AfterValidator(no_nul), AfterValidator(_glob)]
+RepoPath = Annotated[Text, AfterValidator(inside_repo)]
+Glob = Annotated[str, Field(max_length=MAX_PATTERN_CHARS), AfterValidator(no_nul), AfterValidator(checked_glob)]
 Globs = Annotated[tuple[Glob, ...], Field(max_length=MAX_PATTERNS)]
 Report = Annotated[str, Field(max_length=MAX_PATTERN_CHARS), AfterValidator(no_nul), AfterValidator(_report)]
 InnerPath = Annotated[RepoPath, AfterValidator(_not_the_root)]
@@ -138,6 +139,8 @@ class Gate(Tests):
     after: Command | None = None
     exclusive: bool = False
     label: str | None = None
+    pool: bool = True  # False: it runs only for a condition that names it
+    repeats: Annotated[int, Field(ge=1, le=MAX_REPEATS, strict=True)] = 1  # of the runs whose measures are compared
 
     @property
     def writes_report(self) -> bool:
@@ -166,9 +169,13 @@ class RepoConfig(Frozen):
     access: Access = Access()
 
     @property
+    def pool(self) -> tuple[str, ...]:
+        return tuple(name for name, gate in self.gates.items() if gate.pool)
+
+    @property
     def test_gates(self) -> tuple[str, ...]:
-        """The names of the Gates that give results per test."""
-        return tuple(filter(self.has_report, self.gates))
+        """The names of the pool's Gates that give results per test."""
+        return tuple(filter(self.has_report, self.pool))
 
     def with_gates(self, gates: dict[str, Gate]) -> "RepoConfig":
         return self.but(gates=self.gates | gates)
@@ -178,10 +185,11 @@ class RepoConfig(Frozen):
         return (self.gates[gate].role or gate).casefold()
 
     def select(self, selector: str) -> tuple[str, ...]:
-        """The names of the Gates that `role:ROLE` or `gate:NAME` stands for."""
+        """The names of the Gates that `role:ROLE` or `gate:NAME` stands for. A role's are the pool's, if it has any."""
         kind, _, word = selector.partition(":")
         if kind == "role":
-            return tuple(name for name in self.gates if self.role_of(name) == word.casefold())
+            found = tuple(name for name in self.gates if self.role_of(name) == word.casefold())
+            return tuple(name for name in found if self.gates[name].pool) or found
         return (word,) if word in self.gates else ()
 
     def tests_of(self, gate: str) -> Tests:

@@ -11,7 +11,7 @@ from bondsmith.driver.spending import over_budget
 from bondsmith.driver.state import Lane, Stage, State, scope_of
 from bondsmith.facts.needs import Facts
 from bondsmith.facts.scope import Scope
-from bondsmith.flow.actions import ACTIONS, INTEGRATE
+from bondsmith.flow.actions import ACTIONS, COMMIT_DOCUMENTS, INTEGRATE
 from bondsmith.flow.proof_conditions import among, lacking, proof_conditions
 from bondsmith.flow.reviews import review_of
 from bondsmith.flow.schema import Step
@@ -123,9 +123,7 @@ def _advance(changes: Changes, lane: Lane, step: Step, scope: Scope, verdicts: S
         lane = _note_proof(changes, lane, scope, among(verdict.condition for verdict in verdicts))
     failures = {name: count for name, count in lane.failures.items() if name != step.name}
     early = {name: heads for name, heads in lane.failed_early.items() if name != step.name}
-    lane = lane.but(
-        failures=failures, failed_early=early, failed_attempt="" if step.all_workers else lane.failed_attempt
-    )
+    lane = lane.but(failures=failures, failed_early=early, failed_attempt="" if step.prompted else lane.failed_attempt)
     if lane.free_failure == step.name:
         lane = lane.but(free_failure="")
     if (review := _review_due(changes.state, lane)) is None:
@@ -258,7 +256,7 @@ def _fail_out_of_turn(changes: Changes, lane: Lane, step: Step, reason: str, *, 
     """Has the work done again that no longer passes. Only once for each command: two Steps may undo each other."""
     state, turn = changes.state, lane.out_of_turn
     key, why = f"{lane.phase}/{lane.task}/{step.name}", turn.reason if turn else ""
-    if key in state.reopened or not (step.all_workers or step.retry_from):
+    if key in state.reopened or not (step.all_workers or step.retry_from or step.action == COMMIT_DOCUMENTS):
         changes.rest(lane, "held", "outdated", why + _how_to_drop(state, lane))
         return
     changes.update(reopened=state.reopened | {key: 1})

@@ -35,6 +35,7 @@ class Plan(Frozen):
     flow_source: str  # a name or a folder, for `resume --reload`
     config_file: str = ""  # the same, where `init --config` named one
     given: dict[str, Given] = Field(default_factory=dict)  # the same, for each `init --doc`
+    set_inputs: dict[str, str] = Field(default_factory=dict)  # the same, for each `init --set`
     repos: dict[str, Repo]
     stores: dict[str, str] = Field(default_factory=dict)  # by repo: its git store, under the home
     brief: str = ""

@@ -13,7 +13,7 @@ from bondsmith.driver.state import Lane, Stage, State, scope_of
 from bondsmith.facts.needs import Facts, Need
 from bondsmith.facts.scope import Scope
 from bondsmith.flow import evaluation
-from bondsmith.flow.actions import INTEGRATE
+from bondsmith.flow.actions import COMMIT_DOCUMENTS, INTEGRATE
 from bondsmith.flow.reviews import fixes_findings
 from bondsmith.flow.schema import Group, Step
 from bondsmith.verbs.conditions import needs
@@ -207,7 +207,8 @@ def _merge(changes: Changes, lane: Lane, scope: Scope) -> None:
 
 def _launch(changes: Changes, lane: Lane, step: Step, scope: Scope) -> None:
     state, attended, lane = changes.state, lane.attempt.attended, withheld.launched(lane, step)
-    if not attended and (over := spending.over_budget(state, lane) or spending.without_price(state, lane)):
+    is_paid = step.prompted and not attended
+    if is_paid and (over := spending.over_budget(state, lane) or spending.without_price(state, lane)):
         changes.rest(lane, "held", *over)
     elif not attended and step.all_workers[0].interactive:
         changes.rest(lane, "waiting", "terminal", "a terminal, for an interactive Worker")
@@ -228,6 +229,9 @@ def worked(changes: Changes, lane: Lane, result: Worked) -> None:
     lane = lane.with_attempt(problem=result.problem, gave_up=result.gave_up, worker_ending=result.worker_ending)
     if result.over_budget:
         lane = lane.with_attempt(on_failure="hold_for_budget")
-    changes.put(
-        lane.with_attempt(candidate=result.heads) if step.read_only or step.action else lane.moved(result.heads)
-    )
+    if step.action == COMMIT_DOCUMENTS:
+        changes.put(lane.moved(result.heads).but(lineage=changes.next_number()) if result.heads else lane)
+    elif step.read_only or step.action:
+        changes.put(lane.with_attempt(candidate=result.heads))
+    else:
+        changes.put(lane.moved(result.heads))

@@ -105,6 +105,13 @@ class ChangedFiles(OfChange[tuple[str, ...]]):
     """The paths that differ between two commits."""
 
 
+@dataclass(frozen=True)
+class ChangedFilesMatching(OfChange[Mapping[str, bool]]):
+    """The same, each with whether the globs match it."""
+
+    globs: tuple[str, ...]
+
+
 class Uncommitted(OfCommit[tuple[str, ...]]):
     """The files of this commit that are changed or gone in the Worker's clone."""
 

@@ -5,6 +5,8 @@ from itertools import groupby
 from operator import attrgetter
 from typing import Literal, NamedTuple
 
+from pydantic import Field
+
 from bondsmith.base.frozen import FieldsOf, Frozen
 from bondsmith.base.refusals import Refusal
 from bondsmith.config.access import Policy
@@ -62,6 +64,8 @@ class GateResult(Frozen):
     rest_from: str = ""  # the tree whose whole run has given it the results of the tests that it did not run
     rewritten: bool = False  # its code had probes, or was a mutant
     hits: tuple[tuple[str, str], ...] = ()  # what those said: each word, with its detail
+    measures: dict[str, float | None] = Field(default_factory=dict)  # None stands for what is no finite number
+    measures_problem: str = ""  # what is wrong with the file that it wrote them to
     limit: float | None = None  # the seconds at which it was cut off, before the Gate's timeout
 
     @property

@@ -23,6 +23,7 @@ from bondsmith.features import inputs, pin
 from bondsmith.features.context import Caller, stores_of
 from bondsmith.flow.actions import ACTIONS
 from bondsmith.flow.folders import is_flow_name
+from bondsmith.flow.inputs import with_values
 from bondsmith.flow.prompts import Prompts
 from bondsmith.flow.schema import document_name
 from bondsmith.gates.copied import secrets_of_repos
@@ -47,6 +48,7 @@ class InitOptions:
     flow: str
     repos: tuple[str, ...]
     brief: str
+    inputs: dict[str, str]
     issue: str
     documents: tuple[Path, ...]
     base: str | None
@@ -84,13 +86,18 @@ async def create(home: Home, options: InitOptions, env: Mapping[str, str]) -> St
 def check_budget(state: State, caller: Caller) -> None:
     """Refuses a budget in dollars on a model that is known to have no price."""
     steps = filter(state.needs_prices, state.plan.flow.steps)
-    roles = [worker.role for step in steps for worker in step.all_workers if not worker.interactive]
+    roles = [worker.role for step in steps for worker in step.prompted if not worker.interactive]
     check_prices(caller.settings, state.plan.routing, roles, caller.env)
 
 
 def _redacted_brief(home: Home, state: State, caller: Caller) -> str:
-    secrets = secrets_of_repos(state.plan.repos, stores_of(home, state))
-    return Redactor(caller.env, secrets=secrets).document_text(state.plan.brief)
+    """Also refuses an input with a secret, since a redacted one would be a wrong value."""
+    redactor = Redactor(caller.env, secrets=secrets_of_repos(state.plan.repos, stores_of(home, state)))
+    for name, value in state.plan.set_inputs.items():
+        if redactor.document_text(value) != value:
+            fix = "pass it in a variable, and name that under `env` in [access]"
+            raise BadInput("holds a secret, and an input is stored and shown", where=f"--set {name}", fix=fix)
+    return redactor.document_text(state.plan.brief)
 
 
 def _taken(folder: FeatureFolder) -> BadInput:
@@ -130,8 +137,11 @@ async def _first_state(home: Home, options: InitOptions, caller: Caller) -> Stat
     bases = {name: await pin.fetch_base(store, options.base, caller) for name, store in stores.items()}
     heads = {name: commit for name, (_, commit) in bases.items()}
     is_name = is_flow_name(options.flow) and not os.path.isdir(options.flow)
+    commits = {stores[name]: head for name, head in heads.items()}
+    flow = with_values(await in_thread(pin.pin_flow, home, options.flow, commits), options.inputs, options.name)
     plan = Plan(
-        flow=await in_thread(pin.pin_flow, home, options.flow, {stores[name]: head for name, head in heads.items()}),
+        flow=flow,
+        set_inputs=options.inputs,
         flow_source=options.flow if is_name else os.path.abspath(os.path.expanduser(options.flow)),
         config_file=config_file,
         repos={name: await pin.pin_repo(store, *bases[name], config_file, caller) for name, store in stores.items()},
@@ -146,7 +156,7 @@ async def _first_state(home: Home, options: InitOptions, caller: Caller) -> Stat
     return State(
         name=options.name,
         made=made,
-        plan=plan,
+        plan=await in_thread(pin.with_flow, plan, flow, commits),
         bases=heads,
         heads=heads,
         budget=budget,
@@ -190,8 +200,8 @@ def _require_something_to_do(plan: Plan) -> None:
         return
     if step.action and "issue.md" in ACTIONS[step.action].writes:
         raise BadInput(f"the Flow {plan.flow.name!r} starts from an issue", fix="add --issue NUMBER_OR_URL")
-    used = Prompts.of(plan.flow.prompts).variables_in(step.all_workers[0].prompt) if step.all_workers else set()
-    if used & {"brief", "task"}:
+    used = Prompts.of(plan.flow.prompts).variables_in(step.prompted[0].prompt) if step.prompted else set()
+    if used & {"brief", "task"} and "inputs" not in used:
         fix = 'say what to do with --brief "...", or give a Task graph with --doc tasks.json'
         raise BadInput(f"the Flow {plan.flow.name!r} has nothing to work from", fix=fix)
 
@@ -204,7 +214,7 @@ def warnings(home: Home, state: State) -> Iterator[str]:
     for name, store in stores_of(home, state).items():
         for path in store.absent_submodules(state.bases[name]):
             yield f"the submodule {path} of {name} could not be fetched, so it stays empty"
-    prompts, workers = Prompts.of(plan.flow.prompts), [each for step in plan.flow.steps for each in step.all_workers]
+    prompts, workers = Prompts.of(plan.flow.prompts), [each for step in plan.flow.steps for each in step.prompted]
     shown = any(prompts.variables_in(worker.prompt) & {"brief", "task", "tasks"} for worker in workers)
     if plan.brief.strip() and workers and not shown:
         yield f"no prompt of the Flow {plan.flow.name!r} has {{{{ brief }}}}, so no Worker is shown the brief"

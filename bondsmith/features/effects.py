@@ -21,11 +21,13 @@ from bondsmith.features.proof_status import update_status
 from bondsmith.features.run_workers import launch
 from bondsmith.features.seen import documents_seen, read_graph
 from bondsmith.features.withheld import add_withheld
+from bondsmith.flow.actions import documents_to_commit
 from bondsmith.flow.proof_conditions import among
 from bondsmith.gates.setup import SetupFailed
 from bondsmith.gather.sources import gather
 from bondsmith.git.store import Conflict
 from bondsmith.home.paths import DocumentFolder
+from bondsmith.verbs.conditions import parse
 
 _log = logging.getLogger(__name__)
 
@@ -121,10 +123,11 @@ async def _act(context: Context, effect: Act) -> Worked | BaseMoved:
         bases=state.bases,
         tasks=tuple(done),
         checked={repo: among((*coverage.checked(state, repo, effect.lane), *step.pre)) for repo in effect.lane.commits},
+        to_commit={each.args[1]: each.args[0] for each in map(parse, documents_to_commit(step))},
         say=lambda text: context.say(effect.lane, text),
     )
     try:
-        await action(action_context)
+        heads = await action(action_context) or {}
     except Exception as error:
         cause = first_cause(error)
         if isinstance(cause, OtherBase):
@@ -132,4 +135,6 @@ async def _act(context: Context, effect: Act) -> Worked | BaseMoved:
         if isinstance(cause, ActionFailed) or (isinstance(cause, BondsmithError) and cause.exit_code is Exit.HELD):
             return Worked(problem=action_context.redactor.document_text(str(cause)))
         raise
-    return Worked()
+    for repo, head in heads.items():
+        await context.workspace(effect.lane).keep(repo, head)
+    return Worked(heads)

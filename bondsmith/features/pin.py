@@ -13,8 +13,10 @@ from bondsmith.facts.scope import Repo
 from bondsmith.facts.tasks import parse_tasks
 from bondsmith.features.context import Caller, Context
 from bondsmith.flow.folders import search_path
+from bondsmith.flow.inputs import with_values
 from bondsmith.flow.loading import load_flow
 from bondsmith.flow.resolved import Flow
+from bondsmith.gates.of_a_flow import refuse_unknown_measures, with_gates_of
 from bondsmith.gates.repo_config import export_flows, load_repo, read_repo_file
 from bondsmith.git.store import Store
 from bondsmith.home.paths import DocumentFolder, FeatureFolder, Home
@@ -53,6 +55,14 @@ def pin_flow(home: Home, flow: str, commits: Mapping[Store, str]) -> Flow:
         return load_flow(flow, search_path(home.flows, roots))
 
 
+def with_flow(plan: Plan, flow: Flow, commits: Mapping[Store, str]) -> Plan:
+    """Gives the plan its Flow, and each of its newly pinned repos that Flow's Gates."""
+    at = {store.origin.name: (store, commit) for store, commit in commits.items()}
+    repos = {name: with_gates_of(flow, repo, *at[name]) for name, repo in plan.repos.items()}
+    refuse_unknown_measures(flow, repos.values())
+    return plan.but(flow=flow, repos=repos)
+
+
 async def pin_again(context: Context, caller: Caller) -> Plan:
     """Returns the plan as the files and the base branches' tips now have it."""
     require_rest(context.state)
@@ -64,7 +74,9 @@ async def pin_again(context: Context, caller: Caller) -> Plan:
 
 
 def _with_files_again(context: Context, plan: Plan, tips: Mapping[Store, str]) -> Plan:
-    plan = plan.but(flow=pin_flow(context.services.home, plan.flow_source, tips))
+    flow = pin_flow(context.services.home, plan.flow_source, tips)
+    given = {name: value for name, value in plan.set_inputs.items() if name in flow.inputs}
+    plan = with_flow(plan, with_values(flow, given, context.state.name), tips)
     return plan.but(given=_documents_again(context.folder, plan))
 
 

@@ -8,6 +8,7 @@ from fnmatch import fnmatchcase
 from functools import cache
 from importlib.resources import files
 from pathlib import Path
+from types import SimpleNamespace
 
 from bondsmith.base.errors import BadInput
 from bondsmith.base.events import attempt_path
@@ -94,7 +95,7 @@ def _variables(context: Context, effect: LaneEffect, worker: Worker) -> dict[str
     config, step = scope.repos[repo].config, state.step_of(lane)
     root = workspace_of(context.workspace(lane), worker).root
     checkout = context.stores[repo].origin.working_tree
-    tested = [gate for gate in config.gates if config.has_report(gate)]
+    tested = config.test_gates
     kept = tester.back_with(state, lane)
     failed = filter(None, (kept.failed_attempt if kept else "", lane.failed_attempt))
     return {
@@ -104,6 +105,7 @@ def _variables(context: Context, effect: LaneEffect, worker: Worker) -> dict[str
         "attempt": lane.attempt_numbers[step.name],
         "brief": state.plan.brief,
         "issue": state.plan.issue,
+        "inputs": SimpleNamespace(**state.plan.flow.values),
         "task": scope.task,
         "tasks": list(state.plan.graphs.get(lane.phase, {}).values()),
         "documents": {name: _text(path) for name, path in DocumentFolder(context.folder, lane.task).paths().items()},
@@ -115,7 +117,12 @@ def _variables(context: Context, effect: LaneEffect, worker: Worker) -> dict[str
         "reviewed": lane.reviewed.get(repo, ""),
         "records": commits.records,
         "gates": [
-            {"name": name, "role": config.role_of(name), "run": command_line(config, name, checkout), "cwd": gate.cwd}
+            {
+                "name": name,
+                "role": config.role_of(name),
+                "run": command_line(config, name, checkout, is_measured=name in _measured(context)),
+                "cwd": gate.cwd,
+            }
             for name, gate in config.gates.items()
         ],
         "test_paths": list(dict.fromkeys(path for gate in tested for path in config.tests_of(gate).paths)),
@@ -137,7 +144,11 @@ def _commands(context: Context, effect: LaneEffect, worker: Worker) -> Iterator[
         clone = os.path.relpath(workspace.root / repo, workspace.cwd)
         for name in config.gates:
             yield f"# {name}" + (f", of {repo}" if len(effect.scope.commits) > 1 else "")
-            yield command_from(clone, config, name, checkout)
+            yield command_from(clone, config, name, checkout, is_measured=name in _measured(context))
+
+
+def _measured(context: Context) -> set[str]:
+    return {measure.partition(".")[0] for measure in context.state.plan.flow.measures}
 
 
 def _passed(context: Context, lane: Lane, step: Step) -> Iterator[Verdict]:

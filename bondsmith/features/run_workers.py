@@ -12,6 +12,7 @@ from bondsmith.base import atomic
 from bondsmith.base.event_loop import in_thread
 from bondsmith.base.events import Heads, WorkerFinished, WorkerStarted
 from bondsmith.config.access import Access
+from bondsmith.config.budget import Budget
 from bondsmith.driver.effects import LaneEffect, Launch
 from bondsmith.driver.messages import Spending, Worked
 from bondsmith.driver.state import Lane
@@ -22,8 +23,10 @@ from bondsmith.features.own_triage import only_triages, triage
 from bondsmith.features.prompt import write_prompt
 from bondsmith.features.reader_clones import ReaderWorkspace, workspace_of
 from bondsmith.features.signing import signed
+from bondsmith.features.step_command import commit_changes, failure_of
 from bondsmith.features.workspace import Workspace
 from bondsmith.flow.evaluation import possible_postconditions
+from bondsmith.flow.inputs import variables
 from bondsmith.flow.schema import Worker
 from bondsmith.gates.copied import copied_paths
 from bondsmith.home.paths import DIFF, DocumentFolder
@@ -53,7 +56,7 @@ async def launch(context: Context, effect: Launch) -> Worked:
             for workspace in (workspace_of(own, worker) for worker in waiting):
                 if isinstance(workspace, ReaderWorkspace):
                     context.say(effect.lane, *await workspace.discard())
-                context.say(effect.lane, *await workspace.prepare())
+                context.say(effect.lane, *await workspace.prepare(afresh=bool(step.run)))
             async with anyio.create_task_group() as group:
                 for worker in waiting:
                     group.start_soon(_run, context, effect, worker)
@@ -119,7 +122,7 @@ def _assignment(context: Context, effect: Launch, worker: Worker) -> Assignment:
     workspace = workspace_of(context.workspace(lane), worker)
     docs = documents.copy_for(attempt, worker)
     documents.hand_out(DocumentFolder(context.folder, lane.task), docs, state.outdated_documents(lane))
-    prompt, knowledge = write_prompt(context, effect, sources, worker, docs)
+    prompt, knowledge = ("", ()) if step.run else write_prompt(context, effect, sources, worker, docs)
     own = {repo: (sources.gate_caller(repo), workspace.root / repo, head) for repo, head in lane.heads.items()}
     others = [workspace.root / repo for repo in state.plan.repos if repo not in own]
     uncounted = spent_in(attempt) - lane.attempt.counted
@@ -149,10 +152,12 @@ def _assignment(context: Context, effect: Launch, worker: Worker) -> Assignment:
         attempt=lane.attempt_numbers[step.name],
         folder=attempt,
         prompt=prompt,
+        command=step.run or "",
+        inputs=variables(state.plan.flow.values),
         cwd=workspace.cwd,
         clones=tuple(path for _, path, _ in own.values()),
         readable=(*others, *(store.git for store in sources.stores.values())),
-        bases=tuple(_base_files(workspace, repo) for repo in own),
+        bases=tuple(_base_files(workspace, repo) for repo in own if step.prompted),
         docs=docs,
         withheld=workspace.withheld if step.withholds else None,
         writes=(*step.writes, *worker.writes),
@@ -162,8 +167,8 @@ def _assignment(context: Context, effect: Launch, worker: Worker) -> Assignment:
         failed=lane.retries.get(step.name, 0),
         timeout=worker.timeout,
         silence=worker.silence,
-        budget=effect.budget.less(uncounted),
-        feature_budget=state.limit.less(state.spent + uncounted),
+        budget=effect.budget.less(uncounted) if step.prompted else Budget(),
+        feature_budget=state.limit.less(state.spent + uncounted) if step.prompted else Budget(),
         report=lambda: context.report(spending_of(context, lane)),
         knowledge=knowledge,
         secrets=sources.copied_secrets(),
@@ -186,8 +191,16 @@ async def _collect(context: Context, effect: Launch) -> Worked:
     own = DocumentFolder(context.folder, lane.task)
     context.say(lane, *await in_thread(documents.take_back, own, step, attempt, abandon=False))
     reason = documents.reason_to_give_up(step, attempt)
+    ends = [
+        json.loads(path.read_bytes()) for worker in step.all_workers if (path := _receipt(attempt, worker)).exists()
+    ]
+    ending = next((end["summary"] for end in ends if end["summary"] != "finished"), "")
+    if step.run and ending:
+        return Worked(problem=reason or failure_of(attempt, ending), gave_up=bool(reason))
     try:
         workspace = context.workspace(lane)
+        if step.run and step.edits:
+            await commit_changes(workspace, step, context.caller.env, partial(context.say, lane))
         if step.read_only:
             heads = await reader_clones.collect(workspace, partial(context.say, lane))
         else:
@@ -199,10 +212,6 @@ async def _collect(context: Context, effect: Launch) -> Worked:
         await _require_history(context, effect, heads)
     except MissingFact as error:
         return Worked(spent=spent, problem=reason or str(error), gave_up=bool(reason))
-    ends = [
-        json.loads(path.read_bytes()) for worker in step.all_workers if (path := _receipt(attempt, worker)).exists()
-    ]
-    ending = next((f"the Worker {end['summary']}" for end in ends if end["summary"] != "finished"), "")
     over_budget = any(end["over_budget"] for end in ends)
     return Worked(
         heads,
@@ -210,7 +219,7 @@ async def _collect(context: Context, effect: Launch) -> Worked:
         problem=reason,
         gave_up=bool(reason),
         over_budget=over_budget,
-        worker_ending=ending,
+        worker_ending=ending and f"the Worker {ending}",
         unpriced=unpriced_in(attempt),
     )
 

@@ -17,6 +17,7 @@ from bondsmith.facts.scope import digest_of
 from bondsmith.facts.tasks import Task, parse_tasks
 from bondsmith.features.context import Caller, Context
 from bondsmith.features.inputs import refuse_stray_graphs
+from bondsmith.flow.resolved import Flow
 from bondsmith.gates.setup import GateCaller
 from bondsmith.gates.spec import gate_spec
 from bondsmith.home.documents import digests
@@ -65,11 +66,17 @@ def read_graph(folder: FeatureFolder, state: State, name: str) -> GraphRead:
     if state.graphs_read.get(name, {}).get(phase.tasks):
         raise BadInput(f"is gone, and the Tasks of {name} were read from it", where=path, fix="put it back")
     refuse_stray_graphs(plan.flow, DocumentFolder(folder).paths().values())
-    goal = plan.brief.strip() or "Do what the documents ask."
+    goal = plan.brief.strip() or _without_a_brief(plan.flow)
     title = goal.splitlines()[0][:MAX_TITLE_LENGTH]
     task = Task(id="t1", goal=goal, title=title, repo=next(iter(plan.repos)), kind=plan.kind)
     asked = tuple(digest_of(_text(folder.documents() / each).split()) for each in basis.asking_documents(plan))
     return GraphRead((task,), {task.id: asked}, seen)
+
+
+def _without_a_brief(flow: Flow) -> str:
+    if not (flow.values and flow.description):
+        return "Do what the documents ask."
+    return "\n".join([flow.description, *(f"{name}: {value}" for name, value in flow.values.items())])
 
 
 def _criteria(tasks: tuple[Task, ...], spec: Path) -> dict[str, tuple[str, ...]]:

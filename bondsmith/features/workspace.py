@@ -97,14 +97,14 @@ class Workspace:
         is_due = self.must_hide_withheld if self._testers_mark.exists() else self.state.step_of(self.lane).withholds
         return whole and not is_due and small_text(self._stamp_file).split() == self._wanted_stamp()
 
-    async def prepare(self, *, disposable: bool = False) -> list[str]:
+    async def prepare(self, *, disposable: bool = False, afresh: bool = False) -> list[str]:
         """Puts the clones at the lane's commits. With `disposable`, nothing that is done in them continues the lane.
 
-        Returns what the user is to be told of the work that had to make way.
+        With `afresh`, no uncommitted work stays. Returns what the user is to be told of the work that had to make way.
         """
         await self._restore_harness_files()
         notices = await self._hand_over()
-        fresh, keeper = not self.is_current, unsaved.keeper(self.folder, self.root.name)
+        fresh, keeper = afresh or not self.is_current, unsaved.keeper(self.folder, self.root.name)
         for repo in self.state.plan.repos:
             if commits := self.lane.commits.get(repo):
                 merging = commits.base if commits.merged else None

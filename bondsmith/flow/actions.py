@@ -2,7 +2,9 @@
 
 from dataclasses import dataclass
 
-INTEGRATE = "integrate"
+from bondsmith.flow.schema import Step
+
+INTEGRATE, COMMIT_DOCUMENTS = "integrate", "commit_documents"
 
 
 @dataclass(frozen=True)
@@ -17,6 +19,7 @@ READ_FEEDBACK = "read_feedback"
 _ROUND = ("feedback.md", "feedback.json", "revisions.json", "replies.json")
 ACTIONS = {
     INTEGRATE: ActionKind("Merges the Task into the Feature's branch, one Task at a time per repo."),
+    COMMIT_DOCUMENTS: ActionKind("Commits each document that an `in_repo` of its Step names, at that path."),
     "read_issue": ActionKind("Reads the Feature's issue, with its comments, from the forge.", _ISSUE),
     "file_issue": ActionKind("Files `diagnosis.md` as an issue.", _ISSUE),
     "ship": ActionKind(
@@ -31,3 +34,9 @@ ACTIONS = {
     "mine_reports": ActionKind("Counts the Findings and decisions of the repos' Features.", ("history.json",)),
     "apply_lessons": ActionKind("Proposes accepted rules as a pull request, and stores accepted lessons."),
 }
+
+
+def documents_to_commit(step: Step) -> list[str]:
+    """Returns the conditions that say which, and where."""
+    always = (text for group in step.post if not group.when for text in group.post)
+    return [text for text in always if text.partition(":")[0].strip() == "in_repo"]

@@ -3,13 +3,16 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from difflib import get_close_matches
+from itertools import chain
 from pathlib import Path, PurePosixPath
 
 from bondsmith.base.errors import BadInput, nearest
 from bondsmith.base.names import PARTS, Part
 from bondsmith.base.userfiles import Mistake, Mistakes, read_text
-from bondsmith.flow.actions import ACTIONS, INTEGRATE
+from bondsmith.flow.actions import ACTIONS, COMMIT_DOCUMENTS, INTEGRATE, documents_to_commit
+from bondsmith.flow.brought import Use, brought_by
 from bondsmith.flow.folders import find_flow, folders_named, known_flows
+from bondsmith.flow.inputs import with_stand_ins
 from bondsmith.flow.reading import Location, Reference, WrittenFlow, WrittenPhase, WrittenStep, read_flow
 from bondsmith.flow.resolved import Flow, FlowPhase
 from bondsmith.flow.reviews import fixes_findings
@@ -23,18 +26,28 @@ ALWAYS_KNOWN = frozenset({"HEAD", "base"})
 
 
 def load_flow(flow: str, places: Sequence[Path]) -> Flow:
-    """Loads a Flow, or raises all of its `Mistakes`. `flow` is a name on the search path `places`, or a folder."""
+    """Loads a Flow, or raises all of its `Mistakes`. `flow` is a name on the search path `places`, or a folder.
+
+    Its inputs have no values yet: see `inputs.with_values`.
+    """
     loader = _Loader(places)
-    written = loader.read(find_flow(flow, places))
+    written = loader.read(folder := find_flow(flow, places))
     found = filter(None, (loader.phase(entry, ()) for entry in written.phases))
     placed = [PlacedPhase(each, {part: loader.steps(each.parts[part], ()) for part in PARTS}) for each in found]
     graphs = {each.written.phase.tasks for each in placed if each.written.phase.each}
     phases = [loader.resolved(each, graphs) for each in placed]
-    if mistakes := list(dict.fromkeys([*loader.mistakes, *_flow_mistakes(placed), *loader.prompts.mistakes])):
+    steps = [each for phase in placed for part in PARTS for each in phase.parts[part]]
+    brought = brought_by(folder, loader.flows, steps, loader.prompts.inputs)
+    found_in = (loader.mistakes, _flow_mistakes(placed), loader.prompts.mistakes, brought.mistakes)
+    if mistakes := list(dict.fromkeys(chain(*found_in))):
         raise Mistakes(mistakes)
-    name, description = written.head.name, written.head.description
     return Flow(
-        name=name, description=description, phases=tuple(map(_with_reds_for_fixes, phases)), prompts=loader.prompts.read
+        name=written.head.name,
+        description=written.head.description,
+        phases=tuple(map(_with_reds_for_fixes, phases)),
+        prompts=loader.prompts.read,
+        inputs=brought.inputs,
+        gates=brought.gates,
     )
 
 
@@ -48,6 +61,7 @@ class PlacedPhase:
 class PromptFiles:
     read: dict[str, str] = field(default_factory=dict)
     mistakes: list[Mistake] = field(default_factory=list)
+    inputs: list[Use] = field(default_factory=list)
     _folders: dict[Path, str] = field(default_factory=dict)
 
     def add(self, name: str, place: Location, folder: Path | None = None) -> str:
@@ -75,7 +89,8 @@ class PromptFiles:
         except BadInput as error:
             self.mistakes.append(Location(path).mistake(error.what, error.fix))
             return
-        mistakes, included = check_prompt(self.read[key], path)
+        mistakes, included, inputs = check_prompt(self.read[key], path)
+        self.inputs += [(place, folder, name) for place, name in inputs]
         self.mistakes += mistakes
         for name in included:
             self.add(name, Location(path), folder)
@@ -225,8 +240,8 @@ def _work_mistakes(written: WrittenStep, in_task: bool) -> Iterator[Mistake]:
     step, place = written.step, written.place
     if written.whole and not step.post:
         yield place.mistake(f"the Step {step.name!r} has no Postcondition", 'add "post": [...]')
-    if sum(map(bool, (step.worker, step.workers, step.action))) > 1:
-        yield place.mistake("a Step has at most one piece of work", "keep one of worker, workers and action")
+    if sum(map(bool, (step.worker, step.workers, step.run, step.action))) > 1:
+        yield place.mistake("a Step has at most one piece of work", "keep one of worker, workers, run and action")
     if step.action is not None and step.action not in ACTIONS:
         yield place.at("action").mistake(f"{step.action!r} is not an action", nearest(step.action, ACTIONS))
     if step.action == INTEGRATE and written.whole and not in_task:
@@ -235,8 +250,11 @@ def _work_mistakes(written: WrittenStep, in_task: bool) -> Iterator[Mistake]:
         yield place.at("workers").mistake("Workers side by side cannot change the code", 'add "read_only": true')
     if len(step.workers) > 1 and any(worker.interactive for worker in step.workers):
         yield place.at("workers").mistake("an interactive Worker works alone", "give it a Step of its own")
-    if step.withholds and written.whole and not step.edits:
+    if step.withholds and written.whole and not (step.edits and step.prompted):
         yield place.at("withholds").mistake("only a Worker that commits can withhold tests", "move it to such a Step")
+    if step.action == COMMIT_DOCUMENTS and written.whole and not documents_to_commit(step):
+        fix = 'name each in a Postcondition, such as "in_repo: spec.md,docs/{{ feature }}.md"'
+        yield place.at("action").mistake("has no document to commit", fix)
     if step.record in ALWAYS_KNOWN:
         yield place.at("record").mistake(f"{step.record} is always known", "choose another name")
     if BLOCKED in step.documents:
@@ -247,9 +265,11 @@ def _work_mistakes(written: WrittenStep, in_task: bool) -> Iterator[Mistake]:
 
 def _condition_mistakes(text: str, place: Location, records: set[str], documents: set[str]) -> Iterator[Mistake]:
     try:
-        condition = parse(text)
+        condition = parse(with_stand_ins(text))
     except BadInput as error:
         yield place.mistake(error.what, error.fix)
+        return
+    if condition.text != text:  # its names are known only once the inputs are
         return
     for name in condition.args_of(Param.COMMIT):
         if name not in records and name not in ALWAYS_KNOWN and name != "start":

@@ -21,6 +21,7 @@ VARIABLES = {
     "attempt": "The attempt's number, from 1.",
     "brief": "The text given to `init --brief`.",
     "issue": "The reference given to `init --issue`.",
+    "inputs": "The Flow's inputs, each as a field.",
     "task": f"The Task, with the fields {', '.join(Task.model_fields)}; none outside a Task.",
     "tasks": "The Phase's Task graph, as a list of Tasks.",
     "documents": "The text of each document so far, by name.",
@@ -90,16 +91,19 @@ def _shared(texts: tuple[tuple[str, str], ...]) -> Prompts:
     return Prompts(dict(texts))
 
 
-def check_prompt(text: str, path: Path) -> tuple[list[Mistake], list[str]]:
-    """Returns a prompt's mistakes, and the names of the files that it includes."""
+def check_prompt(text: str, path: Path) -> tuple[list[Mistake], list[str], list[tuple[Location, str]]]:
+    """Returns a prompt's mistakes, the names of the files that it includes, and the inputs that it uses."""
     if not text.strip():
-        return [Location(path).mistake("is empty", "say in it what the Worker is to do")], []
+        return [Location(path).mistake("is empty", "say in it what the Worker is to do")], [], []
     try:
         template = Prompts({}).parse(text)
-        return list(_unknown_names(template, path)), list(filter(None, meta.find_referenced_templates(template)))
+        included = list(filter(None, meta.find_referenced_templates(template)))
+        is_given = "inputs" in meta.find_undeclared_variables(template)  # and not a name of the prompt's own
+        inputs = list(_fields_read(template, path, "inputs")) if is_given else []
+        return list(_unknown_names(template, path)), included, inputs
     except (TemplateSyntaxError, RecursionError) as error:
         fix = "correct it, or put {% raw %} and {% endraw %} around text that is no template"
-        return [Location(path, f"line {getattr(error, 'lineno', 1)}").mistake(str(error), fix)], []
+        return [Location(path, f"line {getattr(error, 'lineno', 1)}").mistake(str(error), fix)], [], []
 
 
 def _unknown_names(template: nodes.Template, path: Path) -> Iterator[Mistake]:
@@ -108,7 +112,12 @@ def _unknown_names(template: nodes.Template, path: Path) -> Iterator[Mistake]:
         if name.name in unknown:
             place = Location(path, f"line {name.lineno}")
             yield place.mistake(f"{name.name!r} is not a variable", nearest(name.name, VARIABLES))
+    for place, field in _fields_read(template, path, "task"):
+        if field not in Task.model_fields:
+            yield place.mistake(f"task has no field {field!r}", nearest(field, Task.model_fields))
+
+
+def _fields_read(template: nodes.Template, path: Path, variable: str) -> Iterator[tuple[Location, str]]:
     for access in template.find_all(nodes.Getattr):
-        if isinstance(access.node, nodes.Name) and access.node.name == "task" and access.attr not in Task.model_fields:
-            place = Location(path, f"line {access.lineno}")
-            yield place.mistake(f"task has no field {access.attr!r}", nearest(access.attr, Task.model_fields))
+        if isinstance(access.node, nodes.Name) and access.node.name == variable:
+            yield Location(path, f"line {access.lineno}"), access.attr

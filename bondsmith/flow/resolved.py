@@ -6,8 +6,11 @@ from pydantic import Field
 
 from bondsmith.base.frozen import Frozen
 from bondsmith.base.names import Part
+from bondsmith.config.repo import Gate
 from bondsmith.facts.tasks import TASKS
-from bondsmith.flow.schema import Step
+from bondsmith.flow.schema import Input, Step
+from bondsmith.verbs.conditions import parse
+from bondsmith.verbs.verb import Param
 
 
 class FlowPhase(Frozen):
@@ -33,6 +36,9 @@ class Flow(Frozen):
     description: str = ""
     phases: tuple[FlowPhase, ...]
     prompts: dict[str, str] = Field(default_factory=dict)  # by FOLDER/FILE, which each Worker's `prompt` now is
+    inputs: dict[str, Input] = Field(default_factory=dict)
+    values: dict[str, str] = Field(default_factory=dict)  # of the inputs. Its conditions and Gates have them already
+    gates: dict[str, Gate] = Field(default_factory=dict)
 
     @property
     def chain(self) -> tuple[FlowPhase, ...]:
@@ -45,4 +51,9 @@ class Flow(Frozen):
 
     @property
     def roles(self) -> frozenset[str]:
-        return frozenset(worker.role for step in self.steps for worker in step.all_workers)
+        return frozenset(worker.role for step in self.steps for worker in step.prompted)
+
+    @property
+    def measures(self) -> tuple[str, ...]:
+        conditions = (parse(text) for step in self.steps for text in step.conditions)
+        return tuple(dict.fromkeys(measure for each in conditions for measure in each.args_of(Param.MEASURE)))

@@ -1,5 +1,7 @@
 """`flow.json`, as users write it."""
 
+import json
+import re
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field
@@ -7,12 +9,14 @@ from pydantic import AfterValidator, BeforeValidator, Field
 from bondsmith.base.formats import Format
 from bondsmith.base.frozen import Frozen, Name
 from bondsmith.config.budget import Budget
+from bondsmith.config.repo import MAX_GATES, Command, Gate, Text
 from bondsmith.facts.tasks import TASKS
 
 FORMAT = Format()
 MAX_STEPS = 2000
 MAX_PHASES = 100
 MAX_ATTEMPTS = 100
+MAX_INPUTS, MAX_INPUT_LENGTH = 100, 10_000
 BLOCKED = "blocked.md"
 
 
@@ -26,8 +30,40 @@ def _listed(value: Any) -> Any:
     return [value] if isinstance(value, str) else value
 
 
+def _input_name(name: str) -> str:
+    if not re.fullmatch(r"[a-z][a-z0-9_]{0,99}", name):
+        raise ValueError(f"{name!r} is no name for an input: use small letters, digits and '_'")
+    return name
+
+
+def _pattern(text: str) -> str:
+    try:
+        return re.compile(text).pattern
+    except re.error as error:
+        raise ValueError(f"is no regular expression ({error}): correct it") from None
+
+
+def _as_text(value: Any) -> Any:
+    return json.dumps(value) if isinstance(value, int | float) else value
+
+
+def _described(entry: Any) -> Any:
+    return {"description": entry} if isinstance(entry, str) else entry
+
+
 DocumentName = Annotated[str, AfterValidator(document_name)]
 Conditions = Annotated[tuple[str, ...], BeforeValidator(_listed, json_schema_input_type=str | list[str])]
+
+
+class Input(Frozen):
+    description: str = Field(default="", description="For people. It may be written in place of the whole table.")
+    default: Annotated[Text | None, BeforeValidator(_as_text)] = Field(default=None, description="Else it is required.")
+    pattern: Annotated[str, AfterValidator(_pattern)] | None = Field(
+        default=None, description="A regular expression that all of the value must match."
+    )
+
+    def admits(self, value: str) -> bool:
+        return self.pattern is None or bool(re.fullmatch(self.pattern, value))
 
 
 class Worker(Frozen):
@@ -38,6 +74,9 @@ class Worker(Frozen):
     interactive: bool = Field(default=False, description="Hands the user's terminal to the harness.")
     timeout: float | None = Field(default=None, gt=0, description="Seconds; default: the home's worker_timeout.")
     silence: float | None = Field(default=None, gt=0, description="Seconds; default: the home's worker_silence.")
+
+
+COMMAND = Worker(prompt="", name="run", role="run")  # stands for a Step's `run`, which is started and recorded like one
 
 
 class Group(Frozen):
@@ -59,6 +98,7 @@ class Step(Frozen):
     description: str = Field(default="", description="For people.")
     worker: Worker | None = Field(default=None, description="The Step's one Worker.")
     workers: tuple[Worker, ...] = Field(default=(), max_length=16, description="Run side by side; needs read_only.")
+    run: Command | None = Field(default=None, description="A command for `sh`. What it changes is committed.")
     action: str | None = Field(default=None, description="Work of the Driver's own.")
     read_only: bool = Field(default=False, description="Each Worker gets a new clone. Its commits are dropped.")
     withholds: bool = Field(default=False, description="Its Worker may leave tests that no implementer sees.")
@@ -76,12 +116,26 @@ class Step(Frozen):
 
     @property
     def all_workers(self) -> tuple[Worker, ...]:
+        return (COMMAND,) if self.run else self.prompted
+
+    @property
+    def prompted(self) -> tuple[Worker, ...]:
+        """The Workers that are sessions of a harness."""
         return (self.worker,) if self.worker else self.workers
 
     @property
     def edits(self) -> bool:
         """Whether its Worker may change the code."""
         return bool(self.all_workers) and not self.read_only
+
+    @property
+    def conditions(self) -> tuple[str, ...]:
+        return (
+            *self.when,
+            *self.unless,
+            *self.pre,
+            *(text for group in self.post for text in (*group.when, *group.post)),
+        )
 
     @property
     def documents(self) -> tuple[str, ...]:
@@ -106,4 +160,9 @@ class FlowFile(Frozen):
     format: Literal[1]
     name: Name
     description: str = ""
+    inputs: dict[
+        Annotated[str, AfterValidator(_input_name)],
+        Annotated[Input, BeforeValidator(_described, json_schema_input_type=str | Input)],
+    ] = Field(default_factory=dict, max_length=MAX_INPUTS)
+    gates: dict[Name, Gate] = Field(default_factory=dict, max_length=MAX_GATES)
     phases: tuple[Phase | str, ...] = Field(min_length=1, max_length=MAX_PHASES)

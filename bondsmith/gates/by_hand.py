@@ -12,6 +12,7 @@ from bondsmith.runners.tree import relative
 
 _PROVIDED = {
     "BONDSMITH_REPORT": '"$(mktemp -d)/report.xml"',
+    "BONDSMITH_MEASURES": "/dev/stdout",
     "BONDSMITH_CHECKOUT": '"$(git rev-parse --show-toplevel)"',
     "BONDSMITH_SLOT": "0",
 }
@@ -29,11 +30,12 @@ def program_folders(config: RepoConfig, name: str, checkout: Path | None) -> lis
     ]
 
 
-def command_line(config: RepoConfig, name: str, checkout: Path | None) -> str:
+def command_line(config: RepoConfig, name: str, checkout: Path | None, *, is_measured: bool = False) -> str:
     """It is to be run in the Gate's `cwd`, and leaves the shell as it was."""
     gate = config.gates[name]
     text = " ".join(filter(None, (gate.before, gate.run, gate.after, *gate.env.values())))
     text += " BONDSMITH_REPORT" if gate.writes_report else ""
+    text += " BONDSMITH_MEASURES" if is_measured else ""
     variables = [f"{key}={value}" for key, value in _PROVIDED.items() if key in text]
     variables += [f"{key}={as_shell_word(value)}" for key, value in gate.env.items()]
     if checkout and (runner := runner_of(config, name)):
@@ -50,10 +52,10 @@ def command_line(config: RepoConfig, name: str, checkout: Path | None) -> str:
     return _grouped("; ".join(steps))
 
 
-def command_from(clone: str, config: RepoConfig, name: str, checkout: Path | None) -> str:
+def command_from(clone: str, config: RepoConfig, name: str, checkout: Path | None, *, is_measured: bool = False) -> str:
     """Like `command_line`, for a shell in another folder. `clone` is the way from there to the repo's root."""
     folder = posixpath.normpath(posixpath.join(clone, config.gates[name].cwd))
-    line = command_line(config, name, checkout).strip()
+    line = command_line(config, name, checkout, is_measured=is_measured).strip()
     return line if folder == "." else _grouped(f"cd {shlex.quote(f'./{folder}')} || exit; {line}")
 
 

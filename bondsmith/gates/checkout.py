@@ -13,6 +13,7 @@ from pathlib import Path
 from bondsmith.base.event_loop import in_thread
 from bondsmith.facts.results import within
 from bondsmith.facts.scope import digest_of
+from bondsmith.gates import measures
 from bondsmith.gates.lineage import Lineage
 from bondsmith.gates.setup import KEY_LENGTH, SHELL, GateCaller, WorkingTree, package_files_in
 from bondsmith.gates.spec import GateSpec, conversions_of, script_of
@@ -65,7 +66,7 @@ class GateCheckout:
         self._state = await slot.call(checkouts.claim, self._store, whole, self._history.folder, self._wanted)
         root, kept, out = (Path(self._state["folder"], part) for part in ("tree", "kept", "out"))
         own, self.report = (str(root), str(out), str(kept)), f"{out}/report.xml"
-        provided = {"BONDSMITH_REPORT": self.report}
+        provided = {"BONDSMITH_REPORT": self.report, measures.VARIABLE: self.report + measures.SUFFIX}
         self.tree = WorkingTree(slot, spec.setup, root, kept, own, self._store, self._available, provided, spec.access)
 
         origin = self._lineage.origin

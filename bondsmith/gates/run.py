@@ -16,6 +16,7 @@ from bondsmith.base.refusals import Refusal, sentence
 from bondsmith.base.text import both_ends, storable
 from bondsmith.config.access import Policy
 from bondsmith.facts.results import GateResult, Order, TestResult
+from bondsmith.gates import measures
 from bondsmith.gates.cache import suite_of
 from bondsmith.gates.checkout import GateCheckout
 from bondsmith.gates.environment import expand, with_notes
@@ -102,6 +103,9 @@ class GateExecution:
             if spec.selection.rewritten:
                 said = await slot.read(report + HITS_SUFFIX, MAX_HITS_BYTES) or b""
                 result = result.but(rewritten=True, hits=await in_thread(self._hits, said))
+            elif spec.selection.files is None:
+                written = await slot.read(report + measures.SUFFIX, measures.MAX_BYTES + 1)
+                result = measures.with_measures(result, written, output.redactor.text)
             if not result.passed and self._withheld:
                 output.say(f"withheld as secrets, unless the Gate's `env` names them: {', '.join(self._withheld)}")
             if not result.passed and (note := await in_thread(self._note_on_encrypted_files)):

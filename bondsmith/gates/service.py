@@ -137,7 +137,7 @@ class GateService:
             lease = self.pool.lease(
                 "gate",
                 owner=caller.feature,
-                label=spec.gate.label,
+                label=spec.host or spec.gate.label,
                 on_wait=caller.on_wait,
                 repo=caller.store.folder.name,
                 like=affinity,

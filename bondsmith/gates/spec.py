@@ -43,6 +43,7 @@ class GateSpec:
     access: Access
     repeat: int  # each number is a run of its own, for what has failed
     alone: bool = False  # no other Gate of the home runs on its host meanwhile
+    host: str = ""  # the one on which it has to run
     limit: float | None = None  # the seconds after which it is cut off, if that is sooner than the Gate's timeout
 
     @property

@@ -8,6 +8,7 @@ from bondsmith.base.event_loop import in_thread
 from bondsmith.base.userfiles import read_text
 from bondsmith.facts.needs import (
     ChangedFiles,
+    ChangedFilesMatching,
     Document,
     Documents,
     IsAncestor,
@@ -20,6 +21,7 @@ from bondsmith.gather.sources import Sources, gathers
 from bondsmith.git.clone import Clone
 from bondsmith.git.objects import Unreadable
 from bondsmith.git.store import Store
+from bondsmith.runners.paths import matches
 
 
 @gathers(Document)
@@ -68,6 +70,13 @@ def changed_files(need: ChangedFiles, sources: Sources) -> tuple[str, ...]:
         return _store_with(sources, need.repo, need.old, need.new).changed_paths(need.old, need.new)
     except Unreadable as error:
         raise MissingFact(error.what) from None
+
+
+@gathers(ChangedFilesMatching)
+def changed_files_matching(need: ChangedFilesMatching, sources: Sources) -> dict[str, bool]:
+    return {
+        path: matches(need.globs, path) for path in changed_files(ChangedFiles(need.repo, need.old, need.new), sources)
+    }
 
 
 @gathers(Uncommitted)

@@ -20,7 +20,7 @@ from bondsmith.base.files import is_folder_in, is_real_folder, make_folder, remo
 from bondsmith.base.locks import locked
 from bondsmith.facts.needs import MissingFact
 from bondsmith.git import clone_config, filters, gitdir, lfs, refs, submodules, user_config
-from bondsmith.git.command import GitFailed, GitOutput, run_git
+from bondsmith.git.command import Env, GitFailed, GitOutput, run_git
 from bondsmith.git.keeper import Keeper, KeptCommit
 from bondsmith.git.objects import Unreadable
 from bondsmith.git.own_files import OwnFiles, behind_links, folders_above, holds_blob, signature
@@ -127,6 +127,18 @@ class Clone:
         await in_thread(_copy_lfs_objects, git, head, abandon=False)
         return head
 
+    async def commit_all(self, branch: str, message: str, keeper: Keeper, env: Env) -> None:
+        """Commits the files that are edited, gone or new, less caches and what the set-up made. It runs no hook."""
+        head = await self.collect()
+        async with self._files() as files:
+            if (tree := await files.tree_of_files(head, keeper.caches)) == await in_thread(self.store.tree, head):
+                return
+            commit = await self.store.commit(tree, [head], message, env)
+            await files.keep_git(keeper, head, head)
+            await files.index(commit, ())
+            await in_thread(files.rebuild, commit, branch, {}, abandon=False)
+            files.note_filled(commit, commit)
+
     async def uncommitted(self, commit: str) -> tuple[str, ...]:
         """Lists this commit's files that are changed or gone."""
         UntrustedGit.of(self.store, self.path)
@@ -217,6 +229,16 @@ class _WorkTree:
             if path not in found:
                 found += [f"{path}/{name}" for name in await self._inner(path).modified(commit)]
         return tuple(sorted(set(found)))
+
+    async def tree_of_files(self, commit: str, caches: Sequence[str]) -> str:
+        """Stores the tree that the files now make. Submodules and nested repos stay as the commit has them."""
+        own, inner = await self._own_files(commit, caches), await self._submodules(commit)
+        listed = set(await self._listed(commit, "--modified", *_UNTRACKED))
+        listed -= {*inner, *await filters.cleaned(self.store, commit, listed)}
+        names = await in_thread(lambda: [n for n in sorted(listed) if n[-1] != "/" and own.is_own(n, ignored=False)])
+        rows = os.fsencode("".join(f"{name}\0" for name in names))
+        await self._git("update-index", "--add", "--remove", "--replace", "-z", "--stdin", stdin=rows)
+        return (await self._git("write-tree")).text
 
     async def find_work(self, work: CloneWork, within: str, caches: Sequence[str]) -> None:
         """Adds to `work`. Where HEAD cannot be read, the files are compared with the commit `within`."""

@@ -266,6 +266,11 @@ class Store:
             changes.append(ChangedPath(None if status == "A" else path, None if status == "D" else new))
         return changes
 
+    async def size_of_change(self, old: str, new: str) -> tuple[int, int]:
+        """Counts the changed files, and the lines added and removed. A moved file is one, and a binary one has none."""
+        rows = (await self.run("diff-tree", "-r", "-M", "-l5000", "--numstat", old, new)).out.splitlines()
+        return len(rows), sum(int(count) for row in rows for count in row.split(b"\t")[:2] if count != b"-")
+
     async def diff(self, old: str, new: str, paths: Sequence[str] = ()) -> str:
         if await in_thread(lambda: self.tree(old) == self.tree(new)):
             return ""

@@ -1,9 +1,9 @@
 """Fills in what a config leaves unsaid: each test Gate's runner, and all of its test paths from the repo's root."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
-from bondsmith.base.errors import nearest
+from bondsmith.base.errors import BadInput, nearest
 from bondsmith.base.userfiles import Mistake, Mistakes
 from bondsmith.config.repo import ANY_JUNIT, Gate, RepoConfig, Tests
 from bondsmith.facts.results import within
@@ -25,6 +25,14 @@ def complete(config: RepoConfig, source: object, trees: Sequence[Tree]) -> RepoC
         raise Mistakes(mistakes)
     named = config.but(gates={name: _with_runner(config, name, trees) for name in config.gates})
     return named.but(gates={name: _with_paths(named, name, trees) for name in named.gates})
+
+
+def with_flow_gates(config: RepoConfig, gates: Mapping[str, Gate], source: str, trees: Sequence[Tree]) -> RepoConfig:
+    """Adds a Flow's Gates to a repo's completed config. None may take the place of one of the repo's."""
+    if clash := next((name for name in gates if name.casefold() in map(str.casefold, config.gates)), None):
+        what = f"brings a Gate named {clash!r}, and the repo has one of that name"
+        raise BadInput(what, where=source, fix="rename the repo's, or the Flow's in a copy: bondsmith flow copy")
+    return config.with_gates(complete(RepoConfig(gates=dict(gates)), source, trees).gates) if gates else config
 
 
 def _mistakes(config: RepoConfig, source: str) -> Iterator[Mistake]:

@@ -1,10 +1,11 @@
 """Parses conditions such as `gt: test_count,baseline`, and judges them."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
+from itertools import chain, repeat
 from typing import Any
 
 from bondsmith.base.errors import BadInput, nearest
@@ -25,6 +26,8 @@ _FORMS = {
     Param.COUNT: r"test_count|baseline|[0-9]{1,9}",
     Param.KIND: r"behaviour|refactor",
     Param.DOCUMENT: r"[^/]+",
+    Param.MEASURE: r"[^\s.]+\.\S.*",
+    Param.BOUND: r"-?[0-9]{1,30}(\.[0-9]{1,30})?([eE][+-]?[0-9]{1,2})?|[0-9]{1,9}(\.[0-9]{1,9})? ?%",
 }
 _ONLY_FOR_FEATURES = ("forges", "plan", "review")  # `check` starts sooner without these modules
 _WORDS = {Param.COUNT: ("test_count", "baseline"), Param.KIND: ("behaviour", "refactor")}
@@ -42,6 +45,7 @@ def usage(verb: type[Verb]) -> str:
     names = [param.name for param in verb.params]
     required = len(names) - verb.optional
     written = ",".join(name if index < required else f"[{name}]" for index, name in enumerate(names))
+    written += "..." if verb.params[-1:] == (Param.GLOB,) else ""
     return f"{verb.name}: {written}" if written else verb.name
 
 
@@ -52,27 +56,40 @@ class Condition:
     args: tuple[str, ...]
 
     def args_of(self, *kinds: Param) -> list[str]:
-        return [arg for param, arg in zip(self.verb.params, self.args, strict=False) if param in kinds]
+        return [arg for param, arg in _paired(self.verb, self.args) if param in kinds]
 
     def bind(self, scope: Scope) -> list[Verb]:
         repos = list(scope.commits)
         return [self.verb(self.args, scope, repo) for repo in (repos if self.verb.each_repo(self.args) else repos[:1])]
 
 
+def _paired(verb: type[Verb], args: Iterable[str]) -> Iterator[tuple[Param, str]]:
+    return zip(chain(verb.params, repeat(Param.GLOB)), args, strict=False)
+
+
+def verb_of(text: str) -> type[Verb]:
+    name = text.partition(":")[0].strip()
+    if verb := vocabulary(_ONLY_FOR_FEATURES).get(name) or vocabulary().get(name):
+        return verb
+    raise BadInput(f"{name!r} is not a verb", fix=nearest(name[:100], vocabulary(), however_far=True))
+
+
 @cache
 def parse(text: str) -> Condition:
+    """A last TEXT takes the rest, commas and all. A last GLOB may be followed by more."""
     if len(text) > MAX_CONDITION_LENGTH:
         raise BadInput(f"a condition is at most {MAX_CONDITION_LENGTH} characters long", fix="shorten it")
-    name, _, rest = (part.strip() for part in text.partition(":"))
-    if not (verb := vocabulary(_ONLY_FOR_FEATURES).get(name) or vocabulary().get(name)):
-        raise BadInput(f"{name!r} is not a verb", fix=nearest(name, vocabulary()))
-    args = tuple(arg.strip() for arg in rest.split(",")) if rest else ()
-    if not len(verb.params) - verb.optional <= len(args) <= len(verb.params):
-        raise BadInput(f"{name} does not take {len(args)} argument(s)", fix=f"write {usage(verb)!r}")
-    for param, arg in zip(verb.params, args, strict=False):
+    verb, rest = verb_of(text), text.partition(":")[2].strip()
+    commas = len(verb.params) - 1 if verb.params[-1:] == (Param.TEXT,) else -1
+    args = tuple(arg.strip() for arg in rest.split(",", commas)) if rest else ()
+    most = len(args) if verb.params[-1:] == (Param.GLOB,) else len(verb.params)
+    if not len(verb.params) - verb.optional <= len(args) <= most:
+        raise BadInput(f"{verb.name} does not take {len(args)} argument(s)", fix=f"write {usage(verb)!r}")
+    for param, arg in _paired(verb, args):
         if not re.fullmatch(_FORMS.get(param, ".+"), arg):
             fix = nearest(arg, _WORDS[param]) if param in _WORDS else f"write {usage(verb)!r}"
             raise BadInput(f"{arg!r} is not {param.value}", fix=fix)
+    verb.check(args)
     return Condition(text, verb, args)
 
 

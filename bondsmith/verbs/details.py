@@ -44,6 +44,7 @@ NoteKind = Literal[
     "other_language",  # the changed files that are source for no test runner
     "tested",  # the added functions that were made wrong, and a test failed
     "withheld",  # the tests that the implementer could not see, and that pass
+    "measure",  # what each measure that is within its bound came to, as a sentence
     "exempt",  # the added functions that need no test, by rule
     "not_mutated",  # the added functions that a test runs, but for which no wrong result could be written
     "not_probed",  # the added functions that run as the code is built, where no probe can follow them

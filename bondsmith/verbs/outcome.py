@@ -264,7 +264,7 @@ def _notes(verdicts: Sequence[VerdictView]) -> dict[NoteKind, Note]:
 
 def _shown(notes: dict[NoteKind, Note], conditions: int) -> str:
     """Says what a pass has shown."""
-    parts = []
+    parts = list(notes["measure"].names[:MAX_CAUSES_IN_SENTENCE]) if "measure" in notes else []
     if green := notes.get("green"):
         parts.append(f"{counted(green.count, 'test')} turned green")
     elif "red_by_timeout" in notes:
@@ -290,7 +290,7 @@ def _not_checked(notes: dict[NoteKind, Note]) -> Iterator[str]:
             yield text.format(names=named(note.names, note.count))
     if "still_pass" in notes and notes.keys().isdisjoint(("green", "red_by_timeout", "no_red_needed", "refactor")):
         yield "That a test fails without the change"
-    if notes:
+    if notes.keys() - {"measure"}:
         quality = "notice every fault" if "tested" in notes and notes["tested"].count else "are good"
         beyond = ", beyond what the withheld ones show" if "withheld" in notes else ""
         yield f"That the tests {quality}, and that the code was not written to fit them{beyond}"

@@ -24,7 +24,11 @@ class Param(Enum):
     KIND = "behaviour or refactor"
     DOCUMENT = "a document's name"
     FILE = "a document's name, or repo:PATH"
-    TEXT = "any text"
+    PATH = "a file's path from the repo's root"
+    GLOB = "a glob as in .gitignore"
+    MEASURE = "GATE.NAME, diff.lines or diff.files"
+    BOUND = "a number, or a share of the value at the base, such as 80%"
+    TEXT = "any text, with its commas"
 
 
 @dataclass(frozen=True)
@@ -46,6 +50,11 @@ class Verb(ABC):
     def each_repo(cls, args: tuple[str, ...]) -> bool:
         """Whether it is judged in each repo of the scope, and must hold in all. Otherwise it is judged once."""
         return True
+
+    @classmethod
+    def check(cls, args: tuple[str, ...]) -> None:
+        """Raises `BadInput` for arguments that have their form, and still cannot be right."""
+        return
 
     @classmethod
     def meaning(cls) -> str:

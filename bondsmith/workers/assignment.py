@@ -26,6 +26,8 @@ class Assignment:
     attempt: int
     folder: Path  # the attempt's
     prompt: str
+    command: str = ""  # a Step's `run`, which then takes the place of a harness
+    inputs: Mapping[str, str] = field(default_factory=dict)  # the variables for the Flow's
     cwd: Path
     clones: tuple[Path, ...]  # those that it may write
     readable: tuple[Path, ...] = ()  # other folders of the home: other repos' clones, git stores

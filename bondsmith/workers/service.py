@@ -24,6 +24,7 @@ from bondsmith.workers.assignment import Assignment, Meter, WorkerResult
 from bondsmith.workers.backoff import Backoff, Outage
 from bondsmith.workers.routing import Choice, choices
 from bondsmith.workers.session import SessionResult, run_session
+from bondsmith.workers.step_command import choice_for
 
 OnStart = Callable[[str, str | None], None]  # told the Launcher and the model of each session
 _CARRY_ON = (
@@ -49,6 +50,8 @@ class WorkerService:
 
     async def work(self, assignment: Assignment, on_wait: OnWait, on_start: OnStart) -> WorkerResult:
         """Runs a Worker. Raises EnvironmentFailed for a refused key, a missing harness, or an endless outage."""
+        if assignment.command:
+            return await self._command(assignment, on_wait, on_start)
         chain = choices(assignment.settings, assignment.routing, assignment.role, assignment.failed, assignment.env)
         prompt, outage, hosts_lost = assignment.prompt, Outage(chain), 0
         last: _Conversation | None = None
@@ -70,6 +73,17 @@ class WorkerService:
                 if result.trouble and not meter.used_up:
                     outage.note(choice, result.trouble)
             return WorkerResult(meter.spent, "budget", meter.used_up)
+
+    async def _command(self, assignment: Assignment, on_wait: OnWait, on_start: OnStart) -> WorkerResult:
+        """Runs it once. One that loses its host may be half done, so it is for `resume` to begin it again."""
+        choice = choice_for(assignment.command)
+        async with self._pool.lease("worker", owner=assignment.feature, on_wait=on_wait) as slot:
+            on_start(choice.name, None)
+            result = await run_session(assignment, choice, slot, meter := Meter(assignment), "")
+        await in_thread(redact_documents, assignment.docs, Redactor(assignment.env, secrets=assignment.secrets))
+        if result.state == "host_lost":
+            raise EnvironmentFailed(result.summary, where="the Step's command", fix="check the hosts, then resume")
+        return WorkerResult(meter.spent, result.state, result.summary)
 
     def _scratch(self, folders: ExitStack) -> str:
         """Makes a folder under the pool's name, so that the next pool removes it if this one is killed."""

@@ -100,6 +100,7 @@ def _step_variables(assignment: Assignment, choice: Choice) -> dict[str, str]:
         "BONDSMITH_DOCS": str(assignment.docs),
         "BONDSMITH_WRITES": "\n".join(assignment.writes),
         **({"BONDSMITH_WITHHELD": str(assignment.withheld)} if assignment.withheld else {}),
+        **assignment.inputs,
         "BONDSMITH_WORKER": assignment.worker,
         "BONDSMITH_ROLE": assignment.role,
         "BONDSMITH_MODEL": choice.model or "",

@@ -8,7 +8,7 @@ import click
 from bondsmith.cli.main import bondsmith
 from bondsmith.flow.actions import ACTIONS
 from bondsmith.flow.prompts import VARIABLES
-from bondsmith.flow.schema import Group, Phase, Step, Worker
+from bondsmith.flow.schema import Group, Input, Phase, Step, Worker
 from bondsmith.verbs.conditions import usage, vocabulary
 from bondsmith.verbs.verb import Param
 
@@ -51,8 +51,11 @@ def reference():
     parts = [
         "# Reference\n\nWritten from the code by `make docs`. Each command's `--help` explains its options.",
         table("## Commands", ["command", "what it does", "options"], [command_row(*each) for each in commands()]),
-        "## Keys of `flow.json`\n\nAt the top: `format` (1), `name`, `description` and `phases`.",
-        *(keys(*each) for each in (("Phase", Phase), ("Step", Step), ("Worker", Worker), ("Group", Group))),
+        "## Keys of `flow.json`\n\nAt the top: `format` (1), `name`, `description`, `inputs`, `gates` and `phases`.",
+        *(
+            keys(*each)
+            for each in (("Input", Input), ("Phase", Phase), ("Step", Step), ("Worker", Worker), ("Group", Group))
+        ),
         table("## Verbs", ["verb", "holds when"], verbs),
         table("### Arguments", ["kind", "form"], [(param.name, param.value) for param in Param]),
         table("## Actions", ["action", "what it does", "documents"], actions),

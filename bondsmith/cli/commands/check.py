@@ -25,6 +25,7 @@ from bondsmith.home.paths import Home
 )
 @click.option("--config", type=arguments.FILE, metavar="FILE", help="A repo config to use in place of the repo's own.")
 @click.option("--flow", metavar="FLOW", default="check", help="The Flow that holds the conditions.")
+@arguments.inputs
 @click.option("--full", is_flag=True, help="Run the whole suite in all four corners, and deduce nothing.")
 @arguments.fresh
 @arguments.verbose

@@ -5,7 +5,7 @@ import click
 
 from bondsmith.base.errors import BadInput
 from bondsmith.base.names import PARTS
-from bondsmith.base.text import plain
+from bondsmith.base.text import one_line, plain
 from bondsmith.cli import arguments
 from bondsmith.cli.terminal import echo_json, echo_lines, paint, table
 from bondsmith.flow import folders
@@ -76,6 +76,10 @@ def show(flow: str, as_json: bool) -> None:
 
 def _flow_lines(flow: Flow) -> Iterator[str]:
     yield f"{paint(flow.name, bold=True)}  {plain(flow.description)}".rstrip()
+    for name, each in flow.inputs.items():
+        default = "required" if each.default is None else f"default: {each.default or 'empty'}"
+        yield plain(f"  --set {name}=...  {each.description} ({default})")
+    yield from (f"  Gate {name}  {one_line(gate.run, 100)}" for name, gate in flow.gates.items())
     for phase in flow.phases:
         traits = (", for each Task" if phase.each else "") + (", as often as asked" if phase.repeat else "")
         yield from ("", f"Phase {paint(phase.name, bold=True)}{traits}  {plain(phase.description)}".rstrip())
@@ -85,8 +89,10 @@ def _flow_lines(flow: Flow) -> Iterator[str]:
 
 
 def _traits(step: Step, part: str) -> Iterator[str]:
-    workers = ", ".join(f"Worker ({worker.role})" for worker in step.all_workers)
-    yield workers or (f"action {step.action}" if step.action else "no work")
+    workers = ", ".join(f"Worker ({worker.role})" for worker in step.prompted)
+    yield workers or (
+        f"run {one_line(step.run, 100)}" if step.run else f"action {step.action}" if step.action else "no work"
+    )
     if part != "steps":
         yield f"once, {part} the Tasks"
     if step.attempts > 1:

@@ -16,6 +16,7 @@ from bondsmith.home.summary import next_command
 @click.option("--flow", default="quick", show_default=True, help="A Flow's name, or its folder.")
 @click.option("--repo", "repos", multiple=True, metavar="PATH_OR_URL", help="Repeats. Default: the current repo.")
 @click.option("--brief", default="", type=storable, metavar="TEXT", help="What to do.")
+@arguments.inputs
 @click.option("--issue", default="", metavar="REF", help="An issue's number or URL.")
 @click.option("--doc", "documents", multiple=True, type=arguments.FILE, help="A document. Repeats.")
 @click.option("--base", metavar="REF", help="What to build on. Default: the branch that the repo is on.")
@@ -38,6 +39,7 @@ def command(
       bondsmith init fix --flow quick --brief "Cart.total ignores the discount"
       bondsmith init login --flow feature --repo ../api --repo ../web
       bondsmith init crash --flow address-issue --issue 41 --budget 5
+      bondsmith init fast --flow speed-up --set benchmark=bench/parse.py --set share=70%
     """
     from bondsmith.base.userfiles import validate
     from bondsmith.config.budget import Budget

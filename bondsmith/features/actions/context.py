@@ -27,6 +27,7 @@ class ActionContext:
     redactor: Redactor
     say: Callable[[str], None] = lambda text: None  # tells the user, through an event
     checked: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # by repo: what holds from its base to HEAD
+    to_commit: Mapping[str, str] = field(default_factory=dict)  # the names of documents, by their path in the repo
 
     @property
     def scope(self) -> Scope:

@@ -61,7 +61,9 @@ class ExitZero(PerGateVerb):
     def judge_gate(self, gate: str, facts: Facts) -> Verdict:
         runs = self.beside_baseline(gate, facts)
         run = self.cite("baseline" if self._is_baseline else "head", runs.result)
-        verdict = passed(runs, self.allowed, reports=gate in self.test_gates, in_words=self.in_words).but(runs=(run,))
+        verdict = passed(runs, self.allowed, reports=self.repo.config.has_report(gate), in_words=self.in_words).but(
+            runs=(run,)
+        )
         if verdict.holds and (skips := accepted_skips(runs.baseline, runs.result, self.repo)):
             found = f"{verdict.found}; skipped, as the config accepts: {named(skips)}"
             verdict = verdict.but(found=found, notes=(*verdict.notes, *noted("accepted_skip", skips)))
@@ -72,7 +74,7 @@ class ExitZero(PerGateVerb):
         runs, notes, restored = verdict.runs, [verdict.found], list[str]()
         for form in forms.runs:
             runs += (self.cite("base_form", form.runs.result),)
-            if fault := base_form_fault(form, self.allowed, reports=gate in self.test_gates):
+            if fault := base_form_fault(form, self.allowed, reports=self.repo.config.has_report(gate)):
                 return fault.but(runs=runs)
             restored += form.files if form.runs.result.passed else ()
         notes += [f"also without the edit of {named(restored)}"] if restored else []
@@ -81,7 +83,7 @@ class ExitZero(PerGateVerb):
 
 
 class GatePoolPass(ExitZero):
-    """Every Gate of the repo passes at HEAD."""
+    """Every Gate of the repo passes at HEAD, but for a Flow's own and those with `pool = false`."""
 
     name = of_any_change = "gate_pool_pass"
     params = ()
@@ -90,7 +92,7 @@ class GatePoolPass(ExitZero):
 
     @property
     def gates(self) -> tuple[str, ...]:
-        return tuple(self.repo.config.gates)
+        return self.repo.config.pool
 
     def judge(self, facts: Facts) -> Verdict:
         verdict, config = super().judge(facts), self.repo.config
@@ -122,7 +124,7 @@ class GateFailedAt(PerGateVerb):
     def judge_gate(self, gate: str, facts: Facts) -> Verdict:
         runs = self.beside_baseline(gate, facts)
         timeout = self.repo.config.gates[gate].timeout
-        verdict = failed(runs, self.flaky(gate), reports=gate in self.test_gates, timeout=timeout)
+        verdict = failed(runs, self.flaky(gate), reports=self.repo.config.has_report(gate), timeout=timeout)
         return verdict.but(runs=(self.cite("recorded", runs.result),))
 
 

@@ -1,0 +1,27 @@
+"""Adds the Gates that a Flow brings to a repo's own."""
+
+from collections.abc import Iterable
+
+from bondsmith.base.errors import BadInput, nearest
+from bondsmith.facts.measures import DIFF
+from bondsmith.facts.scope import Repo
+from bondsmith.flow.resolved import Flow
+from bondsmith.gates.repo_config import tree_of
+from bondsmith.git.store import Store
+from bondsmith.runners.complete import with_flow_gates
+
+
+def with_gates_of(flow: Flow, repo: Repo, store: Store, commit: str) -> Repo:
+    """It blocks."""
+    if not flow.gates:
+        return repo
+    return repo.but(config=with_flow_gates(repo.config, flow.gates, f"the Flow {flow.name}", [tree_of(store, commit)]))
+
+
+def refuse_unknown_measures(flow: Flow, repos: Iterable[Repo]) -> None:
+    """Which numbers a Gate writes is known only once it has run, but not that there is no such Gate."""
+    known = {DIFF, *(name for repo in repos for name in repo.config.gates)}
+    for measure in flow.measures:
+        if (gate := measure.partition(".")[0]) not in known:
+            what = f"has the measure {measure!r}, and neither it nor a repo has a Gate {gate!r}"
+            raise BadInput(what, where=f"the Flow {flow.name}", fix=nearest(gate, known))
