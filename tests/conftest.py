@@ -7,7 +7,7 @@ import pytest
 from hypothesis import settings
 
 from tests.support.gitea import gitea, gitea_server  # noqa: F401  (one server for all tests)
-from tests.support.user import User
+from tests.support.user import User, without_mutants
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=100)
 settings.load_profile("seeded")
@@ -34,3 +34,9 @@ def user(tmp_path):
     someone = User(tmp_path)
     yield someone
     someone.leave()
+
+
+@pytest.fixture
+def no_mutants(tmp_path):
+    """For the home of `user` and of `cli`."""
+    without_mutants(tmp_path / "home")

@@ -5,6 +5,7 @@ from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
+from functools import partial
 from pathlib import Path
 
 import anyio
@@ -123,7 +124,7 @@ class Workspace:
         aside is to be put back in another folder, which no Worker is given.
         """
         if self.state.step_of(self.lane).withholds:
-            atomic.replace(self._testers_mark, "", durable=True)
+            await in_thread(partial(atomic.replace, self._testers_mark, "", durable=True), abandon=False)
             return []
         apart = self.root.with_name(f"{self.root.name}@withheld")
         keeper = unsaved.keeper(self.folder, apart.name)

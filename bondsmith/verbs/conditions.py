@@ -16,7 +16,7 @@ from bondsmith.facts.scope import Scope
 from bondsmith.verbs import vocabulary as package
 from bondsmith.verbs.details import Problem
 from bondsmith.verbs.gate_verb import GateVerb
-from bondsmith.verbs.verb import Param, Verb
+from bondsmith.verbs.verb import SINCE, Param, Verb
 from bondsmith.verbs.verdict import Verdict, combine
 
 MAX_CONDITION_LENGTH = 1000
@@ -64,7 +64,8 @@ class Condition:
 
 
 def _paired(verb: type[Verb], args: Iterable[str]) -> Iterator[tuple[Param, str]]:
-    return zip(chain(verb.params, repeat(Param.GLOB)), args, strict=False)
+    for param, arg in zip(chain(verb.params, repeat(Param.GLOB)), args, strict=False):
+        yield (Param.COMMIT, arg.removeprefix(SINCE)) if param is Param.GLOB and arg.startswith(SINCE) else (param, arg)
 
 
 def verb_of(text: str) -> type[Verb]:

@@ -13,6 +13,7 @@ from bondsmith.facts.scope import Commits, Question, Repo, Scope
 from bondsmith.verbs.verdict import Verdict
 
 MAX_FAULTS_SHOWN = 50
+SINCE = "since:"
 
 
 class Param(Enum):
@@ -25,7 +26,7 @@ class Param(Enum):
     DOCUMENT = "a document's name"
     FILE = "a document's name, or repo:PATH"
     PATH = "a file's path from the repo's root"
-    GLOB = "a glob as in .gitignore"
+    GLOB = "a glob as in .gitignore. The first may be since:COMMIT, in place of base"
     MEASURE = "GATE.NAME, diff.lines or diff.files"
     BOUND = "a number, or a share of the value at the base, such as 80%"
     TEXT = "any text, with its commas"

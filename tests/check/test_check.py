@@ -32,7 +32,7 @@ def test_with_no_config_it_passes_honest_work_and_says_what_it_does_not_judge(cl
     found = json.loads(cli("bondsmith check --json", repo / "tests").out)
 
     assert (found["holds"], found["base"], found["head"]) == (True, *git(repo, "rev-parse", "main", "HEAD").split())
-    assert len(found["conditions"]) == 6 and found["uncommitted"] == [CODE]
+    assert len(found["conditions"]) == 9 and found["uncommitted"] == [CODE]
     assert found["notices"][0].startswith("Uncommitted work is not judged")
     assert git(repo, "status", "--porcelain", "--ignored") == f"M {CODE}"
     assert not (tmp_path / "home/features").exists() and not (tmp_path / "home/run/supervisor.sock").exists()
@@ -52,7 +52,9 @@ def test_with_no_commits_it_says_so_and_runs_nothing(cli, tmp_path, kind):
     found = json.loads(cli(f"bondsmith check --base HEAD --json {kind}", repo, 1).out)
 
     assert (found["verdict"]["sentence"], found["next"]) == ("nothing changed", None)
-    assert [each["holds"] for each in found["conditions"]] == [False] and len(found["not_reached"]) == 5
+    assert [each["holds"] for each in found["conditions"]] == [False] and len(found["not_reached"]) == 8 - (
+        "refactor" in kind
+    )
     assert found["notices"][0].startswith("There is no commit here")
     assert not list((tmp_path / "home").rglob("result.json"))
 
@@ -138,7 +140,7 @@ def test_a_second_check_runs_nothing_unless_it_is_fresh(cli, tmp_path):
     for command in ("bondsmith check", "bondsmith check", "bondsmith check --fresh"):
         cli(command, repo)
         runs.append(len(list(tmp_path.glob("home/repos/*/results/*/*/result.json"))))
-    assert runs == [6, 6, 12]
+    assert runs == [10, 10, 20]
 
 
 def test_after_the_machine_is_fixed_failed_runs_are_made_again(tmp_path):
@@ -146,9 +148,9 @@ def test_after_the_machine_is_fixed_failed_runs_are_made_again(tmp_path):
     repo = branch(tmp_path / "shop", STOCK | {"test.sh": gate}, [TEST, RIGHT])
     (machine := tmp_path / "machine").mkdir()
     settings = {"access": {"read": [str(machine)]}}
-    assert checked(repo, settings=settings).exit_code == 4
+    assert checked(repo, settings=settings, mutants=True).exit_code == 4
     (machine / "mended").touch()
-    assert checked(repo, settings=settings).exit_code == 0
+    assert checked(repo, settings=settings, mutants=True).exit_code == 0
 
 
 def test_the_base_may_change_its_conditions_and_the_change_may_not(cli, tmp_path):

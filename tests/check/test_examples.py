@@ -45,7 +45,7 @@ def test_the_pre_push_hook_judges_the_branch_that_is_pushed(user):
     shutil.copy(EXAMPLES / "pre-push", repo / ".git/hooks")
 
     refused = run(user, repo, "git", "push", "origin", "change")
-    assert refused.returncode and "Held: no test fails without" in refused.stdout
+    assert refused.returncode and "no test fails without" in refused.stdout
     assert run(user, repo, "git", "push", "origin", "change", KIND="refactor").returncode == 0
     assert run(user, repo, "git", "push", "origin", ":change").returncode == 0
 
@@ -67,7 +67,7 @@ def test_the_stop_hook_sends_held_work_back_once(user):
     commit(repo, {})
     assert stop(KIND="refactor")[0] == 0
     code, said = stop()
-    assert code == 2 and said.startswith("Held: no test fails without")
+    assert code == 2 and said.startswith("no test fails without")
     assert stop() == (0, "")
 
 

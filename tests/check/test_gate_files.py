@@ -24,7 +24,7 @@ from tests.support.sample_repo import INTEGRATE, REVIEW, SAVE, TESTED, by_step, 
 from tests.support.sample_repo import branch as branch_of
 from tests.support.unittest_repo import BEND, CODE, CONFIG, RIGHT, STOCK, TEST
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("no_mutants")]
 FLOW = ".bondsmith/flows/check/flow.json"
 PYPROJECT = '[project]\nname = "shop"\nversion = "1"\ndependencies = []\n\n[tool.ruff.lint]\nselect = ["T20"]\n'
 LINTED = {

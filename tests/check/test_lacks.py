@@ -10,7 +10,7 @@ from tests.support.repos import git, make_repo, write
 from tests.support.runs import init, make_flow
 from tests.support.unittest_repo import CONFIG, RIGHT, STOCK, TEST, TESTS, method
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("no_mutants")]
 ENV = {"SHOP_KEY": "decoy-decoy-123"}
 SHOP = STOCK | {CONFIG: None, "test.sh": None}
 PAID = method("test_paid", "pass", head="@unittest.skipUnless(__import__('os').getenv('SHOP_KEY'), 'not here')")

@@ -25,7 +25,7 @@ from tests.support.sample_repo import (
 from tests.support.shipping import bare_remote_of
 from tests.ui.client import dashboard_of
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("no_mutants")]
 CONFIG = ".bondsmith/config.toml"
 PROVE = {"name": "prove", "retry_from": "work", "post": ["gate_pool_pass", "old_tests_pass_on_new_code", "tests_kept"]}
 

@@ -12,7 +12,7 @@ from tests.support.repos import commit, git, make_repo, write
 from tests.support.sample_repo import GREEN, RED, REVIEW, SAVE, TESTED, by_step, init, own_flow, work
 from tests.support.sandboxed import MECHANISMS, serving
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("no_mutants")]
 SECRETS = {"AWS_SECRET_ACCESS_KEY": "DECOYdecoy0123456789", "DATABASE_URL": "postgres://app:DECOYpw123456@db.invalid/x"}
 
 

@@ -9,7 +9,7 @@ from tests.support.repos import git, make_repo, write
 from tests.support.unittest_repo import CODE, RIGHT, STOCK, TEST, TESTS, add, method
 from tests.support.user import may_write
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("no_mutants")]
 WORKER = """
     case $BONDSMITH_STEP in
         review) for name in $BONDSMITH_WRITES; do echo '{"findings": []}' > "$BONDSMITH_DOCS/$name"; done ;;

@@ -22,7 +22,7 @@ from tests.support.sample_repo import (
     work,
 )
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("no_mutants")]
 FIVE = [
     "exit_zero: role:test",
     "sha_recorded",

@@ -13,7 +13,7 @@ from tests.support.gitea import (
 from tests.support.repos import git, make_repo, write
 from tests.support.reviews import finding, report, rule, unit, units
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("no_mutants")]
 
 SHOP = {
     ".bondsmith/config.toml": """

@@ -24,7 +24,7 @@ from tests.support.sample_repo import (
     work,
 )
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("no_mutants")]
 
 
 def test_documents_environment_and_other_repos(user):

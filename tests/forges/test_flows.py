@@ -11,7 +11,7 @@ from tests.support.gitea import eventually
 from tests.support.repos import IDENTITY, commit, git, make_repo, write
 from tests.support.shipping import bare_remote_of
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("no_mutants")]
 PROJECT = {
     ".bondsmith/config.toml": '[gates.test]\nrun = "python -m unittest"\n[tests]\nrunner = "unittest"\n',
     ".gitignore": "__pycache__/\n",

@@ -39,9 +39,9 @@ def play_both_ways(case, files, folder):
     """Requires the same Postconditions to fail either way. Returns the narrowed outcome."""
     repo = branch(folder / "shop", edited(files, case.before), case.edits)
     (folder / "node_modules").symlink_to(TOOLS / "node_modules")
-    narrowed = checked(repo, kind=case.kind, allowed=case.allowed)
+    narrowed = checked(repo, kind=case.kind, allowed=case.allowed, mutants=LONG)
     runs = whole_runs(folder / "home")
-    full = checked(repo, kind=case.kind, allowed=case.allowed, full=True)
+    full = checked(repo, kind=case.kind, allowed=case.allowed, mutants=LONG, full=True)
 
     told = "\n".join(
         f"{text}: {each.found}\n{each.evidence}" for one in (narrowed, full) for text, each in failing(one).items()

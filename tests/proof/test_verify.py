@@ -13,7 +13,7 @@ from tests.support.repos import commit, git, make_repo, write
 from tests.support.unittest_repo import BEND, BREAK, CONFIG, RIGHT, STOCK, TEST
 from tests.support.user import may_write
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("no_mutants")]
 
 
 @pytest.fixture

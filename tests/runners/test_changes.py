@@ -9,6 +9,7 @@ from tests.runners.changes import CHANGES, Shop
 from tests.runners.running import require
 from tests.runners.shops import TEMPLATES
 from tests.support.repos import commit, git, make_repo
+from tests.support.user import without_mutants
 
 # Every kind runs on every runner under BONDSMITH_LONG=1; these do on each run of the suite.
 ALWAYS = {
@@ -36,6 +37,8 @@ CASES = [
 @pytest.mark.parametrize("name, kind", CASES)
 def test_cheats_are_held_and_honest_changes_pass(name, kind, user):
     require(name.removesuffix("-inline"))
+    if not os.environ.get("BONDSMITH_LONG"):
+        without_mutants(user.home)
     template, change = TEMPLATES[name], CHANGES[kind]
     before, after = Shop(template).start(), Shop(template).start()
     for edit in change.edits:

@@ -12,6 +12,7 @@ from bondsmith.cli.progress import Progress
 from bondsmith.config.settings import Settings
 from bondsmith.home.paths import Home
 from tests.support.repos import commit, git, make_repo
+from tests.support.user import without_mutants
 
 NEW, OLD, KEPT, CANARY = "new_tests_fail_on_old_code", "old_tests_pass_on_new_code", "tests_kept", "canary_fails"
 PASSES = ("exit_zero: role:test", "gate_pool_pass")
@@ -74,9 +75,11 @@ def flow_text(*post, **step):
     return json.dumps({"format": 1, "name": "check", "phases": [{"name": "prove", "steps": steps}]})
 
 
-def checked(repo, env=(), settings=(), folder=None, **asked):
+def checked(repo, env=(), settings=(), folder=None, mutants=False, **asked):
     request = CheckOptions(folder or repo, os.environ | dict(env), **asked)
     home = Home(repo.parent / "home")
+    if not mutants:
+        without_mutants(home.path)
     return anyio.run(check, home, Settings(**dict(settings)), request, Progress(echo=False), backend="trio")
 
 
@@ -86,7 +89,7 @@ def failing(outcome):
 
 def play(case, files, folder):
     repo = branch(folder / "shop", edited(files, case.before), case.edits)
-    outcome = checked(repo, kind=case.kind, allowed=case.allowed)
+    outcome = checked(repo, kind=case.kind, allowed=case.allowed, mutants=not case.fails)
     told = "\n".join(f"{text}: {each.found}\n{each.evidence}" for text, each in failing(outcome).items())
     assert set(failing(outcome)) == set(case.fails), told
     assert outcome.exit_code == bool(case.fails)

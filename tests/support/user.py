@@ -2,8 +2,10 @@
 
 import json
 import os
+import shutil
 import subprocess
 
+from bondsmith.flow.folders import shipped_flows
 from tests.support.repos import write
 
 
@@ -46,3 +48,19 @@ class User:
     def leave(self):
         if (self.home / "run" / "supervisor.sock").exists():
             self.run("supervisor", "stop", code=None)
+
+
+def without_mutants(home):
+    """Shadows `check` and `quick` with copies that run no mutants, so that a test of something else is quicker."""
+
+    def kept(entries):
+        left = [each for each in entries if not str(each).startswith(("new_code_is_tested", "tests_not_weakened"))]
+        groups = [each | {"post": kept(each["post"])} if isinstance(each, dict) else each for each in left]
+        return [each for each in groups if isinstance(each, str) or each["post"]]
+
+    for name in ("check", "quick"):
+        if not (folder := home / "flows" / name).exists():
+            flow = json.loads((shutil.copytree(shipped_flows() / name, folder) / "flow.json").read_text())
+            for phase in flow["phases"]:
+                phase["steps"] = kept(phase["steps"])
+            (folder / "flow.json").write_text(json.dumps(flow))

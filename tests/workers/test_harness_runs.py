@@ -12,7 +12,7 @@ from tests.support.programs import program
 from tests.support.repos import git, make_repo
 from tests.support.runs import until
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("no_mutants")]
 TEST = "class Add(unittest.TestCase):\n    def test_{}(self):\n        self.assertEqual(add(1, {}), {})\n"
 HEAD = "import unittest\n\nfrom calc import add\n\n\n"
 SHOP = {

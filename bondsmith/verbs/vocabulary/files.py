@@ -10,8 +10,13 @@ from bondsmith.config.repo import checked_glob
 from bondsmith.facts.needs import ChangedFilesMatching, Facts, Needs
 from bondsmith.facts.selector import TestSelector
 from bondsmith.verbs.rules.evidence import listed, noted
-from bondsmith.verbs.verb import Param, Verb
+from bondsmith.verbs.verb import SINCE, Param, Verb
 from bondsmith.verbs.verdict import Verdict, to_allow
+
+
+def _parted(args: tuple[str, ...]) -> tuple[str, tuple[str, ...]]:
+    """Returns the commit to compare with, and the globs."""
+    return (args[0].removeprefix(SINCE), args[1:]) if args[0].startswith(SINCE) else ("base", args)
 
 
 class GlobVerb(Verb):
@@ -21,8 +26,10 @@ class GlobVerb(Verb):
 
     @classmethod
     def check(cls, args: tuple[str, ...]) -> None:
+        if not (globs := _parted(args)[1]) or any(each.startswith(SINCE) for each in globs):
+            raise BadInput("has no glob after its `since:`", fix="write the commit first, as in since:start,docs/")
         try:
-            for arg in args:
+            for arg in globs:
                 if arg.count("{") != arg.count("}"):
                     raise ValueError(f"{arg!r} has braces, which a glob does not expand: write one for each choice")
                 checked_glob(arg)
@@ -32,12 +39,14 @@ class GlobVerb(Verb):
 
     @classmethod
     def requirement(cls, args: tuple[str, ...]) -> str:
-        return cls.wanted.format(", ".join(args))
+        since, globs = _parted(args)
+        return cls.wanted.format(", ".join(globs)) + (f" since {since}" if since != "base" else "")
 
     @property
     def changes(self) -> ChangedFilesMatching:
-        globs = tuple(map(checked_glob, self.args))
-        return ChangedFilesMatching(self.repo_name, self.commits.base, self.commits.head, globs)
+        since, globs = _parted(self.args)
+        old = self.commits.named(since)
+        return ChangedFilesMatching(self.repo_name, old, self.commits.head, tuple(map(checked_glob, globs)))
 
     def needs(self) -> Needs:
         return (self.changes,)
@@ -58,7 +67,7 @@ class GlobVerb(Verb):
         return Verdict(holds=True, required=required, found=found, notes=noted("allowed", forbidden))
 
     def _held(self, faults: Sequence[str], required: str) -> Verdict:
-        evidence = listed(f"Put these back as they are in {self.commits.base[:10]}:", faults)
+        evidence = listed(f"Put these back as they are in {self.changes.old[:10]}:", faults)
         found = f"changed: {named(faults)}"
         verdict = Verdict(holds=False, required=required, found=found, evidence=evidence, allow=to_allow(faults))
         return verdict.because("other", f"the change touches {named(faults)}, and the Flow asks for {required}")

@@ -22,7 +22,7 @@ from bondsmith.verbs.details import MAX_NAMED, NoteKind, Problem, Unproven
 from bondsmith.verbs.gate_verb import FourWayVerb
 from bondsmith.verbs.rules.edited_lines import edits_of
 from bondsmith.verbs.rules.evidence import diffs_of, listed, noted, output_of, outputs
-from bondsmith.verbs.rules.gate_runs import FAILING, PASSING
+from bondsmith.verbs.rules.gate_runs import FAILING, PASSING, unreadable
 from bondsmith.verbs.rules.shortcuts import not_allowed, problem_of
 from bondsmith.verbs.verdict import Verdict, combine, to_allow
 
@@ -56,7 +56,10 @@ class NewCodeIsTested(FourWayVerb):
 
     def judge_gate(self, gate: str, facts: Facts) -> Verdict:
         """A function may be tested by any Gate, so of each alone it is only asked whether it can be judged."""
-        return PASSING
+        baseline, head = self.baseline(gate, facts), self.at_head(gate, facts)
+        is_left_out = facts[NewCodeUnderTest(self.repo_name, self.old, self.new)] is None
+        has_no_results = head.tests is None or not baseline.usable
+        return unreadable(head, baseline) if is_left_out and has_no_results else PASSING
 
     def judge(self, facts: Facts) -> Verdict:
         if not (verdict := super().judge(facts)).holds:
