@@ -56,7 +56,7 @@ def move(changes: Changes, lane: Lane) -> None:
     elif kept := tester.to_take(changes.state, lane):
         lane = _with_token(changes, lane)
         changes.effects.append(TakeTests(lane.token, lane, scope, kept))
-    elif (wanted := _wanted(changes.state, lane, scope)) and not (step.action == INTEGRATE and problem):
+    elif (wanted := _wanted(changes.state, lane, scope)) and not (problem and (step.run or step.action == INTEGRATE)):
         lane = _with_token(changes, lane)
         changes.effects.append(Gather(lane.token, lane, scope, wanted))
     else:

@@ -195,7 +195,7 @@ async def _collect(context: Context, effect: Launch) -> Worked:
         json.loads(path.read_bytes()) for worker in step.all_workers if (path := _receipt(attempt, worker)).exists()
     ]
     ending = next((end["summary"] for end in ends if end["summary"] != "finished"), "")
-    if step.run and ending:
+    if step.run and any(end["how"] != "finished" for end in ends):
         return Worked(problem=reason or failure_of(attempt, ending), gave_up=bool(reason))
     try:
         workspace = context.workspace(lane)

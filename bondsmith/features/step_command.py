@@ -25,4 +25,4 @@ async def commit_changes(workspace: Workspace, step: Step, env: Env, say: Callab
 
 def failure_of(attempt: Path, ending: str) -> str:
     said = [each.record.said or "" for each in sessions_of_attempt(attempt)]
-    return f"the command {ending}, so nothing is committed\n{plain(''.join(said[-1:]))}".strip()
+    return f"nothing is committed, since the command {ending}\n{plain(''.join(said[-1:]))}".strip()

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 import subprocess
 
@@ -74,7 +75,7 @@ def test_a_command_that_fails_or_is_cut_off_commits_nothing_and_begins_again_on_
     """
     repo = start(user, [{"name": "mod", "run": command, "post": ["sha_is_ancestor: base,HEAD"]}])
     held = user.run("implement", "f", code=1).stdout
-    assert "the command exited with 7, so nothing is committed" in held and "no such rule" in held
+    assert "nothing is committed, since the command exited with 7" in held and "no such rule" in held
 
     with subprocess.Popen(["bondsmith", "resume", "f"], env=user.env, stdout=subprocess.DEVNULL):
         began.read_text()
@@ -137,9 +138,10 @@ def test_speed_up_holds_an_edit_of_the_benchmark_or_its_limit_and_passes_a_true_
     assert "touches bench/low.py, bench/size" in (user.folder / "play/change-2.prompt").read_text()
     told = (user.folder / "play/change-3.prompt").read_text()
     assert "which is 100%; medians of 5 runs, and has to be at most 50% of its value at the base" in told
-    proof = json.loads(user.run("proof", "f").stdout)["predicate"]
+    user.run("proof", "f", "-o", "proof.json")
+    proof = json.loads((user.folder / "proof.json").read_text())["predicate"]
     found = [each["found"] for step in proof["steps"] for each in step["conditions"] if "at_most" in each["condition"]]
-    assert found[0].startswith("3 at HEAD and 10") and "at the base" in found[0]
+    assert re.fullmatch(r"\d+ at HEAD and \d+ at the base, which is 1?\d\.\d+%; medians of 5 runs", found[0])
     assert "return count < 3" in shipped(user, repo, "show", f"FETCH_HEAD:{CODE}")
 
 
