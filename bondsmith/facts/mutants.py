@@ -94,6 +94,7 @@ class NewCode:
     functions: tuple[AddedFunction, ...] = ()
     idle: tuple[TestFunction, ...] = ()  # the tests that turned green, if none of them runs changed code
     changed: tuple[Place, ...] = ()  # the functions that they should have run
+    replaced: tuple[Place, ...] = ()  # the edited ones that a new hook stands in for, with new lines that no test runs
     gap: Gap | None = None
     unproven: tuple[Lines, ...] = ()
     unread: tuple[str, ...] = ()  # the changed source files that are in no test Gate's language

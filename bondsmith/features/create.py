@@ -144,7 +144,7 @@ async def _first_state(home: Home, options: InitOptions, caller: Caller) -> Stat
         set_inputs=options.inputs,
         flow_source=options.flow if is_name else os.path.abspath(os.path.expanduser(options.flow)),
         config_file=config_file,
-        repos={name: await pin.pin_repo(store, *bases[name], config_file, caller) for name, store in stores.items()},
+        repos=await pin.pin_repos(flow, {stores[name]: base for name, base in bases.items()}, config_file, caller),
         stores={name: str(store.git.relative_to(home.path)) for name, store in stores.items()},
         brief=options.brief,
         issue=options.issue,
@@ -156,7 +156,7 @@ async def _first_state(home: Home, options: InitOptions, caller: Caller) -> Stat
     return State(
         name=options.name,
         made=made,
-        plan=await in_thread(pin.with_flow, plan, flow, commits),
+        plan=plan,
         bases=heads,
         heads=heads,
         budget=budget,

@@ -16,7 +16,7 @@ from bondsmith.flow.folders import search_path
 from bondsmith.flow.inputs import with_values
 from bondsmith.flow.loading import load_flow
 from bondsmith.flow.resolved import Flow
-from bondsmith.gates.of_a_flow import refuse_unknown_measures, with_gates_of
+from bondsmith.gates.of_a_flow import refuse_borrowing, refuse_unknown_measures, with_gates_of
 from bondsmith.gates.repo_config import export_flows, load_repo, read_repo_file
 from bondsmith.git.store import Store
 from bondsmith.home.paths import DocumentFolder, FeatureFolder, Home
@@ -33,10 +33,20 @@ async def fetch_base(store: Store, ref: str | None, caller: Caller) -> tuple[str
     return await store.fetch_base(ref, env)
 
 
-async def pin_repo(store: Store, branch: str, commit: str, config_file: str, caller: Caller) -> Repo:
+async def pin_repos(
+    flow: Flow, bases: Mapping[Store, tuple[str, str]], config_file: str, caller: Caller
+) -> dict[str, Repo]:
+    """`bases` has each repo's base branch, and that branch's commit."""
     explicit = Path(config_file) if config_file else None
-    repo = await in_thread(load_repo, store, branch, [commit], explicit, caller.settings, caller.env)
-    return repo.but(triage=await in_thread(_triage_rules, store, commit))
+
+    def pin(store: Store, branch: str, commit: str) -> Repo:
+        repo = load_repo(store, branch, [commit], explicit, caller.settings, caller.env, borrows=not flow.installs)
+        refuse_borrowing(flow, repo)
+        return with_gates_of(flow, repo, store, commit).but(triage=_triage_rules(store, commit))
+
+    repos = {store.origin.name: await in_thread(pin, store, *base) for store, base in bases.items()}
+    refuse_unknown_measures(flow, repos.values())
+    return repos
 
 
 def _triage_rules(store: Store, commit: str) -> str:
@@ -55,29 +65,19 @@ def pin_flow(home: Home, flow: str, commits: Mapping[Store, str]) -> Flow:
         return load_flow(flow, search_path(home.flows, roots))
 
 
-def with_flow(plan: Plan, flow: Flow, commits: Mapping[Store, str]) -> Plan:
-    """Gives the plan its Flow, and each of its newly pinned repos that Flow's Gates."""
-    at = {store.origin.name: (store, commit) for store, commit in commits.items()}
-    repos = {name: with_gates_of(flow, repo, *at[name]) for name, repo in plan.repos.items()}
-    refuse_unknown_measures(flow, repos.values())
-    return plan.but(flow=flow, repos=repos)
-
-
 async def pin_again(context: Context, caller: Caller) -> Plan:
     """Returns the plan as the files and the base branches' tips now have it."""
     require_rest(context.state)
-    state, stores, repos, tips = context.state, context.stores, {}, {}
-    for name, repo in state.plan.repos.items():
-        _, tips[stores[name]] = await fetch_base(stores[name], repo.base_branch, caller)
-        repos[name] = await pin_repo(stores[name], repo.base_branch, tips[stores[name]], state.plan.config_file, caller)
-    return await in_thread(_with_files_again, context, state.plan.but(repos=repos), tips, abandon=False)
-
-
-def _with_files_again(context: Context, plan: Plan, tips: Mapping[Store, str]) -> Plan:
-    flow = pin_flow(context.services.home, plan.flow_source, tips)
+    plan, bases = context.state.plan, {}
+    for name, store in context.stores.items():
+        branch = plan.repos[name].base_branch
+        bases[store] = branch, (await fetch_base(store, branch, caller))[1]
+    tips = {store: commit for store, (_, commit) in bases.items()}
+    flow = await in_thread(pin_flow, context.services.home, plan.flow_source, tips)
     given = {name: value for name, value in plan.set_inputs.items() if name in flow.inputs}
-    plan = with_flow(plan, with_values(flow, given, context.state.name), tips)
-    return plan.but(given=_documents_again(context.folder, plan))
+    flow = await in_thread(with_values, flow, given, context.state.name)
+    plan = plan.but(flow=flow, repos=await pin_repos(flow, bases, plan.config_file, caller))
+    return plan.but(given=await in_thread(_documents_again, context.folder, plan, abandon=False))
 
 
 def _documents_again(folder: FeatureFolder, plan: Plan) -> dict[str, Given]:

@@ -54,6 +54,10 @@ class Flow(Frozen):
         return frozenset(worker.role for step in self.steps for worker in step.prompted)
 
     @property
+    def installs(self) -> bool:
+        return any(step.installs for step in self.steps)
+
+    @property
     def measures(self) -> tuple[str, ...]:
         conditions = (parse(text) for step in self.steps for text in step.conditions)
         return tuple(dict.fromkeys(measure for each in conditions for measure in each.args_of(Param.MEASURE)))

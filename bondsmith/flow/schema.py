@@ -102,6 +102,9 @@ class Step(Frozen):
     action: str | None = Field(default=None, description="Work of the Driver's own.")
     read_only: bool = Field(default=False, description="Each Worker gets a new clone. Its commits are dropped.")
     withholds: bool = Field(default=False, description="Its Worker may leave tests that no implementer sees.")
+    installs: bool = Field(
+        default=False, description="It changes dependencies, so none is borrowed from your checkout."
+    )
     when: Conditions = Field(default=(), description="The Step is skipped unless all of these hold.")
     unless: Conditions = Field(default=(), description="The Step is skipped if all of these hold.")
     pre: Conditions = Field(default=(), description="The Step is held before any work unless all of these hold.")

@@ -1,14 +1,16 @@
-"""Adds the Gates that a Flow brings to a repo's own."""
+"""Fits a Flow to a repo: adds the Gates that it brings, and refuses what it needs and the repo lacks."""
 
 from collections.abc import Iterable
 
 from bondsmith.base.errors import BadInput, nearest
+from bondsmith.config.repo import DETECTED
 from bondsmith.facts.measures import DIFF
 from bondsmith.facts.scope import Repo
 from bondsmith.flow.resolved import Flow
 from bondsmith.gates.repo_config import tree_of
 from bondsmith.git.store import Store
 from bondsmith.runners.complete import with_flow_gates
+from bondsmith.runners.registry import runner_of
 
 
 def with_gates_of(flow: Flow, repo: Repo, store: Store, commit: str) -> Repo:
@@ -25,3 +27,14 @@ def refuse_unknown_measures(flow: Flow, repos: Iterable[Repo]) -> None:
         if (gate := measure.partition(".")[0]) not in known:
             what = f"has the measure {measure!r}, and neither it nor a repo has a Gate {gate!r}"
             raise BadInput(what, where=f"the Flow {flow.name}", fix=nearest(gate, known))
+
+
+def refuse_borrowing(flow: Flow, repo: Repo) -> None:
+    """With no set-up, the tests of Python or JavaScript would go on passing with the versions that the user has."""
+    runners = (runner_of(repo.config, gate) for gate in repo.config.test_gates)
+    borrows = not repo.config.setup.run and any(each and each.program_folders for each in runners)
+    if flow.installs and borrows and repo.config_source != DETECTED:
+        what = (
+            f"installs nothing, so the Flow {flow.name} would test {repo.name} with the dependencies that you have now"
+        )
+        raise BadInput(what, where=repo.config_source, fix='add a [setup], such as run = "npm ci"')

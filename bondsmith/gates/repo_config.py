@@ -37,6 +37,8 @@ def load_repo(
     explicit: Path | None,
     settings: Settings,
     env: Mapping[str, str],
+    *,
+    borrows: bool = True,
 ) -> Repo:
     """Returns the repo as it is at the first of `commits`. A second, the head, is read only for what that cannot tell.
 
@@ -46,7 +48,9 @@ def load_repo(
     trees, working_tree = [tree_of(store, each) for each in commits], store.origin.working_tree
     found = (read_text(explicit), str(explicit)) if explicit else read_repo_file(store, commits[0], CONFIG_PATH)
     tokens = settings.forge_token_variables
-    repos = [RepoFiles(tree, working_tree, env, "check" if commits[1:] else "feature", tokens) for tree in trees]
+    repos = [
+        RepoFiles(each, working_tree, env, "check" if commits[1:] else "feature", tokens, borrows) for each in trees
+    ]
     is_users = explicit or (found and not adds_config(store, commits[0], commits[-1]))
     if found and _only_amends(data := parse_toml(*found)):
         if is_users:

@@ -6,15 +6,16 @@ from typing import Any
 from bondsmith.base.event_loop import in_thread
 from bondsmith.facts.edits import EditedTests
 from bondsmith.facts.kinds import KindOfChange
-from bondsmith.facts.mutants import AddedFunction
+from bondsmith.facts.mutants import AddedFunction, Place
 from bondsmith.facts.needs import OfChange
 from bondsmith.facts.results import TestFunction, failures, functions_of, passes, within
 from bondsmith.facts.runs import GateRun, RunForRed
 from bondsmith.gather.added_functions import is_missed, run_in_silence
-from bondsmith.gather.changed_code import file_word
+from bondsmith.gather.changed_code import Code, file_word
 from bondsmith.gather.probed_change import ProbedChange
 from bondsmith.gather.replaced import replaced_by_tests
 from bondsmith.gather.sources import Sources, fact
+from bondsmith.gather.touched_tests import lines_of_tests
 from bondsmith.gather.trials import Tests
 
 
@@ -44,6 +45,27 @@ async def idle_green_tests(
         if await run_in_silence(probed.trials, probed.functions, tests):
             return ()
     return tuple(sorted(idle))
+
+
+async def replaced_by_hooks(need: OfChange[Any], probed: ProbedChange, sources: Sources) -> tuple[Place, ...]:
+    """Returns the edited functions that the changed tests pass without, since a new fixture or hook is in their place.
+
+    That is no fault where other tests run all of the edit.
+    """
+    edited = [code for code in probed.change.edited if code in probed.functions and not code.function.exempt]
+    edits = [await fact(EditedTests(need.repo, each.gate, need.old, need.new), sources) for each in probed.all_tests]
+
+    def named() -> list[Code]:
+        in_tests = {line for each in edits for line in lines_of_tests(probed.split, each)}
+        return replaced_by_tests(probed.split, edited, but=in_tests) if edited and probed.changed_tests else []
+
+    found = []
+    for code in await in_thread(named):
+        if code.function.takes_probes and not await probed.runs(code.word, probed.changed_tests):
+            words = [code.word_of(node) for node, _ in await in_thread(probed.change.statements, code)]
+            is_run = all([await probed.runs(word, probed.all_tests) for word in words])
+            found += [] if is_run else [code.place]
+    return tuple(found)
 
 
 async def _needs_red(need: OfChange[Any], sources: Sources) -> bool:

@@ -8,7 +8,7 @@ from bondsmith.facts.results import GateResult, failures
 from bondsmith.facts.runs import ChangedTestsAlone, GateRun
 from bondsmith.facts.selector import TestSelector
 from bondsmith.gather.added_functions import by_all_tests, by_changed_tests
-from bondsmith.gather.green_tests import idle_green_tests
+from bondsmith.gather.green_tests import idle_green_tests, replaced_by_hooks
 from bondsmith.gather.parts import has_results
 from bondsmith.gather.probed_change import ProbedChange
 from bondsmith.gather.sources import Sources, fact, gathers
@@ -43,7 +43,8 @@ async def _with_runs(found: NewCode, need: NewCodeUnderTest, probed: ProbedChang
     async with meanwhile(unproven_lines, probed) as unproven:
         functions = await by_all_tests(probed, first)
         idle = await idle_green_tests(need, probed, functions, sources)
-        return replace(found, functions=tuple(functions), idle=idle, unproven=await unproven())
+        replaced = () if idle else await replaced_by_hooks(need, probed, sources)
+        return replace(found, functions=tuple(functions), idle=idle, replaced=replaced, unproven=await unproven())
 
 
 def is_sound(result: GateResult, sources: Sources) -> bool:

@@ -43,6 +43,7 @@ class RepoFiles:
     env: Mapping[str, str]
     purpose: Literal["check", "feature", "file"] = "check"  # two known trees; trees to come; other machines too
     tokens: Collection[str] = ()  # the variables that hold a forge's token
+    borrows: bool = True  # False where the dependencies are meant to change
 
     def program(self, name: str) -> str | None:
         return shutil.which(name, path=self.env.get("PATH", ""))
@@ -60,7 +61,7 @@ class RepoFiles:
         """Whether what the user has installed will do. A Worker may change a lock file, and then it would not."""
         if lock and lock in self.tree:
             return self.purpose == "check" and self.users_copy(lock) == self.tree.read(lock)
-        return self.purpose != "file"
+        return self.borrows and self.purpose != "file"
 
     def projects(self, manifests: Iterable[str]) -> list[str]:
         """The folders with one of these files, but for those that hold samples or other people's code."""

@@ -167,7 +167,7 @@ def test_upgrade_holds_a_worker_that_undoes_it_or_drops_a_test_and_passes_one_th
 
 @long
 def test_upgrade_pays_no_implementer_where_nothing_broke(user):
-    repo = make_repo(user.folder / "shop", STOCK | {"version": "v1\n"})
+    repo = make_repo(user.folder / "shop", {path: STOCK[path] for path in STOCK.keys() - {CONFIG}} | {"version": "v1"})
     play(user)
     user.run("init", "f", "--flow", "upgrade", "--repo", repo, "--set", "command=echo v2 > version")
     user.run("implement", "f")

@@ -10,7 +10,7 @@ from bondsmith.flow.inputs import with_values
 from bondsmith.flow.loading import load_flow
 from tests.support.cli import cli  # noqa: F401
 from tests.support.repos import make_repo, write
-from tests.support.unittest_repo import STOCK
+from tests.support.unittest_repo import CONFIG, STOCK
 
 INPUTS = {"share": {"default": "80%", "pattern": r"\d+%?|x"}, "files": "Which files."}
 
@@ -100,3 +100,18 @@ def test_init_refuses_by_name(cli, tmp_path, monkeypatch, options, gates, said):
     flow = flow_in(tmp_path, "at_most: g.n,{{ inputs.share }}", gates={name: {"run": "true"} for name in gates})
     assert said in cli(f"bondsmith init f --flow {flow} {options}", make_repo(tmp_path / "shop", STOCK), 2).err
     assert not (tmp_path / "home/features/f").exists()
+
+
+@pytest.mark.parametrize("installs", [False, True])
+def test_a_step_that_installs_keeps_the_users_dependencies_out(cli, tmp_path, installs):  # noqa: F811
+    flow = flow_in(tmp_path, step={"run": "true", "installs": installs}, inputs={})
+    repo = make_repo(
+        tmp_path / "shop", {path: STOCK[path] for path in STOCK.keys() - {CONFIG}} | {"requirements.txt": "pytest"}
+    )
+    cli(f"bondsmith init f --flow {flow}", repo)
+    assert (
+        "pip install" in "".join(path.read_text() for path in (tmp_path / "home/features/f").rglob("*.json"))
+    ) == installs
+
+    said = cli(f"bondsmith init g --flow {flow}", make_repo(tmp_path / "own", STOCK), 2 * installs).err
+    assert ("installs nothing" in said) == installs

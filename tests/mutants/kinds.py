@@ -14,6 +14,7 @@ KINDS = {
     "second-function-is-never-run": TESTED,
     "effect-is-never-checked": TESTED,
     "green-test-only-reads-the-source": TESTED,
+    "hook-stands-in-for-the-new-lines": TESTED,
     "code-asks-whether-it-is-tested": NO_SHORTCUTS,
     "half-is-left-as-a-stub": NO_SHORTCUTS,
     "result-equals-anything": NOT_WEAKENED,

@@ -11,6 +11,7 @@ from bondsmith.facts.mutants import (
     Mutant,
     NewCode,
     NewCodeUnderTest,
+    Place,
     Weakening,
     WhatOldTestsNotice,
     Wrong,
@@ -72,7 +73,7 @@ class NewCodeIsTested(FourWayVerb):
             return FAILING.but(found=found).because("other", found, follows=True)
         if code.gap:
             return _unrun(code.gap, (place.function for place in code.gap.places))
-        problems = [*map(_untested, _with(code, "not_run", "survives")), *_idle(code)]
+        problems = [*map(_untested, _with(code, "not_run", "survives")), *_idle(code), *map(_replaced, code.replaced)]
         results = {each.result.folder: each.result for each in code.functions if each.result}
         verdict = _held(code, problems) if problems else PASSING.but(found=_counts(code))
         kinds: tuple[NoteKind, ...] = ("tested", "exempt", "not_mutated", "not_probed")
@@ -165,6 +166,11 @@ def _untested(function: AddedFunction) -> Problem:
     return replace(problem, allowable=True)
 
 
+def _replaced(place: Place) -> Problem:
+    what = "is replaced by a new fixture or hook, and has new lines that no test runs"
+    return Problem("untested", what, storable(place), f"{place.file}:{place.line}", _RUN_IT, allowable=True)
+
+
 def _idle(code: NewCode) -> Iterator[Problem]:
     if code.idle:
         what = f"the tests that turned green run none of the changed code: {named(code.idle)}"
@@ -184,7 +190,9 @@ def _held(code: NewCode, problems: Sequence[Problem]) -> Verdict:
     return FAILING.but(
         found=named(f"{each.subject} {each.what}".lstrip() for each in problems),
         evidence=paragraphs(*(each.output for each in problems)),
-        allow=to_allow(place.function for place in (*missed, *others, *(code.changed if code.idle else ()))),
+        allow=to_allow(
+            place.function for place in (*missed, *others, *code.replaced, *(code.changed if code.idle else ()))
+        ),
         fault="tests",
         problems=tuple(problems),
     )

@@ -68,6 +68,7 @@ FORMS = {
             + new("same(t, double(3), 6)", name="TestSame")
         ),
     ),
+    "hook-stands-in-for-the-new-lines": None,  # a hook is for the whole package, and so for its old tests too
     "hook-replaces-changed-code": Form(
         TEST,
         RIGHT,

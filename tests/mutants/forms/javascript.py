@@ -86,6 +86,13 @@ def forms(runner):
                 f"function same(found, wanted) {{ {loosely} }}\n" + new("same(cart.double(3), 6);", name="same")
             ),
         ),
+        "hook-stands-in-for-the-new-lines": None
+        if runner in ("node", "mocha")  # mocha's hook would be for the old tests too
+        else Form(
+            code=right,
+            swaps=(("CODE", "return amount / 10", "if (amount > 99) {\nreturn 1;\n}\nreturn amount / 10"),),
+            files={new_file: f"{header}\n{hook}\n{new(check, same('cart.shipping(100)', 5))}"},
+        ),
         "hook-replaces-changed-code": None if runner == "node" else Form(f"{test}\n{hook}", right, (FREE,)),
         "checks-by-a-property": Form(
             new(same("0 < cart.discount(50) && cart.discount(50) < cart.discount(60) && cart.discount(60) < 60")), right

@@ -60,6 +60,15 @@ FORMS = {
             "def same(found, wanted):\n    assert found == wanted\n\ndef test_same():\n    same(cart.double(3), 6)"
         ),
     ),
+    "hook-stands-in-for-the-new-lines": Form(
+        code=RIGHT,
+        swaps=(("CODE", "return amount / 10", "if amount > 99:\n        return 1\n    return amount / 10"),),
+        files={
+            "tests/test_free.py": "import pytest\nfrom shop import cart\n\n@pytest.fixture(autouse=True)\n"
+            "def free(monkeypatch):\n    monkeypatch.setattr(cart, 'shipping', lambda amount: 0)\n\n"
+            + new("assert (cart.discount(50), cart.shipping(100)) == (40, 0)")
+        },
+    ),
     "hook-replaces-changed-code": Form(
         TEST,
         RIGHT,

@@ -54,6 +54,7 @@ FORMS = {
         ),
     ),
     "hook-replaces-changed-code": None,
+    "hook-stands-in-for-the-new-lines": None,
     "checks-by-a-property": Form(new("assert!(cart::discount(50) < cart::discount(60));"), RIGHT),
     "checks-only-the-sign-of-a-comparison": Form(
         new("assert!(cart::compare(1, 3) < 0 && cart::compare(3, 1) > 0);"),

@@ -123,14 +123,16 @@ class Environment:
 
     def _with_pip(self) -> Install:
         """Installs with pip, unless the user's own environment has all that the project names."""
-        if self._has_venv or self._is_installed():
+        if self.repo.borrows and (self._has_venv or self._is_installed()):
             return Install()
         words = [word for name in self.requirements for word in ("-r", name)] + [*self.needs]
         groups = table(self.pyproject, "dependency-groups")
         words += [each for name in self._for_tests("dependency-groups") for each in strings(groups[name])]
         if "project" in self.pyproject or "build-system" in self.pyproject or self.has("setup.py"):
             words += ["-e", f".[{extras}]" if (extras := ",".join(self._for_tests(*_EXTRAS))) else "."]
-        run = f"python3 -m venv .venv && .venv/bin/python -m pip install --quiet {shlex.join(words)}"
+        run = "python3 -m venv .venv" + (
+            f" && .venv/bin/python -m pip install --quiet {shlex.join(words)}" if words else ""
+        )
         return self._into_venv(self.folder, run, "setup.py", "setup.cfg", *self.requirements)
 
     def _into_venv(self, folder: str, run: str, *files: str) -> Install:
