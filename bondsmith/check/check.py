@@ -13,6 +13,7 @@ from bondsmith.base.errors import BadInput, Exit
 from bondsmith.base.event_loop import in_thread, meanwhile
 from bondsmith.base.text import counted, named
 from bondsmith.check.judge import Watcher, new_rerun_id, open_judge, prepare_to_judge
+from bondsmith.check.libraries import Siblings
 from bondsmith.config.repo import CONFIG_PATH, DETECTED
 from bondsmith.config.settings import Settings
 from bondsmith.facts.scope import Commits, Repo, Scope
@@ -68,12 +69,18 @@ class Change:
     uncommitted: tuple[str, ...]
     is_empty: bool  # whether no file differs
     adds_config: bool  # and the user has named none
+    siblings: Siblings  # the repos that its Gates use
+
+    @property
+    def stores(self) -> dict[str, Store]:
+        return self.siblings.stores | {self.repo.name: self.store}
 
     def notices(self) -> Iterator[str]:
         """Yields a notice of each thing that the user may take to be judged, and is not."""
         if self.uncommitted:
             files = counted(len(self.uncommitted), "file")
             yield f"Uncommitted work is not judged ({files}: {named(self.uncommitted)}). Commit it to have it judged."
+        yield from self.siblings.notices
         if self.commits.base == self.commits.head:
             yield f"There is no commit here that {self.repo.base_branch} lacks. Name an earlier base with --base."
         if self.repo.config_source == DETECTED:
@@ -90,11 +97,11 @@ class Change:
 async def find_change(home: Home, settings: Settings, options: CheckOptions) -> Change:
     origin = await checkout_at(options.folder, options.env)
     async with meanwhile(user_changes, origin, options.env) as uncommitted:
-        change = await _committed_change(await Store.open(home, origin), settings, options)
+        change = await _committed_change(home, await Store.open(home, origin), settings, options)
         return replace(change, uncommitted=await uncommitted())
 
 
-async def _committed_change(store: Store, settings: Settings, options: CheckOptions) -> Change:
+async def _committed_change(home: Home, store: Store, settings: Settings, options: CheckOptions) -> Change:
     origin = store.origin
     head = await store.fetch(options.head, options.env)
     branch = options.base or await default_base(origin, options.env)
@@ -110,7 +117,8 @@ async def _committed_change(store: Store, settings: Settings, options: CheckOpti
     scope = scope.but(kind=options.kind) if options.kind else scope.but(kind_from_diff=True)
     is_empty = await in_thread(lambda: store.tree(base) == store.tree(head))
     brings_own = not options.config and await in_thread(adds_config, store, base, head)
-    return Change(store, repo, scope.commits[repo.name], scope, (), is_empty, brings_own)
+    await (siblings := Siblings(home, settings, options.env)).find(repo, store)
+    return Change(store, repo, scope.commits[repo.name], siblings.added_to(scope), (), is_empty, brings_own, siblings)
 
 
 def _config_file(options: CheckOptions, origin: Origin) -> Path | None:
@@ -164,8 +172,7 @@ async def check(home: Home, settings: Settings, request: CheckOptions, watcher: 
     # user may have fixed the machine.
     rerun_file = change.store.folder / "check-mark"
     rerun = _take_rerun_id(rerun_file)
-    stores = {change.repo.name: change.store}
-    async with open_judge(home, settings, stores, request.env, watcher, rerun, fresh=request.fresh) as judge:
+    async with open_judge(home, settings, change.stores, request.env, watcher, rerun, fresh=request.fresh) as judge:
         chosen = await judge.chosen(steps_of(flow), change.scope)
         certain = _without_commits(unjudged(chosen)) if change.commits.base == change.commits.head else ()
         verdicts = certain or tuple(await judge.conditions(chosen, change.scope))

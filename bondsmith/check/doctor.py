@@ -94,7 +94,7 @@ async def _gates(
         for name, gate in gates.items():
             report(HealthCheck(f"gate {name}", "note", f"not run: {gate.run}"))
         return
-    async with open_judge(home, settings, {change.repo.name: change.store}, env, watcher) as judge:
+    async with open_judge(home, settings, change.stores, env, watcher) as judge:
         verdicts = await judge.each_gate(change.scope)
     for name, verdict in verdicts.items():
         report(_gate(name, gates[name].run, verdict, home))

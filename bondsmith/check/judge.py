@@ -60,7 +60,7 @@ class Judge:
 
     async def each_gate(self, scope: Scope) -> dict[str, Verdict]:
         """Returns whether each Gate of the scope's one repo passes, by its name."""
-        (repo,) = scope.repos.values()
+        (repo,) = map(scope.repos.__getitem__, scope.commits)
         verdicts = await self.conditions([f"exit_zero: gate:{name}" for name in repo.config.gates], scope)
         return dict(zip(repo.config.gates, verdicts, strict=True))
 

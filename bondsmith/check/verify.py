@@ -15,8 +15,11 @@ from bondsmith.check.judge import Judge, Watcher, open_judge
 from bondsmith.config.access import Access
 from bondsmith.config.repo import ANY_JUNIT, RepoConfig
 from bondsmith.config.settings import Settings
-from bondsmith.facts.scope import Commits, Repo, Scope
+from bondsmith.facts.scope import Commits, Libraries, Repo, Scope
+from bondsmith.facts.uses import reached
+from bondsmith.flow.proof_conditions import GATE_POOL
 from bondsmith.gates.repo_config import load_repo, repo_with
+from bondsmith.gates.used import neighbours_of
 from bondsmith.git.origin import how_to_complete, user_changes
 from bondsmith.git.store import Store
 from bondsmith.home.paths import Home
@@ -201,7 +204,7 @@ class Verifier:
 
     async def _repeat(self, step: ProvenStep, stores: Mapping[str, Store], judge: Judge) -> tuple[Verdict, ...]:
         conditions = [verdict.condition for verdict in step.conditions if _is_repeatable(verdict)]
-        commits = {name: each for name, each in step.commits.items() if name in stores}
+        commits = {name: each for name, each in step.commits.items() if self._has_all_for(name, stores)}
         if not (conditions and commits):
             return ()
         for name, each in commits.items():
@@ -209,13 +212,31 @@ class Verifier:
                 return (unrelated,)
             for commit in filter(None, {each.fork, each.start, each.frozen}):
                 await stores[name].complete(commit, self.env)
-        repos = {name: self._repo(name, stores[name], step.configs.get(name)) for name in commits}
+        libraries = _among(step.libraries, stores)
+        for name, commit in _commits_of(libraries):
+            if unrelated := await self._unrelated_library(name, stores[name], commit):
+                return (unrelated,)
+        repos = {name: self._repo(name, stores[name], step.configs.get(name)) for name in (*commits, *libraries.heads)}
         scope = Scope(feature=self.proof.feature, repos=repos, commits=commits, kind=step.kind, allowed=step.allowed)
         scope = scope.but(
             merges_base=step.merges_base, kind_from_diff=step.kind_from_diff, decisions=self.proof.decisions
         )
-        scope = scope.but(allowed_in_feature=tuple(word for each in self.proof.steps for word in each.allowed))
+        scope = scope.but(
+            libraries=libraries, allowed_in_feature=tuple(word for each in self.proof.steps for word in each.allowed)
+        )
         return tuple(await judge.conditions(conditions, scope))
+
+    def _has_all_for(self, name: str, stores: Mapping[str, Store]) -> bool:
+        """Whether there is a clone of a repo and of each that it uses, which would else be the published copy."""
+        repos = self.proof.repos
+        used = reached(name, lambda each: (*repos[each].config.uses, *repos[each].depends) if each in repos else ())
+        runs = (run for step in self.proof.steps for each in step.conditions for run in each.runs if run.repo == name)
+        return stores.keys() >= {name, *used, *(each for run in runs for each in run.used)}
+
+    async def _unrelated_library(self, name: str, store: Store, commit: str) -> Verdict | None:
+        return await self._unrelated(
+            store, self.proof.repos[name].head, Commits(base=commit, head=commit, start=commit)
+        )
 
     async def _unrelated(self, store: Store, subject: str, commits: Commits) -> Verdict | None:
         """Returns a failed Verdict if a Step's commits did not lead to the subject, of which it then proves nothing."""
@@ -230,21 +251,55 @@ class Verifier:
         return Verdict(condition="sha_is_ancestor", holds=False, required=required, found="it is not")
 
     async def _subject(self, name: str, stores: Mapping[str, Store], judge: Judge) -> tuple[Verdict, ...]:
-        """Runs the gate pool on a branch that has moved past every Step of its proof."""
-        repo = self.proof.repos[name]
-        judged = {step.commits[name].head for step in self.proof.steps if name in step.commits}
-        if repo.head in (*judged, repo.base):
+        """Runs the gate pool on a branch that has moved past every Step of its proof, or whose libraries have."""
+        repo, proven = self.proof.repos[name], {each: self.proof.repos[each] for each in stores}
+        if not self._has_all_for(name, stores):
+            return ()
+        scope = Scope.of_change(self._repo(name, stores[name], None), repo.base, repo.head)
+        if len(proven) > 1:
+            heads, bases = ({key: getattr(each, end) for key, each in proven.items()} for end in ("head", "base"))
+            libraries = Libraries(heads=heads, before={name: bases}, forks=bases)
+            scope = scope.but(
+                repos={each: self._repo(each, stores[each], None) for each in stores}, libraries=libraries
+            )
+        used = {each.name: each.commit for each in await in_thread(neighbours_of(scope, stores, name).libraries)}
+        judged = [step for step in self.proof.steps if name in step.commits and step.commits[name].head == repo.head]
+        if any(proven[each].head != proven[each].base for each in used):
+            if any(_passes_with(step, used) for step in judged):
+                return ()
+        elif judged or repo.head == repo.base:
             return ()
         allowed = tuple(word for step in self.proof.steps for word in step.allowed)
-        scope = Scope.of_change(self._repo(name, stores[name], None), repo.base, repo.head).but(allowed=allowed)
-        return tuple(await judge.conditions(["gate_pool_pass"], scope))
+        return tuple(await judge.conditions([GATE_POOL], scope.but(allowed=allowed)))
 
     def _repo(self, name: str, store: Store, earlier: RepoConfig | None) -> Repo:
         """Only a trusted signer's config may widen the sandbox."""
         proven = self.proof.repos[name]
         config = earlier or proven.config
         config = config if self.signer.name else config.but(access=Access())
-        return repo_with(store, proven.base_branch, config, proven.config_source).but(name=name)
+        return repo_with(store, proven.base_branch, config, proven.config_source).but(name=name, depends=proven.depends)
+
+
+def _among(libraries: Libraries, stores: Mapping[str, Store]) -> Libraries:
+    """Leaves out the repos of which there is no clone."""
+
+    def kept(commits: Mapping[str, str]) -> dict[str, str]:
+        return {name: commit for name, commit in commits.items() if name in stores and name in libraries.heads}
+
+    before = {consumer: kept(commits) for consumer, commits in libraries.before.items()}
+    return libraries.but(heads=kept(libraries.heads), before=before, forks=kept(libraries.forks))
+
+
+def _commits_of(libraries: Libraries) -> list[tuple[str, str]]:
+    tables = (libraries.heads, libraries.forks, *libraries.before.values())
+    return list(dict.fromkeys(pair for each in tables for pair in each.items()))
+
+
+def _passes_with(step: ProvenStep, used: Mapping[str, str]) -> bool:
+    """Whether a Step has the whole gate pool run with these commits. A Task's baseline may have had earlier ones."""
+    is_baseline = step.libraries.may_adapt and all(each.head == each.base for each in step.commits.values())
+    has_pool = any(each.condition == GATE_POOL for each in step.conditions)
+    return has_pool and not is_baseline and used.items() <= step.libraries.heads.items()
 
 
 async def _not_proven(store: Store, proven: str, revision: str, commit: str) -> Verdict:

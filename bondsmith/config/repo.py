@@ -141,6 +141,7 @@ class Gate(Tests):
     label: str | None = None
     pool: bool = True  # False: it runs only for a condition that names it
     repeats: Annotated[int, Field(ge=1, le=MAX_REPEATS, strict=True)] = 1  # of the runs whose measures are compared
+    uses: tuple[Name, ...] = Field(default=(), max_length=MAX_PATTERNS)  # other repos, which it finds at ../NAME
 
     @property
     def writes_report(self) -> bool:
@@ -176,6 +177,11 @@ class RepoConfig(Frozen):
     def test_gates(self) -> tuple[str, ...]:
         """The names of the pool's Gates that give results per test."""
         return tuple(filter(self.has_report, self.pool))
+
+    @property
+    def uses(self) -> tuple[str, ...]:
+        """The repos that its Gates name. The Gates share one set-up, so each of them gets all."""
+        return tuple(dict.fromkeys(name for gate in self.gates.values() for name in gate.uses))
 
     def with_gates(self, gates: dict[str, Gate]) -> "RepoConfig":
         return self.but(gates=self.gates | gates)

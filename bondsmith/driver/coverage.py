@@ -2,7 +2,8 @@
 
 A Task's commits meet the Flow's proof conditions at `integrate`, as the very merge that the branch moves to. Other
 commits, by hand or by a Worker outside a Task, meet them before anything is pushed and before the Feature ends. So does
-the whole branch again, once the config or the Flow asks for something else.
+the whole branch again, once the config or the Flow asks for something else. A repo that uses a changed one also owes
+its Gates on that one's commit, whatever the Flow, and before any Phase ends.
 """
 
 from collections.abc import Iterator, Sequence
@@ -10,10 +11,12 @@ from dataclasses import dataclass
 
 from bondsmith.base.events import Heads
 from bondsmith.base.names import PARTS
+from bondsmith.base.text import named
+from bondsmith.driver import consumers
 from bondsmith.driver.basis import ENVIRONMENT, change_of, why_outdated
 from bondsmith.driver.state import Lane, Proven, State
 from bondsmith.facts.scope import Commits
-from bondsmith.flow.proof_conditions import among, is_about_head, lacking, proof_conditions
+from bondsmith.flow.proof_conditions import GATE_POOL, among, is_about_head, lacking, proof_conditions
 from bondsmith.flow.schema import Step
 
 # The names under which a merge of the base branch knows where the Feature's branch, and its base, were before.
@@ -31,6 +34,7 @@ class Owed:
     reason: str
     new_commits: bool = False
     only_environment: bool = False
+    for_libraries: bool = False
 
 
 def wanted(state: State, lane: Lane | None = None) -> tuple[str, ...]:
@@ -68,6 +72,11 @@ def owed(state: State, lane: Lane | None = None) -> Iterator[Owed]:
         elif proven.environment != state.inputs.get(ENVIRONMENT, "") and (gates := _about_head(conditions)):
             reason = change_of(ENVIRONMENT, proven.environment, state.inputs.get(ENVIRONMENT))
             yield Owed(repo, fork, head, gates, reason, only_environment=True)
+    heads = state.heads | heads
+    for repo, libraries in consumers.unchecked(state, heads):
+        reason = f"{repo} has not passed its Gates with {named(f'{each} at {heads[each][:10]}' for each in libraries)}"
+        base = lane.commits[repo].base if lane and lane.task and repo in lane.commits else state.heads[repo]
+        yield Owed(repo, base, heads[repo], (GATE_POOL,), reason, for_libraries=True)
 
 
 def _proven(state: State, lane: Lane | None, repo: str) -> Proven | None:

@@ -2,6 +2,7 @@
 
 from bondsmith.base.events import Cause, Heads, WentBack
 from bondsmith.config.budget import Spent
+from bondsmith.driver import consumers
 from bondsmith.driver.basis import ENVIRONMENT
 from bondsmith.driver.effects import Changes
 from bondsmith.driver.state import Attempt, Lane, Stage, scope_of
@@ -21,7 +22,7 @@ def opened(changes: Changes, blank: Lane, heads: Heads, bases: Heads) -> Lane:
 
 
 def open_lane(changes: Changes, blank: Lane, heads: Heads, bases: Heads) -> None:
-    lane = opened(changes, blank, heads, bases)
+    lane = consumers.with_integrated(changes.state, opened(changes, blank, heads, bases))
     changes.put(lane.but(starts={changes.state.step_of(lane).name: heads}))
 
 
@@ -248,4 +249,5 @@ def catch_up(changes: Changes, lane: Lane, heads: Heads) -> Lane:
         repo: each.but(head=heads[repo], start=heads[repo], base=heads[repo] if lane.task else each.base)
         for repo, each in lane.commits.items()
     }
-    return lane.but(commits=commits, starts=dict.fromkeys(lane.starts, heads), lineage=changes.next_number())
+    lane = lane.but(commits=commits, starts=dict.fromkeys(lane.starts, heads), lineage=changes.next_number())
+    return consumers.with_integrated(changes.state, lane)

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from bondsmith.base.events import Cause, Heads
 from bondsmith.base.names import BRANCH_PHASE
 from bondsmith.base.text import counted
-from bondsmith.driver import basis, coverage, lanes, tester, withheld
+from bondsmith.driver import basis, consumers, coverage, lanes, tester, withheld
 from bondsmith.driver.effects import Changes, Judgement
 from bondsmith.driver.spending import over_budget
-from bondsmith.driver.state import Lane, Stage, State, scope_of
+from bondsmith.driver.state import Attempt, Lane, Stage, State, scope_of
 from bondsmith.facts.needs import Facts
 from bondsmith.facts.scope import Scope
 from bondsmith.flow.actions import ACTIONS, COMMIT_DOCUMENTS, INTEGRATE
@@ -117,20 +117,30 @@ def _advance(changes: Changes, lane: Lane, step: Step, scope: Scope, verdicts: S
         changes.update(proofs=changes.state.proofs + 1)
     if is_new_work or (lane.out_of_turn and lane.out_of_turn.step and not lane.out_of_turn.judges):
         if step.action == INTEGRATE or not lane.task:
-            _move_branch(changes, lane, heads)
+            # With a consumer, the libraries' commits have passed too, which the user may have made by hand.
+            _move_branch(changes, lane, lane.heads if lane.out_of_turn and lane.out_of_turn.consumer else heads)
         if lane.upstream and step.action == INTEGRATE and not lane.automatic:
             _say_how_to_push(changes, lane)
         lane = _note_proof(changes, lane, scope, among(verdict.condition for verdict in verdicts))
+        changes.state = consumers.noted(changes.state, lane, scope, verdicts)
     failures = {name: count for name, count in lane.failures.items() if name != step.name}
     early = {name: heads for name, heads in lane.failed_early.items() if name != step.name}
     lane = lane.but(failures=failures, failed_early=early, failed_attempt="" if step.prompted else lane.failed_attempt)
     if lane.free_failure == step.name:
         lane = lane.but(free_failure="")
-    if (review := _review_due(changes.state, lane)) is None:
+    if _has_more_to_prove(changes.state, lane):
+        changes.put(lane.running(Stage.WHEN).but(attempt=Attempt()))
+    elif (review := _review_due(changes.state, lane)) is None:
         lanes.go_on(changes, lane)
     else:
         _say_review_is_due(changes, lane, review)
         changes.put(lanes.review_again(changes, lane, review))
+
+
+def _has_more_to_prove(state: State, lane: Lane) -> bool:
+    """Whether a proof of one repo leaves commits by hand in another, which would go with the lane."""
+    turn = lane.out_of_turn
+    return bool(lane.phase == BRANCH_PHASE and turn and not (turn.back_to or turn.judges) and lane.heads != state.heads)
 
 
 def skip(changes: Changes, lane: Lane, reason: str) -> None:
@@ -257,6 +267,8 @@ def _fail_out_of_turn(changes: Changes, lane: Lane, step: Step, reason: str, *, 
     state, turn = changes.state, lane.out_of_turn
     key, why = f"{lane.phase}/{lane.task}/{step.name}", turn.reason if turn else ""
     if key in state.reopened or not (step.all_workers or step.retry_from or step.action == COMMIT_DOCUMENTS):
+        if turn and turn.consumer:
+            why += consumers.how_to_adapt(state, turn.consumer)
         changes.rest(lane, "held", "outdated", why + _how_to_drop(state, lane))
         return
     changes.update(reopened=state.reopened | {key: 1})

@@ -85,7 +85,7 @@ def schedule(changes: Changes) -> bool:
         changes.read_graph(state.phase)
     elif state.part == "after":
         is_last = all(phase.name in (*state.finished, state.phase) for phase in state.plan.flow.chain)
-        if not (is_last and reopen.before_end(changes)):
+        if not (reopen.before_end(changes) if is_last else reopen.before_close(changes)):
             _close(changes)
     else:
         _open_part(changes, "steps" if state.part == "before" else "after")

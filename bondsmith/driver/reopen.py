@@ -6,7 +6,7 @@ of their own in the same way. What concerns the whole Feature waits until no Tas
 """
 
 from bondsmith.base.names import BRANCH_PHASE
-from bondsmith.driver import basis, coverage, lanes
+from bondsmith.driver import basis, consumers, coverage, lanes
 from bondsmith.driver.basis import Outdated
 from bondsmith.driver.coverage import Owed
 from bondsmith.driver.effects import Changes
@@ -36,6 +36,8 @@ def _may_reopen(state: State, phase: str) -> bool:
 
 def comes_first(state: State, lane: Lane) -> str:
     """Names what a lane has to wait for before its next Step, if anything."""
+    if lane.upstream and not lane.out_of_turn and (library := consumers.library_being_synced(state, lane)):
+        return f"the merge of the base branch of {library}"
     if lane.upstream or (lane.out_of_turn and not lane.task):
         return ""
     if any(each.upstream for each in state.lanes.values()):
@@ -89,6 +91,13 @@ def before_end(changes: Changes) -> bool:
             _prove(changes, owed, None)
             return True
     return False
+
+
+def before_close(changes: Changes) -> bool:
+    """Has a consumer judged with its libraries as the Phase leaves them. Returns whether any had yet to be."""
+    if owed := next((each for each in coverage.owed(changes.state) if each.for_libraries), None):
+        _prove(changes, owed, None)
+    return bool(owed)
 
 
 def _see_to(changes: Changes, found: Outdated, lane: Lane | None) -> None:
@@ -148,7 +157,7 @@ def _proof_step(changes: Changes, owed: Owed) -> OutOfTurn:
     conditions = (*(["sha_is_ancestor: base,HEAD"] if owed.new_commits else []), *owed.conditions)
     step = Step(name=f"prove.{number}", post=(Group(post=conditions),))
     changes.outdated(BRANCH_PHASE, "The branch", f"{owed.reason}, so {step.name} judges it")
-    return OutOfTurn(last=step.name, reason=owed.reason, step=step)
+    return OutOfTurn(last=step.name, reason=owed.reason, step=step, consumer=owed.repo if owed.for_libraries else "")
 
 
 def _change(owed: Owed) -> dict[str, Commits]:

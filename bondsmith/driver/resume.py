@@ -4,7 +4,7 @@ from bondsmith.base.errors import BadInput, nearest
 from bondsmith.base.events import Heads
 from bondsmith.base.names import PARTS
 from bondsmith.config.budget import Spent
-from bondsmith.driver import basis, lanes, reopen
+from bondsmith.driver import basis, consumers, lanes, reopen
 from bondsmith.driver.effects import Changes
 from bondsmith.driver.messages import Resume
 from bondsmith.driver.plan import Plan
@@ -71,6 +71,8 @@ def _re_enter(changes: Changes, lane: Lane, message: Resume) -> None:
         changes.emit({"type": "commits_adopted", **changes.state.place_of(lane), "heads": lane.heads})
     elif _untouched(changes.state, lane):
         lane = lanes.catch_up(changes, lane, changes.state.heads)
+    if lane.status == "held":  # it may have lacked what a library has gained since
+        lane = consumers.with_integrated(changes.state, lane)
     steps = changes.state.steps_of(lane)
     if message.from_step in _reached(changes.state, lane):
         index = lanes.index_of(steps, message.from_step, lane.index)

@@ -6,7 +6,7 @@ from typing import Any, assert_never
 
 from bondsmith.base.text import counted
 from bondsmith.config.budget import Budget
-from bondsmith.driver import coverage, early, outcomes, reopen, spending, sync, tester, withheld
+from bondsmith.driver import consumers, coverage, early, outcomes, reopen, spending, sync, tester, withheld
 from bondsmith.driver.effects import Act, AddWithheld, Changes, Gather, Launch, Merge, TakeTests
 from bondsmith.driver.messages import Worked
 from bondsmith.driver.state import Lane, Stage, State, scope_of
@@ -200,6 +200,7 @@ def _merge(changes: Changes, lane: Lane, scope: Scope) -> None:
         return
     if lane.waits_for:
         changes.emit({"type": "step_running", **place, "waits_for": ""})
+    lane = consumers.for_merge(changes.state, lane)
     onto = lane.upstream or changes.state.heads[next(iter(lane.commits))]
     lane = _with_token(changes, lane.but(waits_for="").with_attempt(onto=onto))
     changes.effects.append(Merge(lane.token, lane, scope))

@@ -11,12 +11,14 @@ from bondsmith.base.frozen import FieldsOf, Frozen
 from bondsmith.base.names import BRANCH_PHASE, Part, phase_command
 from bondsmith.config.budget import DEFAULT_BUDGET, Budget, Spent
 from bondsmith.driver.plan import Plan
-from bondsmith.facts.scope import Commits, Decision, Question, Scope
+from bondsmith.facts.scope import Commits, Decision, Libraries, Question, Scope
 from bondsmith.facts.tasks import Task
 from bondsmith.flow.actions import INTEGRATE, READ_FEEDBACK
 from bondsmith.flow.evaluation import Chosen
 from bondsmith.flow.schema import Step
+from bondsmith.verbs.conditions import parse
 from bondsmith.verbs.verdict import Verdict
+from bondsmith.verbs.vocabulary.gates import GateFailedAt
 
 RESTS: tuple[Rest, ...] = get_args(Rest)
 
@@ -117,6 +119,14 @@ class Proven(Frozen):
     environment: str
 
 
+class PassedWith(Frozen):
+    """A consumer's commit on which every Gate has passed, and the commit of each library that they had."""
+
+    head: str
+    config: str  # its digest
+    used: Heads
+
+
 class OutOfTurn(Frozen):
     """Marks a lane that judges a Step again, or proves commits, ahead of what the Feature was doing."""
 
@@ -124,6 +134,7 @@ class OutOfTurn(Frozen):
     reason: str
     step: Step | None = None  # that Step, if it is in no Flow
     judges: str = ""  # the key of the Basis that such a Step judges again, if it is not there to prove commits
+    consumer: str = ""  # the repo whose Gates such a Step runs because a library has changed
     back_to: "Lane | None" = None  # the lane whose place it has taken
 
 
@@ -143,6 +154,7 @@ class Lane(Frozen):
     token: int = 0  # of the effect under way, or 0
 
     commits: dict[str, Commits]
+    libraries: Libraries = Libraries()  # in a Task, the other repos' commits: see `consumers`
     upstream: str = ""  # set on a lane that `sync` made: the base branch's new tip
     automatic: bool = False  # an action asked for that, and not the user
     behind: bool = False  # `sync` has moved the branch since this Task left it
@@ -224,6 +236,7 @@ class State(Frozen):
     passed: dict[str, Basis] = Field(default_factory=dict)  # of the Steps that read the Feature's documents
     graphs_read: dict[str, dict[str, str]] = Field(default_factory=dict)  # by Phase: digests of its graph's documents
     proven: dict[str, Proven] = Field(default_factory=dict)  # by repo
+    passed_with: dict[str, PassedWith] = Field(default_factory=dict)  # by repo that uses another
     documents: dict[str, str] | None = None  # digests of the Feature's, as last seen
     inputs: dict[str, str] = Field(default_factory=dict)  # digests of the config and environment, at the last command
     reopened: dict[str, int] = Field(default_factory=dict)  # how often work was done again, since the last command
@@ -290,6 +303,12 @@ class State(Frozen):
         what = f"has {'several decisions' if keys else 'no decision'} {named!r} to make"
         fix = nearest(named, keys or questions) if questions else f"see bondsmith status {self.name}"
         raise BadInput(what, where=self.name, fix=fix)
+
+    def passed_before(self, repo: str, commit: str) -> Heads:
+        """Returns the other repos' commits with which a commit of this one's branch is best known to pass."""
+        passed = self.passed_with.get(repo)
+        used = passed.used if passed and (commit == passed.head or commit != self.bases[repo]) else {}
+        return {name: used.get(name, base) for name, base in self.bases.items() if name != repo}
 
     def steps_of(self, lane: Lane) -> tuple[Step, ...]:
         if lane.out_of_turn and lane.out_of_turn.step:
@@ -371,10 +390,12 @@ def scope_of(state: State, lane: Lane) -> Scope:
 
     inherited = [name for records in state.records.values() for name in records]
     expected = [*inherited, *(step.record for step in steps[: lane.index + ended] if step.record)]
+    commits = {repo: judged(repo, each) for repo, each in (lane.attempt.about or lane.commits).items()}
     return Scope.model_construct(
         feature=state.name,
         repos=state.plan.repos,
-        commits={repo: judged(repo, commits) for repo, commits in (lane.attempt.about or lane.commits).items()},
+        commits=commits,
+        libraries=_libraries(state, lane, commits),
         task=task,
         kind=task.kind if task else "behaviour" if lane.phase == BRANCH_PHASE else state.plan.kind,
         revise=revise_command(state),
@@ -384,3 +405,19 @@ def scope_of(state: State, lane: Lane) -> Scope:
         expected_records=tuple(dict.fromkeys(expected)),
         decisions=state.decisions,
     )
+
+
+def _libraries(state: State, lane: Lane, commits: dict[str, Commits]) -> Libraries:
+    if len(state.heads) == 1:
+        return Libraries()
+    own = lane.heads | {repo: each.head for repo, each in commits.items()}
+    if lane.phase == BRANCH_PHASE:
+        before = {repo: state.passed_before(repo, each.base) for repo, each in commits.items()}
+        return Libraries(heads=state.heads | own, before=before, forks=state.bases)
+    if lane.task:
+        step, pinned = state.step_of(lane), lane.libraries
+        has_moved = any(before != pinned.heads for before in pinned.before.values())
+        is_red = step.edits and any(parse(text).verb is GateFailedAt for group in step.post for text in group.post)
+        return pinned.but(heads=state.heads | pinned.heads | own, forks=state.bases, may_be_red=has_moved and is_red)
+    bases = {repo: each.base for repo, each in commits.items() if each.base != each.head}
+    return Libraries(heads=state.heads | own, before=dict.fromkeys(commits, bases) if bases else {}, forks=state.bases)

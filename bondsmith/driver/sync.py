@@ -1,7 +1,7 @@
 """Merges a base branch that has moved into the Feature's branch, and from there into the Tasks that are open."""
 
 from bondsmith.base.events import Heads
-from bondsmith.driver import lanes
+from bondsmith.driver import consumers, lanes
 from bondsmith.driver.coverage import OLD_BASE, OLD_HEAD
 from bondsmith.driver.effects import CatchUp, Changes
 from bondsmith.driver.messages import BaseMoved, CaughtUp
@@ -59,7 +59,7 @@ def catch_up(changes: Changes, lane: Lane) -> None:
 
 
 def caught_up(changes: Changes, lane: Lane, result: CaughtUp) -> None:
-    lane = lane.but(behind=False)
+    lane = consumers.with_integrated(changes.state, lane.but(behind=False), onto_branch=True)
     if not result.merges:
         _after_conflict(changes, lane, result)
         return

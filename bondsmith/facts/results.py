@@ -67,6 +67,7 @@ class GateResult(Frozen):
     measures: dict[str, float | None] = Field(default_factory=dict)  # None stands for what is no finite number
     measures_problem: str = ""  # what is wrong with the file that it wrote them to
     limit: float | None = None  # the seconds at which it was cut off, before the Gate's timeout
+    used: dict[str, str] = Field(default_factory=dict)  # the commit of each other repo that it had
 
     @property
     def passed(self) -> bool:

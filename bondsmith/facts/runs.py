@@ -28,6 +28,7 @@ class Baseline:
     untested: bool = False  # the commit has no tests yet, in its report or in its source
     lacks: tuple[Lack, ...] = ()
     also: GateResult | None = None  # a run of further files, where `result` is of only some
+    broken_by: tuple[str, ...] = ()  # the libraries whose new commits it fails with. `result` had the earlier ones
 
     @property
     def tests(self) -> tuple[TestResult, ...]:

@@ -17,6 +17,7 @@ def digest_of(content: object, length: int = 16) -> str:
 
 
 Answer = Literal["accept", "reject", "edit"]
+NeededBy = Literal["code", "tests"]
 
 
 class Question(Frozen):
@@ -44,6 +45,21 @@ class Repo(Frozen):
     config: RepoConfig
     config_source: str
     triage: str = "[]"  # the text of its Triage rules
+    depends: dict[str, NeededBy] = Field(default_factory=dict)  # the other repos whose packages its manifests name
+
+    @property
+    def uses(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys((*self.config.uses, *self.depends)))
+
+
+class Libraries(Frozen):
+    """The commits at which a repo's Gates find the repos that it uses. Empty where there is only one repo."""
+
+    heads: dict[str, str] = Field(default_factory=dict)
+    before: dict[str, dict[str, str]] = Field(default_factory=dict)  # by consumer: those that its base last passed with
+    forks: dict[str, str] = Field(default_factory=dict)  # where each is on its base branch
+    may_adapt: bool = False  # the work is a Task's, whose base need only pass with those
+    may_be_red: bool = False  # its Step has to leave a failing test, which a library's change may have done for it
 
 
 class WithheldTests(Frozen):
@@ -84,6 +100,7 @@ class Scope(Frozen):
     feature: str = ""
     repos: dict[str, Repo]  # all of the Feature's
     commits: dict[str, Commits]  # of the Task's repo; outside a Task, of every repo
+    libraries: Libraries = Libraries()
     task: Task | None = None
     kind: Kind = "behaviour"
     kind_from_diff: bool = False  # nobody has named the kind, so a change that alters no behaviour needs no red

@@ -21,6 +21,7 @@ from bondsmith.driver.state import State
 from bondsmith.facts.tasks import Kind
 from bondsmith.features import inputs, pin
 from bondsmith.features.context import Caller, stores_of
+from bondsmith.features.uses import with_dependencies
 from bondsmith.flow.actions import ACTIONS
 from bondsmith.flow.folders import is_flow_name
 from bondsmith.flow.inputs import with_values
@@ -139,12 +140,13 @@ async def _first_state(home: Home, options: InitOptions, caller: Caller) -> Stat
     is_name = is_flow_name(options.flow) and not os.path.isdir(options.flow)
     commits = {stores[name]: head for name, head in heads.items()}
     flow = with_values(await in_thread(pin.pin_flow, home, options.flow, commits), options.inputs, options.name)
+    repos = await pin.pin_repos(flow, {stores[name]: base for name, base in bases.items()}, config_file, caller)
     plan = Plan(
         flow=flow,
         set_inputs=options.inputs,
         flow_source=options.flow if is_name else os.path.abspath(os.path.expanduser(options.flow)),
         config_file=config_file,
-        repos=await pin.pin_repos(flow, {stores[name]: base for name, base in bases.items()}, config_file, caller),
+        repos=await in_thread(with_dependencies, repos, stores, heads),
         stores={name: str(store.git.relative_to(home.path)) for name, store in stores.items()},
         brief=options.brief,
         issue=options.issue,

@@ -12,6 +12,7 @@ from bondsmith.driver.resume import require_rest
 from bondsmith.facts.scope import Repo
 from bondsmith.facts.tasks import parse_tasks
 from bondsmith.features.context import Caller, Context
+from bondsmith.features.uses import with_dependencies
 from bondsmith.flow.folders import search_path
 from bondsmith.flow.inputs import with_values
 from bondsmith.flow.loading import load_flow
@@ -76,7 +77,10 @@ async def pin_again(context: Context, caller: Caller) -> Plan:
     flow = await in_thread(pin_flow, context.services.home, plan.flow_source, tips)
     given = {name: value for name, value in plan.set_inputs.items() if name in flow.inputs}
     flow = await in_thread(with_values, flow, given, context.state.name)
-    plan = plan.but(flow=flow, repos=await pin_repos(flow, bases, plan.config_file, caller))
+    repos, state = await pin_repos(flow, bases, plan.config_file, caller), context.state
+    plan = plan.but(
+        flow=flow, repos=await in_thread(with_dependencies, repos, context.stores, state.heads, state.bases)
+    )
     return plan.but(given=await in_thread(_documents_again, context.folder, plan, abandon=False))
 
 

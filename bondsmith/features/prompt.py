@@ -17,6 +17,7 @@ from bondsmith.base.userfiles import read_text
 from bondsmith.driver import tester
 from bondsmith.driver.effects import LaneEffect
 from bondsmith.driver.state import Lane
+from bondsmith.features import uses
 from bondsmith.features.context import Context
 from bondsmith.features.reader_clones import workspace_of
 from bondsmith.flow.evaluation import open_guards, possible_postconditions
@@ -75,6 +76,7 @@ def write_prompt(
         "filters": sorted(
             {name for repo, head in effect.lane.heads.items() for name in filters.withheld(context.stores[repo], head)}
         ),
+        "libraries": list(uses.for_prompt(sources, workspace_of(context.workspace(effect.lane), worker))),
         "side_by_side": len(step.all_workers) > 1,
         "tests_stand": effect.lane.attempt.tests_stand,
     }

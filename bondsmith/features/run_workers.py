@@ -24,6 +24,7 @@ from bondsmith.features.prompt import write_prompt
 from bondsmith.features.reader_clones import ReaderWorkspace, workspace_of
 from bondsmith.features.signing import signed
 from bondsmith.features.step_command import commit_changes, failure_of
+from bondsmith.features.uses import used_in
 from bondsmith.features.workspace import Workspace
 from bondsmith.flow.evaluation import possible_postconditions
 from bondsmith.flow.inputs import variables
@@ -34,6 +35,7 @@ from bondsmith.hosts.port import Borrowed, Process, Slot
 from bondsmith.hosts.runtime import files
 from bondsmith.learning.reviews import keep_review
 from bondsmith.review.findings import REPORTS
+from bondsmith.runners.packages.cargo import CARGO_FOLDER
 from bondsmith.verbs.conditions import parse
 from bondsmith.verbs.vocabulary.gates import GateFailedAt
 from bondsmith.workers.assignment import Assignment, spent_in, unpriced_in
@@ -125,6 +127,8 @@ def _assignment(context: Context, effect: Launch, worker: Worker) -> Assignment:
     prompt, knowledge = ("", ()) if step.run else write_prompt(context, effect, sources, worker, docs)
     own = {repo: (sources.gate_caller(repo), workspace.root / repo, head) for repo, head in lane.heads.items()}
     others = [workspace.root / repo for repo in state.plan.repos if repo not in own]
+    libraries = used_in(sources)
+    others += [workspace.root / CARGO_FOLDER] if libraries else []
     uncounted = spent_in(attempt) - lane.attempt.counted
     is_red = any(parse(text).verb is GateFailedAt for text in possible_postconditions(step, effect.scope))
     for folder in workspace.withheld_by_repo.values() if step.withholds else ():
@@ -135,7 +139,7 @@ def _assignment(context: Context, effect: Launch, worker: Worker) -> Assignment:
         if slot and not slot.local and is_new:  # a host keeps the ignored files of the last clone at this path
             await slot.call(files.delete, slot.path_of(workspace.root))
         say, users = partial(context.say, lane), context.caller.env
-        async with workspace.setting_up(say):
+        async with workspace.setting_up(say, libraries):
             env, borrowed = await context.services.gates.set_up_clones(own.values(), users, slot)
         for repo, head in lane.heads.items():
             folders = await commit_rules.lend(workspace.clone(repo), head, slot, users, say, is_red=is_red)

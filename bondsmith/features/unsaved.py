@@ -30,6 +30,7 @@ from bondsmith.git.plumbing import quoted, revisions
 from bondsmith.git.store import Store
 from bondsmith.home import set_aside
 from bondsmith.home.paths import FeatureFolder, lfs_fetch
+from bondsmith.runners.packages.cargo import CARGO_FOLDER
 from bondsmith.runners.registry import caches
 
 _FETCH = ("fetch", "--no-recurse-submodules")
@@ -129,8 +130,8 @@ async def everything_unsaved(
 
 def beside_clones(root: Path, repos: Collection[str]) -> list[str]:
     """Lists what was left in a folder of clones, where a Worker of several repos starts."""
-    notes = tuple(f".{repo}.set-up" for repo in repos)
-    return [name for name in sorted(os.listdir(root)) if name not in repos and not name.startswith(notes)]
+    notes, ours = tuple(f".{repo}.set-up" for repo in repos), {*repos, CARGO_FOLDER}
+    return [name for name in sorted(os.listdir(root)) if name not in ours and not name.startswith(notes)]
 
 
 def _unsaved_files(folder: FeatureFolder, state: State) -> Iterator[Unsaved]:

@@ -27,7 +27,7 @@ from bondsmith.git.keeper import Keeper
 from bondsmith.git.own_files import is_copy
 from bondsmith.git.store import Store
 from bondsmith.home.paths import FeatureFolder
-from bondsmith.hosts.runtime import harness_files
+from bondsmith.hosts.runtime import beside, harness_files
 
 
 @dataclass(frozen=True)
@@ -113,7 +113,8 @@ class Workspace:
                 shown = (await in_thread(origin_refs, clone.store.git)).shown(base, self._fork(repo))
                 await clone.prepare(commits.head, self.state.branch, merging, fresh=fresh, keeper=keeper, shown=shown)
             else:
-                await self.clone(repo).prepare(self.state.heads[repo], self.state.branch, keeper=keeper)
+                head = self.lane.libraries.heads.get(repo, self.state.heads[repo])
+                await self.clone(repo).prepare(head, self.state.branch, keeper=keeper)
         atomic.replace(self._stamp_file, "none" if disposable else " ".join(self._wanted_stamp()))
         return [*notices, *unsaved.kept_notices(keeper)]
 
@@ -170,6 +171,8 @@ class Workspace:
         A file that cannot go back, since the Worker wrote another in its place, is set aside. So is what the user
         wrote here while the Worker ran on a host.
         """
+        for repo in self.state.heads if len(self.state.heads) > 1 else ():
+            await in_thread(beside.put_back_manifests, None, str(self.root / repo), abandon=False)
         for repo in self.lane.commits:
             await in_thread(harness_files.restore, None, str(self.root / repo), abandon=False)
             if is_real_folder(overwritten := harness_files.overwritten(self.root / repo)):
@@ -180,14 +183,15 @@ class Workspace:
             await self.clone(repo).reset_config()
 
     @asynccontextmanager
-    async def setting_up(self, say: Callable[[str], None]) -> AsyncIterator[None]:
-        """Surrounds the repos' `[setup]`, to learn which files it makes. Those are nobody's work.
+    async def setting_up(self, say: Callable[[str], None], libraries: Sequence[str] = ()) -> AsyncIterator[None]:
+        """Surrounds the `[setup]` of the repos and their `libraries`, to learn which files it makes: nobody's work.
 
         An edit of a file that it is about to copy again is set aside first.
         """
-        tables = {repo: self.state.plan.repos[repo].config.setup for repo in self.lane.commits}
+        tables = {repo: self.state.plan.repos[repo].config.setup for repo in (*self.lane.commits, *libraries)}
         heads = self.lane.heads.items()
         built = await in_thread(lambda: [repo for repo, head in heads if native_of(self.stores[repo], head).projects])
+        built += libraries
         if not (repos := [repo for repo, table in tables.items() if table.run or table.copied or repo in built]):
             yield
             return
@@ -202,6 +206,8 @@ class Workspace:
             yield
         finally:
             with anyio.CancelScope(shield=True):
+                for repo in libraries:  # a consumer's set-up may write them
+                    await self.clone(repo).reset_config()
                 for repo, work in before.items():
                     old = {name for name in work.files if f"{repo}/{name}" not in keeper.files}
                     if not work.problems:

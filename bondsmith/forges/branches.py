@@ -1,12 +1,13 @@
 """A Feature's branch in each changed repo: its pull request, whether it is merged, and the order of merging."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from bondsmith.base.event_loop import in_thread
 from bondsmith.facts.forges import PullRequest, is_changed
 from bondsmith.facts.scope import Scope
 from bondsmith.facts.tasks import Task
+from bondsmith.facts.uses import reached, released_before
 from bondsmith.forges.port import Refused
 from bondsmith.forges.records import links_in
 from bondsmith.forges.remote import Remote
@@ -59,7 +60,8 @@ class FeatureBranch:
 
 def changed_repos(scope: Scope, tasks: Sequence[Task]) -> list[str]:
     """The repos that the Feature has changed, in the order in which they are merged."""
-    return [repo for repo in merge_order(list(scope.commits), tasks) if is_changed(scope.commits[repo])]
+    order = merge_order(list(scope.commits), tasks, released_before(scope.repos))
+    return [repo for repo in order if is_changed(scope.commits[repo])]
 
 
 def must_not_be_closed(pull: PullRequest | None) -> None:
@@ -67,8 +69,13 @@ def must_not_be_closed(pull: PullRequest | None) -> None:
         raise Refused("was closed without being merged", where=pull.url, fix="reopen it on the forge")
 
 
-def merge_order(repos: Sequence[str], tasks: Sequence[Task]) -> list[str]:
-    """Puts a repo after those that its Tasks need. Repos that need each other stay in the order given."""
+def merge_order(
+    repos: Sequence[str], tasks: Sequence[Task], libraries: Mapping[str, set[str]] | None = None
+) -> list[str]:
+    """Puts a repo after its `libraries`, and where that leaves a choice, after the repos that its Tasks need.
+
+    Repos whose Tasks need each other stay in the order given.
+    """
     repo_of = {task.id: task.repo for task in tasks}
     needs: dict[str, set[str]] = {repo: set() for repo in (*repos, *repo_of.values())}
     for task in tasks:
@@ -76,4 +83,5 @@ def merge_order(repos: Sequence[str], tasks: Sequence[Task]) -> list[str]:
     for middle in needs:  # adds what is needed by way of another repo
         for needed in needs.values():
             needed.update(needs[middle] if middle in needed else ())
-    return sorted(repos, key=lambda repo: len(needs[repo] | {repo}))
+    by_tasks, first = sorted(repos, key=lambda repo: len(needs[repo] | {repo})), libraries or {}
+    return reached("", lambda repo: [each for each in by_tasks if not repo or each in first.get(repo, ())])

@@ -14,6 +14,7 @@ from bondsmith.base.event_loop import in_thread
 from bondsmith.facts.results import within
 from bondsmith.facts.scope import digest_of
 from bondsmith.gates import measures
+from bondsmith.gates.libraries import CheckoutLibraries
 from bondsmith.gates.lineage import Lineage
 from bondsmith.gates.setup import KEY_LENGTH, SHELL, GateCaller, WorkingTree, package_files_in
 from bondsmith.gates.spec import GateSpec, conversions_of, script_of
@@ -39,10 +40,11 @@ class GateCheckout:
         history: History,
         available: Mapping[str, str],
         execute: Callable[[Process], Awaitable[Ending]],
+        say: Callable[[str], None],
     ) -> None:
         self._spec, self._caller, self._slot, self._lineage = spec, caller, slot, lineage
         self._available, self._execute, self._at = available, execute, spec.tree
-        self._history = history
+        self._history, self._say, self._libraries = history, say, CheckoutLibraries(spec.libraries, slot)
 
     async def make_ready(self, built_on: str) -> Ending | None:
         """Returns how the set-up ended, if it failed."""
@@ -55,7 +57,7 @@ class GateCheckout:
         spec, slot, command = self._spec, self._slot, self._caller.command
         self._wanted = checkouts.Wanted(
             keep=[*spec.keep],
-            stamp=digest_of([spec.setup.stamp(slot.local), built_on], KEY_LENGTH),
+            stamp=digest_of([spec.setup.stamp(slot.local) + spec.libraries.beside.stamp, built_on], KEY_LENGTH),
             accepted=[*self._lineage.accepted],
             fresh=command.id if command.fresh else "",
             tags=self._history.tags,
@@ -68,6 +70,7 @@ class GateCheckout:
         own, self.report = (str(root), str(out), str(kept)), f"{out}/report.xml"
         provided = {"BONDSMITH_REPORT": self.report, measures.VARIABLE: self.report + measures.SUFFIX}
         self.tree = WorkingTree(slot, spec.setup, root, kept, own, self._store, self._available, provided, spec.access)
+        self.tree = replace(self.tree, beside=await self._libraries.send())
 
         origin = self._lineage.origin
         if origin != spec.tree and spec.setup.runs_commands(slot.local) and not self._state["is_set_up"]:
@@ -103,13 +106,14 @@ class GateCheckout:
 
     @property
     def _is_proven(self) -> bool:
-        return self._at in self._lineage.proven
+        return self._at in self._lineage.proven and self._spec.libraries.is_proven
 
     def _confined(self, process: Process) -> Process:
         """Only a proven tree adds to the Gates' caches, so that unproven code cannot leave anything for another."""
         home = str(self.tree.kept.with_name("home"))
         # Of the store it sees no refs, which name other Features' work.
-        process = replace(process, readable=(f"{self._store}/objects", f"{self._store}/{LFS_OBJECTS}"))
+        beside = self.tree.beside.readable(self.tree.root.parent)
+        process = replace(process, readable=(f"{self._store}/objects", f"{self._store}/{LFS_OBJECTS}", *beside))
         return replace(
             process, sandbox=self._spec.sandbox, kind="gate", fills_caches=self._is_proven, private_home=home
         )
@@ -130,13 +134,17 @@ class GateCheckout:
     async def _set_up(self) -> Ending | None:
         """Gives the tree its copies and links, and runs `[setup]` unless the checkout has had it."""
         setup, fresh = self._spec.setup, not self._state["is_set_up"]
-        failure = await self.tree.set_up(
-            str(self.tree.root), lambda each: self._execute(self._confined(each)), fresh=fresh
-        )
+
+        async def run(process: Process) -> Ending:
+            return await self._execute(self._confined(process))
+
+        failure = await self._libraries.set_up(self.tree, run, self._say) if fresh else None
+        failure = failure or await self.tree.set_up(str(self.tree.root), run, fresh=fresh)
         if fresh and not failure:
+            await self._libraries.undo_edits(self.tree.root.parent)
             writer = self._at if setup.runs_commands(self._slot.local) else ""
             did_anything = bool(writer or setup.copied or setup.user_deps.paths or setup.extensions.borrowed)
-            folder = self._state["folder"]
+            folder, did_anything = self._state["folder"], did_anything or bool(self.tree.beside.libraries)
             self._state = await self._slot.call(
                 checkouts.note_set_up, self._store, folder, self._wanted, writer, did_anything
             )

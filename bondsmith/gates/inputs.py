@@ -9,7 +9,7 @@ import glob
 import os
 import re
 import time
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -53,6 +53,14 @@ class Inputs:
     installed: str = ""  # a digest of the dependencies, the toolchains, the named scripts and `[access] read`
     readable: str = ""  # and also of /etc and of what lies beside those scripts; empty if there was too much
     history: str = ""  # a digest of as much of its `.git` as one run has read
+
+
+def joined(parts: Sequence[Inputs]) -> Inputs:
+    """Returns the inputs of a Gate that also has those of its libraries' set-ups."""
+    if len(parts) == 1:
+        return parts[0]
+    readable = [each.readable for each in parts]
+    return Inputs(digest_of([each.installed for each in parts]), digest_of(readable) if all(readable) else "")
 
 
 class _Reading(NamedTuple):

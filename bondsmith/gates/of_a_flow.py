@@ -14,10 +14,13 @@ from bondsmith.runners.registry import runner_of
 
 
 def with_gates_of(flow: Flow, repo: Repo, store: Store, commit: str) -> Repo:
-    """It blocks."""
+    """It blocks. A repo that such a Gate `uses` gets the Gate too, and does not use itself."""
     if not flow.gates:
         return repo
-    return repo.but(config=with_flow_gates(repo.config, flow.gates, f"the Flow {flow.name}", [tree_of(store, commit)]))
+    gates = {
+        name: gate.but(uses=tuple(each for each in gate.uses if each != repo.name)) for name, gate in flow.gates.items()
+    }
+    return repo.but(config=with_flow_gates(repo.config, gates, f"the Flow {flow.name}", [tree_of(store, commit)]))
 
 
 def refuse_unknown_measures(flow: Flow, repos: Iterable[Repo]) -> None:

@@ -85,13 +85,13 @@ def adds_config(store: Store, base: str, head: str) -> bool:
 
 
 def _without_grants(config: RepoConfig, env: Mapping[str, str]) -> RepoConfig:
-    """Drops what only the user may give a Gate: wider access, ignored files, withheld variables, and leave to skip."""
+    """Drops what only the user may give a Gate: access, ignored files, withheld variables, repos, and leave to skip."""
     withheld = env.keys() - inherited(env, Access()).keys()
 
     def ordinary(table: Mapping[str, str]) -> dict[str, str]:
         return {name: value for name, value in table.items() if withheld.isdisjoint(referenced({name: value}))}
 
-    gates = {name: gate.but(env=ordinary(gate.env), skip_without=()) for name, gate in config.gates.items()}
+    gates = {name: gate.but(env=ordinary(gate.env), skip_without=(), uses=()) for name, gate in config.gates.items()}
     config = config.but(tests=config.tests.but(skip_without=()))
     return config.but(gates=gates, setup=config.setup.but(env=ordinary(config.setup.env), copied=()), access=Access())
 

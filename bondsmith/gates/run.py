@@ -74,13 +74,16 @@ class GateExecution:
         self._shared = partial(KEPT.shared, suite_of(folder, spec.name))
         self._refused: list[Refusal] = []
         self._policy: Policy | None = None
-        self._output = Output(folder / "output.log", caller.env, self._available, *named, secrets=spec.setup.secrets)
+        copied = spec.setup.secrets.union(*(setup.secrets for _, setup in spec.libraries.set_ups))
+        self._output = Output(folder / "output.log", caller.env, self._available, *named, secrets=copied)
 
     async def result(self) -> GateResult:
         spec, slot, setup = self._spec, self._slot, self._spec.setup
         with self._output as output:
             lineage = await in_thread(lineage_of, spec, self._caller, abandon=False)
-            checkout = GateCheckout(spec, self._caller, slot, lineage, self._history, self._available, self._execute)
+            checkout = GateCheckout(
+                spec, self._caller, slot, lineage, self._history, self._available, self._execute, output.say
+            )
             if failure := await checkout.make_ready(self._built_on):
                 output.say(f"the set-up {describe(failure, setup.table.timeout)}")
                 return self._result_of(failure).but(ending="setup_failed", report_problem="the set-up failed")
@@ -91,6 +94,10 @@ class GateExecution:
             if ending.of_before:
                 output.say(f"`before` {describe(ending, spec.gate.timeout)}")
                 return self._result_of(ending).but(ending="setup_failed", report_problem="`before` failed")
+            if lost := await checkout.tree.beside.lost_links(slot, root.parent):
+                problem = f"the Gate replaced the link {lost[0].partition('/')[2]}, and so ran without that repo's tree"
+                output.say(f"{problem}. Install under [setup], and not in the Gate")
+                return self._result_of(ending).but(ending="setup_failed", report_problem=problem)
             if ending.how != "exited":
                 output.say(f"the Gate {describe(ending, spec.limit or spec.gate.timeout)}")
             result = self._result_of(ending).but(left_out=left_out)
@@ -193,6 +200,7 @@ class GateExecution:
             tail=tail if ending.succeeded else with_notes(tail, self._withheld, self._refused),
             policy=self._policy,
             refused=tuple(self._refused),
+            used=self._spec.libraries.commits,
         )
 
     def _with_tests(self, result: GateResult, runner: Runner, report: bytes | None, root: str) -> GateResult:

@@ -15,9 +15,10 @@ from bondsmith.base.names import LOCAL
 from bondsmith.facts.results import GateResult
 from bondsmith.facts.scope import digest_of
 from bondsmith.gates.cache import ResultCache
-from bondsmith.gates.inputs import Inputs, InputWatch
+from bondsmith.gates.inputs import Inputs, InputWatch, joined
+from bondsmith.gates.libraries import set_up_clones
 from bondsmith.gates.run import GateExecution
-from bondsmith.gates.setup import GateCaller, set_up_clone
+from bondsmith.gates.setup import GateCaller
 from bondsmith.gates.spec import GateSpec
 from bondsmith.gates.turns import turn, was_disturbed
 from bondsmith.home.paths import Home
@@ -58,7 +59,10 @@ class GateService:
 
     async def inputs(self, spec: GateSpec, caller: GateCaller) -> Inputs:
         """Returns the state of what the Gate can read on this machine, besides its tree."""
-        return await self._inputs.current(caller, spec.setup.user_deps) if caller.settings.gate_slots else Inputs()
+        if not caller.settings.gate_slots:
+            return Inputs()
+        trees = [(caller, spec.setup), *spec.libraries.set_ups]
+        return joined([await self._inputs.current(each, setup.user_deps) for each, setup in trees])
 
     async def _answer(self, spec: GateSpec, caller: GateCaller) -> tuple[GateResult, bool]:
         results, affinity = caller.store.folder / "results", self._affinity(spec, caller)
@@ -84,11 +88,7 @@ class GateService:
         """
         async with AsyncExitStack() as stack:
             slot = slot or await stack.enter_async_context(self.pool.extra_local_slot())
-            borrowed = Borrowed()
-            for caller, clone, commit in clones:
-                env, more = await set_up_clone(caller, clone, commit, slot, env)
-                borrowed += more
-            return env, borrowed
+            return await set_up_clones(clones, slot, env)
 
     async def _cached(
         self, cache: ResultCache, spec: GateSpec, caller: GateCaller, affinity: HostAffinity
@@ -144,7 +144,7 @@ class GateService:
             )
             try:
                 async with lease as slot, turn(self._home.path, slot, caller.on_wait, alone=spec.alone) as own:
-                    builds_here = slot.local and spec.setup.runs_commands(local=True)
+                    builds_here = slot.local and (spec.setup.runs_commands(local=True) or spec.libraries.set_ups)
                     built_on = (await inputs()).installed if builds_here else ""
                     run = GateExecution(spec, caller, slot, self._home.path, cache.next_folder(), built_on, history)
                     result = await run.result()

@@ -19,10 +19,12 @@ from bondsmith.config.access import Access
 from bondsmith.config.repo import RepoConfig, Setup
 from bondsmith.config.settings import Settings
 from bondsmith.facts.scope import digest_of
+from bondsmith.gates.beside import Beside
 from bondsmith.gates.by_hand import program_folders
 from bondsmith.gates.copied import copied_paths, copied_secrets
 from bondsmith.gates.environment import expand, inherited
 from bondsmith.gates.output import Output
+from bondsmith.gates.used import Neighbours
 from bondsmith.gates.user_deps.extensions import Extensions, find_extensions
 from bondsmith.gates.user_deps.links import BUILT, UserDeps, find_user_deps, untracked_status
 from bondsmith.git.history import History, history_of
@@ -72,6 +74,7 @@ class GateCaller:
     head: str = ""  # the commit that is being judged
     earlier: tuple[str, ...] = ()  # the others of the change on which a Gate may be run
     base_branch: str = ""
+    neighbours: Neighbours = field(default_factory=Neighbours)  # the other repos, of which it may use some
     command: Command = field(default_factory=Command)
     began: float = field(default_factory=time.monotonic)  # what changed before this moment must be noticed
 
@@ -160,11 +163,12 @@ class WorkingTree:
     provided: Mapping[str, str]  # and those that Bondsmith sets, besides the slot and the root
     access: Access
     is_clone: bool = False  # an extension that fails to build then stops nothing: the Worker may be there to mend it
+    beside: Beside = field(default_factory=Beside)
 
     @property
     def borrowed(self) -> Borrowed:
         deps = self.setup.user_deps if self.slot.local else UserDeps()
-        return Borrowed(deps.folders, tuple(map(str, deps.sources)), str(self.kept))
+        return Borrowed(deps.folders, tuple(map(str, deps.sources)), str(self.kept)) + self.beside.borrowed
 
     async def set_up(self, target: str, run: Callable[[Process], Awaitable[Ending]], *, fresh: bool) -> Ending | None:
         """Copies files to `target`, which is the root on the slot's host, and if `fresh` runs `[setup]` and builds.
@@ -177,17 +181,25 @@ class WorkingTree:
         if self.slot.local:
             await in_thread(setup.user_deps.link, self.root, self.kept, abandon=False)
         if not fresh:
+            if self.is_clone:
+                await self.beside.restore(self.slot, self.root, target)
             return None
         if self.slot.local and setup.source and setup.extensions.borrowed:
             await self.slot.send(setup.source, setup.extensions.borrowed, target)
         build = setup.extensions.script(local=self.slot.local, lenient=self.is_clone)
         places = {"BONDSMITH_BUILT": str(self.kept / BUILT), "BONDSMITH_LEFT_OUT": str(self.kept / LEFT_OUT)}
-        for script, more in ((table.run, {}), (build, places)):
-            if script:
-                process = self.process(script, ".", table.env, table.timeout)
-                if not (ending := await run(replace(process, env={**process.env, **more}))).succeeded:
-                    return ending
-        return None
+        own = (*self.own, *(str(self.root.with_name(each)) for each in self.beside.libraries))
+
+        async def failure_of(script: str | None, more: Mapping[str, str]) -> Ending | None:
+            if not script:
+                return None
+            process = self.process(script, ".", table.env, table.timeout)
+            ending = await run(replace(process, env={**process.env, **more}, own=own))
+            return None if ending.succeeded else ending
+
+        async with self.beside.installing(self.slot, self.root, target, is_clone=self.is_clone):
+            failure = await failure_of(table.run, {})
+        return failure or await failure_of(build, places) or await failure_of(self.beside.build, {})
 
     async def left_out(self) -> tuple[str, ...]:
         """Names the extensions that could not be built, and that the tree goes without."""
@@ -202,21 +214,22 @@ class WorkingTree:
     def process(self, script: str, cwd: str, own: Mapping[str, str], timeout: float) -> Process:
         provided = {**self.provided, "BONDSMITH_CHECKOUT": str(self.root), "BONDSMITH_SLOT": str(self.slot.number)}
         given = self.redirected(inherited(self.available, self.access))
+        env = provided | expand(own, {**self.available, **given, **provided})
         return Process(
             argv=(*SHELL, script),
             cwd=str(self.root / cwd),
-            env=provided | expand(own, {**self.available, **given, **provided}),
+            env=env | self.beside.variables(self.root.parent, {**given, **env}),
             inherited=given,
             timeout=timeout,
             own=self.own,
-            readable=(self.store,),
+            readable=(*filter(None, [self.store]), *self.beside.readable(self.root.parent)),
             borrowed=self.borrowed,
             access=self.access,
         )
 
 
 async def set_up_clone(
-    caller: GateCaller, clone: Path, commit: str, slot: Slot, env: Mapping[str, str]
+    caller: GateCaller, clone: Path, commit: str, slot: Slot, env: Mapping[str, str], beside: Beside
 ) -> tuple[Mapping[str, str], Borrowed]:
     """Sets up a Worker's clone on the Worker's host.
 
@@ -227,7 +240,7 @@ async def set_up_clone(
     kept = clone / (".bondsmith-kept" if setup.runs_commands(slot.local) else ".git/bondsmith")
     available = caller.available(slot, env)
     store = str(caller.store.git)
-    tree = WorkingTree(slot, setup, clone, kept, (str(clone),), store, available, {}, caller.access, is_clone=True)
+    tree = WorkingTree(slot, setup, clone, kept, (str(clone),), store, available, {}, caller.access, True, beside)
 
     async def run(process: Process) -> Ending:
         log = clone.with_name(f".{clone.name}.set-up.log")
@@ -238,10 +251,11 @@ async def set_up_clone(
             raise SetupFailed(what, where=clone, fix=f"read {log}, and fix [setup] in the repo's config")
         return ending
 
-    target, stamp = slot.path_of(clone), setup.stamp(slot.local)
-    before = await slot.call(clone_setup.entries_unless_set_up, target, stamp) if setup.is_costly else []
+    target, stamp = slot.path_of(clone), setup.stamp(slot.local) + beside.stamp
+    is_costly = setup.is_costly or bool(beside.build)
+    before = await slot.call(clone_setup.entries_unless_set_up, target, stamp) if is_costly else []
     await tree.set_up(target, run, fresh=before is not None)
-    if before is not None and setup.is_costly:
+    if before is not None and is_costly:
         await slot.call(clone_setup.note_set_up, target, stamp, before, setup.table.keep)
     env, config = tree.redirected(env), caller.config
     ahead = [str(clone / each) for name in config.gates for each in program_folders(config, name, setup.source)]

@@ -1,7 +1,7 @@
 """A Gate run as a value: all that decides what runs, and the key that its result is kept under."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 
 from bondsmith.base.environment import child_environment
@@ -10,6 +10,7 @@ from bondsmith.config.access import Access
 from bondsmith.config.repo import Gate
 from bondsmith.facts.scope import digest_of
 from bondsmith.gates.environment import inherited, referenced
+from bondsmith.gates.libraries import LibraryPlan, plan_for
 from bondsmith.gates.repo_config import tree_of
 from bondsmith.gates.setup import KEY_LENGTH, GateCaller, TreeSetup, tree_setup
 from bondsmith.git.store import Store
@@ -44,6 +45,7 @@ class GateSpec:
     repeat: int  # each number is a run of its own, for what has failed
     alone: bool = False  # no other Gate of the home runs on its host meanwhile
     host: str = ""  # the one on which it has to run
+    libraries: LibraryPlan = field(default_factory=LibraryPlan)  # the other repos that it finds beside its tree
     limit: float | None = None  # the seconds after which it is cut off, if that is sooner than the Gate's timeout
 
     @property
@@ -53,9 +55,10 @@ class GateSpec:
 
     @cached_property
     def key(self) -> str:
-        values = {field.name: getattr(self, field.name) for field in fields(self)}
+        values = {each.name: getattr(self, each.name) for each in fields(self) if each.name != "libraries"}
+        values |= {"libraries": self.libraries.beside.stamp} if self.libraries.libraries else {}
         as_json = {
-            "gate": self.gate.model_dump(),
+            "gate": self.gate.model_dump(exclude={"uses"}),
             "runner": self.runner and (self.runner.name, self.runner.tests.model_dump()),
             "access": self.access.model_dump(),
             "selection": vars(replace(self.selection, apart=None)),
@@ -77,7 +80,8 @@ async def gate_spec(
     caller: GateCaller, name: str, tree: str, selection: Selection, repeat: int, pool: HostPool
 ) -> GateSpec:
     """Describes a run of the caller's Gate `name` on a tree or commit."""
-    return await in_thread(_spec, caller, name, tree, selection, repeat, pool, await caller.untracked(), abandon=False)
+    spec = await in_thread(_spec, caller, name, tree, selection, repeat, pool, await caller.untracked(), abandon=False)
+    return replace(spec, libraries=await plan_for(caller, tree))
 
 
 def _spec(

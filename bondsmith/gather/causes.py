@@ -2,18 +2,29 @@
 
 from bondsmith.base.event_loop import in_thread
 from bondsmith.facts.edits import EditedTests, Edits
-from bondsmith.facts.results import GateResult, TestResult, failures, function_of
+from bondsmith.facts.results import GateResult, TestResult, failures, function_of, id_of, passes
 from bondsmith.facts.runs import ExplainedRun, FailuresOnOldCode, NewTestsOnOldCode
+from bondsmith.gather.adapting import BeforeBreaking
 from bondsmith.gather.edits import split_for
 from bondsmith.gather.sources import Sources, fact, gathers
 from bondsmith.gather.split import Split
+from bondsmith.gather.tree_runs import TreeRun
 from bondsmith.runners.causes import NewNames, words
 
 
 @gathers(FailuresOnOldCode)
 async def failures_on_old_code(need: FailuresOnOldCode, sources: Sources) -> ExplainedRun:
     result, edits = await fact(NewTestsOnOldCode(*need.change), sources), await fact(EditedTests(*need.change), sources)
+    if await fact(BeforeBreaking(need.repo, need.gate, need.old), sources):
+        before = await fact(TreeRun(need.repo, need.gate, result.tree, earlier_libraries=True), sources)
+        result = _failing_either_way(before, result)
     return await in_thread(_explained, result, edits, await split_for(need, sources), need.gate)
+
+
+def _failing_either_way(before: GateResult, now: GateResult) -> GateResult:
+    """What fails on the old code with only one of a library's commits shows the library's change, not the repo's."""
+    passing = set(map(id_of, passes(now.tests)))
+    return before.but(tests=before.tests and tuple(test for test in before.tests if id_of(test) not in passing))
 
 
 def _explained(result: GateResult, edits: Edits, split: Split, gate: str) -> ExplainedRun:

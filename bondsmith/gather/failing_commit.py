@@ -30,7 +30,9 @@ from bondsmith.verbs.rules.gate_runs import failed
 async def run_for_failure(need: RunForFailure, sources: Sources) -> RunAndBaseline:
     commits, config = sources.scope.commits[need.repo], sources.scope.repos[need.repo].config
     if need.commit == commits.base or not config.has_report(need.gate):
-        return await fact(GateRunAndBaseline(need.repo, need.gate, need.commit), sources)
+        judged = await fact(GateRunAndBaseline(need.repo, need.gate, need.commit), sources)
+        # The tests that a library has broken are red as they stand.
+        return replace(judged, result=await fact(GateRun(need.repo, need.gate, need.commit), sources))
     run = TreeRun(need.repo, need.gate, await in_thread(sources.stores[need.repo].tree, need.commit))
     if runs := await _in_changed_files(need, run, sources):
         return runs

@@ -10,7 +10,7 @@ from itertools import islice
 from bondsmith.base.event_loop import in_thread
 from bondsmith.facts.edits import EditedTests
 from bondsmith.facts.results import GateResult, TestFunction, TestResult, failures, function_of, passes, ran
-from bondsmith.facts.runs import CanaryRun, GateRun, OldTestsOnNewCode
+from bondsmith.facts.runs import BaselineRun, CanaryRun, GateRun, OldTestsOnNewCode
 from bondsmith.facts.selector import TestSelector
 from bondsmith.gather import mixed_trees
 from bondsmith.gather.canaries import CanaryTree, guessed, last_of_each_file
@@ -47,18 +47,18 @@ async def _run(need: OldTestsOnNewCode, sources: Sources, split: Split, as_new: 
 
 
 async def _in_full(need: OldTestsOnNewCode, sources: Sources, split: Split, tree: str) -> CanaryRun:
-    runner, baseline = split.suite.runners[need.gate], GateRun(need.repo, need.gate, need.old)
+    runner, baseline = split.suite.runners[need.gate], BaselineRun(need.repo, need.gate, need.old)
 
     async def choices() -> AsyncIterator[Iterable[TestFunction]]:
         if sources.eager or not await stored_run(need.repo, need.gate, need.old, sources):
             yield guessed(runner, split.old)
-        passing = await in_thread(_models, split, passes((await fact(baseline, sources)).tests))
+        passing = await in_thread(_models, split, passes((await fact(baseline, sources)).result.tests))
         for _ in range(FILES_FROM_THE_REPORT):
             yield passing
 
     if run := await CanaryTree(sources, need.repo, need.gate, runner, tree).run(choices()):
         return run
-    result = await fact(baseline, sources)
+    result = (await fact(baseline, sources)).result
     # With no old test there is nothing to run, and the baseline says as much.
     named = any(test.name for test in result.tests or ())
     return CanaryRun(await fact(TreeRun(need.repo, need.gate, tree), sources) if named else result, (), ())

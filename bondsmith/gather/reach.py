@@ -8,6 +8,7 @@ from typing import Any
 
 from bondsmith.base.event_loop import in_thread
 from bondsmith.facts.needs import MissingFact, OfGateChange
+from bondsmith.gather.adapting import BeforeBreaking
 from bondsmith.gather.edits import split_for
 from bondsmith.gather.sources import Sources, fact, gathers
 from bondsmith.gather.split import Split
@@ -34,6 +35,8 @@ async def reach_of(need: ReachOf, sources: Sources) -> Reach | None:
     if not (runner and runner.narrows) or runner.tests.full_runs or need.old == need.new:
         return None
     if (need.repo, need.gate) in sources.of_new_packages:
+        return None
+    if await fact(BeforeBreaking(need.repo, need.gate, need.old), sources):
         return None
     try:
         split = await split_for(need, sources)

@@ -1,5 +1,7 @@
 """Gathers the runs of Gates on commits, and their baselines."""
 
+from dataclasses import replace
+
 from bondsmith.base.event_loop import in_thread
 from bondsmith.facts.needs import OfGateChange, OfGateCommit
 from bondsmith.facts.results import GateResult
@@ -13,6 +15,7 @@ from bondsmith.facts.runs import (
     RunAndBaseline,
 )
 from bondsmith.gates.spec import gate_spec
+from bondsmith.gather.adapting import BeforeBreaking, moved_libraries
 from bondsmith.gather.edits import split_for
 from bondsmith.gather.lacks import lacks_of
 from bondsmith.gather.reach import kept_apart, reach_for
@@ -66,6 +69,9 @@ async def changed_tests_before(need: ChangedTestsBefore, sources: Sources) -> Ga
 
 @gathers(BaselineRun)
 async def baseline_run(need: BaselineRun, sources: Sources) -> Baseline:
+    if before := await fact(BeforeBreaking(need.repo, need.gate, need.commit), sources):
+        baseline = await as_baseline(before, need.repo, need.commit, sources)
+        return replace(baseline, broken_by=tuple(await moved_libraries(need.repo, sources)))
     result = await fact(GateRun(need.repo, need.gate, need.commit), sources)
     return await as_baseline(result, need.repo, need.commit, sources)
 
@@ -95,7 +101,8 @@ async def run_and_baseline(need: GateRunAndBaseline, sources: Sources) -> RunAnd
     has_skips = any(test.outcome == "skipped" for test in result.tests or ())
     base = scope.commits[need.repo].base
     if need.commit == base:
-        return RunAndBaseline(result, await fact(BaselineRun(need.repo, need.gate, base), sources))
+        baseline = await fact(BaselineRun(need.repo, need.gate, base), sources)
+        return RunAndBaseline(baseline.result if scope.libraries.may_adapt else result, baseline)
     if not (is_wanted or has_skips or await lacks_of(result, need.repo, sources)):
         return RunAndBaseline(result)
     return RunAndBaseline(result, await fact(OldTestsOnOldCode(need.repo, need.gate, base, need.commit), sources))

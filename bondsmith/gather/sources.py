@@ -24,6 +24,7 @@ from bondsmith.forges.port import Refused
 from bondsmith.gates.copied import secrets_of_repos
 from bondsmith.gates.service import GateService
 from bondsmith.gates.setup import Command, GateCaller
+from bondsmith.gates.used import neighbours_of
 from bondsmith.git.store import Store
 from bondsmith.home.paths import DocumentFolder, Home
 from bondsmith.hosts.port import OnWait
@@ -66,13 +67,14 @@ class Sources:
         tokens = (self.env.get(name, "").strip() for name in self.settings.forge_token_variables)
         return Redactor(self.env, *tables, secrets={*tokens, *self.copied_secrets()})
 
-    def gate_caller(self, repo: str) -> GateCaller:
+    def gate_caller(self, repo: str, *, earlier_libraries: bool = False) -> GateCaller:
         scope, store = self.scope, self.stores[repo]
         config, task = scope.repos[repo].config, scope.task.id if scope.task else ""
         caller = GateCaller(store, config, self.settings, self.env, self.on_wait, self.rerun, scope.feature, task)
         if commits := scope.commits.get(repo):
             caller = replace(caller, base=commits.base, fork=commits.fork, head=commits.head)
             caller = replace(caller, earlier=(commits.start, commits.frozen, *commits.records.values()))
+        caller = replace(caller, neighbours=neighbours_of(scope, self.stores, repo, earlier=earlier_libraries))
         return replace(caller, base_branch=scope.repos[repo].base_branch, command=self.command, began=self.began)
 
 

@@ -35,6 +35,7 @@ class TreeRun(Need[GateResult]):
     selection: Selection = field(default_factory=Selection)
     limit: float | None = None  # the seconds after which to cut it off
     once: bool = False  # what fails is not run again, since no verdict rests on it
+    earlier_libraries: bool = False  # it has the commits that the repo's base last passed with
 
 
 @gathers(TreeRun)
@@ -100,7 +101,7 @@ async def is_yet_to_come(repo: str, gate: str, tree: str, sources: Sources) -> b
 
 
 async def _run(need: TreeRun, sources: Sources, selection: Selection, repeat: int, alone: bool) -> GateResult:
-    caller = sources.gate_caller(need.repo)
+    caller = sources.gate_caller(need.repo, earlier_libraries=need.earlier_libraries)
     spec = await gate_spec(caller, need.gate, need.tree, selection, repeat, sources.gates.pool)
     result, cached = await sources.gates.run(replace(spec, alone=alone, limit=need.limit), caller)
     sources.on_gate(result, cached)

@@ -32,11 +32,11 @@ class Borrowed:
     dependencies: tuple[str, ...] = ()  # the user's, to which the trees link
     checkouts: tuple[str, ...] = ()  # the user's, which stay hidden
     kept: str = ""  # one of its own folders, for what it installs outside the tree
+    variables: tuple[tuple[str, str], ...] = ()  # that lead to its libraries, where its host's own are all it inherits
 
     def __add__(self, other: "Borrowed") -> "Borrowed":
-        return Borrowed(
-            self.dependencies + other.dependencies, self.checkouts + other.checkouts, self.kept or other.kept
-        )
+        dependencies, checkouts = self.dependencies + other.dependencies, self.checkouts + other.checkouts
+        return Borrowed(dependencies, checkouts, self.kept or other.kept, self.variables + other.variables)
 
 
 @dataclass(frozen=True)

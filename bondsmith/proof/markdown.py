@@ -71,6 +71,8 @@ def _task(steps: Sequence[ProvenStep], outcome: Outcome) -> str:
         title = "The branch, outside any Task"
         spans = (f"{each.base[:10]}..{each.head[:10]}" for step in steps for each in step.commits.values())
         said.insert(0, f"About {', '.join(spans)}. Here no test had to fail first, and there was no review.")
+    if used := next((run.used for _, verdict in reversed(rows) for run in verdict.runs if run.used), None):
+        said.append(f"Its Gates had {', '.join(f'{code(name)} at {commit[:10]}' for name, commit in used.items())}.")
     lines = ["| Step | Postcondition | | found |", "|---|---|---|---|"]
     lines += [f"| {code(step)} {_cells(verdict)}" for step, verdict in rows]
     shown = [*details(outcome), folded("Every Postcondition", "\n".join(lines)), *last_blocks(outcome)]

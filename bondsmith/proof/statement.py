@@ -14,7 +14,7 @@ from bondsmith.base.frozen import Frozen
 from bondsmith.config.access import Policy
 from bondsmith.config.repo import RepoConfig
 from bondsmith.driver import coverage
-from bondsmith.facts.scope import Commits, Decision, Repo, Scope
+from bondsmith.facts.scope import Commits, Decision, Libraries, NeededBy, Repo, Scope
 from bondsmith.facts.tasks import Kind
 from bondsmith.flow.proof_conditions import WHOLE_PROOF, among, is_about_head, lacking
 from bondsmith.home.documents import digests
@@ -46,6 +46,7 @@ class ProvenRepo(Frozen):
     head: Sha
     config: RepoConfig  # its Gates, and what counts as tests
     config_source: str
+    depends: dict[str, NeededBy] = Field(default_factory=dict)  # the other repos whose packages its manifests name
     checked: tuple[str, ...] | None = None  # of a Feature: the conditions that hold from `base` all the way to `head`
 
 
@@ -59,6 +60,7 @@ class ProvenStep(Frozen):
     merges_base: bool = False
     allowed: tuple[str, ...]
     commits: dict[str, Commits]
+    libraries: Libraries = Libraries()  # the other repos' commits. Each run says which of them it had
     expected_records: tuple[str, ...] = ()
     configs: dict[str, RepoConfig] = Field(default_factory=dict)  # by repo, where it was judged by an earlier config
     conditions: tuple[Verdict, ...]
@@ -74,6 +76,7 @@ class ProvenStep(Frozen):
             configs={name: config for name, config in configs.items() if config != now[name].config},
             conditions=tuple(verdicts),
             kind_from_diff=scope.kind_from_diff,
+            libraries=scope.libraries,
             **{key: getattr(scope, key) for key in ("kind", "merges_base", "allowed", "commits", "expected_records")},
         )
 
@@ -96,7 +99,8 @@ class Predicate(Frozen):
 
     @model_validator(mode="after")
     def _knows_its_repos(self) -> Self:
-        if unknown := {name for step in self.steps for name in (*step.commits, *step.configs)} - set(self.repos):
+        named = {name for step in self.steps for name in (*step.commits, *step.configs, *step.libraries.heads)}
+        if unknown := named - set(self.repos):
             raise ValueError(f"a Step is about {min(unknown)!r}, which is not among the repos")
         return self
 
@@ -121,9 +125,8 @@ def subjects_of(predicate: Predicate) -> tuple[Subject, ...]:
 
 def proven_repo(repo: Repo, base: str, head: str) -> ProvenRepo:
     """Describes a repo without its origin, which may be a path on this machine."""
-    return ProvenRepo(
-        base_branch=repo.base_branch, base=base, head=head, config=repo.config, config_source=repo.config_source
-    )
+    kept = {key: getattr(repo, key) for key in ("base_branch", "config", "config_source", "depends")}
+    return ProvenRepo(base=base, head=head, **kept)
 
 
 def of_feature(home: Home, name: str) -> Predicate:

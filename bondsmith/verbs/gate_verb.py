@@ -46,7 +46,8 @@ class GateVerb(Verb):
         return self.repo.config.test_gates
 
     def cite(self, cell: Cell, result: GateResult) -> CitedRun:
-        kept = result.model_dump(include={"gate", "tree", "host", "folder", "policy", "files", "apart", "rest_from"})
+        fields = {"gate", "tree", "host", "folder", "policy", "files", "apart", "rest_from", "used"}
+        kept = result.model_dump(include=fields)
         return CitedRun(
             cell=cell, repo=self.repo_name, summary=summary(result), listed=len(result.listed or ()), **kept
         )

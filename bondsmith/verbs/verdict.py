@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from typing import Literal, get_args
 
+from pydantic import Field
+
 from bondsmith.base.frozen import Frozen
 from bondsmith.base.text import paragraphs, storable, typable
 from bondsmith.config.access import Policy
@@ -35,6 +37,7 @@ class CitedRun(Frozen):
     rest_from: str = ""  # the tree whose whole run stands for the other tests
     listed: int = 0  # how many other tests it only listed
     apart: tuple[str, ...] | None = None  # in a whole run, the files that had no way to reach the other tests
+    used: dict[str, str] = Field(default_factory=dict)  # the commit of each other repo that it had
 
 
 class Verdict(Frozen):

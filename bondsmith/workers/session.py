@@ -63,7 +63,8 @@ async def process_for(
     process = Process(
         argv=_started(choice.launcher.command(request), assignment, choice, request),
         cwd=request.cwd,
-        env={**choice.launcher.environment(request), **choice.table.env, **_step_variables(assignment, choice)},
+        env=dict(assignment.borrowed.variables)
+        | {**choice.launcher.environment(request), **choice.table.env, **_step_variables(assignment, choice)},
         inherited=access.without_secrets(available),
         stdin=assignment.prompt.encode(errors="replace"),
         timeout=assignment.timeout or settings.worker_timeout,

@@ -54,7 +54,8 @@ def command(
     click.echo(f"Made {state.name}, with the Flow {state.plan.flow.name}.")
     for name, repo in state.plan.repos.items():
         gates = f"Gates {', '.join(repo.config.gates)} ({repo.config_source})"
-        click.echo(plain(f"  {name}: on {repo.base_branch} at {state.bases[name][:10]}; {gates}"))
+        uses = f"; uses {', '.join(repo.uses)}" if repo.uses else ""
+        click.echo(plain(f"  {name}: on {repo.base_branch} at {state.bases[name][:10]}; {gates}{uses}"))
     limits = f"${state.limit.usd:,.10g} or {state.limit.tokens:,} tokens, cached ones included"
     click.echo(f"  Budget: {limits}. To change it, give `init` or `resume` --budget or --budget-tokens.")
     for warning in warnings(home, state):

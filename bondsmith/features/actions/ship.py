@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from bondsmith.base.event_loop import in_thread
 from bondsmith.facts.forges import PullRequest
+from bondsmith.facts.uses import released_before
 from bondsmith.features.actions.context import ActionContext, ActionFailed, OtherBase
 from bondsmith.flow.proof_conditions import is_whole
 from bondsmith.forges.addresses import ForgeRepo
@@ -84,7 +85,16 @@ class Description:
         places = {name: link.url for name, link in links_in(self.context.documents).items()}
         places[repo] = "this pull request"
         steps = (f"{n}. {line(name)}: {places.get(name, 'its branch')}" for n, name in enumerate(self.forge_repos, 1))
-        return "\n".join(("### Merge in this order", "", *steps))
+        return "\n".join(("### Merge in this order", "", *steps, *self._releases(repo)))
+
+    def _releases(self, repo: str) -> Iterator[str]:
+        """Says which changed repo has to be released before which, since the proof had its commit and no release."""
+        scope, first = self.context.scope, released_before(self.context.scope.repos)
+        for name in (name for name in self.forge_repos if name in first[repo]):
+            commit = scope.commits[name].head
+            yield f"\nRelease {line(name)} first, and require that release here: this was proven with it at {commit}."
+        if later := [line(name) for name in self.forge_repos if repo in first[name]]:
+            yield f"\nRelease this before {', '.join(later)}, whose change was proven with it."
 
 
 async def run(context: ActionContext) -> None:

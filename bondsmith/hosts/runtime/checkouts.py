@@ -4,6 +4,7 @@ tree/    the files, with a throwaway `.git` (`checkout_git`)
 out/     the report; new for each run
 kept/    what is made for it outside the tree, and stays as long as its set-up does
 index, notes.json, kept.json, copies/    out of the Gate's reach
+NAME/    each repo that it uses, which stays as long as its set-up does (`beside`)
 
 What outlives a run is put back before the next. Only the set-up, and a run that `accept` is called for, add to it. The
 notes name the trees of those, and the checkout is set up anew for a caller that does not accept them all. They also say
@@ -110,7 +111,8 @@ class Checkout:
             self.note(copy_all=True)  # its Gates write to what the set-up made, and may well do so in each run
         if not set_up:
             self.note(stamp=None, keep=list(wanted["keep"]), made=[], writers=[], warmed=[])
-            remove(self.folder / "kept")
+            for name in ("kept", *was.get("beside", ())):
+                remove(self.folder / name)
             self.kept_files.forget()
             if was:
                 self.git("clean", "-ffdxq")

@@ -23,6 +23,8 @@ def put_sources_before_installed_copies(project):
 
 
 run_the_hidden_sitecustomize()
+if os.environ.get("BONDSMITH_USED_PYTHON"):  # the command may have taken it off PYTHONPATH
+    __import__("runpy").run_path(os.environ["BONDSMITH_USED_PYTHON"])
 if os.environ.get("BONDSMITH_PROJECT"):
     put_sources_before_installed_copies(os.environ["BONDSMITH_PROJECT"])
 if os.environ.get("BONDSMITH_UNITTEST"):

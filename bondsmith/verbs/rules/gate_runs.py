@@ -301,6 +301,8 @@ def unfinished(result: GateResult, baseline: Baseline | None, timeout: float) ->
         return could_not_check(result)
     if THE_GATE in result.unsteady:
         return _not_repeated(result)
+    if baseline and baseline.broken_by and baseline.usable:
+        return PASSING.but(found=f"{_cause(result)}, since the change to {named(baseline.broken_by)}")
     if result.limit:
         return PASSING.but(found=f"{ending_of(result)}, over {TIMEOUT_MARGIN} times as long as it should take")
     if result.ending == "timeout" and baseline and baseline.result.ending == "exited" and baseline.result.files is None:

@@ -46,6 +46,7 @@ class Committed(Verb):
     """The Step added a commit, and left no change to a tracked file uncommitted.
 
     An untracked file does not count, since no Gate sees it. Over several repos, a commit in one is enough.
+    A Step with `gate_failed_at` needs none once a repo that it uses has changed, since old tests may fail already.
     """
 
     name = "committed"
@@ -58,7 +59,8 @@ class Committed(Verb):
         if left := facts[Uncommitted(self.repo_name, self.commits.head)]:
             evidence = "\n".join(["Not committed:", *left[:MAX_FILES_SHOWN]])
             return Verdict(holds=False, required=required, found=f"{len(left)} uncommitted file(s)", evidence=evidence)
-        if all(commits.head == commits.start for commits in self.scope.commits.values()):
+        is_new = any(commits.head != commits.start for commits in self.scope.commits.values())
+        if not (is_new or self.scope.libraries.may_be_red):
             return Verdict(holds=False, required=required, found="no new commit")
         return Verdict(holds=True, required=required, found=f"{self.commits.head[:10]}, with no change left over")
 

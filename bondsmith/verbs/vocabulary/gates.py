@@ -64,6 +64,8 @@ class ExitZero(PerGateVerb):
         verdict = passed(runs, self.allowed, reports=self.repo.config.has_report(gate), in_words=self.in_words).but(
             runs=(run,)
         )
+        if verdict.holds and runs.baseline and runs.baseline.broken_by and runs.result == runs.baseline.result:
+            verdict = verdict.but(found=f"{verdict.found}, before the change to {named(runs.baseline.broken_by)}")
         if verdict.holds and (skips := accepted_skips(runs.baseline, runs.result, self.repo)):
             found = f"{verdict.found}; skipped, as the config accepts: {named(skips)}"
             verdict = verdict.but(found=found, notes=(*verdict.notes, *noted("accepted_skip", skips)))
@@ -156,11 +158,14 @@ class Greater(GateVerb):
 
     def _expect_more(self, gate: str, facts: Facts) -> set[TestFunction]:
         """Returns the old tests that now ask for what the old code does not do. Each is as good as a new test."""
-        before = facts[BaselineRun(self.repo_name, gate, self.commits.base)].tests
+        before = (baseline := facts[BaselineRun(self.repo_name, gate, self.commits.base)]).tests
         head = facts[GateRun(self.repo_name, gate, self.commits.head)]
         red, edits = facts[RunForRed(*self._change(gate))], facts[EditedTests(*self._change(gate))]
         edited, flaky = set(match_runs(before, head.tests or (), edits.old, edits.new).edited), self.flaky(gate)
         failing = now_passing(failures(red.tests), passes(head.tests), head)
+        if baseline.broken_by:  # a library's change has them ask for more, as an edit would
+            edited.update(map(function_of, passes(before)))
+            failing = failing if red.tests else passes(head.tests)
         turned = {function_of(test) for test in failing if test.name}
         if not any(map(self.allowed.file, facts[ChangedTests(self.repo_name, self.commits.base, self.commits.head)])):
             turned &= edited

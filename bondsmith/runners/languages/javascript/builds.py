@@ -30,6 +30,14 @@ def to_build(folder: str, tests: Sequence[str], members: Sequence[str], tree: Tr
     return list(ordered)
 
 
+def in_build_order(folders: Sequence[str], manifests: Mapping[str, Data], tree: Tree) -> list[str]:
+    """Returns those of some packages that lack their entry, each after the repo's others that it needs built."""
+    by_name, ordered = {str(data.get("name")): each for each, data in manifests.items()}, dict[str, None]()
+    for each in (each for each in folders if each in manifests and _lacks_entry(each, tree)):
+        ordered |= dict.fromkeys(_after_its_needs(each, manifests, by_name, tree, {*ordered}))
+    return list(ordered)
+
+
 def _after_its_needs(
     folder: str, manifests: Mapping[str, Data], by_name: Mapping[str, str], tree: Tree, seen: set[str]
 ) -> Iterator[str]:

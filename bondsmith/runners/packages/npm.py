@@ -1,0 +1,120 @@
+"""npm and pnpm: a library is a link in `node_modules`, to its tree, which is installed and built first."""
+
+import re
+import shlex
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+
+from bondsmith.runners.languages.javascript.builds import in_build_order
+from bondsmith.runners.languages.javascript.source import SUFFIXES
+from bondsmith.runners.packages.port import Ecosystem, Package, Requirement, Site, Source, Wiring, folders_with
+from bondsmith.runners.tables import JSON, YAML, Data, table
+from bondsmith.runners.tree import Tree, join, parents, relative
+
+MANIFEST = "package.json"
+_FOR_CODE = ("dependencies", "peerDependencies", "optionalDependencies")
+_SECTIONS = (*_FOR_CODE, "devDependencies")
+_NPM_LOCKS = ("package-lock.json", "npm-shrinkwrap.json")
+_NAME = re.compile(r"(@\w[\w.-]*/)?\w[\w.-]*")
+
+
+class Npm(Ecosystem):
+    name, suffixes = "npm", SUFFIXES
+
+    def packages(self, tree: Tree) -> Iterable[Package]:
+        names = {folder: str(data.get("name") or "") for folder, data in _manifests(tree).items()}
+        return [Package(self.name, name, folder) for folder, name in names.items() if _NAME.fullmatch(name)]
+
+    def requirements(self, tree: Tree) -> Iterable[Requirement]:
+        for data in _manifests(tree).values():
+            for section, _, name in _required(data):
+                yield Requirement(self.name, name, "code" if section in _FOR_CODE else "tests")
+
+    def manifests_to_install(self, consumer: Site, sources: Sequence[Source], command: str) -> Mapping[str, str]:
+        """Each library becomes a link, in the lock file too. Yarn's is installed as it is, and linked afterwards."""
+        if re.search(r"\b(yarn|bun)\b", command):
+            return {}
+        tree, by_name, changed = consumer.tree, {each.package.name: each for each in sources}, dict[str, Data]()
+        is_pnpm = bool(re.search(r"\bpnpm\b", command))
+        names = ("pnpm-lock.yaml",) if is_pnpm else _NPM_LOCKS
+        for folder, data in _manifests(tree).items():
+            lock = next(
+                (path for top in parents(join(folder, MANIFEST)) for n in names if (path := join(top, n)) in tree), ""
+            )
+            for section, alias, name in [each for each in _required(data) if each[2] in by_name]:
+                way = relative(by_name[name].folder, consumer.path(folder))
+                data[section][alias] = f"{'link' if is_pnpm else 'file'}:{way}"
+                changed[join(folder, MANIFEST)] = data
+                if lock:
+                    changed[lock] = changed.get(lock) or (YAML if is_pnpm else JSON).read(lock, tree)
+                    member = relative(folder, lock.rpartition("/")[0])
+                    link = _link_for_pnpm if is_pnpm else _link_for_npm
+                    link(changed[lock], member, section, alias, data[section][alias])
+        return {path: JSON.dump(data) for path, data in changed.items()}
+
+    def needs_set_up(self, source: Source) -> bool:
+        data = JSON.read(join(source.package.folder, MANIFEST), source.site.tree)
+        is_prepared = "prepare" in table(data, "scripts")  # npm runs that script of a package that it links
+        return is_prepared or any(table(data, section) for section in _FOR_CODE) or bool(self.build([source]))
+
+    def build(self, sources: Sequence[Source]) -> str:
+        manifests = _manifests(tree := sources[0].site.tree)
+        folders = in_build_order([each.package.folder for each in sources], manifests, tree)
+        if any("build" not in table(manifests[each], "scripts") for each in folders):
+            folders = ["."] if "build" in table(manifests, ".", "scripts") else []
+        return " && ".join(f"(cd {shlex.quote(f'./{folder}')} && npm run build)" for folder in folders)
+
+    def wiring(self, consumer: Site, sources: Sequence[Source]) -> Wiring:
+        wiring = Wiring()
+        for source in sources:
+            name, data = source.package.name, JSON.read(join(source.package.folder, MANIFEST), source.site.tree)
+            places = {(".", name)}
+            for folder, own in _manifests(consumer.tree).items():
+                places.update((folder, alias) for _, alias, each in _required(own) if each == name)
+            programs = (
+                {name.rpartition("/")[2]: data["bin"]} if isinstance(data.get("bin"), str) else table(data, "bin")
+            )
+            for folder, alias in sorted(places):
+                wiring.links[consumer.path(folder, "node_modules", alias)] = source.folder
+                for program in filter(_NAME.fullmatch, programs):
+                    target = join(source.folder, str(programs[program]))
+                    wiring.links[consumer.path(folder, "node_modules/.bin", program)] = target
+        return wiring
+
+
+def _manifests(tree: Tree) -> dict[str, Data]:
+    return {folder: JSON.read(join(folder, MANIFEST), tree) for folder in folders_with(tree, MANIFEST)}
+
+
+def _required(data: Data) -> Iterator[tuple[str, str, str]]:
+    """Yields the section of each dependency, the name that it is imported by, and the package's own name.
+
+    Another name for a package that is also required by its own asks for another version of it, and is left out.
+    """
+    direct = {alias for section in _SECTIONS for alias in table(data, section)}
+    for section in _SECTIONS:
+        for alias, wanted in table(data, section).items():
+            name = found[1] if (found := re.match(r"npm:(@?[^@]+)", str(wanted))) else alias
+            if _NAME.fullmatch(alias) and (name == alias or name not in direct):
+                yield section, alias, name
+
+
+def _link_for_npm(lock: Data, member: str, section: str, alias: str, wanted: str) -> None:
+    packages, target = table(lock, "packages"), join(member, wanted.removeprefix("file:"))
+    table(packages, "" if member == "." else member, section)[alias] = wanted
+    nested = join(member, "node_modules", alias)
+    place = nested if nested in packages else f"node_modules/{alias}"
+    was = table(packages, place)
+    for inner in [each for each in packages if each.startswith(f"{place}/")]:
+        del packages[inner]
+    packages[place] = {"resolved": target, "link": True}
+    packages.setdefault(target, {"version": was["version"]} if "version" in was else {})
+    if "dependencies" in lock:  # the first two formats
+        table(lock, "dependencies")[alias] = {"version": f"file:{target}"}
+
+
+def _link_for_pnpm(lock: Data, member: str, section: str, alias: str, wanted: str) -> None:
+    importer = table(lock, "importers", member) if "importers" in lock else lock
+    if section != "peerDependencies":
+        importer.setdefault(section, {})[alias] = {"specifier": wanted, "version": wanted}
+    elif alias in table(importer, "dependencies"):  # pnpm has installed the peer by itself
+        importer["dependencies"][alias] = {"specifier": wanted, "version": wanted}

@@ -1,0 +1,128 @@
+"""Whole Features over a library and its consumer, with no config."""
+
+import json
+import os
+
+import pytest
+import tomlkit
+
+from tests.hosts.conftest import cluster, shared_cluster, sshd  # noqa: F401
+from tests.support.libraries import ADAPT, CARGO, GO, JAVASCRIPT, PYTHON, RENAME, init, install_published_copy
+from tests.support.programs import program
+from tests.support.repos import commit, git
+from tests.support.runs import make_tasks
+from tests.support.user import may_write
+
+pytestmark = pytest.mark.slow
+long = pytest.mark.skipif(not os.environ.get("BONDSMITH_LONG"), reason="runs only under BONDSMITH_LONG=1")
+
+
+def begin(user, pair, settings=""):
+    """Runs the library's Task alone, which passes its own tests and breaks the consumer."""
+    lib, app = pair.make(user, settings)
+    if pair is PYTHON:
+        install_published_copy(app)
+    assert "uses lib" in init(user, RENAME).stdout
+    said = user.run("implement", "f", code=1).stdout
+    status = user.json("status", "f")
+    heads = {repo["name"]: repo["head"] for repo in status["repos"]}
+    held = status["steps"][-1]
+    assert (held["step"], held["state"]) == ("prove.1", "held"), said
+    assert f"app has not passed its Gates with lib at {heads['lib'][:10]}" in said
+    assert "bondsmith resume f --reload" in said
+    return lib, app
+
+
+def adapt(user, task=ADAPT):
+    """Adds the Task that the hold asks for. Returns the proof's Steps by place."""
+    make_tasks(user.folder, [RENAME, task])
+    user.run("resume", "f", "--reload")
+    return proven(user)
+
+
+def proven(user):
+    status = user.json("status", "f")
+    assert status["state"] == "done"
+    for repo in status["repos"]:
+        assert repo["head"] != repo["base"]
+        git(user.folder / repo["name"], "pull", "-q", repo["git"], repo["branch"])
+    return {(step["task"], step["step"]): step for step in status["steps"]}
+
+
+def verify(user, *repos, code=0):
+    user.run("proof", "f", "-o", "proof.json")
+    return user.run("verify", "proof.json", *(f"--repo={repo}" for repo in repos), code=code).stdout
+
+
+def runs_of(user):
+    return [json.loads(file.read_text()) for file in user.home.glob("repos/app-*/results/*/*/result.json")]
+
+
+@pytest.mark.parametrize(
+    ("pair", "tool"),
+    [
+        (PYTHON, "python"),
+        (JAVASCRIPT, "npm"),
+        pytest.param(GO, "go", marks=long),
+        pytest.param(CARGO, "cargo", marks=long),
+    ],
+    ids=["python", "javascript", "go", "cargo"],
+)
+def test_a_breaking_change_is_held_until_a_task_adapts_the_consumer(user, pair, tool):
+    program(tool)
+    lib, app = begin(user, pair)
+    steps = adapt(user)
+    assert "before the change to lib" in steps["adapt", "baseline"]["conditions"][0]["found"]
+    assert git(app, "diff", "--name-only", "@{1}") == pair.app_code
+    assert {each["used"]["lib"] for each in runs_of(user)} == set(git(lib, "rev-parse", "HEAD", "@{1}").split())
+    assert not user.json("status", "f")["set_aside"]
+
+
+@long
+def test_verify_runs_the_consumer_with_the_library_and_never_without_it(user):
+    begin(user, PYTHON)
+    adapt(user)
+    assert verify(user, "app", "lib").startswith("Verified")
+    assert "no clone of lib was given" in verify(user, "app", code=4)
+
+
+@long
+def test_a_refactor_adapts_the_consumer_too(user):
+    begin(user, PYTHON)
+    conditions = adapt(user, ADAPT | {"kind": "refactor"})["adapt", "prove"]["conditions"]
+    assert "behaviour_kept" in [each["condition"] for each in conditions]
+
+
+@long
+def test_a_task_that_does_not_adapt_the_consumer_is_held(user):
+    begin(user, PYTHON)
+    (user.folder / "play/adapt/green/cart.py").write_text(PYTHON.app["cart.py"] + "# to do\n")
+    user.worker(f'cp -R "{user.folder}/play/$BONDSMITH_TASK/$BONDSMITH_STEP/." . && git commit -qam Work')
+    make_tasks(user.folder, [RENAME, ADAPT])
+    assert "cannot import name 'price'" in user.run("resume", "f", "--reload", code=1).stdout
+    assert user.json("status", "f")["open"][0]["task"] == "adapt"
+
+
+@long
+def test_commits_by_hand_in_both_repos_get_past_the_hold(user):
+    begin(user, PYTHON)
+    clones = user.folder / user.run("path", "f").stdout.strip()
+    heads = {
+        "app": commit(clones / "app", PYTHON.renamed(PYTHON.app, "cart.py")),
+        "lib": commit(clones / "lib", {"README.md": "`price` is now `cost`.\n"}),
+    }
+    user.run("resume", "f", "--no-worker")
+    proven(user)
+    assert {name: git(user.folder / name, "rev-parse", "HEAD") for name in heads} == heads
+    assert verify(user, "app", "lib").startswith("Verified")
+
+
+@long
+@pytest.mark.parametrize(("kind", "pair"), [("sshd", JAVASCRIPT), ("cluster", PYTHON)], ids=["ssh", "dask"])
+def test_a_remote_host_has_the_library_for_gates_and_workers(user, request, kind, pair):
+    table = {"gate_slots": 1, "worker_slots": 1, **request.getfixturevalue(kind).table()}
+    table["env"] = table.get("env", {}) | {"PATH": os.environ["PATH"]}
+    settings = tomlkit.dumps({"gate_slots": 0, "worker_slots": 0, "hosts": {"far": table}})
+    begin(user, pair, may_write(user.folder / "play") + settings)
+    adapt(user)
+    assert {each["host"] for each in runs_of(user)} == {"far"}
