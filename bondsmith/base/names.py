@@ -12,6 +12,7 @@ COMMANDS = frozenset(  # a Phase with one of these names is run as `bondsmith ru
 Part = Literal["before", "steps", "after"]  # the lists of Steps in a Phase
 PARTS: tuple[Part, ...] = get_args(Part)
 LOCAL = "local"
+COMMAND_ROLE, COMMAND_LAUNCHER = "run", "sh"  # in the Session record of a Step's `run`
 BRANCH_PHASE = "_branch"  # of the Steps with which the Driver proves the branch itself
 NO_TASK = "_"  # stands for "outside any Task" in a path; no name starts with it
 

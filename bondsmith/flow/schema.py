@@ -8,6 +8,7 @@ from pydantic import AfterValidator, BeforeValidator, Field
 
 from bondsmith.base.formats import Format
 from bondsmith.base.frozen import Frozen, Name
+from bondsmith.base.names import COMMAND_ROLE
 from bondsmith.config.budget import Budget
 from bondsmith.config.repo import MAX_GATES, Command, Gate, Text
 from bondsmith.facts.tasks import TASKS
@@ -76,7 +77,7 @@ class Worker(Frozen):
     silence: float | None = Field(default=None, gt=0, description="Seconds; default: the home's worker_silence.")
 
 
-COMMAND = Worker(prompt="", name="run", role="run")  # stands for a Step's `run`, which is started and recorded like one
+COMMAND = Worker(prompt="", name="run", role=COMMAND_ROLE)  # a Step's `run` is started and recorded like one
 
 
 class Group(Frozen):

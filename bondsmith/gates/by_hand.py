@@ -12,7 +12,7 @@ from bondsmith.runners.tree import relative
 
 _PROVIDED = {
     "BONDSMITH_REPORT": '"$(mktemp -d)/report.xml"',
-    "BONDSMITH_MEASURES": "/dev/stdout",
+    "BONDSMITH_MEASURES": '"$(mktemp)"',
     "BONDSMITH_CHECKOUT": '"$(git rev-parse --show-toplevel)"',
     "BONDSMITH_SLOT": "0",
 }
@@ -49,6 +49,8 @@ def command_line(config: RepoConfig, name: str, checkout: Path | None, *, is_mea
     if gate.after:
         steps += [f"after() {_grouped(gate.after)}", "trap after EXIT"]
     steps.append(f"{_grouped(gate.before)} && {_grouped(gate.run)}" if gate.before else gate.run.strip())
+    if "BONDSMITH_MEASURES" in text:
+        steps[-1] = f'{_grouped(steps[-1])} && cat "$BONDSMITH_MEASURES"'
     return _grouped("; ".join(steps))
 
 

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
+from bondsmith.base.names import COMMAND_LAUNCHER
 from bondsmith.config.settings import LauncherSettings
-from bondsmith.workers.port import Launcher, Reader, Report, Request, Said
+from bondsmith.workers.port import Launcher, Reader, Report, Request, Said, Used
 from bondsmith.workers.routing import Choice
 
 TAIL = 4000
@@ -15,6 +16,9 @@ class _Output(Reader):
     def lines(self, text: str) -> Iterator[Report]:
         self._tail = (self._tail + text)[-TAIL:]
         yield Said(self._tail)
+
+    def close(self, errors: str) -> Iterator[Report]:
+        yield Used(input=0, output=0, cache_read=0, cache_write=0, usd=0)
 
 
 class _Shell(Launcher):
@@ -29,4 +33,4 @@ class _Shell(Launcher):
 
 
 def choice_for(command: str) -> Choice:
-    return Choice("sh", _Shell(), LauncherSettings(run=command))
+    return Choice(COMMAND_LAUNCHER, _Shell(), LauncherSettings(run=command))

@@ -36,6 +36,7 @@ def shipped(user, repo, *args):
 
 
 def play(user, **sessions):
+    (user.folder / "play").mkdir()
     write(user.folder / "play", {name.replace("_", "-"): script for name, script in sessions.items()})
     user.env["PLAY"] = str(user.folder / "play")
     user.worker(PLAY)
@@ -62,7 +63,8 @@ def test_a_command_needs_no_harness_gets_inputs_as_data_and_only_its_own_changes
     changes = shipped(user, repo, "show", "--name-status", "--format=%s", "FETCH_HEAD").splitlines()
     assert changes == ["Change things", "", "A\tlink", "A\tnew file", "M\ttest.sh", f"D\t{TESTS}"]
     assert git(repo, "show", "FETCH_HEAD:new file") == value and decoy.read_text() == "mine"
-    assert [each["launcher"] for each in user.json("sessions", "f")] == ["sh"]
+    assert [(each["launcher"], each["cost_usd"]) for each in user.json("sessions", "f")] == [("sh", 0)]
+    assert "Route for" not in user.run("cost", "f").stdout
 
 
 def test_a_command_that_fails_or_is_cut_off_commits_nothing_and_begins_again_on_clean_files(user):
@@ -135,6 +137,8 @@ def test_speed_up_holds_an_edit_of_the_benchmark_or_its_limit_and_passes_a_true_
     user.run("init", "f", "--flow", "speed-up", "--repo", repo, "--set", "benchmark=bench/low.py", "--set", "share=50%")
     user.run("implement", "f")
 
+    by_hand = (user.folder / "play/change-1.prompt").read_text().partition("# speed\n")[2].partition("\n")[0]
+    assert json.loads(subprocess.check_output(by_hand, shell=True, cwd=repo))["seconds"] > 100
     assert "touches bench/low.py, bench/size" in (user.folder / "play/change-2.prompt").read_text()
     told = (user.folder / "play/change-3.prompt").read_text()
     assert "which is 100%; medians of 5 runs, and has to be at most 50% of its value at the base" in told

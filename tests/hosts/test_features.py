@@ -1,6 +1,7 @@
 """Whole Features with no local slots, while their hosts fail under them."""
 
 import json
+import os
 from pathlib import Path
 
 import psutil
@@ -142,3 +143,23 @@ def test_a_remote_worker_overwrites_no_edit_at_home_and_its_ignored_files_come_b
     assert git(aside, "--git-dir=.git-kept", "rev-parse", "HEAD") == by_hand
     assert {(clone / name).read_text() for name in ("out/data", "a.log", "file")} == {"far\n"}
     assert not (clone / "node_modules").exists() and not (clone / "new").exists()
+
+
+@pytest.mark.skipif(not os.environ.get("BONDSMITH_LONG"), reason="runs only under BONDSMITH_LONG=1")
+def test_a_steps_command_runs_there_and_repeated_measures_stay_on_one_host(user, own_sshd):
+    hosts = {name: {"gate_slots": 1, "worker_slots": 1, **own_sshd().table()} for name in ("first", "second")}
+    user.settings(tomlkit.dumps({"gate_slots": 0, "worker_slots": 0, "hosts": hosts}))
+    gate = {"run": 'echo "{\\"size\\": $(wc -c < text)}" > "$BONDSMITH_MEASURES"', "repeats": 3}
+    files = {".bondsmith/config.toml": tomlkit.dumps({"gates": {"size": gate}}), "text": "a long text", "gone": ""}
+    step = {"name": "cut", "run": 'echo "$WHERE" > text; rm gone; echo > new', "post": ["at_most: size.size,50%"]}
+    user.run(*init("f", make_flow(user.folder / "flow", [step]), [make_repo(user.folder / "shop", files)]))
+    user.run("start", "f")
+    user.run("attach", "f")
+
+    (repo,) = user.json("status", "f")["repos"]
+    assert git(repo["git"], "show", "--name-status", "--format=", repo["head"]).split() == [
+        *["D", "gone", "A", "new", "M", "text"]
+    ]
+    assert git(repo["git"], "show", f"{repo['head']}:text") == "far"
+    ran_on = [json.loads(file.read_text())["host"] for file in user.home.glob("repos/*/results/*/*/result.json")]
+    assert (len(ran_on), len(set(ran_on))) == (6, 1)
