@@ -9,21 +9,21 @@ import tomlkit
 from tests.hosts.conftest import cluster, shared_cluster, sshd  # noqa: F401
 from tests.support.libraries import ADAPT, CARGO, GO, JAVASCRIPT, PYTHON, RENAME, init, install_published_copy
 from tests.support.programs import program
-from tests.support.repos import commit, git
-from tests.support.runs import make_tasks
+from tests.support.repos import commit, git, write
+from tests.support.runs import INTEGRATE, make_flow, make_tasks
 from tests.support.user import may_write
 
 pytestmark = pytest.mark.slow
 long = pytest.mark.skipif(not os.environ.get("BONDSMITH_LONG"), reason="runs only under BONDSMITH_LONG=1")
 
 
-def begin(user, pair, settings=""):
+def begin(user, pair, settings="", flow="quick"):
     """Runs the library's Task alone, which passes its own tests and breaks the consumer."""
     lib, app = pair.make(user, settings)
     if pair is PYTHON:
         install_published_copy(app)
-    assert "uses lib" in init(user, RENAME).stdout
-    said = user.run("implement", "f", code=1).stdout
+    assert "uses lib" in init(user, flow, RENAME).stdout
+    said = user.run("run", "implement" if flow == "quick" else "go", "f", code=1).stdout
     status = user.json("status", "f")
     heads = {repo["name"]: repo["head"] for repo in status["repos"]}
     held = status["steps"][-1]
@@ -61,12 +61,11 @@ def runs_of(user):
 @pytest.mark.parametrize(
     ("pair", "tool"),
     [
-        (PYTHON, "python"),
-        (JAVASCRIPT, "npm"),
-        pytest.param(GO, "go", marks=long),
-        pytest.param(CARGO, "cargo", marks=long),
+        pytest.param(PYTHON, "python", id="python"),
+        pytest.param(JAVASCRIPT, "npm", id="javascript", marks=long),
+        pytest.param(GO, "go", id="go", marks=long),
+        pytest.param(CARGO, "cargo", id="cargo", marks=long),
     ],
-    ids=["python", "javascript", "go", "cargo"],
 )
 def test_a_breaking_change_is_held_until_a_task_adapts_the_consumer(user, pair, tool):
     program(tool)
@@ -76,6 +75,15 @@ def test_a_breaking_change_is_held_until_a_task_adapts_the_consumer(user, pair, 
     assert git(app, "diff", "--name-only", "@{1}") == pair.app_code
     assert {each["used"]["lib"] for each in runs_of(user)} == set(git(lib, "rev-parse", "HEAD", "@{1}").split())
     assert not user.json("status", "f")["set_aside"]
+
+
+def test_a_flow_that_only_runs_the_gates_is_held_too_and_then_adapts_a_javascript_consumer(user):
+    program("npm")
+    write(user.folder / "play/rename/green", JAVASCRIPT.renamed(JAVASCRIPT.lib, JAVASCRIPT.lib_test))
+    green = {"name": "green", "worker": {"prompt": "prompt.md"}, "post": ["committed"]}
+    flow = make_flow(user.folder / "plain", [green, INTEGRATE | {"post": ["gate_pool_pass"]}], each="task")
+    begin(user, JAVASCRIPT, flow=flow)
+    assert adapt(user)["adapt", "integrate"]["conditions"][0]["found"] == "1 passed"
 
 
 @long

@@ -53,10 +53,10 @@ class Pair:
         return make_repo(user.folder / "lib", self.lib), make_repo(user.folder / "app", self.app)
 
 
-def init(user, *tasks):
+def init(user, flow, *tasks):
     """The consumer is named first, so that no order comes from that."""
     graph = make_tasks(user.folder, tasks)
-    return user.run("init", "f", "--flow", "quick", "--repo", "app", "--repo", "lib", "--doc", graph)
+    return user.run("init", "f", "--flow", flow, "--repo", "app", "--repo", "lib", "--doc", graph)
 
 
 def install_published_copy(app):
