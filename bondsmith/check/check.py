@@ -168,6 +168,8 @@ async def check(home: Home, settings: Settings, request: CheckOptions, watcher: 
         change = await find_change(home, settings, request)
         flow = with_values(await in_thread(check_flow, home, change, request.flow), request.inputs, "check")
         change = await in_thread(_with_gates_of, flow, change)
+        await change.siblings.find(change.repo, change.store)  # a Gate of the Flow may use more
+        change = replace(change, scope=change.siblings.added_to(change.scope))
     # Failed runs are used again only from a check that passed, where each failure was a wanted one. After a hold the
     # user may have fixed the machine.
     rerun_file = change.store.folder / "check-mark"

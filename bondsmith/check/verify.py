@@ -229,7 +229,7 @@ class Verifier:
     def _has_all_for(self, name: str, stores: Mapping[str, Store]) -> bool:
         """Whether there is a clone of a repo and of each that it uses, which would else be the published copy."""
         repos = self.proof.repos
-        used = reached(name, lambda each: (*repos[each].config.uses, *repos[each].depends) if each in repos else ())
+        used = reached(name, lambda each: (*repos[each].config.uses, *repos[each].depends))
         runs = (run for step in self.proof.steps for each in step.conditions for run in each.runs if run.repo == name)
         return stores.keys() >= {name, *used, *(each for run in runs for each in run.used)}
 

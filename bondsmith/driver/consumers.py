@@ -11,7 +11,7 @@ from bondsmith.base.names import BRANCH_PHASE
 from bondsmith.driver.state import Lane, PassedWith, State
 from bondsmith.facts.scope import Libraries, Scope
 from bondsmith.facts.uses import libraries_of, released_before
-from bondsmith.flow.proof_conditions import GATE_POOL, among
+from bondsmith.flow.proof_conditions import GATE_POOL
 from bondsmith.verbs.verdict import Verdict
 
 
@@ -69,7 +69,7 @@ def noted(state: State, lane: Lane, scope: Scope, verdicts: Sequence[Verdict]) -
         if is_baseline or not (commits.head == state.heads[repo] or lane.phase == BRANCH_PHASE):
             continue
         state = _with_new_libraries(state, repo, verdicts)
-        if GATE_POOL in among(verdict.condition for verdict in verdicts) and state.plan.repos[repo].uses:
+        if any(verdict.condition == GATE_POOL for verdict in verdicts) and state.plan.repos[repo].uses:
             now = _passed_with(state, repo, scope.libraries.heads)
             state = state.but(passed_with=state.passed_with | {repo: now})
     return state

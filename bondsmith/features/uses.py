@@ -1,7 +1,7 @@
 """Works out which of a Feature's repos use which, refuses a `uses` that cannot be met, and tells Workers of it."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from graphlib import CycleError, TopologicalSorter
 
 from bondsmith.base.errors import BadInput
@@ -9,9 +9,11 @@ from bondsmith.base.events import Heads
 from bondsmith.facts.scope import NeededBy, Repo
 from bondsmith.features.workspace import Workspace
 from bondsmith.gates.libraries import check_name
+from bondsmith.gates.repo_config import tree_of
 from bondsmith.gates.used import RepoAt
 from bondsmith.gather.sources import Sources
 from bondsmith.git.store import Store
+from bondsmith.runners.packages.manifests import obstacle
 from bondsmith.runners.packages.port import Package
 
 
@@ -44,13 +46,26 @@ def _depends(consumer: RepoAt, everyone: list[RepoAt]) -> dict[str, NeededBy]:
     providers: dict[tuple[str, str], str] = {}
     named = consumer.repo.config.uses
     for library in sorted((each for each in everyone if each is not consumer), key=lambda each: each.name not in named):
-        for package, needed_by in consumer.manifests.required_of(library.name, library.manifests).items():
+        packages = consumer.manifests.required_of(library.name, library.manifests)
+        for package, needed_by in packages.items():
             first = providers.setdefault((package.ecosystem, package.name), library.name)
             if first == library.name:
                 depends[first] = "code" if depends.get(first) == "code" else needed_by
             elif first not in named:
                 raise _unclear(consumer.repo, package, first, library.name)
+        if library.name in depends and library.name not in named:
+            _refuse_obstacles(consumer, library.name, packages)
     return depends
+
+
+def _refuse_obstacles(consumer: RepoAt, library: str, packages: Collection[Package]) -> None:
+    """With `uses`, the user says that the Gate finds the library by itself."""
+    repo, tree = consumer.repo, tree_of(consumer.store, consumer.commit)
+    for name in repo.config.pool:
+        if why := obstacle(repo.config.gates[name], tree, packages):
+            what = f"would test the published {library}, and not the Feature's: {why}"
+            fix = f'start the runner directly, or have the Gate take ../{library} itself, and add uses = ["{library}"]'
+            raise BadInput(what, where=f"{repo.name}: {repo.config_source}: gates.{name}", fix=fix)
 
 
 def _unclear(consumer: Repo, package: Package, one: str, other: str) -> BadInput:

@@ -27,7 +27,8 @@ ACTIONS = {
     ),
     "await_ci": ActionKind("Brings the pull requests up to date, and waits until their CI has ended.", pushes=True),
     "merge": ActionKind(
-        "Merges the pull requests in the graph's order, each pinned to its proven commit.", pushes=True
+        "Merges the pull requests, libraries first and else in the graph's order, each at its proven commit.",
+        pushes=True,
     ),
     READ_FEEDBACK: ActionKind("Starts a round with the review comments and failed CI that are new.", _ROUND),
     "answer_feedback": ActionKind("Says on each pull request what became of the round's feedback.", ("feedback.json",)),

@@ -100,6 +100,10 @@ class Predicate(Frozen):
     @model_validator(mode="after")
     def _knows_its_repos(self) -> Self:
         named = {name for step in self.steps for name in (*step.commits, *step.configs, *step.libraries.heads)}
+        named |= {name for step in self.steps for each in step.conditions for run in each.runs for name in run.used}
+        used = {name for repo in self.repos.values() for name in (*repo.config.uses, *repo.depends)}
+        if unknown := used - set(self.repos):
+            raise ValueError(f"a repo uses {min(unknown)!r}, which is not among the repos")
         if unknown := named - set(self.repos):
             raise ValueError(f"a Step is about {min(unknown)!r}, which is not among the repos")
         return self

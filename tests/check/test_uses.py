@@ -34,6 +34,10 @@ def test_check_takes_the_checkout_beside_the_user_s_and_says_so(cli, tmp_path):
     ("repos", "said"),
     [
         ({"app": using("lib")}, "gates.lint.uses: the repo 'lib' is not in the Feature, which has app"),
+        (
+            {"app": PYTHON.app | using(run="make") | {"Makefile": "all:\n\tpython -m tox\n"}, "lib": PYTHON.lib},
+            "gates.lint: would test the published lib, and not the Feature's: tox installs its own copy",
+        ),
         ({"app": using("app")}, "a cycle: app uses app"),
         ({"app": using("lib"), "lib": using("core"), "core": using("lib")}, "a cycle: lib uses core uses lib"),
         ({"app": using("tree"), "tree": TRIVIAL_GATE}, "../tree is taken"),

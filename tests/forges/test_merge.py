@@ -54,6 +54,18 @@ async def test_repos_are_merged_in_the_graph_s_order_and_none_if_one_s_base_has_
     assert [path for method, path in github.calls if method == "PUT"] == ["api/pulls/1/merge", "shop/pulls/1/merge"]
 
 
+async def test_a_library_is_merged_first_and_both_descriptions_say_what_to_release(feature, shop, github, tmp_path):
+    await feature.add(github.repo(tmp_path / "api", {"a": "1\n"}))
+    feature.repos["shop"] = feature.repos["shop"].but(depends={"api": "code"})
+    head = await feature.change("api", {"a": "2\n"}, needs=("t1",))
+    await feature.run("ship")
+    [consumer], [library] = shop.pulls(), github.repos["api"].pulls()
+    assert f"Release api first, and require that release here: this was proven with it at {head}." in consumer["body"]
+    assert "Release this before shop" in library["body"]
+    await feature.run("merge")
+    assert [path for method, path in github.calls if method == "PUT"] == ["api/pulls/1/merge", "shop/pulls/1/merge"]
+
+
 async def test_only_the_proven_commit_is_merged(feature, shop, github, tmp_path):
     await feature.run("ship")
     [branch] = await feature.context.changed_branches()

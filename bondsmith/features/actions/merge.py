@@ -1,4 +1,4 @@
-"""Merges the pull requests in the graph's order, each only at its proven commit, on its proven base, with CI passed."""
+"""Merges the pull requests in their order, each only at its proven commit, on its proven base, with CI passed."""
 
 from bondsmith.facts.forges import PullRequest
 from bondsmith.features.actions import await_ci

@@ -27,6 +27,8 @@ def make_way(lease: Lease, top: str, store: str, names: Sequence[str]) -> None:
     Checkout(Path(top), store).note(beside=[_OWN, *names])
     for name in (_OWN, *names):
         remove(Path(top, name))
+    for name in ("tree", *names):  # of a set-up that was cut off
+        remove(_kept_manifests(os.path.join(top, name)))
 
 
 def check_out(lease: Lease, top: str, name: str, store: str, tree: str, history: gitdir.GitFolder) -> None:

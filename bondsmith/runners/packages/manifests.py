@@ -1,9 +1,11 @@
 """What a tree's manifests say in every ecosystem, and which of another repo's packages they ask for."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
+from bondsmith.config.repo import Gate
 from bondsmith.facts.scope import NeededBy
+from bondsmith.runners.commands.walk import Walk
 from bondsmith.runners.packages.cargo import Cargo
 from bondsmith.runners.packages.go import Go
 from bondsmith.runners.packages.npm import Npm
@@ -59,6 +61,15 @@ class Manifests:
 
     def _has(self, package: Package) -> bool:
         return any((each.ecosystem, each.name) == (package.ecosystem, package.name) for each in self.packages)
+
+
+def obstacle(gate: Gate, tree: Tree, packages: Collection[Package]) -> str:
+    """Says why a Gate would not take these packages from their trees, as far as its command shows that."""
+    walk = Walk(gate.but(before=None, after=None), None, tree)
+    programs, wanted = {*walk.programs, *(name for _, name in walk.modules)}, {each.ecosystem for each in packages}
+    if wanted and (found := programs & {"docker", "podman", "docker-compose"}):
+        return f"{min(found)} runs it elsewhere"
+    return next(filter(None, (each.obstacle(tree, programs) for each in ECOSYSTEMS if each.name in wanted)), "")
 
 
 def by_ecosystem(sources: Sequence[Source]) -> Iterator[tuple[Ecosystem, list[Source]]]:

@@ -2,7 +2,7 @@
 
 import re
 import shlex
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 
 from bondsmith.runners.languages.javascript.builds import in_build_order
 from bondsmith.runners.languages.javascript.source import SUFFIXES
@@ -50,6 +50,13 @@ class Npm(Ecosystem):
                     link = _link_for_pnpm if is_pnpm else _link_for_npm
                     link(changed[lock], member, section, alias, data[section][alias])
         return {path: JSON.dump(data) for path, data in changed.items()}
+
+    def obstacle(self, consumer: Tree, programs: Collection[str]) -> str:
+        for folder in folders_with(consumer, "yarn.lock") if "yarn" in programs else ():
+            linker = YAML.read(join(folder, ".yarnrc.yml"), consumer).get("nodeLinker", "pnp")
+            if linker == "pnp" and "__metadata:" in consumer.text(join(folder, "yarn.lock")):
+                return "Yarn's Plug'n'Play does not read node_modules"
+        return ""
 
     def needs_set_up(self, source: Source) -> bool:
         data = JSON.read(join(source.package.folder, MANIFEST), source.site.tree)

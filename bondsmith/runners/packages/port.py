@@ -5,7 +5,7 @@ holds them, so the same plan serves a Gate's checkout and a Worker's clone on an
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import ClassVar
 
@@ -89,6 +89,10 @@ class Ecosystem(ABC):
     def manifests_to_install(self, consumer: Site, sources: Sequence[Source], command: str) -> Mapping[str, str]:
         """Returns the consumer's files as its set-up `command` is to find them, so that it needs no release."""
         return {}
+
+    def obstacle(self, consumer: Tree, programs: Collection[str]) -> str:
+        """Names what would keep the consumer from the wiring, given the programs that its Gates start."""
+        return ""
 
     def needs_set_up(self, source: Source) -> bool:
         """Whether the package can be imported only once its repo's own set-up has run."""

@@ -2,7 +2,7 @@
 
 import re
 import shlex
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 
 from bondsmith.runners.packages.port import Ecosystem, Package, Requirement, Site, Source, Wiring, folders_with
@@ -50,6 +50,9 @@ class Python(Ecosystem):
             if not any(join(folder, lock) in tree for folder in parents(path) for lock in locks)
         }
         return {path: text for path, text in texts.items() if text is not None}
+
+    def obstacle(self, consumer: Tree, programs: Collection[str]) -> str:
+        return "tox installs its own copy" if "tox" in programs else ""
 
     def needs_set_up(self, source: Source) -> bool:
         project = Project(tree := source.site.tree, source.package.folder)
