@@ -9,7 +9,7 @@ from bondsmith.base.text import named
 from bondsmith.config.repo import CONFIG_PATH, DETECTED, Gate, RepoConfig
 from bondsmith.config.settings import Settings
 from bondsmith.facts.scope import Libraries, Repo, Scope
-from bondsmith.gates.libraries import check_name
+from bondsmith.gates.library_plan import check_name
 from bondsmith.gates.repo_config import load_repo, read_repo_file, repo_with
 from bondsmith.git.origin import find_origin, user_changes
 from bondsmith.git.store import Store

@@ -13,6 +13,7 @@ from bondsmith.config.budget import DEFAULT_BUDGET, Budget, Spent
 from bondsmith.driver.plan import Plan
 from bondsmith.facts.scope import Commits, Decision, Libraries, Question, Scope
 from bondsmith.facts.tasks import Task
+from bondsmith.facts.uses import libraries_of
 from bondsmith.flow.actions import INTEGRATE, READ_FEEDBACK
 from bondsmith.flow.evaluation import Chosen
 from bondsmith.flow.schema import Step
@@ -416,7 +417,8 @@ def _libraries(state: State, lane: Lane, commits: dict[str, Commits]) -> Librari
         return Libraries(heads=state.heads | own, before=before, forks=state.bases)
     if lane.task:
         step, pinned = state.step_of(lane), lane.libraries
-        has_moved = any(before != pinned.heads for before in pinned.before.values())
+        used = ((repo, name) for repo in pinned.before for name in libraries_of(state.plan.repos, repo))
+        has_moved = any(pinned.before[repo][name] != pinned.heads[name] for repo, name in used)
         is_red = step.edits and any(parse(text).verb is GateFailedAt for group in step.post for text in group.post)
         return pinned.but(heads=state.heads | pinned.heads | own, forks=state.bases, may_be_red=has_moved and is_red)
     bases = {repo: each.base for repo, each in commits.items() if each.base != each.head}

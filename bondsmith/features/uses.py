@@ -8,7 +8,7 @@ from bondsmith.base.errors import BadInput
 from bondsmith.base.events import Heads
 from bondsmith.facts.scope import NeededBy, Repo
 from bondsmith.features.workspace import Workspace
-from bondsmith.gates.libraries import check_name
+from bondsmith.gates.library_plan import check_name
 from bondsmith.gates.repo_config import tree_of
 from bondsmith.gates.used import RepoAt
 from bondsmith.gather.sources import Sources

@@ -6,4 +6,6 @@ among the runs there, and `run` has a warm `checkout` reset to the tree, runs th
 says whose set-up and caches that checkout may hold. `setup` gives a checkout, or a Worker's clone, what it needs
 besides the tree: the repo's `[setup]`, and the dependencies that the user has installed (`user_deps`). `repo_config`
 reads what a repo keeps in `.bondsmith/`.
+
+`used` finds the other repos that a tree gets, `library_planner` works out what that takes, and `libraries` does it.
 """

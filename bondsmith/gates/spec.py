@@ -10,7 +10,8 @@ from bondsmith.config.access import Access
 from bondsmith.config.repo import Gate
 from bondsmith.facts.scope import digest_of
 from bondsmith.gates.environment import inherited, referenced
-from bondsmith.gates.libraries import LibraryPlan, plan_for
+from bondsmith.gates.libraries import plan_for
+from bondsmith.gates.library_plan import LibraryPlan
 from bondsmith.gates.repo_config import tree_of
 from bondsmith.gates.setup import KEY_LENGTH, GateCaller, TreeSetup, tree_setup
 from bondsmith.git.store import Store

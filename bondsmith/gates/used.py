@@ -4,17 +4,22 @@ A repo uses those that its Gates name, those that its manifests named when the F
 name at any commit of the change. So a change can add a library, and cannot get the published copy by dropping one.
 """
 
-from collections.abc import Mapping
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from bondsmith.facts.needs import MissingFact
 from bondsmith.facts.scope import Repo, Scope
 from bondsmith.facts.uses import reached
 from bondsmith.gates.repo_config import tree_of
 from bondsmith.git.store import Store
-from bondsmith.runners.packages.manifests import Manifests
 from bondsmith.runners.packages.port import Package
+
+if TYPE_CHECKING:
+    from bondsmith.runners.packages.manifests import Manifests
 
 MAX_TREES_KEPT = 512
 _known: dict[str, Manifests] = {}  # by tree
@@ -36,7 +41,7 @@ class RepoAt:
     @cached_property
     def manifests(self) -> Manifests:
         commits = filter(None, dict.fromkeys((self.commit, *self.earlier, self.fork)))
-        return Manifests.of_all(_manifests(self.store, each) for each in commits)
+        return _manifests(self.store, commits)
 
 
 @dataclass(frozen=True)
@@ -82,9 +87,11 @@ def neighbours_of(scope: Scope, stores: Mapping[str, Store], own: str, *, earlie
     return Neighbours(own, repos | {own: RepoAt(scope.repos[own], stores[own], head, fork, before)})
 
 
-def _manifests(store: Store, commit: str) -> Manifests:
-    if not (found := _known.get(tree := store.tree(commit))):
-        if len(_known) >= MAX_TREES_KEPT:
-            _known.clear()
-        found = _known[tree] = Manifests.of(tree_of(store, tree))
-    return found
+def _manifests(store: Store, commits: Iterable[str]) -> Manifests:
+    from bondsmith.runners.packages.manifests import Manifests  # which a repo on its own need not load
+
+    if len(_known) >= MAX_TREES_KEPT:
+        _known.clear()
+    trees = {tree: _known.get(tree) or Manifests.of(tree_of(store, tree)) for tree in map(store.tree, commits)}
+    _known.update(trees)
+    return Manifests.of_all(trees.values())

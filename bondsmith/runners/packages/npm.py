@@ -1,20 +1,24 @@
 """npm and pnpm: a library is a link in `node_modules`, to its tree, which is installed and built first."""
 
+import json
 import re
 import shlex
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from functools import lru_cache
 
 from bondsmith.runners.languages.javascript.builds import in_build_order
 from bondsmith.runners.languages.javascript.source import SUFFIXES
 from bondsmith.runners.packages.port import Ecosystem, Package, Requirement, Site, Source, Wiring, folders_with
 from bondsmith.runners.tables import JSON, YAML, Data, table
-from bondsmith.runners.tree import Tree, join, parents, relative
+from bondsmith.runners.tree import Tree, folder_of, join, parents, relative
 
 MANIFEST = "package.json"
 _FOR_CODE = ("dependencies", "peerDependencies", "optionalDependencies")
 _SECTIONS = (*_FOR_CODE, "devDependencies")
 _NPM_LOCKS = ("package-lock.json", "npm-shrinkwrap.json")
 _NAME = re.compile(r"(@\w[\w.-]*/)?\w[\w.-]*")
+_Link = tuple[str, str, str, str]  # a package's folder from the lock file's, a section, a name, and the link for it
 
 
 class Npm(Ecosystem):
@@ -33,23 +37,19 @@ class Npm(Ecosystem):
         """Each library becomes a link, in the lock file too. Yarn's is installed as it is, and linked afterwards."""
         if re.search(r"\b(yarn|bun)\b", command):
             return {}
-        tree, by_name, changed = consumer.tree, {each.package.name: each for each in sources}, dict[str, Data]()
-        is_pnpm = bool(re.search(r"\bpnpm\b", command))
-        names = ("pnpm-lock.yaml",) if is_pnpm else _NPM_LOCKS
+        tree, by_name = consumer.tree, {each.package.name: each for each in sources}
+        is_pnpm, texts, links = bool(re.search(r"\bpnpm\b", command)), {}, defaultdict[str, list[_Link]](list)
         for folder, data in _manifests(tree).items():
-            lock = next(
-                (path for top in parents(join(folder, MANIFEST)) for n in names if (path := join(top, n)) in tree), ""
-            )
+            names = ("pnpm-lock.yaml",) if is_pnpm else _NPM_LOCKS
+            locks = [join(top, name) for top in parents(join(folder, MANIFEST)) for name in names]
             for section, alias, name in [each for each in _required(data) if each[2] in by_name]:
                 way = relative(by_name[name].folder, consumer.path(folder))
-                data[section][alias] = f"{'link' if is_pnpm else 'file'}:{way}"
-                changed[join(folder, MANIFEST)] = data
-                if lock:
-                    changed[lock] = changed.get(lock) or (YAML if is_pnpm else JSON).read(lock, tree)
-                    member = relative(folder, lock.rpartition("/")[0])
-                    link = _link_for_pnpm if is_pnpm else _link_for_npm
-                    link(changed[lock], member, section, alias, data[section][alias])
-        return {path: JSON.dump(data) for path, data in changed.items()}
+                data[section][alias] = wanted = f"{'link' if is_pnpm else 'file'}:{way}"
+                texts[join(folder, MANIFEST)] = JSON.dump(data)
+                if lock := next(filter(tree.__contains__, locks), ""):
+                    links[lock].append((relative(folder, folder_of(lock)), section, alias, wanted))
+        texts |= {lock: _with_links(tree.read(lock) or b"", is_pnpm, tuple(own)) for lock, own in links.items()}
+        return texts if all(texts.values()) else {}
 
     def obstacle(self, consumer: Tree, programs: Collection[str]) -> str:
         for folder in folders_with(consumer, "yarn.lock") if "yarn" in programs else ():
@@ -103,6 +103,16 @@ def _required(data: Data) -> Iterator[tuple[str, str, str]]:
             name = found[1] if (found := re.match(r"npm:(@?[^@]+)", str(wanted))) else alias
             if _NAME.fullmatch(alias) and (name == alias or name not in direct):
                 yield section, alias, name
+
+
+@lru_cache(maxsize=16)
+def _with_links(source: bytes, is_pnpm: bool, links: tuple[_Link, ...]) -> str:
+    """Rewrites a lock file, which is slow to parse and is asked for at each run. Returns "" if it cannot be read."""
+    if not (lock := (YAML if is_pnpm else JSON).load(source)):
+        return ""
+    for each in links:
+        (_link_for_pnpm if is_pnpm else _link_for_npm)(lock, *each)
+    return json.dumps(lock, default=str)  # which is YAML too
 
 
 def _link_for_npm(lock: Data, member: str, section: str, alias: str, wanted: str) -> None:
