@@ -35,7 +35,7 @@ from bondsmith.hosts.port import Borrowed, Process, Slot
 from bondsmith.hosts.runtime import files
 from bondsmith.learning.reviews import keep_review
 from bondsmith.review.findings import REPORTS
-from bondsmith.runners.packages.cargo import CARGO_FOLDER
+from bondsmith.runners.packages.port import CARGO_FOLDER
 from bondsmith.verbs.conditions import parse
 from bondsmith.verbs.vocabulary.gates import GateFailedAt
 from bondsmith.workers.assignment import Assignment, spent_in, unpriced_in

@@ -30,7 +30,7 @@ from bondsmith.git.plumbing import quoted, revisions
 from bondsmith.git.store import Store
 from bondsmith.home import set_aside
 from bondsmith.home.paths import FeatureFolder, lfs_fetch
-from bondsmith.runners.packages.cargo import CARGO_FOLDER
+from bondsmith.runners.packages.port import CARGO_FOLDER
 from bondsmith.runners.registry import caches
 
 _FETCH = ("fetch", "--no-recurse-submodules")

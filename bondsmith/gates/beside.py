@@ -12,7 +12,7 @@ import anyio
 from bondsmith.base.event_loop import in_thread
 from bondsmith.hosts.port import Borrowed, Slot
 from bondsmith.hosts.runtime import beside as on_host
-from bondsmith.runners.packages.port import Wiring
+from bondsmith.runners.packages.port import CARGO_FOLDER, Wiring
 
 
 @dataclass(frozen=True)
@@ -30,8 +30,8 @@ class Beside:
 
     @property
     def shared_folders(self) -> set[str]:
-        """Those with files that tools look for above a tree, such as `.cargo`."""
-        return {posixpath.dirname(path) for path in self.wiring.files if path.startswith(".")}
+        """Those with files that tools look for above a tree."""
+        return {CARGO_FOLDER}.intersection(map(posixpath.dirname, self.wiring.files))
 
     def readable(self, top: Path) -> tuple[str, ...]:
         return (*(str(top / each) for each in (*self.libraries, *sorted(self.shared_folders))), *self.stores)

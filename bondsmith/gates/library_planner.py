@@ -15,8 +15,8 @@ from bondsmith.gates.repo_config import tree_of
 from bondsmith.gates.setup import KEY_LENGTH, GateCaller, tree_setup
 from bondsmith.gates.used import Neighbours, RepoAt
 from bondsmith.runners.packages.manifests import by_ecosystem
-from bondsmith.runners.packages.port import Site, Source, Wiring
-from bondsmith.runners.tree import join
+from bondsmith.runners.packages.port import CARGO_FOLDER, Site, Source, Wiring
+from bondsmith.runners.tree import folder_of, join
 
 
 async def planned(caller: GateCaller, tree: str, used: Sequence[RepoAt], *, is_clone: bool) -> LibraryPlan:
@@ -30,6 +30,16 @@ def _caller_for(library: RepoAt, consumer: GateCaller) -> GateCaller:
     repo, fork = library.repo, library.fork or library.commit
     caller = replace(consumer, store=library.store, config=repo.config, base_branch=repo.base_branch, earlier=())
     return replace(caller, base=fork, fork=fork, head=library.commit, neighbours=Neighbours())
+
+
+def _stamp(library: Library) -> list[object]:
+    """Lists all that decides what a library's folder holds."""
+    at, caller = library.at, library.caller
+    files = [at.name, at.commit, library.whole, at.store.conversion_stamp(library.whole), library.history.tags]
+    if not library.setup:
+        return [*files, library.beside.stamp]
+    given = {name: caller.env.get(name) for name in referenced(caller.config.setup.env)}
+    return [*files, library.beside.stamp, library.setup.stamp(local=True), caller.access.model_dump(), given]
 
 
 class _Planner:
@@ -51,15 +61,8 @@ class _Planner:
 
     def plan(self, callers: Mapping[str, GateCaller], untracked: Mapping[str, list[str]]) -> LibraryPlan:
         libraries = tuple(self._library(each, callers[each.name], untracked[each.name]) for each in self._used)
-        own, given = self._beside(self._own), self._caller.env
-        stamps = [
-            (each.at.name, each.at.commit, each.whole, each.history.tags, each.beside.stamp)
-            + (each.at.store.conversion_stamp(each.whole),)
-            + ((each.setup.stamp(local=True), each.caller.access.model_dump()) if each.setup else ())
-            + tuple(given.get(name) for name in sorted(referenced(each.caller.config.setup.env)))
-            for each in libraries
-        ]
-        return LibraryPlan(libraries, replace(own, stamp=digest_of([own.stamp, stamps], KEY_LENGTH)))
+        own = self._beside(self._own)
+        return LibraryPlan(libraries, replace(own, stamp=digest_of([own.stamp, *map(_stamp, libraries)], KEY_LENGTH)))
 
     def _library(self, at: RepoAt, caller: GateCaller, untracked: list[str]) -> Library:
         whole, own = at.store.with_submodules(at.commit), list(by_ecosystem(self._sources[at.name]))
@@ -80,7 +83,7 @@ class _Planner:
         sources = list(by_ecosystem([source for other in others for source in self._sources[other]]))
         wiring = reduce(or_, (ecosystem.wiring(site, own) for ecosystem, own in sources), Wiring())
         if name != self._own:  # only the consumer's patches can be above the trees
-            wiring.files = {path: text for path, text in wiring.files.items() if not path.startswith(".")}
+            wiring.files = {path: text for path, text in wiring.files.items() if folder_of(path) != CARGO_FOLDER}
         if wiring.files or wiring.links:
             wiring.files[join(site.kept, ".gitignore")] = "*\n"
         command, manifests = config.setup.run, dict[str, str]()

@@ -8,12 +8,21 @@ import re
 import shlex
 from collections.abc import Iterable, Iterator, Sequence
 
-from bondsmith.runners.packages.port import Ecosystem, Package, Requirement, Site, Source, Wiring, folders_with
+from bondsmith.runners.packages.port import (
+    CARGO_FOLDER,
+    Ecosystem,
+    Package,
+    Requirement,
+    Site,
+    Source,
+    Wiring,
+    folders_with,
+)
 from bondsmith.runners.script import shim_text
 from bondsmith.runners.tables import TOML, Data, table
 from bondsmith.runners.tree import Tree, join, parents, relative
 
-MANIFEST, CARGO_FOLDER = "Cargo.toml", ".cargo"
+MANIFEST = "Cargo.toml"
 _SECTIONS = ("dependencies", "build-dependencies", "dev-dependencies")
 Version = tuple[int, ...]
 

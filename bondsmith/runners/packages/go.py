@@ -28,6 +28,8 @@ class Go(Ecosystem):
         listed = [join(words[0]) for words in _stated("use", own)]
         folders = listed or {each.name: each.folder for each in reversed([*self.packages(tree)])}.values()
         libraries = {each.package.name: each.folder for each in sources}
+        # A library may require the consumer in turn.
+        libraries |= {each.name: consumer.path(each.folder) for each in self.packages(tree) if each.folder in folders}
         texts = {consumer.path(folder): _text(tree, folder) for folder in folders}
         texts |= {each.folder: _text(each.site.tree, each.package.folder) for each in sources}
 

@@ -13,6 +13,8 @@ from bondsmith.facts.scope import NeededBy
 from bondsmith.runners.paths import in_test_folder, is_foreign
 from bondsmith.runners.tree import Tree, folder_of, join
 
+CARGO_FOLDER = ".cargo"  # the one folder of a Wiring that is in no tree, and so serves them all
+
 
 @dataclass(frozen=True)
 class Package:
