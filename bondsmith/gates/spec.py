@@ -57,7 +57,7 @@ class GateSpec:
     @cached_property
     def key(self) -> str:
         values = {each.name: getattr(self, each.name) for each in fields(self) if each.name != "libraries"}
-        values |= {"libraries": self.libraries.beside.stamp} if self.libraries.libraries else {}
+        values |= {"libraries": stamp} if (stamp := self.libraries.beside.stamp) else {}
         as_json = {
             "gate": self.gate.model_dump(exclude={"uses"}),
             "runner": self.runner and (self.runner.name, self.runner.tests.model_dump()),

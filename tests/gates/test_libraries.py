@@ -109,6 +109,19 @@ async def test_npm_ci_takes_a_library_that_is_locked_at_a_release_and_has_to_be_
 
 
 @long
+async def test_pnpm_takes_a_library_that_is_locked_at_a_release(tmp_path):
+    program("pnpm")
+    locked = {".": {"dependencies": {"@shop/unpublished": {"specifier": "^1.0.0", "version": "1.0.0"}}}}
+    release = "@shop/unpublished@1.0.0"
+    lock = {"lockfileVersion": "9.0", "importers": locked, "snapshots": {release: {}}}
+    lock["packages"] = {release: {"resolution": {"integrity": "sha512-AA=="}}}
+    shop = Consumer(tmp_path, JAVASCRIPT.app | {"pnpm-lock.yaml": json.dumps(lock)}, lib=JAVASCRIPT.lib)
+    gate = "pnpm exec node -p 'require(\".\").total(2)'; git status -s"
+    async with shop.open():
+        assert (await shop.says(gate, setup={"run": "pnpm install --frozen-lockfile"})).endswith("\n7")
+
+
+@long
 async def test_pip_installs_a_consumer_whose_library_is_not_published(tmp_path):
     lib = PYTHON.lib | {"pyproject.toml": PYTHON.lib["pyproject.toml"] + 'dependencies = ["six"]\n'}
     shop, setup = (

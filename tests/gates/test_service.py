@@ -9,7 +9,9 @@ import pytest
 from bondsmith.base.files import remove
 from bondsmith.config.access import Access
 from bondsmith.gates import output
+from bondsmith.gates.beside import Beside
 from bondsmith.gates.environment import expand
+from bondsmith.gates.library_plan import LibraryPlan
 from bondsmith.gates.setup import SetupFailed
 from bondsmith.gates.spec import gate_spec
 from bondsmith.git.clone import Clone
@@ -89,6 +91,7 @@ async def test_every_field_of_a_spec_is_in_its_key_but_those_that_a_result_tells
     )
     changes = {"gate": other.gate, "setup": other.setup, "selection": other.selection, "access": Access(ports=(1,))}
     changes["runner"] = runner_of(shop.caller({"run": "true", "report": "junit"}).config, "test")
+    changes["libraries"] = LibraryPlan(beside=Beside(stamp="other"))
     keys = {each.name: replace(spec, **{each.name: changes.get(each.name, "other")}).key for each in fields(spec)}
     assert keys["limit"] == spec.key == replace(spec, selection=Selection(apart=("a",))).key
     assert len(set(keys.values())) == len(fields(spec))
