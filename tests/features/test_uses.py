@@ -87,6 +87,32 @@ def test_a_flow_that_only_runs_the_gates_is_held_too_and_then_adapts_a_javascrip
 
 
 @long
+@pytest.mark.parametrize("pair", [PYTHON, CARGO], ids=["python", "cargo"])
+def test_outside_a_task_a_worker_and_the_gates_have_the_lane_s_own_library(user, pair):
+    """Its first attempt leaves the consumer as it is, and is held by that one's Gate."""
+    program("cargo" if pair is CARGO else "python")
+    _, app = pair.make(user)
+    if pair is PYTHON:
+        install_published_copy(app)
+    user.worker(f"""
+        command=$(sed -n '/^# test, of app$/{{n;p;}}')
+        if [ "$BONDSMITH_ATTEMPT" = 1 ]; then
+            cp -R "{user.folder}"/play/rename/*/* lib && git -C lib commit -qam Rename
+            sh -c "$command" || touch "{user.folder}/failed"
+        else
+            cp -R "{user.folder}"/play/adapt/green/* app && sh -c "$command" && git -C app commit -qam Adapt
+        fi
+    """)
+    work = {"name": "work", "worker": {"prompt": "prompt.md"}, "attempts": 2, "post": ["committed", "gate_pool_pass"]}
+    user.run(
+        "init", "f", "--flow", make_flow(user.folder / "both", [work]), "--brief=Rename.", "--repo=app", "--repo=lib"
+    )
+    user.run("run", "go", "f")
+    assert [(step["step"], step["attempt"]) for step in proven(user).values()] == [("work", 2)]
+    assert (user.folder / "failed").exists()
+
+
+@long
 def test_verify_runs_the_consumer_with_the_library_and_never_without_it(user):
     begin(user, PYTHON)
     adapt(user)

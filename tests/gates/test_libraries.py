@@ -14,7 +14,7 @@ from bondsmith.git.store import Store
 from bondsmith.runners.selection import Selection
 from tests.support.gates import Shop
 from tests.support.libraries import CARGO, JAVASCRIPT, PYTHON, install_published_copy
-from tests.support.programs import program
+from tests.support.programs import program, require_sandbox
 from tests.support.repos import commit, make_repo
 
 pytestmark = pytest.mark.anyio
@@ -47,12 +47,15 @@ class Consumer(Shop):
         return await self.service.run(spec, caller)
 
 
-async def test_a_gate_reads_the_repos_that_it_uses_and_runs_again_when_one_moves(tmp_path):
+@pytest.mark.parametrize("sandbox", ["auto", pytest.param("landlock", marks=long)])
+async def test_a_gate_reads_the_repos_that_it_uses_and_runs_again_when_one_moves(tmp_path, sandbox):
+    if sandbox != "auto":
+        require_sandbox(sandbox)
     shop = Consumer(tmp_path, lib={"v": "lib 1\n"}, core={"v": "core 1\n"}, other={"v": "other\n"})
     shop.tables["lib"] = {"gates": {"test": {"run": "true", "uses": ["core"]}}}
-    gate = {"run": "cat made ../core/v; ! touch ../lib/v 2>/dev/null && ! test -e ../other", "uses": ["lib"]}
+    gate = {"run": "cat made ../core/v; ! (echo more >> ../lib/v) 2>/dev/null && ! test -e ../other", "uses": ["lib"]}
     setup = {"run": "cp ../lib/v made; echo tampered > ../core/v"}
-    async with shop.open():
+    async with shop.open(sandbox=sandbox):
         assert await shop.says(gate, setup=setup) == "lib 1\ncore 1"
         commit(shop.libraries["other"], {"v": "moved\n"})
         assert (await shop.ask(gate, setup=setup))[1]
