@@ -44,7 +44,7 @@ async def _with_the_old_scripts(need: Measured, sources: Sources) -> tuple[str, 
 
 async def _in_turn(need: Measured, sources: Sources, trees: list[str], repeats: int) -> list[tuple[GateResult, ...]]:
     """Runs each tree in turn, alone, on the host of the first run. No run serves another comparison."""
-    caller, series = sources.gate_caller(need.repo), int(digest_of([trees, sources.rerun], 8), 16)
+    caller, series = sources.gate_caller(need.repo), int(digest_of(trees, 8), 16)
     runs, host = [list[GateResult]() for _ in trees], ""
     for turn in range(repeats * len(trees)):
         side = turn % len(trees)

@@ -34,6 +34,7 @@ NoteKind = Literal[
     "red_by_timeout",  # the tests gave no results on the old code, since they took too long
     "still_pass",  # the old tests that pass on the new code
     "refactor",  # the user's word is why no test had to fail
+    "same_behaviour",  # the Flow asks that none does
     "no_red_needed",  # the diff is why: the names are all that the change is to
     "skipped",
     "accepted_skip",  # the tests that are skipped for want of what the config lists under `skip_without`

@@ -26,6 +26,7 @@ _ONE_FOR_A_GATE = ("no_results", "gate", "gate_edit", "written")
 _PLURALS = {"is": "are", "has": "have", "does": "do", "fails": "fail", "its old form": "their old form"}
 _SINGULAR = re.compile(r"(?:^|(?<=, but )|(?<=, and ))(?:is|has|does|fails)\b|its old form")
 _LINE = re.compile(r":\d+(-\d+)?$")
+_SAME_BEHAVIOUR = "That behaviour which no test covers is the same"
 _UNCHECKED: dict[NoteKind, str] = {
     "skipped": "What is skipped: {names}",
     "accepted_skip": "The skips that the config accepts: {names}",
@@ -38,7 +39,8 @@ _UNCHECKED: dict[NoteKind, str] = {
     "exempt": "The new functions that need no test, by rule: {names}",
     "other_language": "Whether any test uses these changed files, which are not in the tests' language: {names}",
     "only_tests": "Lint and types: the only Gates are the tests",
-    "refactor": "That behaviour which no test covers is the same",
+    "refactor": _SAME_BEHAVIOUR,
+    "same_behaviour": _SAME_BEHAVIOUR,
 }
 
 
@@ -264,7 +266,8 @@ def _notes(verdicts: Sequence[VerdictView]) -> dict[NoteKind, Note]:
 
 def _shown(notes: dict[NoteKind, Note], conditions: int) -> str:
     """Says what a pass has shown."""
-    parts = list(notes["measure"].names[:MAX_CAUSES_IN_SENTENCE]) if "measure" in notes else []
+    measures = {said.partition(" is ")[0]: said for said in notes.get("measure", Note("measure")).names}  # the latest
+    parts = list(measures.values())[:MAX_CAUSES_IN_SENTENCE]
     if green := notes.get("green"):
         parts.append(f"{counted(green.count, 'test')} turned green")
     elif "red_by_timeout" in notes:
@@ -288,7 +291,8 @@ def _not_checked(notes: dict[NoteKind, Note]) -> Iterator[str]:
     for kind, text in _UNCHECKED.items():
         if (note := notes.get(kind)) and (note.count or "{names}" not in text):
             yield text.format(names=named(note.names, note.count))
-    if "still_pass" in notes and notes.keys().isdisjoint(("green", "red_by_timeout", "no_red_needed", "refactor")):
+    about_red = ("green", "red_by_timeout", "no_red_needed", "refactor", "same_behaviour")
+    if "still_pass" in notes and notes.keys().isdisjoint(about_red):
         yield "That a test fails without the change"
     if notes.keys() - {"measure"}:
         quality = "notice every fault" if "tested" in notes and notes["tested"].count else "are good"

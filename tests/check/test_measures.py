@@ -73,7 +73,7 @@ def test_repeats_run_in_turn_and_alone_and_one_outlier_decides_nothing(tmp_path)
     outcome = judged(tmp_path, [put("side", "head")], *post, gate={"run": run, "repeats": 3}, settings=settings)
 
     assert (out / "order").read_text().split() == ["base", "head"] * 3
-    said = "size.size is 5 (5 to 900) at HEAD and 10 at the base, which is 50%; medians of 3 runs"
+    said = "size.size is 5 (5 to 900) at HEAD and 10 at the base, which is 50%, by the medians of 3 runs"
     assert (outcome.outcome["result"], outcome.outcome["sentence"]) == ("passed", said)
 
 

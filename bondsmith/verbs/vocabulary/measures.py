@@ -77,7 +77,7 @@ class MeasureVerb(GateVerb):
             bound = median(before) * bound / 100
             found += f" and {_spread(before)} at the base"
             found += f", which is {float(median(now) / median(before) * 100):.4g}%" if median(before) else ""
-        found += f"; medians of {len(now)} runs" if len(now) > 1 else ""
+        found += f", by the medians of {len(now)} runs" if len(now) > 1 else ""
         found += f"; measured without the edit of {named(measured.restored)}" if measured.restored else ""
         return self._compared(median(now), bound, found)
 
@@ -88,7 +88,7 @@ class MeasureVerb(GateVerb):
             f"{self.args[0]} is {found}",
         )
         if verdict.holds:
-            return verdict.but(notes=noted("measure", [said]))
+            return verdict.but(notes=noted("measure", [said] if self.commits.head != self.commits.base else []))
         return verdict.because("other", f"{said}, and has to be {required.removeprefix(f'{self.args[0]} ')}")
 
     def _values(self, runs: Sequence[GateResult], where: str) -> list[Fraction]:

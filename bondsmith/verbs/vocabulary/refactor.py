@@ -78,7 +78,8 @@ class BehaviourKept(FourWayVerb):
         lacking = [test for test in failing if causes[test] == "missing_name"]
         for label, tests in (("use a new name", lacking), ("allowed", unfit)):
             notes += [f"{label}: {named(map(id_of, tests))}"] if tests else []
-        return PASSING.but(found="; ".join(notes), notes=(Note("refactor"),))
+        note = Note("refactor" if self.scope.kind == "refactor" else "same_behaviour")
+        return PASSING.but(found="; ".join(notes), notes=(note,))
 
     def _unallowed(self, gate: str, test: TestResult, facts: Facts) -> Sequence[object]:
         """Returns what the user has yet to allow of a test. A package that does not compile is its changed files."""
