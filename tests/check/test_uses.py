@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.support.libraries import PYTHON
+from tests.support.libraries import GO, PYTHON
 from tests.support.repos import commit, git, make_repo, write
 from tests.support.runs import TRIVIAL_GATE, WORK, make_flow
 
@@ -37,6 +37,10 @@ def test_check_takes_the_checkout_beside_the_user_s_and_says_so(cli, tmp_path):
         (
             {"app": PYTHON.app | using(run="make") | {"Makefile": "all:\n\tpython -m tox\n"}, "lib": PYTHON.lib},
             "gates.lint: would test the published lib, and not the Feature's: tox installs its own copy",
+        ),
+        (
+            {"app": GO.app | using(run="make") | {"Makefile": "all:\n\tGOWORK=off go test\n"}, "lib": GO.lib},
+            "it sets GOWORK",
         ),
         ({"app": using("app")}, "a cycle: app uses app"),
         ({"app": using("lib"), "lib": using("core"), "core": using("lib")}, "a cycle: lib uses core uses lib"),

@@ -69,6 +69,9 @@ def obstacle(gate: Gate, tree: Tree, packages: Collection[Package]) -> str:
     programs, wanted = {*walk.programs, *(name for _, name in walk.modules)}, {each.ecosystem for each in packages}
     if wanted and (found := programs & {"docker", "podman", "docker-compose"}):
         return f"{min(found)} runs it elsewhere"
+    texts = (*gate.env, gate.run, *(tree.text(path) for path in (*walk.files, *walk.scripts) if path in tree))
+    if Go.name in wanted and any("GOWORK" in text for text in texts):
+        return "it sets GOWORK, which is how Go is led to the library's tree"
     return next(filter(None, (each.obstacle(tree, programs) for each in ECOSYSTEMS if each.name in wanted)), "")
 
 
