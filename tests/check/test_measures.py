@@ -89,3 +89,13 @@ def test_globs_see_added_removed_and_both_names_of_moved_files(tmp_path):
     holding = ["only_changed: *.txt,docs/", "unchanged: scripts/,numbers", "unchanged: since:HEAD,*"]
     found = failing(judged(tmp_path, edits, *held, *holding, "contains: repo:lib/new.txt,two", allowed=("numbers",)))
     assert {text: each.found for text, each in found.items()} == held
+
+
+def test_a_flows_test_gate_reports_its_tests_and_is_no_part_of_the_pool_or_the_proof(tmp_path):
+    edits = [
+        put("more/test_more.py", "import unittest\n\nclass More(unittest.TestCase):\n    def test_it(self): 1 / 0")
+    ]
+    post = ("exit_zero: gate:size", "gate_pool_pass", "exit_zero: role:lint")
+    outcome = judged(tmp_path, edits, *post, gate={"run": "python -m unittest discover more"})
+    assert list(failing(outcome)) == [post[0]] and "test_more.py::More::test_it" in outcome.outcome["sentence"]
+    assert outcome.change.repo.config.test_gates == ()

@@ -8,7 +8,7 @@ from typing import ClassVar
 
 from bondsmith.base.errors import BadInput, nearest
 from bondsmith.base.text import named
-from bondsmith.facts.measures import DIFF, OF_A_DIFF, DiffMeasures, Measured, Measurements
+from bondsmith.facts.measures import DIFF, OF_A_DIFF, DiffMeasures, Measured
 from bondsmith.facts.needs import Facts, MissingFact, Needs
 from bondsmith.facts.results import GateResult, failures
 from bondsmith.verbs.gate_verb import GateVerb
@@ -69,16 +69,16 @@ class MeasureVerb(GateVerb):
             required = self.requirement(self.args)
             verdict = Verdict(holds=False, required=required, found=f"missing: {what}", evidence=evidence, runs=runs)
             return verdict.but(fault="environment").because("environment", what)
-        return self._of_runs(self._values(measured.head, "HEAD"), before, measured).but(runs=runs)
+        where = f"HEAD without the edit of {named(measured.restored)}" if measured.restored else "HEAD"
+        return self._of_runs(self._values(measured.head, where), before, where).but(runs=runs)
 
-    def _of_runs(self, now: Sequence[Fraction], before: Sequence[Fraction], measured: Measurements) -> Verdict:
-        bound, found = Fraction(self.args[1].rstrip(" %")), f"{_spread(now)} at HEAD"
+    def _of_runs(self, now: Sequence[Fraction], before: Sequence[Fraction], where: str) -> Verdict:
+        bound, found = Fraction(self.args[1].rstrip(" %")), f"{_spread(now)} at {where}"
         if before:
             bound = median(before) * bound / 100
             found += f" and {_spread(before)} at the base"
             found += f", which is {float(median(now) / median(before) * 100):.4g}%" if median(before) else ""
         found += f", by the medians of {len(now)} runs" if len(now) > 1 else ""
-        found += f"; measured without the edit of {named(measured.restored)}" if measured.restored else ""
         return self._compared(median(now), bound, found)
 
     def _compared(self, value: Fraction, bound: Fraction, found: str) -> Verdict:
