@@ -39,6 +39,11 @@ class Touched:
         return list(dict.fromkeys(words_in(f"{self.removed} {self.old.body} {self.old.head} {self.helper}")))
 
     @cached_property
+    def old_values(self) -> set[str]:
+        """Those of the lines that it has lost, and any other that it no longer has."""
+        return literals_in(self.removed) | (literals_in(self.old.body) - literals_in(self.new.body))
+
+    @cached_property
     def new_names(self) -> set[str]:
         return set(words_in(f"{self.new.body} {self.new.head} {self.helper}"))
 
@@ -108,7 +113,8 @@ def _lost_lines(split: Split, path: str, title: str) -> str:
 
 
 def _users_of_helpers(split: Split, runner: Runner, edits: Edits) -> Iterator[Touched]:
-    for path, helper in _edited_helpers(split, runner, {each.function.title for each in edits.old}):
+    called = {word for each in edits.old for word in words_in(each.body)}  # a test's title may be a helper's name too
+    for path, helper in _edited_helpers(split, runner, {each.function.title for each in edits.old} - called):
         files = (path, *filter(runner.is_test, split.old.under(".", runner.suffixes)))
         naming = (each for each in dict.fromkeys(files) if helper.title in split.old.text(each))
         tests = (test for each in naming for test in runner.declared(each, split.old) if test.expected)

@@ -168,7 +168,7 @@ def _no_longer(forms: Comparison, touched: Iterable[Touched], before: Trial, aft
     fresh = (each for each in set(forms.edits.new) - set(forms.edits.old) if each.function in after.noticed)
     heirs = [literals_in(f"{each.head} {each.body}") for each in fresh]
     for each in touched:
-        has_moved = each.by == "edit" and heirs and literals_in(each.removed) <= set[str]().union(*heirs)
+        has_moved = each.by == "edit" and heirs and each.old_values <= set[str]().union(*heirs)
         if forms.old_name(each.old.function) in before.noticed and each.new.function in passing and not has_moved:
             yield each
 
@@ -176,7 +176,7 @@ def _no_longer(forms: Comparison, touched: Iterable[Touched], before: Trial, aft
 def _small_edits(forms: Comparison, chosen: Sequence[int], touched: Sequence[Touched]) -> Iterator[tuple[int, int]]:
     """For a test that has lost values, yields edits of its functions: first of those values, then of operators."""
     for test in touched:
-        if lost := literals_in(test.removed) - literals_in(f"{test.new.head} {test.new.body}"):
+        if lost := test.old_values - literals_in(f"{test.new.head} {test.new.body}"):
             own = [at for at in chosen if forms.new.functions[at].title in test.names]
             edits = [(at, index, edit) for at in own for index, edit in enumerate(_edits_of(forms.new.functions[at]))]
             yield from ((at, index) for at, index, edit in edits if edit.old in lost)

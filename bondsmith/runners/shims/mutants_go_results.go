@@ -9,6 +9,7 @@ import (
 	"reflect"
 	"runtime"
 	"strings"
+	"sync"
 	"time"
 	"unsafe"
 )
@@ -21,6 +22,7 @@ const (
 
 var (
 	saidAltered uint32
+	firsts      sync.Map
 	errorType   = reflect.TypeOf((*error)(nil)).Elem()
 	timeType    = reflect.TypeOf(time.Time{})
 )
@@ -33,8 +35,21 @@ func shifted(pointers ...interface{}) {
 
 func constant(pointers ...interface{}) {
 	if !isUnwinding() {
-		(&alteration{isConstant: true}).results(pointees(pointers))
+		(&alteration{isConstant: true}).results(likeTheFirst(pointees(pointers)))
 	}
+}
+
+// likeTheFirst gives each interface the type that it first had, since that may be all that it says.
+func likeTheFirst(results []reflect.Value) []reflect.Value {
+	for at, result := range results {
+		if result.Kind() == reflect.Interface && result.Type() != errorType && !result.IsNil() && !hasFailed(results) {
+			first, _ := firsts.LoadOrStore([2]interface{}{at, result.Type()}, result.Interface())
+			if reflect.TypeOf(first) != result.Elem().Type() {
+				result.Set(reflect.ValueOf(first))
+			}
+		}
+	}
+	return results
 }
 
 // nothing is true, for an `if` that returns. What follows that has to stay, since it uses the imports.
