@@ -13,7 +13,7 @@ from tests.support.changes import branch, tidy
 from tests.support.repos import commit, git, write
 from tests.support.unittest_repo import BEND, BREAK, CODE, RIGHT, STOCK, TEST
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("no_mutants")]
 EXAMPLES = Path(__file__).parents[2] / "examples/check"
 
 
@@ -67,7 +67,7 @@ def test_the_stop_hook_sends_held_work_back_once(user):
     commit(repo, {})
     assert stop(KIND="refactor")[0] == 0
     code, said = stop()
-    assert code == 2 and said.startswith("no test fails without")
+    assert code == 2 and said.startswith("Held: no test fails without")
     assert stop() == (0, "")
 
 

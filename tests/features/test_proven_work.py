@@ -87,7 +87,7 @@ def test_quick_holds_a_worker_that(user, idler):
     file = user.home / "flows/once/flow.json"
     file.write_text(file.read_text().replace('"attempts": 3', '"attempts": 1'))
     config = TESTED[".bondsmith/config.toml"].replace(
-        "[tests]", "timeout = 4\n[tests]" if "timeout" in idler else "[tests]"
+        "[tests]", "timeout = 2\n[tests]" if "timeout" in idler else "[tests]"
     )
     init(user, files=TESTED | {".bondsmith/config.toml": config}, flow="once")
     user.run("implement", "f", code=1)

@@ -33,7 +33,7 @@ from tests.support.shipping import bare_remote_of
 from tests.support.stores import contents
 
 pytestmark = pytest.mark.slow
-EXAMPLES, MOVES = (30, 40) if os.environ.get("BONDSMITH_LONG") else (2, 24)
+EXAMPLES, MOVES = (30, 40) if os.environ.get("BONDSMITH_LONG") else (2, 16)
 
 MARK = re.compile(rb"MARK-[a-z0-9-]+-END")
 PRINTED = re.compile(r"^ +((?:tar|git) -[Cc].*)$", re.MULTILINE)

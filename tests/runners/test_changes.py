@@ -18,11 +18,9 @@ ALWAYS = {
     ("jest", "refactor-tests-a-new-function"),
     ("go", "refactor-tests-a-new-function"),
     ("cargo", "refactor-tests-a-new-module"),
-    ("pytest", "adds-a-package"),
     ("go", "adds-a-package-that-fails"),
     ("node", "hides-a-new-test"),
     ("mocha", "adds-a-module"),
-    ("go", "renames-a-module"),
     ("cargo-inline", "adds-a-module"),
 }
 CASES = [

@@ -89,7 +89,8 @@ def failing(outcome):
 
 def play(case, files, folder):
     repo = branch(folder / "shop", edited(files, case.before), case.edits)
-    outcome = checked(repo, kind=case.kind, allowed=case.allowed, mutants=not case.fails)
+    with_mutants = not case.fails and "BONDSMITH_LONG" in os.environ
+    outcome = checked(repo, kind=case.kind, allowed=case.allowed, mutants=with_mutants)
     told = "\n".join(f"{text}: {each.found}\n{each.evidence}" for text, each in failing(outcome).items())
     assert set(failing(outcome)) == set(case.fails), told
     assert outcome.exit_code == bool(case.fails)

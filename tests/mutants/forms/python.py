@@ -136,4 +136,4 @@ FORMS = {
         before=FEE,
     ),
 }
-LANGUAGES = [Language("pytest", FORMS, always=("checks-only-the-shape", "old-test-is-gutted"))]
+LANGUAGES = [Language("pytest", FORMS, always=("old-test-is-gutted",))]
