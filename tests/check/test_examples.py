@@ -13,7 +13,7 @@ from tests.support.changes import branch, tidy
 from tests.support.repos import commit, git, write
 from tests.support.unittest_repo import BEND, BREAK, CODE, RIGHT, STOCK, TEST
 
-pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("no_mutants")]
+pytestmark = pytest.mark.slow
 EXAMPLES = Path(__file__).parents[2] / "examples/check"
 
 

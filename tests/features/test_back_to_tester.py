@@ -1,11 +1,11 @@
 """A user's own Flow goes back to a scripted tester, on real git."""
 
 import json
-import os
 
 import pytest
 
 from tests.support.changes import edited
+from tests.support.programs import long
 from tests.support.repos import git, make_repo, write
 from tests.support.unittest_repo import BREAK, CODE, RIGHT, STOCK, TEST, TESTS, add, method
 
@@ -53,7 +53,7 @@ def test_the_implementers_commit_ships_under_the_better_tests_and_the_testers_ch
     assert any(f"the code in {CODE} is left out" in each.get("text", "") for each in events)
 
 
-@pytest.mark.skipif(not os.environ.get("BONDSMITH_LONG"), reason="runs only under BONDSMITH_LONG=1")
+@long
 def test_in_quick_the_tester_mends_a_hollow_test_and_the_implementer_then_removes_dead_code(user):
     repo, play = make_repo(user.folder / "shop", STOCK), user.folder / "play"
     hollow, dead = method("test_boxes", "self.assertIsNotNone(shelf.boxes(13))"), add(CODE, "def f(n):\n    return n\n")

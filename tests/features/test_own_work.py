@@ -8,11 +8,11 @@ import subprocess
 
 import pytest
 
+from tests.support.programs import long
 from tests.support.repos import git, make_repo, write
 from tests.support.unittest_repo import CODE, CONFIG, STOCK, TESTS
 
 pytestmark = pytest.mark.slow
-long = pytest.mark.skipif(not os.environ.get("BONDSMITH_LONG"), reason="runs only under BONDSMITH_LONG=1")
 PLAY = """
     cat > "$PLAY/$BONDSMITH_STEP-$BONDSMITH_ATTEMPT.prompt"
     for name in $BONDSMITH_WRITES; do echo '{"findings": []}' > "$BONDSMITH_DOCS/$name"; done

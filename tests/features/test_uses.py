@@ -8,13 +8,12 @@ import tomlkit
 
 from tests.hosts.conftest import cluster, shared_cluster, sshd  # noqa: F401
 from tests.support.libraries import ADAPT, CARGO, GO, JAVASCRIPT, PYTHON, RENAME, init, install_published_copy
-from tests.support.programs import program
+from tests.support.programs import long, program
 from tests.support.repos import commit, git, write
 from tests.support.runs import INTEGRATE, make_flow, make_tasks
 from tests.support.user import may_write
 
 pytestmark = pytest.mark.slow
-long = pytest.mark.skipif(not os.environ.get("BONDSMITH_LONG"), reason="runs only under BONDSMITH_LONG=1")
 
 
 def begin(user, pair, settings="", flow="quick"):

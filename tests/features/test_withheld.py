@@ -7,12 +7,11 @@ import pytest
 import tomlkit
 
 from tests.support.hosts import Sshd
-from tests.support.programs import program, require_sandbox
+from tests.support.programs import long, program, require_sandbox
 from tests.support.repos import git, make_repo, write
 from tests.support.user import may_write
 
 pytestmark = pytest.mark.slow
-long = pytest.mark.skipif(not os.environ.get("BONDSMITH_LONG"), reason="runs only under BONDSMITH_LONG=1")
 # Each session plays the folder of its own name. Everything about a withheld test has the word `hush` in its text.
 WORKER = """
     session=$PLAY/$BONDSMITH_STEP-$BONDSMITH_ATTEMPT

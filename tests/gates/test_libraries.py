@@ -1,7 +1,6 @@
 """What a Gate finds of the repos that it uses, in real runs."""
 
 import json
-import os
 from dataclasses import replace
 
 import pytest
@@ -14,11 +13,10 @@ from bondsmith.git.store import Store
 from bondsmith.runners.selection import Selection
 from tests.support.gates import Shop
 from tests.support.libraries import CARGO, JAVASCRIPT, PYTHON, install_published_copy
-from tests.support.programs import program, require_sandbox
+from tests.support.programs import long, program, require_sandbox
 from tests.support.repos import commit, make_repo
 
 pytestmark = pytest.mark.anyio
-long = pytest.mark.skipif(not os.environ.get("BONDSMITH_LONG"), reason="runs only under BONDSMITH_LONG=1")
 
 
 class Consumer(Shop):

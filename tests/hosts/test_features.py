@@ -1,7 +1,6 @@
 """Whole Features with no local slots, while their hosts fail under them."""
 
 import json
-import os
 from pathlib import Path
 
 import psutil
@@ -12,7 +11,7 @@ from bondsmith.home.paths import Home, running_supervisor
 from tests.support.harnesses import harness_env
 from tests.support.hosts import end
 from tests.support.model_server import ScriptedModel
-from tests.support.programs import program
+from tests.support.programs import long, program
 from tests.support.repos import commit, git, make_repo, write
 from tests.support.runs import COMMIT, INTEGRATE, TRIVIAL_GATE, init, make_flow
 from tests.support.sample_repo import Pause
@@ -145,7 +144,7 @@ def test_a_remote_worker_overwrites_no_edit_at_home_and_its_ignored_files_come_b
     assert not (clone / "node_modules").exists() and not (clone / "new").exists()
 
 
-@pytest.mark.skipif(not os.environ.get("BONDSMITH_LONG"), reason="runs only under BONDSMITH_LONG=1")
+@long
 def test_a_steps_command_runs_there_and_repeated_measures_stay_on_one_host(user, own_sshd):
     hosts = {name: {"gate_slots": 1, "worker_slots": 1, **own_sshd().table()} for name in ("first", "second")}
     user.settings(tomlkit.dumps({"gate_slots": 0, "worker_slots": 0, "hosts": hosts}))

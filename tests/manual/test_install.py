@@ -12,6 +12,8 @@ from pathlib import Path
 import httpx
 import pytest
 
+from tests.support.programs import long
+
 pytestmark = pytest.mark.slow
 ROOT = Path(__file__).parents[2]
 PACKAGES = {
@@ -53,7 +55,7 @@ def test_the_wheel_has_every_file_and_runs_the_demo(tmp_path):
     assert [line for line in excerpt if line.strip() != "…" and line not in shown.stdout] == []
 
 
-@pytest.mark.skipif(not os.environ.get("BONDSMITH_LONG"), reason="runs only under BONDSMITH_LONG=1")
+@long
 def test_the_demo_runs_several_features_on_the_dashboard(tmp_path):
     argv, home = ["bondsmith", "demo", "--ui", "--keep", tmp_path / "demo"], tmp_path / "demo/home"
     with subprocess.Popen(argv, stdout=subprocess.PIPE, text=True) as demo:

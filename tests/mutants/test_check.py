@@ -1,14 +1,13 @@
 """What `check` says of mutants, and how it runs them under a Gate that does more than test."""
 
-import os
 import shlex
 
 import pytest
 
+from tests.support.programs import long
 from tests.support.repos import commit, git, make_repo
 
 pytestmark = pytest.mark.slow
-long = pytest.mark.skipif(not os.environ.get("BONDSMITH_LONG"), reason="runs with BONDSMITH_LONG=1")
 FEE = "def fee(amount):\n    if amount < 0:\n        return 0\n    return 5\n"
 OLD_TESTS = "".join(f"\ndef test_fee_{n}():\n    assert cart.fee({n - 2}) == {5 * (n > 1)}\n" for n in range(5))
 DISCOUNT = "\ndef discount(amount):\n    if amount > 99:\n        return 80\n    return amount - 10\n"

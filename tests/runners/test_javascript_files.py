@@ -1,14 +1,13 @@
 """Jest, vitest, mocha and node:test run some files, list the others, or keep some apart."""
 
 import json
-import os
 
 import pytest
 
 from bondsmith.runners.languages.javascript.listing import written_out
 from tests.runners.running import lines, run, runner, tree
+from tests.support.programs import long
 
-long = pytest.mark.skipif(not os.environ.get("BONDSMITH_LONG"), reason="set BONDSMITH_LONG=1")
 COMMANDS = {"jest": "jest -i", "vitest": "vitest run --globals", "mocha": "mocha", "node": "node --test"}
 TEST = "it('one', () => {});\n"
 A, B, C = (f"test/{name}.test.js" for name in "abc")

@@ -7,6 +7,8 @@ import pytest
 
 from bondsmith.hosts.runtime.sandbox import mechanisms
 
+long = pytest.mark.skipif(not os.environ.get("BONDSMITH_LONG"), reason="runs only under BONDSMITH_LONG=1")
+
 
 def lacking(what):
     (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{what} is missing")
