@@ -83,10 +83,8 @@ class MeasureVerb(GateVerb):
 
     def _compared(self, value: Fraction, bound: Fraction, found: str) -> Verdict:
         required = self.requirement(self.args) + (f", which is {_shown(bound)}" if self._is_share else "")
-        verdict, said = (
-            Verdict(holds=self.is_within(value, bound), required=required, found=found),
-            f"{self.args[0]} is {found}",
-        )
+        verdict = Verdict(holds=self.is_within(value, bound), required=required, found=found)
+        said = f"{self.args[0]} is {found}"
         if verdict.holds:
             return verdict.but(notes=noted("measure", [said] if self.commits.head != self.commits.base else []))
         return verdict.because("other", f"{said}, and has to be {required.removeprefix(f'{self.args[0]} ')}")
