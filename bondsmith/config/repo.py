@@ -22,7 +22,7 @@ MAX_COMMAND_CHARS = 20_000
 MAX_SECONDS = 7 * 24 * 3600
 
 
-def inside_repo(path: str) -> str:
+def _inside_repo(path: str) -> str:
     if "\\" in path:
         raise ValueError(f"{path!r} has a backslash: write paths with '/'")
     if path.startswith(("/", "~")) or posixpath.normpath(path).partition("/")[0] == "..":
@@ -66,7 +66,7 @@ def _report(value: str) -> str:
         raise ValueError(f"{value!r} has more than a report's glob can expand: use only '*', '?' and '**/'")
     if value.startswith(("/", "~")) or ".." in value.split("/"):
         raise ValueError(f"{value!r} is outside the Gate's folder: write a glob from there")
-    return inside_repo(value)
+    return _inside_repo(value)
 
 
 def no_nul(text: str) -> str:
@@ -102,13 +102,14 @@ def _as_text(value: object) -> object:
 
 Text = Annotated[str, Field(max_length=MAX_COMMAND_CHARS), AfterValidator(no_nul)]
 Command = Annotated[Text, AfterValidator(_command)]
-RepoPath = Annotated[Text, AfterValidator(inside_repo)]
+RepoPath = Annotated[Text, AfterValidator(_inside_repo)]
 Glob = Annotated[str, Field(max_length=MAX_PATTERN_CHARS), AfterValidator(no_nul), AfterValidator(checked_glob)]
 Globs = Annotated[tuple[Glob, ...], Field(max_length=MAX_PATTERNS)]
 Report = Annotated[str, Field(max_length=MAX_PATTERN_CHARS), AfterValidator(no_nul), AfterValidator(_report)]
 InnerPath = Annotated[RepoPath, AfterValidator(_not_the_root)]
 RepoPaths = Annotated[tuple[InnerPath, ...], Field(max_length=MAX_PATTERNS)]
-Variables = dict[Annotated[str, AfterValidator(_variable)], Annotated[Text, BeforeValidator(_as_text)]]
+Value = Annotated[Text, BeforeValidator(_as_text)]
+Variables = dict[Annotated[str, AfterValidator(_variable)], Value]
 Seconds = Annotated[float, Field(gt=0, le=MAX_SECONDS, strict=True)]
 
 
@@ -142,6 +143,11 @@ class Gate(Tests):
     pool: bool = True  # False: it runs only for a condition that names it
     repeats: Annotated[int, Field(ge=1, le=MAX_REPEATS, strict=True)] = 1  # of the runs whose measures are compared
     uses: tuple[Name, ...] = Field(default=(), max_length=MAX_PATTERNS)  # other repos, which it finds at ../NAME
+
+    @property
+    def shell_text(self) -> str:
+        """All of it in which a variable may be named."""
+        return " ".join(filter(None, (self.before, self.run, self.after, *self.env.values())))
 
     @property
     def writes_report(self) -> bool:

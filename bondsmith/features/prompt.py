@@ -97,7 +97,7 @@ def _variables(context: Context, effect: LaneEffect, worker: Worker) -> dict[str
     config, step = scope.repos[repo].config, state.step_of(lane)
     root = workspace_of(context.workspace(lane), worker).root
     checkout = context.stores[repo].origin.working_tree
-    tested = config.test_gates
+    tested, measured = config.test_gates, _measured(context)
     kept = tester.back_with(state, lane)
     failed = filter(None, (kept.failed_attempt if kept else "", lane.failed_attempt))
     return {
@@ -122,7 +122,7 @@ def _variables(context: Context, effect: LaneEffect, worker: Worker) -> dict[str
             {
                 "name": name,
                 "role": config.role_of(name),
-                "run": command_line(config, name, checkout, is_measured=name in _measured(context)),
+                "run": command_line(config, name, checkout, is_measured=name in measured),
                 "cwd": gate.cwd,
             }
             for name, gate in config.gates.items()
@@ -140,13 +140,13 @@ def _variables(context: Context, effect: LaneEffect, worker: Worker) -> dict[str
 
 def _commands(context: Context, effect: LaneEffect, worker: Worker) -> Iterator[str]:
     """Yields each Gate's name as a comment, and its command as it runs from the folder in which the Worker starts."""
-    workspace = workspace_of(context.workspace(effect.lane), worker)
+    workspace, measured = workspace_of(context.workspace(effect.lane), worker), _measured(context)
     for repo in effect.scope.commits:
         config, checkout = effect.scope.repos[repo].config, context.stores[repo].origin.working_tree
         clone = os.path.relpath(workspace.root / repo, workspace.cwd)
         for name in config.gates:
             yield f"# {name}" + (f", of {repo}" if len(effect.scope.commits) > 1 else "")
-            yield command_from(clone, config, name, checkout, is_measured=name in _measured(context))
+            yield command_from(clone, config, name, checkout, is_measured=name in measured)
 
 
 def _measured(context: Context) -> set[str]:

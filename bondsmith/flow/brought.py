@@ -31,10 +31,9 @@ def brought_by(
         for name, gate in flows[folder].head.gates.items():
             if name not in found.gates and (folder == own or any(_names(each, folder, name, gate) for each in steps)):
                 found.gates[name] = gate.but(pool=False)
-                command = " ".join(filter(None, (gate.before, gate.run, gate.after, *gate.env.values())))
                 place = Location(folder / FLOW_FILE, f"gates.{name}")
-                uses += [(place, folder, each) for each in named_by_command(command)]
-                found.mistakes += _places_in_a_command(command, place)
+                uses += [(place, folder, each) for each in named_by_command(gate.shell_text)]
+                found.mistakes += _places_in_a_command(gate.shell_text, place)
     for place, folder, name in uses:
         if known := found.inputs.get(name) or flows[folder].head.inputs.get(name):
             found.inputs[name] = known

@@ -5,9 +5,8 @@ from collections.abc import Mapping, Sequence
 from itertools import chain, repeat
 
 from bondsmith.base.errors import BadInput, nearest
-from bondsmith.base.names import PARTS
 from bondsmith.config.repo import Gate
-from bondsmith.flow.resolved import Flow, FlowPhase
+from bondsmith.flow.resolved import Flow
 from bondsmith.flow.schema import MAX_INPUT_LENGTH, Group, Input, Step
 from bondsmith.verbs.conditions import parse, verb_of
 from bondsmith.verbs.verb import Param
@@ -29,12 +28,8 @@ def with_values(flow: Flow, given: Mapping[str, str], feature: str) -> Flow:
         post = tuple(Group(when=conditions(group.when), post=conditions(group.post)) for group in each.post)
         return each.but(when=conditions(each.when), unless=conditions(each.unless), pre=conditions(each.pre), post=post)
 
-    def phase(each: FlowPhase) -> FlowPhase:
-        before, steps, after = (tuple(map(step, each.part(part))) for part in PARTS)
-        return each.but(before=before, steps=steps, after=after)
-
     gates = {name: _with_variables(gate, values) for name, gate in flow.gates.items()}
-    return flow.but(phases=tuple(map(phase, flow.phases)), values=values, gates=gates)
+    return flow.but(phases=tuple(phase.with_each_step(step) for phase in flow.phases), values=values, gates=gates)
 
 
 def _checked(written: str, text: str, flow: Flow) -> str:

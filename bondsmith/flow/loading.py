@@ -190,10 +190,7 @@ def _with_reds_for_fixes(phase: FlowPhase) -> FlowPhase:
         red = Group(when=("has_accepted_bug",), post=("fix_has_red",))
         return step.but(post=(*step.post, red)) if is_lacking else step
 
-    if "new_tests_fail_on_old_code" not in verbs(*phase.all_steps):
-        return phase
-    before, steps, after = (tuple(map(with_red, phase.part(part))) for part in PARTS)
-    return phase.but(before=before, steps=steps, after=after)
+    return phase.with_each_step(with_red) if "new_tests_fail_on_old_code" in verbs(*phase.all_steps) else phase
 
 
 def _name_of(entry: WrittenPhase | Reference) -> str:

@@ -1,11 +1,12 @@
 """A Flow with every reference followed and every prompt read: what a Feature pins and runs."""
 
+from collections.abc import Callable
 from typing import Literal
 
 from pydantic import Field
 
 from bondsmith.base.frozen import Frozen
-from bondsmith.base.names import Part
+from bondsmith.base.names import PARTS, Part
 from bondsmith.config.repo import Gate
 from bondsmith.facts.tasks import TASKS
 from bondsmith.flow.schema import Input, Step
@@ -29,6 +30,10 @@ class FlowPhase(Frozen):
     @property
     def all_steps(self) -> tuple[Step, ...]:
         return (*self.before, *self.steps, *self.after)
+
+    def with_each_step(self, change: Callable[[Step], Step]) -> "FlowPhase":
+        before, steps, after = (tuple(map(change, self.part(part))) for part in PARTS)
+        return self.but(before=before, steps=steps, after=after)
 
 
 class Flow(Frozen):

@@ -1,6 +1,5 @@
 """`flow.json`, as users write it."""
 
-import json
 import re
 from typing import Annotated, Any, Literal
 
@@ -10,7 +9,7 @@ from bondsmith.base.formats import Format
 from bondsmith.base.frozen import Frozen, Name
 from bondsmith.base.names import COMMAND_ROLE
 from bondsmith.config.budget import Budget
-from bondsmith.config.repo import MAX_GATES, Command, Gate, Text
+from bondsmith.config.repo import MAX_GATES, Command, Gate, Value
 from bondsmith.facts.tasks import TASKS
 
 FORMAT = Format()
@@ -44,10 +43,6 @@ def _pattern(text: str) -> str:
         raise ValueError(f"is no regular expression ({error}): correct it") from None
 
 
-def _as_text(value: Any) -> Any:
-    return json.dumps(value) if isinstance(value, int | float) else value
-
-
 def _described(entry: Any) -> Any:
     return {"description": entry} if isinstance(entry, str) else entry
 
@@ -58,7 +53,7 @@ Conditions = Annotated[tuple[str, ...], BeforeValidator(_listed, json_schema_inp
 
 class Input(Frozen):
     description: str = Field(default="", description="For people. It may be written in place of the whole table.")
-    default: Annotated[Text | None, BeforeValidator(_as_text)] = Field(default=None, description="Else it is required.")
+    default: Value | None = Field(default=None, description="Else it is required.")
     pattern: Annotated[str, AfterValidator(_pattern)] | None = Field(
         default=None, description="A regular expression that all of the value must match."
     )

@@ -33,8 +33,7 @@ def program_folders(config: RepoConfig, name: str, checkout: Path | None) -> lis
 def command_line(config: RepoConfig, name: str, checkout: Path | None, *, is_measured: bool = False) -> str:
     """It is to be run in the Gate's `cwd`, and leaves the shell as it was."""
     gate = config.gates[name]
-    text = " ".join(filter(None, (gate.before, gate.run, gate.after, *gate.env.values())))
-    text += " BONDSMITH_REPORT" if gate.writes_report else ""
+    text = gate.shell_text + (" BONDSMITH_REPORT" if gate.writes_report else "")
     text += " BONDSMITH_MEASURES" if is_measured else ""
     variables = [f"{key}={value}" for key, value in _PROVIDED.items() if key in text]
     variables += [f"{key}={as_shell_word(value)}" for key, value in gate.env.items()]

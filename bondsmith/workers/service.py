@@ -19,7 +19,7 @@ from bondsmith.base.files import remove
 from bondsmith.base.redaction import Redactor
 from bondsmith.base.userfiles import MAX_FILE_BYTES
 from bondsmith.hosts.pool import MAX_LOSSES, HostPool
-from bondsmith.hosts.port import OnWait
+from bondsmith.hosts.port import OnWait, Slot
 from bondsmith.workers.assignment import Assignment, Meter, WorkerResult
 from bondsmith.workers.backoff import Backoff, Outage
 from bondsmith.workers.routing import Choice, choices
@@ -79,8 +79,7 @@ class WorkerService:
         choice = choice_for(assignment.command)
         async with self._pool.lease("worker", owner=assignment.feature, on_wait=on_wait) as slot:
             on_start(choice.name, None)
-            result = await run_session(assignment, choice, slot, meter := Meter(assignment), "")
-        await in_thread(redact_documents, assignment.docs, Redactor(assignment.env, secrets=assignment.secrets))
+            result = await _run_and_redact(assignment, _Conversation(choice, ""), slot, meter := Meter(assignment))
         if result.state == "host_lost":
             raise EnvironmentFailed(result.summary, where="the Step's command", fix="check the hosts, then resume")
         return WorkerResult(meter.spent, result.state, result.summary)
@@ -101,19 +100,27 @@ class WorkerService:
             if self._backoff.is_parked(choice) or meter.used_up:
                 return None
             on_start(choice.name, choice.model)
-            try:
-                result = await run_session(assignment, choice, slot, meter, conversation.scratch, conversation.id)
-            finally:
-                assignment.report()
-                meter.note_reported()
-                redactor = Redactor(choice.request(assignment.env).env, secrets=assignment.secrets)
-                with anyio.CancelScope(shield=True):
-                    await in_thread(redact_documents, assignment.docs, redactor, abandon=False)
+            result = await _run_and_redact(assignment, conversation, slot, meter)
             if (result.acted or result.state == "finished") and result.state != "outage":
                 self._backoff.worked(choice)
             if result.trouble and result.state in ("rate_limit", "outage"):
                 self._backoff.park(choice, result.trouble)  # before the slot goes to the next Worker
             return result
+
+
+async def _run_and_redact(
+    assignment: Assignment, conversation: _Conversation, slot: Slot, meter: Meter
+) -> SessionResult:
+    """However the session ends, what it has spent is reported and its documents lose their secrets."""
+    choice = conversation.choice
+    try:
+        return await run_session(assignment, choice, slot, meter, conversation.scratch, conversation.id)
+    finally:
+        assignment.report()
+        meter.note_reported()
+        redactor = Redactor(choice.request(assignment.env).env, secrets=assignment.secrets)
+        with anyio.CancelScope(shield=True):
+            await in_thread(redact_documents, assignment.docs, redactor, abandon=False)
 
 
 def _raise_if_permanent(choice: Choice, result: SessionResult, hosts_lost: int) -> None:
