@@ -328,11 +328,15 @@ def foreign_commands(config: RepoConfig, own: Iterable[RepoConfig]) -> list[str]
 def _commands(config: RepoConfig) -> Iterator[str]:
     """Describes all that a config runs or reads: commands with their variables and folder, canaries and copies."""
     for name, gate in config.gates.items():
-        variables = "".join(f"{key}={value!r} " for key, value in sorted(gate.env.items()))
+        variables = _assignments(gate.env)
         folder = "" if gate.cwd == "." else f" in {gate.cwd!r}"
         yield from (f"{variables}{command!r}{folder}" for command in (gate.before, gate.run, gate.after) if command)
         if canary := config.tests_of(name).canary:
             yield f"the canary {canary.text!r} in {canary.file or 'a test file'}"
-    if config.setup.run:
-        yield f"the set-up {config.setup.run!r}"
+    if config.setup.run or config.setup.env:  # the build of an extension gets the variables too
+        yield f"the set-up {_assignments(config.setup.env)}{config.setup.run or ''!r}"
     yield from (f"a copy of {path!r}" for path in config.setup.copied)
+
+
+def _assignments(env: Mapping[str, str]) -> str:
+    return "".join(f"{key}={value!r} " for key, value in sorted(env.items()))

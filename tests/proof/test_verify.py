@@ -140,6 +140,7 @@ def test_a_command_that_the_repo_lacks_runs_only_for_a_trusted_signer(cli, proof
         lambda it: it["gates"]["test"].update(env={"PATH": "."}),
         lambda it: it["gates"]["test"].update(before=f"touch '{marker}'"),
         lambda it: it["setup"].update(run=f"touch '{marker}'"),
+        lambda it: it["setup"].update(env={"PIP_INDEX_URL": "$A_SECRET"}),
         lambda it: it["setup"].update(copy=[".env"]),
         lambda it: it["tests"].update(canary={"text": "{name}"}),
         lambda it: it["gates"]["test"].update(run=f"touch '{marker}'; sh test.sh"),
