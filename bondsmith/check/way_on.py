@@ -69,7 +69,8 @@ def _added_config(checked: CheckResult) -> str | None:
 def _command(request: CheckOptions, allow: Sequence[str], /, **changed: str) -> str:
     options = {key: getattr(request, key) for key in _REPEATED} | changed
     given = [(key, value) for key, value in options.items() if value != getattr(CheckOptions, key)]
-    flags = [*given, *(("allow", name) for name in dict.fromkeys((*request.allowed, *allow)))]
+    inputs = [("set", f"{name}={value}") for name, value in request.inputs.items()]
+    flags = [*given, *inputs, *(("allow", name) for name in dict.fromkeys((*request.allowed, *allow)))]
     words = [word for key, value in flags for word in (f"--{key}", str(value))]
     switches = [f"--{key}" for key in ("uncommitted", "full") if getattr(request, key)]
     return shlex.join(["bondsmith", "check", *words, *switches])

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from bondsmith.check.way_on import way_on
 from tests.support.changes import branch, checked, failing, move, put
 from tests.support.repos import write
 
@@ -99,3 +100,12 @@ def test_a_flows_test_gate_reports_its_tests_and_is_no_part_of_the_pool_or_the_p
     outcome = judged(tmp_path, edits, *post, gate={"run": "python -m unittest discover more"})
     assert list(failing(outcome)) == [post[0]] and "test_more.py::More::test_it" in outcome.outcome["sentence"]
     assert outcome.change.repo.config.test_gates == ()
+
+
+def test_the_command_that_gets_past_a_hold_keeps_the_inputs(tmp_path):
+    step = {"name": "s", "post": ["unchanged: {{ inputs.files }}"]}
+    flow = {"format": 1, "name": "mine", "inputs": {"files": "Which."}, "phases": [{"name": "p", "steps": [step]}]}
+    write(tmp_path, {"mine/flow.json": json.dumps(flow)})
+    repo = branch(tmp_path / "shop", FILES, [put("numbers", "{}")])
+    held = checked(repo, flow=str(tmp_path / "mine"), inputs={"files": "num*"})
+    assert way_on(held).command.endswith("/mine --set 'files=num*' --allow numbers")
