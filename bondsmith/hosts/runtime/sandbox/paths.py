@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import functools
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Literal
 
 # layer: readable, and a write is thrown away. Where the sandbox has no layers it is only readable.
 Use = Literal["hidden", "read", "layer", "write"]
+Resolver = Callable[[str], "list[str]"]
 MAX_LINKS = 40
 
 
@@ -26,9 +27,9 @@ class Paths:
             if os.path.isabs(path) and os.path.exists(path):
                 *links, real = self.on_the_way(path)
                 if use == "layer":
-                    self.uses = {
-                        each: its for each, its in self.uses.items() if its != "read" or not within(each, real)
-                    }
+                    for each in self._inside(real):
+                        if self.uses[each] == "read":
+                            del self.uses[each]
                 if use != "read" or self.use_of(real) != "layer":
                     self.uses[real] = use
                 self.links.update({link: os.readlink(link) for link in links})
@@ -36,9 +37,13 @@ class Paths:
     def hide(self, paths: Iterable[str], *, whole: bool = False) -> None:
         """With `whole`, also what was shown inside them."""
         for *_, path in map(self.on_the_way, filter(os.path.exists, filter(os.path.isabs, paths))):
-            if whole:
-                self.uses = {each: use for each, use in self.uses.items() if not within(each, path)}
+            for each in self._inside(path) if whole else ():
+                del self.uses[each]
             self.uses[path] = "hidden"
+
+    def _inside(self, real: str) -> list[str]:
+        """Lists the paths `within` this one that have a rule."""
+        return [each for each in self.uses if each.startswith(real) and within(each, real)]
 
     def use_of(self, real: str) -> Use:
         for each in ancestors(real):
@@ -48,7 +53,7 @@ class Paths:
 
     def around(self, real: str) -> Use:
         """Returns the use that a path would have with no rule of its own."""
-        return "hidden" if real == "/" else self.use_of(os.path.dirname(real))
+        return "hidden" if real == "/" else self.use_of(real.rpartition("/")[0] or "/")
 
     def rules(self) -> list[tuple[str, Use]]:
         """Lists the rules that change anything, each folder before what is in it."""
@@ -62,9 +67,9 @@ def _target(link: str) -> str:
         return ""
 
 
-def on_the_way(path: str, target_of: Callable[[str], str] = _target) -> list[str]:
-    """Lists the links through which an absolute path leads, and then the real path."""
-    done, left, links = "", path.split("/")[::-1], list[str]()
+def on_the_way(path: str, target_of: Callable[[str], str] = _target, start: Sequence[str] = ("/",)) -> list[str]:
+    """Lists the links through which a path leads, and then the real path. It goes on from `start`, such a list."""
+    done, left, links = start[-1].rstrip("/"), path.split("/")[::-1], [*start[:-1]]
     while left:
         if (name := left.pop()) == "..":
             done = done.rpartition("/")[0]
@@ -79,9 +84,17 @@ def on_the_way(path: str, target_of: Callable[[str], str] = _target) -> list[str
     return [*links, done or "/"]
 
 
-def resolver() -> Callable[[str], list[str]]:
+def resolver() -> Resolver:
     """Returns an `on_the_way` that looks at each path only once, for working out one policy."""
-    return functools.cache(functools.partial(on_the_way, target_of=functools.cache(_target)))
+    target_of = functools.cache(_target)
+    to_folder = functools.cache(functools.partial(on_the_way, target_of=target_of))
+
+    @functools.cache
+    def resolve(path: str) -> list[str]:
+        folder, _, name = path.rpartition("/")
+        return on_the_way(name, target_of, to_folder(folder))
+
+    return resolve
 
 
 def within(path: str, folder: str) -> bool:

@@ -61,7 +61,7 @@ class Policy:
         elif job["kind"] == "worker" and not job["fills_caches"] and not has_layers:  # no commit can have `.git`
             self._caches = str(place_for(Path(job["own"][0]), f".git/bondsmith/{OWN_CACHES}"))
         untrusted = [*map(os.path.realpath, (*lease.hidden, str(lease.caches), *job["own"]))]
-        tools = Toolchains(job["env"], self.users_home, untrusted)
+        tools = Toolchains(job["env"], self.users_home, untrusted, self.paths.on_the_way)
         # A Gate's `env` may point a tool into its tree, where the files and links are the Worker's.
         env = {name: value for name, value in job["env"].items() if name not in _FOLLOWED or _is_users(value, tools)}
         found = registries.Registries(env, self.users_home)

@@ -14,7 +14,7 @@ from string import Template
 
 from bondsmith.base.files import small_text, stamp
 
-from .paths import ancestors, expanded, resolver, within
+from .paths import Resolver, expanded, resolver, within
 
 SYSTEM = (
     *("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32", "/etc", "/opt", "/sys", "/etc/resolv.conf"),
@@ -22,6 +22,7 @@ SYSTEM = (
     *("/var/lib/dpkg", "/var/lib/ca-certificates", "/var/cache/fontconfig"),
     *("/System", "/Library", "/Applications", "/var/select", "/var/db/timezone", "/var/db/xcode_select_link"),
 )
+_SYSTEM_PREFIXES = tuple(f"{folder}/" for folder in SYSTEM)
 # Below HOME. The programs of a version manager find these by themselves.
 IN_HOME = (
     *(".pyenv", ".nvm", ".rbenv", ".nodenv", ".goenv", ".asdf", ".tool-versions", ".volta", ".rustup", ".sdkman"),
@@ -54,10 +55,12 @@ class Toolchains:
     It never looks into the `untrusted` folders, where a job could have left a link to anything.
     """
 
-    def __init__(self, env: Mapping[str, str], home: str, untrusted: Sequence[str]) -> None:
+    def __init__(
+        self, env: Mapping[str, str], home: str, untrusted: Sequence[str], on_the_way: Resolver | None = None
+    ) -> None:
         self._env, self._home = env, home
         self._untrusted = tuple(f"{each.rstrip('/')}/" for each in (*untrusted, "/proc", "/dev"))
-        self._on_the_way = resolver()
+        self._on_the_way = on_the_way or resolver()
         self._which = functools.cache(functools.partial(shutil.which, path=env.get("PATH")))
         in_home = (os.path.join(home, each) for each in (*_COMMON_IN_HOME, *_PERSONAL))
         self._common = {self._real(each) for each in (*_COMMON, *in_home, env.get("TMPDIR") or "/")}
@@ -145,9 +148,9 @@ class Toolchains:
         self._add_folder(folder)
         real = self._real(folder)
         root, is_bin = os.path.dirname(real), os.path.basename(real) in ("bin", "shims")
-        packages = [each for each in ancestors(real) if os.path.basename(each) == "node_modules"]
-        if packages and not _is_system(real):
-            self.dependencies.append(packages[-1])
+        project, has_packages, _ = f"{real}/".partition("/node_modules/")
+        if has_packages and not _is_system(real):
+            self.dependencies.append(f"{project}/node_modules")
         elif is_bin and root not in self._common:
             if any(os.path.exists(os.path.join(root, mark)) for mark in _MARKS):
                 self._add_folder(root)
@@ -183,7 +186,7 @@ class Toolchains:
 
 
 def _is_system(real: str) -> bool:
-    return any(within(real, folder) for folder in SYSTEM)
+    return f"{real}/".startswith(_SYSTEM_PREFIXES)
 
 
 @functools.lru_cache(maxsize=1024)
