@@ -15,6 +15,7 @@ LOCAL = "local"
 COMMAND_ROLE, COMMAND_LAUNCHER = "run", "sh"  # in the Session record of a Step's `run`
 BRANCH_PHASE = "_branch"  # of the Steps with which the Driver proves the branch itself
 RUN_MARK = "@"  # in the name of a replay's run, as in replay1@3, and in no name of a user's
+SECRET_PREFIX = "secret:"  # of what `allow` takes for a secret, in place of a test's name
 NO_TASK = "_"  # stands for "outside any Task" in a path; no name starts with it
 
 

@@ -41,7 +41,7 @@ def paragraphs(*parts: str) -> str:
 
 def plain(text: object) -> str:
     """Removes escape sequences and control characters, but for newlines and tabs."""
-    return _CONTROLS.sub("", _ESCAPES.sub("", str(text)))
+    return whole if (whole := str(text)).isprintable() else _CONTROLS.sub("", _ESCAPES.sub("", whole))
 
 
 def typable(name: str) -> str:

@@ -3,9 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, assert_never
 
+from bondsmith.base.names import SECRET_PREFIX
 from bondsmith.facts.needs import OfCommit
-
-ALLOW_PREFIX = "secret:"
 
 
 class AddedSecret(NamedTuple):
@@ -19,7 +18,7 @@ class AddedSecret(NamedTuple):
     def id(self) -> str:
         """What the user gives to `allow`. It names one version of a file, and so excuses no secret that comes later."""
         printable = "".join(filter(str.isprintable, self.file))
-        return f"{ALLOW_PREFIX}{printable or 'message'}@{self.version[:12]}"
+        return f"{SECRET_PREFIX}{printable or 'message'}@{self.version[:12]}"
 
     def __str__(self) -> str:
         match self.part:

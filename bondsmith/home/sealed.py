@@ -55,7 +55,7 @@ def read_sealed(path: Path, name: str, key: bytes) -> Stored:
 
 def read_unmigrated(path: Path, name: str, key: bytes) -> Stored:
     try:
-        with open(path, "rb") as file:
+        with open(path, "rb", buffering=0) as file:
             stored: Stored = json.loads(raw := file.read())
         seal = stored.pop("seal", None)
     except OSError as error:

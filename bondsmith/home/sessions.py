@@ -1,6 +1,7 @@
 """Reads Session records, live ones too. Standard library only, since readers import it."""
 
 import json
+import os
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -79,6 +80,9 @@ class SessionRecord:
     format: int = FORMAT.number
 
 
+_FIELDS = [each.name for each in fields(SessionRecord)]
+
+
 @dataclass(frozen=True)
 class Session:
     folder: Path  # ATTEMPT/sessions/WORKER-N
@@ -137,12 +141,12 @@ class Session:
 
 def read_session(folder: Path) -> Session | None:
     """None when it has no readable record. One whose supervisor died reads as stopped, at its last save."""
-    written_to = is_held(folder / LOG)  # asked first: the last record is saved before the lock is let go
     try:
-        record = _record(json.loads((folder / RECORD).read_bytes()), folder)
-        if record.state == "running" and written_to:
+        record = _record(folder)
+        if record.state == "running" and is_held(folder / LOG):
             record = replace(record, seconds=round(time.time() - datetime.fromisoformat(record.started).timestamp(), 1))
-        elif record.state == "running":
+        # It may have ended just now: the last record is saved before the lock is let go.
+        elif record.state == "running" and (record := _record(folder)).state == "running":
             record = replace(record, state="stopped", doing="")
     except (OSError, ValueError, TypeError, KeyError):
         return None
@@ -150,11 +154,12 @@ def read_session(folder: Path) -> Session | None:
 
 
 def sessions_of_attempt(attempt: Path) -> list[Session]:
-    return _in_order(attempt.glob("sessions/*"))
+    return _in_order(_below([f"{attempt}/sessions"]))
 
 
 def sessions_of(feature: FeatureFolder) -> list[Session]:
-    return _in_order(feature.attempts.glob("*/*/*/*/sessions/*"))
+    attempts = _below([str(feature.attempts)], depth=4)
+    return _in_order(_below([f"{attempt}/sessions" for attempt in attempts]))
 
 
 def doing_now(attempt: Path) -> str:
@@ -163,13 +168,24 @@ def doing_now(attempt: Path) -> str:
     return live[0].doing if len(live) == 1 else "; ".join(f"{each.worker}: {each.doing}" for each in live)
 
 
-def _in_order(folders: Iterable[Path]) -> list[Session]:
-    return sorted(filter(None, map(read_session, folders)), key=lambda each: (each.record.started, each.folder))
+def _below(folders: list[str], depth: int = 1) -> list[str]:
+    """Lists what lies that far below some folders. `Path.glob` would take longer than reading the records."""
+    found: list[str] = []
+    for folder in folders:
+        with suppress(FileNotFoundError, NotADirectoryError, PermissionError):
+            found += [f"{folder}/{name}" for name in os.listdir(folder)]
+    return _below(found, depth - 1) if depth > 1 and found else found
 
 
-def _record(data: dict[str, Any], folder: Path) -> SessionRecord:
-    FORMAT.migrate(data, folder / RECORD)
-    known = {each.name: data[each.name] for each in fields(SessionRecord) if each.name in data}
+def _in_order(folders: Iterable[str]) -> list[Session]:
+    sessions = filter(None, (read_session(Path(folder)) for folder in folders))
+    return sorted(sessions, key=lambda each: (each.record.started, each.folder))
+
+
+def _record(folder: Path) -> SessionRecord:
+    with open(path := f"{folder}/{RECORD}", "rb", buffering=0) as file:
+        data: dict[str, Any] = FORMAT.migrate(json.loads(file.read()), path)
+    known = {name: data[name] for name in _FIELDS if name in data}
     known.update(tokens=Tokens(**data["tokens"]), knowledge=tuple(data["knowledge"]))
     known.update(refused=tuple(map(tuple, data.get("refused", ()))))
     return SessionRecord(**known)

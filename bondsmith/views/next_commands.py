@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from bondsmith.base.events import Cause
 from bondsmith.base.files import small_text
-from bondsmith.base.names import RUN_MARK
-from bondsmith.facts.secrets import ALLOW_PREFIX
+from bondsmith.base.names import RUN_MARK, SECRET_PREFIX
 from bondsmith.home.summary import OpenStep, RepoSummary, Summary
 from bondsmith.views.needs_you import NeedsYou, command, of_task, task_command
 from bondsmith.views.status import FeatureStatus, step_of, summary_of
@@ -109,7 +108,7 @@ def _checked_out_in(checkout: Path, branch: str) -> Path | None:
 def _past_a_hold(status: FeatureStatus, step: StepView, lane: OpenStep) -> Iterator[NextCommand]:
     name, verdicts = status["name"], step["conditions"]
     if tests := [test for verdict in verdicts for test in verdict.get("allow", ())]:
-        when = "If it is no real secret" if tests[0].startswith(ALLOW_PREFIX) else "If these changes are meant"
+        when = "If it is no real secret" if tests[0].startswith(SECRET_PREFIX) else "If these changes are meant"
         yield NextCommand(when, command("allow", name, *dict.fromkeys(tests)))
     if step["cause"] == "setup" or any(verdict.get("fault") == "environment" for verdict in verdicts):
         if status["state"] == "running":

@@ -1,7 +1,7 @@
 """What some sessions have used, in money, tokens and time. One that runs, or was killed, counts as far as it got."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict, fields
+from dataclasses import fields
 from typing import TypedDict, TypeVar
 
 from bondsmith.base.names import COMMAND_LAUNCHER, COMMAND_ROLE
@@ -11,6 +11,7 @@ from bondsmith.views.amounts import dollars, duration, short_count, tokens
 Number = TypeVar("Number", int, float)
 Row = TypeVar("Row", bound="Usage")
 AT_LEAST = "at least "
+_KINDS = [kind.name for kind in fields(Tokens)]
 
 
 class Usage(TypedDict):
@@ -32,12 +33,12 @@ def is_command(record: SessionRecord) -> bool:
 
 
 def usage_of(records: Sequence[SessionRecord]) -> Usage:
-    used = Tokens(*(_sum(getattr(each.tokens, kind.name) for each in records) for kind in fields(Tokens)))
+    used = Tokens(*(_sum(getattr(each.tokens, kind) for each in records) for kind in _KINDS))
     of_models = [each for each in records if not is_command(each)]
     return {
         "sessions": len(records),
         "sessions_running": sum(each.state == "running" for each in records),
-        "tokens": asdict(used) | {"total": used.total},
+        "tokens": vars(used) | {"total": used.total},
         "sessions_of_unknown_tokens": sum(each.tokens.total is None for each in of_models),
         "cost_usd": _sum(each.cost_usd for each in records),
         "sessions_of_unknown_cost": sum(each.cost_usd is None and each.tokens.total != 0 for each in of_models),

@@ -1,9 +1,9 @@
 import click
 
+from bondsmith.base.names import SECRET_PREFIX
 from bondsmith.base.text import plain
 from bondsmith.cli import arguments
 from bondsmith.cli.client import ask
-from bondsmith.facts.secrets import ALLOW_PREFIX
 from bondsmith.home.paths import Home
 from bondsmith.views import status
 
@@ -30,7 +30,7 @@ def command(name: str, tests: tuple[str, ...]) -> None:
     view = status.status(home, name)
     offered = " ".join(test for row in view["steps"] for each in row["conditions"] for test in each.get("allow", ()))
     reasons = " ".join(row["reason"] for row in view["open"])  # a push that is held names its secrets there
-    named = {test for test in tests if test in offered or (test.startswith(ALLOW_PREFIX) and test in reasons)}
+    named = {test for test in tests if test in offered or (test.startswith(SECRET_PREFIX) and test in reasons)}
     for test in (test for test in tests if test not in named):
         click.echo(plain(f"note: no held Step names {test}, so check its spelling"), err=True)
     click.echo(plain(f"Allowed: {', '.join(tests)}") + (f"\nNext: {view['next']}" if view["next"] else ""))
