@@ -128,7 +128,7 @@ def _start_again(changes: Changes, lane: Lane, change: str) -> None:
         changes.put(lane)
         return
     changes.outdated(lane.phase, f"Task {lane.task}", f"{change}, so it goes back to {steps[index].name}")
-    lane = lane.but(failures={}, failed_attempt="", questions={}, lineage=changes.next_number())
+    lane = lane.but(failures={}, failed_attempt="", questions={}, lineage=changes.next_number()).with_budgets_renewed()
     changes.put(lanes.go_back(changes, lane, index, lanes.start_of(lane, steps, index)))
 
 

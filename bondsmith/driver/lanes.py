@@ -1,7 +1,6 @@
 """Moves a lane from one Step, or one attempt, to another."""
 
 from bondsmith.base.events import Cause, Heads, WentBack
-from bondsmith.config.budget import Spent
 from bondsmith.driver import consumers, notes
 from bondsmith.driver.basis import ENVIRONMENT
 from bondsmith.driver.effects import Changes
@@ -37,7 +36,7 @@ def go_on(changes: Changes, lane: Lane) -> None:
         return
     moved = any(commits.head != commits.start for commits in lane.commits.values())
     starts = lane.starts | ({steps[lane.index + 1].name: lane.heads} if moved else {})
-    changes.put(_with_kept_work(changes, _at(lane.but(starts=starts), lane.index + 1, lane.heads)))
+    changes.put(_with_kept_work(changes, _at(lane.but(starts=starts), steps, lane.index + 1, lane.heads)))
 
 
 def _with_kept_work(changes: Changes, lane: Lane) -> Lane:
@@ -224,7 +223,7 @@ def _back_at(changes: Changes, lane: Lane, index: int) -> Lane:
     starts[steps[index].name] = start
     if not lane.out_of_turn:  # there, the Step stays out of date until it passes
         lane = forget(changes, lane, {step.name for step in later})
-    return _at(lane.but(commits=commits, starts=starts, free_failure=""), index, start)
+    return _at(lane.but(commits=commits, starts=starts, free_failure=""), steps, index, start)
 
 
 def start_of(lane: Lane, steps: tuple[Step, ...], index: int) -> Heads:
@@ -233,10 +232,10 @@ def start_of(lane: Lane, steps: tuple[Step, ...], index: int) -> Heads:
     return next(begun, None) or next(iter(lane.starts.values()))
 
 
-def _at(lane: Lane, index: int, start: Heads) -> Lane:
+def _at(lane: Lane, steps: tuple[Step, ...], index: int, start: Heads) -> Lane:
     commits = {repo: each.but(start=start[repo]) for repo, each in lane.commits.items()}
-    spent = lane.spent if index == lane.index else Spent()
-    return lane.running(Stage.WHEN).but(index=index, commits=commits, spent=spent, attempt=Attempt())
+    lane = lane.spending_on(steps[index].name, after=steps[lane.index].name)
+    return lane.running(Stage.WHEN).but(index=index, commits=commits, attempt=Attempt())
 
 
 def index_of(steps: tuple[Step, ...], name: str | None, otherwise: int) -> int:

@@ -175,6 +175,10 @@ def _out_of_turn(changes: Changes, lane: Lane | None, phase: str, turn: OutOfTur
     if not lane:
         blank = Lane(phase=phase, part="steps", commits={})
         lane = lanes.opened(changes, blank, state.heads, state.phase_base if state.phase else state.heads)
+    elif lane.phase == phase:
+        lane = lane.spending_on(turn.last, after=state.step_of(lane).name)
+    else:
+        lane = lane.with_budgets_renewed()
     starts = lane.starts if lane.task else {turn.last: lane.heads}
     fresh = lane.but(phase=phase, out_of_turn=turn, attempt_numbers=numbers, starts=starts, attempt=Attempt())
     return fresh.but(failures={}, failed_early={}, failed_attempt="", waits_for="").running(Stage.WHEN)

@@ -3,7 +3,6 @@
 from bondsmith.base.errors import BadInput, nearest
 from bondsmith.base.events import Heads
 from bondsmith.base.names import PARTS
-from bondsmith.config.budget import Spent
 from bondsmith.driver import basis, consumers, lanes, reopen
 from bondsmith.driver.effects import Changes
 from bondsmith.driver.messages import Resume
@@ -80,7 +79,7 @@ def _check_target(state: State, resting: list[Lane], target: str) -> None:
 
 def _re_enter(changes: Changes, lane: Lane, message: Resume) -> None:
     before, lane = lane.heads, lanes.with_found(changes, lane, message.found.get(lane.task, {}))
-    lane, by_hand = lane.but(failures={}, failed_early={}, fixes=0, spent=Spent()), lane.heads != before
+    lane, by_hand = lane.but(failures={}, failed_early={}, fixes=0).with_budgets_renewed(), lane.heads != before
     if not by_hand and _untouched(changes.state, lane):
         lane = lanes.catch_up(changes, lane, changes.state.heads)
     if lane.status == "held":  # it may have lacked what a library has gained since

@@ -169,7 +169,8 @@ class Lane(Frozen):
     failed_early: dict[str, tuple[Heads, ...]] = Field(default_factory=dict)  # by Step: the commits of those that did
     gates_passed: dict[str, str] = Field(default_factory=dict)  # by repo and Gate: the last commit on which it did
     retries: dict[str, int] = Field(default_factory=dict)  # by Step: how often a failure sent work to it
-    spent: Spent = Spent()  # on this Step
+    spent: Spent = Spent()  # on this Step, since it was resumed
+    spent_before: dict[str, Spent] = Field(default_factory=dict)  # the same, by Step, of those that it has left
     failed_attempt: str = ""  # the folder of the attempt whose verdicts the next Worker is shown
     kept_work: KeptWork | None = None
     withholding: Withholding | None = None
@@ -187,6 +188,15 @@ class Lane(Frozen):
     def numbered(self, step: str) -> "Lane":
         """Returns the lane at its next attempt at a Step."""
         return self.but(attempt_numbers=self.attempt_numbers | {step: self.attempt_numbers.get(step, 0) + 1})
+
+    def spending_on(self, step: str, *, after: str) -> "Lane":
+        """Returns the lane with what it has spent on a Step that it comes to, so that a return renews no budget."""
+        by_step = self.spent_before | {after: self.spent}
+        spent = by_step.pop(step, Spent())
+        return self.but(spent=spent, spent_before={name: each for name, each in by_step.items() if each != Spent()})
+
+    def with_budgets_renewed(self) -> "Lane":
+        return self.but(spent=Spent(), spent_before={})
 
     def has_only_failed_early(self, step: str) -> bool:
         """Whether a Step has failed, and no Worker has yet been told the verdicts of its full runs."""

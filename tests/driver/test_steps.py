@@ -203,6 +203,20 @@ def test_a_step_s_budget_counts_all_of_its_attempts():
     assert (world.launched, world.lane.reason) == (["a", "a"], "the Step's budget is used up: $1.2000 of $1 is spent")
 
 
+def test_a_step_s_budget_counts_the_attempts_that_a_later_step_sends_back_until_it_is_resumed():
+    first, second = (step(name, worker=WORKER, budget={"usd": 1}) for name in "ab")
+    world = World(each_task(first, second, step("c", attempts=9, retry_from="a")))
+    world.failing, left = {"c"}, []
+    launch = world.start(launches)
+    while launch:
+        left.append(launch.budget.usd)
+        world.answer(launch, Worked(spent=Spent(usd=0.5 if len(left) % 2 else 0.25)))
+        launch = world.run(launches)
+    assert (world.launched, left, world.lane.cause) == (["a", "b", "a", "b"], [1, 1, 0.5, 0.75], "step_budget")
+    world.answer(again := world.resume(launches), Worked())
+    assert (again.budget.usd, world.run(launches).budget.usd) == (1, 1)
+
+
 @pytest.mark.parametrize(
     ("spent", "options"),
     [
