@@ -16,6 +16,7 @@ class ActionKind:
 
 
 _ISSUE = ("issue.md", "issue.json")
+_PULLS = ("pull-requests.json",)
 READ_FEEDBACK = "read_feedback"
 _ROUND = ("feedback.md", "feedback.json", "revisions.json", "replies.json")
 MINED = ("patterns.json", "excerpts.md", "editable.md")
@@ -24,14 +25,13 @@ ACTIONS = {
     COMMIT_DOCUMENTS: ActionKind("Commits each document that an `in_repo` of its Step names, at that path."),
     "read_issue": ActionKind("Reads the Feature's issue, with its comments, from the forge.", _ISSUE),
     "file_issue": ActionKind("Files `diagnosis.md` as an issue.", _ISSUE),
-    "ship": ActionKind(
-        "Pushes the Feature's branch and opens a pull request per repo.", ("pull-requests.json",), pushes=True
-    ),
+    "ship": ActionKind("Pushes the Feature's branch and opens a pull request per repo.", _PULLS, pushes=True),
     "await_ci": ActionKind(
-        "Brings the pull requests up to date, and waits until the CI that they expect has ended.", pushes=True
+        "Brings the pull requests up to date, and waits until the CI that they expect has ended.", _PULLS, pushes=True
     ),
     "merge": ActionKind(
         "Merges the pull requests, libraries first and else in the graph's order, each at its proven commit.",
+        _PULLS,
         pushes=True,
         merges=True,
     ),
