@@ -18,7 +18,7 @@ from tests.manual import reference
 from tests.support.repos import write
 
 ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *sorted(ROOT.glob("examples/**/*.md"))]
+PAGES = [*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/*.md")), *sorted(ROOT.glob("examples/**/*.md"))]
 SOURCES = sorted(path for suffix in ("py", "html") for path in ROOT.glob(f"bondsmith/**/*.{suffix}"))
 PHASES = {phase.name for flow in known_flows([shipped_flows()]) for phase in load_flow(flow, [shipped_flows()]).phases}
 
