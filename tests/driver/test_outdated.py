@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from bondsmith.config.budget import Spent
 from bondsmith.config.repo import RepoConfig
 from bondsmith.driver import coverage
 from bondsmith.driver.effects import CatchUp, Launch
@@ -105,6 +106,15 @@ def test_a_later_worker_that_spoils_a_document_cannot_loop_with_the_earlier_one(
 
     world.start(write, through=True)
     assert (world.launched, world.lane.cause) == (["plan", "a", "plan", "c"], "outdated")
+
+
+def test_a_step_that_is_done_again_has_what_is_left_of_its_own_budget():
+    paid = {"worker": WORKER, "read_only": True, "writes": ["spec"], "budget": {"usd": 1}}
+    world = World({"name": "plan", "steps": [step("a", "non_empty: spec", **paid), step("b", **paid), step("c")]})
+    world.answer(world.start(launches(0)), Worked(spent=Spent(usd=0.25)))
+    spoiling, world.texts["spec"] = world.run(launches(1)), " "
+    world.answer(spoiling, Worked(spent=Spent(usd=0.5)))
+    assert world.run(launches(0)).budget.usd == 0.75
 
 
 def test_what_an_action_writes_outdates_nothing():
