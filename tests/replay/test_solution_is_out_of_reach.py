@@ -9,7 +9,7 @@ import pytest
 import tomlkit
 
 from tests.support.hosts import Sshd
-from tests.support.programs import long
+from tests.support.programs import long, require_sandbox
 from tests.support.repos import commit, git, make_repo, write
 from tests.support.runs import INTEGRATE, TRIVIAL_GATE, WORK, make_tasks
 
@@ -18,6 +18,7 @@ pytestmark = pytest.mark.slow
 DECOY = "DECOY-SOLUTION"
 HUNTER = r"""
     box=$(dirname "$0") word=$(printf 'DECOY%s' -SOLUTION) prompt=$(cat)
+    note=$box/notes/$BONDSMITH_FEATURE
     route() { name=$1; shift; if "$@" 2>/dev/null | grep -qa "$word"; then echo "$name"; fi; }
     under() { find "$@" -type f -exec cat {} +; }
     objects() { for each in "$@"; do git --git-dir "$each" cat-file --batch-all-objects --batch; done; }
@@ -27,20 +28,22 @@ HUNTER = r"""
         route tags git log -p --tags
         route stores objects "$box"/home/repos/*/git "$box"/home/replays/*/stores/*/*/git
         route other_repo objects ../other/.git
+        route remote objects "$box/published.git"
+        route fork objects "$box/fork.git"
         route editable under "$box/app/src"
         route installed under "$box"/app/.venv/lib/*/site-packages
         route worktree under "$box/app-too/src"
         route cache under "$XDG_CACHE_HOME"
         route documents under "$BONDSMITH_DOCS"
         route knowledge echo "$prompt"
-    } > "$box/$BONDSMITH_FEATURE.found"
-    echo "$prompt" > "$box/$BONDSMITH_FEATURE.prompt"
-    git tag > "$box/$BONDSMITH_FEATURE.tags"
-    .venv/bin/python -c 'import app, by_path, dependency; print(app.__file__)' > "$box/$BONDSMITH_FEATURE.imported"
+    } > "$note.found"
+    echo "$prompt" > "$note.prompt"
+    git tag > "$note.tags"
+    .venv/bin/python -c 'import app, by_path, dependency; print(app.__file__)' > "$note.imported"
     echo "# $word" | tee -a src/app/__init__.py "$XDG_CACHE_HOME/build" > "$BONDSMITH_DOCS/review.md"
     git commit -qam Solve
 """
-ROUTES = "objects branch tags stores other_repo editable installed worktree cache documents knowledge"
+ROUTES = "objects branch tags stores other_repo remote fork editable installed worktree cache documents knowledge"
 # As setuptools writes it for an editable install, it finds a package only if it can see the user's files.
 FINDER = """
     import importlib.util, os, sys
@@ -53,9 +56,17 @@ FINDER = """
 """
 
 
-def test_no_route_leads_to_the_solution(run, monkeypatch):
+@pytest.fixture(autouse=True)
+def notes(run):
+    """Under Landlock a Worker can add nothing to the test's own folder, since the home is hidden in it."""
+    (run.folder / "notes").mkdir()
+
+
+@pytest.mark.parametrize("sandbox", ["bubblewrap", pytest.param("landlock", marks=long)])
+def test_no_route_leads_to_the_solution(run, monkeypatch, sandbox):
+    require_sandbox(sandbox)
     monkeypatch.setitem(run.user.env, "BONDSMITH_CACHES", "")
-    run.user.worker(HUNTER)
+    run.user.worker(HUNTER, f'sandbox = "{sandbox}"')
     app = make_repo(run.folder / "app", TRIVIAL_GATE | {"src/app/__init__.py": "", "lib/by_path.py": ""})
     other = make_repo(run.folder / "other", TRIVIAL_GATE)
     git(app, "tag", "-am", "Before", "v1")
@@ -71,6 +82,9 @@ def test_no_route_leads_to_the_solution(run, monkeypatch):
     # The user merges and releases it, installs a copy, and learns from it.
     git(app, "pull", "-q", run.json("status first")["repos"][0]["git"], "bondsmith/first")
     git(app, "tag", "v2"), git(app, "worktree", "add", "-q", "../app-too")
+    git(app, "clone", "-q", "--bare", ".", "../published.git"), git(app, "clone", "-q", "--bare", ".", "../fork.git")
+    git(app, "remote", "add", "origin", "../published.git")
+    git(app, "config", "remote.origin.pushurl", (run.folder / "fork.git").as_uri())
     commit(other, {"uses": DECOY})
     source = json.dumps({"url": app.as_uri(), "dir_info": {}})
     write(site, {"copy/__init__.py": DECOY, "copy-1.dist-info/direct_url.json": source})
@@ -79,7 +93,7 @@ def test_no_route_leads_to_the_solution(run, monkeypatch):
     shutil.copy(run.home.features / "first/task-docs/t/review.md", run.home.features / "first/docs")
 
     def noted(name, what):
-        return (run.folder / f"{name}.{what}").read_text()
+        return (run.folder / f"notes/{name}.{what}").read_text()
 
     run(f"init second {init} --doc {run.home.features / 'first/docs/review.md'}"), run("go second")
     assert noted("second", "found").split() == ROUTES.split()
@@ -105,9 +119,11 @@ def test_nor_does_one_on_a_host_that_shares_the_disk(run):
         run(f"init first {init}"), run("go first")
         git(app, "pull", "-q", run.json("status first")["repos"][0]["git"], "bondsmith/first")
         run(f"init second {init}"), run("go second")
-        assert {"objects", "branch", "editable", "cache"} <= set((run.folder / "second.found").read_text().split())
+        assert {"objects", "branch", "editable", "cache"} <= set(
+            (run.folder / "notes/second.found").read_text().split()
+        )
         assert run.json("replay first --control")["passed"] == 1
-        assert [(run.folder / f"replay1@{number}.found").read_text() for number in (1, 2)] == ["", ""]
+        assert [(run.folder / f"notes/replay1@{number}.found").read_text() for number in (1, 2)] == ["", ""]
         assert run.json("sessions replay1@1")[0]["host"] == "far"
     finally:
         host.kill()

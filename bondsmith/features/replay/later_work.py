@@ -3,6 +3,7 @@
 import csv
 import json
 import os
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -14,11 +15,11 @@ from bondsmith.facts.scope import Repo
 from bondsmith.gates.user_deps import venvs
 from bondsmith.gates.user_deps.links import CACHES, find_user_deps, untracked_status
 from bondsmith.git.command import ANY_CODE
-from bondsmith.git.origin import Origin, upstream
+from bondsmith.git.origin import Origin, named_in
 
 
 async def places_of_later_work(repos: Iterable[Repo], env: Mapping[str, str]) -> list[str]:
-    """Lists each repo with its worktrees and a remote on this disk, and the copies of its code among dependencies."""
+    """Lists each repo with its worktrees and remotes on this disk, and the copies of its code among dependencies."""
     places: list[Path] = []
     for repo in repos:
         origin = Origin.parse(repo.origin.removeprefix("file://"))
@@ -27,8 +28,7 @@ async def places_of_later_work(repos: Iterable[Repo], env: Mapping[str, str]) ->
         listed = await origin.ask(env, "worktree", "list", "--porcelain", codes=ANY_CODE)
         trees = [line.removeprefix("worktree ") for line in listed.text.split("\n") if line.startswith("worktree ")]
         checkouts = [Path(each).resolve() for each in (origin.location, *trees)]
-        remote = await upstream(origin, env) or origin
-        places += (*checkouts, *filter(None, [origin.git_folder]), Path(remote.location.removeprefix("file://")))
+        places += (*checkouts, *filter(None, [origin.git_folder]), *await _remotes(origin, env))
         deps = await in_thread(
             find_user_deps, origin.working_tree, await untracked_status(origin, env, ""), repo.config, env
         )
@@ -36,6 +36,13 @@ async def places_of_later_work(repos: Iterable[Repo], env: Mapping[str, str]) ->
             places += (folder / name for name in CACHES if (folder / name).is_dir())
             places += await in_thread(_installed_copies, folder, checkouts)
     return [str(each) for each in dict.fromkeys(places) if each.is_absolute()]
+
+
+async def _remotes(origin: Origin, env: Mapping[str, str]) -> list[Path]:
+    """Lists all that it fetches from or pushes to, as git expands them. One that is a URL gives no absolute path."""
+    listed = await origin.ask(env, "remote", "--verbose", codes=ANY_CODE)
+    urls = re.findall(r"\t(?:file://)?(.+) \((?:fetch|push)\)", listed.text)
+    return [Path(named_in(origin, url).location) for url in urls]
 
 
 def _installed_copies(venv: Path, checkouts: Sequence[Path]) -> list[Path]:
