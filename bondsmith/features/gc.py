@@ -12,12 +12,13 @@ from bondsmith.base.files import is_real_folder, remove, small_text
 from bondsmith.base.locks import holding
 from bondsmith.base.text import named
 from bondsmith.features import unsaved
+from bondsmith.features.replay.runs import bulk_of
 from bondsmith.git.clone import STATE_FOLDER, CloneWork
 from bondsmith.git.origin import Origin
 from bondsmith.git.store import Store
 from bondsmith.home import set_aside
 from bondsmith.home.paths import FeatureFolder, Home
-from bondsmith.home.replays import replay_names, runs_of
+from bondsmith.home.replays import ReplayFolder, replay_names, runs_of
 from bondsmith.home.sealed import seal_key
 from bondsmith.views import status
 
@@ -57,10 +58,12 @@ class GarbageCollector:
             return [*usages, *self._replays(), *self._abandoned()], [self._repo(each, users) for each in repos]
 
     def _replays(self) -> Iterator[Usage]:
-        """Frees nothing: a run's clones and stores go as soon as it is judged."""
-        for name in replay_names(self.home):
-            folders = (self.home.replays / name, *(run.path for run in runs_of(self.home, name)))
-            yield Usage(name, "a replay", sum(map(size, folders)), 0)
+        """A run's clones and stores go as soon as it is judged, unless a crash comes between."""
+        for replay in (ReplayFolder(self.home.replays / name) for name in replay_names(self.home)):
+            used = sum(map(size, (replay.path, *(run.path for run in runs_of(self.home, replay.name)))))
+            judged = () if replay.is_running else replay.judged()
+            left = (path for run in judged for path in bulk_of(self.home, replay, run))
+            yield Usage(replay.name, "a replay", used, self._free(*left))
 
     def _abandoned(self) -> Iterator[Usage]:
         """Frees what an `init` or an `rm` left when it was killed."""

@@ -35,6 +35,9 @@ class LocalHost:
         with closing(Lease(str(self._options.home))) as lease:
             yield LocalSlot(self._options, lease, lease.claim_slot(kind))
 
+    async def free_finished_runs(self) -> None:
+        """It has no copies."""
+
 
 class LocalSlot:
     host, local = LOCAL, True

@@ -103,6 +103,10 @@ class HostPool:
         state = self._hosts.get(name)
         return state.build if state and state.has_label(label) else None
 
+    async def free_finished_runs(self) -> None:
+        for state in [each for each in self._hosts.values() if each.offer]:
+            await state.host.free_finished_runs()
+
     async def terminal_job(self, process: Process) -> jobs.Job:
         """Returns the job that `hosts.terminal` takes, as JSON can hold it."""
         async with self.extra_local_slot() as slot:

@@ -132,6 +132,9 @@ class Host(Protocol):
     def open(self, kind: SlotKind, on_wait: OnWait) -> AbstractAsyncContextManager[Slot]:
         """Opens a slot. The pool asks for no more of them than were offered."""
 
+    async def free_finished_runs(self) -> None:
+        """Removes its copies for the runs of replays that are over."""
+
 
 @dataclass
 class PoolOptions:

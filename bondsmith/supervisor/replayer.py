@@ -84,6 +84,7 @@ class Replayer:
         for git in self._home.repos.glob("*/git"):
             await Store(git.parent, Origin("")).delete_refs(kept_refs(name))
         await in_thread(remove, folder.path.rename(folder.path.with_name(f".trash-{name}")), abandon=False)
+        await self._supervisor.pool.free_finished_runs()
 
     async def _live(self, replay: "_Replay", held: ExitStack) -> None:
         under_way = self._under_way[replay.folder.name]
@@ -155,6 +156,7 @@ class _Replay:
         if await in_thread(runs.has_ended, home, task, name):
             self.folder.save_result(name, await runs.judge(judging, task, name, calibration))
             await in_thread(runs.free, home, self.folder, name, abandon=False)
+            await self._supervisor.pool.free_finished_runs()
 
     async def _drive(self, name: str) -> None:
         """Runs it until it rests."""

@@ -3,6 +3,7 @@
 import json
 import os
 from datetime import UTC, datetime
+from pathlib import Path
 
 from bondsmith.base import atomic
 from bondsmith.base.event_loop import in_thread
@@ -89,8 +90,13 @@ async def judge(judging: Judging, task: ReplayedTask, run: str, calibration: Cal
 
 
 def free(home: Home, replay: ReplayFolder, run: str) -> None:
-    """Removes the clones, stores and caches of a run that is judged. Its records, diffs and Gates' logs stay."""
-    stores = replay.stores(run)
-    parts = (path for pattern in ("*/git", "*/trees", "*/checkouts", CACHES) for path in stores.glob(pattern))
-    for path in (FeatureFolder(home.features / run).clones, *parts):
+    for path in bulk_of(home, replay, run):
         remove(path, ignore_errors=True)
+
+
+def bulk_of(home: Home, replay: ReplayFolder, run: str) -> list[Path]:
+    """Lists a run's clones, stores and caches, which go once it is judged. Its records, diffs and Gates' logs stay."""
+    parts = (
+        path for pattern in ("*/git", "*/trees", "*/checkouts", CACHES) for path in replay.stores(run).glob(pattern)
+    )
+    return [FeatureFolder(home.features / run).clones, *parts]

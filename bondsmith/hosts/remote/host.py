@@ -19,7 +19,7 @@ from bondsmith.hosts.port import HostLost, Offer, OnWait, PoolOptions, Slot, Slo
 from bondsmith.hosts.remote.link import CLOSE_SECONDS, Link, Machine, as_failure
 from bondsmith.hosts.remote.slot import RemoteSlot
 from bondsmith.hosts.remote.transport import Transport, in_asyncio
-from bondsmith.hosts.runtime import clone_sync
+from bondsmith.hosts.runtime import clone_sync, replay_runs
 from bondsmith.hosts.runtime.lease import Lease
 
 FIRST_RETRY_SECONDS, LAST_RETRY_SECONDS = 0.25, 30
@@ -104,6 +104,21 @@ class RemoteHost:
             else:
                 self._discard(link)
 
+    async def free_finished_runs(self) -> None:
+        """Waits for no link. What it leaves goes when the next one opens, which on a cluster may be to another disk."""
+        if not self._idle:
+            return
+        link = self._take_idle()
+        try:
+            with suppress(BondsmithError):
+                await self._free_finished_runs(link)
+        finally:
+            (self._discard if link.failure or link.expects_reply else self._put_back)(link)
+
+    async def _free_finished_runs(self, link: Link) -> None:
+        if runs := await link.call(replay_runs.stored):
+            await link.call(replay_runs.remove_all, await in_thread(replay_runs.finished, self._options.home, runs))
+
     async def _new_link_waited_for(self, on_wait: OnWait) -> Link:
         if self._transport.shared:
             on_wait(f"a free thread on {self._name}")
@@ -122,6 +137,7 @@ class RemoteHost:
         self._opening += 1
         try:
             link.machine = Machine(**await link.call(Lease.describe, str(self._options.home)))
+            await self._free_finished_runs(link)
         except BaseException:
             link.close()
             raise
