@@ -7,7 +7,8 @@ unexport PYTHONDONTWRITEBYTECODE
 demo: .venv/product
 	@$(BIN)/bondsmith demo
 
-test: lint .tools/installed
+test: .venv/tests
+	@$(MAKE) --no-print-directory --jobs 2 lint .tools/installed
 	$(BIN)/pytest -n auto --dist worksteal
 
 lint: .venv/tests
