@@ -14,14 +14,23 @@ from bondsmith.base.files import remove
 DRAFTS = ".*.tmp"  # matches what a crash can leave behind
 
 
-def replace(path: Path, data: str | bytes, *, durable: bool = False, draft_in: Path | None = None) -> None:
-    """With `durable`, the new content also survives a power cut once this returns."""
+def replace(
+    path: Path, data: str | bytes, *, durable: bool = False, draft_in: Path | None = None, mode: int | None = None
+) -> None:
+    """With `durable`, the new content also survives a power cut once this returns.
+
+    With `mode`, the file gets those permissions, and is private until then.
+    """
     new_folders = list(takewhile(lambda folder: not folder.exists(), path.parents))
     if new_folders:
         path.parent.mkdir(parents=True, exist_ok=True)
     draft = _draft(draft_in or path.parent)
     try:
+        if mode is not None:
+            draft.touch(mode=0o600)
         append(draft, data.encode(errors="replace") if isinstance(data, str) else data, durable=durable)
+        if mode is not None:
+            draft.chmod(mode)
         os.replace(draft, path)
     except BaseException:
         draft.unlink(missing_ok=True)

@@ -27,13 +27,12 @@ from bondsmith.features.context import Caller, redactor_of, stores_of
 from bondsmith.features.remote_check import check_remotes
 from bondsmith.features.stacking import base_from
 from bondsmith.features.uses import with_dependencies
-from bondsmith.flow.actions import ACTIONS
 from bondsmith.flow.folders import is_flow_name
 from bondsmith.flow.inputs import with_values
 from bondsmith.flow.prompts import Prompts
 from bondsmith.flow.resolved import Flow
 from bondsmith.flow.schema import Step, document_name
-from bondsmith.forges.records import ISSUE, ISSUE_TEXT, IssueRecord
+from bondsmith.forges.records import ISSUE, IssueRecord
 from bondsmith.git.origin import Origin, find_origin
 from bondsmith.git.store import Store
 from bondsmith.home.journal import Journal, load_state
@@ -114,8 +113,7 @@ def _first_work(flow: Flow) -> Step | None:
 
 
 def _starts_from_issue(flow: Flow) -> bool:
-    step = _first_work(flow)
-    return bool(step and step.action and ISSUE_TEXT in ACTIONS[step.action].writes)
+    return bool((step := _first_work(flow)) and inputs.writes_issue(step))
 
 
 def check_budget(state: State, caller: Caller) -> None:

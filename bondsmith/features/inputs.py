@@ -15,7 +15,8 @@ from bondsmith.driver.state import State
 from bondsmith.facts.tasks import parse_tasks
 from bondsmith.flow.actions import ACTIONS
 from bondsmith.flow.resolved import Flow
-from bondsmith.flow.schema import BLOCKED
+from bondsmith.flow.schema import BLOCKED, Step
+from bondsmith.forges.records import ISSUE_TEXT
 from bondsmith.home.paths import FeatureFolder
 from bondsmith.home.sealed import digest
 
@@ -42,7 +43,11 @@ def check_given(plan: Plan, documents: Mapping[str, Path]) -> None:
 
 
 def reads_issue(flow: Flow) -> bool:
-    return any("issue.md" in ACTIONS[step.action].writes for step in flow.steps if step.action)
+    return any(map(writes_issue, flow.steps))
+
+
+def writes_issue(step: Step) -> bool:
+    return bool(step.action and ISSUE_TEXT in ACTIONS[step.action].writes)
 
 
 def refuse_stray_graphs(flow: Flow, documents: Iterable[Path]) -> None:

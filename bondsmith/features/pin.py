@@ -74,6 +74,11 @@ def flow_places(home: Home, commits: Mapping[Store, str], scratch: Path) -> tupl
     return search_path(home.flows, roots)
 
 
+def with_inputs_of(plan: Plan, flow: Flow, feature: str) -> Flow:
+    """Gives a Flow the values that `init --set` gave the plan's, for those of the inputs that it has too."""
+    return with_values(flow, {name: value for name, value in plan.set_inputs.items() if name in flow.inputs}, feature)
+
+
 async def pin_again(context: Context, caller: Caller) -> Plan:
     """Returns the plan as the files and the base branches' tips now have it."""
     require_rest(context.state)
@@ -83,8 +88,7 @@ async def pin_again(context: Context, caller: Caller) -> Plan:
         bases[store] = branch, (await fetch_base(store, branch, caller))[1]
     tips = {store: commit for store, (_, commit) in bases.items()}
     flow = await in_thread(pin_flow, context.services.home, plan.flow_source, tips)
-    given = {name: value for name, value in plan.set_inputs.items() if name in flow.inputs}
-    flow = await in_thread(with_values, flow, given, context.state.name)
+    flow = await in_thread(with_inputs_of, plan, flow, context.state.name)
     repos, state = await pin_repos(flow, bases, plan.config_file, caller), context.state
     plan = plan.but(
         flow=flow, repos=await in_thread(with_dependencies, repos, context.stores, state.heads, state.bases)

@@ -25,12 +25,16 @@ MAX_REFERENCE_DEPTH = 16
 ALWAYS_KNOWN = frozenset({"HEAD", "base"})
 
 
-def load_flow(flow: str, places: Sequence[Path], folders: dict[str, Path] | None = None) -> Flow:
+def load_flow(flow: str, places: Sequence[Path]) -> Flow:
     """Loads a Flow, or raises all of its `Mistakes`. `flow` is a name on the search path `places`, or a folder.
 
-    Its inputs have no values yet: see `inputs.with_values`. `folders` is given the folder of its prompts, by the first
-    part of their keys.
+    Its inputs have no values yet: see `inputs.with_values`.
     """
+    return load_with_folders(flow, places)[0]
+
+
+def load_with_folders(flow: str, places: Sequence[Path]) -> tuple[Flow, dict[str, Path]]:
+    """Also returns the folders of its prompts, by the first part of their keys."""
     loader = _Loader(places)
     written = loader.read(folder := find_flow(flow, places))
     found = filter(None, (loader.phase(entry, ()) for entry in written.phases))
@@ -42,9 +46,7 @@ def load_flow(flow: str, places: Sequence[Path], folders: dict[str, Path] | None
     found_in = (loader.mistakes, _flow_mistakes(placed), loader.prompts.mistakes, brought.mistakes)
     if mistakes := list(dict.fromkeys(chain(*found_in))):
         raise Mistakes(mistakes)
-    if folders is not None:
-        folders.update({label: each for each, label in loader.prompts.labels.items()})
-    return Flow(
+    loaded = Flow(
         name=written.head.name,
         description=written.head.description,
         phases=tuple(map(_with_reds_for_fixes, phases)),
@@ -52,6 +54,7 @@ def load_flow(flow: str, places: Sequence[Path], folders: dict[str, Path] | None
         inputs=brought.inputs,
         gates=brought.gates,
     )
+    return loaded, {label: each for each, label in loader.prompts.labels.items()}
 
 
 @dataclass(frozen=True)

@@ -36,8 +36,8 @@ async def not_in_effect(need: NotInEffect, sources: Sources) -> dict[str, str]:
         for edit in proposal.accepted:
             if not (record := record_of(sources.home, proposal.trial, edit)) or record.state == "begun":
                 found[edit.id] = "is not applied"
-            elif record.state == "applied" and not await is_in_effect(record, remotes_of(sources)):
-                found[edit.id] = f"is no longer in {record.where}"
+            elif record.state == "applied" and not await is_in_effect(sources.home, remotes_of(sources), record):
+                found[edit.id] = f"is no longer in {record.where(sources.home)}"
     except (BadInput, Changed) as error:
         raise MissingFact(str(error)) from None
     return found

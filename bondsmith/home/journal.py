@@ -14,6 +14,7 @@ from bondsmith.base.errors import EnvironmentFailed
 from bondsmith.base.events import Event
 from bondsmith.base.files import stamp
 from bondsmith.base.frozen import Frozen
+from bondsmith.base.names import branch_of
 from bondsmith.driver.effects import Judgement
 from bondsmith.driver.plan import Plan
 from bondsmith.driver.state import State
@@ -163,7 +164,7 @@ def _put_back(folder: FeatureFolder, stored: Stored, key: bytes) -> list[str]:
 
 
 def _past_restoring(folder: FeatureFolder) -> EnvironmentFailed:
-    fix = f"fetch bondsmith/{folder.name} from the home's repos/*/git, then: bondsmith rm --force {folder.name}"
+    fix = f"fetch {branch_of(folder.name)} from the home's repos/*/git, then: bondsmith rm --force {folder.name}"
     return EnvironmentFailed("cannot be restored: the Driver's own copy is damaged too", where=folder.path, fix=fix)
 
 

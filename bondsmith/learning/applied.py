@@ -4,7 +4,6 @@ A record in the home's `edits/` is written before the change, and outlives the F
 what was begun, and `undo` knows what the file held.
 """
 
-import os
 import stat
 from datetime import UTC, datetime
 from pathlib import Path
@@ -35,20 +34,24 @@ class AppliedEdit(Frozen):
     state: Literal["begun", "applied", "undone"] = "begun"
     change: Change
     measured: str
-    file: str  # on this machine, or in `repo`
+    file: str  # in `repo`, or else as `from_home` gives it
     copy_of: str = ""
     repo: Repo | None = None
     parent: str = ""
     commit: str = ""
     place: str = ""  # the pull request or the branch
 
-    @property
-    def where(self) -> str:
-        return self.place or self.file
+    def where(self, home: Home) -> str:
+        return self.place or (self.file if self.repo else str(home.path / self.file))
 
     @property
     def branch(self) -> str:
         return f"bondsmith-edits/{self.feature}-{self.key[:8]}"
+
+
+def from_home(home: Home, file: Path) -> str:
+    """Names a file of the home's from there, so that a moved or copied home edits its own. Others stay absolute."""
+    return str(file.relative_to(home.path) if file.is_relative_to(home.path) else file)
 
 
 def applied_edits(home: Home) -> list[AppliedEdit]:
@@ -82,9 +85,9 @@ def _target(home: Home, trial: Trial, edit: Edit) -> tuple[str, str, str]:
             prompt = trial.editable.prompts[edit.prompt]
             return prompt.file, prompt.repo, prompt.copy_of
         case LessonEdit():
-            return str(home.knowledge / f"{edit.id}.md"), "", ""
+            return from_home(home, home.knowledge / f"{edit.id}.md"), "", ""
         case RouteEdit():
-            return str(home.settings), "", ""
+            return from_home(home, home.settings), "", ""
         case ConfigEdit():
             return CONFIG_PATH, edit.repo, ""
 
@@ -110,9 +113,9 @@ async def apply(home: Home, remotes: Remotes, proposal: Proposal, edit: Edit) ->
         )
 
     def here() -> AppliedEdit:
-        copy, shipped = home.flows / copy_of, shipped_flows() / copy_of
+        path, copy, shipped = home.path / file, home.flows / copy_of, shipped_flows() / copy_of
         is_first = copy_of and not copy.exists()
-        text = _text_of(shipped / Path(file).relative_to(copy) if is_first else Path(file))
+        text = _text_of(shipped / path.relative_to(copy) if is_first else path)
         if earlier and earlier.change.is_in(text):
             return earlier
         record = _saved(home, begun(text))
@@ -120,7 +123,7 @@ async def apply(home: Home, remotes: Remotes, proposal: Proposal, edit: Edit) ->
             with atomic.new_folder(copy) as draft:
                 for name, content in _files_in(shipped).items():
                     atomic.replace(draft / name, content, durable=True)
-        _write(Path(file), record.change.after)
+        _write(path, record.change.after)
         return record
 
     if not repo:
@@ -138,9 +141,9 @@ async def apply(home: Home, remotes: Remotes, proposal: Proposal, edit: Edit) ->
     return _saved(home, earlier.but(state="applied", place=place))
 
 
-async def is_in_effect(record: AppliedEdit, remotes: Remotes) -> bool:
+async def is_in_effect(home: Home, remotes: Remotes, record: AppliedEdit) -> bool:
     if not record.repo:
-        return record.change.is_in(_text_of(Path(record.file)))
+        return record.change.is_in(_text_of(home.path / record.file))
     remote = await remotes.require(record.repo.name)
     return bool(await remote.pushed_tip(record.branch)) or await _is_merged(remote, record, await _base_tip(remote))
 
@@ -156,7 +159,7 @@ async def undo(home: Home, remotes: Remotes, record: AppliedEdit) -> str:
 
 
 def _undo_here(home: Home, record: AppliedEdit) -> str:
-    file = Path(record.file)
+    file = home.path / record.file
     if (undone := record.change.undone_in(text := _text_of(file))) != text:
         _write(file, undone)
     for name in {each.copy_of for each in applied_edits(home)} - {""}:
@@ -177,7 +180,7 @@ async def _withdraw(remote: Remote, record: AppliedEdit) -> str:
         if not (commit := await remote.pushed_tip(branch)):
             undone = record.change.undone_in(await _text_at(remote, tip, record.file))
             commit = await _commit(remote, tip, record, undone, title)
-        place = await _propose(remote, branch, commit, title, f"Takes back {record.where}.")
+        place = await _propose(remote, branch, commit, title, f"Takes back {record.place or record.branch}.")
         return f"it is merged, so its reversal is proposed in {place}"
     if (pushed := await remote.pushed_tip(record.branch)) not in (None, record.commit):
         raise Changed(f"the branch {record.branch} has commits of someone else's")
@@ -242,13 +245,4 @@ def _write(file: Path, text: str | None) -> None:
         file.unlink()
         return
     real = file.resolve()
-    draft = real.with_name(atomic.DRAFTS.replace("*", os.urandom(6).hex()))
-    real.parent.mkdir(parents=True, exist_ok=True)
-    try:
-        draft.touch(mode=0o600)
-        atomic.append(draft, text.encode(), durable=True)
-        draft.chmod(stat.S_IMODE(real.stat().st_mode) if real.exists() else 0o600)
-        draft.replace(real)
-        atomic.sync_folder(real.parent)
-    finally:
-        draft.unlink(missing_ok=True)
+    atomic.replace(real, text, durable=True, mode=stat.S_IMODE(real.stat().st_mode) if real.exists() else 0o600)

@@ -35,7 +35,7 @@ Text = Annotated[str, Field(pattern=r"\S", max_length=MAX_TEXT), AfterValidator(
 
 class EditablePrompt(Frozen):
     text: str
-    file: str
+    file: str  # a relative one is in the home, or in `repo`
     copy_of: str = ""  # the shipped Flow's name, where the user has no copy of it yet
     repo: str = ""  # where `file` is a path in this repo's commits
 

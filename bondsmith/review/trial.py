@@ -163,7 +163,8 @@ class Proposal:
             case PromptEdit():
                 prompt = self.trial.editable.prompts[edit.prompt]
                 if not prompt.repo:
-                    return prompt.file + (", in a new copy of the shipped Flow" if prompt.copy_of else "")
+                    file = prompt.file if prompt.file.startswith("/") else f"the home's {prompt.file}"
+                    return file + (", in a new copy of the shipped Flow" if prompt.copy_of else "")
                 repo = prompt.repo
             case ConfigEdit():
                 repo = edit.repo

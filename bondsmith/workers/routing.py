@@ -136,9 +136,14 @@ def every_choice(
 
 
 def _table_of(role: str, tables: Mapping[str, Role]) -> Role:
-    """Returns a role's table, in whichever letter case it is written. That of a role with none sets nothing."""
-    alike = (table for name, table in tables.items() if name.casefold() == role.casefold())
-    return tables.get(role) or next(alike, Role())
+    """That of a role with no table sets nothing."""
+    return tables.get(table_name(role, tables), Role())
+
+
+def table_name(role: str, tables: Mapping[str, Role]) -> str:
+    """Returns the role in whichever letter case its table has."""
+    alike = (name for name in tables if name.casefold() == role.casefold())
+    return role if role in tables else next(alike, role)
 
 
 def _layers(role: Role, failed: int) -> list[Route]:

@@ -1,6 +1,7 @@
 """Where an edit may go, and applying and undoing it there, with no Driver."""
 
 import json
+import shutil
 from types import SimpleNamespace
 
 import pytest
@@ -11,8 +12,9 @@ from bondsmith.config.settings import Routing, load_settings
 from bondsmith.facts.scope import Scope
 from bondsmith.features.improve.editable import find_editable
 from bondsmith.flow.folders import search_path
-from bondsmith.flow.loading import load_flow
+from bondsmith.flow.loading import load_with_folders
 from bondsmith.forges.remote import Remotes
+from bondsmith.home.paths import Home
 from bondsmith.learning import applied
 from bondsmith.learning.changes import Changed
 from bondsmith.review.trial import Proposal, Trial, TrialRecords
@@ -24,6 +26,7 @@ from tests.support.shipping import Shipping, bare_remote_of
 CONFIG = '[gates.lint]  # quick\nrun = "true"\n'
 OWN_FLOW = {"format": 1, "name": "own", "phases": [{"name": "implement", "each": "task", "steps": [WORK]}]}
 HINT = {"kind": "prompt", "prompt": "quick/green.md", "text": "A hint."}
+LESSON = {"kind": "lesson", "title": "Commit", "text": "A lesson."}
 ALONE = {"kind": "config", "repo": "shop", "gate": "lint", "turn_on": "exclusive"}
 
 
@@ -45,15 +48,15 @@ class Owner:
     def settings(self):
         return load_settings(self.home.settings)
 
-    def load(self, name, folders=None):
-        return load_flow(name, search_path(self.home.flows, [self.repo]), folders)
+    def load(self, name):
+        return load_with_folders(name, search_path(self.home.flows, [self.repo]))
 
     def editable(self, flow="feature"):
-        plan, folders = SimpleNamespace(routing=Routing(), repos=self.scope.repos), {}
+        plan, (loaded, folders) = SimpleNamespace(routing=Routing(), repos=self.scope.repos), self.load(flow)
         original = SimpleNamespace(
             phase="implement", plan=plan, start=SimpleNamespace(task=SimpleNamespace(repo="shop"))
         )
-        task = SimpleNamespace(original=original, flow=self.load(flow, folders), folders=folders)
+        task = SimpleNamespace(original=original, flow=loaded, folders=folders)
         return find_editable(self, [task], [])
 
     def apply(self, edit, editable):
@@ -66,7 +69,7 @@ class Owner:
         return run_async(applied.undo, self.home, self.remotes, record)
 
     def has(self, flow, text):
-        return sum(each.count(text) for each in self.load(flow).prompts.values())
+        return sum(each.count(text) for each in self.load(flow)[0].prompts.values())
 
 
 @pytest.fixture
@@ -107,6 +110,17 @@ def test_the_copy_of_a_shipped_flow_serves_its_borrowers_and_goes_with_its_last_
     assert (owner.has("feature", "A hint."), owner.has("feature", "Another.")) == (0, 1)
     owner.undo(second)
     assert not list(owner.home.flows.iterdir())
+
+
+def test_a_copy_of_the_home_undoes_its_own_edits_and_leaves_the_first_home_alone(owner, tmp_path):
+    records = [owner.apply(each, owner.editable()) for each in (HINT, HINT | {"text": "Another."}, LESSON)]
+    first = owner.home
+    owner.home = Home(shutil.copytree(first.path, tmp_path / "copy"))
+    for each in records:
+        owner.undo(each)
+    assert not [*owner.home.flows.iterdir(), *owner.home.knowledge.iterdir()]
+    owner.home = first
+    assert owner.has("quick", "A hint.") == owner.has("quick", "Another.") == 1 and (first.knowledge / "e.md").exists()
 
 
 def test_a_copy_stays_once_the_user_has_changed_it(owner):
@@ -171,7 +185,7 @@ def test_on_a_forge_it_is_one_pull_request_that_says_what_was_measured(tmp_path)
         applied._saved(owner.home, record.but(state="begun"))  # as after a kill
         assert owner.apply(ALONE, owner.editable()) == record
         (pull,) = shop.pulls()
-        assert record.where == pull["html_url"] and "Not measured" in pull["body"]
+        assert record.where(owner.home) == pull["html_url"] and "Not measured" in pull["body"]
         owner.undo(record)
         assert not shop.tip(record.branch)
 

@@ -43,18 +43,16 @@ def command(name: str | None, edit: str | None, as_json: bool) -> Exit:
                 click.echo(plain(f"error: {error}"), err=True)
                 code = error.exit_code
         records = _named(applied_edits(home), name, edit)
+    views = [_view(home, each) for each in records]
     if as_json:
-        echo_json(list(map(_view, records)))
+        echo_json(views)
     elif name is None:
-        rows = [
-            tuple(one_line(view[key], 400) for key in ("feature", "id", "state", "where"))
-            for view in map(_view, records)
-        ]
+        rows = [tuple(one_line(view[key], 400) for key in ("feature", "id", "state", "where")) for view in views]
         echo_lines(table([("FEATURE", "EDIT", "STATE", "WHERE"), *rows]) if rows else ["No edit has been applied."])
     return code
 
 
-def _view(record: "AppliedEdit") -> dict[str, str]:
+def _view(home: Home, record: "AppliedEdit") -> dict[str, str]:
     edit = record.change.edit
     return {
         "feature": record.feature,
@@ -63,7 +61,7 @@ def _view(record: "AppliedEdit") -> dict[str, str]:
         "summary": edit.summary,
         "measured": record.measured,
         "state": record.state,
-        "where": record.where,
+        "where": record.where(home),
         "time": record.time,
     }
 
@@ -99,4 +97,4 @@ async def _undo(home: Home, record: "AppliedEdit") -> str:
     except Changed as error:
         edit = record.change.edit
         fix = f"take it out by hand. It was to {edit.summary}\n{edit.shown}".rstrip()
-        raise BadInput(f"{edit.id} was not undone, since {error}", where=record.where, fix=fix) from None
+        raise BadInput(f"{edit.id} was not undone, since {error}", where=record.where(home), fix=fix) from None

@@ -25,6 +25,7 @@ async def run(context: ActionContext) -> None:
             )
         else:
             if record.state == "applied":
-                context.say(f"{edit.id} is in {record.where}. To take it back: bondsmith undo {feature} {edit.id}")
+                where = record.where(context.sources.home)
+                context.say(f"{edit.id} is in {where}. To take it back: bondsmith undo {feature} {edit.id}")
     if problems:
         raise ActionFailed("\n".join(problems))

@@ -14,10 +14,11 @@ from bondsmith.flow.folders import REPO_FLOWS, shipped_flows
 from bondsmith.flow.prompts import Prompts
 from bondsmith.gather.sources import Sources
 from bondsmith.home.sessions import SessionRecord
+from bondsmith.learning.applied import from_home
 from bondsmith.learning.changes import may_name, role_table
 from bondsmith.learning.knowledge import entry_paths, read_entries
 from bondsmith.review.edits import Editable, EditablePrompt, EditableRoute, GateSwitch
-from bondsmith.workers.routing import choices
+from bondsmith.workers.routing import choices, table_name
 
 MAX_LESSONS_SHOWN = 20_000  # characters
 
@@ -67,7 +68,8 @@ def _prompt(sources: Sources, name: str, folder: Path, text: str) -> EditablePro
         return None
     if folder.parent == shipped_flows().resolve():
         copy = sources.home.flows / folder.name  # one that is there borrows this prompt, and would not use another
-        return None if copy.exists() else EditablePrompt(text=text, file=str(copy / name), copy_of=folder.name)
+        file = from_home(sources.home, copy / name)
+        return None if copy.exists() else EditablePrompt(text=text, file=file, copy_of=folder.name)
     path = f"{REPO_FLOWS}/{folder.name}/{name}"
     for repo, store in sources.stores.items():
         tree = store.origin.working_tree
@@ -76,7 +78,7 @@ def _prompt(sources: Sources, name: str, folder: Path, text: str) -> EditablePro
         if committed is not None and decode(committed, path) == text:
             return EditablePrompt(text=text, file=path, repo=repo)
     is_exported = folder.is_relative_to(sources.home.features)
-    return None if is_exported else EditablePrompt(text=text, file=str(folder / name))
+    return None if is_exported else EditablePrompt(text=text, file=from_home(sources.home, folder / name))
 
 
 def _route(
@@ -84,28 +86,14 @@ def _route(
 ) -> EditableRoute | None:
     """An edit keeps the Launcher and its hosts, since another may have more access."""
     settings, own = sources.settings, [each.original.plan.routing for each in held_out]
-    if any(each.launcher or each.model or role.casefold() in map(str.casefold, each.roles) for each in own):
+    if any(each.launcher or each.model or table_name(role, each.roles) in each.roles for each in own):
         return None  # the settings had no say
-    name = next(
-        (each for each in (role, *settings.roles) if each in settings.roles and each.casefold() == role.casefold()),
-        role,
-    )
-    table = settings.roles.get(name, Role())
-    if any(rung.launcher or rung.label for rung in table.ladder):
+    name = table_name(role, settings.roles)
+    is_bound = any(rung.launcher or rung.label for rung in settings.roles.get(name, Role()).ladder)
+    if is_bound or not (rungs := _rungs(sources, name)):
         return None
-
-    def rungs(role: str) -> list[tuple[str, str | None]]:
-        count = len(settings.roles.get(role, Role()).ladder) or 1
-        firsts = (choices(settings, Routing(), role, failed, sources.env)[0] for failed in range(count))
-        try:
-            return [(each.name, each.model) for each in firsts]
-        except BondsmithError:  # a role that no Flow of these uses may name a Launcher that is gone
-            return []
-
-    if not rungs(name):
-        return None
-    launcher, models = rungs(name)[0][0], tuple(model for _, model in rungs(name) if model)
-    used = [*(rung for each in (name, *settings.roles) for rung in rungs(each))]
+    launcher, models = rungs[0][0], tuple(model for _, model in rungs if model)
+    used = [*rungs, *(rung for each in settings.roles for rung in _rungs(sources, each))]
     used += ((each.launcher, each.asked_model) for each in records)
     used += ((launcher, model) for model in settings.prices if "/" not in model)
     known = {model for each, model in used if model and each == launcher}
@@ -115,6 +103,16 @@ def _route(
         return None
     written = role_table(read_text(sources.home.settings) if sources.home.settings.exists() else None, name)
     return EditableRoute(launcher=launcher, models=models, known=tuple(sorted(known)), table=name, written=written)
+
+
+def _rungs(sources: Sources, role: str) -> list[tuple[str, str | None]]:
+    """Lists the Launcher and the model that the settings give a role, for each rung of its ladder."""
+    count = len(sources.settings.roles.get(role, Role()).ladder) or 1
+    firsts = (choices(sources.settings, Routing(), role, failed, sources.env)[0] for failed in range(count))
+    try:
+        return [(each.name, each.model) for each in firsts]
+    except BondsmithError:  # a role that no Flow of these uses may name a Launcher that is gone
+        return []
 
 
 def _gates(sources: Sources, name: str, held_out: Sequence[Replayable]) -> Iterator[tuple[str, tuple[GateSwitch, ...]]]:

@@ -10,12 +10,11 @@ from pathlib import Path
 
 from bondsmith.base.errors import BondsmithError
 from bondsmith.features.context import Caller
-from bondsmith.features.pin import flow_places
+from bondsmith.features.pin import flow_places, with_inputs_of
 from bondsmith.features.replay.candidate import Setups
 from bondsmith.features.replay.options import Candidate
 from bondsmith.features.replay.originals import CannotReplay, Original, read_originals
-from bondsmith.flow.inputs import with_values
-from bondsmith.flow.loading import load_flow
+from bondsmith.flow.loading import load_with_folders
 from bondsmith.flow.resolved import Flow
 from bondsmith.git.store import Store
 from bondsmith.home.paths import Home
@@ -88,14 +87,14 @@ def _note_times(
 
 def _replayable(home: Home, caller: Caller, name: str, scratch: Path) -> list[Replayable]:
     """Leaves out a Feature whose Flow no longer loads, or has other Gates by now."""
-    found, folders = [], dict[str, Path]()
+    found = []
     try:
         if not (originals := [each for each in read_originals(home, [name], scratch) if isinstance(each, Original)]):
             return []
         plan, forks = originals[-1].plan, originals[-1].start.forks
         commits = {Store.of(home, repo.origin): forks[repo.name] for repo in plan.repos.values()}
-        flow = load_flow(plan.flow_source, flow_places(home, commits, scratch / "repos" / name), folders)
-        flow = with_values(flow, {key: each for key, each in plan.set_inputs.items() if key in flow.inputs}, name)
+        flow, folders = load_with_folders(plan.flow_source, flow_places(home, commits, scratch / "repos" / name))
+        flow = with_inputs_of(plan, flow, name)
     except BondsmithError:
         return []
     setups = Setups(home, caller, Candidate(amend=lambda original: original.plan.but(flow=flow)), scratch)

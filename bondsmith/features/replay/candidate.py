@@ -10,12 +10,11 @@ from bondsmith.config.settings import Routing
 from bondsmith.driver.plan import Plan, Replayed
 from bondsmith.facts.scope import Repo
 from bondsmith.features.context import Caller
-from bondsmith.features.pin import pin_flow
+from bondsmith.features.pin import pin_flow, with_inputs_of
 from bondsmith.features.replay.options import Candidate
 from bondsmith.features.replay.originals import CannotReplay, Original
 from bondsmith.features.task_start import Lesson, TaskStart, lesson_in
 from bondsmith.flow.actions import COMMIT_DOCUMENTS, INTEGRATE
-from bondsmith.flow.inputs import with_values
 from bondsmith.flow.resolved import Flow, FlowPhase
 from bondsmith.flow.schema import Step
 from bondsmith.gates.of_a_flow import refuse_borrowing, with_gates_of
@@ -57,7 +56,7 @@ class Setups:
             )
         entries = entries_in(candidate.knowledge) if candidate.knowledge else []
         self._lessons = {each.id: lesson_in(keep_in, each.path) for each in entries}
-        self._learned = {each.id for each in entries if each.fit.since and not candidate.is_unseen}
+        self._learned = {each.id for each in entries if each.fit.since}
 
     def plan(self, original: Original) -> Plan:
         original = replace(original, plan=self._candidate.amend(original)) if self._candidate.amend else original
@@ -103,8 +102,7 @@ class Setups:
                 Store.of(self._home, repo.origin): original.start.forks[name] for name, repo in plan.repos.items()
             }
             flow = pin_flow(self._home, self._candidate.flow, commits)
-            given = {name: value for name, value in plan.set_inputs.items() if name in flow.inputs}
-            self._flows[original.feature] = with_values(flow, given, original.feature)
+            self._flows[original.feature] = with_inputs_of(plan, flow, original.feature)
         return self._flows[original.feature]
 
     def _repo(self, original: Original, flow: Flow) -> Repo:

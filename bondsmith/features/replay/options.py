@@ -20,7 +20,6 @@ class Candidate:
     config: Path | None = None  # for each Task's own repo
     amend: Callable[[Original], Plan] | None = None  # gives the Plan that stands for the one that the Task had
     title: str = ""  # says what it changes, in place of all of these
-    is_unseen: bool = False  # the caller knows that whoever wrote the entries saw nothing of these Tasks
 
 
 @dataclass(frozen=True, kw_only=True)
