@@ -26,6 +26,7 @@ _MAY_READ = (
 _DIRECTIVE = re.compile(
     r"^\W*[\w.-]+:|[@<]|>>>|^#!|^//[^\s/!]|\+build|coding[:=]|\b(pragma|istanbul|[cv]8|nocov|webpack\w*|sourceMappingURL)\b"
 )
+_GO_EXAMPLE = re.compile(r"//\s*(unordered )?output:", re.I)
 _DEFINITIONS = ("function_definition", "class_definition")
 
 
@@ -56,6 +57,18 @@ def files_that_could_see(runner: Runner, changed: Sequence[str], old: Tree, new:
                 return None
             seeing.update(users)
     return seeing
+
+
+def without_remarks(runner: Runner, path: str, tree: Tree) -> str:
+    """Returns a source file's other words. One with a Go example stays whole: its comments are what it must print."""
+    root = runner.syntax(path, tree)
+    if not root or root.has_error or _GO_EXAMPLE.search(tree.text(path)):
+        return tree.text(path)
+    return " ".join(word for _, _, word in _all_but_remarks(root))
+
+
+def may_read_remarks(source: str) -> bool:
+    return bool(_READS_ITSELF.search(source))
 
 
 def _owners_of_changes(runner: Runner, path: str, old: Tree, new: Tree) -> set[str] | None:

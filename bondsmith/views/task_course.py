@@ -48,7 +48,8 @@ class Course:
 
 
 def why_it_rests(event: StepStopped) -> str:
-    return f"{event['step']}: {event['reason'].partition(chr(10))[0]}"
+    first_line = event["reason"].partition("\n")[0]
+    return f"{event['step']}: {first_line.removeprefix('failed: ')}"
 
 
 def course_of(events: Sequence[Event], phase: str, task: str) -> Course:

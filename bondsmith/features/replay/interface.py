@@ -2,6 +2,7 @@
 
 They may if they use no word of the solution that a Worker could not know: each word that both they and the changed
 code have must be in what the Task says, or in those files as they were. That covers names, paths and messages.
+Comments and prose count only where a test may read them.
 """
 
 import keyword
@@ -9,7 +10,10 @@ import re
 from collections.abc import Iterable
 
 from bondsmith.base.text import named
+from bondsmith.facts.kinds import Harmless
 from bondsmith.gather.split import Split
+from bondsmith.runners.kinds.places import Places
+from bondsmith.runners.remarks import may_read_remarks, without_remarks
 
 _WORD = re.compile(r"[^\W\d]\w*")
 _OF_LANGUAGES = frozenset(keyword.kwlist) | frozenset(
@@ -27,9 +31,23 @@ def why_unfair(split: Split, told: Iterable[str]) -> str:
     """Returns "" if the tests that the change adds or edits are fair to a Worker that was `told` these texts."""
     if not (tests := [path for path in split.test_files if path in split.new]):
         return "the original changed no test file"
+    asked = " ".join(_without_remarks(split, path) for path in tests)
     code = [path for path in split.code_files if path in split.new]
-    shared = _words(map(split.new.text, tests)) & _words(f"{path} {split.new.text(path)}" for path in code)
+    shared = _words([asked]) & _words(_within_reach(split, path, asked) for path in code)
     before = [path for path in (*split.code_files, *split.test_files) if path in split.old]
     known = _words(f"{path} {split.old.text(path)}" for path in before) | _words(told) | _OF_LANGUAGES
     known |= _words(folder for path in code if split.old.is_folder(folder := path.rpartition("/")[0]))
     return f"its tests use {named(untold)}, which the Task does not name" if (untold := sorted(shared - known)) else ""
+
+
+def _without_remarks(split: Split, path: str) -> str:
+    readers = split.suite.readers(path)
+    return without_remarks(readers[0], path, split.new) if readers else split.new.text(path)
+
+
+def _within_reach(split: Split, path: str, tests: str) -> str:
+    """Returns what tests with this text could learn of a changed file."""
+    text, stem = split.new.text(path), path.rpartition("/")[2].partition(".")[0]
+    if Places(split.new).of(path) is Harmless.PROSE:
+        return f"{path} {text}" if stem in tests or may_read_remarks(tests) else ""
+    return f"{path} {text if may_read_remarks(tests) or may_read_remarks(text) else _without_remarks(split, path)}"
