@@ -10,7 +10,9 @@ from pathlib import Path
 
 import tests.conftest  # noqa: F401  (puts the tools on PATH)
 from tests.release.names import is_in_manual, public_names
-from tests.support.repos import git
+from tests.support import retro
+from tests.support.repos import git, write
+from tests.support.runs import make_flow, make_repos, make_tasks
 from tests.support.sample_repo import GREEN, RED, TESTED, WRONG, Pause, by_step, init
 from tests.support.user import User
 
@@ -49,7 +51,22 @@ def steer(user, flow):
     init(user, "--after", "done", flow=flow, name="follows")
     user.run("add", "follows", "--id", "more", "--kind", "refactor", "--goal", "Tidy up.")
     user.run("replay", "done")
-    user.leave()
+
+
+def learn(user):
+    """Leaves a `retro` whose one edit, a lesson, is measured and applied."""
+    user.worker(retro.WORKER, 'model = "weak"')
+    (repo,), flow = make_repos(PLACE, 1), make_flow(PLACE / "small", retro.STEPS, each="task")
+    for name, count in (("early", 3), ("later", 7)):
+        graph = make_tasks(PLACE, [{"id": f"{name}{number}", "kind": "refactor"} for number in range(count)])
+        user.run("init", name, "--flow", flow, "--repo", repo, "--doc", graph)
+        user.run("run", "go", name)
+    write(PLACE, {"edits": json.dumps({"edits": [retro.LESSON]})})
+    user.run("init", "learned", "--flow", "retro", "--repo", repo)
+    user.run("retro", "learned", code=3)
+    for question, code in (("spend", 3), ("edit/commit", 0)):
+        user.run("decide", "learned", question, "accept")
+        user.run("attach", "learned", code=code)
 
 
 def stored(member):
@@ -66,6 +83,8 @@ def main(release):
     try:
         run_features(user, flow := shutil.copytree(FLOW, PLACE / "flow"))
         steer(user, flow)
+        learn(user)
+        user.leave()
         release.mkdir()
         user.run("proof", "done", "-o", release / "proof.json")
         git(PLACE / "shop", *user.json("status", "done")["repos"][0]["fetch"].split()[1:])

@@ -11,6 +11,7 @@ import pytest
 from bondsmith.home.journal import Journal
 from bondsmith.home.migrations import STATE_FORMAT
 from bondsmith.home.paths import Home
+from bondsmith.learning.trials import TrialFolder
 from tests.release.make import NOTE, plan
 from tests.release.names import public_names
 from tests.support.programs import long
@@ -63,6 +64,19 @@ def test_a_stored_note_follower_added_task_and_replay_still_count(owner):
     assert "has a Task 'more' already" in owner.run("add", "follows", "--id", "more", "--goal", "Other.", code=2).stderr
     report = owner.json("replay", "--show", "replay1")
     assert (report["tasks"], report["passed"]) == (1, 1)
+
+
+@pytest.mark.parametrize("release", [Path(__file__).parent / "2"], ids=["2"])
+def test_a_stored_retro_keeps_its_figures_and_its_edit_is_undone(owner):
+    records = TrialFolder(Home(owner.home).feature("learned")).records()
+    assert len(records.trial.held_out) == 7 and [each.verdict for each in records.figures.values()] == ["better"]
+    assert (
+        owner.json("status", "learned")["state"] == "done" and owner.json("replay", "--show", "replay3")["passed"] == 7
+    )
+    (edit,) = owner.json("undo")
+    assert edit["measured"].startswith("Better") and (lesson := owner.home / "knowledge/commit.md").exists()
+    owner.run("undo", "learned")
+    assert not lesson.exists()
 
 
 @long
