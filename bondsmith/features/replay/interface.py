@@ -7,7 +7,7 @@ Comments and prose count only where a test may read them.
 
 import keyword
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from bondsmith.base.text import named
 from bondsmith.facts.kinds import Harmless
@@ -33,7 +33,7 @@ def why_unfair(split: Split, told: Iterable[str]) -> str:
         return "the original changed no test file"
     asked = " ".join(_without_remarks(split, path) for path in tests)
     code = [path for path in split.code_files if path in split.new]
-    shared = _words([asked]) & _words(_within_reach(split, path, asked) for path in code)
+    shared = _words([asked]) & _words(_within_reach(split, code, asked))
     before = [path for path in (*split.code_files, *split.test_files) if path in split.old]
     known = _words(f"{path} {split.old.text(path)}" for path in before) | _words(told) | _OF_LANGUAGES
     known |= _words(folder for path in code if split.old.is_folder(folder := path.rpartition("/")[0]))
@@ -45,9 +45,13 @@ def _without_remarks(split: Split, path: str) -> str:
     return without_remarks(readers[0], path, split.new) if readers else split.new.text(path)
 
 
-def _within_reach(split: Split, path: str, tests: str) -> str:
-    """Returns what tests with this text could learn of a changed file."""
-    text, stem = split.new.text(path), path.rpartition("/")[2].partition(".")[0]
-    if Places(split.new).of(path) is Harmless.PROSE:
-        return f"{path} {text}" if stem in tests or may_read_remarks(tests) else ""
-    return f"{path} {text if may_read_remarks(tests) or may_read_remarks(text) else _without_remarks(split, path)}"
+def _within_reach(split: Split, paths: Iterable[str], tests: str) -> Iterator[str]:
+    """Yields what tests with this text could learn of these changed files."""
+    places, reads_remarks = Places(split.new), may_read_remarks(tests)
+    for path in paths:
+        text, stem = split.new.text(path), path.rpartition("/")[2].partition(".")[0]
+        is_prose = places.of(path) is Harmless.PROSE
+        if reads_remarks or (stem in tests if is_prose else may_read_remarks(text)):
+            yield f"{path} {text}"
+        elif not is_prose:
+            yield f"{path} {_without_remarks(split, path)}"

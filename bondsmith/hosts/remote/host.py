@@ -116,8 +116,9 @@ class RemoteHost:
             (self._discard if link.failure or link.expects_reply else self._put_back)(link)
 
     async def _free_finished_runs(self, link: Link) -> None:
-        if runs := await link.call(replay_runs.stored):
-            await link.call(replay_runs.remove_all, await in_thread(replay_runs.finished, self._options.home, runs))
+        runs = await link.call(replay_runs.stored)
+        if runs and (finished := await in_thread(replay_runs.finished, self._options.home, runs)):
+            await link.call(replay_runs.remove_all, finished)
 
     async def _new_link_waited_for(self, on_wait: OnWait) -> Link:
         if self._transport.shared:
